@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <format>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace zj {
+
+/// The values are those of `zj_status`.
+enum class ErrorCode : std::uint8_t {
+  invalid_argument = 1,
+  index,
+  not_found,
+  metadata,
+  unsupported,
+  corrupt_chunk,
+  store,
+  device,
+  out_of_memory,
+  cancelled,
+  internal,
+};
+
+/// The one exception type of the library. A thrower states the cause; the caller that knows the
+/// store and the key adds them with `at`.
+class Error : public std::runtime_error {
+ public:
+  Error(ErrorCode code, const std::string& message) : std::runtime_error(message), code_(code) {}
+
+  [[nodiscard]] ErrorCode code() const noexcept { return code_; }
+  [[nodiscard]] Error at(std::string_view where) const;
+
+ private:
+  ErrorCode code_;
+};
+
+/// The exception being handled, as an Error. Call it only inside a catch block.
+Error current_error();
+
+/// Out of line, so that the formatting machinery is compiled once.
+[[noreturn]] void throw_error(ErrorCode code, std::string_view format, std::format_args args);
+
+template <class... Args>
+[[noreturn]] void fail(ErrorCode code, std::format_string<const Args&...> format,
+                       const Args&... args) {
+  throw_error(code, format.get(), std::make_format_args(args...));
+}
+
+template <class... Args>
+[[noreturn]] void fail_corrupt(std::format_string<const Args&...> format, const Args&... args) {
+  throw_error(ErrorCode::corrupt_chunk, format.get(), std::make_format_args(args...));
+}
+
+}  // namespace zj

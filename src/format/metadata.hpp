@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/types.hpp"
+#include "format/chunk_grid.hpp"
+#include "format/data_type.hpp"
+
+namespace zj {
+
+struct ChunkKeyEncoding {
+  /// The key of the chunk at `coords`, relative to the array.
+  [[nodiscard]] std::string key(ShapeView coords) const;
+};
+
+/// An array of either format version, immutable once parsed.
+struct ArrayMetadata {
+  Shape shape;
+  DataType data_type;
+  ChunkGrid grid;
+  ChunkKeyEncoding key_encoding;
+  /// One element in native byte order; for a variable-length type, the string's own bytes.
+  std::vector<std::uint8_t> fill_value;
+  /// False where v2 metadata says null. Absent chunks then read as zeros.
+  bool has_fill_value = true;
+  /// Empty, or one entry per dimension. For v2 they come from `_ARRAY_DIMENSIONS`.
+  std::vector<std::optional<std::string>> dimension_names;
+};
+
+class Consolidated;
+
+/// An array or a group.
+struct NodeMetadata {
+  int zarr_format = 3;
+  /// The text of zarr.json, .zarray or .zgroup, less any consolidated metadata.
+  std::string document;
+  /// A JSON object. It may hold bare NaN and Infinity, as Python writes them.
+  std::string attributes;
+  /// Null for a group.
+  std::shared_ptr<const ArrayMetadata> array;
+  /// Null unless this is a group whose consolidated metadata was loaded.
+  std::shared_ptr<const Consolidated> consolidated;
+};
+
+/// The metadata of all the nodes below a group. Each is parsed when asked for, so one unsupported
+/// array does not spoil the rest. Paths are relative to the group: "a/b", or "" for itself.
+class Consolidated {
+ public:
+  [[nodiscard]] std::optional<NodeMetadata> find(const std::string& path) const;
+  /// The names of the direct members of the group at `path`, sorted.
+  [[nodiscard]] std::vector<std::string> members(const std::string& path) const;
+};
+
+/// The largest metadata document that is read.
+inline constexpr std::uint64_t kMaxMetadataBytes = 256 * kMiB;
+
+/// Returns the text of a node's document ("zarr.json", ".zarray"...), or nothing if it is absent.
+using DocumentReader = std::function<std::optional<std::string>(const std::string& name)>;
+
+/// Loads the node whose documents `read` serves, or nothing if there is none. Errors (metadata,
+/// unsupported) name the document and the cause.
+std::optional<NodeMetadata> load_node(const DocumentReader& read, bool use_consolidated);
+
+}  // namespace zj
