@@ -1,0 +1,25 @@
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARIABLE nanobind_ROOT
+                OUTPUT_STRIP_TRAILING_WHITESPACE)
+find_package(nanobind CONFIG REQUIRED)
+find_path(ZJ_dlpack_INCLUDE dlpack/dlpack.h REQUIRED)
+
+nanobind_add_module(_native NB_SUPPRESS_WARNINGS src/buffer.cpp src/context.cpp src/module.cpp
+                    src/node.cpp src/view.cpp)
+target_link_libraries(_native PRIVATE zarrjet)
+target_include_directories(_native SYSTEM PRIVATE ${ZJ_dlpack_INCLUDE})
+
+# The extension and links to the sources make a package, so PYTHONPATH=<build>/python works.
+set(package ${CMAKE_BINARY_DIR}/python/zarrjet)
+set_target_properties(_native PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH $ORIGIN)
+file(MAKE_DIRECTORY ${package})
+file(GLOB entries CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/zarrjet zarrjet/*)
+list(REMOVE_ITEM entries __pycache__)
+foreach(entry IN LISTS entries)
+  cmake_path(SET source ${CMAKE_CURRENT_SOURCE_DIR}/zarrjet/${entry})
+  cmake_path(RELATIVE_PATH source BASE_DIRECTORY ${package})
+  file(CREATE_LINK ${source} ${package}/${entry} SYMBOLIC)
+endforeach()
+
+install(TARGETS _native zarrjet LIBRARY DESTINATION zarrjet COMPONENT python NAMELINK_SKIP
+                                        EXCLUDE_FROM_ALL)

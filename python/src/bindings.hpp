@@ -1,0 +1,26 @@
+// What the parts of zarrjet._native share. zarrjet/_native.pyi describes the module.
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <zarrjet.hpp>
+
+#include <cstdint>
+#include <span>
+
+namespace zarrjet::python {
+
+namespace nb = nanobind;
+
+void bind_buffer(nb::module_& module);
+void bind_context(nb::module_& module);
+void bind_node(nb::module_& module);
+void bind_view(nb::module_& module);
+
+nb::tuple to_tuple(std::span<const std::int64_t> values);
+
+/// Addresses and stream handles cross into Python as integers.
+inline void* to_pointer(std::uintptr_t address) {
+  return reinterpret_cast<void*>(address);  // NOLINT(performance-no-int-to-ptr)
+}
+
+}  // namespace zarrjet::python

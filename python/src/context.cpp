@@ -1,0 +1,139 @@
+// Contexts, and the reads that they run.
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include <algorithm>
+#include <chrono>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "bindings.hpp"
+#include "gil.hpp"
+
+namespace zarrjet::python {
+namespace {
+
+using Seconds = std::chrono::duration<double>;
+using Strides = std::vector<std::int64_t>;
+using OwnedRequest = std::unique_ptr<Request, BlockingDelete>;
+
+/// How long a wait goes without looking for Ctrl-C.
+constexpr Seconds kWaitSlice{0.05};
+
+struct PyContext {
+  std::unique_ptr<Context, BlockingDelete> context;
+};
+
+struct PyRequest {
+  nb::object owner;  // of the destination; declared first so that it is released last
+  OwnedRequest request;
+};
+
+void create(PyContext* self, std::int32_t device, int decoder, std::int32_t threads,
+            std::uint64_t gpu_memory, std::uint64_t host_memory, const nb::bytes& nvcomp_paths) {
+  const ContextOptions options{.device = device,
+                               .decoder = static_cast<zj_decoder>(decoder),
+                               .threads = threads,
+                               .gpu_memory = gpu_memory,
+                               .host_memory = host_memory,
+                               .nvcomp_paths = nvcomp_paths.c_str()};
+  const WithoutGil unlocked;
+  new (self) PyContext{{new Context(options), {}}};
+}
+
+/// Whether the request ended in time. An exception from a signal handler passes through.
+bool wait(const Request& request, Seconds timeout) {
+  const auto start = std::chrono::steady_clock::now();
+  while (!request.done()) {
+    if (PyErr_CheckSignals() != 0) throw nb::python_error();
+    const Seconds left = timeout - (std::chrono::steady_clock::now() - start);
+    if (!(left.count() > 0)) return false;
+    const WithoutGil unlocked;
+    if (request.wait_for(std::min(left, kWaitSlice))) break;
+  }
+  return true;
+}
+
+void read(const PyContext& self, const View& view, std::uintptr_t data, std::int32_t device,
+          const Strides& strides, std::uintptr_t stream) {
+  const Destination destination{to_pointer(data), device, strides, to_pointer(stream)};
+  OwnedRequest slow;
+  {
+    // Taking the GIL back from a busy thread costs milliseconds, so a short read does it once.
+    const WithoutGil unlocked;
+    Request request = self.context->read_async(view, destination, ZJ_READ_LEND_THREAD);
+    if (request.wait_for(kWaitSlice)) {
+      request.result();
+      return;
+    }
+    slow.reset(new Request(std::move(request)));
+  }
+  wait(*slow, Seconds::max());
+  slow->result();
+}
+
+PyRequest read_async(const PyContext& self, const View& view, std::uintptr_t data,
+                     std::int32_t device, const Strides& strides, std::uintptr_t stream,
+                     nb::object owner) {
+  const Destination destination{to_pointer(data), device, strides, to_pointer(stream)};
+  PyRequest started{std::move(owner), nullptr};
+  {
+    const WithoutGil unlocked;
+    started.request.reset(new Request(self.context->read_async(view, destination)));
+  }
+  return started;
+}
+
+/// The `count` zj_strings at `data`, as str or bytes. Their request must still be alive.
+nb::list strings(std::uintptr_t data, std::size_t count, bool text) {
+  nb::list items;
+  for (const zj_string& item : std::span(static_cast<const zj_string*>(to_pointer(data)), count)) {
+    const auto size = static_cast<Py_ssize_t>(item.size);
+    const nb::object value = nb::steal(text ? PyUnicode_DecodeUTF8(item.data, size, nullptr)
+                                            : PyBytes_FromStringAndSize(item.data, size));
+    if (!value.is_valid()) throw nb::python_error();
+    items.append(value);
+  }
+  return items;
+}
+
+template <auto Field>
+auto info(const PyContext& self) {
+  return self.context->info().*Field;
+}
+
+}  // namespace
+
+void bind_context(nb::module_& module) {
+  const nb::call_guard<WithoutGil> blocking;
+  nb::class_<PyRequest>(module, "Request")
+      .def("wait",
+           [](PyRequest& self, double timeout) { return wait(*self.request, Seconds(timeout)); })
+      .def("check", [](PyRequest& self) { self.request->result(); })
+      .def("cancel", [](PyRequest& self) { return self.request->cancel(); }, blocking);
+
+  nb::class_<PyContext>(module, "Context")
+      .def("__init__", &create)
+      .def_prop_ro("device", &info<&zj_context_info::device>)
+      .def_prop_ro("decoder", &info<&zj_context_info::decoder>)
+      .def_prop_ro("threads", &info<&zj_context_info::threads>)
+      .def_prop_ro("gpu_memory", &info<&zj_context_info::gpu_memory>)
+      .def_prop_ro("host_memory", &info<&zj_context_info::host_memory>)
+      .def_prop_ro("device_name", &info<&zj_context_info::device_name>)
+      .def_prop_ro("nvcomp_version", &info<&zj_context_info::nvcomp_version>)
+      .def_prop_ro("nvcomp_problem", &info<&zj_context_info::nvcomp_problem>)
+      .def(
+          "stats", [](const PyContext& self) { return self.context->stats(); }, blocking)
+      .def(
+          "flush", [](const PyContext& self) { self.context->flush(); }, blocking)
+      .def(
+          "close", [](const PyContext& self) { self.context->close(); }, blocking)
+      .def("read", &read)
+      .def("read_async", &read_async);
+
+  module.def("strings", &strings);
+}
+
+}  // namespace zarrjet::python

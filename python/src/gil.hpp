@@ -1,0 +1,47 @@
+// Blocking without the GIL, in ways that stay safe while the interpreter exits.
+#pragma once
+
+#include <Python.h>
+#include <unistd.h>
+
+namespace zarrjet::python {
+
+/// Releases the GIL for its lifetime.
+class WithoutGil {
+ public:
+  WithoutGil() : state_(PyEval_SaveThread()) {}
+  WithoutGil(const WithoutGil&) = delete;
+  WithoutGil(WithoutGil&&) = delete;
+  WithoutGil& operator=(const WithoutGil&) = delete;
+  WithoutGil& operator=(WithoutGil&&) = delete;
+
+  ~WithoutGil() {
+    try {
+      PyEval_RestoreThread(state_);
+    } catch (...) {
+      // An exiting interpreter ends a daemon thread by unwinding it, and unwinding out of a
+      // destructor aborts the process. Parking the thread is what Python 3.14 does itself.
+      for (;;) pause();
+    }
+  }
+
+ private:
+  PyThreadState* state_;
+};
+
+/// Deletes an object whose destructor may block or call CUDA, from any thread. Once the interpreter
+/// is shutting down, the object is left to the operating system.
+struct BlockingDelete {
+  template <class T>
+  void operator()(T* object) const noexcept {
+    if (Py_IsInitialized() == 0) return;
+    if (PyGILState_Check() == 0) {
+      delete object;
+      return;
+    }
+    const WithoutGil unlocked;
+    delete object;
+  }
+};
+
+}  // namespace zarrjet::python

@@ -1,0 +1,69 @@
+// Arrays and groups: opening them, and their metadata.
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include <string>
+
+#include "bindings.hpp"
+#include "gil.hpp"
+
+namespace zarrjet::python {
+namespace {
+
+std::string to_string(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
+
+Node open_node(const nb::bytes& path, int missing, int consolidated, bool immutable) {
+  const std::string name = to_string(path);
+  const WithoutGil unlocked;
+  return open(name, {.missing = static_cast<zj_missing>(missing),
+                     .consolidated = static_cast<zj_consolidated>(consolidated),
+                     .immutable = immutable});
+}
+
+nb::object shape_or_none(const std::int64_t* extents, std::size_t ndim) {
+  if (extents == nullptr) return nb::none();
+  return to_tuple({extents, ndim});
+}
+
+nb::object dimension_names(const zj_array_info& array) {
+  if (array.dimension_names == nullptr) return nb::none();
+  nb::list names;
+  for (const char* name : std::span(array.dimension_names, array.ndim)) names.append(name);
+  return nb::tuple(names);
+}
+
+nb::object fill_value(const zj_array_info& array) {
+  if (array.fill_value == nullptr) return nb::none();
+  return nb::bytes(array.fill_value, array.fill_value_size);
+}
+
+void bind_array_info(nb::module_& module) {
+  using Info = const zj_array_info&;
+  nb::class_<zj_array_info>(module, "ArrayInfo")
+      .def_prop_ro("shape", [](Info array) { return to_tuple({array.shape, array.ndim}); })
+      .def_prop_ro("chunks", [](Info array) { return shape_or_none(array.chunks, array.ndim); })
+      .def_prop_ro("shards", [](Info array) { return shape_or_none(array.shards, array.ndim); })
+      .def_prop_ro("dimension_names", &dimension_names)
+      .def_prop_ro("descriptor", [](Info array) { return array.data_type.descriptor; })
+      .def_prop_ro("fill_value", &fill_value)
+      .def_prop_ro("codecs", [](Info array) { return array.codecs; })
+      .def_prop_ro("gpu_decodable", [](Info array) { return array.gpu_decodable != 0; });
+}
+
+}  // namespace
+
+void bind_node(nb::module_& module) {
+  bind_array_info(module);
+  nb::class_<Node>(module, "Node")
+      .def_prop_ro("location", [](const Node& node) { return nb::bytes(node.info().location); })
+      .def_prop_ro("zarr_format", [](const Node& node) { return node.info().zarr_format; })
+      .def_prop_ro("metadata", [](const Node& node) { return node.info().metadata; })
+      .def_prop_ro("attributes", [](const Node& node) { return node.info().attributes; })
+      .def_prop_ro("is_array", &Node::is_array)
+      .def_prop_ro("array", &Node::array, nb::rv_policy::reference_internal)
+      .def("open", &Node::open, nb::call_guard<WithoutGil>())
+      .def("members", &Node::members, nb::call_guard<WithoutGil>());
+  module.def("open", &open_node);
+}
+
+}  // namespace zarrjet::python

@@ -1,0 +1,134 @@
+// Views: making them from Python's index syntax, and joining them.
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/vector.h>
+
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "bindings.hpp"
+
+namespace zarrjet::python {
+namespace {
+
+using IndexList = nb::ndarray<const std::int64_t, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
+
+/// numpy.integer. It is set when the module loads and never released.
+PyTypeObject*& numpy_integer() {
+  static PyTypeObject* type = nullptr;
+  return type;
+}
+
+bool is_integer(PyObject* item) {
+  return PyLong_Check(item) ? !PyBool_Check(item) : PyObject_TypeCheck(item, numpy_integer()) != 0;
+}
+
+zj_selector from_integer(PyObject* item) {
+  // Clamps a huge value, which the library then reports as out of bounds.
+  const Py_ssize_t index = PyNumber_AsSsize_t(item, nullptr);
+  if (index == -1 && PyErr_Occurred() != nullptr) throw nb::python_error();
+  return selector::index(index);
+}
+
+zj_selector from_slice(PyObject* item, std::int64_t extent) {
+  Py_ssize_t start = 0;
+  Py_ssize_t stop = 0;
+  Py_ssize_t step = 0;
+  if (PySlice_Unpack(item, &start, &stop, &step) != 0) throw nb::python_error();
+  const Py_ssize_t count = PySlice_AdjustIndices(extent, &start, &stop, step);
+  return selector::slice(count > 0 ? start : 0, count, count > 1 ? step : 1);
+}
+
+std::span<const std::int64_t> indices_of(nb::handle item) {
+  // Without conversion, the memory belongs to `item` and so outlives the import.
+  const auto list = nb::cast<IndexList>(item, false);
+  return {list.data(), list.size()};
+}
+
+/// How many dimensions an Ellipsis in `items` stands for.
+std::size_t ellipsis_width(std::span<PyObject* const> items, std::size_t ndim) {
+  const auto ellipses = static_cast<std::size_t>(std::ranges::count(items, Py_Ellipsis));
+  if (ellipses > 1) throw Error(ZJ_ERROR_INDEX, "an index can only have a single ellipsis ('...')");
+  const std::size_t given = items.size() - ellipses;
+  if (given > ndim) {
+    throw Error(ZJ_ERROR_INDEX, "too many indices for array; expected " + std::to_string(ndim) +
+                                    ", got " + std::to_string(given));
+  }
+  return ndim - given;
+}
+
+View points(const Node& array, const nb::list& coordinates,
+            const std::vector<std::int64_t>& shape) {
+  std::vector<std::span<const std::int64_t>> lists;
+  for (const nb::handle item : coordinates) lists.push_back(indices_of(item));
+  return array.points(lists, shape);
+}
+
+/// An item that is no integer, slice or Ellipsis must be an IndexList.
+View select(const Node& array, std::span<PyObject* const> items) {
+  const auto shape = array.shape();
+  const std::size_t width = ellipsis_width(items, shape.size());
+  std::vector<zj_selector> selectors;
+  selectors.reserve(shape.size());
+  for (PyObject* const item : items) {
+    if (item == Py_Ellipsis) {
+      selectors.insert(selectors.end(), width, selector::all());
+    } else if (PySlice_Check(item)) {
+      selectors.push_back(from_slice(item, shape[selectors.size()]));
+    } else if (is_integer(item)) {
+      selectors.push_back(from_integer(item));
+    } else {
+      selectors.push_back(selector::list(indices_of(item)));
+    }
+  }
+  return array.select(selectors);
+}
+
+std::span<PyObject* const> items_of(PyObject* tuple) {
+  return {PySequence_Fast_ITEMS(tuple), static_cast<std::size_t>(PyTuple_GET_SIZE(tuple))};
+}
+
+std::optional<View> select_basic(const Node& array, nb::handle key) {
+  PyObject* const object = key.ptr();
+  const auto items = PyTuple_Check(object) ? items_of(object) : std::span(&object, 1);
+  const auto is_basic = [](PyObject* item) {
+    return item == Py_Ellipsis || PySlice_Check(item) || is_integer(item);
+  };
+  if (!std::ranges::all_of(items, is_basic)) return std::nullopt;
+  return select(array, items);
+}
+
+View select_outer(const Node& array, const nb::tuple& key) {
+  return select(array, items_of(key.ptr()));
+}
+
+}  // namespace
+
+nb::tuple to_tuple(std::span<const std::int64_t> values) {
+  auto tuple = nb::steal<nb::tuple>(PyTuple_New(static_cast<Py_ssize_t>(values.size())));
+  if (!tuple.is_valid()) throw nb::python_error();
+  Py_ssize_t at = 0;
+  for (const std::int64_t value : values) {
+    PyTuple_SET_ITEM(tuple.ptr(), at++, nb::int_(value).release().ptr());
+  }
+  return tuple;
+}
+
+void bind_view(nb::module_& module) {
+  nb::object integer = nb::module_::import_("numpy").attr("integer");
+  numpy_integer() = reinterpret_cast<PyTypeObject*>(integer.release().ptr());
+
+  nb::class_<View>(module, "View").def_prop_ro("shape", [](const View& view) {
+    return to_tuple(view.shape());
+  });
+  using Views = std::vector<const View*>;
+  module.def("stack", [](const Views& views, std::int32_t axis) { return stack(views, axis); });
+  module.def("concat", [](const Views& views, std::int32_t axis) { return concat(views, axis); });
+  module.def("points", &points);
+  module.def("select_basic", &select_basic, nb::arg(), nb::arg().none());
+  module.def("select_outer", &select_outer);
+}
+
+}  // namespace zarrjet::python

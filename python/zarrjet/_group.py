@@ -1,0 +1,77 @@
+"""Groups: read-only mappings of arrays and groups."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING
+
+from zarrjet import _native
+from zarrjet._array import Array
+from zarrjet._frameworks import Framework
+from zarrjet._node import Node
+from zarrjet.errors import (
+    ArgumentError,
+    MemberNotFoundError,
+    MetadataError,
+    NotFoundError,
+    UnsupportedError,
+)
+
+if TYPE_CHECKING:
+    from zarrjet._context import Context
+
+
+class Group(Node, Mapping[str, "Array | Group"]):
+    """A Zarr group. A key is a member's name, or a path such as "a/b".
+
+    Members are opened when asked for, with the group's options. Only iteration and `len` list the
+    directory, and only where there is no consolidated metadata.
+    """
+
+    # Comparing as a mapping would open every member.
+    __eq__ = object.__eq__
+    __hash__ = object.__hash__
+
+    def __getitem__(self, path: str) -> Array | Group:
+        if not isinstance(path, str):
+            raise MemberNotFoundError(f"{self.location} is a group, so {path!r} selects nothing")
+        try:
+            member = self._native.open(path)
+        except NotFoundError as error:
+            raise MemberNotFoundError(*error.args) from None
+        below = "/".join(name for name in (self.path, *path.split("/")) if name)
+        return wrap_node(member, below, self.context, self._framework)
+
+    def __contains__(self, path: object) -> bool:
+        if not isinstance(path, str):
+            return False
+        try:
+            self._native.open(path)
+        except (NotFoundError, ArgumentError):
+            return False
+        except (MetadataError, UnsupportedError):
+            pass  # it is there, though it cannot be opened
+        return True
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._native.members())
+
+    def __len__(self) -> int:
+        return len(self._native.members())
+
+    def arrays(self) -> Iterator[tuple[str, Array]]:
+        """The names and arrays directly in this group, sorted by name."""
+        return ((name, node) for name, node in self.items() if isinstance(node, Array))
+
+    def groups(self) -> Iterator[tuple[str, Group]]:
+        """The names and groups directly in this group, sorted by name."""
+        return ((name, node) for name, node in self.items() if isinstance(node, Group))
+
+    def __repr__(self) -> str:
+        return f"<zarrjet.Group {self.location!r} on {self.context.device}>"
+
+
+def wrap_node(
+    native: _native.Node, path: str, context: Context, framework: Framework
+) -> Array | Group:
+    return (Array if native.is_array else Group)(native, path, context, framework)

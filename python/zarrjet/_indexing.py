@@ -1,0 +1,142 @@
+"""Turns selections that hold lists, arrays or masks into views, by zarr-python's rules.
+
+The extension handles integers, slices and Ellipsis itself.
+"""
+
+import numbers
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from zarrjet import _native
+from zarrjet.errors import SelectionError
+
+
+def as_tuple(key: Any) -> tuple[Any, ...]:
+    return key if isinstance(key, tuple) else (key,)
+
+
+def outer_view(array: _native.Node, key: Any) -> _native.View:
+    """Each item of `key` selects along its own dimension."""
+    return _native.select_basic(array, key) or _outer(array, _on_host(key))
+
+
+def point_view(array: _native.Node, key: Any) -> _native.View:
+    """`key` is one integer array per dimension, broadcast together, or one mask of the array."""
+    return _points(array, _on_host(key))
+
+
+def implied_view(array: _native.Node, key: Any) -> _native.View:
+    """The meaning of `a[key]`, where `key` is not just integers, slices and Ellipsis."""
+    ndim = len(array.array.shape)
+    given, items = as_tuple(key), _on_host(key)
+    arrays = [item for item in items if isinstance(item, np.ndarray)]
+    # zarr-python takes a lone array as a mask of the whole, but a lone list as one of rows.
+    lone_mask = len(items) == 1 and _kind(items[0]) == "b" and not isinstance(given[0], list)
+    nested_list = any(
+        isinstance(before, list) and after.ndim > 1
+        for before, after in zip(given, items, strict=True)
+    )
+    if not nested_list and not any(item is Ellipsis for item in items):
+        if lone_mask or (len(items) == ndim and all(_kind(item) in "iu" for item in items)):
+            return _points(array, items)
+        if len(arrays) <= 1 or len(arrays) == len(items) == ndim:
+            return _outer(array, items)
+    raise SelectionError(
+        "a[...] takes integers and slices with at most one flat list and then no Ellipsis, or one "
+        "array for every dimension; use a.oindex[...] or a.vindex[...] for other selections"
+    )
+
+
+def _kind(item: Any) -> str:
+    """NumPy's letter for the kind of an array or an integer, and otherwise "?"."""
+    if isinstance(item, np.ndarray):
+        return str(item.dtype.kind)
+    return "i" if isinstance(item, numbers.Integral) and not isinstance(item, bool) else "?"
+
+
+def _on_host(key: Any) -> tuple[Any, ...]:
+    return tuple(map(_to_numpy, as_tuple(key)))
+
+
+def _to_numpy(item: Any) -> Any:
+    """Lists, and the arrays of any framework, as NumPy arrays. Other items pass through."""
+    if isinstance(item, list):
+        return np.asarray(item) if item else np.empty(0, np.int64)
+    if isinstance(item, np.generic) or not hasattr(item, "shape"):
+        return item
+    if hasattr(item, "get"):  # CuPy
+        return item.get()
+    return np.asarray(item.cpu() if hasattr(item, "cpu") else item)
+
+
+def _indices(item: Any) -> NDArray[np.int64]:
+    """Values beyond int64 stay out of bounds, rather than wrapping into negative indices."""
+    limit = np.iinfo(np.int64).max
+    if not isinstance(item, np.ndarray):
+        return np.array([max(-limit, min(int(item), limit))], np.int64)
+    if item.dtype.kind == "u" and item.itemsize == 8:
+        item = np.minimum(item, limit)
+    return np.asarray(item, np.int64)
+
+
+def _flat(indices: NDArray[np.int64]) -> NDArray[np.int64]:
+    flat: NDArray[np.int64] = np.require(indices, requirements=("C", "A")).reshape(-1)
+    return flat
+
+
+def _outer(array: _native.Node, items: tuple[Any, ...]) -> _native.View:
+    shape = array.array.shape
+    given = sum(item is not Ellipsis for item in items)
+    if given > len(shape):
+        raise SelectionError(f"too many indices for array; expected {len(shape)}, got {given}")
+    if len(items) - given > 1:
+        raise SelectionError("an index can only have a single ellipsis ('...')")
+    key: list[object] = []
+    for item in items:
+        if item is Ellipsis:
+            key += [slice(None)] * (len(shape) - given)
+        else:
+            key.append(_outer_item(item, shape[len(key)]))
+    return _native.select_outer(array, tuple(key))
+
+
+def _outer_item(item: Any, extent: int) -> object:
+    if isinstance(item, slice):
+        return item
+    kind = _kind(item)
+    if kind not in "iub":
+        found = f"an array of {item.dtype}" if isinstance(item, np.ndarray) else repr(item)
+        raise SelectionError(
+            f"expected an integer, a slice, or a list or array of integers or bools, not {found}"
+        )
+    if kind != "b" and np.ndim(item) == 0:
+        return int(item)
+    if item.ndim != 1:
+        raise SelectionError(
+            f"an array in an outer selection must have one dimension, not shape {item.shape}"
+        )
+    if kind != "b":
+        return _flat(_indices(item))
+    if len(item) != extent:
+        raise SelectionError(f"a mask of length {len(item)} cannot select from {extent} indices")
+    return _flat(np.flatnonzero(item))
+
+
+def _points(array: _native.Node, items: tuple[Any, ...]) -> _native.View:
+    shape = array.array.shape
+    if shape and len(items) == 1 and _kind(items[0]) == "b":
+        if items[0].shape != shape:
+            raise SelectionError(
+                f"a mask of shape {items[0].shape} cannot select from an array of shape {shape}; "
+                "use a.oindex[...] to mask single dimensions"
+            )
+        items = np.nonzero(items[0])
+    if not shape or len(items) != len(shape) or any(_kind(item) not in "iu" for item in items):
+        raise SelectionError(
+            f"a selection of points needs an integer array for each of the {len(shape)} "
+            "dimensions, or one mask with the array's shape"
+        )
+    coordinates = np.broadcast_arrays(*map(_indices, items))
+    return _native.points(array, [_flat(c) for c in coordinates], coordinates[0].shape or (1,))

@@ -1,0 +1,82 @@
+"""Runs reads: chooses the destination, and hands it to the context."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from zarrjet import _native
+from zarrjet._arguments import stream_handle
+from zarrjet._destination import Destination, through_gpu, through_references
+from zarrjet._element import Element
+from zarrjet._frameworks import Framework, allocate_numpy, allocator, resolve_framework
+from zarrjet._future import Future
+from zarrjet._out import wrap_out
+
+if TYPE_CHECKING:
+    from zarrjet._context import Context
+
+
+class Reader:
+    """What the reads of one array, and of the views made from it, have in common."""
+
+    __slots__ = ("_forces_gpu", "_location", "context", "device", "element", "framework")
+
+    def __init__(
+        self, context: Context, framework: Framework, element: Element, location: str
+    ) -> None:
+        self.context = context
+        self.device = context._native.device
+        self.framework = framework
+        self.element = element
+        self._location = location
+        # The library decodes on the host whatever is bound for host memory.
+        self._forces_gpu = self.device != _native.CPU and context.decoder == "nvcomp"
+
+    def read(
+        self,
+        view: _native.View,
+        framework: Framework | None = None,
+        out: Any = None,
+        stream: Any = None,
+    ) -> Any:
+        if self.element.variable_length:  # the strings live only as long as a request
+            future = self.read_async(view, framework, out, stream)
+            try:
+                return future.result()
+            finally:
+                future.cancel()  # in case the wait was interrupted
+        to = self._destination(view, framework, out, stream)
+        self.context._native.read(view, to.data, to.device, to.strides, to.stream)
+        return to.result()
+
+    def read_async(
+        self, view: _native.View, framework: Framework | None, out: Any, stream: Any
+    ) -> Future:
+        to = self._destination(view, framework, out, stream)
+        needed = (to, stream, self.context)
+        native = self.context._native
+        return Future(
+            native.read_async(view, to.data, to.device, to.strides, to.stream, needed), to
+        )
+
+    def _destination(
+        self, view: _native.View, framework: Framework | None, out: Any, stream: Any
+    ) -> Destination:
+        shape, element = view.shape, self.element
+        handle = None if stream is None else stream_handle(stream)
+        numeric = element.dlpack_type is not None
+        if framework is not None:
+            resolve_framework(framework, self.device)
+
+        if out is not None:
+            to = wrap_out(out, shape, element, self.device, handle)
+        elif numeric:
+            to = allocator(framework or self.framework, self.device)(shape, element, handle)
+        else:
+            to = allocate_numpy(shape, element)
+
+        if element.variable_length:
+            return through_references(to, self._location)
+        if self._forces_gpu and numeric and to.device == _native.CPU:
+            return through_gpu(to, shape, element, self.device)
+        return to

@@ -1,0 +1,79 @@
+"""What zarrjet raises. Every error derives from `Error` and from the fitting built-in."""
+
+import concurrent.futures
+
+
+class Error(Exception):
+    """The base of zarrjet's errors."""
+
+
+class ArgumentError(Error, ValueError):
+    """An argument has a value that the call cannot use."""
+
+
+class SelectionError(Error, IndexError):
+    """A selection is malformed, or reaches outside the array."""
+
+
+class MetadataError(Error, ValueError):
+    """An array's or a group's metadata is invalid."""
+
+
+class UnsupportedError(Error, NotImplementedError):
+    """The request is valid, but beyond zarrjet or one of its limits."""
+
+
+class CorruptChunkError(Error, ValueError):
+    """Stored bytes contradict themselves, their checksum or the metadata."""
+
+
+class StoreError(Error, OSError):
+    """The storage failed."""
+
+
+class NotFoundError(StoreError, FileNotFoundError):
+    """A path holds no array or group, or a chunk is absent under `missing="raise"`."""
+
+
+class MemberNotFoundError(NotFoundError, KeyError):
+    """A group has no member of that name."""
+
+
+class DeviceError(Error, RuntimeError):
+    """The GPU, its driver or nvCOMP is absent or has failed."""
+
+
+class OutOfMemoryError(Error, MemoryError):
+    """Host or GPU memory ran out."""
+
+
+class CancelledError(Error, concurrent.futures.CancelledError):
+    """The read was cancelled, or its context was closed, before it ended."""
+
+
+class MissingDependencyError(Error, ImportError):
+    """An optional package that the call needs cannot be imported."""
+
+
+class InternalError(Error, RuntimeError):
+    """A fault in zarrjet itself."""
+
+
+class FallbackWarning(UserWarning):
+    """Work that would run on a GPU runs on the CPU. The message says why."""
+
+
+# The extension raises these, by the value of zj_status.
+_BY_STATUS: dict[int, type[Error]] = {
+    1: ArgumentError,
+    2: SelectionError,
+    3: NotFoundError,
+    4: MetadataError,
+    5: UnsupportedError,
+    6: CorruptChunkError,
+    7: StoreError,
+    8: DeviceError,
+    9: OutOfMemoryError,
+    10: CancelledError,
+    11: InternalError,
+}

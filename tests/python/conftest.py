@@ -1,0 +1,61 @@
+"""Chooses where tests read: the host backend, the emulated GPU, or a real one."""
+
+import functools
+import os
+
+import pytest
+
+import zarrjet as zj
+from backends import Backend
+
+# JAX would otherwise take three quarters of the GPU from the other frameworks.
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+
+CUDA = pytest.param("cuda", marks=pytest.mark.gpu)
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--require-gpu", action="store_true", help="fail the GPU tests where they cannot run"
+    )
+
+
+@functools.cache
+def gpu_problem():
+    try:
+        zj._native.current_device()
+        import cupy  # noqa: F401
+    except (zj.DeviceError, ImportError) as error:
+        return f"needs a GPU and CuPy: {error}"
+    return None
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and (problem := gpu_problem()):
+        if item.config.getoption("--require-gpu"):
+            pytest.fail(problem, pytrace=False)
+        pytest.skip(problem)
+
+
+@pytest.fixture(params=["cpu", CUDA])
+def device(request):
+    return request.param
+
+
+def _backend(name):
+    backend = Backend(name)
+    if name == "emulated" and backend.context().device_name != "emulated":
+        pytest.skip("this build of the library has no emulated GPU")
+    return backend
+
+
+@pytest.fixture(params=["host", "emulated", CUDA])
+def backend(request):
+    return _backend(request.param)
+
+
+@pytest.fixture(params=["emulated", CUDA])
+def gpu_backend(request):
+    """The backends that run the GPU's scheduler and kernels."""
+    return _backend(request.param)
