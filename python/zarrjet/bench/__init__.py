@@ -1,0 +1,39 @@
+"""The benchmark behind `zarrjet bench`. Its parts also serve for scripting other measurements.
+
+Example:
+    from zarrjet import bench
+
+    case = bench.cases()["crops"]
+    bench.make_stores(root, [case.store])
+    with zj.Context(device="cuda", gpu_memory="1GiB") as context:
+        print(bench.time_zarrjet(context, root, case).ms)
+"""
+
+from zarrjet.bench.buffers import buffers_on
+from zarrjet.bench.catalog import GUARDS, WORKLOADS, Case, Store, build_view, cases
+from zarrjet.bench.report import Report, format_report
+from zarrjet.bench.stores import make_stores
+from zarrjet.bench.suite import SECTIONS, Settings, run
+from zarrjet.bench.system import use_cores
+from zarrjet.bench.timing import Reference, Timing, time_tensorstore, time_zarrjet
+
+__all__ = [
+    "GUARDS",
+    "SECTIONS",
+    "WORKLOADS",
+    "Case",
+    "Reference",
+    "Report",
+    "Settings",
+    "Store",
+    "Timing",
+    "buffers_on",
+    "build_view",
+    "cases",
+    "format_report",
+    "make_stores",
+    "run",
+    "time_tensorstore",
+    "time_zarrjet",
+    "use_cores",
+]

@@ -1,0 +1,169 @@
+"""What the benchmark stores and reads: layouts that real users have."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+import zarrjet as zj
+
+Shape = tuple[int, ...]
+Selection = tuple[int | slice, ...]
+Batch = list[Selection]
+Field = Literal["air", "ocean", "cells"]
+
+WORKLOADS = ("ocean", "surface", "weather", "planes", "crops", "zstd")
+GUARDS = ("long-zstd", "one-chunk", "many-chunks", "zlib", "time-series")
+
+#: The speed-up of a reader that takes 10% longer than tensorstore.
+NO_SLOWER = 1 / 1.1
+SMALLEST_SCALE = 0.01
+
+
+@dataclass(frozen=True)
+class Store:
+    """An array whose 2-D planes are windows of one synthetic field, `side` elements square."""
+
+    name: str
+    field: Field
+    side: int
+    shape: Shape
+    chunks: Shape
+    zarr_format: Literal[2, 3]
+    #: The codec's name and settings, as `zarr_format` spells them.
+    codec: str | None = None
+    settings: dict[str, Any] | None = None
+    shards: Shape | None = None
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return np.dtype("<u2" if self.field == "cells" else "<f4")
+
+    def path(self, root: Path | str) -> Path:
+        return Path(root).absolute() / f"{self.name}.zarr"
+
+    def ranges(self, selection: Selection) -> list[range]:
+        """The indices that `selection` takes along every dimension."""
+        padded = selection + (slice(None),) * (len(self.shape) - len(selection))
+        return [
+            range(extent)[item] if isinstance(item, slice) else range(item, item + 1)
+            for item, extent in zip(padded, self.shape, strict=True)
+        ]
+
+
+@dataclass(frozen=True)
+class Case:
+    """A read to time: selections of one shape from one store, stacked into a batch."""
+
+    name: str
+    store: Store
+    draw: Callable[[np.random.Generator], Batch]
+    #: The least speed-up over tensorstore, into GPU memory from a warm page cache.
+    target: float = NO_SLOWER
+    #: Multiplies the number of runs, for a read too short to time well in five.
+    repeats: int = 1
+
+    def batch(self, index: int = 0) -> Batch:
+        """The selections of a run. They depend on nothing but `index`."""
+        return self.draw(np.random.default_rng([4, index]))
+
+    def batches(self, runs: int) -> list[Batch]:
+        """One batch for the warm-up, and one for each timed run."""
+        return [self.batch(index) for index in range(1 + runs * self.repeats)]
+
+    @property
+    def shape(self) -> Shape:
+        """The shape of `build_view`'s result."""
+        batch = self.batch()
+        one = np.broadcast_to(np.uint8(0), self.store.shape)[batch[0]].shape
+        return one if len(batch) == 1 else (len(batch), *one)
+
+
+def build_view(array: zj.Array, batch: Batch) -> zj.View:
+    if len(batch) == 1:
+        return array.lazy[batch[0]]
+    return zj.stack([array.lazy[selection] for selection in batch])
+
+
+def _slabs(store: Store, thickness: int) -> Callable[[np.random.Generator], Batch]:
+    """The whole store, cut along its first dimension."""
+    starts = range(0, store.shape[0], thickness)
+    return lambda _: [(t if thickness == 1 else slice(t, t + thickness),) for t in starts]
+
+
+def _boxes(store: Store, count: int, *sizes: int | None) -> Callable[[np.random.Generator], Batch]:
+    """`count` boxes at random places. A size of None is a single index."""
+
+    def draw_one(rng: np.random.Generator, extent: int, size: int | None) -> int | slice:
+        start = int(rng.integers(0, extent - (size or 1), endpoint=True))
+        return start if size is None else slice(start, start + size)
+
+    axes = list(zip(store.shape, sizes, strict=False))
+    return lambda rng: [tuple(draw_one(rng, *axis) for axis in axes) for _ in range(count)]
+
+
+def _stores(n: Callable[[int], int]) -> list[Store]:
+    side = n(4320)
+    zstd = {"level": 0, "checksum": False}
+    zstd_bits = {"cname": "zstd", "clevel": 3, "shuffle": 2, "blocksize": 0}
+    lz4_bytes = {"cname": "lz4", "clevel": 5, "shuffle": 1, "blocksize": 0}
+    ome = {"cname": "zstd", "clevel": 1, "shuffle": "bitshuffle", "typesize": 2, "blocksize": 0}
+
+    def tiled(chunk: Shape, *counts: int) -> tuple[Shape, Shape]:
+        """The shape that `counts` chunks cover, and the chunk's."""
+        chunk = tuple(n(extent) for extent in chunk)
+        padded = counts + (1,) * (len(chunk) - len(counts))
+        return tuple(a * b for a, b in zip(chunk, padded, strict=True)), chunk
+
+    def few(count: int) -> int:
+        return max(2, n(count))
+
+    inner = (16, 256, 256)
+    shard = tiled(inner, 8, 4, 4)[0]
+    slabs = few(20) * n(10)
+    return [
+        Store("surface", "ocean", side, *tiled((1, 13, 4320, 4320)), 2, "blosc", zstd_bits),
+        Store("ocean", "ocean", side, *tiled((1, 51, 720, 720), few(8)), 2, "blosc", zstd_bits),
+        Store("weather", "air", side, *tiled((1, 13, 721, 1440), few(32)), 2, "blosc", lz4_bytes),
+        Store("planes", "ocean", side, *tiled((1, 180, 360), 32 * n(100)), 2),
+        Store("crops", "cells", side, *tiled(inner, 8, 8, 8), 3, "blosc", ome, shard),
+        Store("zstd", "air", side, *tiled((1, 640, 1280), 32 * n(10)), 3, "zstd", zstd),
+        Store("long-zstd", "cells", side, *tiled((4, 2048, 2048), 2), 3, "zstd", zstd),
+        Store("one-chunk", "air", side, *tiled((1, 128, 128), few(64)), 3, "zstd", zstd),
+        Store("many-chunks", "air", side, *tiled((1, 64, 64), slabs, 10, 10), 3, "zstd", zstd),
+        Store("zlib", "air", side, *tiled((1, 512, 512), 32 * n(8)), 2, "zlib", {"level": 1}),
+    ]
+
+
+def cases(scale: float = 1.0) -> dict[str, Case]:
+    """The workloads and the guards by name. `scale` shrinks every dimension of every store."""
+    if not SMALLEST_SCALE <= scale <= 1:
+        raise ValueError(f"the scale must be between {SMALLEST_SCALE} and 1, not {scale}")
+
+    def n(extent: int) -> int:
+        return max(1, round(extent * scale))
+
+    stores = {store.name: store for store in _stores(n)}
+
+    def whole(name: str, thickness: int, target: float = NO_SLOWER) -> Case:
+        return Case(name, stores[name], _slabs(stores[name], thickness), target)
+
+    surface, crops, weather = stores["surface"], stores["crops"], stores["weather"]
+    every = [
+        whole("ocean", 1, target=7),
+        Case("surface", surface, _boxes(surface, 1, None, None, n(720), n(720)), target=100),
+        whole("weather", 1, target=6),
+        whole("planes", n(100), target=2.5),
+        Case("crops", crops, _boxes(crops, n(64), n(32), n(256), n(256)), target=4),
+        whole("zstd", n(10), target=3.3),
+        whole("long-zstd", n(4)),
+        Case("one-chunk", stores["one-chunk"], _boxes(stores["one-chunk"], 1, None), repeats=40),
+        whole("many-chunks", n(10)),
+        whole("zlib", n(8)),
+        Case("time-series", weather, _boxes(weather, 1, weather.shape[0], None, None, None)),
+    ]
+    return {case.name: case for case in every}

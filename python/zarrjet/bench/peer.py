@@ -1,0 +1,95 @@
+"""tensorstore: it writes the stores, and is the reader that zarrjet is compared with."""
+
+from __future__ import annotations
+
+import importlib
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from zarrjet.bench.buffers import Buffer, Buffers
+from zarrjet.bench.catalog import Batch, Case, Store
+from zarrjet.bench.system import core_count
+
+
+def import_tensorstore() -> ModuleType:
+    try:
+        return importlib.import_module("tensorstore")
+    except ImportError as error:
+        raise ImportError(
+            "tensorstore writes and checks the sample stores, and it is not installed: "
+            "pip install 'zarrjet[bench]'"
+        ) from error
+
+
+def _spec(store: Store, path: Path) -> dict[str, Any]:
+    metadata: dict[str, Any]
+    if store.zarr_format == 2:
+        compressor = store.codec and {"id": store.codec, **(store.settings or {})}
+        metadata = {
+            "chunks": store.chunks,
+            "compressor": compressor,
+            "dtype": store.dtype.str,
+            "fill_value": "NaN",
+        }
+    else:
+        codecs: list[dict[str, Any]] = [
+            {"name": "bytes", "configuration": {"endian": "little"}},
+            {"name": store.codec, "configuration": store.settings},
+        ]
+        if store.shards:
+            sharding = {"chunk_shape": store.chunks, "codecs": codecs}
+            codecs = [{"name": "sharding_indexed", "configuration": sharding}]
+        grid = {"name": "regular", "configuration": {"chunk_shape": store.shards or store.chunks}}
+        metadata = {"chunk_grid": grid, "codecs": codecs}
+    return {
+        "driver": "zarr" if store.zarr_format == 2 else "zarr3",
+        "kvstore": {"driver": "file", "path": str(path)},
+        "metadata": metadata,
+    }
+
+
+def write_store(store: Store, path: Path, values: NDArray[Any]) -> None:
+    ts = import_tensorstore()
+    array = ts.open(
+        _spec(store, path),
+        create=True,
+        shape=store.shape,
+        dtype=store.dtype,
+        context=ts.Context({"file_io_sync": False}),
+    ).result()
+    array.write(values, can_reference_source_data_indefinitely=True).result()
+
+
+class PeerReader:
+    """tensorstore at its best: all reads in flight at once, into one reused host buffer.
+
+    For a GPU that buffer is pinned, and each selection is copied on as soon as it is there.
+    """
+
+    def __init__(self, root: Path | str, case: Case, buffers: Buffers) -> None:
+        self._ts = import_tensorstore()
+        limits = {
+            "data_copy_concurrency": {"limit": core_count()},
+            "file_io_concurrency": {"limit": 2 * core_count()},
+        }
+        spec = _spec(case.store, case.store.path(root))
+        self._array = self._ts.open(spec, context=self._ts.Context(limits)).result()
+        self._buffers = buffers
+        self._staging = buffers.staging(case.shape, case.store.dtype)
+
+    def read(self, batch: Batch, out: Buffer) -> None:
+        """Fills `out`. Copies to a GPU may still be under way on return."""
+        host: NDArray[Any] = out if self._staging is None else self._staging
+        parts = host[np.newaxis] if len(batch) == 1 else host
+        targets = [self._ts.array(part, copy=False, write=True) for part in parts]
+        reads = [
+            target.write(self._array[selection])
+            for target, selection in zip(targets, batch, strict=True)
+        ]
+        for index, (read, part) in enumerate(zip(reads, parts, strict=True)):
+            read.result()
+            self._buffers.deliver(part, out, offset=index * part.nbytes)

@@ -1,0 +1,176 @@
+"""The benchmark's results, as data and as text."""
+
+from __future__ import annotations
+
+import statistics
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+_TITLES = {
+    "workloads": "Workloads, from the page cache",
+    "guards": "Guards: no slower than tensorstore, within 10%",
+    "cpu": 'Workloads with device="cpu"',
+    "cold": "Workloads from a cold disk",
+}
+
+
+@dataclass(frozen=True)
+class Row:
+    """One case under both readers. Byte counts are for one batch."""
+
+    section: str
+    case: str
+    #: Where the bytes come from and go to: a key of `Report.rates`.
+    route: str
+    zarrjet_runs_ms: list[float]
+    tensorstore_runs_ms: list[float]
+    target: float
+    batch_bytes: int
+    needed_bytes: int
+    stats: dict[str, int]
+    correct: bool
+
+    @property
+    def zarrjet_ms(self) -> float:
+        return statistics.median(self.zarrjet_runs_ms)
+
+    @property
+    def tensorstore_ms(self) -> float:
+        return statistics.median(self.tensorstore_runs_ms)
+
+    @property
+    def speedup(self) -> float:
+        return self.tensorstore_ms / self.zarrjet_ms
+
+    @property
+    def met(self) -> bool:
+        return self.correct and self.speedup >= self.target
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    measured: str
+    figures: dict[str, int]
+    met: bool
+    correct: bool
+
+
+@dataclass
+class Report:
+    setup: dict[str, Any]
+    rows: list[Row] = field(default_factory=list)
+    checks: list[Check] = field(default_factory=list)
+    #: Bytes per second on each route, measured without zarrjet.
+    rates: dict[str, float] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    #: Reads that raised.
+    errors: list[str] = field(default_factory=list)
+
+    def _outcomes(self) -> list[tuple[str, Row | Check]]:
+        rows = [(f"{row.section}/{row.case}", row) for row in self.rows]
+        return [*rows, *((check.name, check) for check in self.checks)]
+
+    @property
+    def wrong(self) -> list[str]:
+        return [name for name, outcome in self._outcomes() if not outcome.correct]
+
+    @property
+    def missed(self) -> list[str]:
+        return [name for name, outcome in self._outcomes() if not outcome.met]
+
+    def best_rate(self, route: str) -> float:
+        """The measured rate, or zarrjet's own if that is higher: nothing beats a floor."""
+        own = [1e3 * row.needed_bytes / row.zarrjet_ms for row in self.rows if row.route == route]
+        return max([self.rates[route], *own])
+
+    def floor_ms(self, row: Row) -> float:
+        return 1e3 * row.needed_bytes / self.best_rate(row.route)
+
+    def to_json(self) -> dict[str, Any]:
+        derived = ("zarrjet_ms", "tensorstore_ms", "speedup", "met")
+        return asdict(self) | {
+            "rows": [
+                asdict(row)
+                | {name: getattr(row, name) for name in derived}
+                | {"floor_ms": self.floor_ms(row)}
+                for row in self.rows
+            ],
+            "rates": {
+                route: {"measured": rate, "used": self.best_rate(route)}
+                for route, rate in self.rates.items()
+            },
+            "wrong": self.wrong,
+            "missed": self.missed,
+        }
+
+
+def format_duration(ms: float) -> str:
+    return f"{1e3 * ms:.0f} us" if ms < 1 else f"{ms:.1f} ms"
+
+
+def format_size(size: float) -> str:
+    if size < 1e6:
+        return f"{size / 1e3:.0f} kB"
+    return f"{size / 1e6:.{1 if size < 1e8 else 0}f} MB"
+
+
+def decode_side(stats: dict[str, int]) -> str:
+    gpu, host = stats["bytes_decoded_gpu"], stats["bytes_decoded_cpu"]
+    if gpu and host:
+        return f"GPU {min(max(round(100 * gpu / (gpu + host)), 1), 99)}%"
+    return "GPU" if gpu else "host" if host else "-"
+
+
+def verdict(outcome: Row | Check) -> str:
+    return "WRONG VALUES" if not outcome.correct else "met" if outcome.met else "MISSED"
+
+
+def _align(lines: list[list[str]], left_columns: int) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    return [
+        "  ".join(
+            cell.ljust(width) if column < left_columns else cell.rjust(width)
+            for column, (cell, width) in enumerate(zip(line, widths, strict=True))
+        ).rstrip()
+        for line in lines
+    ]
+
+
+def _cells(report: Report, row: Row) -> dict[str, str]:
+    peak = row.stats["peak_gpu_memory"]
+    return {
+        "case": row.case,
+        "zarrjet": format_duration(row.zarrjet_ms),
+        "tensorstore": format_duration(row.tensorstore_ms),
+        "speed-up": f"{row.speedup:.2f}x",
+        "target": f"{round(row.target, 2):g}x",
+        "result": verdict(row),
+        "floor": format_duration(report.floor_ms(row)),
+        "needed": format_size(row.needed_bytes),
+        "read": format_size(row.stats["bytes_read"]),
+        "decode": decode_side(row.stats),
+        "peak GPU": f"{peak / (1 << 20):.0f} MiB" if peak else "-",
+    }
+
+
+def format_report(report: Report) -> str:
+    setup = (f"{key} {value}" for key, value in report.setup.items() if value is not None)
+    lines = [", ".join(setup)]
+    for section, title in _TITLES.items():
+        if cells := [_cells(report, row) for row in report.rows if row.section == section]:
+            lines += ["", title, *_align([list(cells[0]), *(list(c.values()) for c in cells)], 1)]
+    if report.checks:
+        checks = [[check.name, verdict(check), check.measured] for check in report.checks]
+        lines += ["", "Memory", *_align(checks, 3)]
+    lines.append("")
+    for route, rate in report.rates.items():
+        line = f"Floor, {route}: {rate / 1e9:.1f} GB/s"
+        if (best := report.best_rate(route)) > rate:
+            line += f" by plain reads; zarrjet reached {best / 1e9:.1f} GB/s, so that is used"
+        lines.append(line + ".")
+    lines += report.notes
+    lines += [f"FAILED {error}" for error in report.errors]
+    if (report.rows or report.checks) and not report.wrong and not report.errors:
+        lines.append("Every value equals tensorstore's, bit for bit.")
+    return "\n".join(lines)

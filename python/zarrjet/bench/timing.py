@@ -1,0 +1,126 @@
+"""Times one reader on one case: from the call until the batch is complete in its buffer."""
+
+from __future__ import annotations
+
+import statistics
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import zarrjet as zj
+from zarrjet.bench.buffers import Buffer, Buffers, buffers_on
+from zarrjet.bench.catalog import Batch, Case, build_view
+from zarrjet.bench.peer import PeerReader
+from zarrjet.bench.system import drop_from_cache, files_in, load_into_cache
+
+
+@dataclass(frozen=True)
+class Reference:
+    """tensorstore's times and values. Equal batches share one buffer."""
+
+    runs_ms: list[float]
+    #: One for the warm-up and one for each run.
+    values: list[Buffer]
+
+    @property
+    def ms(self) -> float:
+        return statistics.median(self.runs_ms)
+
+
+@dataclass(frozen=True)
+class Timing:
+    """zarrjet's times, without the warm-up."""
+
+    runs_ms: list[float]
+    #: The context's counters as the mean per run, and its peaks as they stand.
+    stats: dict[str, int]
+    #: Whether every batch equalled the reference; None without one.
+    correct: bool | None
+
+    @property
+    def ms(self) -> float:
+        return statistics.median(self.runs_ms)
+
+
+class _Stopwatch:
+    """Gives every reader the same start: a poisoned buffer, and a warm or an empty page cache."""
+
+    def __init__(self, store: Path, buffers: Buffers, cold: bool) -> None:
+        self._files = files_in(store)
+        self._buffers = buffers
+        self._cold = cold
+        self._times_ms: list[float] = []
+        if not cold:
+            load_into_cache(self._files)
+
+    @property
+    def runs_ms(self) -> list[float]:
+        return self._times_ms[1:]
+
+    def time(self, read: Callable[[Batch, Buffer], object], batch: Batch, out: Buffer) -> None:
+        self._buffers.poison(out)
+        if self._cold and self._times_ms:
+            drop_from_cache(self._files)
+        start = time.perf_counter()
+        read(batch, out)
+        self._buffers.synchronize()
+        self._times_ms.append(1e3 * (time.perf_counter() - start))
+
+
+def open_array(context: zj.Context, path: Path) -> zj.Array:
+    array = context.open(path)
+    if not isinstance(array, zj.Array):
+        raise ValueError(f"{path} is a group, not an array")
+    return array
+
+
+def time_tensorstore(
+    device: str, root: Path | str, case: Case, *, runs: int = 5, cold: bool = False
+) -> Reference:
+    """Reads into the memory of `device`, "cpu" or "cuda:N". With no runs, it only gets values."""
+    buffers = buffers_on(device)
+    reader = PeerReader(root, case, buffers)
+    stopwatch = _Stopwatch(case.store.path(root), buffers, cold)
+    batches = case.batches(runs)
+    values: list[Buffer] = []
+    for index, batch in enumerate(batches):
+        repeated = index > 0 and batch == batches[index - 1]
+        values.append(values[-1] if repeated else buffers.empty(case.shape, case.store.dtype))
+        stopwatch.time(reader.read, batch, values[-1])
+    return Reference(stopwatch.runs_ms, values)
+
+
+def time_zarrjet(
+    context: zj.Context,
+    root: Path | str,
+    case: Case,
+    reference: Reference | None = None,
+    *,
+    runs: int = 5,
+    cold: bool = False,
+) -> Timing:
+    """Reads into the memory of the context's device. A reference must have as many runs."""
+    if runs < 1:
+        raise ValueError(f"the number of runs must be at least 1, not {runs}")
+    buffers = buffers_on(context.device)
+    array = open_array(context, case.store.path(root))
+    out = buffers.empty(case.shape, case.store.dtype)
+    stopwatch = _Stopwatch(case.store.path(root), buffers, cold)
+
+    def read(batch: Batch, into: Buffer) -> None:
+        build_view(array, batch).read(out=into)
+
+    matches = []
+    warmed_up: dict[str, int] = {}
+    for index, batch in enumerate(case.batches(runs)):
+        stopwatch.time(read, batch, out)
+        if reference is not None:
+            matches.append(buffers.equal(out, reference.values[index]))
+        warmed_up = warmed_up or context.stats()
+    count = len(stopwatch.runs_ms)
+    stats = {
+        name: value if name.startswith("peak_") else (value - warmed_up[name]) // count
+        for name, value in context.stats().items()
+    }
+    return Timing(stopwatch.runs_ms, stats, all(matches) if matches else None)

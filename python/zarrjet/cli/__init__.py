@@ -1,0 +1,76 @@
+"""The `zarrjet` command. Each subcommand is a module with `configure` and `run`."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import re
+import signal
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import NoReturn
+
+import zarrjet as zj
+from zarrjet.cli import bench, demo, info, read
+from zarrjet.cli.output import note
+
+__all__ = ["main"]
+
+_COMMANDS = {"demo": demo, "info": info, "read": read, "bench": bench}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        note(f"zarrjet: error: {message} (see {self.prog} --help)")
+        sys.exit(2)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="zarrjet", description="Reads Zarr arrays into GPU or host memory.")
+    parser.add_argument("--version", action="version", version=f"zarrjet {zj.__version__}")
+    json_help = "print the result as one JSON object"
+    parser.add_argument("--json", action="store_true", help=json_help)
+    commands = parser.add_subparsers(dest="command", required=True)
+    for name, module in _COMMANDS.items():
+        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
+        module.configure(command)
+        command.add_argument(
+            "--json", action="store_true", default=argparse.SUPPRESS, help=json_help
+        )
+        command.set_defaults(run=module.run)
+    return parser
+
+
+def _describe(error: Exception) -> str:
+    if isinstance(error, OSError) and error.strerror and error.filename:
+        return f"{error.filename}: {error.strerror}"
+    expected = (zj.Error, OSError, ValueError, IndexError, ImportError, MemoryError)
+    if isinstance(error, expected) and str(error):
+        return str(error)
+    return f"{type(error).__name__}: {error}".removesuffix(": ")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Runs a command and returns its exit status."""
+    # argparse would take the selection "-5:" for an option, but not " -5:".
+    words = [re.sub(r"^(?=-\d)", " ", word) for word in (sys.argv[1:] if argv is None else argv)]
+    arguments = _parser().parse_args(words)
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: note(f"zarrjet: warning: {message}")
+            status: int = arguments.run(arguments)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        note("zarrjet: interrupted")
+        return 128 + signal.SIGINT
+    except BrokenPipeError:
+        # The reader has gone, as `head` does. The flush at exit must not fail again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE
+    except Exception as error:
+        if sys.flags.dev_mode:
+            raise
+        note(f"zarrjet: error: {_describe(error)}")
+        return 1
+    return status

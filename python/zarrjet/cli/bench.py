@@ -1,0 +1,68 @@
+"""Time zarrjet beside tensorstore and the floor, and check every value."""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import tempfile
+
+from zarrjet import bench
+from zarrjet.cli.options import add_context_options, add_scale_option, positive
+from zarrjet.cli.output import note, print_json
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "directory",
+        nargs="?",
+        help="where the stores (5 GB) are made, or found again (default: a temporary directory)",
+    )
+    choices = {"cases": bench.WORKLOADS + bench.GUARDS, "sections": bench.SECTIONS}
+    for option, names in choices.items():
+        parser.add_argument(
+            f"--{option}",
+            nargs="+",
+            choices=names,
+            default=names,
+            metavar="NAME",
+            help=f"any of {', '.join(names)} (default: all)",
+        )
+    parser.add_argument(
+        "--runs", type=positive, default=5, metavar="N", help="timed runs of each read (default: 5)"
+    )
+    parser.add_argument("--cores", type=positive, metavar="N", help="confine both readers to N")
+    add_context_options(parser)
+    add_scale_option(parser)
+    parser.add_argument("--check", action="store_true", help="fail if a target is missed")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    if arguments.cores:
+        bench.use_cores(arguments.cores)
+    settings = bench.Settings(
+        cases=arguments.cases,
+        sections=arguments.sections,
+        runs=arguments.runs,
+        scale=arguments.scale,
+        device=arguments.device,
+        decoder=arguments.decoder,
+        threads=arguments.threads,
+    )
+    with contextlib.ExitStack() as stack:
+        root = arguments.directory or stack.enter_context(tempfile.TemporaryDirectory())
+        report = bench.run(root, settings, note)
+    if arguments.json:
+        print_json(report.to_json())
+    else:
+        print(bench.format_report(report))
+
+    failures = {
+        "wrong values": report.wrong,
+        "failed reads": report.errors,
+        "missed targets": report.missed if arguments.check else [],
+    }
+    for kind, names in failures.items():
+        if names:
+            note(f"zarrjet: error: {kind}: {', '.join(names)}")
+            return 1
+    return 0

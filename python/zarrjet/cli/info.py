@@ -1,0 +1,127 @@
+"""Describe an array, or a group and everything in it."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+from collections.abc import Iterator
+from typing import Any
+
+import zarrjet as zj
+from zarrjet.bench.report import format_size
+from zarrjet.cli.output import escape, plain, print_fields, print_json
+
+Description = dict[str, Any]
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("path", help="the directory of an array or a group")
+
+
+def _describe_array(array: zj.Array) -> Description:
+    return {
+        "node_type": "array",
+        "zarr_format": array.zarr_format,
+        "shape": array.shape,
+        "dtype": str(array.dtype),
+        "nbytes": array.nbytes,
+        "chunks": array.chunks,
+        "shards": array.shards,
+        "dimension_names": array.dimension_names,
+        "fill_value": array.fill_value,
+        "codecs": array.codecs,
+        "gpu_decodable": array.gpu_decodable,
+        "attributes": array.attrs,
+    }
+
+
+def _describe(node: zj.Array | zj.Group, ancestors: frozenset[str]) -> Description:
+    if isinstance(node, zj.Array):
+        return _describe_array(node)
+    directory = os.path.realpath(node.location)
+    if directory in ancestors:
+        return {"error": "a link to a group that contains it"}
+    members = {}
+    for name in node:
+        try:
+            members[name] = _describe(node[name], ancestors | {directory})
+        except zj.Error as error:
+            members[name] = {"error": str(error)}
+    return {
+        "node_type": "group",
+        "zarr_format": node.zarr_format,
+        "attributes": node.attrs,
+        "members": members,
+    }
+
+
+def _text(value: Any) -> str:
+    return json.dumps(plain(value), ensure_ascii=False)
+
+
+def _extents(shape: tuple[int, ...]) -> str:
+    return " x ".join(map(str, shape)) or "scalar"
+
+
+def _codec_text(codec: dict[str, Any]) -> str:
+    settings = codec.get("configuration", {})
+    if codec["name"] == "sharding_indexed":
+        return f"sharding_indexed({', '.join(map(_codec_text, settings['codecs']))})"
+    listed = " ".join(f"{key}={value}" for key, value in settings.items())
+    return f"{codec['name']}({listed})" if listed else str(codec["name"])
+
+
+def _array_fields(array: Description) -> dict[str, str]:
+    fields = {
+        "shape": _extents(array["shape"]),
+        "dimensions": array["dimension_names"] and _text(array["dimension_names"]),
+        "data type": array["dtype"],
+        "size": f"{format_size(array['nbytes'])} decoded",
+        "chunks": "rectilinear" if array["chunks"] is None else _extents(array["chunks"]),
+        "shards": array["shards"] and _extents(array["shards"]),
+        "fill value": _text(array["fill_value"]),
+        "codecs": ", ".join(map(_codec_text, array["codecs"])),
+        "decodes on": "the GPU or the host" if array["gpu_decodable"] else "the host",
+    }
+    return {name: value for name, value in fields.items() if value}
+
+
+def _descendants(group: Description, prefix: str = "") -> Iterator[tuple[str, Description]]:
+    for name, member in group.get("members", {}).items():
+        yield prefix + name, member
+        yield from _descendants(member, f"{prefix}{name}/")
+
+
+def _summary(node: Description) -> str:
+    if "error" in node:
+        return f"cannot be opened: {node['error']}"
+    if node["node_type"] == "group":
+        return "group"
+    fields = _array_fields(node)
+    return f"{fields['data type']}, {fields['shape']}, chunks {fields['chunks']}"
+
+
+def _print(path: str, node: Description) -> None:
+    print(escape(f"{path}: Zarr v{node['zarr_format']} {node['node_type']}"))
+    sections = {
+        "": _array_fields(node) if node["node_type"] == "array" else {},
+        "Attributes": {name: _text(value) for name, value in node["attributes"].items()},
+        "Members": {name: _summary(member) for name, member in _descendants(node)},
+    }
+    for title, fields in sections.items():
+        if fields:
+            print(f"\n{title}".rstrip("\n"))
+            print_fields(fields)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    with zj.Context(device="cpu") as context:
+        description = _describe(context.open(arguments.path), frozenset())
+    if arguments.json:
+        print_json(description)
+    else:
+        _print(arguments.path, description)
+    if broken := [name for name, member in _descendants(description) if "error" in member]:
+        raise ValueError(f"cannot open {', '.join(broken)} in {arguments.path}")
+    return 0

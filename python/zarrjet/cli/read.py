@@ -1,0 +1,77 @@
+"""Read a selection of an array into a .npy file."""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import secrets
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+from numpy.typing import NDArray
+
+import zarrjet as zj
+from zarrjet.cli.options import add_context_options, make_context
+from zarrjet.cli.output import escape, print_json
+from zarrjet.cli.selection import parse_selection
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("path", help="the array's directory")
+    parser.add_argument(
+        "selection", nargs="?", default="...", help='such as "0,10:20,::2" (default: everything)'
+    )
+    parser.add_argument("-o", "--output", type=Path, required=True, metavar="FILE")
+    add_context_options(parser, device="cpu")
+
+
+@contextlib.contextmanager
+def _replacing(path: Path) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` only if the block succeeds."""
+    target = path.resolve()
+    if target.exists() and not target.is_file():
+        raise ValueError(f"{path} exists and is not a regular file")
+    partial = target.with_name(f".zarrjet-{secrets.token_hex(8)}")
+    try:
+        file = partial.open("xb")
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
+    try:
+        with file:
+            yield file
+        partial.replace(target)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def _without_pickling(values: NDArray[Any]) -> NDArray[Any]:
+    """The same values in a data type that the .npy format can name."""
+    if values.dtype.name == "bfloat16":
+        return values.astype(np.float32)
+    if values.dtype.kind == "T":
+        return values.astype(object).astype(str)
+    if values.dtype.kind == "O":
+        is_bytes = values.size and isinstance(values.flat[0], bytes)
+        return values.astype(bytes if is_bytes else str)
+    return values
+
+
+def run(arguments: argparse.Namespace) -> int:
+    selection = parse_selection(arguments.selection)
+    with make_context(arguments) as context:
+        array = context.open(arguments.path)
+        if not isinstance(array, zj.Array):
+            raise ValueError(f"{arguments.path} is a group; `zarrjet info` lists its arrays")
+        view = array.lazy[selection]
+        with _replacing(arguments.output) as file:
+            values = _without_pickling(np.asarray(view.read(framework="numpy")))
+            np.save(file, values, allow_pickle=False)
+        stats = context.stats()
+    if arguments.json:
+        written = {"output": str(arguments.output), "shape": values.shape}
+        print_json({**written, "dtype": str(values.dtype), "stats": stats})
+    else:
+        print(escape(f"{arguments.output}: {values.dtype} {values.shape}"))
+    return 0
