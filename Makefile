@@ -1,0 +1,85 @@
+# `make demo` and `make test` install all that they need under .env/ and build under build/.
+
+SHELL := /bin/bash
+.SHELLFLAGS := -euo pipefail -c
+# Each step uses every core by itself.
+.NOTPARALLEL:
+.DEFAULT_GOAL := help
+
+export PATH := $(CURDIR)/.env/bin:$(PATH)
+export CMAKE_PREFIX_PATH := $(CURDIR)/.env
+export CMAKE_GENERATOR := Ninja
+export CC := $(CURDIR)/.env/bin/gcc
+export CXX := $(CURDIR)/.env/bin/g++
+export CUDACXX := $(CURDIR)/.env/bin/nvcc
+export CUDAHOSTCXX := $(CXX)
+export PYTHONNOUSERSITE := 1
+unexport PYTHONHOME PYTHONPATH
+
+# The CUDA version of the GPU's driver; empty without a GPU.
+CUDA_MAJOR := $(shell scripts/cuda-major.sh)
+CUDA_ARCHITECTURES := $(if $(CUDA_MAJOR),native,90)
+JOBS := $(shell nproc)
+export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
+
+READY := .env/.ready$(CUDA_MAJOR)
+CXX_SOURCES = $(shell find include python/src src tests -type f \
+	-regextype posix-extended -regex '.*\.(c|h|cpp|hpp|cu|cuh)')
+PYTEST := PYTHONPATH="$(CURDIR)/build/release/python" python -m pytest
+
+.PHONY: help demo test setup install build test-release test-sanitize lint tidy format clean
+
+help: ## List the targets
+	@sed -En 's/^([a-z-]+):.*## (.*)/\1 \2/p' Makefile | while read -r name text; do \
+		printf '  make %-14s %s\n' "$$name" "$$text"; done
+
+demo: install ## Install the package, then make a store, read it and check it
+	zarrjet demo
+	@echo; echo "The command is .env/bin/zarrjet, and .env/bin/python imports the package."
+
+test: lint test-release test-sanitize tidy ## Run every test and every linter
+
+setup: $(READY) ## Install the toolchain and the dependencies under .env/
+
+$(READY): environment.yml requirements-dev.txt scripts/setup.sh
+	scripts/setup.sh $(CUDA_MAJOR)
+	touch $@
+
+install: setup ## Install the package and its command into .env/
+	python -m pip install --root-user-action=ignore --no-build-isolation --no-deps . \
+		-Cbuild-dir=build/wheel -Ccmake.define.CMAKE_CUDA_ARCHITECTURES="$(CUDA_ARCHITECTURES)"
+
+build: setup ## Build the library, the extension and the C++ tests in build/release
+	cmake --preset release -DCMAKE_CUDA_ARCHITECTURES="$(CUDA_ARCHITECTURES)"
+	cmake --build build/release
+
+test-release: build ## Run the C++ and Python tests, on the GPU too if there is one
+	ctest --preset release --parallel $(JOBS) --no-tests=error
+	$(PYTEST) $(if $(CUDA_MAJOR),--require-gpu)
+
+# Preloading puts the sanitized library under the release build's extension. Python itself leaks.
+test-sanitize: build ## Run them again without CUDA, under ASan and UBSan
+	cmake --preset sanitize
+	cmake --build build/sanitize
+	ctest --preset sanitize --parallel $(JOBS) --no-tests=error
+	ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 \
+	LD_PRELOAD=libasan.so:libstdc++.so.6:libzarrjet.so \
+	LD_LIBRARY_PATH="$(CURDIR)/build/sanitize:$(CURDIR)/.env/lib" \
+	$(PYTEST) --capture=sys -m "not gpu"
+
+lint: setup ## Check the formatting, and run ruff and mypy
+	@echo "clang-format --dry-run --Werror"; clang-format --dry-run --Werror $(CXX_SOURCES)
+	ruff format --check
+	ruff check
+	mypy
+
+tidy: build ## Run clang-tidy
+	scripts/tidy.sh
+
+format: setup ## Format all code
+	@clang-format -i $(CXX_SOURCES)
+	ruff check --select I --fix
+	ruff format
+
+clean: ## Remove what was built, and keep .env/
+	rm -rf build
