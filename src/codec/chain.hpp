@@ -7,11 +7,10 @@
 #include <vector>
 
 #include "base/types.hpp"
+#include "codec/codec.hpp"
 #include "format/metadata.hpp"
 
 namespace zj {
-
-enum class Compressor : std::uint8_t { none, blosc, zstd, lz4, gzip, zlib };
 
 /// A chain of the form: transposes, `bytes`, at most one shuffle filter, at most one compressor,
 /// any checksums. Its streams can be found and decoded without running the chain.
@@ -22,8 +21,8 @@ struct Layout {
   bool checksummed = false;
 };
 
-/// Owns the bytes that decoded `StringRef`s point into.
-using StringHeap = std::vector<std::shared_ptr<const void>>;
+inline constexpr std::size_t kMaxCodecs = 32;
+inline constexpr int kMaxShardNesting = 8;
 
 class Sharding;
 
@@ -33,17 +32,19 @@ class CodecChain {
  public:
   /// Throws `unsupported` for an unknown codec, naming it, and `metadata` for an invalid chain.
   explicit CodecChain(const ArrayMetadata& array);
+  /// A chain inside a shard. `fill_value` is one element of the stage's data type.
+  CodecChain(const std::vector<Extension>& codecs, Stage stage, ConstBytes fill_value);
 
   /// The leading transposes as one permutation: dimension k of a decoded chunk is dimension
   /// `order()[k]` of the chunk that the chain was given. Placement undoes it.
-  [[nodiscard]] const std::vector<int>& order() const;
+  [[nodiscard]] const std::vector<int>& order() const { return order_; }
   /// If above 1, each run of this many decoded bytes is still reversed. Placement undoes it.
-  [[nodiscard]] std::uint32_t swap_unit() const;
+  [[nodiscard]] std::uint32_t swap_unit() const { return swap_unit_; }
 
   /// Set where only transposes come before `sharding_indexed` and nothing after it, so that inner
   /// chunks can be read one by one.
-  [[nodiscard]] const Sharding* sharding() const;
-  [[nodiscard]] const std::optional<Layout>& layout() const;
+  [[nodiscard]] const Sharding* sharding() const { return sharding_; }
+  [[nodiscard]] const std::optional<Layout>& layout() const { return layout_; }
 
   /// For a chain with a layout: verifies the checksums and returns what they cover.
   [[nodiscard]] ConstBytes verify(ConstBytes stored) const;
@@ -53,14 +54,35 @@ class CodecChain {
   void decode(ConstBytes stored, ShapeView shape, Bytes out, StringHeap& strings) const;
 
   /// A JSON list of the codecs in v3 form, in encoding order, whichever version the array has.
-  [[nodiscard]] const std::string& description() const;
+  [[nodiscard]] const std::string& description() const { return description_; }
+
+  /// The stored size of a chunk whose shape is `shape` after the permutation `order`.
+  [[nodiscard]] ByteCount encoded_size(ShapeView shape) const;
+
+ private:
+  void append(const Extension& codec, Stage& stage, ConstBytes fill_value);
+  void append_transpose(const Json& configuration, Stage& stage);
+  void append_bytes(const Json& configuration, const Stage& stage);
+  void append_sharding(const Json& configuration, const Stage& stage, ConstBytes fill_value);
+  void find_layout(std::uint64_t granule_bytes);
+
+  std::size_t element_size_;
+  std::vector<int> order_;
+  std::uint32_t swap_unit_ = 1;
+  /// In encoding order. Codecs that decode to what they are given are left out.
+  std::vector<std::shared_ptr<const Codec>> steps_;
+  const Sharding* sharding_ = nullptr;
+  std::optional<Layout> layout_;
+  std::string description_;
 };
 
 /// The `sharding_indexed` codec. Its shapes are in the permuted space of the chain that holds it.
-class Sharding {
+class Sharding final : public Codec {
  public:
-  [[nodiscard]] const Shape& chunk_shape() const;
-  [[nodiscard]] const CodecChain& inner() const;
+  Sharding(const Json& configuration, const Stage& stage, std::vector<std::uint8_t> fill_value);
+
+  [[nodiscard]] const Shape& chunk_shape() const { return chunk_shape_; }
+  [[nodiscard]] const CodecChain& inner() const { return inner_; }
 
   /// Where the index lies in a shard of `shard_size` bytes that has `grid` inner chunks per
   /// dimension. Throws `corrupt_chunk` if the shard is too short to hold it.
@@ -71,6 +93,22 @@ class Sharding {
                                                     std::uint64_t shard_size) const;
 
   static constexpr ByteRange kAbsent{.offset = UINT64_MAX, .size = UINT64_MAX};
+
+  [[nodiscard]] ByteCount encoded_size(ByteCount decoded, ShapeView shape) const override;
+  ConstBytes decode(ConstBytes encoded, Output& out) const override;
+
+ private:
+  [[nodiscard]] Shape grid_of(ShapeView shard_shape) const;
+  [[nodiscard]] std::uint64_t index_size(ShapeView grid) const;
+
+  /// `Stage::order` where this codec stands.
+  std::vector<int> order_;
+  DataType data_type_;
+  std::vector<std::uint8_t> fill_value_;
+  Shape chunk_shape_;
+  bool index_at_end_;
+  CodecChain inner_;
+  CodecChain index_;
 };
 
 }  // namespace zj

@@ -1,22 +1,64 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "base/types.hpp"
 
 namespace zj {
 
+/// The longest dimension or chunk edge, and the most bytes in a decoded chunk or shard. The sum of
+/// two such numbers fits in 64 signed bits.
+inline constexpr std::int64_t kMaxExtent = (std::int64_t{1} << 62) - 1;
+
 /// How one dimension is cut into chunks. The last chunk may reach past the array's edge.
 class GridAxis {
  public:
+  /// `count` consecutive chunks of one length. Both are positive.
+  struct Run {
+    std::int64_t length;
+    std::int64_t count;
+  };
+
   /// Chunks of one length, without end.
-  explicit GridAxis(std::int64_t length);
+  explicit GridAxis(std::int64_t length) : length_(length) {}
+  /// Throws `metadata` unless the runs cover `extent`.
+  GridAxis(std::span<const Run> runs, std::int64_t extent);
 
   /// The chunk that holds `index`, which lies inside the array.
-  [[nodiscard]] std::int64_t chunk_of(std::int64_t index) const;
-  [[nodiscard]] std::int64_t start(std::int64_t chunk) const;
-  [[nodiscard]] std::int64_t length(std::int64_t chunk) const;
+  [[nodiscard]] std::int64_t chunk_of(std::int64_t index) const {
+    if (segments_.empty()) return index / length_;
+    const Segment& segment = segment_of(&Segment::start, index);
+    return segment.chunk + ((index - segment.start) / segment.length);
+  }
+  [[nodiscard]] std::int64_t start(std::int64_t chunk) const {
+    if (segments_.empty()) return chunk * length_;
+    const Segment& segment = segment_of(&Segment::chunk, chunk);
+    return segment.start + ((chunk - segment.chunk) * segment.length);
+  }
+  [[nodiscard]] std::int64_t length(std::int64_t chunk) const {
+    return segments_.empty() ? length_ : segment_of(&Segment::chunk, chunk).length;
+  }
+
+  [[nodiscard]] std::int64_t longest() const { return length_; }
+  /// The greatest common divisor of the chunks' lengths.
+  [[nodiscard]] std::int64_t granule() const;
+
+ private:
+  /// A run, by the number and the start of its first chunk.
+  struct Segment {
+    std::int64_t chunk;
+    std::int64_t start;
+    std::int64_t length;
+  };
+
+  [[nodiscard]] const Segment& segment_of(std::int64_t Segment::* member, std::int64_t value) const;
+
+  /// The longest chunk.
+  std::int64_t length_ = 1;
+  /// Empty where all chunks have one length.
+  std::vector<Segment> segments_;
 };
 
 struct ChunkGrid {
@@ -24,5 +66,14 @@ struct ChunkGrid {
   /// False for a rectilinear grid.
   bool regular = true;
 };
+
+class Json;
+
+/// Parses the list of extents `object[key]`, none of them negative.
+Shape parse_shape(const Json& object, const char* key);
+/// A chunk may have length 0 only where the array has.
+ChunkGrid regular_grid(ShapeView chunk_shape, ShapeView shape);
+/// Parses a v3 `chunk_grid`.
+ChunkGrid parse_chunk_grid(const Json& json, ShapeView shape);
 
 }  // namespace zj

@@ -3,6 +3,10 @@
 #include <cstddef>
 #include <cstdint>
 #include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/types.hpp"
 
 namespace zj {
 
@@ -30,6 +34,15 @@ struct StringRef {
   std::size_t size;
 };
 
+/// Consecutive numbers of one size inside an element: what a byte order applies to.
+struct WordRun {
+  std::size_t offset;
+  std::size_t word_size;
+  std::size_t count;
+};
+
+struct Field;
+
 /// An element as it is held in memory, in native byte order. Stored byte order is a codec's matter.
 struct DataType {
   Kind kind = Kind::unsigned_integer;
@@ -40,10 +53,46 @@ struct DataType {
   /// JSON that tells the type whole: a little-endian NumPy type string ("<f4", "|b1", "<M8[10ms]",
   /// "<U4"), a v2-style list of fields, or one of "bfloat16", "string" and "bytes".
   std::string descriptor;
+  /// The fields of a structured type, packed in this order.
+  std::vector<Field> fields;
+  /// Every number of more than one byte in an element.
+  std::vector<WordRun> words;
 
   /// Bool and numbers: the types that may go to a GPU.
   [[nodiscard]] bool numeric() const { return kind <= Kind::complex; }
   [[nodiscard]] bool variable_length() const { return kind == Kind::text || kind == Kind::bytes; }
 };
+
+struct Field {
+  std::string name;
+  DataType type;
+  /// The number of elements, which differs from 1 for a subarray.
+  std::size_t count = 1;
+};
+
+/// A v2 data type, which also says how it is stored.
+struct StoredType {
+  DataType type;
+  /// The part of `type.words` that is stored big-endian.
+  std::vector<WordRun> big_endian;
+};
+
+inline constexpr std::size_t kMaxElementBytes = 64 * kMiB;
+
+class Json;
+
+/// Bool or a number. `size` must be one that the kind has.
+DataType numeric_type(Kind kind, std::size_t size);
+/// `kind` is `text` or `bytes`.
+DataType variable_length_type(Kind kind);
+
+/// Parses a v3 `data_type`.
+DataType parse_data_type(const Json& json);
+/// Parses a v2 `dtype` other than the object type: a NumPy type string or name, or a list of
+/// fields.
+StoredType parse_dtype(const Json& json);
+
+/// Reverses the bytes of `words` in each element of `element_size` bytes.
+void reverse_words(Bytes elements, std::size_t element_size, std::span<const WordRun> words);
 
 }  // namespace zj

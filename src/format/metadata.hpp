@@ -11,10 +11,16 @@
 #include "base/types.hpp"
 #include "format/chunk_grid.hpp"
 #include "format/data_type.hpp"
+#include "format/extension.hpp"
+#include "format/json.hpp"
 
 namespace zj {
 
 struct ChunkKeyEncoding {
+  /// True for the `default` encoding, whose keys start with "c"; false for `v2`.
+  bool prefixed = true;
+  char separator = '/';
+
   /// The key of the chunk at `coords`, relative to the array.
   [[nodiscard]] std::string key(ShapeView coords) const;
 };
@@ -27,10 +33,15 @@ struct ArrayMetadata {
   ChunkKeyEncoding key_encoding;
   /// One element in native byte order; for a variable-length type, the string's own bytes.
   std::vector<std::uint8_t> fill_value;
-  /// False where v2 metadata says null. Absent chunks then read as zeros.
+  /// False where v2 metadata says null. `fill_value` is then zeros, or NaT for a date or duration.
   bool has_fill_value = true;
   /// Empty, or one entry per dimension. For v2 they come from `_ARRAY_DIMENSIONS`.
   std::vector<std::optional<std::string>> dimension_names;
+  /// In encoding order and under their v3 names. A v2 array has `transpose` for F order, then
+  /// `bytes` or its object codec, its filters and its compressor.
+  std::vector<Extension> codecs;
+  /// Set for a v2 array, whose filters work on raw bytes: the words that `dtype` makes big-endian.
+  std::optional<std::vector<WordRun>> v2_big_endian;
 };
 
 class Consolidated;
@@ -52,9 +63,30 @@ struct NodeMetadata {
 /// array does not spoil the rest. Paths are relative to the group: "a/b", or "" for itself.
 class Consolidated {
  public:
+  /// `document` is a group's zarr.json (format 3) or its .zmetadata (format 2).
+  Consolidated(Json document, int zarr_format);
+  Consolidated(const Consolidated&) = delete;
+  Consolidated& operator=(const Consolidated&) = delete;
+
+  /// The result's own `consolidated` is null: this object goes on serving the nodes below it.
   [[nodiscard]] std::optional<NodeMetadata> find(const std::string& path) const;
   /// The names of the direct members of the group at `path`, sorted.
   [[nodiscard]] std::vector<std::string> members(const std::string& path) const;
+
+ private:
+  /// Points into `document_`.
+  struct Entry {
+    const Json* metadata = nullptr;
+    const Json* v2_attributes = nullptr;
+    bool v2_array = false;
+  };
+
+  void index_v2();
+  void index_v3(const std::string& path, const Json& node);
+
+  Json document_;
+  int zarr_format_;
+  std::map<std::string, Entry> entries_;
 };
 
 /// The largest metadata document that is read.

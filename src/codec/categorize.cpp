@@ -1,0 +1,83 @@
+// numcodecs' `categorize`: a string is stored as its label's number, from 1. Other numbers decode
+// to the empty string.
+#include <cstring>
+
+#include "base/error.hpp"
+#include "codec/numbers.hpp"
+#include "codec/registry.hpp"
+#include "format/text.hpp"
+
+namespace zj {
+namespace {
+
+class Categorize final : public Codec {
+ public:
+  Categorize(std::span<const Json> labels, StoredType decoded, NumberType encoded)
+      : decoded_(std::move(decoded)), encoded_(encoded) {
+    labels_->emplace_back();
+    for (const Json& label : labels) {
+      const std::string& text = label.text();
+      labels_->push_back(decoded_.type.variable_length() ? Label(text.begin(), text.end())
+                                                         : to_utf32(text));
+    }
+  }
+
+  ByteCount encoded_size(ByteCount decoded, ShapeView) const override {
+    decoded.most /= decoded_.type.size;
+    return decoded.times(encoded_.size);
+  }
+
+  ConstBytes decode(ConstBytes encoded, Output& out) const override {
+    if (encoded.size() % encoded_.size != 0) {
+      fail_corrupt("the categorize data has {} bytes, which is not a multiple of {}",
+                   encoded.size(), encoded_.size);
+    }
+    const std::size_t size = decoded_.type.size;
+    const std::size_t count = encoded.size() / encoded_.size;
+    const Bytes decoded = out.take(ByteCount{count}.times(size).most, "categorize");
+    std::ranges::fill(decoded, 0);
+    for (std::size_t i = 0; i < count; ++i) {
+      const auto number = load_one<std::uint64_t>(encoded_, encoded.subspan(i * encoded_.size));
+      const Label& label = (*labels_)[number < labels_->size() ? number : 0];
+      if (decoded_.type.variable_length()) {
+        const StringRef string{label.empty() ? "" : as_text(label).data(), label.size()};
+        std::memcpy(&decoded[i * size], &string, size);
+      } else {
+        std::copy_n(label.begin(), std::min(label.size(), size), &decoded[i * size]);
+      }
+    }
+    reverse_words(decoded, size, decoded_.big_endian);
+    if (decoded_.type.variable_length()) out.strings().push_back(labels_);
+    return decoded;
+  }
+
+ private:
+  using Label = std::vector<std::uint8_t>;
+
+  StoredType decoded_;
+  NumberType encoded_;
+  std::shared_ptr<std::vector<Label>> labels_ = std::make_shared<std::vector<Label>>();
+};
+
+}  // namespace
+
+std::unique_ptr<Codec> make_categorize(const Json& configuration, Stage& stage) {
+  if (!stage.v2_big_endian) fail(ErrorCode::unsupported, "it is supported only in Zarr v2");
+  // In an array of objects, this is the codec that gives bytes.
+  StoredType decoded = std::exchange(stage.serialized, true)
+                           ? parse_dtype(configuration.required("dtype"))
+                           : StoredType{stage.data_type};
+  const Json& astype = configuration["astype"];
+  const StoredType encoded =
+      astype.is_null() ? StoredType{numeric_type(Kind::unsigned_integer, 1)} : parse_dtype(astype);
+  const bool text = decoded.type.kind == Kind::text || decoded.type.kind == Kind::fixed_text;
+  if (!text || !encoded.type.numeric() || encoded.type.kind == Kind::complex) {
+    fail(ErrorCode::unsupported, "storing {} as {} is not supported", decoded.type.name,
+         encoded.type.name);
+  }
+  return std::make_unique<Categorize>(
+      configuration.list("labels"), std::move(decoded),
+      NumberType{encoded.type.kind, encoded.type.size, !encoded.big_endian.empty()});
+}
+
+}  // namespace zj

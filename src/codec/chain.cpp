@@ -1,0 +1,188 @@
+#include "codec/chain.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <numeric>
+#include <ranges>
+
+#include "base/error.hpp"
+#include "codec/bytes.hpp"
+#include "codec/registry.hpp"
+#include "codec/transpose.hpp"
+
+namespace zj {
+namespace {
+
+Stage first_stage(const ArrayMetadata& array) {
+  Stage stage{.data_type = array.data_type, .v2_big_endian = array.v2_big_endian};
+  for (std::size_t k = 0; k < array.shape.size(); ++k) {
+    stage.granule.push_back(array.shape[k] == 0 ? 0 : array.grid.axes[k].granule());
+  }
+  return stage;
+}
+
+std::optional<CodecKind> kind_of(const std::string& name) {
+  if (name == "transpose") return CodecKind::array_to_array;
+  if (name == "bytes" || name == "endian" || name == "sharding_indexed") {
+    return CodecKind::array_to_bytes;
+  }
+  const CodecEntry* entry = find_codec(name);
+  return entry != nullptr ? std::optional(entry->kind) : std::nullopt;
+}
+
+void check_position(CodecKind kind, const Stage& stage) {
+  // A v2 filter takes whatever bytes it is given for an array.
+  if (stage.v2_big_endian && kind == CodecKind::array_to_array) return;
+  if (stage.serialized && kind != CodecKind::bytes_to_bytes) {
+    fail(ErrorCode::metadata, "it takes an array, but follows a codec that gives bytes");
+  }
+  if (!stage.serialized && kind == CodecKind::bytes_to_bytes) {
+    fail(ErrorCode::metadata, "it takes bytes, but no array-to-bytes codec comes before it");
+  }
+}
+
+void require_shape(const Stage& stage) {
+  if (stage.flattened) {
+    fail(ErrorCode::unsupported, "it cannot follow a codec that changes the chunk's shape");
+  }
+}
+
+}  // namespace
+
+CodecChain::CodecChain(const ArrayMetadata& array)
+    : CodecChain(array.codecs, first_stage(array), array.fill_value) {}
+
+CodecChain::CodecChain(const std::vector<Extension>& codecs, Stage stage, ConstBytes fill_value)
+    : element_size_(stage.data_type.size),
+      order_(stage.granule.size()),
+      description_(dump_extensions(codecs)) {
+  if (codecs.size() > kMaxCodecs) {
+    fail(ErrorCode::unsupported, "there are {} codecs; the limit is {}", codecs.size(), kMaxCodecs);
+  }
+  std::iota(order_.begin(), order_.end(), 0);
+  stage.order = order_;
+  const std::uint64_t granule_bytes = checked_product(stage.granule, element_size_).value_or(1);
+
+  for (const Extension& codec : codecs) {
+    const std::string name = quote(codec.v2_id.empty() ? codec.name : codec.v2_id);
+    const auto kind = kind_of(codec.name);
+    if (!kind && !codec.must_understand) continue;
+    if (!kind) fail(ErrorCode::unsupported, "the codec {} is not supported", name);
+    try {
+      check_position(*kind, stage);
+      append(codec, stage, fill_value);
+    } catch (const Error& error) {
+      throw error.at("codec " + name);
+    }
+    stage.serialized |= kind == CodecKind::array_to_bytes;
+  }
+  if (!stage.serialized) {
+    fail(ErrorCode::metadata, "the codecs {} lack an array-to-bytes codec such as \"bytes\"",
+         description_);
+  }
+  if (steps_.size() != 1) sharding_ = nullptr;
+  find_layout(granule_bytes);
+}
+
+void CodecChain::append(const Extension& codec, Stage& stage, ConstBytes fill_value) {
+  if (const CodecEntry* entry = find_codec(codec.name)) {
+    if (auto step = entry->make(codec.configuration, stage)) steps_.push_back(std::move(step));
+  } else if (codec.name == "transpose") {
+    append_transpose(codec.configuration, stage);
+  } else if (codec.name == "sharding_indexed") {
+    append_sharding(codec.configuration, stage, fill_value);
+  } else {
+    append_bytes(codec.configuration, stage);
+  }
+}
+
+void CodecChain::append_transpose(const Json& configuration, Stage& stage) {
+  require_shape(stage);
+  const std::vector<int> order = parse_transpose_order(configuration, order_.size());
+  stage.granule = permute<std::int64_t>(stage.granule, order);
+  if (steps_.empty()) {
+    order_ = permute<int>(order_, order);
+  } else {
+    steps_.push_back(make_transpose(order, stage));
+    stage.order = permute<int>(stage.order, order);
+  }
+}
+
+void CodecChain::append_bytes(const Json& configuration, const Stage& stage) {
+  std::vector<WordRun> words = big_endian_words(configuration, stage);
+  if (words.empty()) return;
+  if (steps_.empty() && stage.data_type.kind != Kind::structured) {
+    swap_unit_ = words[0].word_size;
+  } else {
+    steps_.push_back(make_byte_swap(stage.data_type.size, std::move(words)));
+  }
+}
+
+void CodecChain::append_sharding(const Json& configuration, const Stage& stage,
+                                 ConstBytes fill_value) {
+  require_shape(stage);
+  if (stage.nesting == kMaxShardNesting) {
+    fail(ErrorCode::unsupported, "shards are nested more than {} deep", kMaxShardNesting);
+  }
+  std::vector<std::uint8_t> encoded_fill(fill_value.begin(), fill_value.end());
+  try {
+    for (const auto& step : steps_) encoded_fill = step->encode_fill(encoded_fill);
+  } catch (const Error& error) {
+    fail(ErrorCode::metadata, "the fill value cannot be encoded: {}", error.what());
+  }
+  auto sharding = std::make_shared<Sharding>(configuration, stage, std::move(encoded_fill));
+  sharding_ = sharding.get();
+  steps_.push_back(std::move(sharding));
+}
+
+void CodecChain::find_layout(std::uint64_t granule_bytes) {
+  Layout layout;
+  auto step = steps_.begin();
+  const auto role = [&] { return step == steps_.end() ? LayoutRole() : (*step)->role(); };
+  if (role().shuffle > 1 && granule_bytes % role().shuffle == 0) {
+    layout.shuffle = role().shuffle;
+    ++step;
+  }
+  layout.compressor = role().compressor;
+  if (layout.compressor != Compressor::none) ++step;
+  for (; role().checksum; ++step) layout.checksummed = true;
+  if (step == steps_.end()) layout_ = layout;
+}
+
+ConstBytes CodecChain::verify(ConstBytes stored) const {
+  StringHeap strings;
+  Output any_size({.most = UINT64_MAX, .exact = false}, nullptr, {}, strings);
+  for (const auto& step : std::views::reverse(steps_)) {
+    if (!step->role().checksum) break;
+    stored = step->decode(stored, any_size);
+  }
+  return stored;
+}
+
+ByteCount CodecChain::encoded_size(ShapeView shape) const {
+  ByteCount size{.most = element_size_};
+  for (const std::int64_t length : shape) size = size.times(length);
+  for (const auto& step : steps_) size = step->encoded_size(size, shape);
+  return size;
+}
+
+void CodecChain::decode(ConstBytes stored, ShapeView shape, Bytes out, StringHeap& strings) const {
+  std::array<ByteCount, kMaxCodecs> sizes;
+  sizes[0] = {.most = out.size()};
+  for (std::size_t i = 1; i < steps_.size(); ++i) {
+    sizes[i] = steps_[i - 1]->encoded_size(sizes[i - 1], shape);
+  }
+  std::unique_ptr<std::uint8_t[]> held;
+  for (std::size_t i = steps_.size(); i-- > 0;) {
+    Output output(sizes[i], i == 0 ? out.data() : nullptr, shape, strings);
+    stored = steps_[i]->decode(stored, output);
+    if (auto memory = output.release()) held = std::move(memory);
+  }
+  if (stored.size() != out.size()) {
+    fail_corrupt("the chunk has {} bytes, but the metadata implies {}", stored.size(), out.size());
+  }
+  if (stored.data() != out.data()) std::memcpy(out.data(), stored.data(), out.size());
+}
+
+}  // namespace zj

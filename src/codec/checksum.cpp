@@ -1,0 +1,133 @@
+// The codecs that add a little-endian 32-bit checksum at one end of the data.
+#include <crc32c/crc32c.h>
+#include <libdeflate.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+
+#include "base/error.hpp"
+#include "codec/registry.hpp"
+
+namespace zj {
+namespace {
+
+using Sum = std::uint32_t (*)(ConstBytes data, std::uint32_t seed);
+
+std::uint32_t castagnoli(ConstBytes data, std::uint32_t seed) {
+  return crc32c_extend(seed, data.data(), data.size());
+}
+
+std::uint32_t crc32(ConstBytes data, std::uint32_t seed) {
+  return libdeflate_crc32(seed, data.data(), data.size());
+}
+
+std::uint32_t adler32(ConstBytes data, std::uint32_t seed) {
+  return libdeflate_adler32(seed, data.data(), data.size());
+}
+
+// HDF5's variant: words are big-endian, and a positive multiple of 65535 reduces to 65535, not 0.
+std::uint32_t fletcher32(ConstBytes data, std::uint32_t) {
+  const auto reduce = [](std::uint64_t sum) { return sum == 0 ? 0 : ((sum - 1) % 0xFFFF) + 1; };
+  std::uint64_t low = 0;
+  std::uint64_t high = 0;
+  while (!data.empty()) {
+    const std::size_t size = std::min(data.size(), kMiB);
+    for (std::size_t at = 0; at < size; at += 2) {
+      low += (data[at] << 8U) | (at + 1 < size ? data[at + 1] : 0);
+      high += low;
+    }
+    low = reduce(low);
+    high = reduce(high);
+    data = data.subspan(size);
+  }
+  return (high << 16U) | low;
+}
+
+// Bob Jenkins' lookup3 hash of little-endian words. Each round treats the three words in rotation.
+std::uint32_t lookup3(ConstBytes data, std::uint32_t seed) {
+  std::array<std::uint32_t, 3> state{};
+  state.fill(0xDEADBEEF + static_cast<std::uint32_t>(data.size()) + seed);
+  if (data.empty()) return state[2];
+  for (;;) {
+    for (std::uint32_t& word : state) {
+      const std::size_t size = std::min<std::size_t>(data.size(), 4);
+      word += load_le<std::uint32_t>(data.data(), size);
+      data = data.subspan(size);
+    }
+    if (data.empty()) break;
+    for (std::size_t i = 0; const int bits : {4, 6, 8, 16, 19, 4}) {
+      std::uint32_t& previous = state[(i + 2) % 3];
+      state[i % 3] = (state[i % 3] - previous) ^ std::rotl(previous, bits);
+      ++i;
+      previous += state[i % 3];
+    }
+  }
+  for (std::size_t i = 2; const int bits : {14, 11, 25, 16, 4, 14, 24}) {
+    const std::uint32_t previous = state[(i + 2) % 3];
+    state[i % 3] = (state[i % 3] ^ previous) - std::rotl(previous, bits);
+    ++i;
+  }
+  return state[2];
+}
+
+class Checksum final : public Codec {
+ public:
+  Checksum(std::string_view name, Sum sum, std::uint32_t seed, bool at_end)
+      : name_(name), sum_(sum), seed_(seed), at_end_(at_end) {}
+
+  LayoutRole role() const override { return {.checksum = true}; }
+  ByteCount encoded_size(ByteCount decoded, ShapeView) const override { return decoded.plus(4); }
+
+  ConstBytes decode(ConstBytes encoded, Output& out) const override {
+    if (encoded.size() < 4) {
+      fail_corrupt("the chunk is truncated: {} bytes cannot hold the {} checksum", encoded.size(),
+                   name_);
+    }
+    const ConstBytes data = encoded.subspan(at_end_ ? 0 : 4, encoded.size() - 4);
+    const auto stored = load_le<std::uint32_t>(&encoded[at_end_ ? data.size() : 0]);
+    if (const std::uint32_t computed = sum_(data, seed_); computed != stored) {
+      fail_corrupt("the {} checksum is {:#010x}, but {:#010x} is stored", name_, computed, stored);
+    }
+    out.check(data.size(), "checksummed");
+    return data;
+  }
+
+ private:
+  std::string_view name_;
+  Sum sum_;
+  std::uint32_t seed_;
+  bool at_end_;
+};
+
+bool at_end(const Json& configuration, bool fallback) {
+  return configuration.choice_or("location", fallback, {"start", "end"}) == 1;
+}
+
+}  // namespace
+
+std::unique_ptr<Codec> make_crc32c(const Json& configuration, Stage&) {
+  return std::make_unique<Checksum>("crc32c", castagnoli, 0, at_end(configuration, true));
+}
+
+std::unique_ptr<Codec> make_crc32(const Json& configuration, Stage&) {
+  return std::make_unique<Checksum>("crc32", crc32, 0, at_end(configuration, false));
+}
+
+std::unique_ptr<Codec> make_adler32(const Json& configuration, Stage&) {
+  return std::make_unique<Checksum>("adler32", adler32, 1, at_end(configuration, false));
+}
+
+std::unique_ptr<Codec> make_fletcher32(const Json& configuration, Stage&) {
+  return std::make_unique<Checksum>("fletcher32", fletcher32, 0, at_end(configuration, true));
+}
+
+std::unique_ptr<Codec> make_jenkins_lookup3(const Json& configuration, Stage&) {
+  if (!configuration["prefix"].is_null()) {
+    fail(ErrorCode::unsupported, "a \"prefix\" is not supported");
+  }
+  const std::uint32_t seed = configuration.integer_or("initval", 0, 0, UINT32_MAX);
+  return std::make_unique<Checksum>("jenkins_lookup3", lookup3, seed, at_end(configuration, true));
+}
+
+}  // namespace zj

@@ -1,0 +1,124 @@
+// What every codec implements. A codec is made once per array from its configuration and the stage
+// it stands at, and is then immutable.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "base/types.hpp"
+#include "format/data_type.hpp"
+#include "format/json.hpp"
+
+namespace zj {
+
+enum class Compressor : std::uint8_t { none, blosc, zstd, lz4, gzip, zlib };
+
+/// Owns the bytes that decoded `StringRef`s point into.
+using StringHeap = std::vector<std::shared_ptr<const void>>;
+
+/// The most that a chunk of variable-length elements may decode to.
+inline constexpr std::uint64_t kMaxVariableLengthBytes = 2 * kGiB;
+
+/// What the metadata implies about a size. Arithmetic on it saturates.
+struct ByteCount {
+  std::uint64_t most = 0;
+  /// Whether the size is exactly `most`.
+  bool exact = true;
+
+  [[nodiscard]] ByteCount plus(std::uint64_t bytes) const;
+  [[nodiscard]] ByteCount times(std::uint64_t factor) const;
+};
+
+/// What a codec is given to encode. Making a codec updates it to what the next one is given.
+struct Stage {
+  DataType data_type;
+  /// Per dimension, a number that divides the length of every chunk; 0 if the array has no chunks.
+  Shape granule;
+  /// Dimension k here is dimension `order[k]` of the shape that `CodecChain::decode` is given.
+  std::vector<int> order;
+  /// As in `ArrayMetadata`.
+  std::optional<std::vector<WordRun>> v2_big_endian;
+  /// True once an array-to-bytes codec has been passed.
+  bool serialized = false;
+  /// True once a codec has given up the chunk's shape.
+  bool flattened = false;
+  /// The number of shards around this chain.
+  int nesting = 0;
+};
+
+/// Where one codec puts one decoded chunk. No memory is given out beyond what the metadata allows.
+class Output {
+ public:
+  /// Decodes into all of `room` or its beginning, and returns the size; nothing if it is too small.
+  using Decoder = std::function<std::optional<std::size_t>(Bytes room)>;
+
+  /// `memory` holds exactly `size` bytes. If it is null, memory is allocated when asked for.
+  Output(ByteCount size, std::uint8_t* memory, ShapeView shape, StringHeap& strings)
+      : size_(size), memory_(memory), shape_(shape), strings_(&strings) {}
+
+  /// Throws `corrupt_chunk` unless the metadata allows `size` bytes. `codec` is for the message.
+  void check(std::uint64_t size, std::string_view codec) const;
+  /// Checks `size` and returns that much uninitialised memory.
+  Bytes take(std::uint64_t size, std::string_view codec);
+  /// For streams that do not state their size. Where the metadata does not either, `decode` runs
+  /// again with more room until it fits, starting from `guess` bytes.
+  ConstBytes fill(std::uint64_t guess, std::string_view codec, const Decoder& decode);
+
+  [[nodiscard]] ByteCount size() const { return size_; }
+  /// The shape that `CodecChain::decode` was given.
+  [[nodiscard]] ShapeView shape() const { return shape_; }
+  [[nodiscard]] StringHeap& strings() const { return *strings_; }
+  /// The memory that was allocated, if any.
+  std::unique_ptr<std::uint8_t[]> release() { return std::move(owned_); }
+
+ private:
+  Bytes allocate(std::uint64_t size);
+
+  ByteCount size_;
+  std::uint8_t* memory_;
+  ShapeView shape_;
+  StringHeap* strings_;
+  std::unique_ptr<std::uint8_t[]> owned_;
+};
+
+/// A codec's part in a `Layout`. At most one member is set.
+struct LayoutRole {
+  Compressor compressor = Compressor::none;
+  std::uint32_t shuffle = 1;
+  bool checksum = false;
+};
+
+class Codec {
+ public:
+  Codec() = default;
+  Codec(const Codec&) = delete;
+  Codec& operator=(const Codec&) = delete;
+  virtual ~Codec() = default;
+
+  /// `shape` is the one that `CodecChain::decode` is given.
+  [[nodiscard]] virtual ByteCount encoded_size(ByteCount decoded, ShapeView shape) const = 0;
+  /// Returns the decoded bytes, whose size `out` has checked: memory from `out`, or a part of
+  /// `encoded`. Throws `corrupt_chunk`.
+  virtual ConstBytes decode(ConstBytes encoded, Output& out) const = 0;
+
+  [[nodiscard]] virtual LayoutRole role() const { return {}; }
+  /// For an array-to-array codec: the fill value that a shard after it has.
+  [[nodiscard]] virtual std::vector<std::uint8_t> encode_fill(ConstBytes fill_value) const {
+    return {fill_value.begin(), fill_value.end()};
+  }
+};
+
+/// A codec whose encoded size depends on the data.
+class CompressingCodec : public Codec {
+ public:
+  /// Far more than any compressor adds to data that does not compress.
+  [[nodiscard]] ByteCount encoded_size(ByteCount decoded, ShapeView) const final {
+    return {.most = decoded.times(2).plus(4 * kKiB).most, .exact = false};
+  }
+};
+
+}  // namespace zj

@@ -1,0 +1,34 @@
+// numcodecs' `packbits`: a count of padding bits, then eight bools a byte, highest bit first.
+#include "base/error.hpp"
+#include "codec/registry.hpp"
+
+namespace zj {
+namespace {
+
+class PackBits final : public Codec {
+ public:
+  ByteCount encoded_size(ByteCount decoded, ShapeView) const override {
+    return {.most = 1 + ceil_div<std::uint64_t>(decoded.most, 8), .exact = decoded.exact};
+  }
+
+  ConstBytes decode(ConstBytes encoded, Output& out) const override {
+    if (encoded.empty() || encoded[0] > (encoded.size() == 1 ? 0 : 7)) {
+      fail_corrupt("the packbits data does not start with a valid count of padding bits");
+    }
+    const Bytes decoded = out.take((8 * (encoded.size() - 1)) - encoded[0], "packbits");
+    for (std::size_t i = 0; i < decoded.size(); ++i) {
+      decoded[i] = (encoded[1 + (i / 8)] >> (7 - (i % 8))) & 1U;
+    }
+    return decoded;
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Codec> make_packbits(const Json&, Stage& stage) {
+  stage.data_type = numeric_type(Kind::unsigned_integer, 1);
+  stage.flattened = true;
+  return std::make_unique<PackBits>();
+}
+
+}  // namespace zj

@@ -1,0 +1,57 @@
+#include "codec/registry.hpp"
+
+#include <algorithm>
+#include <array>
+
+namespace zj {
+namespace {
+
+using enum CodecKind;
+
+constexpr std::string_view kNumcodecs = "numcodecs.";
+
+// Rounding happened when the values were encoded.
+std::unique_ptr<Codec> make_bitround(const Json&, Stage&) { return nullptr; }
+
+constexpr auto kCodecs = std::to_array<CodecEntry>({
+    {"bitround", array_to_array, make_bitround},
+    {"cast_value", array_to_array, make_cast_value},
+    {"scale_offset", array_to_array, make_scale_offset},
+    {"numcodecs.astype", array_to_array, make_astype},
+    {"numcodecs.bitround", array_to_array, make_bitround},
+    {"numcodecs.categorize", array_to_array, make_categorize},
+    {"numcodecs.delta", array_to_array, make_delta},
+    {"numcodecs.fixedscaleoffset", array_to_array, make_fixedscaleoffset},
+    {"numcodecs.packbits", array_to_array, make_packbits},
+    {"numcodecs.quantize", array_to_array, make_quantize},
+    {"vlen-bytes", array_to_bytes, make_vlen},
+    {"vlen-utf8", array_to_bytes, make_vlen},
+    {"adler32", bytes_to_bytes, make_adler32},
+    {"base64", bytes_to_bytes, make_base64},
+    {"blosc", bytes_to_bytes, make_blosc},
+    {"bz2", bytes_to_bytes, make_bz2},
+    {"crc32", bytes_to_bytes, make_crc32},
+    {"crc32c", bytes_to_bytes, make_crc32c},
+    {"fletcher32", bytes_to_bytes, make_fletcher32},
+    {"gzip", bytes_to_bytes, make_gzip},
+    {"jenkins_lookup3", bytes_to_bytes, make_jenkins_lookup3},
+    {"lz4", bytes_to_bytes, make_lz4},
+    {"lzma", bytes_to_bytes, make_lzma},
+    {"shuffle", bytes_to_bytes, make_shuffle},
+    {"zlib", bytes_to_bytes, make_zlib},
+    {"zstd", bytes_to_bytes, make_zstd},
+});
+
+}  // namespace
+
+const CodecEntry* find_codec(std::string_view name) {
+  // A bytes-to-bytes codec is the same with or without the prefix. Others are not: the registered
+  // `packbits` differs from `numcodecs.packbits`.
+  const std::string_view bare = name.substr(name.starts_with(kNumcodecs) ? kNumcodecs.size() : 0);
+  const auto* found = std::ranges::find_if(kCodecs, [&](const CodecEntry& entry) {
+    return entry.name == (entry.kind == bytes_to_bytes ? bare : name);
+  });
+  return found == kCodecs.end() ? nullptr : found;
+}
+
+}  // namespace zj

@@ -1,0 +1,50 @@
+// The codecs by name. `bytes`, `transpose` and `sharding_indexed` shape the chain itself, which
+// makes them.
+#pragma once
+
+#include <memory>
+#include <string_view>
+
+#include "codec/codec.hpp"
+
+namespace zj {
+
+enum class CodecKind : std::uint8_t { array_to_array, array_to_bytes, bytes_to_bytes };
+
+/// Returns null for a codec that decodes to what it is given.
+using CodecFactory = std::unique_ptr<Codec>(const Json& configuration, Stage& stage);
+
+struct CodecEntry {
+  std::string_view name;
+  CodecKind kind;
+  CodecFactory* make;
+};
+
+/// Looks up a v3 name. Returns null for an unknown one.
+const CodecEntry* find_codec(std::string_view name);
+
+CodecFactory make_adler32;
+CodecFactory make_astype;
+CodecFactory make_base64;
+CodecFactory make_blosc;
+CodecFactory make_bz2;
+CodecFactory make_cast_value;
+CodecFactory make_categorize;
+CodecFactory make_crc32;
+CodecFactory make_crc32c;
+CodecFactory make_delta;
+CodecFactory make_fixedscaleoffset;
+CodecFactory make_fletcher32;
+CodecFactory make_gzip;
+CodecFactory make_jenkins_lookup3;
+CodecFactory make_lz4;
+CodecFactory make_lzma;
+CodecFactory make_packbits;
+CodecFactory make_quantize;
+CodecFactory make_scale_offset;
+CodecFactory make_shuffle;
+CodecFactory make_vlen;
+CodecFactory make_zlib;
+CodecFactory make_zstd;
+
+}  // namespace zj

@@ -1,0 +1,34 @@
+// Parsed documents into nodes. Errors state the cause and leave the document's name to the caller.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/error.hpp"
+#include "format/json.hpp"
+#include "format/metadata.hpp"
+
+namespace zj {
+
+NodeMetadata parse_v3_node(const Json& document);
+/// `attributes` is an object or null.
+NodeMetadata parse_v2_node(const Json& document, const Json& attributes, bool is_array);
+
+/// Throws unless `document` is an object that declares this version.
+void check_zarr_format(const Json& document, int zarr_format);
+/// The text of an object. Null stands for an empty one.
+std::string dump_attributes(const Json& attributes);
+/// Throws if the largest chunk has more than `kMaxExtent` bytes.
+void check_chunk_size(const ArrayMetadata& array);
+
+/// Runs `work`, and puts `where` before the message of any Error that it throws.
+template <class Work>
+auto within(std::string_view where, const Work& work) {
+  try {
+    return work();
+  } catch (const Error& error) {
+    throw error.at(where);
+  }
+}
+
+}  // namespace zj

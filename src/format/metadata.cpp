@@ -1,0 +1,103 @@
+#include "format/metadata.hpp"
+
+#include <array>
+#include <charconv>
+
+#include "base/error.hpp"
+#include "format/documents.hpp"
+
+namespace zj {
+namespace {
+
+std::optional<Json> read_json(const DocumentReader& read, const std::string& name) {
+  const auto text = read(name);
+  if (!text) return std::nullopt;
+  return within(name, [&] {
+    if (text->size() > kMaxMetadataBytes) {
+      fail(ErrorCode::unsupported, "the document has {} bytes; the limit is {}", text->size(),
+           kMaxMetadataBytes);
+    }
+    if (text->empty()) fail(ErrorCode::metadata, "the document is empty");
+    return Json::parse(*text);
+  });
+}
+
+NodeMetadata load_v3(Json document, bool use_consolidated) {
+  NodeMetadata node = parse_v3_node(document);
+  const Json& consolidated = document["consolidated_metadata"];
+  if (use_consolidated && !node.array && consolidated["kind"].text() == "inline") {
+    node.consolidated = std::make_shared<Consolidated>(std::move(document), 3);
+  }
+  return node;
+}
+
+NodeMetadata load_v2(const DocumentReader& read, const Json& document, bool is_array) {
+  const Json attributes = read_json(read, ".zattrs").value_or(Json());
+  if (!attributes.is_null() && !attributes.is_object()) {
+    fail(ErrorCode::metadata, ".zattrs: the document must be an object, not {}",
+         attributes.excerpt());
+  }
+  return within(is_array ? ".zarray" : ".zgroup",
+                [&] { return parse_v2_node(document, attributes, is_array); });
+}
+
+}  // namespace
+
+std::string ChunkKeyEncoding::key(ShapeView coords) const {
+  std::string key = prefixed ? "c" : "";
+  for (const std::int64_t coord : coords) {
+    if (!key.empty()) key += separator;
+    std::array<char, 20> digits;
+    key.append(digits.begin(), std::to_chars(digits.begin(), digits.end(), coord).ptr);
+  }
+  if (key.empty()) key += '0';
+  return key;
+}
+
+void check_zarr_format(const Json& document, int zarr_format) {
+  if (!document.is_object()) {
+    fail(ErrorCode::metadata, "the document must be an object, not {}", document.excerpt());
+  }
+  const Json& found = document.required("zarr_format");
+  const auto version = parse_double(found.text());
+  if (version != zarr_format) {
+    fail(version > 3 ? ErrorCode::unsupported : ErrorCode::metadata,
+         "\"zarr_format\" must be {}, not {}", zarr_format, found.excerpt());
+  }
+}
+
+std::string dump_attributes(const Json& attributes) {
+  if (attributes.is_null()) return "{}";
+  if (!attributes.is_object()) {
+    fail(ErrorCode::metadata, "the attributes must be an object, not {}", attributes.excerpt());
+  }
+  return attributes.dump();
+}
+
+void check_chunk_size(const ArrayMetadata& array) {
+  Shape largest;
+  for (const GridAxis& axis : array.grid.axes) largest.push_back(axis.longest());
+  if (checked_product(largest, array.data_type.size).value_or(INT64_MAX) > kMaxExtent) {
+    fail(ErrorCode::unsupported, "a chunk is too large: the limit is {} bytes", kMaxExtent);
+  }
+}
+
+std::optional<NodeMetadata> load_node(const DocumentReader& read, bool use_consolidated) {
+  if (auto document = read_json(read, "zarr.json")) {
+    return within("zarr.json", [&] { return load_v3(*std::move(document), use_consolidated); });
+  }
+  if (const auto document = read_json(read, ".zarray")) return load_v2(read, *document, true);
+
+  std::optional<NodeMetadata> group;
+  if (const auto document = read_json(read, ".zgroup")) group = load_v2(read, *document, false);
+  auto document = use_consolidated ? read_json(read, ".zmetadata") : std::nullopt;
+  if (!document) return group;
+  const auto consolidated =
+      within(".zmetadata", [&] { return std::make_shared<Consolidated>(*std::move(document), 2); });
+  // .zmetadata repeats .zgroup, so it is enough on its own.
+  if (!group) group = consolidated->find("");
+  if (group && !group->array) group->consolidated = consolidated;
+  return group;
+}
+
+}  // namespace zj

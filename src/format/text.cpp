@@ -1,0 +1,81 @@
+#include "format/text.hpp"
+
+#include <array>
+#include <bit>
+
+namespace zj {
+namespace {
+
+int base64_digit(char c) {
+  if (c >= 'A' && c <= 'Z') return c - 'A';
+  if (c >= 'a' && c <= 'z') return c - 'a' + 26;
+  if (c >= '0' && c <= '9') return c - '0' + 52;
+  if (c == '+') return 62;
+  return c == '/' ? 63 : -1;
+}
+
+// Removes the first code point from `text`, which is not empty. Returns nothing if it is invalid.
+std::optional<std::uint32_t> take_code_point(std::string_view& text) {
+  constexpr std::array<std::uint32_t, 5> kLeast{0, 0, 0x80, 0x800, 0x10000};
+  const auto lead = static_cast<std::uint8_t>(text[0]);
+  const auto size = static_cast<std::size_t>(std::countl_one(lead));
+  if (size == 0) {
+    text.remove_prefix(1);
+    return lead;
+  }
+  if (size == 1 || size > 4 || size > text.size()) return std::nullopt;
+  std::uint32_t point = lead & (0x7FU >> size);
+  for (std::size_t i = 1; i < size; ++i) {
+    if ((text[i] & 0xC0) != 0x80) return std::nullopt;
+    point = (point << 6U) | (text[i] & 0x3F);
+  }
+  text.remove_prefix(size);
+  const bool surrogate = point >= 0xD800 && point <= 0xDFFF;
+  if (point < kLeast[size] || point > 0x10FFFF || surrogate) return std::nullopt;
+  return point;
+}
+
+}  // namespace
+
+std::optional<std::vector<std::uint8_t>> decode_base64(std::string_view text) {
+  std::vector<std::uint8_t> out;
+  out.reserve(text.size() / 4 * 3);
+  std::uint32_t bits = 0;
+  int held = 0;
+  int padding = 0;
+  for (const char c : text) {
+    if (c == '\n' || c == '\r') continue;
+    if (c == '=') {
+      if (++padding > 2) return std::nullopt;
+      continue;
+    }
+    const int digit = base64_digit(c);
+    if (digit < 0 || padding > 0) return std::nullopt;
+    bits = (bits << 6U) | digit;
+    held += 6;
+    if (held >= 8) {
+      held -= 8;
+      out.push_back(static_cast<std::uint8_t>(bits >> held));
+    }
+  }
+  if (held != 2 * padding) return std::nullopt;
+  return out;
+}
+
+bool is_utf8(std::string_view text) {
+  while (!text.empty()) {
+    if (!take_code_point(text)) return false;
+  }
+  return true;
+}
+
+std::vector<std::uint8_t> to_utf32(std::string_view text) {
+  std::vector<std::uint8_t> out;
+  while (!text.empty()) {
+    const auto bytes = std::bit_cast<std::array<std::uint8_t, 4>>(take_code_point(text).value());
+    out.insert(out.end(), bytes.begin(), bytes.end());
+  }
+  return out;
+}
+
+}  // namespace zj
