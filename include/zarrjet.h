@@ -207,7 +207,8 @@ typedef enum zj_selector_kind {
   ZJ_SELECT_LIST = 3   /* `count` `indices`, in any order, repeats allowed */
 } zj_selector_kind;
 
-/* One dimension of an outer selection. A negative index, alone or in a list, counts from the end. */
+/* One dimension of an outer selection. A negative index, alone or in a list, counts from the end.
+ */
 typedef struct zj_selector {
   int32_t kind; /* a zj_selector_kind */
   int64_t start;
@@ -268,7 +269,8 @@ ZJ_API zj_status zj_read(zj_context* context, const zj_view* view,
 ZJ_API zj_status zj_read_async(zj_context* context, const zj_view* view,
                                const zj_destination* destination, uint32_t flags,
                                zj_request** request, zj_error* error);
-/* Returns nonzero once the request has ended, waiting up to `seconds`; if negative, without limit. */
+/* Returns nonzero once the request has ended, waiting up to `seconds`; if negative, without limit.
+ */
 ZJ_API int32_t zj_request_wait(const zj_request* request, double seconds);
 /* Waits for the end and returns the outcome. */
 ZJ_API zj_status zj_request_result(const zj_request* request, zj_error* error);

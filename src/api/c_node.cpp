@@ -1,0 +1,100 @@
+// The C interface: arrays and groups.
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "api/handles.hpp"
+#include "store/directory.hpp"
+
+namespace {
+
+/// C callers tell "none" from "no dimensions" by NULL.
+template <class T>
+const T* data_of(const std::vector<T>& values) {
+  static const T nothing{};
+  return values.empty() ? &nothing : values.data();
+}
+
+void describe_array(zj_node& handle) {
+  const zj::Array& array = *handle.node.array();
+  const zj::ArrayMetadata& metadata = *array.metadata;
+  const std::size_t rank = metadata.shape.size();
+  for (const auto& axis : metadata.grid.axes) handle.shards.push_back(axis.longest());
+  handle.chunks = handle.shards;
+
+  const zj::CodecChain* chain = &array.chain;
+  std::vector<int> order(rank);
+  std::iota(order.begin(), order.end(), 0);
+  for (; chain->sharding() != nullptr; chain = &chain->sharding()->inner()) {
+    const std::vector<int> outer = order;
+    for (std::size_t k = 0; k < rank; ++k) {
+      order[k] = outer[chain->order()[k]];
+      handle.chunks[order[k]] = chain->sharding()->chunk_shape()[k];
+    }
+  }
+  const bool sharded = chain != &array.chain;
+  for (const auto& name : metadata.dimension_names) {
+    handle.dimension_names.push_back(name ? name->c_str() : nullptr);
+  }
+  handle.array = {
+      .ndim = rank,
+      .shape = data_of(metadata.shape),
+      .chunks = sharded || metadata.grid.regular ? data_of(handle.chunks) : nullptr,
+      .shards = sharded && metadata.grid.regular ? data_of(handle.shards) : nullptr,
+      .dimension_names = handle.dimension_names.empty() ? nullptr : handle.dimension_names.data(),
+      .data_type = zj::describe(metadata.data_type),
+      .fill_value = metadata.has_fill_value ? data_of(metadata.fill_value) : nullptr,
+      .fill_value_size = metadata.has_fill_value ? metadata.fill_value.size() : 0,
+      .codecs = array.chain.description().c_str(),
+      .gpu_decodable = metadata.data_type.numeric() && chain->layout() &&
+                       array.chain.description().find("\"blosclz\"") == std::string::npos};
+}
+
+zj_node* make_handle(zj::Node node) {
+  auto handle = std::make_unique<zj_node>(std::move(node));
+  const zj::NodeMetadata& metadata = handle->node.metadata();
+  handle->location = handle->node.location();
+  if (metadata.array) describe_array(*handle);
+  handle->info = {.location = handle->location.c_str(),
+                  .zarr_format = metadata.zarr_format,
+                  .metadata = metadata.document.c_str(),
+                  .attributes = metadata.attributes.c_str(),
+                  .array = metadata.array ? &handle->array : nullptr};
+  return handle.release();
+}
+
+}  // namespace
+
+zj_status zj_open(const char* path, const zj_open_options* options, zj_node** node,
+                  zj_error* error) {
+  return zj::guarded(error, [&] {
+    auto& result = zj::required(node, "node");
+    const auto given = options != nullptr ? zj::versioned(options, "options") : zj_open_options{};
+    zj::check_choice(given.missing, ZJ_MISSING_RAISE, "value of missing");
+    zj::check_choice(given.consolidated, ZJ_CONSOLIDATED_IGNORE, "value of consolidated");
+    result = make_handle(
+        zj::Node::open(zj::open_directory(&zj::required(path, "path")),
+                       {.raise_if_missing = given.missing == ZJ_MISSING_RAISE,
+                        .immutable = given.immutable != 0,
+                        .use_consolidated = given.consolidated != ZJ_CONSOLIDATED_IGNORE,
+                        .require_consolidated = given.consolidated == ZJ_CONSOLIDATED_REQUIRE}));
+  });
+}
+
+zj_status zj_group_open(const zj_node* group, const char* path, zj_node** node, zj_error* error) {
+  return zj::guarded(error, [&] {
+    auto& result = zj::required(node, "node");
+    result = make_handle(zj::required(group, "group").node.child(&zj::required(path, "path")));
+  });
+}
+
+zj_status zj_group_list(const zj_node* group, void (*visit)(const char* name, void* user),
+                        void* user, zj_error* error) {
+  return zj::guarded(error, [&] {
+    auto& call = zj::required(visit, "visit");
+    for (const auto& name : zj::required(group, "group").node.members()) call(name.c_str(), user);
+  });
+}
+
+const zj_node_info* zj_node_get_info(const zj_node* node) { return &node->info; }
+void zj_node_free(zj_node* node) { delete node; }

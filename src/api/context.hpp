@@ -1,0 +1,66 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <atomic>
+#include <cstddef>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "cuda/gpu.hpp"
+#include "engine/engine.hpp"
+#include "wave/options.hpp"
+
+namespace zj {
+
+inline constexpr int kCpu = -1;
+
+/// Zeros stand for the defaults.
+struct ContextOptions {
+  int device = kCpu;
+  Decoder decoder = Decoder::automatic;
+  std::size_t threads = 0;
+  std::size_t gpu_memory = 0;
+  std::size_t host_memory = 0;
+  std::string nvcomp_paths;
+};
+
+/// An engine with the backends and the budgets that its options call for. Safe from many threads.
+class Context {
+ public:
+  explicit Context(ContextOptions options);
+  Context(const Context&) = delete;
+  Context& operator=(const Context&) = delete;
+  ~Context() { close(); }
+
+  /// With the defaults filled in.
+  [[nodiscard]] const ContextOptions& options() const { return options_; }
+  /// Its `device` has gone to the engine.
+  [[nodiscard]] const OpenGpu& gpu() const { return gpu_; }
+  [[nodiscard]] const Stats& stats() const { return *stats_; }
+
+  /// Throws if the context is closed. A forked child gets an engine of its own, or an error.
+  [[nodiscard]] std::shared_ptr<Engine> engine();
+  /// Whether a destination on `device` is the device backend's. Throws if it is neither backend's.
+  [[nodiscard]] bool places_on_device(const DataType& type, int device) const;
+
+  void flush();
+  void close();
+
+ private:
+  [[nodiscard]] std::shared_ptr<Engine> start_engine();
+  /// Needs the lock. In a forked child, lets go of the parent's engine, whose threads are not here.
+  void forget_parent();
+
+  ContextOptions options_;
+  OpenGpu gpu_;
+  bool has_device_ = false;
+  std::shared_ptr<Stats> stats_ = std::make_shared<Stats>();
+  std::mutex mutex_;
+  std::shared_ptr<Engine> engine_;
+  pid_t owner_ = 0;
+  bool closed_ = false;
+};
+
+}  // namespace zj

@@ -1,0 +1,81 @@
+// What the C interface's files share: the handles that several of them use, and the boundary at
+// which exceptions become statuses.
+#pragma once
+
+#include <algorithm>
+#include <cstring>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "api/context.hpp"
+#include "api/node.hpp"
+#include "plan/view.hpp"
+#include "zarrjet.h"
+
+struct zj_context {
+  zj::Context context;
+  zj_context_info info{};
+};
+
+struct zj_node {
+  zj::Node node;
+  std::string location;
+  zj::Shape chunks;
+  zj::Shape shards;
+  std::vector<const char*> dimension_names;
+  zj_array_info array{};
+  zj_node_info info{};
+};
+
+struct zj_view {
+  std::shared_ptr<const zj::View> view;
+  zj_view_info info{};
+};
+
+namespace zj {
+
+/// Reports the exception being handled.
+zj_status report(zj_error* error) noexcept;
+
+template <class Body>
+zj_status guarded(zj_error* error, Body body) noexcept {
+  try {
+    body();
+    return ZJ_OK;
+  } catch (...) {
+    return report(error);
+  }
+}
+
+template <class T>
+T& required(T* pointer, const char* name) {
+  if (pointer == nullptr) fail(ErrorCode::invalid_argument, "{} is NULL", name);
+  return *pointer;
+}
+
+/// A caller's struct, which may come from an older header: the fields that it lacks are zero.
+template <class T>
+T versioned(const T* given, const char* name) {
+  T result{};
+  const std::size_t size = required(given, name).struct_size;
+  if (size <= sizeof(given->struct_size)) {
+    fail(ErrorCode::invalid_argument, "set struct_size of {} to its sizeof", name);
+  }
+  std::memcpy(&result, given, std::min(size, sizeof(T)));
+  return result;
+}
+
+inline void check_choice(std::int32_t value, std::int32_t last, const char* name) {
+  if (value < 0 || value > last)
+    fail(ErrorCode::invalid_argument, "{} is no valid {}", value, name);
+}
+
+/// It points into `type`.
+inline zj_data_type describe(const DataType& type) {
+  return {.kind = static_cast<std::int32_t>(type.kind),
+          .size = type.size,
+          .descriptor = type.descriptor.c_str()};
+}
+
+}  // namespace zj

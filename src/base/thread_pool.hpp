@@ -1,0 +1,35 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <functional>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+namespace zj {
+
+/// Threads for calls that may block. They start on demand, and finish the queue before they stop.
+class ThreadPool {
+ public:
+  explicit ThreadPool(std::size_t most_threads) : most_threads_(most_threads) {}
+  ThreadPool(const ThreadPool&) = delete;
+  ThreadPool& operator=(const ThreadPool&) = delete;
+  ~ThreadPool();
+
+  /// `task` must not throw.
+  void post(std::function<void()> task);
+
+ private:
+  void work();
+
+  std::size_t most_threads_;
+  std::mutex mutex_;
+  std::condition_variable wake_;
+  std::deque<std::function<void()>> tasks_;
+  std::size_t idle_ = 0;
+  bool stopping_ = false;
+  std::vector<std::jthread> threads_;
+};
+
+}  // namespace zj

@@ -1,0 +1,238 @@
+#include "cuda/gpu.hpp"
+
+#include <atomic>
+#include <chrono>
+#include <mutex>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "base/error.hpp"
+#include "base/tune.hpp"
+#include "cuda/kernels.hpp"
+#include "cuda/nvcomp.hpp"
+#include "cuda/runtime.hpp"
+
+namespace zj {
+namespace cuda {
+namespace {
+
+/// Copies on one stream leave the bus idle between them.
+#define kUploadStreams tune("STREAMS", 4)
+constexpr std::chrono::microseconds kPollTime(200);
+
+class EventPool {
+ public:
+  Event take() {
+    {
+      const std::scoped_lock lock(mutex_);
+      if (!idle_.empty()) {
+        Event event = std::move(idle_.back());
+        idle_.pop_back();
+        return event;
+      }
+    }
+    return make_event();
+  }
+
+  void give_back(Event event) {
+    const std::scoped_lock lock(mutex_);
+    idle_.push_back(std::move(event));
+  }
+
+ private:
+  std::mutex mutex_;
+  std::vector<Event> idle_;
+};
+
+class EventFence final : public Fence {
+ public:
+  /// The GPU must be current.
+  EventFence(const Gpu& gpu, EventPool& pool, cudaStream_t stream)
+      : gpu_(gpu), pool_(pool), event_(pool.take()) {
+    check(cudaEventRecord(event_.get(), stream), "record an event on the stream");
+  }
+  EventFence(const EventFence&) = delete;
+  EventFence& operator=(const EventFence&) = delete;
+  ~EventFence() override { pool_.give_back(std::move(event_)); }
+
+  void wait() override {
+    const Gpu::Scope scope(gpu_);
+    check(cudaEventSynchronize(event_.get()), "copy to the GPU");
+    passed_ = true;
+  }
+
+  void hold_back(cudaStream_t stream) const {
+    if (passed_) return;
+    const Gpu::Scope scope(gpu_);
+    check(cudaStreamWaitEvent(stream, event_.get()), "order two streams");
+  }
+
+ private:
+  const Gpu& gpu_;
+  EventPool& pool_;
+  Event event_;
+  std::atomic<bool> passed_ = false;
+};
+
+class StreamLane final : public Lane {
+ public:
+  /// The GPU must be current.
+  StreamLane(const Gpu& gpu, const Nvcomp* nvcomp)
+      : gpu_(gpu),
+        nvcomp_(nvcomp),
+        stream_(make_stream()),
+        end_(make_event(tune("SPIN", 0) ? 0 : cudaEventBlockingSync)) {}
+
+  void follow(const Fence& fence) override {
+    dynamic_cast<const EventFence&>(fence).hold_back(stream_.get());
+  }
+
+  void copy(std::uint8_t* to, const std::uint8_t* from, std::size_t size) override {
+    queue(size, "copy a wave's tables",
+          [&] { return cudaMemcpyAsync(to, from, size, cudaMemcpyDefault, stream_.get()); });
+  }
+
+  void decode(DeviceCodec codec, const StreamTable& streams, std::size_t count,
+              Bytes scratch) override {
+    const Gpu::Scope scope(gpu_);
+    nvcomp_->decode(codec, streams, count, scratch, stream_.get());
+  }
+
+  void check(const StreamTable& streams, std::span<const Check> checks) override {
+    queue(checks.size(), "start verifying checksums",
+          [&] { return launch_check(streams, checks.data(), checks.size(), stream_.get()); });
+  }
+
+  void join(const StreamTable& streams, std::span<const Join> joins) override {
+    queue(joins.size(), "start joining frames",
+          [&] { return launch_join(streams, joins.data(), joins.size(), stream_.get()); });
+  }
+
+  void place(std::span<const Tile> tiles) override {
+    queue(tiles.size(), "start placing",
+          [&] { return launch_place(tiles.data(), tiles.size(), stream_.get()); });
+  }
+
+  bool poll() noexcept override {
+    const Gpu::Scope scope(gpu_);
+    const auto deadline = std::chrono::steady_clock::now() + kPollTime;
+    while (std::chrono::steady_clock::now() < deadline) {
+      if (cudaStreamQuery(stream_.get()) == cudaSuccess) return true;
+    }
+    return false;
+  }
+
+  void wait() override {
+    const Gpu::Scope scope(gpu_);
+    cuda::check(cudaEventRecord(end_.get(), stream_.get()), "finish a wave");
+    cuda::check(cudaEventSynchronize(end_.get()), "finish a wave");
+  }
+
+ private:
+  template <class Call>
+  void queue(std::size_t size, std::string_view action, Call call) {
+    if (size == 0) return;
+    const Gpu::Scope scope(gpu_);
+    cuda::check(call(), action);
+  }
+
+  const Gpu& gpu_;
+  const Nvcomp* nvcomp_;
+  Stream stream_;
+  Event end_;
+};
+
+class CudaDevice final : public Device {
+ public:
+  CudaDevice(const Gpu& gpu, std::unique_ptr<const Nvcomp> nvcomp)
+      : gpu_(gpu), nvcomp_(std::move(nvcomp)) {
+    const Gpu::Scope scope(gpu_);
+    check(load_kernels(), "load zarrjet's kernels on this GPU");
+    while (uploads_.size() < kUploadStreams) uploads_.push_back(make_stream());
+  }
+
+  Allocation allocate(std::size_t size) override { return gpu_.allocate(size); }
+  Allocation allocate_pinned(std::size_t size) override { return gpu_.allocate_pinned(size); }
+
+  std::unique_ptr<Lane> make_lane() override {
+    const Gpu::Scope scope(gpu_);
+    return std::make_unique<StreamLane>(gpu_, nvcomp_.get());
+  }
+
+  std::shared_ptr<Fence> mark(const void* destination, void* stream) override {
+    const Gpu::Scope scope(gpu_);
+    cudaPointerAttributes memory{};
+    check(cudaPointerGetAttributes(&memory, destination), "inspect the destination");
+    if (memory.type == cudaMemoryTypeUnregistered ||
+        (memory.type == cudaMemoryTypeDevice && memory.device != gpu_.ordinal())) {
+      fail(ErrorCode::invalid_argument, "the destination is not memory of GPU {}", gpu_.ordinal());
+    }
+    return std::make_shared<EventFence>(gpu_, events_, static_cast<cudaStream_t>(stream));
+  }
+
+  std::shared_ptr<Fence> upload(std::uint8_t* to, const std::uint8_t* from,
+                                std::size_t size) override {
+    const Gpu::Scope scope(gpu_);
+    cudaStream_t stream = uploads_[next_upload_++ % uploads_.size()].get();
+    check(cudaMemcpyAsync(to, from, size, cudaMemcpyHostToDevice, stream), "copy to the GPU");
+    return std::make_shared<EventFence>(gpu_, events_, stream);
+  }
+
+  [[nodiscard]] bool has_decoders() const override { return nvcomp_ != nullptr; }
+
+  [[nodiscard]] std::size_t input_alignment(DeviceCodec codec) const override {
+    return nvcomp_->input_alignment(codec);
+  }
+
+  [[nodiscard]] std::size_t scratch_size(DeviceCodec codec, DecodeLoad load) const override {
+    const Gpu::Scope scope(gpu_);
+    return nvcomp_->scratch_size(codec, load, uploads_.front().get());
+  }
+
+ private:
+  Gpu gpu_;
+  std::unique_ptr<const Nvcomp> nvcomp_;
+  EventPool events_;
+  std::vector<Stream> uploads_;
+  std::atomic<std::size_t> next_upload_ = 0;
+};
+
+}  // namespace
+}  // namespace cuda
+
+int current_gpu() {
+  cuda::device_count();
+  int ordinal = 0;
+  cuda::check(cudaGetDevice(&ordinal), "find the current GPU");
+  return ordinal;
+}
+
+OpenGpu open_gpu(int ordinal, bool with_decoders, const std::string& nvcomp_paths) {
+  const cuda::Gpu gpu(ordinal);
+  const cuda::Gpu::Scope scope(gpu);
+  cudaDeviceProp properties{};
+  cuda::check(cudaGetDeviceProperties(&properties, ordinal), "inspect the GPU");
+  OpenGpu opened{.name = properties.name, .memory = properties.totalGlobalMem};
+  std::unique_ptr<const cuda::Nvcomp> nvcomp;
+  try {
+    if (with_decoders) nvcomp = std::make_unique<const cuda::Nvcomp>(nvcomp_paths);
+  } catch (const Error& error) {
+    opened.nvcomp_problem = error.what();
+  }
+  if (nvcomp) opened.nvcomp_version = nvcomp->version();
+  opened.device = std::make_unique<cuda::CudaDevice>(gpu, std::move(nvcomp));
+  return opened;
+}
+
+Allocation allocate_on_gpu(int ordinal, std::size_t size) {
+  return cuda::Gpu(ordinal).allocate(size);
+}
+
+void copy_from_gpu(int ordinal, ConstBytes from, void* to) {
+  const cuda::Gpu::Scope scope{cuda::Gpu(ordinal)};
+  cuda::check(cudaMemcpy(to, from.data(), from.size(), cudaMemcpyDeviceToHost),
+              "copy from the GPU");
+}
+
+}  // namespace zj

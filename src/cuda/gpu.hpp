@@ -1,0 +1,30 @@
+// What the rest of the library knows of CUDA. In a build without it, each call throws `device`.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string>
+
+#include "wave/device.hpp"
+
+namespace zj {
+
+struct OpenGpu {
+  std::unique_ptr<Device> device;
+  std::string name;
+  std::size_t memory = 0;
+  /// At most one of these is set.
+  std::string nvcomp_version;
+  std::string nvcomp_problem;
+};
+
+/// The calling thread's current GPU.
+int current_gpu();
+
+/// Loads nvCOMP if `with_decoders`; a failure to is reported in the result.
+OpenGpu open_gpu(int ordinal, bool with_decoders, const std::string& nvcomp_paths);
+
+Allocation allocate_on_gpu(int ordinal, std::size_t size);
+void copy_from_gpu(int ordinal, ConstBytes from, void* to);
+
+}  // namespace zj

@@ -1,0 +1,22 @@
+// Each call queues one kernel, with one block of threads per row of a table in device memory.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <cstddef>
+
+#include "wave/placement.hpp"
+#include "wave/stream_table.hpp"
+
+namespace zj::cuda {
+
+/// Loads the kernels, which CUDA would otherwise do at their first launch, stalling every stream.
+cudaError_t load_kernels();
+
+cudaError_t launch_place(const Tile* tiles, std::size_t count, cudaStream_t stream);
+cudaError_t launch_check(const StreamTable& streams, const Check* checks, std::size_t count,
+                         cudaStream_t stream);
+cudaError_t launch_join(const StreamTable& streams, const Join* joins, std::size_t count,
+                        cudaStream_t stream);
+
+}  // namespace zj::cuda

@@ -1,0 +1,119 @@
+#include "cuda/runtime.hpp"
+
+#include <cuda.h>
+#include <dlfcn.h>
+
+#include <map>
+#include <mutex>
+
+#include "base/error.hpp"
+
+namespace zj::cuda {
+namespace {
+
+/// The few driver calls that the runtime has no form of.
+struct Driver {
+  decltype(&cuDeviceGet) get_device;
+  decltype(&cuDevicePrimaryCtxRetain) retain;
+  decltype(&cuCtxPushCurrent) push;
+  decltype(&cuCtxPopCurrent) pop;
+};
+
+const Driver& driver() {
+  static const Driver loaded = [] {
+    void* library = ::dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+    if (library == nullptr) {
+      fail(ErrorCode::device, "no NVIDIA driver is installed (libcuda.so.1 was not found)");
+    }
+    Driver calls{};
+    const auto bind = [&]<class Call>(Call& call, const char* name) {
+      call = reinterpret_cast<Call>(::dlsym(library, name));
+      if (call == nullptr) fail(ErrorCode::device, "the NVIDIA driver lacks {}", name);
+    };
+    bind(calls.get_device, "cuDeviceGet");
+    bind(calls.retain, "cuDevicePrimaryCtxRetain");
+    bind(calls.push, "cuCtxPushCurrent_v2");
+    bind(calls.pop, "cuCtxPopCurrent_v2");
+    return calls;
+  }();
+  return loaded;
+}
+
+CUcontext primary_context(int ordinal) {
+  static std::mutex mutex;
+  static auto* const retained = new std::map<int, CUcontext>;  // still valid during exit
+  const std::scoped_lock lock(mutex);
+  CUcontext& context = (*retained)[ordinal];
+  if (context != nullptr) return context;
+  CUdevice device = 0;
+  CUresult status = driver().get_device(&device, ordinal);
+  if (status == CUDA_SUCCESS) status = driver().retain(&context, device);
+  // The runtime's numbers are the driver's.
+  check(static_cast<cudaError_t>(status), "create a CUDA context");
+  return context;
+}
+
+}  // namespace
+
+void check(cudaError_t status, std::string_view action) {
+  if (status == cudaSuccess) return;
+  cudaGetLastError();  // so that the next launch does not report it again
+  fail(status == cudaErrorMemoryAllocation ? ErrorCode::out_of_memory : ErrorCode::device,
+       "cannot {}: {} ({})", action, cudaGetErrorString(status), cudaGetErrorName(status));
+}
+
+int device_count() {
+  driver();
+  int count = 0;
+  check(cudaGetDeviceCount(&count), "find a GPU");
+  return count;
+}
+
+Gpu::Gpu(int ordinal) : ordinal_(ordinal) {
+  if (const int count = device_count(); ordinal < 0 || ordinal >= count) {
+    fail(ErrorCode::device, "there is no GPU {}: this process sees {}", ordinal, count);
+  }
+  context_ = primary_context(ordinal);
+}
+
+Gpu::Scope::Scope(const Gpu& gpu) noexcept
+    : pushed_(driver().push(static_cast<CUcontext>(gpu.context_)) == CUDA_SUCCESS) {}
+
+Gpu::Scope::~Scope() {
+  CUcontext popped = nullptr;
+  if (pushed_) driver().pop(&popped);
+}
+
+Allocation Gpu::allocate(std::size_t size) const {
+  const Scope scope(*this);
+  void* memory = nullptr;
+  check(cudaMalloc(&memory, size), std::format("allocate {} bytes on GPU {}", size, ordinal_));
+  return {static_cast<std::uint8_t*>(memory), [gpu = *this](std::uint8_t* allocated) {
+            const Scope freeing(gpu);
+            cudaFree(allocated);
+          }};
+}
+
+Allocation Gpu::allocate_pinned(std::size_t size) const {
+  const Scope scope(*this);
+  void* memory = nullptr;
+  check(cudaMallocHost(&memory, size), std::format("pin {} bytes of host memory", size));
+  return {static_cast<std::uint8_t*>(memory), [gpu = *this](std::uint8_t* allocated) {
+            const Scope freeing(gpu);
+            cudaFreeHost(allocated);
+          }};
+}
+
+Stream make_stream() {
+  cudaStream_t stream = nullptr;
+  check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "create a CUDA stream");
+  return Stream(stream);
+}
+
+Event make_event(unsigned flags) {
+  cudaEvent_t event = nullptr;
+  check(cudaEventCreateWithFlags(&event, flags | cudaEventDisableTiming), "create a CUDA event");
+  return Event(event);
+}
+
+}  // namespace zj::cuda

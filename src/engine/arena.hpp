@@ -1,0 +1,101 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <cstdint>
+#include <functional>
+#include <list>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+
+#include "base/types.hpp"
+
+namespace zj {
+
+/// Memory from the system or a driver, with the means to give it back.
+using Allocation = std::unique_ptr<std::uint8_t, std::function<void(std::uint8_t*)>>;
+
+/// Page-aligned host memory, in huge pages where the kernel grants them.
+Allocation allocate_pages(std::size_t size);
+
+/// How much memory some arenas hold between them, and the most that they ever held.
+class Gauge {
+ public:
+  void add(std::uint64_t size);
+  void subtract(std::uint64_t size) { held_ -= size; }
+  [[nodiscard]] std::uint64_t peak() const { return peak_; }
+
+ private:
+  std::atomic<std::uint64_t> held_ = 0;
+  std::atomic<std::uint64_t> peak_ = 0;
+};
+
+/// Working memory under a budget. It grows in a few large segments and keeps them, so a steady
+/// state allocates nothing. A single request beyond the budget is granted only alone, and its
+/// memory is not kept. Safe from many threads.
+class Arena {
+ public:
+  static constexpr std::size_t kAlignment = 256;
+
+  /// Must not outlive its arena.
+  class Lease {
+   public:
+    Lease() = default;
+    Lease(Lease&& other) noexcept { swap(other); }
+    Lease& operator=(Lease other) noexcept {
+      swap(other);
+      return *this;
+    }
+    ~Lease() {
+      if (arena_ != nullptr) arena_->release(bytes_);
+    }
+    [[nodiscard]] std::uint8_t* data() const { return bytes_.data(); }
+
+   private:
+    friend class Arena;
+    Lease(Arena* arena, Bytes bytes) : arena_(arena), bytes_(bytes) {}
+    void swap(Lease& other) noexcept {
+      std::swap(arena_, other.arena_);
+      std::swap(bytes_, other.bytes_);
+    }
+
+    Arena* arena_ = nullptr;
+    Bytes bytes_;
+  };
+
+  /// `allocate` throws `out_of_memory` on failure. `released` runs after each lease ends.
+  Arena(std::size_t budget, std::function<Allocation(std::size_t)> allocate, Gauge& gauge,
+        std::function<void()> released = {});
+
+  /// Returns nothing if the request must wait for another lease to end.
+  [[nodiscard]] std::optional<Lease> try_acquire(std::size_t size);
+  [[nodiscard]] Lease acquire(std::size_t size);
+  [[nodiscard]] std::size_t budget() const { return budget_; }
+
+ private:
+  struct Segment {
+    Allocation memory;
+    std::size_t size;
+    /// Offset to size.
+    std::map<std::size_t, std::size_t> free;
+  };
+
+  std::optional<Bytes> find(std::size_t exact_size);
+  bool grow(std::size_t size);
+  void drop_segments();
+  void release(Bytes bytes) noexcept;
+
+  std::size_t budget_;
+  std::function<Allocation(std::size_t)> allocate_;
+  Gauge& gauge_;
+  std::function<void()> released_;
+  std::mutex mutex_;
+  std::condition_variable freed_;
+  std::list<Segment> segments_;
+  std::size_t held_ = 0;
+  std::size_t leased_ = 0;
+};
+
+}  // namespace zj

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+#include "engine/arena.hpp"
+#include "engine/batch.hpp"
+
+namespace zj {
+
+/// The memory that a batch needs on the host.
+struct Room {
+  /// Receives the batch's ranges.
+  Arena::Lease input;
+  Arena::Lease output;
+};
+
+/// What a backend may ask of the scheduler.
+class Intake {
+ public:
+  virtual void push(Batch batch) = 0;
+  /// A refused `reserve` may now succeed.
+  virtual void memory_freed() = 0;
+  /// Whether this thread is a caller's, lent for a read that it will then wait for.
+  [[nodiscard]] virtual bool on_lent_thread() const = 0;
+
+ protected:
+  ~Intake() = default;
+};
+
+/// Decodes fetched batches and places them. Every call comes from many threads at once, and none
+/// may wait for the store or for the caller's stream.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  /// Called on the caller's thread as a read starts. Nothing may be placed until the work that is
+  /// now on `stream` has finished; the result stands for that moment.
+  [[nodiscard]] virtual std::shared_ptr<void> gate(const void* destination, void* stream) = 0;
+  /// Where to decode these units, if the read has about `leaves` leaves like theirs.
+  [[nodiscard]] virtual Route route(const Pass& pass, const Leaf& leaf, const Units& units,
+                                    double leaves) const = 0;
+  [[nodiscard]] virtual BatchLimits limits(Route route) const = 0;
+
+  /// Returns nothing if the budget has no room until the next `Intake::memory_freed`.
+  [[nodiscard]] virtual std::optional<Room> reserve(const Batch& batch) = 0;
+  /// Takes a batch whose ranges have arrived. What it throws fails the read.
+  virtual void consume(const Batch& batch, Room room) = 0;
+  /// No more batches of this pass will come.
+  virtual void seal(const Pass& pass) noexcept = 0;
+};
+
+}  // namespace zj

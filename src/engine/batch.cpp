@@ -1,0 +1,76 @@
+#include "engine/batch.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "engine/backend.hpp"
+
+namespace zj {
+namespace {
+
+constexpr std::uint64_t kRangeAlignment = 64;
+
+std::uint64_t load_of(const Leaf& leaf, const Units& units, const Unit& unit) {
+  std::uint64_t placed = 0;
+  for (const Share& share : shares_of(units, unit)) {
+    const Region& region = leaf.regions[share.region];
+    const bool listed = region.dims.back().first_pick != RegionDim::kEven;
+    placed += (share.last - share.first) * (leaf.item_size + (listed ? sizeof(Pick) : 0));
+  }
+  return std::max(placed, unit.decoded.size);
+}
+
+/// Adds `stored` to the batch's ranges, and returns where it will be in the buffer.
+std::uint64_t add_range(Batch& batch, const Leaf& leaf, const std::shared_ptr<Object>& object,
+                        ByteRange stored, std::uint64_t merge_gap) {
+  if (batch.fetches.empty() || batch.fetches.back().object != object) {
+    batch.fetches.push_back({.object = object, .leaf = &leaf, .first_range = batch.ranges.size()});
+  } else if (auto& last = batch.ranges.back(); stored.offset >= last.stored.offset &&
+                                               stored.offset <= last.stored.end() + merge_gap) {
+    last.stored.size = std::max(last.stored.end(), stored.end()) - last.stored.offset;
+    batch.input_size = last.input + last.stored.size;
+    return last.input + (stored.offset - last.stored.offset);
+  }
+  const std::uint64_t input = round_up(batch.input_size, kRangeAlignment);
+  batch.ranges.push_back({.stored = stored, .input = input});
+  batch.input_size = input + stored.size;
+  return input;
+}
+
+}  // namespace
+
+void Batcher::add(const std::shared_ptr<const Leaf>& leaf, const std::shared_ptr<Object>& object,
+                  const Units& units, Route route) {
+  const BatchLimits limits = feed_->pass()->backend->limits(route);
+  const std::uint64_t merge_gap = leaf->array->store->costs().merge_gap;
+  Batch& batch = open_.at(static_cast<std::size_t>(route));
+  for (Unit unit : units.units) {
+    const std::uint64_t load = load_of(*leaf, units, unit);
+    if (batch.feed && (batch.input_size + unit.stored.size > limits.input_size ||
+                       batch.load + load > limits.load)) {
+      sink_(std::exchange(batch, {}));
+    }
+    if (!batch.feed) batch = {.feed = feed_, .route = route};
+    if (batch.leaves.empty() || batch.leaves.back() != leaf) batch.leaves.push_back(leaf);
+
+    const auto shares = shares_of(units, unit);
+    unit.first_share = batch.shares.size();
+    batch.shares.insert(batch.shares.end(), shares.begin(), shares.end());
+    const std::uint64_t input = add_range(batch, *leaf, object, unit.stored, merge_gap);
+    batch.items.push_back(
+        {.unit = unit, .leaf = leaf.get(), .input = input, .fetch = batch.fetches.size() - 1});
+    batch.load += load;
+  }
+}
+
+void Batcher::flush() {
+  for (Batch& batch : open_) {
+    if (batch.feed) sink_(std::exchange(batch, {}));
+  }
+}
+
+Error error_at(const Array& array, const std::string& key) {
+  return current_error().at(array.store->locate(key));
+}
+
+}  // namespace zj

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "engine/request.hpp"
+#include "plan/units.hpp"
+#include "store/store.hpp"
+
+namespace zj {
+
+/// Where a unit is decoded.
+enum class Route : std::uint8_t {
+  host,
+  device,
+  /// On the host, into memory that is then read like an uncompressed chunk. For a chunk that is too
+  /// large to cross the bus in one piece.
+  host_then_pages,
+};
+
+/// Units that are fetched into one buffer and decoded by one thread, or sent in one copy.
+struct Batch {
+  struct Item {
+    Unit unit;
+    const Leaf* leaf;
+    /// Where its stored bytes are in the buffer.
+    std::uint64_t input;
+    std::size_t fetch;
+  };
+  struct Range {
+    ByteRange stored;
+    std::uint64_t input;
+  };
+  /// A run of `ranges` in one object.
+  struct Fetch {
+    std::shared_ptr<Object> object;
+    const Leaf* leaf;
+    std::size_t first_range;
+  };
+
+  std::shared_ptr<Feed> feed;  // first, so that it is released last
+  Route route = Route::host;
+  /// It reads working memory that other batches may be waiting for, so it goes before them.
+  bool drains = false;
+  std::vector<std::shared_ptr<const Leaf>> leaves;
+  std::vector<Item> items;
+  std::vector<Share> shares;
+  std::vector<Fetch> fetches;
+  std::vector<Range> ranges;
+  std::uint64_t input_size = 0;
+  /// Bytes to decode or to place, whichever are more.
+  std::uint64_t load = 0;
+
+  [[nodiscard]] Pass& pass() const { return *feed->pass(); }
+  /// Where decoded bytes start in a buffer that also holds the input.
+  [[nodiscard]] std::uint64_t scratch_offset() const {
+    return round_up<std::uint64_t>(input_size, 64);
+  }
+  /// Whether the item's bytes come from the store, and not from a fill value or an earlier decode.
+  [[nodiscard]] bool from_store(const Item& item) const {
+    return fetches[item.fetch].object->stored();
+  }
+};
+
+/// A batch closes when it reaches either.
+struct BatchLimits {
+  std::uint64_t input_size;
+  std::uint64_t load;
+};
+
+/// Packs units into batches, merging neighbouring ranges. For one thread at a time.
+class Batcher {
+ public:
+  Batcher(std::shared_ptr<Feed> feed, std::function<void(Batch)> sink)
+      : feed_(std::move(feed)), sink_(std::move(sink)) {}
+
+  void add(const std::shared_ptr<const Leaf>& leaf, const std::shared_ptr<Object>& object,
+           const Units& units, Route route);
+  /// Closes the batches that are not yet full.
+  void flush();
+
+ private:
+  std::shared_ptr<Feed> feed_;
+  std::function<void(Batch)> sink_;
+  std::array<Batch, 3> open_;
+};
+
+/// The exception being handled, with the store and the key that it concerns.
+Error error_at(const Array& array, const std::string& key);
+
+}  // namespace zj

@@ -1,0 +1,106 @@
+#include "engine/engine.hpp"
+
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <utility>
+
+namespace zj {
+namespace {
+
+/// Enough requests in flight to fill a disk's or a file server's queue.
+constexpr std::size_t kBlockingThreads = 32;
+
+/// How many objects reads may hold open. Most descriptors are left to the application.
+std::size_t most_open_objects() {
+  rlimit limit{};
+  ::getrlimit(RLIMIT_NOFILE, &limit);
+  return std::clamp<rlim_t>(limit.rlim_cur / 4, 4, 1024);
+}
+
+}  // namespace
+
+Engine::Engine(const EngineOptions& options, Stats& stats)
+    : scheduler_(options.threads, most_open_objects(), blocking_, stats),
+      resolver_(scheduler_, blocking_, stats, options.table_memory, most_open_objects() / 4),
+      pageable_(options.pageable_memory, allocate_pages, stats.host_memory,
+                [this] { scheduler_.memory_freed(); }),
+      host_(options.host(scheduler_, pageable_)),
+      device_(options.device ? options.device(scheduler_, pageable_) : nullptr),
+      blocking_(kBlockingThreads) {}
+
+Engine::~Engine() {
+  close();
+  scheduler_.stop();
+}
+
+std::shared_ptr<Request> Engine::submit(std::shared_ptr<const View> view,
+                                        const Destination& destination, bool lend) {
+  auto request = std::make_shared<Request>(std::move(view), destination.data, destination.strides);
+  if (request->bound().entries().empty()) {
+    request->end();
+    return request;
+  }
+  auto pass = std::make_unique<Pass>();
+  pass->request = request;
+  pass->backend = (destination.on_device ? device_ : host_).get();
+  pass->gate = pass->backend->gate(destination.data, destination.stream);
+  {
+    const std::scoped_lock lock(mutex_);
+    if (closed_) fail(ErrorCode::invalid_argument, "the context is closed");
+    pass->id = next_id_++;
+    running_.emplace(pass->id, request);
+  }
+  if (lend) {
+    const std::uint64_t id = pass->id;
+    scheduler_.lend(id, [&] { start_pass(std::move(pass)); });
+  } else {
+    start_pass(std::move(pass));
+  }
+  return request;
+}
+
+// NOLINTBEGIN(misc-no-recursion): a second pass never starts a third
+
+void Engine::start_pass(std::unique_ptr<Pass> pass) noexcept {
+  const std::shared_ptr<Pass> shared(
+      pass.release(), [this](Pass* ended) { end_pass(std::unique_ptr<Pass>(ended)); });
+  try {
+    resolver_.start(std::make_shared<Feed>(shared));
+  } catch (...) {
+    shared->request->fail(current_error());
+  }
+}
+
+void Engine::end_pass(std::unique_ptr<Pass> pass) noexcept {
+  if (pass->wants_retry.exchange(false) && !pass->request->failed()) {
+    pass->host_only = true;
+    start_pass(std::move(pass));
+    return;
+  }
+  pass->gate.reset();
+  const std::scoped_lock lock(mutex_);
+  pass->request->end();
+  running_.erase(pass->id);
+  on_end_.notify_all();
+}
+
+// NOLINTEND(misc-no-recursion)
+
+void Engine::flush() {
+  std::unique_lock lock(mutex_);
+  const std::uint64_t next = next_id_;
+  on_end_.wait(lock, [&] { return running_.empty() || running_.begin()->first >= next; });
+}
+
+void Engine::close() {
+  {
+    const std::scoped_lock lock(mutex_);
+    closed_ = true;
+    for (const auto& [id, request] : running_) request->cancel();
+  }
+  scheduler_.purge();
+  flush();
+}
+
+}  // namespace zj

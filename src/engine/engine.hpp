@@ -1,0 +1,74 @@
+#pragma once
+
+#include <condition_variable>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+
+#include "engine/resolver.hpp"
+#include "engine/scheduler.hpp"
+
+namespace zj {
+
+/// Gets the pageable working memory, which the backends share.
+using BackendFactory = std::function<std::unique_ptr<Backend>(Intake&, Arena&)>;
+
+struct EngineOptions {
+  std::size_t threads = 1;
+  std::size_t pageable_memory = 0;
+  /// For cached shard indexes and block tables.
+  std::size_t table_memory = 0;
+  BackendFactory host;
+  /// Empty where there is no GPU.
+  BackendFactory device;
+};
+
+struct Destination {
+  std::uint8_t* data = nullptr;
+  /// In bytes.
+  Shape strides;
+  bool on_device = false;
+  void* stream = nullptr;
+};
+
+/// Runs reads. Safe from many threads.
+class Engine {
+ public:
+  /// `stats` must outlive the engine.
+  Engine(const EngineOptions& options, Stats& stats);
+  Engine(const Engine&) = delete;
+  Engine& operator=(const Engine&) = delete;
+  ~Engine();
+
+  /// Starts a read. With `lend`, the calling thread may do some of it first.
+  std::shared_ptr<Request> submit(std::shared_ptr<const View> view, const Destination& destination,
+                                  bool lend);
+  /// Lets cancelled requests end without waiting for their turn.
+  void drop_stopped() { scheduler_.purge(); }
+  /// Waits for the reads that have started.
+  void flush();
+  /// Cancels all reads, waits for them and refuses new ones.
+  void close();
+
+ private:
+  void start_pass(std::unique_ptr<Pass> pass) noexcept;
+  void end_pass(std::unique_ptr<Pass> pass) noexcept;
+
+  std::mutex mutex_;
+  std::condition_variable on_end_;
+  std::map<std::uint64_t, std::shared_ptr<Request>> running_;
+  std::uint64_t next_id_ = 0;
+  bool closed_ = false;
+
+  // The threads of each may call the ones above it, so they are destroyed from the bottom up.
+  Scheduler scheduler_;
+  Resolver resolver_;
+  Arena pageable_;
+  std::unique_ptr<Backend> host_;
+  std::unique_ptr<Backend> device_;
+  ThreadPool blocking_;
+};
+
+}  // namespace zj

@@ -1,0 +1,57 @@
+#include "engine/request.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <iterator>
+
+#include "engine/backend.hpp"
+
+namespace zj {
+
+void Request::fail(const Error& error) {
+  const std::scoped_lock lock(mutex_);
+  if (!ended_ && !error_) {
+    error_ = error;
+    failed_ = true;
+  }
+}
+
+bool Request::cancel() {
+  fail({ErrorCode::cancelled, "the read was cancelled"});
+  const std::scoped_lock lock(mutex_);
+  return error_ && error_->code() == ErrorCode::cancelled;
+}
+
+void Request::keep(StringHeap&& strings) {
+  const std::scoped_lock lock(mutex_);
+  std::ranges::move(std::move(strings), std::back_inserter(strings_));
+}
+
+void Request::end() {
+  {
+    const std::scoped_lock lock(mutex_);
+    ended_ = true;
+  }
+  on_end_.notify_all();
+}
+
+bool Request::wait(double seconds) const {
+  constexpr double kForever = 1e9;  // anything longer would overflow the clock
+  std::unique_lock lock(mutex_);
+  const auto ended = [this] { return ended_; };
+  if (seconds >= 0 && seconds < kForever) {
+    return on_end_.wait_for(lock, std::chrono::duration<double>(seconds), ended);
+  }
+  on_end_.wait(lock, ended);
+  return true;
+}
+
+void Request::result() const {
+  std::unique_lock lock(mutex_);
+  on_end_.wait(lock, [this] { return ended_; });
+  if (error_) throw Error(*error_);
+}
+
+Feed::~Feed() { pass_->backend->seal(*pass_); }
+
+}  // namespace zj

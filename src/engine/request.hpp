@@ -1,0 +1,85 @@
+// A read's life. Its end is tied to ownership: every piece of queued or running work holds the
+// read's `Feed` or `Pass`, so the read ends exactly when nothing can touch its destination.
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+
+#include "base/error.hpp"
+#include "codec/chain.hpp"
+#include "plan/selection.hpp"
+
+namespace zj {
+
+class Backend;
+
+/// A read as its caller sees it. It may outlive its engine. Safe from many threads.
+class Request {
+ public:
+  /// `strides` are in bytes.
+  Request(std::shared_ptr<const View> view, std::uint8_t* destination, ShapeView strides)
+      : view_(std::move(view)), bound_(*view_, destination, strides) {}
+
+  [[nodiscard]] const BoundView& bound() const { return bound_; }
+
+  /// Makes `error` the outcome, unless there is one or the read has ended.
+  void fail(const Error& error);
+  /// Returns whether the outcome is, or will be, a cancellation.
+  bool cancel();
+  [[nodiscard]] bool failed() const { return failed_; }
+  /// Keeps decoded strings alive as long as the request.
+  void keep(StringHeap&& strings);
+  void end();
+
+  /// Whether the read has ended within `seconds`; if those are negative, it waits without limit.
+  [[nodiscard]] bool wait(double seconds) const;
+  /// Waits for the end, and throws if the read failed.
+  void result() const;
+
+ private:
+  std::shared_ptr<const View> view_;
+  BoundView bound_;
+  mutable std::mutex mutex_;
+  mutable std::condition_variable on_end_;
+  bool ended_ = false;
+  std::atomic<bool> failed_ = false;
+  std::optional<Error> error_;
+  StringHeap strings_;
+};
+
+/// One attempt at a request. There is a second, with host decoders only, if a GPU decoder fails:
+/// the host then either reads what the GPU could not, or says exactly what is damaged.
+struct Pass {
+  /// Rises with each request; earlier ones are served first.
+  std::uint64_t id = 0;
+  std::shared_ptr<Request> request;
+  Backend* backend = nullptr;
+  /// What `Backend::gate` returned.
+  std::shared_ptr<void> gate;
+  bool host_only = false;
+  std::atomic<bool> wants_retry = false;
+
+  /// Remaining work may be dropped.
+  [[nodiscard]] bool stopped() const { return wants_retry || request->failed(); }
+};
+
+/// Held by work that may still hand data to the backend, which is told when the last is gone.
+class Feed {
+ public:
+  explicit Feed(std::shared_ptr<Pass> pass) : pass_(std::move(pass)) {}
+  Feed(const Feed&) = delete;
+  Feed& operator=(const Feed&) = delete;
+  ~Feed();
+
+  [[nodiscard]] const std::shared_ptr<Pass>& pass() const { return pass_; }
+
+ private:
+  std::shared_ptr<Pass> pass_;
+};
+
+}  // namespace zj

@@ -1,0 +1,334 @@
+#include "engine/resolver.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "plan/leaf.hpp"
+
+namespace zj {
+namespace {
+
+/// A slice holds chunks of about this many decoded bytes: enough to fill a batch.
+constexpr std::uint64_t kSliceBytes = 8 * kMiB;
+/// Less than this is not worth waking another thread for.
+constexpr std::uint64_t kLeastSliceBytes = 256 * kKiB;
+/// The first read of a Blosc chunk covers its table if blocks are at least this large.
+constexpr std::uint64_t kUsualLeastBlock = 32 * kKiB;
+
+}  // namespace
+
+/// The touched chunks of an array, or the touched inner chunks of one shard.
+struct Resolver::Level {
+  const Array* array = nullptr;
+  const CodecChain* chain = nullptr;
+  /// Dimension k of what the chain is given is dimension `order[k]` of the array.
+  std::vector<int> order;
+  std::vector<GridAxis> grid;
+  std::unique_ptr<const ChunkList> chunks;
+  /// How many chunks the whole read has at this depth, if all shards are like this one.
+  double peers = 0;
+
+  // For a shard:
+  std::shared_ptr<Object> object;
+  std::string key;
+  std::uint64_t offset = 0;
+  Shape index_shape;
+  std::shared_ptr<const Table> index;
+};
+
+/// Some chunks that share batches. Their last batches go out when the last of them is planned.
+class Resolver::Slice {
+ public:
+  Slice(const std::shared_ptr<Feed>& feed, Scheduler& scheduler)
+      : feed_(feed), batcher_(feed, [&scheduler](Batch b) { scheduler.push(std::move(b)); }) {}
+  Slice(const Slice&) = delete;
+  Slice& operator=(const Slice&) = delete;
+  ~Slice() {
+    try {
+      batcher_.flush();
+    } catch (...) {
+      pass().request->fail(current_error());
+    }
+  }
+
+  [[nodiscard]] const std::shared_ptr<Feed>& feed() const { return feed_; }
+  [[nodiscard]] Pass& pass() const { return *feed_->pass(); }
+
+  void add(PlannedLeaf planned, const std::shared_ptr<Object>& object, double peers) {
+    const auto leaf = std::make_shared<const Leaf>(std::move(planned.leaf));
+    const Route route = pass().backend->route(pass(), *leaf, planned.units, peers);
+    const std::scoped_lock lock(mutex_);
+    batcher_.add(leaf, object, planned.units, route);
+  }
+
+ private:
+  std::shared_ptr<Feed> feed_;
+  std::mutex mutex_;
+  Batcher batcher_;
+};
+
+/// One chunk on its way through the rounds.
+struct Resolver::Visit {
+  std::shared_ptr<Slice> slice;  // first, so that it is released last
+  std::shared_ptr<const Level> level;
+  StoredChunk chunk;
+  std::shared_ptr<Object> object;
+  std::vector<std::uint8_t> buffer;
+  RangeRead reading{};
+  /// Empty unless its table is to be cached.
+  std::string table_key;
+
+  void add(PlannedLeaf planned) const { slice->add(std::move(planned), object, level->peers); }
+
+  void add_fill() {
+    const ArrayMetadata& metadata = *chunk.array->metadata;
+    ConstBytes element = metadata.fill_value;
+    std::shared_ptr<const StringRef> text;
+    if (metadata.data_type.variable_length()) {
+      const auto* data = element.empty() ? "" : reinterpret_cast<const char*>(element.data());
+      text = std::make_shared<const StringRef>(data, element.size());
+      element = {reinterpret_cast<const std::uint8_t*>(text.get()), sizeof(StringRef)};
+    }
+    object = memory_object(element, text);
+    add(plan_fill(chunk));
+  }
+
+  /// The inner chunks per dimension, as the shard's index counts them.
+  [[nodiscard]] Shape index_shape() const {
+    Shape shape = chunk.chain->sharding()->chunk_shape();
+    for (std::size_t k = 0; k < shape.size(); ++k) {
+      shape[k] = ceil_div(chunk.touched.shape[chunk.order[k]], shape[k]);
+    }
+    return shape;
+  }
+};
+
+void Resolver::start(const std::shared_ptr<Feed>& feed) {
+  std::vector<std::shared_ptr<Level>> levels;
+  double total = 0;
+  for (const auto& [array, selections] : feed->pass()->request->bound().entries()) {
+    const std::size_t rank = array->metadata->shape.size();
+    auto level = std::make_shared<Level>(array, &array->chain, std::vector<int>(rank));
+    std::iota(level->order.begin(), level->order.end(), 0);
+    level->chunks =
+        std::make_unique<ChunkList>(array->metadata->grid.axes, Shape(rank), selections);
+    total += static_cast<double>(level->chunks->size());
+    levels.push_back(std::move(level));
+  }
+  for (const auto& level : levels) {
+    level->peers = total;
+    queue(feed, level);
+  }
+}
+
+std::size_t Resolver::slice_size(const Level& level) const {
+  const auto& grid = level.object ? level.grid : level.array->metadata->grid.axes;
+  Shape shape;
+  for (const GridAxis& axis : grid) shape.push_back(axis.length(0));
+  const auto item_size = static_cast<std::int64_t>(level.array->metadata->data_type.size);
+  const std::uint64_t chunk_bytes =
+      std::max<std::int64_t>(1, checked_product(shape, item_size).value_or(INT64_MAX));
+  const auto even_share = static_cast<std::size_t>(level.peers) / scheduler_.threads();
+  const std::size_t size = std::clamp(even_share, kLeastSliceBytes / chunk_bytes,  //
+                                      kSliceBytes / chunk_bytes);
+  return std::clamp<std::size_t>(size, 1, level.object ? 1024 : scheduler_.most_per_slice());
+}
+
+void Resolver::queue(const std::shared_ptr<Feed>& feed, const std::shared_ptr<const Level>& level) {
+  const auto visit = [this, level](const std::shared_ptr<Feed>& owner, std::size_t first,
+                                   std::size_t last, const std::shared_ptr<void>& permit) {
+    visit_slice(level, std::make_shared<Slice>(owner, scheduler_), first, last, permit);
+  };
+  scheduler_.push(Job{.feed = feed,
+                      .visit = std::make_shared<const Job::Visit>(visit),
+                      .last = level->chunks->size(),
+                      .slice = slice_size(*level),
+                      .opens = !level->object});
+}
+
+// NOLINTBEGIN(misc-no-recursion): as deep as shards are nested, which the codec chain limits
+
+void Resolver::visit_slice(const std::shared_ptr<const Level>& level,
+                           const std::shared_ptr<Slice>& slice, std::size_t first, std::size_t last,
+                           const std::shared_ptr<void>& permit) {
+  for (std::size_t i = first; i < last; ++i) {
+    const auto visit = std::make_shared<Visit>(slice, level);
+    StoredChunk& chunk = visit->chunk;
+    chunk = {.array = level->array, .chain = level->chain, .touched = level->chunks->at(i)};
+    for (const int k : chunk.chain->order()) chunk.order.push_back(level->order[k]);
+    if (!level->object) {
+      chunk.key =
+          chunk.array->prefix + chunk.array->metadata->key_encoding.key(chunk.touched.coords);
+      open(visit, permit);
+      continue;
+    }
+    std::int64_t entry = 0;
+    for (std::size_t k = 0; k < level->order.size(); ++k) {
+      entry = (entry * level->index_shape[k]) + chunk.touched.coords[level->order[k]];
+    }
+    chunk.key = level->key;
+    if (const ByteRange range = level->index->ranges[entry]; range != Sharding::kAbsent) {
+      chunk.extent = {.offset = level->offset + range.offset, .size = range.size};
+      visit->object = level->object;
+    }
+    resume(visit, std::nullopt, [this](const VisitPtr& inner) { enter(inner); });
+  }
+}
+
+template <class Step>
+void Resolver::resume(VisitPtr visit, std::optional<Error> error, Step step) {
+  scheduler_.dispatch([visit = std::move(visit), error = std::move(error), step] {
+    try {
+      if (error) throw Error(*error);
+      if (!visit->slice->pass().stopped()) step(visit);
+    } catch (...) {
+      visit->slice->pass().request->fail(error_at(*visit->chunk.array, visit->chunk.key));
+    }
+  });
+}
+
+template <class Next>
+void Resolver::read(const VisitPtr& visit, ByteRange range, Next next) {
+  const std::size_t have = visit->buffer.size();
+  visit->buffer.resize(range.size);
+  visit->reading = {.range = {.offset = visit->chunk.extent.offset + range.offset + have,
+                              .size = range.size - have},
+                    .into = visit->buffer.data() + have};
+  stats_.bytes_read += visit->reading.range.size;
+  visit->object->read({&visit->reading, 1}, blocking_,
+                      [this, held = visit, next](std::optional<Error> error) mutable {
+                        resume(std::move(held), std::move(error), next);
+                      });
+}
+
+void Resolver::open(const VisitPtr& visit, const std::shared_ptr<void>& permit) {
+  const Array& array = *visit->chunk.array;
+  std::string name;
+  if (array.immutable) name = std::to_string(array.serial) + ':' + visit->chunk.key;
+  const auto kept = array.immutable ? objects_.find(name) : nullptr;
+
+  auto opened = [this, held = visit, permit = permit, name](std::shared_ptr<Object> object,
+                                                            std::optional<Error> error) mutable {
+    if (object) {
+      if (!name.empty()) objects_.insert(std::move(name), object, 1);
+      held->chunk.extent = {.offset = 0, .size = object->size()};
+      using Owners = std::pair<std::shared_ptr<void>, std::shared_ptr<Object>>;
+      held->object = {std::make_shared<Owners>(permit, object), object.get()};
+    }
+    if (error && error->code() == ErrorCode::not_found) error = {ErrorCode::store, error->what()};
+    permit.reset();
+    resume(std::move(held), std::move(error), [this](const VisitPtr& next) { enter(next); });
+  };
+  if (kept) {
+    opened(kept, std::nullopt);
+  } else {
+    array.store->open(visit->chunk.key, blocking_, std::move(opened));
+  }
+}
+
+void Resolver::enter(const VisitPtr& visit) {
+  const StoredChunk& chunk = visit->chunk;
+  if (!visit->object) {
+    if (chunk.array->raise_if_missing) {
+      fail(ErrorCode::not_found, "{} is absent, and missing chunks are set to be an error",
+           visit->level->object ? "an inner chunk of this shard" : "this chunk");
+    }
+    visit->add_fill();
+  } else if (chunk.chain->sharding() != nullptr) {
+    read_index(visit);
+  } else if (!has_block_table(*chunk.chain)) {
+    visit->add(plan_chunk(chunk));
+  } else {
+    const std::uint64_t guess =
+        kBloscHeaderSize + (4 * ceil_div(decoded_size(chunk), kUsualLeastBlock));
+    if (const auto table = cached_table(*visit, guess)) {
+      visit->add(plan_blosc_chunk(chunk, table->blosc, table->ranges));
+    } else {
+      read_block_table(visit, std::min(guess, chunk.extent.size));
+    }
+  }
+}
+
+void Resolver::read_block_table(const VisitPtr& visit, std::uint64_t size) {
+  read(visit, {.offset = 0, .size = size}, [this](const VisitPtr& next) {
+    Table table{.blosc = parse_blosc_header(next->buffer, next->chunk.extent.size)};
+    check_blosc_size(table.blosc, decoded_size(next->chunk));
+    if (!table.blosc.memcpyed()) {
+      if (table.blosc.table_end() > next->buffer.size()) {
+        read_block_table(next, table.blosc.table_end());
+        return;
+      }
+      table.ranges = parse_blosc_table(table.blosc, next->buffer);
+    }
+    const auto kept = keep_table(*next, std::move(table));
+    next->add(plan_blosc_chunk(next->chunk, kept->blosc, kept->ranges));
+  });
+}
+
+void Resolver::read_index(const VisitPtr& visit) {
+  const Sharding& sharding = *visit->chunk.chain->sharding();
+  const ByteRange range = sharding.index_range(visit->index_shape(), visit->chunk.extent.size);
+  if (auto index = cached_table(*visit, range.size)) {
+    enter_shard(visit, std::move(index));
+    return;
+  }
+  read(visit, range, [this, &sharding](const VisitPtr& next) {
+    auto entries =
+        sharding.decode_index(next->buffer, next->index_shape(), next->chunk.extent.size);
+    enter_shard(next, keep_table(*next, {.ranges = std::move(entries)}));
+  });
+}
+
+void Resolver::enter_shard(const VisitPtr& visit, std::shared_ptr<const Table> index) {
+  const StoredChunk& shard = visit->chunk;
+  const Sharding& sharding = *shard.chain->sharding();
+  auto level = std::make_shared<Level>(shard.array, &sharding.inner(), shard.order);
+  level->grid.assign(shard.order.size(), GridAxis(1));
+  for (std::size_t k = 0; k < shard.order.size(); ++k) {
+    level->grid[shard.order[k]] = GridAxis(sharding.chunk_shape()[k]);
+  }
+  level->chunks =
+      std::make_unique<ChunkList>(level->grid, shard.touched.origin, shard.touched.selections);
+  const std::size_t count = level->chunks->size();
+  level->peers = visit->level->peers * static_cast<double>(count);
+  level->object = visit->object;
+  level->key = shard.key;
+  level->offset = shard.extent.offset;
+  level->index_shape = visit->index_shape();
+  level->index = std::move(index);
+  if (count <= slice_size(*level)) {
+    visit_slice(level, visit->slice, 0, count, nullptr);
+  } else {
+    queue(visit->slice->feed(), level);
+  }
+}
+
+// NOLINTEND(misc-no-recursion)
+
+std::shared_ptr<const Resolver::Table> Resolver::cached_table(Visit& visit,
+                                                              std::uint64_t stored_size) {
+  const StoredChunk& chunk = visit.chunk;
+  if (stored_size < chunk.array->store->costs().least_cached) return nullptr;
+  const std::string version = chunk.array->immutable ? "immutable" : visit.object->version();
+  if (version.empty()) return nullptr;
+  const std::array<std::uint64_t, 4> place{chunk.array->serial,
+                                           reinterpret_cast<std::uintptr_t>(chunk.chain),
+                                           chunk.extent.offset, chunk.extent.size};
+  visit.table_key.assign(reinterpret_cast<const char*>(place.data()), sizeof(place));
+  visit.table_key += chunk.key + '\0' + version;
+  auto table = tables_.find(visit.table_key);
+  if (table) stats_.bytes_from_cache += std::min(stored_size, chunk.extent.size);
+  return table;
+}
+
+std::shared_ptr<const Resolver::Table> Resolver::keep_table(Visit& visit, Table table) {
+  constexpr std::size_t kEntryOverhead = 256;
+  const std::size_t cost =
+      (table.ranges.size() * sizeof(ByteRange)) + visit.table_key.size() + kEntryOverhead;
+  auto kept = std::make_shared<const Table>(std::move(table));
+  if (!visit.table_key.empty()) tables_.insert(std::move(visit.table_key), kept, cost);
+  return kept;
+}
+
+}  // namespace zj

@@ -1,0 +1,104 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <thread>
+#include <variant>
+#include <vector>
+
+#include "engine/backend.hpp"
+#include "engine/stats.hpp"
+
+namespace zj {
+
+/// Chunks that are still to be planned, which workers take a slice at a time.
+struct Job {
+  /// Gets a slice and a permit, which it must hold for as long as that slice's objects are open.
+  using Visit = std::function<void(const std::shared_ptr<Feed>& feed, std::size_t first,
+                                   std::size_t last, const std::shared_ptr<void>& permit)>;
+
+  std::shared_ptr<Feed> feed;
+  std::shared_ptr<const Visit> visit;
+  std::size_t first = 0;
+  std::size_t last = 0;
+  std::size_t slice = 1;
+  /// Whether each chunk opens an object. The inner chunks of a shard do not.
+  bool opens = false;
+};
+
+/// The worker threads and their queues. Earlier requests go first, and within one, batches go
+/// before further planning, so memory and open objects stay bounded. A worker never waits for the
+/// store or for memory: it takes other work, or sleeps.
+class Scheduler final : public Intake {
+ public:
+  Scheduler(std::size_t threads, std::size_t most_open, ThreadPool& blocking, Stats& stats);
+  Scheduler(const Scheduler&) = delete;
+  Scheduler& operator=(const Scheduler&) = delete;
+  ~Scheduler() { stop(); }
+
+  /// Joins the workers. No work may be left.
+  void stop();
+
+  void push(Job job);
+  void push(Batch batch) override;
+  void memory_freed() override;
+  [[nodiscard]] bool on_lent_thread() const override;
+
+  /// Runs `task`, which must not throw: at once if this is one of our threads, or else soon on one.
+  void dispatch(std::function<void()> task);
+  /// Runs `start`, and then the work that it queues for pass `id` while that is a single chain.
+  void lend(std::uint64_t id, const std::function<void()>& start);
+  /// Drops the queued work of every pass that has stopped.
+  void purge();
+
+  /// The most chunks that one slice should open, so that every worker can have some.
+  [[nodiscard]] std::size_t most_per_slice() const;
+  [[nodiscard]] std::size_t threads() const { return thread_count_; }
+
+ private:
+  struct Queue {
+    std::deque<Batch> batches;
+    std::deque<Job> jobs;
+  };
+  using Queues = std::map<std::uint64_t, Queue>;
+  using Work = std::variant<std::function<void()>, Batch, Job>;
+
+  void work();
+  [[nodiscard]] bool can_plan(const Queue& queue) const;
+  [[nodiscard]] bool has_work() const;
+  std::optional<Work> take();
+  Work take_from(Queues::iterator queue);
+  void wake_worker();
+
+  void run(Work work);
+  void plan(const Job& job);
+  void admit(Batch batch);
+  void fetch(Batch batch, Room room);
+  void close_objects(std::size_t count);
+
+  std::size_t thread_count_;
+  std::size_t most_open_;
+  ThreadPool& blocking_;
+  Stats& stats_;
+
+  std::mutex mutex_;
+  std::condition_variable wake_;
+  std::deque<std::function<void()>> tasks_;
+  std::deque<Batch> draining_;
+  Queues queues_;
+  std::size_t open_ = 0;
+  bool stopping_ = false;
+  /// The first batch found no room, and none is tried until memory is freed.
+  std::atomic<bool> starved_ = false;
+  std::atomic<std::uint64_t> frees_ = 0;
+  std::vector<std::jthread> workers_;
+};
+
+}  // namespace zj

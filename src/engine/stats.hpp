@@ -1,0 +1,40 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <utility>
+
+#include "engine/arena.hpp"
+
+namespace zj {
+
+/// A context's counters. docs/usage.md defines each.
+struct Stats {
+  std::atomic<std::uint64_t> bytes_read = 0;
+  std::atomic<std::uint64_t> bytes_from_cache = 0;
+  std::atomic<std::uint64_t> bytes_decoded_gpu = 0;
+  std::atomic<std::uint64_t> bytes_decoded_cpu = 0;
+  std::atomic<std::uint64_t> bytes_retried_on_cpu = 0;
+  std::atomic<std::uint64_t> bytes_to_gpu = 0;
+  std::atomic<std::uint64_t> waves = 0;
+  Gauge gpu_memory;
+  Gauge host_memory;
+
+  [[nodiscard]] auto named() const {
+    return std::to_array<std::pair<const char*, std::uint64_t>>({
+        {"bytes_read", bytes_read},
+        {"bytes_read_posix", bytes_read},  // the one I/O path there is
+        {"bytes_from_cache", bytes_from_cache},
+        {"bytes_decoded_gpu", bytes_decoded_gpu},
+        {"bytes_decoded_cpu", bytes_decoded_cpu},
+        {"bytes_retried_on_cpu", bytes_retried_on_cpu},
+        {"bytes_to_gpu", bytes_to_gpu},
+        {"waves", waves},
+        {"peak_gpu_memory", gpu_memory.peak()},
+        {"peak_host_memory", host_memory.peak()},
+    });
+  }
+};
+
+}  // namespace zj

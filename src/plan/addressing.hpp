@@ -1,0 +1,46 @@
+// How a selected element's number gives its place in a chunk and in the destination.
+#pragma once
+
+#include <cstdint>
+
+#include "base/portable.hpp"
+
+namespace zj {
+
+/// A position in the source, in elements, and in the destination, in bytes.
+struct Pick {
+  std::int64_t source;
+  std::int64_t destination;
+};
+
+/// One dimension of a region: evenly spaced, or a run of picks.
+struct RegionDim {
+  std::int64_t count;
+  Pick stride;
+  /// The index of its first pick, or `kEven`.
+  std::int64_t first_pick;
+
+  static constexpr std::int64_t kEven = -1;
+
+  ZJ_HOST_DEVICE Pick at(std::int64_t index, const Pick* picks) const {
+    if (first_pick != kEven) return picks[first_pick + index];
+    return {.source = index * stride.source, .destination = index * stride.destination};
+  }
+};
+
+/// The offsets of element `item` of a region, counted in C order. There is at least one dimension.
+ZJ_HOST_DEVICE inline Pick locate(const RegionDim* dims, std::uint32_t rank, const Pick* picks,
+                                  std::uint64_t item) {
+  Pick sum{};
+  for (std::uint32_t d = rank; d-- > 0;) {
+    const auto count = static_cast<std::uint64_t>(dims[d].count);
+    const std::uint64_t outer = d == 0 ? 0 : item / count;
+    const Pick step = dims[d].at(static_cast<std::int64_t>(item - (outer * count)), picks);
+    sum.source += step.source;
+    sum.destination += step.destination;
+    item = outer;
+  }
+  return sum;
+}
+
+}  // namespace zj

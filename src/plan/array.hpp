@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "codec/chain.hpp"
+#include "format/metadata.hpp"
+
+namespace zj {
+
+class Store;
+
+/// An open array. Planning reads its metadata and codecs; only the engine touches its store.
+struct Array {
+  std::shared_ptr<const ArrayMetadata> metadata;
+  CodecChain chain;
+  std::shared_ptr<Store> store;
+  /// What goes before a chunk key: empty, or a path that ends in '/'.
+  std::string prefix;
+  /// Equal for arrays that read alike, however often they were opened.
+  std::string identity;
+  /// Unique in this process; keys the caches.
+  std::uint64_t serial = 0;
+  bool raise_if_missing = false;
+  bool immutable = false;
+};
+
+}  // namespace zj

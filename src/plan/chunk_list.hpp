@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "format/chunk_grid.hpp"
+#include "plan/selection.hpp"
+
+namespace zj {
+
+/// A chunk and what is wanted of it. All shapes are in the array's dimensions.
+struct TouchedChunk {
+  Shape coords;
+  Shape origin;
+  Shape shape;
+  /// They borrow from the list that made them.
+  std::vector<Selection> selections;
+};
+
+/// The chunks of a grid that some selections touch, each once, in C order. A chunk's selections are
+/// worked out only when it is asked for, so a read of millions of chunks starts at once.
+class ChunkList {
+ public:
+  /// `grid` starts at `origin` in the array, and must outlive this.
+  ChunkList(std::span<const GridAxis> grid, Shape origin, std::span<const Selection> selections);
+
+  [[nodiscard]] std::size_t size() const;
+  /// Safe from many threads.
+  [[nodiscard]] TouchedChunk at(std::size_t index) const;
+
+ private:
+  /// What one chunk holds of one axis of a selection.
+  struct Piece {
+    std::int64_t chunk;
+    AxisSelection axis;
+    std::int64_t destination;
+  };
+
+  /// One selection, cut along the grid.
+  struct Cut {
+    std::uint8_t* destination;
+    std::size_t size = 1;
+    std::vector<std::vector<Piece>> axes;
+    const Points* points = nullptr;
+    /// The points, chunk by chunk, and where each chunk's begin.
+    std::vector<Pick> chosen;
+    std::vector<std::size_t> starts;
+  };
+
+  struct Use {
+    std::size_t cut;
+    std::size_t index;
+  };
+
+  [[nodiscard]] std::vector<Piece> cut_axis(const AxisSelection& axis, std::size_t d) const;
+  void cut_points(const Selection& selection, Cut& cut) const;
+  void merge_cuts();
+  void coords_of(Use use, std::span<std::int64_t> coords) const;
+  [[nodiscard]] Selection selection_of(Use use) const;
+
+  std::span<const GridAxis> grid_;
+  Shape origin_;
+  std::vector<Cut> cuts_;
+  /// With several selections: every use of a chunk, sorted by chunk, and where each chunk's begin.
+  std::vector<Use> uses_;
+  std::vector<std::size_t> starts_;
+};
+
+}  // namespace zj

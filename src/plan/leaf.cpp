@@ -1,0 +1,82 @@
+#include "plan/leaf.hpp"
+
+#include <utility>
+
+#include "base/error.hpp"
+
+namespace zj {
+namespace {
+
+/// Whether nothing but `compressor` stands between the stored bytes and the elements.
+bool is_only(const CodecChain& chain, Compressor compressor) {
+  const auto& layout = chain.layout();
+  return layout && layout->compressor == compressor && layout->shuffle == 1 && !layout->checksummed;
+}
+
+Leaf make_leaf(const StoredChunk& chunk) {
+  Leaf leaf{.array = chunk.array,
+            .chain = chunk.chain,
+            .key = chunk.key,
+            .extent = chunk.extent,
+            .item_size = chunk.array->metadata->data_type.size,
+            .decoded_size = decoded_size(chunk),
+            .swap_unit = chunk.chain->swap_unit(),
+            .regions = chunk_regions(chunk.touched, chunk.order)};
+  leaf.shape.reserve(chunk.order.size());
+  for (const int d : chunk.order) leaf.shape.push_back(chunk.touched.shape[d]);
+  return leaf;
+}
+
+}  // namespace
+
+std::uint64_t decoded_size(const StoredChunk& chunk) {
+  const auto item_size = static_cast<std::int64_t>(chunk.array->metadata->data_type.size);
+  const auto size = checked_product(chunk.touched.shape, item_size);
+  if (!size) fail(ErrorCode::unsupported, "a chunk of 2^63 bytes or more cannot be read");
+  return *size;
+}
+
+bool has_block_table(const CodecChain& chain) { return is_only(chain, Compressor::blosc); }
+
+PlannedLeaf plan_chunk(const StoredChunk& chunk) {
+  PlannedLeaf planned{.leaf = make_leaf(chunk)};
+  if (!is_only(*chunk.chain, Compressor::none)) {
+    planned.units = chunk_unit(planned.leaf);
+    return planned;
+  }
+  if (chunk.extent.size != planned.leaf.decoded_size) {
+    fail_corrupt("the uncompressed chunk has {} bytes, but the metadata implies {}",
+                 chunk.extent.size, planned.leaf.decoded_size);
+  }
+  planned.units = plain_units(planned.leaf, chunk.extent.offset);
+  return planned;
+}
+
+PlannedLeaf plan_blosc_chunk(const StoredChunk& chunk, const BloscHeader& header,
+                             std::span<const ByteRange> blocks) {
+  PlannedLeaf planned{.leaf = make_leaf(chunk)};
+  Leaf& leaf = planned.leaf;
+  leaf.blosc = header;
+  if (header.memcpyed()) {
+    planned.units = plain_units(leaf, chunk.extent.offset + kBloscHeaderSize);
+  } else if (header.block_size % leaf.item_size == 0) {
+    planned.units = block_units(leaf, chunk.extent.offset, header.block_size, blocks);
+  } else {  // elements straddle blocks
+    planned.units = chunk_unit(leaf);
+  }
+  return planned;
+}
+
+PlannedLeaf plan_fill(const StoredChunk& chunk) {
+  const std::uint64_t item_size = chunk.array->metadata->data_type.size;
+  PlannedLeaf planned{.leaf = {.array = chunk.array,
+                               .chain = chunk.chain,
+                               .key = chunk.key,
+                               .item_size = item_size,
+                               .decoded_size = item_size,
+                               .regions = fill_regions(chunk.touched)}};
+  planned.units = fill_units(planned.leaf);
+  return planned;
+}
+
+}  // namespace zj

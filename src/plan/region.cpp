@@ -1,0 +1,173 @@
+#include "plan/region.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+namespace zj {
+namespace {
+
+/// Long lists become several regions, so that a block needs only the picks near it.
+constexpr std::size_t kMostPicks = 4096;
+
+/// Builds the regions of one selection.
+class Builder {
+ public:
+  /// `strides` are in elements, per dimension of the array; all 0 for a fill.
+  Builder(const TouchedChunk& chunk, std::span<const int> order, ShapeView strides,
+          std::vector<Region>& regions)
+      : chunk_(chunk), order_(order), strides_(strides), regions_(regions) {}
+
+  void add(const Selection& selection) {
+    Region region{.destination = selection.destination};
+    if (selection.points != nullptr) {
+      add_list(region, point_picks(selection));
+    } else {
+      add_axes(std::move(region), selection, 0);
+    }
+  }
+
+ private:
+  [[nodiscard]] std::vector<Pick> point_picks(const Selection& selection) const {
+    std::vector<Pick> picks(selection.chosen.begin(), selection.chosen.end());
+    for (Pick& pick : picks) {
+      const std::int64_t point = std::exchange(pick.source, 0);
+      for (std::size_t d = 0; d < strides_.size(); ++d) {
+        pick.source += (selection.points->coordinates[d][point] - chunk_.origin[d]) * strides_[d];
+      }
+    }
+    std::ranges::sort(picks, {}, &Pick::source);
+    return picks;
+  }
+
+  // NOLINTNEXTLINE(misc-no-recursion): as deep as the array has dimensions
+  void add_axes(Region region, const Selection& selection, std::size_t from) {
+    for (std::size_t k = from; k < order_.size(); ++k) {
+      const int d = order_[k];
+      const AxisSelection& axis = selection.axes[d];
+      if (axis.picks.empty()) {
+        region.source += (axis.start - chunk_.origin[d]) * strides_[d];
+        if (axis.count == 1) continue;
+        append_even(region, axis.count,
+                    {.source = axis.step * strides_[d], .destination = axis.destination_stride});
+        continue;
+      }
+      // A repeated index would make the position fall back, so each repeat gets its own region.
+      std::vector<std::vector<Pick>> layers;
+      for (std::size_t i = 0, repeat = 0; i < axis.picks.size(); ++i) {
+        const Pick& pick = axis.picks[i];
+        repeat = i > 0 && pick.source == axis.picks[i - 1].source && !is_innermost(selection, k)
+                     ? repeat + 1
+                     : 0;
+        if (repeat == layers.size()) layers.emplace_back();
+        layers[repeat].push_back({.source = (pick.source - chunk_.origin[d]) * strides_[d],
+                                  .destination = pick.destination});
+      }
+      for (const auto& layer : layers) {
+        for (std::span<const Pick> rest = layer; !rest.empty();) {
+          add_axes(with_picks(region, rest), selection, k + 1);
+        }
+      }
+      return;
+    }
+    finish(std::move(region));
+  }
+
+  [[nodiscard]] bool is_innermost(const Selection& selection, std::size_t k) const {
+    return std::ranges::all_of(order_.subspan(k + 1),
+                               [&](int d) { return selection.axes[d].count == 1; });
+  }
+
+  void add_list(const Region& region, std::span<const Pick> picks) {
+    while (!picks.empty()) finish(with_picks(region, picks));
+  }
+
+  /// Takes picks from the front of `rest` as a further dimension.
+  static Region with_picks(Region region, std::span<const Pick>& rest) {
+    const auto picks = rest.first(std::min(rest.size(), kMostPicks));
+    rest = rest.subspan(picks.size());
+    const Pick base = picks.front();
+    region.source += base.source;
+    region.destination += base.destination;
+    if (picks.size() == 1) return region;
+    region.count *= std::ssize(picks);
+    region.dims.push_back(
+        {.count = std::ssize(picks), .stride = {}, .first_pick = std::ssize(region.picks)});
+    for (const Pick& pick : picks) {
+      region.picks.push_back({.source = pick.source - base.source,
+                              .destination = pick.destination - base.destination});
+    }
+    return region;
+  }
+
+  static void append_even(Region& region, std::int64_t count, Pick stride) {
+    region.count *= count;
+    if (!region.dims.empty()) {
+      RegionDim& outer = region.dims.back();
+      if (outer.first_pick == RegionDim::kEven && outer.stride.source == count * stride.source &&
+          outer.stride.destination == count * stride.destination) {
+        outer.count *= count;
+        outer.stride = stride;
+        return;
+      }
+    }
+    region.dims.push_back({.count = count, .stride = stride, .first_pick = RegionDim::kEven});
+  }
+
+  void finish(Region region) {
+    if (region.dims.empty()) append_even(region, 1, {.source = 1, .destination = 0});
+    regions_.push_back(std::move(region));
+  }
+
+  const TouchedChunk& chunk_;
+  std::span<const int> order_;
+  ShapeView strides_;
+  std::vector<Region>& regions_;
+};
+
+std::vector<Region> build(const TouchedChunk& chunk, std::span<const int> order,
+                          ShapeView strides) {
+  std::vector<Region> regions;
+  regions.reserve(chunk.selections.size());
+  Builder builder(chunk, order, strides, regions);
+  for (const Selection& selection : chunk.selections) builder.add(selection);
+  return regions;
+}
+
+}  // namespace
+
+std::int64_t Region::count_before(std::int64_t position) const {
+  // Finds the last element that lies before `position`, one dimension at a time.
+  std::int64_t rest = position - source - 1;
+  if (rest < 0) return 0;
+  std::int64_t last = 0;
+  for (const RegionDim& dim : dims) {
+    std::int64_t index = dim.count - 1;
+    if (dim.first_pick != RegionDim::kEven) {
+      const auto run = std::span(picks).subspan(dim.first_pick, dim.count);
+      index = std::ranges::upper_bound(run, rest, {}, &Pick::source) - run.begin() - 1;
+    } else if (dim.stride.source > 0) {
+      index = std::min(index, rest / dim.stride.source);
+    }
+    rest -= dim.at(index, picks.data()).source;
+    last = (last * dim.count) + index;
+  }
+  return last + 1;
+}
+
+std::vector<Region> chunk_regions(const TouchedChunk& chunk, std::span<const int> order) {
+  Shape strides(order.size());
+  std::int64_t stride = 1;
+  for (std::size_t k = order.size(); k-- > 0; stride *= chunk.shape[order[k]]) {
+    strides[order[k]] = stride;
+  }
+  return build(chunk, order, strides);
+}
+
+std::vector<Region> fill_regions(const TouchedChunk& chunk) {
+  std::vector<int> order(chunk.shape.size());
+  std::iota(order.begin(), order.end(), 0);
+  return build(chunk, order, Shape(order.size()));
+}
+
+}  // namespace zj

@@ -1,0 +1,83 @@
+#include "plan/selection.hpp"
+
+#include <algorithm>
+#include <string_view>
+#include <unordered_map>
+#include <utility>
+
+namespace zj {
+namespace {
+
+bool is_empty(const Part& part) {
+  if (part.points) return checked_product(part.points->shape) == 0;
+  return std::ranges::any_of(part.selectors, [](const Selector& s) { return s.count == 0; });
+}
+
+}  // namespace
+
+BoundView::BoundView(const View& view, std::uint8_t* destination, ShapeView strides) {
+  std::unordered_map<std::string_view, std::size_t> by_identity;
+  const Array* previous = nullptr;
+  std::size_t entry = 0;
+  for (const Part& part : view.parts) {
+    if (is_empty(part)) continue;
+    if (part.array.get() != previous) {
+      previous = part.array.get();
+      entry = by_identity.try_emplace(previous->identity, entries_.size()).first->second;
+      if (entry == entries_.size()) entries_.push_back({.array = previous});
+    }
+    Selection selection = part.points ? bind_points(part, strides) : bind_outer(part, strides);
+    std::int64_t offset = 0;
+    for (std::size_t axis = 0; axis < strides.size(); ++axis) {
+      offset += part.offset[axis] * strides[axis];
+    }
+    for (auto& axis : selection.axes) {
+      if (axis.step > 0) continue;
+      axis.start += (axis.count - 1) * axis.step;
+      offset += (axis.count - 1) * axis.destination_stride;
+      axis.step = -axis.step;
+      axis.destination_stride = -axis.destination_stride;
+    }
+    selection.destination = destination + offset;
+    entries_[entry].selections.push_back(std::move(selection));
+  }
+}
+
+Selection BoundView::bind_outer(const Part& part, ShapeView strides) {
+  Selection selection;
+  selection.axes.reserve(part.selectors.size());
+  for (const Selector& selector : part.selectors) {
+    const std::int64_t stride = selector.axis == Selector::kDropped ? 0 : strides[selector.axis];
+    if (!selector.list) {
+      selection.axes.push_back({.start = selector.start,
+                                .step = selector.step,
+                                .count = selector.count,
+                                .destination_stride = stride});
+      continue;
+    }
+    auto& picks = lists_.emplace_back();
+    picks.reserve(selector.list->size());
+    for (const std::int64_t index : *selector.list) {
+      picks.push_back({.source = index, .destination = std::ssize(picks) * stride});
+    }
+    std::ranges::sort(picks, {}, &Pick::source);
+    selection.axes.push_back({.count = selector.count, .picks = picks});
+  }
+  return selection;
+}
+
+Selection BoundView::bind_points(const Part& part, ShapeView strides) {
+  const Shape& shape = part.points->shape;
+  auto& chosen = lists_.emplace_back(checked_product(shape).value_or(0));
+  for (std::int64_t point = 0; point < std::ssize(chosen); ++point) {
+    std::int64_t offset = 0;
+    std::int64_t rest = point;
+    for (std::size_t d = shape.size(); d-- > 0; rest /= shape[d]) {
+      offset += rest % shape[d] * strides[part.point_axes[d]];
+    }
+    chosen[point] = {.source = point, .destination = offset};
+  }
+  return {.points = part.points.get(), .chosen = chosen};
+}
+
+}  // namespace zj

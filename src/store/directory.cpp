@@ -1,0 +1,235 @@
+#include "store/directory.hpp"
+
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/stat.h>
+#include <sys/statfs.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <ctime>
+#include <filesystem>
+#include <system_error>
+#include <utility>
+
+#include "store/path.hpp"
+
+namespace zj {
+namespace {
+
+constexpr int kOpenFlags = O_RDONLY | O_CLOEXEC | O_NONBLOCK;  // a FIFO must not hang `open`
+
+/// File times are coarse, so a file changed this recently could change again unnoticed.
+constexpr std::time_t kSettledSeconds = 2;
+
+Error system_error(std::string_view action, int number) {
+  return {ErrorCode::store, std::string(action) + ": " + std::generic_category().message(number)};
+}
+
+class Descriptor {
+ public:
+  explicit Descriptor(int number) : number_(number) {}
+  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
+  Descriptor& operator=(Descriptor&&) = delete;
+  ~Descriptor() {
+    if (number_ >= 0) ::close(number_);
+  }
+  [[nodiscard]] int get() const { return number_; }
+
+ private:
+  int number_;
+};
+
+/// Opens `path` only if that needs no I/O; otherwise fails with EAGAIN. Kernels before 5.12 and
+/// some sandboxes fail with other numbers.
+int open_cached(const std::string& path) {
+  constexpr long kOpenat2 = 437;  // the same on every architecture
+  constexpr std::uint64_t kResolveCached = 0x20;
+  const std::array<std::uint64_t, 3> how{kOpenFlags, 0, kResolveCached};
+  return static_cast<int>(::syscall(kOpenat2, AT_FDCWD, path.c_str(), how.data(), sizeof(how)));
+}
+
+/// Whether a call on this file system waits, at worst, for a disk in this machine.
+bool is_local(const std::string& path) {
+  constexpr std::uint32_t kXfs = 0x58465342;
+  constexpr std::uint32_t kZfs = 0x2fc12fc1;
+  constexpr std::array<std::uint32_t, 8> kLocal{TMPFS_MAGIC,
+                                                RAMFS_MAGIC,
+                                                EXT4_SUPER_MAGIC,
+                                                BTRFS_SUPER_MAGIC,
+                                                OVERLAYFS_SUPER_MAGIC,
+                                                F2FS_SUPER_MAGIC,
+                                                kXfs,
+                                                kZfs};
+  struct statfs info{};
+  return ::statfs(path.c_str(), &info) == 0 &&
+         std::ranges::find(kLocal, static_cast<std::uint32_t>(info.f_type)) != kLocal.end();
+}
+
+class File final : public Object {
+ public:
+  File(Descriptor descriptor, const struct stat& info, bool local)
+      : descriptor_(std::move(descriptor)),
+        info_(info),
+        local_(local),
+        settled_(std::time(nullptr) - info.st_ctim.tv_sec > kSettledSeconds) {}
+
+  [[nodiscard]] std::uint64_t size() const override { return info_.st_size; }
+
+  [[nodiscard]] std::string version() const override {
+    if (!settled_) return {};
+    const std::array<std::int64_t, 5> fields{static_cast<std::int64_t>(info_.st_dev),
+                                             static_cast<std::int64_t>(info_.st_ino), info_.st_size,
+                                             info_.st_ctim.tv_sec, info_.st_ctim.tv_nsec};
+    return {reinterpret_cast<const char*>(fields.data()), sizeof(fields)};
+  }
+
+  void read(std::span<const RangeRead> reads, ThreadPool& blocking, ReadDone done) override {
+    for (; !reads.empty(); reads = reads.subspan(1)) {
+      const auto& [range, into] = reads.front();
+      const iovec vector{.iov_base = into, .iov_len = range.size};
+      const auto got =
+          ::preadv2(descriptor_.get(), &vector, 1, static_cast<off_t>(range.offset), RWF_NOWAIT);
+      if (std::cmp_equal(got, range.size)) continue;
+      // tmpfs, for one, cannot say whether it would wait.
+      if (got < 0 && errno == EOPNOTSUPP && local_) break;
+      blocking.post([this, reads, done = std::move(done)] { done(read_and_wait(reads)); });
+      return;
+    }
+    done(read_and_wait(reads));
+  }
+
+ private:
+  [[nodiscard]] std::optional<Error> read_and_wait(std::span<const RangeRead> reads) const {
+    for (const auto& [range, into] : reads) {
+      for (std::uint64_t at = 0; at < range.size;) {
+        const auto got = ::pread(descriptor_.get(), into + at, range.size - at,
+                                 static_cast<off_t>(range.offset + at));
+        if (got == 0) return Error(ErrorCode::store, "the file shrank while it was being read");
+        if (got < 0 && errno != EINTR) return system_error("cannot read the file", errno);
+        at += std::max<ssize_t>(got, 0);
+      }
+    }
+    return std::nullopt;
+  }
+
+  Descriptor descriptor_;
+  struct stat info_;
+  bool local_;
+  bool settled_;
+};
+
+class Directory final : public Store {
+ public:
+  explicit Directory(std::string root) : root_(std::move(root)), local_(is_local(root_)) {}
+
+  void open(const std::string& key, ThreadPool& blocking, OpenDone done) override {
+    std::string path = locate(key);
+    if (local_) {
+      if (const int number = open_cached(path); number >= 0) {
+        adopt(Descriptor(number), done);
+        return;
+      }
+      if (errno != EAGAIN) {
+        open_and_wait(path, done);
+        return;
+      }
+    }
+    blocking.post(
+        [this, path = std::move(path), done = std::move(done)] { open_and_wait(path, done); });
+  }
+
+  [[nodiscard]] std::vector<std::string> list(const std::string& prefix) override {
+    std::vector<std::string> names;
+    std::error_code error;
+    for (std::filesystem::directory_iterator entry(locate(prefix), error), end;
+         !error && entry != end; entry.increment(error)) {
+      std::error_code broken_link;
+      if (entry->is_directory(broken_link)) names.push_back(entry->path().filename());
+    }
+    if (error) throw system_error("cannot list the directory", error.value());
+    return names;
+  }
+
+  [[nodiscard]] std::string locate(const std::string& key) const override {
+    return key.empty() ? root_ : root_ + '/' + key;
+  }
+
+  [[nodiscard]] StoreCosts costs() const override {
+    return local_ ? StoreCosts{.merge_gap = 4 * kKiB, .least_cached = 4 * kKiB}
+                  : StoreCosts{.merge_gap = 64 * kKiB, .least_cached = 0};
+  }
+
+ private:
+  void open_and_wait(const std::string& path, const OpenDone& done) const {
+    int number = -1;
+    while ((number = ::open(path.c_str(), kOpenFlags)) < 0 && errno == EINTR) {
+    }
+    if (number >= 0) {
+      adopt(Descriptor(number), done);
+    } else if (errno == ENOENT) {
+      done(nullptr, unless_absent(path));
+    } else if (errno == ENOTDIR) {
+      done(nullptr, Error(ErrorCode::not_found, "a part of this path is a file, not a directory"));
+    } else {
+      done(nullptr, system_error("cannot open the file", errno));
+    }
+  }
+
+  /// ENOENT also comes from a link to data that is gone, and from a store that is gone. Neither may
+  /// pass for a chunk that was never written.
+  [[nodiscard]] std::optional<Error> unless_absent(std::string path) const {
+    struct stat info{};
+    while (::lstat(path.c_str(), &info) != 0) {
+      if (path.size() <= root_.size()) {
+        return Error(ErrorCode::store, "the store's directory no longer exists");
+      }
+      path.resize(path.rfind('/'));
+    }
+    if (S_ISLNK(info.st_mode) && ::stat(path.c_str(), &info) != 0) {
+      return Error(ErrorCode::store, path + " is a link to something that does not exist");
+    }
+    return std::nullopt;
+  }
+
+  void adopt(Descriptor descriptor, const OpenDone& done) const {
+    struct stat info{};
+    if (::fstat(descriptor.get(), &info) != 0) {
+      done(nullptr, system_error("cannot inspect the file", errno));
+    } else if (!S_ISREG(info.st_mode)) {
+      done(nullptr, Error(ErrorCode::store, S_ISDIR(info.st_mode) ? "it is a directory, not a file"
+                                                                  : "it is not a regular file"));
+    } else {
+      // FUSE passes O_NONBLOCK on to the file system, which may then refuse to wait.
+      if (!local_) ::fcntl(descriptor.get(), F_SETFL, 0);
+      done(std::make_shared<File>(std::move(descriptor), info, local_), std::nullopt);
+    }
+  }
+
+  std::string root_;
+  bool local_;
+};
+
+}  // namespace
+
+std::shared_ptr<Store> open_directory(const std::string& path) {
+  std::string root = absolute_path(path);
+  struct stat info{};
+  if (::stat(root.c_str(), &info) != 0) {
+    if (errno != ENOENT && errno != ENOTDIR) throw system_error("cannot open it", errno).at(root);
+    fail(ErrorCode::not_found,
+         "{}: no such directory; looked for one that holds zarr.json, .zarray or .zgroup", root);
+  }
+  if (!S_ISDIR(info.st_mode)) {
+    fail(ErrorCode::not_found,
+         "{}: this is a file; looked for a directory that holds zarr.json, .zarray or .zgroup",
+         root);
+  }
+  return std::make_shared<Directory>(std::move(root));
+}
+
+}  // namespace zj

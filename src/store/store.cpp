@@ -1,0 +1,76 @@
+#include "store/store.hpp"
+
+#include <cstring>
+#include <future>
+#include <utility>
+
+namespace zj {
+namespace {
+
+class MemoryObject final : public Object {
+ public:
+  MemoryObject(ConstBytes bytes, std::shared_ptr<const void> owner)
+      : bytes_(bytes), owner_(std::move(owner)) {}
+
+  [[nodiscard]] std::uint64_t size() const override { return bytes_.size(); }
+  [[nodiscard]] bool stored() const override { return false; }
+
+  void read(std::span<const RangeRead> reads, ThreadPool& /*blocking*/, ReadDone done) override {
+    for (const auto& [range, into] : reads) {
+      if (range.size > 0) std::memcpy(into, bytes_.data() + range.offset, range.size);
+    }
+    done(std::nullopt);
+  }
+
+ private:
+  ConstBytes bytes_;
+  std::shared_ptr<const void> owner_;
+};
+
+/// Calls `start` with a callback, and waits for that.
+template <class Start>
+void await(const Start& start) {
+  auto outcome = std::make_shared<std::promise<std::optional<Error>>>();
+  auto future = outcome->get_future();
+  start([outcome](std::optional<Error> error) { outcome->set_value(std::move(error)); });
+  if (const auto error = future.get()) throw Error(*error);
+}
+
+std::shared_ptr<Object> open_and_wait(Store& store, const std::string& key, ThreadPool& blocking) {
+  std::shared_ptr<Object> object;
+  await([&](const ReadDone& done) {
+    store.open(key, blocking,
+               [&object, done](std::shared_ptr<Object> opened, std::optional<Error> error) {
+                 object = std::move(opened);
+                 done(std::move(error));
+               });
+  });
+  return object;
+}
+
+}  // namespace
+
+bool exists(Store& store, const std::string& key) {
+  ThreadPool blocking(1);
+  return open_and_wait(store, key, blocking) != nullptr;
+}
+
+std::optional<std::string> read_whole(Store& store, const std::string& key, std::uint64_t limit) {
+  ThreadPool blocking(1);
+  const auto object = open_and_wait(store, key, blocking);
+  if (!object) return std::nullopt;
+  if (object->size() > limit) {
+    fail(ErrorCode::unsupported, "it has {} bytes, and the limit is {}", object->size(), limit);
+  }
+  std::string text(object->size(), '\0');
+  const RangeRead whole{.range = {.offset = 0, .size = text.size()},
+                        .into = reinterpret_cast<std::uint8_t*>(text.data())};
+  await([&](const ReadDone& done) { object->read({&whole, 1}, blocking, done); });
+  return text;
+}
+
+std::shared_ptr<Object> memory_object(ConstBytes bytes, std::shared_ptr<const void> owner) {
+  return std::make_shared<MemoryObject>(bytes, std::move(owner));
+}
+
+}  // namespace zj

@@ -1,0 +1,76 @@
+// The asynchronous interface to stored bytes.
+//
+// No call here may block on storage. A store that can answer at once runs the callback before it
+// returns; otherwise it runs it later on any thread. Either way it runs it exactly once. A store
+// that has only blocking calls makes them on the `blocking` pool.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/error.hpp"
+#include "base/thread_pool.hpp"
+#include "base/types.hpp"
+
+namespace zj {
+
+struct RangeRead {
+  ByteRange range;
+  std::uint8_t* into;
+};
+
+using ReadDone = std::function<void(std::optional<Error>)>;
+
+/// One version of the value under a key. All reads see that version, or fail.
+class Object {
+ public:
+  virtual ~Object() = default;
+
+  [[nodiscard]] virtual std::uint64_t size() const = 0;
+  /// Differs whenever the content does. Empty where the store cannot promise that.
+  [[nodiscard]] virtual std::string version() const { return {}; }
+  /// False where reading moves no bytes out of a store.
+  [[nodiscard]] virtual bool stored() const { return true; }
+  /// Fills every range, each of which lies inside the object. The caller keeps the object, `reads`
+  /// and their memory alive until `done`.
+  virtual void read(std::span<const RangeRead> reads, ThreadPool& blocking, ReadDone done) = 0;
+};
+
+/// Gets no object and no error where the key is absent, and only then.
+using OpenDone = std::function<void(std::shared_ptr<Object>, std::optional<Error>)>;
+
+/// What a request costs, in the terms that the engine needs.
+struct StoreCosts {
+  /// Two ranges at most this far apart are cheaper to read as one.
+  std::uint64_t merge_gap = 0;
+  /// A table smaller than this is cheaper to read again than to cache.
+  std::uint64_t least_cached = 0;
+};
+
+/// Errors state the cause; callers add `locate(key)`.
+class Store {
+ public:
+  virtual ~Store() = default;
+
+  virtual void open(const std::string& key, ThreadPool& blocking, OpenDone done) = 0;
+  /// The names one level below `prefix` that have keys below them. This call may block.
+  [[nodiscard]] virtual std::vector<std::string> list(const std::string& prefix) = 0;
+  /// A key as the user would write it: a path or a URL.
+  [[nodiscard]] virtual std::string locate(const std::string& key) const = 0;
+  [[nodiscard]] virtual StoreCosts costs() const = 0;
+};
+
+/// Waits for the answer.
+bool exists(Store& store, const std::string& key);
+/// Reads a whole value of at most `limit` bytes and waits for it. Returns nothing if it is absent.
+std::optional<std::string> read_whole(Store& store, const std::string& key, std::uint64_t limit);
+
+/// `bytes` as an object. `owner` keeps them alive.
+std::shared_ptr<Object> memory_object(ConstBytes bytes, std::shared_ptr<const void> owner);
+
+}  // namespace zj

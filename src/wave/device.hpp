@@ -1,0 +1,71 @@
+// All that waves need of a GPU. CUDA implements it, and so do the tests, on the host.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+
+#include "engine/arena.hpp"
+#include "wave/placement.hpp"
+#include "wave/stream_table.hpp"
+
+namespace zj {
+
+/// A point in a queue of device work. Must not outlive its device.
+class Fence {
+ public:
+  virtual ~Fence() = default;
+  /// Spins until the work before it has finished.
+  virtual void wait() = 0;
+};
+
+/// Streams of one codec that one call decodes.
+struct DecodeLoad {
+  std::size_t count = 0;
+  std::size_t largest = 0;
+  std::size_t total = 0;
+};
+
+/// An ordered queue of device work, used by one thread at a time. Only `wait` blocks. Spans and
+/// tables are in device memory.
+class Lane {
+ public:
+  virtual ~Lane() = default;
+
+  virtual void follow(const Fence& fence) = 0;
+  /// Between pinned and device memory, either way.
+  virtual void copy(std::uint8_t* to, const std::uint8_t* from, std::size_t size) = 0;
+  virtual void decode(DeviceCodec codec, const StreamTable& streams, std::size_t count,
+                      Bytes scratch) = 0;
+  virtual void check(const StreamTable& streams, std::span<const Check> checks) = 0;
+  virtual void join(const StreamTable& streams, std::span<const Join> joins) = 0;
+  virtual void place(std::span<const Tile> tiles) = 0;
+
+  /// Spins for a moment, and returns whether all the work has finished.
+  [[nodiscard]] virtual bool poll() noexcept = 0;
+  /// Sleeps until all the work has finished.
+  virtual void wait() = 0;
+};
+
+/// Safe from many threads. Failures throw `device` or `out_of_memory`.
+class Device {
+ public:
+  virtual ~Device() = default;
+
+  [[nodiscard]] virtual Allocation allocate(std::size_t size) = 0;
+  [[nodiscard]] virtual Allocation allocate_pinned(std::size_t size) = 0;
+  [[nodiscard]] virtual std::unique_ptr<Lane> make_lane() = 0;
+
+  /// The work that is now on a caller's stream. Throws unless the device can write `destination`.
+  [[nodiscard]] virtual std::shared_ptr<Fence> mark(const void* destination, void* stream) = 0;
+  /// Starts a copy from pinned memory. It never waits for a lane or for a caller's stream.
+  [[nodiscard]] virtual std::shared_ptr<Fence> upload(std::uint8_t* to, const std::uint8_t* from,
+                                                      std::size_t size) = 0;
+
+  /// The rest may be called only if this is true.
+  [[nodiscard]] virtual bool has_decoders() const = 0;
+  [[nodiscard]] virtual std::size_t input_alignment(DeviceCodec codec) const = 0;
+  [[nodiscard]] virtual std::size_t scratch_size(DeviceCodec codec, DecodeLoad load) const = 0;
+};
+
+}  // namespace zj

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace zj {
+
+/// Who decodes what a GPU could. The values are those of `zj_decoder`.
+enum class Decoder : std::uint8_t { automatic, nvcomp, host };
+
+struct WaveOptions {
+  Decoder decoder = Decoder::automatic;
+  std::size_t threads = 1;
+  std::size_t device_memory = 0;
+  /// Pinned, for fetched bytes and for waves' tables.
+  std::size_t pinned_memory = 0;
+  std::size_t table_memory = 0;
+
+  /// The device's memory is split, so that uploads can never take what their waves need.
+  [[nodiscard]] std::size_t landing_memory() const { return device_memory / 4; }
+  [[nodiscard]] std::size_t work_memory() const { return device_memory - landing_memory(); }
+};
+
+}  // namespace zj

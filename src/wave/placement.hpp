@@ -1,0 +1,213 @@
+// Placement: one pass that undoes the shuffle, the byte order and the transposes, crops, and writes
+// the destination. A group of threads places one tile. All its arithmetic is here, and runs on
+// either side.
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+
+#include "codec/streams.hpp"
+#include "plan/addressing.hpp"
+
+namespace zj {
+
+/// A pointer inside a wave's tables. While a parcel is being built it holds an offset instead.
+template <class T>
+struct Ref {
+  std::uint64_t value;
+
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  [[nodiscard]] ZJ_HOST_DEVICE T* get() const { return reinterpret_cast<T*>(value); }
+};
+
+using Address = Ref<std::uint8_t>;
+
+/// Some of a chunk's decoded bytes, perhaps still shuffled, in one or more parts of equal size.
+struct Block {
+  Ref<const Address> parts;
+  std::uint64_t part_size;
+  std::uint64_t size;
+  /// The position in the chunk of its first element.
+  std::int64_t first;
+  std::uint32_t typesize;
+  Shuffle shuffle;
+};
+
+/// A `Region` as the device sees it.
+struct Target {
+  Address destination;
+  std::int64_t source;
+  Ref<const RegionDim> dims;
+  Ref<const Pick> picks;
+  std::uint32_t rank;
+  std::uint32_t item_size;
+  std::uint32_t swap_unit;
+};
+
+enum class TilePath : std::uint8_t {
+  /// A byte at a time: any shuffle, type size and alignment.
+  general,
+  /// The bytes of an element lie side by side, and the tile lies in one part.
+  interleaved,
+  /// Byte j of every element lies in plane j.
+  planar,
+  /// Bit planes are first turned into byte planes, in the group's window.
+  staged,
+};
+
+/// The elements `first` to `first + count` of a target, all of which lie in one block.
+struct Tile {
+  Ref<const Target> target;
+  Ref<const Block> block;
+  std::int64_t first;
+  /// The block's element at which the part or the window starts.
+  std::int64_t origin;
+  std::uint32_t count;
+  /// Elements in the window; a multiple of 8.
+  std::uint16_t window;
+  TilePath path;
+};
+
+inline constexpr std::uint32_t kTileThreads = 256;
+inline constexpr std::uint32_t kWindowBytes = 32 * kKiB;
+
+namespace placement {
+
+ZJ_HOST_DEVICE inline const std::uint8_t* stored_at(const Block& block, std::uint64_t offset) {
+  const std::uint64_t part = offset < block.part_size ? 0 : offset / block.part_size;
+  return block.parts.get()[part].get() + (offset - (part * block.part_size));
+}
+
+/// Byte `offset` of the block as it was before shuffling.
+ZJ_HOST_DEVICE inline std::uint8_t unshuffled_byte(const Block& block, std::uint64_t offset) {
+  if (block.shuffle == Shuffle::none) return *stored_at(block, offset);
+  const std::uint64_t elements = block.size / block.typesize;
+  const std::uint64_t element = offset / block.typesize;
+  if (element >= elements) return *stored_at(block, offset);  // a tail that is never shuffled
+  const std::uint8_t* plane = stored_at(block, (offset - (element * block.typesize)) * elements);
+  if (block.shuffle == Shuffle::byte) return plane[element];
+  unsigned value = 0;
+  for (unsigned bit = 0; bit < 8; ++bit) {
+    value |= ((plane[(bit * (elements / 8)) + (element / 8)] >> (element % 8)) & 1U) << bit;
+  }
+  return static_cast<std::uint8_t>(value);
+}
+
+/// Which stored byte of an element is its byte `index` in memory. Units are powers of two.
+ZJ_HOST_DEVICE inline std::uint32_t swapped(std::uint32_t index, std::uint32_t swap_unit) {
+  return swap_unit > 1 ? index ^ (swap_unit - 1) : index;
+}
+
+/// Exchanges bit 8i + j with bit 8j + i.
+ZJ_HOST_DEVICE inline std::uint64_t transpose_bits(std::uint64_t bits) {
+  const auto exchange = [&bits](unsigned distance, std::uint64_t mask) {
+    const std::uint64_t differing = (bits ^ (bits >> distance)) & mask;
+    bits ^= differing | (differing << distance);
+  };
+  exchange(7, 0x00AA00AA00AA00AAU);
+  exchange(14, 0x0000CCCC0000CCCCU);
+  exchange(28, 0x00000000F0F0F0F0U);
+  return bits;
+}
+
+ZJ_HOST_DEVICE inline void place_bytes(const Tile& tile, const Target& target,
+                                       const RegionDim* dims, std::uint32_t thread) {
+  const Block block = *tile.block.get();
+  for (std::uint32_t i = thread; i < tile.count; i += kTileThreads) {
+    const Pick at = locate(dims, target.rank, target.picks.get(), tile.first + i);
+    const std::uint64_t offset = (target.source + at.source - block.first) * target.item_size;
+    std::uint8_t* to = target.destination.get() + at.destination;
+    for (std::uint32_t j = 0; j < target.item_size; ++j) {
+      to[j] = unshuffled_byte(block, offset + swapped(j, target.swap_unit));
+    }
+  }
+}
+
+// NOLINTBEGIN(modernize-avoid-c-arrays): std::array has no device functions
+
+/// Places elements of `kWords` aligned words each.
+template <class Word, std::uint32_t kWords = 1>
+ZJ_HOST_DEVICE void place_words(const Tile& tile, const Target& target, const RegionDim* dims,
+                                const std::uint8_t* window, std::uint32_t thread) {
+  constexpr std::uint32_t kSize = sizeof(Word) * kWords;
+  constexpr std::uint32_t kInFlight = kSize <= 4 ? 4 : 1;  // loads issued before the first store
+  const Block block = *tile.block.get();
+  const std::uint8_t* planes[kSize];
+  for (std::uint32_t j = 0; j < kSize; ++j) {
+    const std::uint64_t byte = swapped(j, target.swap_unit);
+    if (tile.path == TilePath::staged) {
+      planes[j] = window + (byte * tile.window);
+    } else if (tile.path == TilePath::planar) {
+      planes[j] = stored_at(block, byte * (block.size / kSize));
+    } else {
+      planes[j] = stored_at(block, tile.origin * kSize) + byte;
+    }
+  }
+  const std::int64_t step = tile.path == TilePath::interleaved ? kSize : 1;
+  const std::int64_t origin = target.source - block.first - tile.origin;
+
+  for (std::uint32_t i = thread; i < tile.count; i += kInFlight * kTileThreads) {
+    Word values[kInFlight][kWords] = {};
+    std::int64_t offsets[kInFlight] = {};
+    for (std::uint32_t k = 0; k < kInFlight; ++k) {
+      const std::uint32_t item = i + (k * kTileThreads);
+      const Pick at = locate(dims, target.rank, target.picks.get(),
+                             tile.first + (item < tile.count ? item : i));
+      offsets[k] = at.destination;
+      for (std::uint32_t j = 0; j < kSize; ++j) {
+        const Word byte = planes[j][(origin + at.source) * step];
+        values[k][j / sizeof(Word)] |= static_cast<Word>(byte << (8 * (j % sizeof(Word))));
+      }
+    }
+    for (std::uint32_t k = 0; k < kInFlight; ++k) {
+      if (i + (k * kTileThreads) >= tile.count) break;
+      auto* to = reinterpret_cast<Word*>(target.destination.get() + offsets[k]);
+      for (std::uint32_t w = 0; w < kWords; ++w) to[w] = values[k][w];
+    }
+  }
+}
+
+// NOLINTEND(modernize-avoid-c-arrays)
+
+}  // namespace placement
+
+/// One thread's share of filling the window. All threads finish this before any places.
+ZJ_HOST_DEVICE inline void stage_tile(const Tile& tile, std::uint64_t* window,
+                                      std::uint32_t thread) {
+  if (tile.path != TilePath::staged) return;
+  const Block block = *tile.block.get();
+  const std::uint64_t elements = block.size / block.typesize;
+  const std::uint32_t groups = tile.window / 8;
+  for (std::uint32_t j = 0; j < block.typesize; ++j) {
+    const std::uint8_t* rows = placement::stored_at(block, j * elements) + (tile.origin / 8);
+    for (std::uint32_t group = thread; group < groups; group += kTileThreads) {
+      std::uint64_t bits = 0;
+      for (unsigned bit = 0; bit < 8; ++bit) {
+        bits |= std::uint64_t{rows[(bit * (elements / 8)) + group]} << (8 * bit);
+      }
+      window[(j * groups) + group] = placement::transpose_bits(bits);
+    }
+  }
+}
+
+/// One thread's share of a tile. `dims` are the target's, or a copy of them.
+ZJ_HOST_DEVICE inline void place_tile(const Tile& tile, const Target& target, const RegionDim* dims,
+                                      const std::uint64_t* window, std::uint32_t thread) {
+  const auto* bytes = reinterpret_cast<const std::uint8_t*>(window);
+  switch (tile.path == TilePath::general ? 0 : target.item_size) {
+    case 1:
+      return placement::place_words<std::uint8_t>(tile, target, dims, bytes, thread);
+    case 2:
+      return placement::place_words<std::uint16_t>(tile, target, dims, bytes, thread);
+    case 4:
+      return placement::place_words<std::uint32_t>(tile, target, dims, bytes, thread);
+    case 8:
+      return placement::place_words<std::uint64_t>(tile, target, dims, bytes, thread);
+    case 16:
+      return placement::place_words<std::uint64_t, 2>(tile, target, dims, bytes, thread);
+    default:
+      return placement::place_bytes(tile, target, dims, thread);
+  }
+}
+
+}  // namespace zj

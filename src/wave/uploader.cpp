@@ -1,0 +1,106 @@
+#include "wave/uploader.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/tune.hpp"
+
+namespace zj {
+namespace {
+
+/// Decoders load whole words, so one may read a little past its last stream's bytes.
+constexpr std::size_t kSlack = 64;
+
+}  // namespace
+
+Uploader::Uploader(Device& device, Intake& intake, Stats& stats, const WaveOptions& options)
+    : device_(device),
+      intake_(intake),
+      stats_(stats),
+      ring_length_(tune("RING", std::clamp<std::size_t>(options.threads, 4, 16))),
+      pinned_(
+          options.pinned_memory, [&device](std::size_t n) { return device.allocate_pinned(n); },
+          stats.host_memory, [&intake] { intake.memory_freed(); }),
+      landing_(
+          options.landing_memory(), [&device](std::size_t n) { return device.allocate(n); },
+          stats.gpu_memory),
+      waves_(device, stats, options, [this] { upload_waiting(); }) {}
+
+std::size_t Uploader::largest_upload() const {
+  return std::min(pinned_.budget(), landing_.budget()) - kSlack;
+}
+
+/// Frees the oldest copy's buffer, unless at most `keep` copies are left.
+bool Uploader::retire_copy(std::size_t keep) {
+  std::unique_lock lock(copies_mutex_);
+  if (copies_.size() <= keep) return false;
+  const Copy oldest = std::move(copies_.front());
+  copies_.pop_front();
+  lock.unlock();
+  oldest.done->wait();
+  return true;
+}
+
+std::optional<Arena::Lease> Uploader::stage(std::size_t size) {
+  if (backed_up_) return std::nullopt;
+  retire_copy(ring_length_);
+  while (true) {
+    auto lease = pinned_.try_acquire(size);
+    if (lease || !retire_copy(0)) return lease;
+  }
+}
+
+void Uploader::send(std::shared_ptr<Feed> feed, Parcel parcel, Arena::Lease staged) {
+  {
+    const std::scoped_lock lock(waiting_mutex_);
+    waiting_.push_back(
+        {.feed = std::move(feed), .parcel = std::move(parcel), .staged = std::move(staged)});
+  }
+  upload_waiting();
+}
+
+void Uploader::upload_waiting() noexcept {
+  std::unique_lock lock(waiting_mutex_);
+  while (!waiting_.empty()) {
+    Outgoing& next = waiting_.front();
+    try {
+      if (!next.feed->pass()->stopped()) {
+        auto landing = landing_.try_acquire(next.parcel.upload_size + kSlack);
+        if (!landing) break;
+        next.parcel.landing = std::move(*landing);
+      }
+    } catch (...) {
+      next.feed->pass()->request->fail(current_error());
+    }
+    Outgoing outgoing = std::move(next);
+    waiting_.pop_front();
+    lock.unlock();
+    upload(std::move(outgoing));
+    lock.lock();
+  }
+  const bool backed_up = !waiting_.empty();
+  if (backed_up_.exchange(backed_up) != backed_up) waves_.set_pressure(backed_up);
+  lock.unlock();
+  // Even a buffer that is still being copied is one that `stage` can now wait for.
+  if (!backed_up) intake_.memory_freed();
+}
+
+void Uploader::upload(Outgoing outgoing) noexcept {
+  const std::shared_ptr<Pass>& pass = outgoing.feed->pass();
+  Parcel& parcel = outgoing.parcel;
+  try {
+    if (pass->stopped()) return;
+    parcel.uploaded =
+        device_.upload(parcel.landing.data(), outgoing.staged.data(), parcel.upload_size);
+    stats_.bytes_to_gpu += parcel.upload_size;
+    {
+      const std::scoped_lock lock(copies_mutex_);
+      copies_.push_back({.done = parcel.uploaded, .staged = std::move(outgoing.staged)});
+    }
+    waves_.add(pass, std::move(parcel));
+  } catch (...) {
+    pass->request->fail(current_error());
+  }
+}
+
+}  // namespace zj

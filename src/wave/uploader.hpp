@@ -1,0 +1,62 @@
+#pragma once
+
+#include <atomic>
+#include <deque>
+#include <memory>
+#include <mutex>
+#include <optional>
+
+#include "engine/backend.hpp"
+#include "wave/wave_runner.hpp"
+
+namespace zj {
+
+/// Moves parcels from a ring of pinned buffers to landing memory on the device, and on to the
+/// waves. The ring is kept short, so that its buffers stay in the processor's cache.
+class Uploader {
+ public:
+  Uploader(Device& device, Intake& intake, Stats& stats, const WaveOptions& options);
+  Uploader(const Uploader&) = delete;
+  Uploader& operator=(const Uploader&) = delete;
+  ~Uploader() { waves_.stop(); }
+
+  /// Returns nothing if there is no room until the next `Intake::memory_freed`. It may wait for a
+  /// copy that is already on the bus.
+  [[nodiscard]] std::optional<Arena::Lease> stage(std::size_t size);
+  /// Uploads now, or once there is landing memory.
+  void send(std::shared_ptr<Feed> feed, Parcel parcel, Arena::Lease staged);
+  void seal(const Pass& pass) noexcept { waves_.seal(pass, intake_.on_lent_thread()); }
+
+  [[nodiscard]] std::size_t largest_upload() const;
+
+ private:
+  struct Outgoing {
+    std::shared_ptr<Feed> feed;  // first, so that it is released last
+    Parcel parcel;
+    Arena::Lease staged;
+  };
+  struct Copy {
+    std::shared_ptr<Fence> done;
+    Arena::Lease staged;
+  };
+
+  bool retire_copy(std::size_t keep);
+  void upload_waiting() noexcept;
+  void upload(Outgoing outgoing) noexcept;
+
+  Device& device_;
+  Intake& intake_;
+  Stats& stats_;
+  std::size_t ring_length_;
+  Arena pinned_;
+  Arena landing_;
+
+  std::mutex copies_mutex_;
+  std::deque<Copy> copies_;
+  std::mutex waiting_mutex_;
+  std::deque<Outgoing> waiting_;
+  std::atomic<bool> backed_up_ = false;
+  WaveRunner waves_;
+};
+
+}  // namespace zj

@@ -1,0 +1,17 @@
+zj_find_library(snappy snappy-c.h snappy)
+add_library(zj_emulated_gpu STATIC support/emulated_gpu.cpp)
+target_include_directories(zj_emulated_gpu PUBLIC .)
+target_compile_definitions(zj_emulated_gpu INTERFACE ZARRJET_EMULATED_GPU)
+target_link_libraries(zj_emulated_gpu PUBLIC zj_wave zj::snappy)
+target_link_libraries(zarrjet PRIVATE zj_emulated_gpu)
+
+find_package(GTest REQUIRED)
+file(GLOB test_sources CONFIGURE_DEPENDS *_test.cpp *.c)
+add_executable(zarrjet_tests ${test_sources})
+set_target_properties(zarrjet_tests PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
+target_link_libraries(zarrjet_tests PRIVATE zarrjet zj_host zj_emulated_gpu GTest::gmock
+                                            GTest::gtest_main)
+# Optimising the tests themselves costs more time than it saves.
+target_compile_options(zarrjet_tests PRIVATE -O0)
+include(GoogleTest)
+gtest_discover_tests(zarrjet_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 120)

@@ -1,0 +1,182 @@
+#include "support/emulated_gpu.hpp"
+
+#include <libdeflate.h>
+#include <lz4.h>
+#include <snappy-c.h>
+#include <zstd.h>
+
+#include <array>
+#include <cstdlib>
+#include <cstring>
+#include <functional>
+#include <mutex>
+#include <optional>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "wave/checksums.hpp"
+
+namespace zj {
+namespace {
+
+/// Does its work only when something waits for it, so that a missing wait gives wrong values.
+class LazyFence final : public Fence {
+ public:
+  explicit LazyFence(std::function<void()> work) : work_(std::move(work)) {}
+  void wait() override { pass(); }
+  void pass() const { std::call_once(once_, work_); }
+
+ private:
+  std::function<void()> work_;
+  mutable std::once_flag once_;
+};
+
+/// As nvCOMP does, it decodes one frame and leaves its checksum alone.
+std::optional<std::size_t> decode_zstd(ConstBytes input, Bytes output) {
+  std::vector<std::uint8_t> frame(input.begin(), input.end());
+  if ((frame.at(4) & 0x04U) != 0) {
+    frame[4] ^= 0x04U;
+    frame.resize(frame.size() - 4);
+  }
+  const auto size = ZSTD_decompress(output.data(), output.size(), frame.data(),
+                                    ZSTD_findFrameCompressedSize(frame.data(), frame.size()));
+  return ZSTD_isError(size) != 0 ? std::nullopt : std::optional(size);
+}
+
+std::optional<std::size_t> decode_stream(DeviceCodec codec, ConstBytes input, Bytes output) {
+  const auto* from = reinterpret_cast<const char*>(input.data());
+  auto* to = reinterpret_cast<char*>(output.data());
+  std::size_t size = output.size();
+  bool decoded = false;
+  if (codec == DeviceCodec::zstd) return decode_zstd(input, output);
+  if (codec == DeviceCodec::lz4) {
+    const int result =
+        LZ4_decompress_safe(from, to, static_cast<int>(input.size()), static_cast<int>(size));
+    decoded = result >= 0;
+    size = result;
+  } else if (codec == DeviceCodec::snappy) {
+    decoded = snappy_uncompress(from, input.size(), to, &size) == SNAPPY_OK;
+  } else if (reinterpret_cast<std::uintptr_t>(from) % 4 == 0) {
+    const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> state(
+        libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
+    decoded = libdeflate_deflate_decompress(state.get(), from, input.size(), to, size, &size) ==
+              LIBDEFLATE_SUCCESS;
+  }
+  return decoded ? std::optional(size) : std::nullopt;
+}
+
+std::uint32_t digest_of(DigestKind checksum, const std::uint8_t* data, std::uint64_t size) {
+  if (checksum == DigestKind::xxh64) {
+    std::array<std::uint64_t, xxh64::kLanes> lanes{};
+    for (std::uint32_t i = 0; i < lanes.size(); ++i) lanes.at(i) = xxh64::start(i);
+    for (std::uint64_t i = 0; i < size / xxh64::kStripe * xxh64::kLanes; ++i) {
+      auto& lane = lanes.at(i % xxh64::kLanes);
+      lane = xxh64::mix(lane, load_le<std::uint64_t>(data + (8 * i)));
+    }
+    return xxh64::finish(lanes.data(), data, size);
+  }
+  std::array<std::uint32_t, 256> table{};
+  for (std::uint32_t i = 0; i < table.size(); ++i) table.at(i) = crc32_table_entry(i);
+  std::uint32_t crc = 0;
+  AdlerSums sums{};
+  for (std::uint32_t thread = 0; thread < kCheckThreads; ++thread) {
+    if (checksum == DigestKind::crc32) {
+      crc ^= crc32_part(data, size, table.data(), thread);
+      continue;
+    }
+    const AdlerSums part = adler32_part(data, size, thread);
+    sums = {.plain = sums.plain + part.plain, .weighted = sums.weighted + part.weighted};
+  }
+  return checksum == DigestKind::crc32 ? ~crc : adler32_finish(sums, size);
+}
+
+class EmulatedLane final : public Lane {
+ public:
+  void follow(const Fence& fence) override { dynamic_cast<const LazyFence&>(fence).pass(); }
+
+  void copy(std::uint8_t* to, const std::uint8_t* from, std::size_t size) override {
+    std::memcpy(to, from, size);
+  }
+
+  void decode(DeviceCodec codec, const StreamTable& streams, std::size_t count,
+              Bytes scratch) override {
+    std::memset(scratch.data(), 0xEE, scratch.size());
+    for (std::size_t i = 0; i < count; ++i) {
+      const auto size = decode_stream(codec, {streams.inputs[i], streams.input_sizes[i]},
+                                      {streams.outputs[i], streams.capacities[i]});
+      streams.decoded_sizes[i] = size.value_or(0);
+      streams.statuses[i] = size ? 0 : 1;
+    }
+  }
+
+  void check(const StreamTable& streams, std::span<const Check> checks) override {
+    for (const auto& [stream, digest, checksum] : checks) {
+      if (digest_of(checksum, streams.outputs[stream], streams.valid_size(stream)) != digest) {
+        streams.statuses[stream] = kBadChecksum;
+      }
+    }
+  }
+
+  void join(const StreamTable& streams, std::span<const Join> joins) override {
+    for (const Join& join : joins) join_stream(streams, join, 0, 1);
+  }
+
+  void place(std::span<const Tile> tiles) override {
+    for (const Tile& tile : tiles) {
+      const Target& target = *tile.target.get();
+      for (std::uint32_t i = 0; i < kTileThreads; ++i) stage_tile(tile, window_.data(), i);
+      for (std::uint32_t i = 0; i < kTileThreads; ++i) {
+        place_tile(tile, target, target.dims.get(), window_.data(), i);
+      }
+    }
+  }
+
+  /// Alternates, so that callers' threads both finish waves and hand them over.
+  bool poll() noexcept override { return prompt_ = !prompt_; }
+  void wait() override {}
+
+ private:
+  std::vector<std::uint64_t> window_ = std::vector<std::uint64_t>(kWindowBytes / 8);
+  bool prompt_ = false;
+};
+
+class EmulatedDevice final : public Device {
+ public:
+  Allocation allocate(std::size_t size) override { return allocate_pages(size); }
+  Allocation allocate_pinned(std::size_t size) override { return allocate_pages(size); }
+  std::unique_ptr<Lane> make_lane() override { return std::make_unique<EmulatedLane>(); }
+
+  std::shared_ptr<Fence> mark(const void* /*destination*/, void* /*stream*/) override {
+    return std::make_shared<LazyFence>([] {});
+  }
+
+  std::shared_ptr<Fence> upload(std::uint8_t* to, const std::uint8_t* from,
+                                std::size_t size) override {
+    return std::make_shared<LazyFence>([=] { std::memcpy(to, from, size); });
+  }
+
+  [[nodiscard]] bool has_decoders() const override { return true; }
+
+  [[nodiscard]] std::size_t input_alignment(DeviceCodec codec) const override {
+    return codec == DeviceCodec::deflate ? 4 : 1;
+  }
+
+  [[nodiscard]] std::size_t scratch_size(DeviceCodec codec, DecodeLoad load) const override {
+    return codec == DeviceCodec::zstd ? (3 * load.total) + (7000 * load.count) : 0;
+  }
+};
+
+}  // namespace
+
+bool emulation_requested() {
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): tests set it before they make the context
+  const char* value = std::getenv("ZARRJET_EMULATE_GPU");
+  return value != nullptr && std::string_view(value) == "1";
+}
+
+OpenGpu open_emulated_gpu() {
+  return {.device = std::make_unique<EmulatedDevice>(), .name = "emulated", .memory = 4 * kGiB};
+}
+
+}  // namespace zj
