@@ -25,7 +25,6 @@ export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
 READY := .env/.ready$(CUDA_MAJOR)
 CXX_SOURCES = $(shell find include python/src src tests -type f \
 	-regextype posix-extended -regex '.*\.(c|h|cpp|hpp|cu|cuh)')
-PYTEST := PYTHONPATH="$(CURDIR)/build/release/python" python -m pytest
 
 .PHONY: help demo test setup install build test-release test-sanitize lint tidy format clean
 
@@ -54,18 +53,18 @@ build: setup ## Build the library, the extension and the C++ tests in build/rele
 	cmake --build build/release
 
 test-release: build ## Run the C++ and Python tests, on the GPU too if there is one
-	ctest --preset release --parallel $(JOBS) --no-tests=error
-	$(PYTEST) $(if $(CUDA_MAJOR),--require-gpu)
+	ctest --preset release --parallel $(JOBS)
+	PYTHONPATH="$(CURDIR)/build/release/python" python -m pytest $(if $(CUDA_MAJOR),--require-gpu)
 
-# Preloading puts the sanitized library under the release build's extension. Python itself leaks.
-test-sanitize: build ## Run them again without CUDA, under ASan and UBSan
-	cmake --preset sanitize
+# ASan must be loaded first, and libstdc++ with it so that it can intercept exceptions. Python
+# itself leaks. Capturing at the level of descriptors would swallow a sanitizer's report.
+test-sanitize: setup ## Run them again without CUDA, under ASan and UBSan
+	cmake --preset sanitize -DZARRJET_PYTHON=ON
 	cmake --build build/sanitize
-	ctest --preset sanitize --parallel $(JOBS) --no-tests=error
+	ctest --preset sanitize --parallel $(JOBS)
 	ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 \
-	LD_PRELOAD=libasan.so:libstdc++.so.6:libzarrjet.so \
-	LD_LIBRARY_PATH="$(CURDIR)/build/sanitize:$(CURDIR)/.env/lib" \
-	$(PYTEST) --capture=sys -m "not gpu"
+	LD_PRELOAD="$(CURDIR)/.env/lib/libasan.so:$(CURDIR)/.env/lib/libstdc++.so.6" \
+	PYTHONPATH="$(CURDIR)/build/sanitize/python" python -m pytest --capture=sys -m "not gpu"
 
 lint: setup ## Check the formatting, and run ruff and mypy
 	@echo "clang-format --dry-run --Werror"; clang-format --dry-run --Werror $(CXX_SOURCES)

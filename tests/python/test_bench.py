@@ -1,0 +1,248 @@
+"""The benchmark on tiny stores: that it runs, and that it notices what it claims to check."""
+
+import dataclasses
+import itertools
+import json
+import math
+import os
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+
+import numpy as np
+import pytest
+import zarr
+
+import zarrjet as zj
+from zarrjet import bench
+from zarrjet.bench import floor, peer, system
+from zarrjet.bench.report import Report, Row
+from zarrjet.cli import main
+
+SCALE = 0.05
+CASES = bench.cases(SCALE)
+
+
+@pytest.fixture(scope="module")
+def root(tmp_path_factory):
+    directory = tmp_path_factory.mktemp("stores")
+    bench.make_stores(directory, [case.store for case in CASES.values()])
+    return directory
+
+
+@pytest.fixture
+def run(root, capsys):
+    def run_bench(options, directory=root):
+        fixed = ["bench", str(directory), "--scale", str(SCALE), "--runs", "2", "--device", "cpu"]
+        status = main(fixed + options.split())
+        return subprocess.CompletedProcess(options, status, *capsys.readouterr())
+
+    return run_bench
+
+
+def after_each_read(monkeypatch, action):
+    read = zj.View.read
+    monkeypatch.setattr(zj.View, "read", lambda view, *, out: action(read(view, out=out)))
+
+
+def test_the_full_sizes_are_the_documented_ones():
+    cases = bench.cases()
+    megabytes = {n: math.prod(c.shape) * c.store.dtype.itemsize / 1e6 for n, c in cases.items()}
+    assert [round(megabytes[name]) for name in bench.WORKLOADS] == [846, 2, 1728, 829, 268, 1049]
+    chunk_kib = {
+        n: math.prod(c.store.chunks) * c.store.dtype.itemsize >> 10 for n, c in cases.items()
+    }
+    assert [chunk_kib[name] for name in bench.GUARDS[:4]] == [32 << 10, 64, 16, 1 << 10]
+    assert math.prod(cases["many-chunks"].shape) == 20_000 * 64 * 64
+
+
+@pytest.mark.parametrize("name", ["surface", "crops", "time-series"])
+def test_each_batch_is_new_and_the_same_for_every_reader(name):
+    batches = bench.cases()[name].batches(5)
+    assert len({repr(batch) for batch in batches}) == 6
+    assert batches == bench.cases()[name].batches(5)
+
+
+def test_a_whole_run_reports_every_case(run, root, device):
+    result = run(f"--json --device {device}")
+    assert result.returncode == 0, result.stderr
+    report = json.loads(result.stdout)
+    sections = ["cpu"] + ["workloads"] * (device != "cpu")
+    sections += ["cold"] * (not system.lives_in_memory(root))
+    expected = {*itertools.product(sections, bench.WORKLOADS)}
+    expected |= {("guards", name) for name in bench.GUARDS}
+    assert {(row["section"], row["case"]) for row in report["rows"]} == expected
+    for row in report["rows"]:
+        assert row["correct"]
+        assert 0 < row["floor_ms"] <= row["zarrjet_ms"] * 1.001
+        assert len(row["zarrjet_runs_ms"]) == len(row["tensorstore_runs_ms"]) >= 2
+        assert row["stats"]["bytes_read"] > 0
+    assert [check["met"] and check["correct"] for check in report["checks"]] == [True] * 8
+
+
+def test_the_table_goes_to_stdout_and_progress_to_stderr(run):
+    result = run("--cases surface one-chunk --sections workloads guards memory")
+    assert "cpu/surface" in result.stderr
+    assert "cpu/surface" not in result.stdout
+    for text in ("speed-up", "one-chunk", "under 16 MB", "GB/s", "bit for bit"):
+        assert text in result.stdout
+
+
+@pytest.mark.parametrize("section", ["cpu", "memory"])
+def test_one_wrong_bit_fails_the_run(run, monkeypatch, section):
+    def flip_last_bit(out):
+        out.reshape(-1).view("u1")[-1] ^= 1
+
+    after_each_read(monkeypatch, flip_last_bit)
+    result = run(f"--cases ocean --sections {section}")
+    assert result.returncode == 1
+    assert "WRONG VALUES" in result.stdout
+    assert "bit for bit" not in result.stdout
+
+
+def test_values_left_from_the_previous_batch_do_not_pass(root, device, monkeypatch):
+    read, calls = zj.View.read, itertools.count()
+    monkeypatch.setattr(zj.View, "read", lambda view, *, out: next(calls) or read(view, out=out))
+    with zj.Context(device) as context:
+        reference = bench.time_tensorstore(context.device, root, CASES["weather"])
+        assert bench.time_zarrjet(context, root, CASES["weather"], reference).correct is False
+
+
+def test_a_missed_target_fails_the_run_only_with_check(run, monkeypatch):
+    after_each_read(monkeypatch, lambda _: time.sleep(0.2))
+    lenient, strict = run("--cases time-series"), run("--cases time-series --check")
+    assert (lenient.returncode, strict.returncode) == (0, 1)
+    assert "MISSED" in lenient.stdout
+    assert "missed targets: guards/time-series" in strict.stderr
+
+
+def test_a_failed_read_is_reported_and_the_rest_still_run(run, monkeypatch):
+    def fail_on_ocean(out):
+        if out.shape == CASES["ocean"].shape:
+            raise zj.OutOfMemoryError("no room")
+
+    after_each_read(monkeypatch, fail_on_ocean)
+    result = run("--cases ocean zstd --sections cpu --json")
+    report = json.loads(result.stdout)
+    assert (result.returncode, report["errors"]) == (1, ["cpu/ocean: no room"])
+    assert [row["case"] for row in report["rows"]] == ["zstd"]
+
+
+@pytest.mark.parametrize(
+    ("case", "counter", "missed"),
+    [("ocean", "peak_host_memory", 2), ("surface", "bytes_read", 1)],
+)
+def test_the_memory_checks_notice_an_excess(run, monkeypatch, case, counter, missed):
+    stats = zj.Context.stats
+    monkeypatch.setattr(zj.Context, "stats", lambda context: stats(context) | {counter: 1 << 40})
+    result = run(f"--cases {case} --sections memory --check")
+    assert (result.returncode, result.stdout.count("MISSED")) == (1, missed)
+
+
+def test_the_floor_uses_zarrjets_rate_when_that_is_higher():
+    stats = dict.fromkeys(["bytes_read", "bytes_decoded_gpu", "bytes_decoded_cpu"], 1)
+    stats["peak_gpu_memory"] = 0
+    slow = Row("cpu", "slow", "route", [8.0], [9.0], 1, 0, 4_000_000, stats, correct=True)
+    report = Report({}, [slow], rates={"route": 1e9})
+    assert report.floor_ms(slow) == 4
+    assert "zarrjet reached" not in bench.format_report(report)
+    report.rows.append(dataclasses.replace(slow, case="fast", zarrjet_runs_ms=[2.0]))
+    assert report.floor_ms(slow) == 2
+    assert "zarrjet reached 2.0 GB/s" in bench.format_report(report)
+
+
+@pytest.mark.parametrize("name", ["ocean", "weather", "planes", "zstd", "many-chunks"])
+def test_a_whole_read_needs_every_stored_byte(root, name):
+    case = CASES[name]
+    chunks = [path for path in system.files_in(case.store.path(root)) if path.name[0].isdigit()]
+    stored = sum(path.stat().st_size for path in chunks)
+    assert floor.needed_bytes(root, case.store, case.batch()) == stored
+
+
+@pytest.mark.parametrize("shards", [None, (2, 64, 256)])
+def test_a_partial_read_needs_each_touched_blosc_block_once(tmp_path, shards):
+    # A block is four rows. Every block holds the same values, so all have one stored size.
+    blosc = {"cname": "zstd", "clevel": 1, "shuffle": "shuffle", "typesize": 4, "blocksize": 4096}
+    store = bench.Store("a", "air", 0, (4, 64, 256), (1, 64, 256), 3, "blosc", blosc, shards)
+    peer.write_store(store, store.path(tmp_path), np.tile(np.arange(256, dtype="f4"), (4, 64, 1)))
+
+    def needed(*batch):
+        return floor.needed_bytes(tmp_path, store, list(batch))
+
+    table = 16 + 4 * 16
+    block = (needed((3,)) - table) / 16
+    assert needed(np.s_[3, 5, 7]) == table + block
+    assert needed(np.s_[3, 3:5], np.s_[3, 4:9, 10:20]) == table + 3 * block
+    assert needed(np.s_[1:3, 63]) == 2 * (table + block)
+
+
+def test_a_cold_run_reads_from_the_disk_and_a_warm_one_does_not(root):
+    def blocks_read(cold):
+        before = resource.getrusage(resource.RUSAGE_SELF).ru_inblock
+        bench.time_zarrjet(context, root, CASES["zstd"], runs=3, cold=cold)
+        return resource.getrusage(resource.RUSAGE_SELF).ru_inblock - before
+
+    file_system = subprocess.check_output(["stat", "-f", "-c", "%T", root], text=True).strip()
+    if file_system not in ("ext2/ext3", "xfs"):
+        pytest.skip(f"{file_system} may not count a process's disk reads")
+    stored = floor.needed_bytes(root, CASES["zstd"].store, CASES["zstd"].batch())
+    with zj.Context("cpu") as context:
+        assert 512 * blocks_read(cold=True) >= 3 * stored
+        assert 512 * blocks_read(cold=False) < stored
+
+
+@pytest.mark.skipif(not os.access("/dev/shm", os.W_OK), reason="needs /dev/shm")
+def test_a_cold_run_does_not_apply_on_tmpfs(run):
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as directory:
+        result = run("--cases zstd --sections cold", directory)
+    assert result.returncode == 0
+    assert "not applicable" in result.stdout
+    assert "speed-up" not in result.stdout
+
+
+def test_cores_confine_every_thread_and_size_the_pools(root):
+    code = (
+        "import os, sys; from zarrjet.cli import main; main(sys.argv[1:]);"
+        "threads = map(int, os.listdir('/proc/self/task'));"
+        "sys.exit(any(len(os.sched_getaffinity(thread)) > 1 for thread in threads))"
+    )
+    options = f"--scale {SCALE} --cases zlib --cores 1 --device cpu --json".split()
+    printed = subprocess.check_output([sys.executable, "-c", code, "bench", root, *options])
+    setup = json.loads(printed)["setup"]
+    assert (setup["cores"], setup["threads"]) == (1, 1)
+
+
+def test_stores_are_reused_unless_their_recipe_differs(tmp_path):
+    small, larger = CASES["zlib"].store, bench.cases(2 * SCALE)["zlib"].store
+    messages = []
+    bench.make_stores(tmp_path, [small])
+    bench.make_stores(tmp_path, [small], messages.append)
+    assert not messages
+    bench.make_stores(tmp_path, [larger], messages.append)
+    assert "wrote zlib" in messages
+    assert zarr.open_array(tmp_path / "zlib.zarr", mode="r").shape == larger.shape
+    assert list(tmp_path.iterdir()) == [tmp_path / "zlib.zarr"]
+
+
+def test_someone_elses_store_is_never_replaced(run, tmp_path):
+    zarr.create_array(tmp_path / "ocean.zarr", data=np.arange(3))
+    result = run("--cases ocean", tmp_path)
+    assert result.returncode == 1
+    assert "was not made by the benchmark" in result.stderr
+    assert zarr.open_array(tmp_path / "ocean.zarr", mode="r")[:].tolist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--scale 2", "between 0.01 and 1"),
+        ("--cores 100000", "cannot use 100000 cores"),
+        ("--cases zlib --sections cold", "none of the chosen cases"),
+    ],
+)
+def test_impossible_settings_are_refused(run, options, message):
+    result = run(options)
+    assert result.returncode == 1
+    assert message in result.stderr
