@@ -51,8 +51,7 @@ class Lzma final : public CompressingCodec {
     };
     const lzma_vli id = json.integer("id", 0, INT64_MAX);
     if (id == LZMA_FILTER_DELTA) {
-      options.delta.type = LZMA_DELTA_TYPE_BYTE;
-      options.delta.dist = number("dist", 1);
+      options.delta = {.type = LZMA_DELTA_TYPE_BYTE, .dist = number("dist", 1)};
       return {.id = id, .options = &options.delta};
     }
     if (id != LZMA_FILTER_LZMA1 && id != LZMA_FILTER_LZMA2) {
@@ -90,7 +89,7 @@ class Lzma final : public CompressingCodec {
   }
 
   bool raw_;
-  std::array<Options, LZMA_FILTERS_MAX> options_{};
+  std::array<Options, LZMA_FILTERS_MAX> options_;
   /// Points into `options_`.
   std::array<lzma_filter, LZMA_FILTERS_MAX + 1> filters_{};
 };

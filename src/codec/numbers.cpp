@@ -29,12 +29,15 @@ To cast(From value) {
 template <class Visit>
 void with_type(NumberType type, Visit visit) {
   const auto integer = [&]<class Unsigned>(Unsigned value) {
-    type.is_signed() ? visit(std::make_signed_t<Unsigned>()) : visit(value);
+    if (type.is_signed()) return visit(std::make_signed_t<Unsigned>());
+    return visit(value);
   };
-  if (type.floating()) return type.size == 4 ? visit(0.0F) : visit(0.0);
+  if (type.floating() && type.size == 4) return visit(0.0F);
+  if (type.floating()) return visit(0.0);
   if (type.size == 1) return integer(std::uint8_t());
   if (type.size == 2) return integer(std::uint16_t());
-  return type.size == 4 ? integer(std::uint32_t()) : integer(std::uint64_t());
+  if (type.size == 4) return integer(std::uint32_t());
+  return integer(std::uint64_t());
 }
 
 void reverse(NumberType type, Bytes stored) {

@@ -155,7 +155,7 @@ std::string Json::dump(std::optional<std::string_view> omitted) const {
 
 std::string Json::excerpt() const {
   std::size_t size = 80;
-  const std::string text = dump();
+  std::string text = dump();
   if (text.size() <= size) return text;
   while ((text[size] & 0xC0) == 0x80) --size;  // not inside a UTF-8 sequence
   return text.substr(0, size) + "...";
