@@ -36,7 +36,7 @@ struct Exported {
   std::shared_ptr<Buffer> buffer;
   std::vector<std::int64_t> shape;
   std::vector<std::int64_t> strides;
-  Managed managed{};
+  Managed managed{};  // NOLINT(bugprone-invalid-enum-default-initialization): filled before use
 };
 
 template <class Managed>

@@ -111,7 +111,7 @@ def test_other_types_come_back_as_numpy(tmp_path, device, name, zarr_format):
     assert array.dtype == array[...].dtype
     assert str(array.fill_value) == str(reference.fill_value)
     assert_same(array[...], expected)
-    assert_same(array[1], reference[1])
+    assert_same(array[1], expected[1, ...])
     assert_same(array[[7, 1, 1]], expected[[7, 1, 1]])
     out = np.empty((4, 2), array.dtype).T
     assert zj.stack([array.lazy[:4], array.lazy[4:]]).read_async(out=out).result() is out

@@ -30,6 +30,7 @@ class CuPy:
         self.cupy = pytest.importorskip("cupy")
         self.spin = self.cupy.RawKernel(SPIN, "spin")
         self.synchronize = self.cupy.cuda.runtime.deviceSynchronize
+        self.clear_pool = self.cupy.get_default_memory_pool().free_all_blocks
 
     def new_stream(self):
         return self.cupy.cuda.Stream(non_blocking=True)
@@ -56,6 +57,7 @@ class Torch:
     def __init__(self):
         self.torch = pytest.importorskip("torch")
         self.synchronize = self.torch.cuda.synchronize
+        self.clear_pool = self.torch.cuda.empty_cache
         self.new_stream = self.torch.cuda.Stream
         self.use = self.torch.cuda.stream
 
@@ -134,6 +136,7 @@ def test_a_named_stream(framework, tmp_path, spelling):
 @pytest.mark.parametrize("other_stream", [False, True])
 def test_memory_that_the_pool_reuses(framework, name, tmp_path, other_stream):
     view, current, other = warm_view(tmp_path), framework.new_stream(), framework.new_stream()
+    framework.clear_pool()
     with framework.use(current):
         earlier = framework.empty()
         address = framework.address(earlier)
