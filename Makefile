@@ -13,6 +13,8 @@ export CC := $(CURDIR)/.env/bin/gcc
 export CXX := $(CURDIR)/.env/bin/g++
 export CUDACXX := $(CURDIR)/.env/bin/nvcc
 export CUDAHOSTCXX := $(CXX)
+# conda-forge's libraries need the libstdc++ in .env/lib, which is newer than the one GCC links with.
+export LDFLAGS := -Wl,--allow-shlib-undefined
 export PYTHONNOUSERSITE := 1
 unexport PYTHONHOME PYTHONPATH
 

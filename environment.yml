@@ -24,7 +24,5 @@ dependencies:
   - lz4-c
   - nlohmann_json>=3.11
   - snappy
-  - xxhash
-  - zlib
   - zstd
   - gtest

@@ -7,7 +7,7 @@ cd "$(dirname "$0")/.."
 env=$PWD/.env
 cuda=$env/targets/x86_64-linux
 toolchain=(--target=x86_64-conda-linux-gnu "--gcc-toolchain=$env"
-  "--sysroot=$env/x86_64-conda-linux-gnu/sysroot")
+  "--sysroot=$env/x86_64-conda-linux-gnu/sysroot" "-isystem$env/include")
 
 if (($# != 1)); then
   files=("$@")
@@ -17,8 +17,8 @@ elif [[ $1 == *.cu ]]; then
   # clang does not understand nvcc's command line, and includes a cuRAND header that nothing uses.
   mkdir -p build/tidy
   touch build/tidy/curand_mtgp32_kernel.h
-  "$env/bin/clang-tidy" --quiet "$1" -- "${toolchain[@]}" -std=c++20 -Isrc -isystem "$env/include" \
-    -idirafter build/tidy --cuda-host-only "--cuda-path=$cuda" -nocudalib -Wno-unknown-cuda-version
+  "$env/bin/clang-tidy" --quiet "$1" -- "${toolchain[@]}" -std=c++20 -Isrc -idirafter build/tidy \
+    --cuda-host-only "--cuda-path=$cuda" -nocudalib -Wno-unknown-cuda-version
 else
   "$env/bin/clang-tidy" --quiet -p build/release "${toolchain[@]/#/--extra-arg=}" "$1"
 fi
