@@ -21,5 +21,12 @@ foreach(entry IN LISTS entries)
   file(CREATE_LINK ${source} ${package}/${entry} SYMBOLIC)
 endforeach()
 
+# xarray and zarr-python find their plug-ins through a distribution's entry points.
+set(pyproject ${PROJECT_SOURCE_DIR}/pyproject.toml)
+set(write_dist_info ${CMAKE_CURRENT_SOURCE_DIR}/write_dist_info.py)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${pyproject} ${write_dist_info})
+execute_process(COMMAND ${Python_EXECUTABLE} ${write_dist_info} ${pyproject}
+                        ${CMAKE_BINARY_DIR}/python COMMAND_ERROR_IS_FATAL ANY)
+
 install(TARGETS _native zarrjet LIBRARY DESTINATION zarrjet COMPONENT python NAMELINK_SKIP
                                         EXCLUDE_FROM_ALL)
