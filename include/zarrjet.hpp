@@ -101,7 +101,7 @@ class Buffer {
   std::size_t size_;
 };
 
-/// The selectors of one dimension, for `Node::select`.
+/// The selectors of one dimension, for `Node::select` and `View::select`.
 namespace selector {
 
 constexpr zj_selector all() { return {ZJ_SELECT_ALL, 0, 0, 0, nullptr}; }
@@ -114,7 +114,7 @@ constexpr zj_selector slice(std::int64_t start, std::int64_t count, std::int64_t
   return {ZJ_SELECT_SLICE, start, step, count, nullptr};
 }
 
-/// `indices` must live until `Node::select` returns.
+/// `indices` must live until `select` returns.
 constexpr zj_selector list(std::span<const std::int64_t> indices) {
   return {ZJ_SELECT_LIST, 0, 0, static_cast<std::int64_t>(indices.size()), indices.data()};
 }
@@ -131,7 +131,57 @@ class View {
   [[nodiscard]] const zj_data_type& data_type() const { return info().data_type; }
   [[nodiscard]] const zj_view* handle() const { return handle_.get(); }
 
+  /// An outer selection. Dimensions without a selector are taken whole.
+  [[nodiscard]] View select(std::span<const zj_selector> selectors) const {
+    return derive(zj_view_index, selectors.data(), selectors.size());
+  }
+
+  [[nodiscard]] View select(std::initializer_list<zj_selector> selectors) const {
+    return select(std::span(selectors.begin(), selectors.size()));
+  }
+
+  /// The ranges from `starts[i]` up to `stops[i]` along `axis`, one after another.
+  [[nodiscard]] View ranges(std::span<const std::int64_t> starts,
+                            std::span<const std::int64_t> stops, std::int32_t axis = 0) const {
+    detail::require(starts.size() == stops.size(), "ranges need as many stops as starts");
+    return derive(zj_view_ranges, axis, starts.data(), stops.data(), starts.size());
+  }
+
+  [[nodiscard]] View transpose(std::span<const std::int32_t> axes) const {
+    return derive(zj_view_transpose, axes.data(), axes.size());
+  }
+
+  /// `value` is the bytes of one element, or empty for zeros.
+  [[nodiscard]] View pad(std::span<const std::int64_t> before, std::span<const std::int64_t> after,
+                         zj_pad_mode mode = ZJ_PAD_CONSTANT,
+                         std::span<const std::byte> value = {}) const {
+    detail::require(before.size() == info().ndim && after.size() == info().ndim,
+                    "padding needs a width before and after each dimension of the view");
+    detail::require(value.empty() || value.size() == data_type().size,
+                    "the padding value must be one element of the view's data type");
+    return derive(zj_view_pad, before.data(), after.data(), mode,
+                  value.empty() ? nullptr : value.data());
+  }
+
+  /// `size` is that of an element, in bytes.
+  [[nodiscard]] View astype(zj_kind kind, std::size_t size) const {
+    return derive(zj_view_astype, kind, size);
+  }
+
+  /// Both lists have one value, or one for each index of `axis`. `nan` replaces a NaN result.
+  [[nodiscard]] View normalize(std::span<const double> mean, std::span<const double> deviation,
+                               std::int32_t axis = 0, std::optional<double> nan = {}) const {
+    detail::require(mean.size() == deviation.size(),
+                    "normalizing needs as many deviations as means");
+    return derive(zj_view_normalize, mean.data(), deviation.data(), mean.size(), axis,
+                  nan ? &*nan : nullptr);
+  }
+
  private:
+  [[nodiscard]] View derive(auto function, auto... arguments) const {
+    return View(detail::create<zj_view>(function, handle(), arguments...));
+  }
+
   [[nodiscard]] const zj_view_info& info() const { return *zj_view_get_info(handle_.get()); }
 
   detail::Handle<zj_view, zj_view_free> handle_;
@@ -165,6 +215,8 @@ struct OpenOptions {
   zj_missing missing = ZJ_MISSING_FILL;
   zj_consolidated consolidated = ZJ_CONSOLIDATED_IF_PRESENT;
   bool immutable = false;
+  /// The text of an array's zarr.json or .zarray, to use in place of the stored one.
+  std::optional<std::string> metadata{};
 };
 
 /// An array or a group.
@@ -253,6 +305,11 @@ inline Node open(const std::filesystem::path& path, const OpenOptions& options =
   plain.missing = options.missing;
   plain.consolidated = options.consolidated;
   plain.immutable = options.immutable ? 1 : 0;
+  if (options.metadata) {
+    detail::require(options.metadata->find('\0') == std::string::npos,
+                    "metadata cannot hold a NUL character");
+    plain.metadata = options.metadata->c_str();
+  }
   return Node(detail::create<zj_node>(zj_open, detail::c_path(path.native()), &plain));
 }
 
@@ -300,6 +357,8 @@ struct ContextOptions {
   std::uint64_t host_memory = 0;
   /// Files to try for nvCOMP before the loader's search path, separated by ':'.
   std::string nvcomp_paths{};
+  std::uint64_t gpu_cache = 0;
+  std::uint64_t host_cache = 0;
 };
 
 /// Threads, working memory and statistics. Many threads may use one context at once.
@@ -313,6 +372,8 @@ class Context {
     plain.threads = options.threads;
     plain.gpu_memory = options.gpu_memory;
     plain.host_memory = options.host_memory;
+    plain.gpu_cache = options.gpu_cache;
+    plain.host_cache = options.host_cache;
     if (!options.nvcomp_paths.empty()) plain.nvcomp_paths = detail::c_path(options.nvcomp_paths);
     handle_.reset(detail::create<zj_context>(zj_context_create, &plain));
   }

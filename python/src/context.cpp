@@ -32,13 +32,16 @@ struct PyRequest {
 };
 
 void create(PyContext* self, std::int32_t device, int decoder, std::int32_t threads,
-            std::uint64_t gpu_memory, std::uint64_t host_memory, const nb::bytes& nvcomp_paths) {
+            std::uint64_t gpu_memory, std::uint64_t host_memory, const nb::bytes& nvcomp_paths,
+            std::uint64_t gpu_cache, std::uint64_t host_cache) {
   const ContextOptions options{.device = device,
                                .decoder = static_cast<zj_decoder>(decoder),
                                .threads = threads,
                                .gpu_memory = gpu_memory,
                                .host_memory = host_memory,
-                               .nvcomp_paths = nvcomp_paths.c_str()};
+                               .nvcomp_paths = nvcomp_paths.c_str(),
+                               .gpu_cache = gpu_cache,
+                               .host_cache = host_cache};
   const WithoutGil unlocked;
   new (self) PyContext{{new Context(options), {}}};
 }
@@ -121,6 +124,8 @@ void bind_context(nb::module_& module) {
       .def_prop_ro("threads", &info<&zj_context_info::threads>)
       .def_prop_ro("gpu_memory", &info<&zj_context_info::gpu_memory>)
       .def_prop_ro("host_memory", &info<&zj_context_info::host_memory>)
+      .def_prop_ro("gpu_cache", &info<&zj_context_info::gpu_cache>)
+      .def_prop_ro("host_cache", &info<&zj_context_info::host_cache>)
       .def_prop_ro("device_name", &info<&zj_context_info::device_name>)
       .def_prop_ro("nvcomp_version", &info<&zj_context_info::nvcomp_version>)
       .def_prop_ro("nvcomp_problem", &info<&zj_context_info::nvcomp_problem>)

@@ -1,7 +1,9 @@
 // Arrays and groups: opening them, and their metadata.
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include <optional>
 #include <string>
 
 #include "bindings.hpp"
@@ -12,12 +14,14 @@ namespace {
 
 std::string to_string(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
 
-Node open_node(const nb::bytes& path, int missing, int consolidated, bool immutable) {
+Node open_node(const nb::bytes& path, int missing, int consolidated, bool immutable,
+               const std::optional<std::string>& metadata) {
   const std::string name = to_string(path);
   const WithoutGil unlocked;
   return open(name, {.missing = static_cast<zj_missing>(missing),
                      .consolidated = static_cast<zj_consolidated>(consolidated),
-                     .immutable = immutable});
+                     .immutable = immutable,
+                     .metadata = metadata});
 }
 
 nb::object shape_or_none(const std::int64_t* extents, std::size_t ndim) {
@@ -63,7 +67,8 @@ void bind_node(nb::module_& module) {
       .def_prop_ro("array", &Node::array, nb::rv_policy::reference_internal)
       .def("open", &Node::open, nb::call_guard<WithoutGil>())
       .def("members", &Node::members, nb::call_guard<WithoutGil>());
-  module.def("open", &open_node);
+  module.def("open", &open_node, nb::arg(), nb::arg(), nb::arg(), nb::arg(),
+             nb::arg("metadata") = nb::none());
 }
 
 }  // namespace zarrjet::python

@@ -1,4 +1,4 @@
-// Views: making them from Python's index syntax, and joining them.
+// Views: making them from Python's index syntax, deriving one from another, and joining them.
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/vector.h>
@@ -13,7 +13,15 @@
 namespace zarrjet::python {
 namespace {
 
-using IndexList = nb::ndarray<const std::int64_t, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
+template <class T>
+using List = nb::ndarray<const T, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
+using IndexList = List<std::int64_t>;
+using Widths = std::vector<std::int64_t>;
+
+template <class T>
+std::span<const T> values_of(const List<T>& list) {
+  return {list.data(), list.size()};
+}
 
 /// numpy.integer. It is set when the module loads and never released.
 PyTypeObject*& numpy_integer() {
@@ -43,8 +51,7 @@ zj_selector from_slice(PyObject* item, std::int64_t extent) {
 
 std::span<const std::int64_t> indices_of(nb::handle item) {
   // Without conversion, the memory belongs to `item` and so outlives the import.
-  const auto list = nb::cast<IndexList>(item, false);
-  return {list.data(), list.size()};
+  return values_of(nb::cast<IndexList>(item, false));
 }
 
 /// How many dimensions an Ellipsis in `items` stands for.
@@ -67,8 +74,8 @@ View points(const Node& array, const nb::list& coordinates,
 }
 
 /// An item that is no integer, slice or Ellipsis must be an IndexList.
-View select(const Node& array, std::span<PyObject* const> items) {
-  const auto shape = array.shape();
+View select(const auto& source, std::span<PyObject* const> items) {
+  const auto shape = source.shape();
   const std::size_t width = ellipsis_width(items, shape.size());
   std::vector<zj_selector> selectors;
   selectors.reserve(shape.size());
@@ -83,25 +90,51 @@ View select(const Node& array, std::span<PyObject* const> items) {
       selectors.push_back(selector::list(indices_of(item)));
     }
   }
-  return array.select(selectors);
+  return source.select(selectors);
 }
 
 std::span<PyObject* const> items_of(PyObject* tuple) {
   return {PySequence_Fast_ITEMS(tuple), static_cast<std::size_t>(PyTuple_GET_SIZE(tuple))};
 }
 
-std::optional<View> select_basic(const Node& array, nb::handle key) {
+template <class Source>
+std::optional<View> select_basic(const Source& source, nb::handle key) {
   PyObject* const object = key.ptr();
   const auto items = PyTuple_Check(object) ? items_of(object) : std::span(&object, 1);
   const auto is_basic = [](PyObject* item) {
     return item == Py_Ellipsis || PySlice_Check(item) || is_integer(item);
   };
   if (!std::ranges::all_of(items, is_basic)) return std::nullopt;
-  return select(array, items);
+  return select(source, items);
 }
 
-View select_outer(const Node& array, const nb::tuple& key) {
-  return select(array, items_of(key.ptr()));
+template <class Source>
+View select_outer(const Source& source, const nb::tuple& key) {
+  return select(source, items_of(key.ptr()));
+}
+
+View ranges(const View& source, const IndexList& starts, const IndexList& stops,
+            std::int32_t axis) {
+  return source.ranges(values_of(starts), values_of(stops), axis);
+}
+
+View transpose(const View& source, const std::vector<std::int32_t>& axes) {
+  return source.transpose(axes);
+}
+
+View pad(const View& source, const Widths& before, const Widths& after, int mode,
+         const nb::bytes& value) {
+  return source.pad(before, after, static_cast<zj_pad_mode>(mode),
+                    std::as_bytes(std::span(value.c_str(), value.size())));
+}
+
+View astype(const View& source, int kind, std::size_t size) {
+  return source.astype(static_cast<zj_kind>(kind), size);
+}
+
+View normalize(const View& source, const List<double>& mean, const List<double>& deviation,
+               std::int32_t axis, std::optional<double> nan) {
+  return source.normalize(values_of(mean), values_of(deviation), axis, nan);
 }
 
 }  // namespace
@@ -120,15 +153,22 @@ void bind_view(nb::module_& module) {
   nb::object integer = nb::module_::import_("numpy").attr("integer");
   numpy_integer() = reinterpret_cast<PyTypeObject*>(integer.release().ptr());
 
-  nb::class_<View>(module, "View").def_prop_ro("shape", [](const View& view) {
-    return to_tuple(view.shape());
-  });
+  nb::class_<View>(module, "View")
+      .def_prop_ro("shape", [](const View& view) { return to_tuple(view.shape()); })
+      .def_prop_ro("descriptor", [](const View& view) { return view.data_type().descriptor; });
   using Views = std::vector<const View*>;
   module.def("stack", [](const Views& views, std::int32_t axis) { return stack(views, axis); });
   module.def("concat", [](const Views& views, std::int32_t axis) { return concat(views, axis); });
   module.def("points", &points);
-  module.def("select_basic", &select_basic, nb::arg(), nb::arg().none());
-  module.def("select_outer", &select_outer);
+  module.def("select_basic", &select_basic<Node>, nb::arg(), nb::arg().none());
+  module.def("select_basic", &select_basic<View>, nb::arg(), nb::arg().none());
+  module.def("select_outer", &select_outer<Node>);
+  module.def("select_outer", &select_outer<View>);
+  module.def("ranges", &ranges);
+  module.def("transpose", &transpose);
+  module.def("pad", &pad);
+  module.def("astype", &astype);
+  module.def("normalize", &normalize, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none());
 }
 
 }  // namespace zarrjet::python

@@ -59,7 +59,7 @@ def device_label(ordinal: int) -> str:
     return "cpu" if ordinal == _native.CPU else f"cuda:{ordinal}"
 
 
-def byte_count(name: str, size: int | str | None) -> int:
+def byte_count(name: str, size: int | str | None, *, may_be_zero: bool = False) -> int:
     """Zero, for None, selects the library's default."""
     if size is None:
         return 0
@@ -67,9 +67,12 @@ def byte_count(name: str, size: int | str | None) -> int:
         number, prefix, binary = match.groups()
         power = "kmgt".index(prefix.lower()) + 1 if prefix else 0
         count = int(Fraction(number) * (1024 if binary else 1000) ** power)
-        if 0 < count < 2**63:
+        if (count > 0 or may_be_zero) and count < 2**63:
             return count
-    raise ArgumentError(f'{name} must be a positive size such as 1048576 or "4GiB", not {size!r}')
+    zero = "0 or " if may_be_zero else ""
+    raise ArgumentError(
+        f'{name} must be {zero}a positive size such as 1048576 or "4GiB", not {size!r}'
+    )
 
 
 def thread_count(threads: int | None) -> int:
@@ -79,6 +82,12 @@ def thread_count(threads: int | None) -> int:
     if _is_count(threads) and 0 < threads < 2**31:
         return int(threads)
     raise ArgumentError(f"threads must be a positive integer, not {threads!r}")
+
+
+def whole_number(name: str, value: Any, least: int = 0) -> int:
+    if _is_count(value) and value >= least:
+        return int(value)
+    raise ArgumentError(f"{name} must be an integer of at least {least}, not {value!r}")
 
 
 def stream_handle(stream: Any) -> int:

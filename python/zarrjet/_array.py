@@ -12,8 +12,8 @@ import numpy as np
 from zarrjet import _native
 from zarrjet._element import element_of
 from zarrjet._frameworks import Framework
-from zarrjet._indexing import as_tuple, implied_view, outer_view, point_view
-from zarrjet._node import Node
+from zarrjet._indexing import as_tuple, implied_view, outer_view, outer_view_and_key, point_view
+from zarrjet._node import Node, Origin
 from zarrjet._reader import Reader
 from zarrjet._view import View
 from zarrjet.errors import SelectionError
@@ -41,16 +41,22 @@ class Array(Node):
     """A Zarr array, from `open` or a group. Indexing reads it, by zarr-python's rules."""
 
     def __init__(
-        self, native: _native.Node, path: str, context: Context, framework: Framework
+        self,
+        native: _native.Node,
+        origin: Origin,
+        path: str,
+        context: Context,
+        framework: Framework,
     ) -> None:
-        super().__init__(native, path, context, framework)
+        super().__init__(native, origin, path, context, framework)
         self._info = native.array
+        self._shape = self._info.shape
         self._element = element_of(self._info.descriptor)
         self._reader = Reader(context, framework, self._element, self.location)
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return self._info.shape
+        return self._shape
 
     @property
     def dtype(self) -> np.dtype[Any]:
@@ -82,7 +88,11 @@ class Array(Node):
 
     @property
     def fill_value(self) -> Any:
-        """The value of absent chunks. Where v2 metadata has none it is None, and they are zeros."""
+        """The value of absent chunks.
+
+        Where v2 metadata has none it is None, and they read as zeros, or as NaT for dates and
+        durations.
+        """
         data = self._info.fill_value
         return None if data is None else self._element.scalar(data)
 
@@ -116,6 +126,10 @@ class Array(Node):
         """Reads points: an integer array for each dimension, or one mask of the whole array."""
         return Indexer(lambda key: self._read(point_view, key))
 
+    def ranges(self, starts: Any, stops: Any, axis: int = 0) -> View:
+        """`View.ranges` of the whole array. It reads nothing."""
+        return self._lazy(...).ranges(starts, stops, axis)
+
     def __getitem__(self, key: Any) -> Any:
         view = _native.select_basic(self._native, key)
         if view is None:
@@ -144,7 +158,8 @@ class Array(Node):
         )
 
     def _lazy(self, key: Any) -> View:
-        return View(outer_view(self._native, key), self._reader)
+        view, key = outer_view_and_key(self._native, key)
+        return View(view, self._reader, ("select_outer", ("array", self, self._shape), key))
 
     def _read(self, select: Callable[[_native.Node, Any], _native.View], key: Any) -> Any:
         """Strings in `key` name fields of a structured data type."""

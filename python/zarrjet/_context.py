@@ -5,8 +5,9 @@ import os
 import sys
 import threading
 import weakref
+from collections.abc import Generator, Iterable
 from pathlib import Path
-from typing import Literal, Self, get_args
+from typing import Any, Literal, NamedTuple, Self, cast, get_args
 
 from zarrjet import _native
 from zarrjet._arguments import (
@@ -16,11 +17,14 @@ from zarrjet._arguments import (
     device_ordinal,
     thread_count,
     warn_once,
+    whole_number,
 )
 from zarrjet._array import Array
 from zarrjet._frameworks import Framework, resolve_framework
 from zarrjet._group import Group, wrap_node
-from zarrjet.errors import UnsupportedError
+from zarrjet._node import Origin
+from zarrjet._prefetch import prefetch
+from zarrjet.errors import DeviceError, UnsupportedError
 
 # These list their options in the order of the enumerations in zarrjet.h.
 Decoder = Literal["auto", "nvcomp", "host"]
@@ -29,8 +33,22 @@ _CONSOLIDATED = (None, True, False)
 _DECODERS: tuple[Decoder, ...] = get_args(Decoder)
 
 
+class _Options(NamedTuple):
+    """The arguments of a context. None is a default, which depends on the machine."""
+
+    device: str
+    gpu_memory: int | None = None
+    host_memory: int | None = None
+    threads: int | None = None
+    decoder: Decoder = "auto"
+    gpu_cache: int = 0
+    host_cache: int = 0
+
+
 class Context:
-    """Owns the threads and the working memory of reads. Many threads may use it at once.
+    """Owns the threads, working memory and caches of reads. Many threads may use it at once.
+
+    It pickles as its arguments. All that a process unpickles with equal arguments are one context.
 
     Args:
         device: "cpu", "cuda", "cuda:N" or an index. None takes the current GPU or, where there is
@@ -41,6 +59,8 @@ class Context:
         threads: The default is one for each core that the process may use.
         decoder: "auto" decodes each stream where it finishes first. "nvcomp" uses the GPU for
             every codec that it has, and "host" never decodes there.
+        gpu_cache: GPU memory, beside the working memory, that keeps stored bytes for later reads.
+        host_cache: The same in host memory, which is pinned in a context on a GPU.
     """
 
     def __init__(
@@ -51,16 +71,30 @@ class Context:
         host_memory: int | str | None = None,
         threads: int | None = None,
         decoder: Decoder = "auto",
+        gpu_cache: int | str | None = 0,
+        host_cache: int | str | None = 0,
     ) -> None:
-        settings = (
-            choice("decoder", decoder, _DECODERS),
-            thread_count(threads),
-            byte_count("gpu_memory", gpu_memory),
-            byte_count("host_memory", host_memory),
-        )
+        side = choice("decoder", decoder, _DECODERS)
+        threads = thread_count(threads)
+        gpu_memory = byte_count("gpu_memory", gpu_memory)
+        host_memory = byte_count("host_memory", host_memory)
+        gpu_cache = byte_count("gpu_cache", gpu_cache, may_be_zero=True)
+        host_cache = byte_count("host_cache", host_cache, may_be_zero=True)
         ordinal = device_ordinal(device)
         nvcomp = b"" if ordinal == _native.CPU else b":".join(map(os.fsencode, _find_nvcomp()))
-        self._native = _native.Context(ordinal, *settings, nvcomp)
+        caches = (gpu_cache, host_cache) if hasattr(_native, "pad") else ()  # OLD
+        self._native = _native.Context(
+            ordinal, side, threads, gpu_memory, host_memory, nvcomp, *caches
+        )
+        self._options = _Options(
+            device_label(ordinal),
+            gpu_memory or None,
+            host_memory or None,
+            threads or None,
+            decoder,
+            gpu_cache,
+            host_cache,
+        )
         self._closed = False
         with _registry.lock:
             _registry.live.add(self)
@@ -97,6 +131,14 @@ class Context:
         return self._native.host_memory
 
     @property
+    def gpu_cache(self) -> int:
+        return self._native.gpu_cache
+
+    @property
+    def host_cache(self) -> int:
+        return self._native.host_cache
+
+    @property
     def nvcomp_version(self) -> str | None:
         """None where nvCOMP is not in use."""
         return self._native.nvcomp_version
@@ -118,14 +160,33 @@ class Context:
         """As `zarrjet.open`, reading through this context."""
         if mode != "r":
             raise UnsupportedError(f'mode={mode!r} is not supported: zarrjet only reads (mode="r")')
-        chosen = resolve_framework(framework, self._native.device)
-        node = _native.open(
+        origin = Origin(
             os.fsencode(path),
             choice("missing", missing, get_args(Missing)),
             choice("consolidated", consolidated, _CONSOLIDATED),
             bool(immutable),
         )
-        return wrap_node(node, "", self, chosen)
+        return self._open(origin, framework)
+
+    def prefetch(
+        self, batches: Iterable[Any], depth: int = 2, framework: Framework | None = None
+    ) -> Generator[Any, None, None]:
+        """Yields each batch with its views read, in order, while later batches load.
+
+        Every batch gets new arrays. An error, of a read or of `batches`, is raised in place of the
+        batch that it belongs to, and ends the iteration. Closing or dropping the generator cancels
+        the reads in flight.
+
+        Args:
+            batches: Views, or tuples, lists and dicts that hold views at any depth. Other values
+                pass through. It is iterated on the caller's thread. This context reads the views,
+                whichever context on its device opened their arrays.
+            depth: How many batches load while the caller works on one.
+            framework: Whose arrays to yield, in place of the one given to `open`.
+        """
+        if framework is not None:
+            resolve_framework(framework, self._native.device)
+        return prefetch(self, iter(batches), whole_number("depth", depth), framework)
 
     def stats(self) -> dict[str, int]:
         """Counters since the context was made: bytes read, where they were decoded, peak memory."""
@@ -153,6 +214,40 @@ class Context:
             f"decoder={self.decoder!r} threads={self.threads}{state}>"
         )
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _restore, (self._options,)
+
+    def __copy__(self) -> Self:
+        return self
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+    def __dask_tokenize__(self) -> tuple[object, ...]:
+        return "zarrjet.Context", *self._options
+
+    def _open(self, origin: Origin, framework: Framework | None) -> Array | Group:
+        chosen = resolve_framework(framework, self._native.device)
+        node = origin.open()
+        # The node's own location is absolute, so it holds in any working directory.
+        return wrap_node(node, origin._replace(location=node.location), "", self, chosen)
+
+    def _open_array(
+        self, path: str | os.PathLike[str], metadata: str, framework: Framework | None = None
+    ) -> Array:
+        """The chunks in the directory `path`, as the text of a zarr.json or .zarray describes."""
+        return cast(Array, self._open(Origin(os.fsencode(path), metadata=metadata), framework))
+
+
+def _restore(options: _Options) -> Context:
+    try:
+        return _registry.shared(options)
+    except DeviceError as error:
+        raise DeviceError(
+            f"a zarrjet object that was pickled for {options.device} cannot be used in this "
+            f'process: {error}. Open the store with device="cpu" for workers without that GPU.'
+        ) from error
+
 
 def _find_nvcomp() -> list[Path]:
     """The copies of nvCOMP in NVIDIA's wheels and in a conda environment, newest first in each."""
@@ -168,14 +263,14 @@ class _Registry:
     def __init__(self) -> None:
         self.lock = threading.RLock()
         self.live: weakref.WeakSet[Context] = weakref.WeakSet()
-        # By process and device. A parent's entries stay, because a child cannot join their threads.
-        self._shared: dict[tuple[int, int], Context] = {}
+        # By process and options. A parent's entries stay: a child cannot join their threads.
+        self._shared: dict[tuple[int, _Options], Context] = {}
 
-    def shared(self, device: int) -> Context:
-        key = (os.getpid(), device)
+    def shared(self, options: _Options) -> Context:
+        key = (os.getpid(), options)
         with self.lock:
             if key not in self._shared or self._shared[key].closed:
-                self._shared[key] = Context(device_label(device))
+                self._shared[key] = Context(**options._asdict())
             return self._shared[key]
 
     def close_all(self) -> None:
@@ -197,4 +292,4 @@ os.register_at_fork(after_in_child=_registry.disown_parent)
 
 def shared_context(device: int) -> Context:
     """The default context of a device, made on first use."""
-    return _registry.shared(device)
+    return _registry.shared(_Options(device_label(device)))

@@ -59,6 +59,16 @@ class Element:
             return data.decode() if self._spec == "string" else data
         return np.ndarray((), self.dtype, data)[()]
 
+    def encode(self, value: Any) -> bytes:
+        """The bytes of one element of a fixed size, converted as NumPy assigns it."""
+        if self._spec == "bfloat16":
+            bits = int(np.float32(value).view(np.uint32))
+            nearest_even = (bits + 0x7FFF + (bits >> 16 & 1)) >> 16
+            return np.uint16(0x7FC0 if np.isnan(value) else nearest_even).tobytes()
+        element = np.zeros((), self.dtype)
+        element[()] = value
+        return element.tobytes()
+
 
 def _numpy_type(spec: Any) -> np.dtype[Any]:
     """`spec` may be a list of fields as in Zarr v2: [name, type] or [name, type, shape]."""

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from zarrjet import _native
 from zarrjet._array import Array
 from zarrjet._frameworks import Framework
-from zarrjet._node import Node
+from zarrjet._node import Node, Origin
 from zarrjet.errors import (
     ArgumentError,
     MemberNotFoundError,
@@ -40,7 +40,7 @@ class Group(Node, Mapping[str, "Array | Group"]):
         except NotFoundError as error:
             raise MemberNotFoundError(*error.args) from None
         below = "/".join(name for name in (self.path, *path.split("/")) if name)
-        return wrap_node(member, below, self.context, self._framework)
+        return wrap_node(member, self._origin, below, self.context, self._framework)
 
     def __contains__(self, path: object) -> bool:
         if not isinstance(path, str):
@@ -72,6 +72,6 @@ class Group(Node, Mapping[str, "Array | Group"]):
 
 
 def wrap_node(
-    native: _native.Node, path: str, context: Context, framework: Framework
+    native: _native.Node, origin: Origin, path: str, context: Context, framework: Framework
 ) -> Array | Group:
-    return (Array if native.is_array else Group)(native, path, context, framework)
+    return (Array if native.is_array else Group)(native, origin, path, context, framework)

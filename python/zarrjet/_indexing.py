@@ -4,6 +4,7 @@ The extension handles integers, slices and Ellipsis itself.
 """
 
 import numbers
+import operator
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,8 @@ from numpy.typing import NDArray
 
 from zarrjet import _native
 from zarrjet.errors import SelectionError
+
+_PLAIN_BOUNDS = frozenset({int, np.int64, type(None)})
 
 
 def as_tuple(key: Any) -> tuple[Any, ...]:
@@ -20,6 +23,37 @@ def as_tuple(key: Any) -> tuple[Any, ...]:
 def outer_view(array: _native.Node, key: Any) -> _native.View:
     """Each item of `key` selects along its own dimension."""
     return _native.select_basic(array, key) or _outer(array, _on_host(key))
+
+
+def outer_view_and_key(
+    source: _native.Node | _native.View, key: Any
+) -> tuple[_native.View, tuple[Any, ...]]:
+    """As `outer_view`, and a key for `select_outer` that nothing the caller holds can change."""
+    items = as_tuple(key)
+    for item in items:
+        # A bound may be a 0-d array or tensor, which `+=` changes in place.
+        if type(item) is slice and not (
+            type(item.start) in _PLAIN_BOUNDS
+            and type(item.stop) in _PLAIN_BOUNDS
+            and type(item.step) in _PLAIN_BOUNDS
+        ):
+            items = tuple(map(_with_plain_bounds, items))
+            break
+    if view := _native.select_basic(source, items):
+        return view, items
+    shape = source.shape if isinstance(source, _native.View) else source.array.shape
+    items = _outer_key(shape, _on_host(items))
+    return _native.select_outer(source, items), items
+
+
+def index_list(name: str, values: Any) -> NDArray[np.int64]:
+    """A copy of a one-dimensional sequence or array of integers."""
+    array = np.asarray(to_numpy(values))
+    if array.ndim != 1 or (array.size and array.dtype.kind not in "iu"):
+        raise SelectionError(
+            f"{name} must be integers in one dimension, not {array.dtype} of shape {array.shape}"
+        )
+    return _indices(array).copy()
 
 
 def point_view(array: _native.Node, key: Any) -> _native.View:
@@ -57,18 +91,25 @@ def _kind(item: Any) -> str:
 
 
 def _on_host(key: Any) -> tuple[Any, ...]:
-    return tuple(map(_to_numpy, as_tuple(key)))
+    return tuple(map(to_numpy, as_tuple(key)))
 
 
-def _to_numpy(item: Any) -> Any:
+def to_numpy(item: Any) -> Any:
     """Lists, and the arrays of any framework, as NumPy arrays. Other items pass through."""
     if isinstance(item, list):
         return np.asarray(item) if item else np.empty(0, np.int64)
     if isinstance(item, np.generic) or not hasattr(item, "shape"):
         return item
-    if hasattr(item, "get"):  # CuPy
+    if hasattr(item, "get") and hasattr(item, "device"):  # CuPy, and not pandas
         return item.get()
     return np.asarray(item.cpu() if hasattr(item, "cpu") else item)
+
+
+def _with_plain_bounds(item: Any) -> Any:
+    if not isinstance(item, slice):
+        return item
+    bounds = (item.start, item.stop, item.step)
+    return slice(*(None if bound is None else operator.index(bound) for bound in bounds))
 
 
 def _indices(item: Any) -> NDArray[np.int64]:
@@ -87,7 +128,10 @@ def _flat(indices: NDArray[np.int64]) -> NDArray[np.int64]:
 
 
 def _outer(array: _native.Node, items: tuple[Any, ...]) -> _native.View:
-    shape = array.array.shape
+    return _native.select_outer(array, _outer_key(array.array.shape, items))
+
+
+def _outer_key(shape: tuple[int, ...], items: tuple[Any, ...]) -> tuple[object, ...]:
     given = sum(item is not Ellipsis for item in items)
     if given > len(shape):
         raise SelectionError(f"too many indices for array; expected {len(shape)}, got {given}")
@@ -99,7 +143,7 @@ def _outer(array: _native.Node, items: tuple[Any, ...]) -> _native.View:
             key += [slice(None)] * (len(shape) - given)
         else:
             key.append(_outer_item(item, shape[len(key)]))
-    return _native.select_outer(array, tuple(key))
+    return tuple(key)
 
 
 def _outer_item(item: Any, extent: int) -> object:
@@ -118,7 +162,7 @@ def _outer_item(item: Any, extent: int) -> object:
             f"an array in an outer selection must have one dimension, not shape {item.shape}"
         )
     if kind != "b":
-        return _flat(_indices(item))
+        return _indices(item).copy()
     if len(item) != extent:
         raise SelectionError(f"a mask of length {len(item)} cannot select from {extent} indices")
     return _flat(np.flatnonzero(item))

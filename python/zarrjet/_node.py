@@ -6,7 +6,7 @@ import functools
 import json
 import os
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, Self
 
 from zarrjet import _native
 from zarrjet._frameworks import Framework
@@ -29,11 +29,34 @@ class _Attributes(dict[str, Any]):
         return dict, (dict(self),)
 
 
+class Origin(NamedTuple):
+    """The arguments that opened a node, or the group above it."""
+
+    location: bytes
+    missing: int = 0
+    consolidated: int = 0
+    immutable: bool = False
+    metadata: str | None = None
+
+    def open(self) -> _native.Node:
+        if self.metadata is None:  # OLD
+            return _native.open(*self[:4])  # OLD
+        return _native.open(*self)
+
+
 class Node:
+    """It pickles as its location, options and context, and unpickling opens it again."""
+
     def __init__(
-        self, native: _native.Node, path: str, context: Context, framework: Framework
+        self,
+        native: _native.Node,
+        origin: Origin,
+        path: str,
+        context: Context,
+        framework: Framework,
     ) -> None:
         self._native = native
+        self._origin = origin
         self._path = path
         self._context = context
         self._framework = framework
@@ -66,3 +89,23 @@ class Node:
     def attrs(self) -> Mapping[str, Any]:
         """The user attributes, read-only."""
         return _Attributes(json.loads(self._native.attributes))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _reopen, (self._context, self._origin, self._path, self._framework)
+
+    def __copy__(self) -> Self:
+        return self
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+    def __dask_tokenize__(self) -> tuple[object, ...]:
+        native = self._native
+        described = (native.location, native.metadata, native.attributes, self._origin.missing)
+        return "zarrjet.Node", *described, self._framework, self._context.device
+
+
+def _reopen(context: Context, origin: Origin, path: str, framework: Framework) -> Node:
+    """A member is opened through its group, whose consolidated metadata may describe it."""
+    root = context._open(origin, framework)
+    return root[path] if path else root

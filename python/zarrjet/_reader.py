@@ -11,6 +11,7 @@ from zarrjet._element import Element
 from zarrjet._frameworks import Framework, allocate_numpy, allocator, resolve_framework
 from zarrjet._future import Future
 from zarrjet._out import wrap_out
+from zarrjet.errors import ArgumentError
 
 if TYPE_CHECKING:
     from zarrjet._context import Context
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 class Reader:
     """What the reads of one array, and of the views made from it, have in common."""
 
-    __slots__ = ("_forces_gpu", "_location", "context", "device", "element", "framework")
+    __slots__ = ("_forces_gpu", "context", "device", "element", "framework", "location")
 
     def __init__(
         self, context: Context, framework: Framework, element: Element, location: str
@@ -28,9 +29,24 @@ class Reader:
         self.device = context._native.device
         self.framework = framework
         self.element = element
-        self._location = location
+        self.location = location
         # The library decodes on the host whatever is bound for host memory.
         self._forces_gpu = self.device != _native.CPU and context.decoder == "nvcomp"
+
+    def of(self, element: Element) -> Reader:
+        """The same for another data type."""
+        return Reader(self.context, self.framework, element, self.location)
+
+    def through(self, context: Context) -> Reader:
+        """The same through another context on the device."""
+        if context is self.context:
+            return self
+        if context._native.device != self.device:
+            raise ArgumentError(
+                f"{self.location} was opened for {self.context.device}, "
+                f"so a context on {context.device} cannot read it"
+            )
+        return Reader(context, self.framework, self.element, self.location)
 
     def read(
         self,
@@ -76,7 +92,7 @@ class Reader:
             to = allocate_numpy(shape, element)
 
         if element.variable_length:
-            return through_references(to, self._location)
+            return through_references(to, self.location)
         if self._forces_gpu and numeric and to.device == _native.CPU:
             return through_gpu(to, shape, element, self.device)
         return to

@@ -1,25 +1,38 @@
 """Views: selections that are described first and read later, in one plan."""
 
+from __future__ import annotations
+
 import math
-import operator
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from zarrjet import _native
+from zarrjet import _native, _operands, _recipe
+from zarrjet._element import element_of
 from zarrjet._frameworks import Framework
 from zarrjet._future import Future
+from zarrjet._indexing import index_list, outer_view_and_key
 from zarrjet._reader import Reader
 from zarrjet.errors import ArgumentError
 
+if TYPE_CHECKING:
+    from zarrjet._context import Context
+
 
 class View:
-    """What to read, from `Array.lazy`, `stack` or `concat`. It is immutable, and reusable."""
+    """What to read, from `Array.lazy`, `stack` or `concat`. It is immutable, and reusable.
 
-    __slots__ = ("_native", "_reader")
+    Indexing and the methods that return a view read nothing. A read does all of them in the one
+    pass that writes the result. A view pickles as its arrays and the operations that made it.
+    """
 
-    def __init__(self, native: _native.View, reader: Reader) -> None:
+    __slots__ = ("_native", "_reader", "_recipe")
+    # Iterating by index would let `stack(view)` pass for `stack([view])`.
+    __iter__ = None
+
+    def __init__(self, native: _native.View, reader: Reader, recipe: _recipe.Recipe) -> None:
+        self._recipe = recipe
         self._native = native
         self._reader = reader
 
@@ -42,6 +55,64 @@ class View:
     @property
     def nbytes(self) -> int:
         return self.size * self._reader.element.size
+
+    @property
+    def T(self) -> View:
+        return self.transpose()
+
+    def __getitem__(self, key: Any) -> View:
+        """An outer selection, as `Array.lazy`."""
+        view, key = outer_view_and_key(self._native, key)
+        return View(view, self._reader, ("select_outer", self._recipe, key))
+
+    def ranges(self, starts: Any, stops: Any, axis: int = 0) -> View:
+        """The ranges from `starts[i]` up to `stops[i]` along `axis`, one after another.
+
+        Each lies inside the axis. They may be empty, overlap and come in any order.
+        """
+        bounds = index_list("starts", starts), index_list("stops", stops)
+        return self._derive("ranges", *bounds, _operands.axis_number(axis))
+
+    def pad(
+        self, pad_width: Any, mode: _operands.PadMode = "constant", constant_values: Any = 0
+    ) -> View:
+        """As `numpy.pad`, in the modes "constant", "edge", "wrap", "reflect" and "symmetric"."""
+        view, element = self, self._reader.element
+        for step in _operands.pad_steps(pad_width, mode, constant_values, self.ndim, element):
+            view = view._derive("pad", *step)
+        return view
+
+    def transpose(self, *axes: Any) -> View:
+        """As `numpy.ndarray.transpose`. Without axes it reverses them."""
+        return self._derive("transpose", _operands.axis_order(axes, self.ndim))
+
+    def astype(self, dtype: Any) -> View:
+        """Converts between bool, integers and floats.
+
+        Floats round to nearest even. From a float, integers truncate and saturate, with NaN as 0;
+        from an integer they wrap.
+
+        Args:
+            dtype: What `numpy.dtype` takes, "bfloat16", or a PyTorch data type.
+        """
+        name = _operands.type_name(dtype)
+        if name == self._reader.element.name:
+            return self
+        return self._convert("astype", *_operands.kind_and_size(name))
+
+    def normalize(
+        self, mean: Any, std: Any, axis: int | None = None, nan: float | None = None
+    ) -> View:
+        """`(x - mean) / std` in float32, or in float64 for a float64 view.
+
+        Args:
+            mean: A scalar, or a value for each index of `axis`.
+            std: Likewise.
+            axis: Without it, `mean` and `std` broadcast as in NumPy, and may vary along one axis.
+            nan: Replaces each NaN in the result.
+        """
+        moments = _operands.moments(mean, std, axis, self.shape)
+        return self._convert("normalize", *moments, None if nan is None else float(nan))
 
     def read(
         self, *, framework: Framework | None = None, out: Any = None, stream: Any = None
@@ -73,23 +144,49 @@ class View:
         reader = self._reader
         return f"<zarrjet.View {self.shape} {reader.element.name} on {reader.context.device}>"
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        reader = self._reader
+        return _restore, (self._recipe, reader.context, reader.framework, reader.location)
+
+    def __copy__(self) -> Self:
+        return self
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+    def __dask_tokenize__(self) -> tuple[str, str]:
+        return "zarrjet.View", _recipe.digest(self._recipe)
+
+    def _derive(self, operation: str, *operands: object) -> View:
+        view = getattr(_native, operation)(self._native, *operands)
+        return View(view, self._reader, (operation, self._recipe, *operands))
+
+    def _convert(self, operation: str, *operands: object) -> View:
+        """As `_derive`, for an operation that changes the data type."""
+        view = self._derive(operation, *operands)
+        view._reader = self._reader.of(element_of(view._native.descriptor))
+        return view
+
+
+def _restore(recipe: _recipe.Recipe, context: Context, framework: Framework, location: str) -> View:
+    view = _recipe.follow(recipe)
+    return View(view, Reader(context, framework, element_of(view.descriptor), location), recipe)
+
 
 def stack(views: Iterable[View], axis: int = 0) -> View:
     """Joins views of one shape and data type along a new axis.
 
     They may come from different arrays on one device. The first gives the context and framework.
     """
-    return _join(_native.stack, views, axis)
+    return _join("stack", views, axis)
 
 
 def concat(views: Iterable[View], axis: int = 0) -> View:
     """Joins views of one data type along an axis that they have, and otherwise as `stack` does."""
-    return _join(_native.concat, views, axis)
+    return _join("concat", views, axis)
 
 
-def _join(
-    join: Callable[[Sequence[_native.View], int], _native.View], views: Iterable[View], axis: int
-) -> View:
+def _join(operation: str, views: Iterable[View], axis: int) -> View:
     parts = list(views)
     if not parts:
         raise ArgumentError("there are no views to join")
@@ -103,4 +200,6 @@ def _join(
                 f"views on {reader.context.device} and {part._reader.context.device} "
                 "cannot be joined"
             )
-    return View(join([part._native for part in parts], operator.index(axis)), reader)
+    axis = _operands.axis_number(axis)
+    view = getattr(_native, operation)([part._native for part in parts], axis)
+    return View(view, reader, (operation, [part._recipe for part in parts], axis))
