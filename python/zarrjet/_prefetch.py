@@ -51,6 +51,12 @@ def prefetch(
         failure = None  # its traceback holds this frame
 
 
+def views_in(batch: Any) -> list[View]:
+    views: list[View] = []
+    _assembler(batch, views)
+    return views
+
+
 def _start_next(
     loading: deque[_Batch], batches: Iterator[Any], context: Context, framework: Framework | None
 ) -> bool:

@@ -6,15 +6,24 @@ of that name, where `source` is a recipe or a list of them. Nothing in it ever c
 
 import hashlib
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
 from zarrjet import _native
 from zarrjet._node import Node
-from zarrjet.errors import SelectionError
+from zarrjet.errors import SelectionError, UnsupportedError
 
 Recipe = tuple[Any, ...]
+
+
+class _Unrecorded:
+    def __reduce__(self) -> NoReturn:
+        raise UnsupportedError("a view of single points can be read, but not pickled or tokenized")
+
+
+# For a view of points, whose coordinates are too many to keep a second time.
+UNRECORDED: Recipe = (_Unrecorded(),)
 
 
 def follow(recipe: Recipe) -> Any:
@@ -56,6 +65,8 @@ def _pieces(item: Any) -> Iterator[bytes]:
         yield item.tobytes()
     elif isinstance(item, slice):
         yield from _pieces((item.start, item.stop, item.step))
+    elif isinstance(item, _Unrecorded):
+        item.__reduce__()
     elif isinstance(item, Node):
         yield repr(item.__dask_tokenize__()).encode()
     else:

@@ -31,7 +31,9 @@ class View:
     # Iterating by index would let `stack(view)` pass for `stack([view])`.
     __iter__ = None
 
-    def __init__(self, native: _native.View, reader: Reader, recipe: _recipe.Recipe) -> None:
+    def __init__(
+        self, native: _native.View, reader: Reader, recipe: _recipe.Recipe = _recipe.UNRECORDED
+    ) -> None:
         self._recipe = recipe
         self._native = native
         self._reader = reader
