@@ -7,7 +7,6 @@ import math
 import os
 import resource
 import subprocess
-import sys
 import tempfile
 import time
 
@@ -16,6 +15,7 @@ import pytest
 import zarr
 
 import zarrjet as zj
+from backends import run_python
 from zarrjet import bench
 from zarrjet.bench import floor, peer, system
 from zarrjet.bench.report import Report, Row
@@ -209,8 +209,7 @@ def test_cores_confine_every_thread_and_size_the_pools(root):
         "sys.exit(any(len(os.sched_getaffinity(thread)) > 1 for thread in threads))"
     )
     options = f"--scale {SCALE} --cases zlib --cores 1 --device cpu --json".split()
-    printed = subprocess.check_output([sys.executable, "-c", code, "bench", root, *options])
-    setup = json.loads(printed)["setup"]
+    setup = json.loads(run_python(code, "bench", root, *options).stdout)["setup"]
     assert (setup["cores"], setup["threads"]) == (1, 1)
 
 
