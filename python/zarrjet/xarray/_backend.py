@@ -1,0 +1,149 @@
+"""The engine: opens groups as datasets and trees."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from xarray.backends import AbstractDataStore, BackendEntrypoint, StoreBackendEntrypoint
+
+from zarrjet import _open
+from zarrjet._array import Array
+from zarrjet._group import Group
+from zarrjet.errors import ArgumentError, MetadataError, UnsupportedError
+from zarrjet.xarray._decoding import Decoding
+from zarrjet.xarray._lazy import LazyArray
+from zarrjet.xarray._metadata import stored_variable, visible_attributes
+from zarrjet.xarray._variable import DeviceVariable
+
+_OPEN_KEYWORDS = ("device", "context", "consolidated", "immutable", "missing")
+_CF_KEYWORDS = (
+    "mask_and_scale",
+    "decode_times",
+    "decode_timedelta",
+    "decode_coords",
+    "concat_characters",
+    "use_cftime",
+)
+_KEYWORDS = (
+    *_OPEN_KEYWORDS,
+    *_CF_KEYWORDS,
+    "group",
+    "drop_variables",
+    "use_zarr_fill_value_as_mask",
+)
+
+
+class Backend(BackendEntrypoint):
+    """`engine="zarrjet"`. xarray never chooses it by itself, because it changes where data lives.
+
+    It takes xarray's decoding keywords; `group` and `use_zarr_fill_value_as_mask` as
+    `engine="zarr"` does; and `device`, `context`, `consolidated`, `immutable` and `missing` as
+    `zarrjet.open` does.
+    """
+
+    description = "Reads Zarr stores into GPU memory"
+    supports_groups = True
+    open_dataset_parameters = ("filename_or_obj", *_KEYWORDS)
+
+    def open_dataset(self, filename_or_obj: Any, **options: Any) -> xr.Dataset:
+        return _read_group(_open_group(filename_or_obj, options), options)[0]
+
+    def open_groups_as_dict(self, filename_or_obj: Any, **options: Any) -> dict[str, xr.Dataset]:
+        top = PurePosixPath("." if options.get("group") else "/")
+        return dict(_walk(_open_group(filename_or_obj, options), top, options))
+
+    def open_datatree(self, filename_or_obj: Any, **options: Any) -> xr.DataTree:
+        return xr.DataTree.from_dict(self.open_groups_as_dict(filename_or_obj, **options))
+
+
+@dataclass
+class _Stored(AbstractDataStore):
+    variables: dict[str, xr.Variable]
+    attrs: dict[str, Any]
+
+    def get_variables(self) -> dict[str, xr.Variable]:
+        return self.variables
+
+    def get_attrs(self) -> dict[str, Any]:
+        return self.attrs
+
+
+def _open_group(path: Any, options: dict[str, Any]) -> Group:
+    if unknown := options.keys() - _KEYWORDS:
+        raise TypeError(
+            f'engine="zarrjet" has no keyword {min(unknown)!r}; it takes {", ".join(_KEYWORDS)}'
+        )
+    if not isinstance(path, str | os.PathLike):
+        raise TypeError(f'engine="zarrjet" opens a path, not a {type(path).__name__}')
+    if "://" not in os.fspath(path):
+        path = Path(path).expanduser().absolute()  # workers have their own working directories
+    node = _open.open(path, **_among(options, _OPEN_KEYWORDS))
+    if isinstance(node, Group) and (below := (options.get("group") or "").strip("/")):
+        node = node[below]
+    if not isinstance(node, Group):
+        raise ArgumentError(f"{node.location} is an array, and xarray opens groups")
+    return node
+
+
+def _walk(
+    group: Group, path: PurePosixPath, options: dict[str, Any]
+) -> Iterator[tuple[str, xr.Dataset]]:
+    dataset, children = _read_group(group, options)
+    yield str(path), dataset
+    for name, child in children.items():
+        yield from _walk(child, path / name, options)
+
+
+def _read_group(group: Group, options: dict[str, Any]) -> tuple[xr.Dataset, dict[str, Group]]:
+    """The group's dataset, and the groups in it."""
+    dropped = options.get("drop_variables")
+    dropped = [dropped] if isinstance(dropped, str) else [] if dropped is None else list(dropped)
+    arrays, variables, children = {}, {}, {}
+    for name in group:
+        try:
+            member = group[name]
+            if isinstance(member, Array):
+                arrays[name] = member
+                variables[name] = stored_variable(
+                    member, options.get("use_zarr_fill_value_as_mask")
+                )
+            else:
+                children[name] = member
+        except (MetadataError, UnsupportedError):
+            if name not in dropped:
+                raise
+
+    # xarray settles every data type, attribute and encoding, and decodes what stays on the host.
+    decoded = StoreBackendEntrypoint().open_dataset(
+        _Stored(variables, visible_attributes(group)),
+        drop_variables=dropped,
+        **_among(options, _CF_KEYWORDS),
+    )
+    data = {name: _on_device(decoded.variables[name], arrays[name]) for name in decoded.data_vars}
+    return xr.Dataset(data, decoded.coords, decoded.attrs), children
+
+
+def _on_device(variable: xr.Variable, array: Array) -> xr.Variable:
+    """`variable` with zarrjet's decoding in place of xarray's, if a GPU can hold its values.
+
+    A scalar, such as a grid mapping, stays on the host. xarray never chunks one, and could not
+    concatenate it from a GPU.
+    """
+    if not (array.ndim and _is_numeric(array.dtype) and _is_numeric(variable.dtype)):
+        return variable
+    data = LazyArray(array, Decoding.of(array.dtype, variable.dtype, variable.encoding))
+    return DeviceVariable(variable.dims, data, variable.attrs, variable.encoding)
+
+
+def _is_numeric(dtype: np.dtype[Any]) -> bool:
+    return dtype.kind in "biufc" or dtype.name == "bfloat16"
+
+
+def _among(options: dict[str, Any], names: Iterable[str]) -> dict[str, Any]:
+    return {name: options[name] for name in names if name in options}

@@ -1,0 +1,82 @@
+"""Turns a lazy selection of variables into one View."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping
+
+import numpy as np
+import xarray as xr
+
+from zarrjet import _view
+from zarrjet._view import View
+from zarrjet.errors import ArgumentError
+from zarrjet.xarray._decoding import cast
+from zarrjet.xarray._lazy import unread
+
+
+def view(
+    selection: xr.Dataset | xr.DataArray, *, axis: int | None = None, concat: Hashable = None
+) -> View:
+    """The decoded values of `selection`, as a View that reads them in one plan.
+
+    `selection` comes from `engine="zarrjet"` without `chunks=`, by indexing and transposing alone.
+    A dataset's variables are joined in their order, in the data type that holds them all. Their
+    dimensions are ordered as in the first variable with the most, and a variable is repeated along
+    those that it lacks.
+
+    Args:
+        axis: Where the new axis of a dataset's variables goes. The default is first.
+        concat: A dimension to concatenate the variables along, in place of a new axis. A variable
+            that lacks it takes one position.
+
+    Raises:
+        UnsupportedError: A variable marks missing data with a number other than NaN.
+    """
+    if isinstance(selection, xr.DataArray):
+        if axis is not None or concat is not None:
+            raise ArgumentError("axis and concat join a Dataset's variables; this is a DataArray")
+        return _variable_view(selection.name, selection.variable, selection.sizes)
+    if not isinstance(selection, xr.Dataset):
+        raise TypeError(f"expected a Dataset or a DataArray, not a {type(selection).__name__}")
+
+    variables = {name: selection.variables[name] for name in selection.data_vars}
+    if not variables:
+        raise ArgumentError("the dataset has no data variables")
+    fullest_first = sorted(variables.values(), key=lambda variable: -variable.ndim)
+    sizes = {dim: size for variable in fullest_first for dim, size in variable.sizes.items()}
+    if concat is not None:
+        if axis is not None:
+            raise ArgumentError("give axis to stack the variables or concat to join them, not both")
+        if concat not in sizes:
+            raise ArgumentError(f"concat is {concat!r}, but the dimensions are {tuple(sizes)}")
+        sizes[concat] = 1
+
+    parts = [_variable_view(name, variable, sizes) for name, variable in variables.items()]
+    dtype = np.result_type(*(part.dtype for part in parts))
+    parts = [cast(part, dtype) for part in parts]
+    if concat is None:
+        return _view.stack(parts, axis or 0)
+    return _view.concat(parts, list(sizes).index(concat))
+
+
+def _variable_view(name: Hashable, variable: xr.Variable, sizes: Mapping[Hashable, int]) -> View:
+    """With the dimensions of `sizes`, whose lengths count only where the variable has none."""
+    source = unread(variable)
+    if source is None:
+        if variable.chunks is not None:
+            raise ArgumentError(f"{name!r} is chunked; open the dataset without chunks= for a View")
+        raise ArgumentError(
+            f'{name!r} is not an unread numeric data variable of engine="zarrjet". It may have '
+            "been computed, or loaded; with cache=False, only .load() keeps what it reads."
+        )
+    data, decoding = source
+    result, axes = data.stored_view()
+    result = decoding.fuse(result, repr(name))
+    dims = [variable.dims[axis] for axis in axes]
+    wanted = [dim for dim in sizes if dim in dims]
+    if dims != wanted:
+        result = result.transpose(*map(dims.index, wanted))
+    for position, (dim, size) in enumerate(sizes.items()):
+        if dim not in dims:
+            result = _view.stack([result] * size, position)
+    return result

@@ -1,0 +1,130 @@
+"""An array's dimensions, attributes and encoding, by xarray's conventions for Zarr."""
+
+from __future__ import annotations
+
+import base64
+import importlib
+import itertools
+import struct
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from zarrjet._array import Array
+from zarrjet._node import Node
+from zarrjet.errors import MetadataError
+from zarrjet.xarray._lazy import LazyArray
+
+
+def stored_variable(array: Array, fill_value_masks: bool | None) -> xr.Variable:
+    """The variable before CF decoding. By default the fill value marks missing data in v2 only."""
+    dims = _dimensions(array)
+    attrs = dict(array.attrs) if array.zarr_format == 3 else visible_attributes(array)
+    if array.zarr_format == 2:
+        attrs.pop("_ARRAY_DIMENSIONS", None)
+
+    chunks, shards = _chunks_and_shards(array)
+    encoding = {
+        "chunks": chunks,
+        "preferred_chunks": dict(zip(dims, shards or chunks, strict=True)),
+        "shards": shards,
+        **_codec_objects(array),
+    }
+    if array.dtype.kind == "T":
+        encoding["dtype"] = array.dtype
+
+    if array.zarr_format == 2 if fill_value_masks is None else fill_value_masks:
+        if array.fill_value is not None:
+            attrs["_FillValue"] = array.fill_value
+    else:
+        if array.zarr_format == 3:
+            encoding["fill_value"] = array.fill_value
+        if attrs.get("_FillValue") is not None:
+            attrs["_FillValue"] = _fill_attribute(array)
+    return xr.Variable(dims, LazyArray(array), attrs, encoding)
+
+
+def visible_attributes(node: Node) -> dict[str, Any]:
+    """Without netCDF's bookkeeping."""
+    return {name: value for name, value in node.attrs.items() if name[:3].lower() != "_nc"}
+
+
+def _dimensions(array: Array) -> tuple[str | None, ...]:
+    names = array.dimension_names
+    if names is None:
+        references = array.metadata.get("_NCZARR_ARRAY", {}).get("dimrefs", ())
+        names = tuple(path.rpartition("/")[2] for path in references)
+    if len(names) != array.ndim or None in names:
+        field = "dimension_names" if array.zarr_format == 3 else "the attribute _ARRAY_DIMENSIONS"
+        raise MetadataError(
+            f"{array.location}: xarray needs {field} to name all {array.ndim} dimensions. "
+            "Leave the array out with drop_variables=, or read it with zarrjet.open."
+        )
+    return names
+
+
+def _chunks_and_shards(array: Array) -> tuple[tuple[Any, ...], tuple[Any, ...] | None]:
+    """For each dimension one length or, where they vary, all of them."""
+    grid = array.metadata.get("chunk_grid", {})
+    if grid.get("name") != "rectilinear":
+        return array.chunks or (), array.shards
+    outer = tuple(map(_lengths, grid["configuration"]["chunk_shapes"], array.shape))
+    if array.chunks and any(codec["name"] == "sharding_indexed" for codec in array.codecs):
+        return array.chunks, outer
+    return outer, None
+
+
+def _lengths(runs: int | list[Any], extent: int) -> int | tuple[int, ...]:
+    if isinstance(runs, int):
+        return min(runs, extent) or (0,)
+    lengths = []
+    pairs = (run if isinstance(run, list) else (run, 1) for run in runs)
+    for length in itertools.chain.from_iterable(itertools.starmap(itertools.repeat, pairs)):
+        if extent <= 0:
+            break
+        lengths.append(min(length, extent))
+        extent -= length
+    if lengths and set(lengths[:-1]) <= {lengths[0]} and lengths[-1] <= lengths[0]:
+        return int(lengths[0])
+    return tuple(lengths) or (0,)
+
+
+def _codec_objects(array: Array) -> dict[str, Any]:
+    """Only `to_zarr` uses these, so they are left out where zarr-python 3 cannot make them."""
+    try:
+        zarr = importlib.import_module("zarr")
+        nowhere = zarr.storage.StorePath(zarr.storage.MemoryStore())
+        twin = zarr.Array.from_dict(nowhere, array.metadata)
+    except Exception:  # zarr is absent or older, or it lacks a codec, a grid or the data type
+        return {}
+    serializer = {"serializer": twin.serializer} if array.zarr_format == 3 else {}
+    return {"compressors": twin.compressors, "filters": twin.filters, **serializer}
+
+
+def _fill_attribute(array: Array) -> Any:
+    value, dtype = array.attrs["_FillValue"], array.dtype
+    try:
+        match dtype.kind:
+            case "f":
+                return _float(value) if isinstance(value, str) else dtype.type(value)
+            case "c":
+                real, imaginary = value
+                return complex(_float(real), _float(imaginary))
+            case "i" | "u":
+                return int(value)
+            case "b":
+                return bool(value)
+            case _:
+                return np.asarray(value, dtype)[()]
+    except (TypeError, ValueError, OverflowError, struct.error) as error:
+        raise MetadataError(
+            f"{array.location}: the attribute _FillValue is {value!r}, which is no {dtype}: {error}"
+        ) from error
+
+
+def _float(value: str | float) -> float:
+    """xarray writes the Base64 of a little-endian double. Others write as in `fill_value`."""
+    if not isinstance(value, str) or value in ("NaN", "Infinity", "-Infinity"):
+        return float(value)
+    return float(struct.unpack("<d", base64.b64decode(value, validate=True))[0])
