@@ -1,0 +1,131 @@
+"""Opens the zarrjet array that matches zarr-python's metadata in memory."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+from zarr.codecs import ShardingCodec
+
+from zarrjet._array import Array
+from zarrjet._context import Context
+from zarrjet.errors import MetadataError, UnsupportedError
+from zarrjet.zarr._grid import Grid, grow_grid, make_grid
+from zarrjet.zarr._selection import Part
+from zarrjet.zarr._stats import Fallback, Reason
+
+# Bools, numbers, dates and durations. zarr-python warns whenever it serialises most other types.
+_KINDS = "biufcmM"
+
+
+class Opened(NamedTuple):
+    array: Array
+    grid: Grid
+    directory: str
+
+
+class Source:
+    """One zarr array's metadata, of either version, and the zarrjet array last opened for it."""
+
+    def __init__(self, metadata: Any) -> None:
+        self._metadata = metadata
+        self._opened: Opened | None = None
+        self._refusal: tuple[Reason, str] | None = None
+
+    def __reduce__(self) -> tuple[type[Self], tuple[Any]]:
+        return type(self), (self._metadata,)
+
+    def check(self) -> None:
+        """Raises Fallback where the metadata is known to be beyond zarrjet."""
+        if refusal := self._refusal or self._objection:
+            raise Fallback(*refusal)
+
+    def locate(self, paths: Sequence[str]) -> tuple[str, list[tuple[int, ...]]]:
+        """The array's path in its store, and the grid position of the chunk at each path."""
+        metadata, rank = self._metadata, len(self._metadata.shape)
+        origin = metadata.encode_chunk_key((0,) * rank)
+        prefix = "".join(f"{name}/" for name in paths[0].split("/")[: -origin.count("/") - 1])
+        lead = prefix + ("c" + origin[1:2] if origin.startswith("c") else "")
+        separator = "/" if "/" in origin else "."
+        if rank == 0 and set(paths) == {prefix + origin}:
+            return prefix, [()] * len(paths)
+        keys = [path.removeprefix(lead).split(separator) for path in paths if path.startswith(lead)]
+        if len(keys) != len(paths) or not all(
+            len(key) == rank and all(map(str.isdecimal, key)) for key in keys
+        ):
+            raise Fallback("selection", "the keys are not those of one array's chunks")
+        return prefix, [tuple(map(int, key)) for key in keys]
+
+    def open(self, context: Context, directory: str, parts: Sequence[Part]) -> Opened:
+        """An array that holds the chunks of `parts`. Threads that race here each get a fit one."""
+        last = self._opened
+        grid = grow_grid(
+            last.grid if last else self._first_grid(),
+            [part.position for part in parts],
+            [part.shape for part in parts],
+        )
+        if last and (last.array.context, last.grid, last.directory) == (context, grid, directory):
+            return last
+        try:
+            array = context._open_array(directory, self._document(grid))
+        except (MetadataError, UnsupportedError) as error:
+            reason: Reason = "codec" if "the codec " in str(error) else "metadata"
+            self._refusal = reason, str(error)
+            raise Fallback(reason, str(error)) from None
+        self._opened = opened = Opened(array, grid, directory)
+        return opened
+
+    @cached_property
+    def _objection(self) -> tuple[Reason, str] | None:
+        """zarrjet goes by names, so a class from elsewhere may mean something else by its name."""
+        metadata = self._metadata
+        if _is_foreign(metadata.dtype) or metadata.dtype.to_native_dtype().kind not in _KINDS:
+            return "data_type", f"the data type is a {_class_name(metadata.dtype)}"
+        if metadata.zarr_format == 2:
+            codecs = [c for c in (*(metadata.filters or ()), metadata.compressor) if c is not None]
+        else:
+            codecs = list(_with_nested(metadata.codecs))
+            if _is_foreign(encoding := metadata.chunk_key_encoding):
+                return "metadata", f"the chunk key encoding is a {_class_name(encoding)}"
+        for codec in codecs:
+            if _is_foreign(codec):
+                return "codec", f"the codec {_class_name(codec)} is not from zarr or numcodecs"
+        return None
+
+    def _first_grid(self) -> Grid:
+        metadata = self._metadata
+        if metadata.zarr_format == 2:
+            return make_grid(metadata.shape, metadata.chunks)
+        grid = metadata.chunk_grid
+        varying = hasattr(grid, "chunk_shapes")
+        return make_grid(metadata.shape, grid.chunk_shapes if varying else grid.chunk_shape)
+
+    def _document(self, grid: Grid) -> str:
+        metadata = self._metadata
+        document = metadata.to_dict()
+        document.pop("attributes", None)
+        document["shape"] = [axis.offset(axis.count) for axis in grid]
+        if metadata.zarr_format == 3 and document["chunk_grid"]["name"] == "rectilinear":
+            document["chunk_grid"]["configuration"]["chunk_shapes"] = [axis.edges for axis in grid]
+        if metadata.fill_value is None:  # zarr-python's default for dates is NaT, not zero
+            default = metadata.dtype.default_scalar()
+            document["fill_value"] = metadata.dtype.to_json_scalar(default, zarr_format=2)
+        try:
+            return json.dumps(document)
+        except TypeError as error:
+            raise MetadataError(f"the metadata is not JSON: {error}") from error
+
+
+def _with_nested(codecs: Iterable[object]) -> Iterator[object]:
+    for codec in codecs:
+        yield codec
+        if isinstance(codec, ShardingCodec):
+            yield from _with_nested((*codec.codecs, *codec.index_codecs))
+
+
+def _is_foreign(value: object) -> bool:
+    return type(value).__module__.partition(".")[0] not in ("zarr", "numcodecs")
+
+
+def _class_name(value: object) -> str:
+    return f"{type(value).__module__}.{type(value).__qualname__}"
