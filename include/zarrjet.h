@@ -78,6 +78,9 @@ typedef struct zj_context_options {
   uint64_t host_memory; /* bytes of working memory; 0: 1 GiB */
   /* Files to try for nvCOMP before the loader's search path, separated by ':'. */
   const char* nvcomp_paths;
+  /* Bytes of stored data to keep for later reads, beside the working memory; 0: none. */
+  uint64_t gpu_cache;
+  uint64_t host_cache; /* pinned, in a context on a GPU */
 } zj_context_options;
 
 /* Valid until the context is freed. */
@@ -90,6 +93,8 @@ typedef struct zj_context_info {
   const char* device_name;
   const char* nvcomp_version; /* NULL where nvCOMP is not in use */
   const char* nvcomp_problem; /* why nvCOMP was wanted and could not be loaded, or NULL */
+  uint64_t gpu_cache;
+  uint64_t host_cache;
 } zj_context_info;
 
 typedef struct zj_stat {
@@ -126,6 +131,8 @@ typedef struct zj_open_options {
   int32_t missing;      /* a zj_missing */
   int32_t consolidated; /* a zj_consolidated */
   int32_t immutable;    /* nonzero promises that the store does not change */
+  /* The text of an array's zarr.json or .zarray, to use in place of the stored one; or NULL. */
+  const char* metadata;
 } zj_open_options;
 
 typedef enum zj_kind {
@@ -237,6 +244,47 @@ ZJ_API zj_status zj_view_stack(const zj_view* const* views, size_t count, int32_
                                zj_view** view, zj_error* error);
 ZJ_API zj_status zj_view_concat(const zj_view* const* views, size_t count, int32_t axis,
                                 zj_view** view, zj_error* error);
+
+/* Each call below makes a new view, whose values are those of `source` after the operation. A read
+ * does all of them in the one pass that writes the destination. Negative axes count from the end. */
+
+/* An outer selection, as zj_view_select. `source` may not hold points. */
+ZJ_API zj_status zj_view_index(const zj_view* source, const zj_selector* selectors, size_t count,
+                               zj_view** view, zj_error* error);
+/* The `count` ranges from `starts[i]` up to `stops[i]` along `axis`, one after another. Each lies
+ * inside the axis; they may be empty, overlap and come in any order. */
+ZJ_API zj_status zj_view_ranges(const zj_view* source, int32_t axis, const int64_t* starts,
+                                const int64_t* stops, size_t count, zj_view** view,
+                                zj_error* error);
+/* Axis i of the result is axis `axes[i]` of `source`. */
+ZJ_API zj_status zj_view_transpose(const zj_view* source, const int32_t* axes, size_t count,
+                                   zj_view** view, zj_error* error);
+
+/* The modes of numpy.pad. */
+typedef enum zj_pad_mode {
+  ZJ_PAD_CONSTANT = 0,
+  ZJ_PAD_EDGE = 1,
+  ZJ_PAD_WRAP = 2,
+  ZJ_PAD_REFLECT = 3,
+  ZJ_PAD_SYMMETRIC = 4
+} zj_pad_mode;
+
+/* Adds `before[i]` and `after[i]` elements to each axis. For ZJ_PAD_CONSTANT, `value` is one element
+ * of the view's data type, which is copied, or NULL for zeros. */
+ZJ_API zj_status zj_view_pad(const zj_view* source, const int64_t* before, const int64_t* after,
+                             int32_t mode, const void* value, zj_view** view, zj_error* error);
+/* Converts between bool, integers and floats; `kind` is a zj_kind. Floats round to nearest even,
+ * and every NaN becomes the positive quiet NaN. From a float, integers truncate and saturate, with
+ * NaN as 0; from an integer they wrap. */
+ZJ_API zj_status zj_view_astype(const zj_view* source, int32_t kind, size_t size, zj_view** view,
+                                zj_error* error);
+/* (x - mean) / deviation in float32, or in float64 for a float64 view, which is then the data type.
+ * Both lists have `count` values: one, or one per index of `axis`. Unless `nan` is NULL, a NaN
+ * result is replaced by it. */
+ZJ_API zj_status zj_view_normalize(const zj_view* source, const double* mean,
+                                   const double* deviation, size_t count, int32_t axis,
+                                   const double* nan, zj_view** view, zj_error* error);
+
 ZJ_API const zj_view_info* zj_view_get_info(const zj_view* view);
 ZJ_API void zj_view_free(zj_view* view);
 

@@ -69,7 +69,9 @@ zj_status zj_context_create(const zj_context_options* options, zj_context** cont
         .threads = static_cast<std::size_t>(given.threads),
         .gpu_memory = given.gpu_memory,
         .host_memory = given.host_memory,
-        .nvcomp_paths = given.nvcomp_paths != nullptr ? given.nvcomp_paths : ""};
+        .nvcomp_paths = given.nvcomp_paths != nullptr ? given.nvcomp_paths : "",
+        .gpu_cache = given.gpu_cache,
+        .host_cache = given.host_cache};
     result = new zj_context{zj::Context(wanted)};
 
     const auto unless_empty = [](const std::string& s) { return s.empty() ? nullptr : s.c_str(); };
@@ -82,7 +84,9 @@ zj_status zj_context_create(const zj_context_options* options, zj_context** cont
                     .host_memory = chosen.host_memory,
                     .device_name = gpu.name.c_str(),
                     .nvcomp_version = unless_empty(gpu.nvcomp_version),
-                    .nvcomp_problem = unless_empty(gpu.nvcomp_problem)};
+                    .nvcomp_problem = unless_empty(gpu.nvcomp_problem),
+                    .gpu_cache = chosen.gpu_cache,
+                    .host_cache = chosen.host_cache};
   });
 }
 

@@ -50,6 +50,10 @@ void describe_array(zj_node& handle) {
                        array.chain.description().find("\"blosclz\"") == std::string::npos};
 }
 
+const char* document_name(const std::string& metadata) {
+  return zj::Json::parse(metadata)["zarr_format"].to_integer() == 2 ? ".zarray" : "zarr.json";
+}
+
 zj_node* make_handle(zj::Node node) {
   auto handle = std::make_unique<zj_node>(std::move(node));
   const zj::NodeMetadata& metadata = handle->node.metadata();
@@ -72,12 +76,15 @@ zj_status zj_open(const char* path, const zj_open_options* options, zj_node** no
     const auto given = options != nullptr ? zj::versioned(options, "options") : zj_open_options{};
     zj::check_choice(given.missing, ZJ_MISSING_RAISE, "value of missing");
     zj::check_choice(given.consolidated, ZJ_CONSOLIDATED_IGNORE, "value of consolidated");
+    const std::string metadata = given.metadata != nullptr ? given.metadata : "";
     result = make_handle(
         zj::Node::open(zj::open_directory(&zj::required(path, "path")),
                        {.raise_if_missing = given.missing == ZJ_MISSING_RAISE,
                         .immutable = given.immutable != 0,
                         .use_consolidated = given.consolidated != ZJ_CONSOLIDATED_IGNORE,
-                        .require_consolidated = given.consolidated == ZJ_CONSOLIDATED_REQUIRE}));
+                        .require_consolidated = given.consolidated == ZJ_CONSOLIDATED_REQUIRE,
+                        .metadata = metadata,
+                        .metadata_name = metadata.empty() ? "" : document_name(metadata)}));
   });
 }
 

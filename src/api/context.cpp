@@ -1,10 +1,12 @@
 #include "api/context.hpp"
 
+#include <pthread.h>
 #include <sched.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <fstream>
+#include <mutex>
 #include <thread>
 #include <utility>
 
@@ -19,6 +21,15 @@ namespace {
 
 constexpr std::size_t kLeastMemory = 16 * kMiB;
 constexpr std::size_t kMostThreads = 1024;
+
+/// Guards every context's engine pointer. It is held across a fork, so a child never finds it
+/// locked.
+std::mutex& engines_mutex() {
+  static std::mutex mutex;
+  [[maybe_unused]] static const int registered =
+      ::pthread_atfork([] { mutex.lock(); }, [] { mutex.unlock(); }, [] { mutex.unlock(); });
+  return mutex;
+}
 
 /// The cores that this process may use, by its affinity and its container's quota.
 std::size_t usable_cores() {
@@ -64,6 +75,9 @@ Context::Context(ContextOptions options) : options_(std::move(options)) {
     throw Error(ErrorCode::device, gpu_.nvcomp_problem);
   }
   has_device_ = gpu_.device != nullptr;
+  if (options_.gpu_cache > 0 && !has_device_) {
+    fail(ErrorCode::invalid_argument, "gpu_cache needs a GPU; on the CPU, use host_cache");
+  }
   if (options_.threads == 0) options_.threads = usable_cores();
   if (options_.host_memory == 0) options_.host_memory = kGiB;
   if (options_.gpu_memory == 0) options_.gpu_memory = std::min(4 * kGiB, gpu_.memory / 4);
@@ -78,15 +92,21 @@ std::shared_ptr<Engine> Context::start_engine() {
       // A second share like the tables' is left for what waves pin.
       .pageable_memory = options_.host_memory - pinned - (has_device_ ? 2 * tables : tables),
       .table_memory = tables,
-      .host = [this](Intake&, Arena& pageable) { return make_host_backend(pageable, *stats_); }};
+      .host = [this](Intake&, Arena& pageable) { return make_host_backend(pageable, *stats_); },
+      .cache_memory = options_.host_cache};
   if (has_device_) {
+    // The backend owns the device, and is there whenever a read fills the cache.
+    engine.allocate_cache = [device = gpu_.device.get()](std::size_t size) {
+      return device->allocate_pinned(size);
+    };
     engine.device = [&](Intake& intake, Arena& pageable) {
       return make_wave_backend(std::move(gpu_.device),
                                {.decoder = options_.decoder,
                                 .threads = options_.threads,
                                 .device_memory = options_.gpu_memory,
                                 .pinned_memory = pinned,
-                                .table_memory = tables},
+                                .table_memory = tables,
+                                .cache_memory = options_.gpu_cache},
                                intake, pageable, *stats_);
     };
   }
@@ -96,13 +116,15 @@ std::shared_ptr<Engine> Context::start_engine() {
 }
 
 void Context::forget_parent() {
-  if (engine_ && owner_ != ::getpid()) {
+  if (owner_ == ::getpid()) return;
+  closing_.reset();
+  if (engine_) {
     [[maybe_unused]] const auto* never_destroyed = new std::shared_ptr(std::move(engine_));
   }
 }
 
 std::shared_ptr<Engine> Context::engine() {
-  const std::scoped_lock lock(mutex_);
+  const std::scoped_lock lock(engines_mutex());
   if (closed_) fail(ErrorCode::invalid_argument, "the context is closed");
   forget_parent();
   if (!engine_ && has_device_) {
@@ -127,18 +149,20 @@ bool Context::places_on_device(const DataType& type, int device) const {
 }
 
 void Context::flush() {
-  std::unique_lock lock(mutex_);
+  std::unique_lock lock(engines_mutex());
   forget_parent();
-  const auto engine = engine_;
+  const auto engine = engine_ ? engine_ : closing_.lock();
   lock.unlock();
   if (engine) engine->flush();
 }
 
 void Context::close() {
-  std::unique_lock lock(mutex_);
+  std::unique_lock lock(engines_mutex());
   forget_parent();
   closed_ = true;
-  const auto engine = std::move(engine_);
+  if (engine_) closing_ = engine_;
+  const auto engine = closing_.lock();
+  engine_.reset();
   lock.unlock();
   if (engine) engine->close();
 }

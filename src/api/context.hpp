@@ -5,7 +5,7 @@
 #include <atomic>
 #include <cstddef>
 #include <memory>
-#include <mutex>
+
 #include <string>
 
 #include "cuda/gpu.hpp"
@@ -24,6 +24,8 @@ struct ContextOptions {
   std::size_t gpu_memory = 0;
   std::size_t host_memory = 0;
   std::string nvcomp_paths;
+  std::size_t gpu_cache = 0;
+  std::size_t host_cache = 0;
 };
 
 /// An engine with the backends and the budgets that its options call for. Safe from many threads.
@@ -57,8 +59,9 @@ class Context {
   OpenGpu gpu_;
   bool has_device_ = false;
   std::shared_ptr<Stats> stats_ = std::make_shared<Stats>();
-  std::mutex mutex_;
   std::shared_ptr<Engine> engine_;
+  /// The same, for callers that wait while another closes it.
+  std::weak_ptr<Engine> closing_;
   pid_t owner_ = 0;
   bool closed_ = false;
 };

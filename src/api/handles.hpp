@@ -62,6 +62,10 @@ T versioned(const T* given, const char* name) {
   if (size <= sizeof(given->struct_size)) {
     fail(ErrorCode::invalid_argument, "set struct_size of {} to its sizeof", name);
   }
+  const ConstBytes bytes(reinterpret_cast<const std::uint8_t*>(given), size);
+  if (size > sizeof(T) && std::ranges::any_of(bytes.subspan(sizeof(T)), std::identity())) {
+    fail(ErrorCode::unsupported, "{} sets a field that this version of zarrjet lacks", name);
+  }
   std::memcpy(&result, given, std::min(size, sizeof(T)));
   return result;
 }

@@ -40,6 +40,9 @@ std::optional<std::string> read_document(Store& store, const std::string& key) {
 Node Node::open(std::shared_ptr<Store> store, const OpenOptions& options) {
   Node node(std::move(store), "", options);
   node.load();
+  if (!options.metadata.empty() && !node.array_) {
+    fail(ErrorCode::metadata, "{}: the metadata given is not an array's", node.location());
+  }
   if (options.require_consolidated && !node.array_ && !node.consolidated_) {
     fail(ErrorCode::metadata, "{}: the group has no consolidated metadata", node.location());
   }
@@ -49,7 +52,8 @@ Node Node::open(std::shared_ptr<Store> store, const OpenOptions& options) {
 void Node::load() {
   try {
     const auto read = [this](const std::string& name) {
-      return read_document(*store_, join(path_, name));
+      if (options_.metadata.empty()) return read_document(*store_, join(path_, name));
+      return name == options_.metadata_name ? std::optional(options_.metadata) : std::nullopt;
     };
     auto found = consolidated_ ? consolidated_->find(consolidated_path())
                                : load_node(read, options_.use_consolidated);
@@ -74,13 +78,14 @@ void Node::load() {
 void Node::open_array() {
   static std::atomic<std::uint64_t> opened = 0;
   const std::string flags{options_.raise_if_missing ? 'r' : '-', options_.immutable ? 'i' : '-'};
+  const std::string identity = location() + '\0' + flags + metadata_.document;
   array_ = std::make_shared<const Array>(
       Array{.metadata = metadata_.array,
             .chain = CodecChain(*metadata_.array),
             .store = store_,
             .prefix = join(path_, ""),
-            .identity = location() + '\0' + flags + metadata_.document,
-            .serial = ++opened,
+            .identity = identity,
+            .serial = options_.immutable ? ++opened : std::hash<std::string>()(identity),
             .raise_if_missing = options_.raise_if_missing,
             .immutable = options_.immutable});
 }

@@ -16,6 +16,9 @@ struct OpenOptions {
   bool immutable = false;
   bool use_consolidated = true;
   bool require_consolidated = false;
+  /// Unless empty, an array's document, to use in place of the stored ones, and its file name.
+  std::string metadata;
+  std::string metadata_name;
 };
 
 /// An open array or group. Immutable.

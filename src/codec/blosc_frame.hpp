@@ -33,7 +33,8 @@ struct BloscHeader {
   [[nodiscard]] StreamCodec codec() const;
 };
 
-/// Parses and checks the header of a chunk of `chunk_size` bytes, of which `start` is the beginning.
+/// Parses and checks the header of a chunk of `chunk_size` bytes, of which `start` is the
+/// beginning.
 BloscHeader parse_blosc_header(ConstBytes start, std::uint64_t chunk_size);
 
 /// Throws unless the chunk decodes to `expected` bytes.

@@ -18,7 +18,7 @@ namespace cuda {
 namespace {
 
 /// Copies on one stream leave the bus idle between them.
-#define kUploadStreams tune("STREAMS", 4)
+#define kUploadStreams tune("STREAMS", 8)
 constexpr std::chrono::microseconds kPollTime(200);
 
 class EventPool {
@@ -89,14 +89,23 @@ class StreamLane final : public Lane {
   }
 
   void copy(std::uint8_t* to, const std::uint8_t* from, std::size_t size) override {
-    queue(size, "copy a wave's tables",
-          [&] { return cudaMemcpyAsync(to, from, size, cudaMemcpyDefault, stream_.get()); });
+    queue(size, "copy a wave's tables", [&] {
+      return tune("KCOPY", 1) ? launch_copy(to, from, size, stream_.get())
+                              : cudaMemcpyAsync(to, from, size, cudaMemcpyDefault, stream_.get());
+    });
   }
 
   void decode(DeviceCodec codec, const StreamTable& streams, std::size_t count,
               Bytes scratch) override {
     const Gpu::Scope scope(gpu_);
+    timed_ = tune("TRACE", 0);  // TIMING
+    if (timed_) {
+      if (!t_[0])
+        for (auto& e : t_) cudaEventCreate(&e);
+      cudaEventRecord(t_[0], stream_.get());
+    }  // TIMING
     nvcomp_->decode(codec, streams, count, scratch, stream_.get());
+    if (timed_) cudaEventRecord(t_[1], stream_.get());  // TIMING
   }
 
   void check(const StreamTable& streams, std::span<const Check> checks) override {
@@ -125,8 +134,16 @@ class StreamLane final : public Lane {
 
   void wait() override {
     const Gpu::Scope scope(gpu_);
+    if (timed_) cudaEventRecord(t_[2], stream_.get());  // TIMING
     cuda::check(cudaEventRecord(end_.get(), stream_.get()), "finish a wave");
     cuda::check(cudaEventSynchronize(end_.get()), "finish a wave");
+    if (std::exchange(timed_, false)) {
+      float a, b;
+      cudaEventElapsedTime(&a, t_[0], t_[1]);
+      cudaEventElapsedTime(&b, t_[1], t_[2]);
+      TRACE("decode", a * 1000, (size_t)(Lane*)this);
+      TRACE("place", b * 1000, (size_t)(Lane*)this);
+    }  // TIMING
   }
 
  private:
@@ -141,6 +158,8 @@ class StreamLane final : public Lane {
   const Nvcomp* nvcomp_;
   Stream stream_;
   Event end_;
+  bool timed_ = false;
+  cudaEvent_t t_[3] = {};  // TIMING
 };
 
 class CudaDevice final : public Device {

@@ -5,8 +5,6 @@
 namespace zj::cuda {
 namespace {
 
-// NOLINTBEGIN(modernize-avoid-c-arrays): shared memory
-
 __global__ void __launch_bounds__(kTileThreads, 4) place_kernel(const Tile* tiles) {
   __shared__ std::uint64_t window[kWindowBytes / sizeof(std::uint64_t)];
   __shared__ RegionDim dims[kMaxRank];
@@ -69,8 +67,6 @@ __device__ std::uint32_t xxh64_of(const std::uint8_t* data, std::uint64_t size) 
   return xxh64::finish(lanes, data, size);
 }
 
-// NOLINTEND(modernize-avoid-c-arrays)
-
 __global__ void __launch_bounds__(kCheckThreads)
     check_kernel(StreamTable streams, const Check* checks) {
   const Check check = checks[blockIdx.x];
@@ -81,6 +77,11 @@ __global__ void __launch_bounds__(kCheckThreads)
   if (check.checksum == DigestKind::crc32) digest = crc32_of(data, size);
   if (check.checksum == DigestKind::xxh64) digest = xxh64_of(data, size);
   if (threadIdx.x == 0 && digest != check.digest) streams.statuses[check.stream] = kBadChecksum;
+}
+
+__global__ void copy_kernel(uint4* to, const uint4* from, std::size_t count) {
+  const std::size_t i = (std::size_t{blockIdx.x} * blockDim.x) + threadIdx.x;
+  if (i < count) to[i] = from[i];
 }
 
 __global__ void join_kernel(StreamTable streams, const Join* joins) {
@@ -94,6 +95,14 @@ cudaError_t load_kernels() {
   cudaFuncGetAttributes(&attributes, place_kernel);
   cudaFuncGetAttributes(&attributes, check_kernel);
   cudaFuncGetAttributes(&attributes, join_kernel);
+  cudaFuncGetAttributes(&attributes, copy_kernel);
+  return cudaGetLastError();
+}
+
+cudaError_t launch_copy(void* to, const void* from, std::size_t size, cudaStream_t stream) {
+  const std::size_t count = size / sizeof(uint4);
+  copy_kernel<<<ceil_div<std::size_t>(count, kTileThreads), kTileThreads, 0, stream>>>(
+      static_cast<uint4*>(to), static_cast<const uint4*>(from), count);
   return cudaGetLastError();
 }
 

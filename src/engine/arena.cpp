@@ -14,6 +14,7 @@ namespace zj {
 namespace {
 
 constexpr std::size_t kLeastSegment = 4 * kMiB;
+constexpr std::size_t kLargestStep = 2 * kGiB;
 
 /// Lets AddressSanitizer see the bounds of leases.
 void set_usable([[maybe_unused]] Bytes bytes, [[maybe_unused]] bool usable) {
@@ -88,7 +89,7 @@ std::optional<Bytes> Arena::find(std::size_t exact_size) {
 }
 
 bool Arena::grow(std::size_t size) {
-  std::size_t wanted = std::max({2 * size, 3 * held_, kLeastSegment});
+  std::size_t wanted = std::clamp(std::max(2 * size, 3 * held_), kLeastSegment, kLargestStep);
   if (held_ + size > budget_) {
     if (leased_ > 0) return false;
     drop_segments();
@@ -119,7 +120,7 @@ void Arena::drop_segments() {
   gauge_.subtract(std::exchange(held_, 0));
 }
 
-void Arena::release(Bytes bytes) noexcept {
+void Arena::release(Bytes bytes, bool announce) noexcept {
   {
     const std::scoped_lock lock(mutex_);
     Segment& segment = *std::ranges::find_if(segments_, [&](const Segment& candidate) {
@@ -143,7 +144,7 @@ void Arena::release(Bytes bytes) noexcept {
     if (held_ > budget_ && leased_ == 0) drop_segments();
   }
   freed_.notify_all();
-  if (released_) released_();
+  if (announce && released_) released_();
 }
 
 }  // namespace zj

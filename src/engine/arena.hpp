@@ -9,6 +9,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <utility>
 
 #include "base/types.hpp"
 
@@ -43,14 +44,19 @@ class Arena {
   class Lease {
    public:
     Lease() = default;
+    /// Memory that is no arena's, kept alive by `owner`.
+    Lease(Bytes bytes, std::shared_ptr<const void> owner)
+        : bytes_(bytes), owner_(std::move(owner)) {}
     Lease(Lease&& other) noexcept { swap(other); }
     Lease& operator=(Lease other) noexcept {
       swap(other);
       return *this;
     }
     ~Lease() {
-      if (arena_ != nullptr) arena_->release(bytes_);
+      if (arena_ != nullptr) arena_->release(bytes_, true);
     }
+    /// Ends a lease that was never used, without the news that memory was freed.
+    void undo() { std::exchange(arena_, nullptr)->release(bytes_, false); }
     [[nodiscard]] std::uint8_t* data() const { return bytes_.data(); }
 
    private:
@@ -59,10 +65,12 @@ class Arena {
     void swap(Lease& other) noexcept {
       std::swap(arena_, other.arena_);
       std::swap(bytes_, other.bytes_);
+      std::swap(owner_, other.owner_);
     }
 
     Arena* arena_ = nullptr;
     Bytes bytes_;
+    std::shared_ptr<const void> owner_;
   };
 
   /// `allocate` throws `out_of_memory` on failure. `released` runs after each lease ends.
@@ -85,7 +93,7 @@ class Arena {
   std::optional<Bytes> find(std::size_t exact_size);
   bool grow(std::size_t size);
   void drop_segments();
-  void release(Bytes bytes) noexcept;
+  void release(Bytes bytes, bool announce) noexcept;
 
   std::size_t budget_;
   std::function<Allocation(std::size_t)> allocate_;

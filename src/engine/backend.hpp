@@ -14,6 +14,8 @@ struct Room {
   /// Receives the batch's ranges.
   Arena::Lease input;
   Arena::Lease output;
+  /// The bytes are there already, and nothing is to be fetched.
+  bool filled = false;
 };
 
 /// What a backend may ask of the scheduler.
@@ -42,6 +44,8 @@ class Backend {
   [[nodiscard]] virtual Route route(const Pass& pass, const Leaf& leaf, const Units& units,
                                     double leaves) const = 0;
   [[nodiscard]] virtual BatchLimits limits(Route route) const = 0;
+  /// The cache in the memory that it places to, if it has one.
+  [[nodiscard]] virtual ChunkCache* cache() { return nullptr; }
 
   /// Returns nothing if the budget has no room until the next `Intake::memory_freed`.
   [[nodiscard]] virtual std::optional<Room> reserve(const Batch& batch) = 0;

@@ -9,6 +9,9 @@ namespace zj {
 namespace {
 
 constexpr std::uint64_t kRangeAlignment = 64;
+/// However short, a stream needs tables and scratch as if it had this size.
+constexpr std::uint64_t kLeastStreamLoad = 2 * kKiB;
+constexpr std::uint64_t kLeastAlone = 512 * kKiB;
 
 std::uint64_t load_of(const Leaf& leaf, const Units& units, const Unit& unit) {
   std::uint64_t placed = 0;
@@ -17,7 +20,9 @@ std::uint64_t load_of(const Leaf& leaf, const Units& units, const Unit& unit) {
     const bool listed = region.dims.back().first_pick != RegionDim::kEven;
     placed += (share.last - share.first) * (leaf.item_size + (listed ? sizeof(Pick) : 0));
   }
-  return std::max(placed, unit.decoded.size);
+  const std::uint64_t streams =
+      unit.kind == UnitKind::block ? leaf.blosc.stream_count(unit.decoded.size) : 1;
+  return std::max({placed, unit.decoded.size, streams * kLeastStreamLoad});
 }
 
 /// Adds `stored` to the batch's ranges, and returns where it will be in the buffer.
@@ -40,11 +45,16 @@ std::uint64_t add_range(Batch& batch, const Leaf& leaf, const std::shared_ptr<Ob
 }  // namespace
 
 void Batcher::add(const std::shared_ptr<const Leaf>& leaf, const std::shared_ptr<Object>& object,
-                  const Units& units, Route route) {
+                  const Units& units, std::span<const Unit> some, Route route) {
   const BatchLimits limits = feed_->pass()->backend->limits(route);
-  const std::uint64_t merge_gap = leaf->array->store->costs().merge_gap;
+  const std::uint64_t merge_gap =
+      leaf->array != nullptr ? leaf->array->store->costs().merge_gap : 0;
   Batch& batch = open_.at(static_cast<std::size_t>(route));
-  for (Unit unit : units.units) {
+  // Alone in a batch, a run in the host cache can cross the bus from where it lies.
+  const bool alone = route == Route::device && object->origin() == Origin::cache &&
+                     some.back().stored.end() - some.front().stored.offset >= kLeastAlone;
+  if (alone && batch.feed) sink_(std::exchange(batch, {}));
+  for (Unit unit : some) {
     const std::uint64_t load = load_of(*leaf, units, unit);
     if (batch.feed && (batch.input_size + unit.stored.size > limits.input_size ||
                        batch.load + load > limits.load)) {
@@ -61,6 +71,7 @@ void Batcher::add(const std::shared_ptr<const Leaf>& leaf, const std::shared_ptr
         {.unit = unit, .leaf = leaf.get(), .input = input, .fetch = batch.fetches.size() - 1});
     batch.load += load;
   }
+  if (alone) sink_(std::exchange(batch, {}));
 }
 
 void Batcher::flush() {

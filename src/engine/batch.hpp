@@ -19,6 +19,8 @@ enum class Route : std::uint8_t {
   /// On the host, into memory that is then read like an uncompressed chunk. For a chunk that is too
   /// large to cross the bus in one piece.
   host_then_pages,
+  /// On the device, from its cache. Nothing is fetched.
+  resident,
 };
 
 /// Units that are fetched into one buffer and decoded by one thread, or sent in one copy.
@@ -59,9 +61,8 @@ struct Batch {
   [[nodiscard]] std::uint64_t scratch_offset() const {
     return round_up<std::uint64_t>(input_size, 64);
   }
-  /// Whether the item's bytes come from the store, and not from a fill value or an earlier decode.
-  [[nodiscard]] bool from_store(const Item& item) const {
-    return fetches[item.fetch].object->stored();
+  [[nodiscard]] Origin origin(const Item& item) const {
+    return fetches[item.fetch].object->origin();
   }
 };
 
@@ -78,14 +79,19 @@ class Batcher {
       : feed_(std::move(feed)), sink_(std::move(sink)) {}
 
   void add(const std::shared_ptr<const Leaf>& leaf, const std::shared_ptr<Object>& object,
-           const Units& units, Route route);
+           const Units& units, Route route) {
+    add(leaf, object, units, units.units, route);
+  }
+  /// Adds only `some` of the units.
+  void add(const std::shared_ptr<const Leaf>& leaf, const std::shared_ptr<Object>& object,
+           const Units& units, std::span<const Unit> some, Route route);
   /// Closes the batches that are not yet full.
   void flush();
 
  private:
   std::shared_ptr<Feed> feed_;
   std::function<void(Batch)> sink_;
-  std::array<Batch, 3> open_;
+  std::array<Batch, 4> open_;
 };
 
 /// The exception being handled, with the store and the key that it concerns.

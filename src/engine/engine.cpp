@@ -25,6 +25,7 @@ Engine::Engine(const EngineOptions& options, Stats& stats)
       resolver_(scheduler_, blocking_, stats, options.table_memory, most_open_objects() / 4),
       pageable_(options.pageable_memory, allocate_pages, stats.host_memory,
                 [this] { scheduler_.memory_freed(); }),
+      cache_(make_cache(options.cache_memory, options.allocate_cache, stats.host_cache)),
       host_(options.host(scheduler_, pageable_)),
       device_(options.device ? options.device(scheduler_, pageable_) : nullptr),
       blocking_(kBlockingThreads) {}
@@ -44,6 +45,7 @@ std::shared_ptr<Request> Engine::submit(std::shared_ptr<const View> view,
   auto pass = std::make_unique<Pass>();
   pass->request = request;
   pass->backend = (destination.on_device ? device_ : host_).get();
+  pass->host_cache = cache_.get();
   pass->gate = pass->backend->gate(destination.data, destination.stream);
   {
     const std::scoped_lock lock(mutex_);

@@ -7,6 +7,7 @@
 #include <memory>
 #include <mutex>
 
+#include "engine/chunk_cache.hpp"
 #include "engine/resolver.hpp"
 #include "engine/scheduler.hpp"
 
@@ -23,6 +24,8 @@ struct EngineOptions {
   BackendFactory host;
   /// Empty where there is no GPU.
   BackendFactory device;
+  std::size_t cache_memory = 0;
+  std::function<Allocation(std::size_t)> allocate_cache = allocate_pages;
 };
 
 struct Destination {
@@ -66,6 +69,7 @@ class Engine {
   Scheduler scheduler_;
   Resolver resolver_;
   Arena pageable_;
+  std::unique_ptr<ChunkCache> cache_;
   std::unique_ptr<Backend> host_;
   std::unique_ptr<Backend> device_;
   ThreadPool blocking_;

@@ -17,6 +17,7 @@
 namespace zj {
 
 class Backend;
+class ChunkCache;
 
 /// A read as its caller sees it. It may outlive its engine. Safe from many threads.
 class Request {
@@ -26,6 +27,10 @@ class Request {
       : view_(std::move(view)), bound_(*view_, destination, strides) {}
 
   [[nodiscard]] const BoundView& bound() const { return bound_; }
+  /// Of the result, in bytes.
+  [[nodiscard]] std::uint64_t size() const {
+    return checked_product(view_->shape).value_or(0) * view_->data_type.size;
+  }
 
   /// Makes `error` the outcome, unless there is one or the read has ended.
   void fail(const Error& error);
@@ -59,6 +64,8 @@ struct Pass {
   std::uint64_t id = 0;
   std::shared_ptr<Request> request;
   Backend* backend = nullptr;
+  /// Null without one.
+  ChunkCache* host_cache = nullptr;
   /// What `Backend::gate` returned.
   std::shared_ptr<void> gate;
   bool host_only = false;

@@ -4,6 +4,8 @@
 #include <numeric>
 #include <utility>
 
+#include "engine/backend.hpp"
+#include "engine/chunk_cache.hpp"
 #include "plan/leaf.hpp"
 
 namespace zj {
@@ -15,6 +17,24 @@ constexpr std::uint64_t kSliceBytes = 8 * kMiB;
 constexpr std::uint64_t kLeastSliceBytes = 256 * kKiB;
 /// The first read of a Blosc chunk covers its table if blocks are at least this large.
 constexpr std::uint64_t kUsualLeastBlock = 32 * kKiB;
+
+/// One element in memory. `value` is as `ArrayMetadata::fill_value`, and must outlive the object.
+std::shared_ptr<Object> element_object(const DataType& type, ConstBytes value) {
+  if (!type.variable_length()) return memory_object(value, nullptr);
+  const auto* data = value.empty() ? "" : reinterpret_cast<const char*>(value.data());
+  const auto text = std::make_shared<const StringRef>(data, value.size());
+  return memory_object({reinterpret_cast<const std::uint8_t*>(text.get()), sizeof(StringRef)},
+                       text);
+}
+
+/// Differs for any other chunk, and for any other version of this one. Empty if that is not sure.
+std::string cache_key_of(const StoredChunk& chunk, const Object& object, std::uint64_t depth) {
+  const std::string version = chunk.array->immutable ? "immutable" : object.version();
+  if (version.empty()) return {};
+  const std::array place{chunk.array->serial, depth, chunk.extent.offset, chunk.extent.size};
+  return std::string(reinterpret_cast<const char*>(place.data()), sizeof(place)) + chunk.key +
+         '\0' + version;
+}
 
 }  // namespace
 
@@ -30,6 +50,7 @@ struct Resolver::Level {
   double peers = 0;
 
   // For a shard:
+  std::uint64_t depth = 0;
   std::shared_ptr<Object> object;
   std::string key;
   std::uint64_t offset = 0;
@@ -58,8 +79,12 @@ class Resolver::Slice {
   void add(PlannedLeaf planned, const std::shared_ptr<Object>& object, double peers) {
     const auto leaf = std::make_shared<const Leaf>(std::move(planned.leaf));
     const Route route = pass().backend->route(pass(), *leaf, planned.units, peers);
+    const auto stretches = find_cached(pass(), *leaf, planned.units.units);
     const std::scoped_lock lock(mutex_);
-    batcher_.add(leaf, object, planned.units, route);
+    for (const auto& [units, run, on_device] : stretches) {
+      batcher_.add(leaf, run ? run : object, planned.units, units,
+                   on_device ? Route::resident : route);
+    }
   }
 
  private:
@@ -72,6 +97,7 @@ class Resolver::Slice {
 struct Resolver::Visit {
   std::shared_ptr<Slice> slice;  // first, so that it is released last
   std::shared_ptr<const Level> level;
+  std::shared_ptr<void> permit;
   StoredChunk chunk;
   std::shared_ptr<Object> object;
   std::vector<std::uint8_t> buffer;
@@ -83,15 +109,8 @@ struct Resolver::Visit {
 
   void add_fill() {
     const ArrayMetadata& metadata = *chunk.array->metadata;
-    ConstBytes element = metadata.fill_value;
-    std::shared_ptr<const StringRef> text;
-    if (metadata.data_type.variable_length()) {
-      const auto* data = element.empty() ? "" : reinterpret_cast<const char*>(element.data());
-      text = std::make_shared<const StringRef>(data, element.size());
-      element = {reinterpret_cast<const std::uint8_t*>(text.get()), sizeof(StringRef)};
-    }
-    object = memory_object(element, text);
-    add(plan_fill(chunk));
+    object = element_object(metadata.data_type, metadata.fill_value);
+    add(plan_fill(chunk.touched, metadata.data_type.size));
   }
 
   /// The inner chunks per dimension, as the shard's index counts them.
@@ -107,7 +126,15 @@ struct Resolver::Visit {
 void Resolver::start(const std::shared_ptr<Feed>& feed) {
   std::vector<std::shared_ptr<Level>> levels;
   double total = 0;
-  for (const auto& [array, selections] : feed->pass()->request->bound().entries()) {
+  Slice constants(feed, scheduler_);
+  for (const auto& [array, constant, selections] : feed->pass()->request->bound().entries()) {
+    if (constant != nullptr) {
+      const Shape zeros(selections.front().axes.size());
+      constants.add(plan_fill({.origin = zeros, .shape = zeros, .selections = selections},
+                              constant->data_type.size),
+                    element_object(constant->data_type, constant->value), 1);
+      continue;
+    }
     const std::size_t rank = array->metadata->shape.size();
     auto level = std::make_shared<Level>(array, &array->chain, std::vector<int>(rank));
     std::iota(level->order.begin(), level->order.end(), 0);
@@ -153,7 +180,7 @@ void Resolver::visit_slice(const std::shared_ptr<const Level>& level,
                            const std::shared_ptr<Slice>& slice, std::size_t first, std::size_t last,
                            const std::shared_ptr<void>& permit) {
   for (std::size_t i = first; i < last; ++i) {
-    const auto visit = std::make_shared<Visit>(slice, level);
+    const auto visit = std::make_shared<Visit>(slice, level, level->object ? permit : nullptr);
     StoredChunk& chunk = visit->chunk;
     chunk = {.array = level->array, .chain = level->chain, .touched = level->chunks->at(i)};
     for (const int k : chunk.chain->order()) chunk.order.push_back(level->order[k]);
@@ -178,12 +205,13 @@ void Resolver::visit_slice(const std::shared_ptr<const Level>& level,
 
 template <class Step>
 void Resolver::resume(VisitPtr visit, std::optional<Error> error, Step step) {
-  scheduler_.dispatch([visit = std::move(visit), error = std::move(error), step] {
+  scheduler_.dispatch([this, visit = std::move(visit), error = std::move(error), step] {
     try {
       if (error) throw Error(*error);
       if (!visit->slice->pass().stopped()) step(visit);
     } catch (...) {
       visit->slice->pass().request->fail(error_at(*visit->chunk.array, visit->chunk.key));
+      scheduler_.purge();
     }
   });
 }
@@ -228,7 +256,11 @@ void Resolver::open(const VisitPtr& visit, const std::shared_ptr<void>& permit) 
 }
 
 void Resolver::enter(const VisitPtr& visit) {
-  const StoredChunk& chunk = visit->chunk;
+  StoredChunk& chunk = visit->chunk;
+  const Pass& pass = visit->slice->pass();
+  if (visit->object && (pass.host_cache != nullptr || pass.backend->cache() != nullptr)) {
+    chunk.cache_key = cache_key_of(chunk, *visit->object, visit->level->depth);
+  }
   if (!visit->object) {
     if (chunk.array->raise_if_missing) {
       fail(ErrorCode::not_found, "{} is absent, and missing chunks are set to be an error",
@@ -292,13 +324,14 @@ void Resolver::enter_shard(const VisitPtr& visit, std::shared_ptr<const Table> i
       std::make_unique<ChunkList>(level->grid, shard.touched.origin, shard.touched.selections);
   const std::size_t count = level->chunks->size();
   level->peers = visit->level->peers * static_cast<double>(count);
+  level->depth = visit->level->depth + 1;
   level->object = visit->object;
   level->key = shard.key;
   level->offset = shard.extent.offset;
   level->index_shape = visit->index_shape();
   level->index = std::move(index);
   if (count <= slice_size(*level)) {
-    visit_slice(level, visit->slice, 0, count, nullptr);
+    visit_slice(level, visit->slice, 0, count, visit->permit);
   } else {
     queue(visit->slice->feed(), level);
   }
@@ -309,14 +342,11 @@ void Resolver::enter_shard(const VisitPtr& visit, std::shared_ptr<const Table> i
 std::shared_ptr<const Resolver::Table> Resolver::cached_table(Visit& visit,
                                                               std::uint64_t stored_size) {
   const StoredChunk& chunk = visit.chunk;
-  if (stored_size < chunk.array->store->costs().least_cached) return nullptr;
-  const std::string version = chunk.array->immutable ? "immutable" : visit.object->version();
-  if (version.empty()) return nullptr;
-  const std::array<std::uint64_t, 4> place{chunk.array->serial,
-                                           reinterpret_cast<std::uintptr_t>(chunk.chain),
-                                           chunk.extent.offset, chunk.extent.size};
-  visit.table_key.assign(reinterpret_cast<const char*>(place.data()), sizeof(place));
-  visit.table_key += chunk.key + '\0' + version;
+  visit.table_key = chunk.cache_key;
+  if (visit.table_key.empty() && stored_size >= chunk.array->store->costs().least_cached) {
+    visit.table_key = cache_key_of(chunk, *visit.object, visit.level->depth);
+  }
+  if (visit.table_key.empty()) return nullptr;
   auto table = tables_.find(visit.table_key);
   if (table) stats_.bytes_from_cache += std::min(stored_size, chunk.extent.size);
   return table;

@@ -1,6 +1,7 @@
 #include "engine/scheduler.hpp"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 namespace zj {
@@ -8,6 +9,8 @@ namespace {
 
 /// Planning pauses while a request has this many batches waiting for memory.
 constexpr std::size_t kMostWaiting = 1024;
+/// And while this many inner chunks are waiting for their tables.
+constexpr std::size_t kMostInner = 16384;
 
 thread_local const Scheduler* serving = nullptr;
 thread_local bool lent = false;
@@ -26,16 +29,6 @@ struct Fetching {
   std::vector<RangeRead> reads;
   std::atomic<std::size_t> pending = 0;
 };
-
-void consume(Fetching& fetching) {
-  const Batch batch = std::move(fetching.batch);
-  Room room = std::move(fetching.room);
-  try {
-    if (!batch.pass().stopped()) batch.pass().backend->consume(batch, std::move(room));
-  } catch (...) {
-    batch.pass().request->fail(current_error());
-  }
-}
 
 }  // namespace
 
@@ -68,29 +61,34 @@ void Scheduler::wake_worker() {
   if (!on_lent_thread()) wake_.notify_one();
 }
 
+Scheduler::Queue& Scheduler::queue_of(const Feed& feed) {
+  Queue& queue = queues_[feed.pass()->id];
+  queue.pass = feed.pass();
+  return queue;
+}
+
+// Whoever stops a pass then purges, so work of a stopped pass is either refused here or purged.
+
 void Scheduler::push(Job job) {
   const std::scoped_lock lock(mutex_);
-  auto& jobs = queues_[job.feed->pass()->id].jobs;
+  if (job.feed->pass()->stopped()) return;
+  auto& jobs = queue_of(*job.feed).jobs;
   // Depth first: finishing a shard closes it.
   jobs.insert(job.opens ? jobs.end() : jobs.begin(), std::move(job));
   wake_worker();
 }
 
 void Scheduler::push(Batch batch) {
-  const bool draining = batch.drains;
-  {
-    const std::scoped_lock lock(mutex_);
-    (draining ? draining_ : queues_[batch.pass().id].batches).push_back(std::move(batch));
-    wake_worker();
-  }
-  if (draining) memory_freed();
+  const std::scoped_lock lock(mutex_);
+  if (batch.pass().stopped()) return;
+  (batch.drains ? draining_ : queue_of(*batch.feed).line).batches.push_back(std::move(batch));
+  wake_worker();
 }
 
 void Scheduler::memory_freed() {
   ++frees_;
-  if (!starved_) return;
+  if (!any_refused_ || !any_refused_.exchange(false)) return;
   const std::scoped_lock lock(mutex_);
-  starved_ = false;
   wake_.notify_one();
 }
 
@@ -109,13 +107,13 @@ void Scheduler::lend(std::uint64_t id, const std::function<void()>& start) {
   lent = true;
   start();
   std::unique_lock lock(mutex_);
-  for (auto queue = queues_.find(id); queue != queues_.end(); queue = queues_.find(id)) {
-    const auto& [batches, jobs] = queue->second;
-    const bool single = batches.size() + jobs.size() == 1 &&
-                        (jobs.empty() || (can_plan(queue->second) &&
-                                          jobs[0].last - jobs[0].first <= jobs[0].slice));
-    if (!single || starved_) break;
-    Work next = take_from(queue);
+  for (auto choice = choose(); choice && choice->queue->first == id; choice = choose()) {
+    const auto& [pass, line, jobs] = choice->queue->second;
+    if (line.batches.size() + jobs.size() > 1 ||
+        (!jobs.empty() && jobs[0].last - jobs[0].first > jobs[0].slice)) {
+      break;
+    }
+    Work next = take(*choice);
     lock.unlock();
     run(std::move(next));
     lock.lock();
@@ -126,16 +124,20 @@ void Scheduler::lend(std::uint64_t id, const std::function<void()>& start) {
 }
 
 void Scheduler::purge() {
-  std::vector<Queues::node_type> dropped;  // outlives the lock: releasing work may end a pass
+  // These outlive the lock, because releasing work may end a pass.
+  std::vector<Queues::node_type> queues;
+  std::deque<Batch> batches;
   const std::scoped_lock lock(mutex_);
   for (auto queue = queues_.begin(); queue != queues_.end();) {
-    const auto& [batches, jobs] = queue->second;
-    const Feed& feed = jobs.empty() ? *batches.front().feed : *jobs.front().feed;
     const auto current = queue++;
-    if (feed.pass()->stopped()) dropped.push_back(queues_.extract(current));
+    if (current->second.pass->stopped()) queues.push_back(queues_.extract(current));
   }
-  starved_ = false;
-  wake_.notify_one();
+  for (std::size_t left = draining_.batches.size(); left > 0; --left) {
+    Batch batch = pop_front(draining_.batches);
+    (batch.pass().stopped() ? batches : draining_.batches).push_back(std::move(batch));
+  }
+  draining_.refused_at.reset();
+  if (has_work()) wake_.notify_one();
 }
 
 void Scheduler::work() {
@@ -157,44 +159,56 @@ void Scheduler::work() {
   }
 }
 
+bool Scheduler::is_refused(const Line& line) const {
+  return !line.batches.empty() && line.refused_at == frees_.load();
+}
+
 bool Scheduler::can_plan(const Queue& queue) const {
-  if (queue.jobs.empty() || queue.batches.size() >= kMostWaiting) return false;
+  if (queue.jobs.empty() || queue.line.batches.size() >= kMostWaiting) return false;
   const Job& job = queue.jobs.front();
-  return !job.opens || open_ == 0 || open_ + job.slice <= most_open_;
+  return job.opens ? open_ == 0 || open_ + job.slice <= most_open_ : inner_ < kMostInner;
 }
 
-bool Scheduler::has_work() const {
-  return !tasks_.empty() || (!starved_ && !draining_.empty()) ||
-         std::ranges::any_of(queues_, [this](const auto& entry) {
-           return (!starved_ && !entry.second.batches.empty()) || can_plan(entry.second);
-         });
-}
+bool Scheduler::can_drain() const { return !draining_.batches.empty() && !is_refused(draining_); }
 
-std::optional<Scheduler::Work> Scheduler::take() {
-  if (!tasks_.empty()) return pop_front(tasks_);
-  if (!starved_ && !draining_.empty()) return pop_front(draining_);
-  for (auto queue = queues_.begin(); queue != queues_.end(); ++queue) {
-    if ((!starved_ && !queue->second.batches.empty()) || can_plan(queue->second)) {
-      return take_from(queue);
+std::optional<Scheduler::Choice> Scheduler::choose() {
+  // A refused batch holds back those of later requests to its backend, or it might never get its
+  // room. The other backend has memory of its own.
+  std::array<const Backend*, 2> full{};
+  for (auto entry = queues_.begin(); entry != queues_.end(); ++entry) {
+    const Queue& queue = entry->second;
+    const Backend* backend = queue.pass->backend;
+    if (!queue.line.batches.empty() && std::ranges::count(full, backend) == 0) {
+      if (!is_refused(queue.line)) return Choice{.queue = entry, .batch = true};
+      full.at(full[0] != nullptr ? 1 : 0) = backend;
     }
+    if (can_plan(queue)) return Choice{.queue = entry, .batch = false};
   }
   return std::nullopt;
 }
 
-Scheduler::Work Scheduler::take_from(Queues::iterator queue) {
-  auto& [batches, jobs] = queue->second;
+bool Scheduler::has_work() { return !tasks_.empty() || can_drain() || choose(); }
+
+std::optional<Scheduler::Work> Scheduler::take() {
+  if (!tasks_.empty()) return pop_front(tasks_);
+  if (can_drain()) return pop_front(draining_.batches);
+  if (const auto choice = choose()) return take(*choice);
+  return std::nullopt;
+}
+
+Scheduler::Work Scheduler::take(Choice choice) {
+  auto& [pass, line, jobs] = choice.queue->second;
   Work next;
-  // `starved_` changes only under the lock, so this agrees with the caller's test.
-  if (!starved_ && !batches.empty()) {
-    next = pop_front(batches);
+  if (choice.batch) {
+    next = pop_front(line.batches);
   } else {
     Job slice = jobs.front();
     slice.last = jobs.front().first = std::min(slice.last, slice.first + slice.slice);
     if (jobs.front().first == jobs.front().last) jobs.pop_front();
-    if (slice.opens) open_ += slice.last - slice.first;
+    (slice.opens ? open_ : inner_) += slice.last - slice.first;
     next = std::move(slice);
   }
-  if (batches.empty() && jobs.empty()) queues_.erase(queue);
+  if (line.batches.empty() && jobs.empty()) queues_.erase(choice.queue);
   return next;
 }
 
@@ -218,40 +232,61 @@ void Scheduler::run(Work work) {
 }
 
 void Scheduler::plan(const Job& job) {
-  std::shared_ptr<void> permit;
-  if (job.opens) {
-    permit.reset(this, [count = job.last - job.first](Scheduler* s) { s->close_objects(count); });
-  }
+  const auto give_back = [this, count = job.last - job.first](std::size_t* counter) {
+    const std::scoped_lock lock(mutex_);
+    *counter -= count;
+    if (has_work()) wake_worker();
+  };
+  const std::shared_ptr<void> permit(job.opens ? &open_ : &inner_, give_back);
   if (!job.feed->pass()->stopped()) (*job.visit)(job.feed, job.first, job.last, permit);
-}
-
-void Scheduler::close_objects(std::size_t count) {
-  const std::scoped_lock lock(mutex_);
-  open_ -= count;
-  if (has_work()) wake_worker();
 }
 
 void Scheduler::admit(Batch batch) {
   const std::uint64_t frees = frees_;
-  if (auto room = batch.pass().backend->reserve(batch)) {
+  std::optional<Room> room;
+  try {
+    room = batch.pass().backend->reserve(batch);
+  } catch (...) {
+    const Leaf& leaf = *batch.items.front().leaf;
+    if (leaf.array == nullptr) throw;
+    throw error_at(*leaf.array, leaf.key);
+  }
+  if (room) {
     fetch(std::move(batch), std::move(*room));
     return;
   }
   const std::scoped_lock lock(mutex_);
-  (batch.drains ? draining_ : queues_[batch.pass().id].batches).push_front(std::move(batch));
-  // In this order, a concurrent `memory_freed` is seen here or sees the flag.
-  starved_ = true;
-  if (frees_ != frees) starved_ = false;
+  Line& line = batch.drains ? draining_ : queue_of(*batch.feed).line;
+  line.batches.push_front(std::move(batch));
+  line.refused_at = frees;
+  // A concurrent `memory_freed` either sees this, or is seen when this thread next looks for work.
+  any_refused_ = true;
+}
+
+void Scheduler::consume(const Batch& batch, Room room) noexcept {
+  Pass& pass = batch.pass();
+  try {
+    if (!pass.stopped()) pass.backend->consume(batch, std::move(room));
+  } catch (...) {
+    pass.request->fail(current_error());
+  }
+  if (pass.stopped()) purge();
 }
 
 void Scheduler::fetch(Batch batch, Room room) {
   const auto state = std::make_shared<Fetching>(std::move(batch), std::move(room));
   state->reads.reserve(state->batch.ranges.size());
   for (const auto& [stored, input] : state->batch.ranges) {
-    state->reads.push_back({.range = stored, .into = state->room.input.data() + input});
+    state->reads.push_back(
+        {.range = stored, .into = state->room.filled ? nullptr : state->room.input.data() + input});
   }
   const auto arrived = [this, state] {
-    if (--state->pending == 0) dispatch([state] { consume(*state); });
+    if (--state->pending > 0) return;
+    dispatch([this, state] {
+      // Moved out, because the store may hold on to its callback, and so to `state`.
+      const Batch arrived_batch = std::move(state->batch);
+      consume(arrived_batch, std::move(state->room));
+    });
   };
   const auto& fetches = state->batch.fetches;
   state->pending = fetches.size() + 1;
@@ -259,8 +294,13 @@ void Scheduler::fetch(Batch batch, Room room) {
     const auto& [object, leaf, first] = fetches[i];
     const auto last = i + 1 < fetches.size() ? fetches[i + 1].first_range : state->reads.size();
     const auto reads = std::span(state->reads).subspan(first, last - first);
-    if (object->stored()) {
-      for (const RangeRead& read : reads) stats_.bytes_read += read.range.size;
+    std::uint64_t size = 0;
+    for (const RangeRead& read : reads) size += read.range.size;
+    if (object->origin() == Origin::store) stats_.bytes_read += size;
+    if (object->origin() == Origin::cache) stats_.bytes_from_cache += size;
+    if (state->room.filled) {
+      arrived();
+      continue;
     }
     object->read(reads, blocking_,
                  [arrived, leaf, &pass = state->batch.pass()](const std::optional<Error>& error) {

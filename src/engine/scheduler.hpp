@@ -20,7 +20,8 @@ namespace zj {
 
 /// Chunks that are still to be planned, which workers take a slice at a time.
 struct Job {
-  /// Gets a slice and a permit, which it must hold for as long as that slice's objects are open.
+  /// Gets a slice and a permit, which it must hold for as long as that slice's objects are open or,
+  /// for inner chunks, until they are planned.
   using Visit = std::function<void(const std::shared_ptr<Feed>& feed, std::size_t first,
                                    std::size_t last, const std::shared_ptr<void>& permit)>;
 
@@ -63,25 +64,42 @@ class Scheduler final : public Intake {
   [[nodiscard]] std::size_t threads() const { return thread_count_; }
 
  private:
-  struct Queue {
+  /// Batches in order. Once the first has found no room, none is tried until memory is freed.
+  struct Line {
     std::deque<Batch> batches;
+    /// The value of `frees_` before that refusal.
+    std::optional<std::uint64_t> refused_at;
+  };
+  struct Queue {
+    std::shared_ptr<Pass> pass;
+    Line line;
     std::deque<Job> jobs;
   };
   using Queues = std::map<std::uint64_t, Queue>;
   using Work = std::variant<std::function<void()>, Batch, Job>;
 
   void work();
+  /// What to take next: the first batch or a slice of the first job of `queue`.
+  struct Choice {
+    Queues::iterator queue;
+    bool batch;
+  };
+
+  [[nodiscard]] Queue& queue_of(const Feed& feed);
+  [[nodiscard]] bool is_refused(const Line& line) const;
   [[nodiscard]] bool can_plan(const Queue& queue) const;
-  [[nodiscard]] bool has_work() const;
+  [[nodiscard]] bool can_drain() const;
+  [[nodiscard]] std::optional<Choice> choose();
+  [[nodiscard]] bool has_work();
   std::optional<Work> take();
-  Work take_from(Queues::iterator queue);
+  Work take(Choice choice);
   void wake_worker();
 
   void run(Work work);
   void plan(const Job& job);
   void admit(Batch batch);
   void fetch(Batch batch, Room room);
-  void close_objects(std::size_t count);
+  void consume(const Batch& batch, Room room) noexcept;
 
   std::size_t thread_count_;
   std::size_t most_open_;
@@ -91,12 +109,13 @@ class Scheduler final : public Intake {
   std::mutex mutex_;
   std::condition_variable wake_;
   std::deque<std::function<void()>> tasks_;
-  std::deque<Batch> draining_;
+  Line draining_;
   Queues queues_;
+  /// Objects that are open, and inner chunks that are being planned.
   std::size_t open_ = 0;
+  std::size_t inner_ = 0;
   bool stopping_ = false;
-  /// The first batch found no room, and none is tried until memory is freed.
-  std::atomic<bool> starved_ = false;
+  std::atomic<bool> any_refused_ = false;
   std::atomic<std::uint64_t> frees_ = 0;
   std::vector<std::jthread> workers_;
 };

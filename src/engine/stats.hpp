@@ -20,6 +20,8 @@ struct Stats {
   std::atomic<std::uint64_t> waves = 0;
   Gauge gpu_memory;
   Gauge host_memory;
+  Gauge gpu_cache;
+  Gauge host_cache;
 
   [[nodiscard]] auto named() const {
     return std::to_array<std::pair<const char*, std::uint64_t>>({
@@ -33,6 +35,8 @@ struct Stats {
         {"waves", waves},
         {"peak_gpu_memory", gpu_memory.peak()},
         {"peak_host_memory", host_memory.peak()},
+        {"peak_gpu_cache", gpu_cache.peak()},
+        {"peak_host_cache", host_cache.peak()},
     });
   }
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "engine/chunk_cache.hpp"
 #include "engine/host_decode.hpp"
 #include "host/place.hpp"
 
@@ -17,8 +18,8 @@ std::uint8_t* direct_destination(const Batch& batch, const Batch::Item& item) {
   const Region& region = leaf.regions[share.region];
   const RegionDim& inner = region.dims.back();
   const auto size = static_cast<std::int64_t>(leaf.item_size);
-  const bool one_run = inner.first_pick == RegionDim::kEven && inner.stride.source == 1 &&
-                       inner.stride.destination == size &&
+  const bool one_run = region.conversion == nullptr && inner.first_pick == RegionDim::kEven &&
+                       inner.stride.source == 1 && inner.stride.destination == size &&
                        share.first / inner.count == (share.last - 1) / inner.count &&
                        std::cmp_equal((share.last - share.first) * size, item.unit.decoded.size);
   return one_run ? region.destination + region.locate(share.first).destination : nullptr;
@@ -54,10 +55,12 @@ class HostBackend final : public Backend {
 
   void consume(const Batch& batch, Room room) override {
     std::uint8_t* const input = room.input.data();
+    for (const auto run : cacheable_runs(batch)) keep_on_host(batch, run, input);
     for (const auto& item : batch.items) {
       std::uint8_t* decoded = input + item.input;
       if (item.unit.kind == UnitKind::plain) {
-        if (batch.from_store(item)) stats_.bytes_decoded_cpu += item.unit.decoded.size;
+        if (batch.origin(item) != Origin::memory)
+          stats_.bytes_decoded_cpu += item.unit.decoded.size;
       } else if (std::uint8_t* const direct = direct_destination(batch, item)) {
         decode_on_host(batch, item, input, direct, stats_);
         continue;

@@ -1,7 +1,11 @@
 #include "host/place.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
+#include <type_traits>
+
+#include "host/convert.hpp"
 
 namespace zj {
 namespace {
@@ -14,6 +18,7 @@ struct Row {
   std::int64_t last;
   std::int64_t source;
   std::uint8_t* destination;
+  std::int64_t channel;
 };
 
 template <class Copy>
@@ -65,6 +70,41 @@ void copy_row(const Row& row, const std::uint8_t* decoded, std::int64_t size, st
   }
 }
 
+/// Calls `use` with `size`, which is 1, 2, 4 or 8, as a constant.
+template <class Use>
+void with_size(std::int64_t size, Use use) {
+  if (size == 1) use(std::integral_constant<std::size_t, 1>());
+  if (size == 2) use(std::integral_constant<std::size_t, 2>());
+  if (size == 4) use(std::integral_constant<std::size_t, 4>());
+  if (size == 8) use(std::integral_constant<std::size_t, 8>());
+}
+
+void convert_row(const Row& row, const std::uint8_t* decoded, std::int64_t size, std::int64_t swap,
+                 const Conversion& conversion) {
+  constexpr std::int64_t kRun = 512;
+  std::array<std::uint64_t, kRun> values;
+  std::array<std::int64_t, kRun> channels;
+  const RegionDim dim = row.dim;
+  for (std::int64_t first = row.first; first < row.last; first += kRun) {
+    const std::int64_t count = std::min(kRun, row.last - first);
+    with_size(size, [&](auto bytes) {
+      for (std::int64_t i = 0; i < count; ++i) {
+        const Pick at = dim.at(first + i, row.picks);
+        std::uint64_t value = 0;
+        std::memcpy(&value, decoded + ((row.source + at.source) * size), bytes);
+        values[i] = swap > 1 ? __builtin_bswap64(value) >> (64 - (8 * bytes)) : value;
+        channels[i] = row.channel + at.channel;
+      }
+    });
+    convert_on_host(conversion, std::span(values).first(count), channels.data());
+    with_size(conversion.size, [&](auto bytes) {
+      for (std::int64_t i = 0; i < count; ++i) {
+        std::memcpy(row.destination + dim.at(first + i, row.picks).destination, &values[i], bytes);
+      }
+    });
+  }
+}
+
 }  // namespace
 
 void place_on_host(const Leaf& leaf, const Share& share, const std::uint8_t* decoded,
@@ -76,13 +116,19 @@ void place_on_host(const Leaf& leaf, const Share& share, const std::uint8_t* dec
     const std::int64_t first = item % inner.count;
     const std::int64_t count = std::min(inner.count - first, share.last - item);
     const Pick start = region.locate(item - first);
-    copy_row({.dim = inner,
-              .picks = region.picks.data(),
-              .first = first,
-              .last = first + count,
-              .source = origin + start.source,
-              .destination = region.destination + start.destination},
-             decoded, static_cast<std::int64_t>(leaf.item_size), leaf.swap_unit);
+    const Row row{.dim = inner,
+                  .picks = region.picks.data(),
+                  .first = first,
+                  .last = first + count,
+                  .source = origin + start.source,
+                  .destination = region.destination + start.destination,
+                  .channel = region.channel + start.channel};
+    const auto size = static_cast<std::int64_t>(leaf.item_size);
+    if (region.conversion != nullptr) {
+      convert_row(row, decoded, size, leaf.swap_unit, *region.conversion);
+    } else {
+      copy_row(row, decoded, size, leaf.swap_unit);
+    }
     item += count;
   }
 }

@@ -7,10 +7,20 @@
 
 namespace zj {
 
-/// A position in the source, in elements, and in the destination, in bytes.
+/// A position in the source, in elements; in the destination, in bytes; and among the channels that
+/// `normalize` scales by.
 struct Pick {
   std::int64_t source;
   std::int64_t destination;
+  std::int64_t channel;
+
+  ZJ_HOST_DEVICE Pick operator+(const Pick& other) const {
+    return {source + other.source, destination + other.destination, channel + other.channel};
+  }
+  ZJ_HOST_DEVICE Pick operator*(std::int64_t factor) const {
+    return {source * factor, destination * factor, channel * factor};
+  }
+  bool operator==(const Pick&) const = default;
 };
 
 /// One dimension of a region: evenly spaced, or a run of picks.
@@ -24,7 +34,7 @@ struct RegionDim {
 
   ZJ_HOST_DEVICE Pick at(std::int64_t index, const Pick* picks) const {
     if (first_pick != kEven) return picks[first_pick + index];
-    return {.source = index * stride.source, .destination = index * stride.destination};
+    return stride * index;
   }
 };
 
@@ -35,9 +45,7 @@ ZJ_HOST_DEVICE inline Pick locate(const RegionDim* dims, std::uint32_t rank, con
   for (std::uint32_t d = rank; d-- > 0;) {
     const auto count = static_cast<std::uint64_t>(dims[d].count);
     const std::uint64_t outer = d == 0 ? 0 : item / count;
-    const Pick step = dims[d].at(static_cast<std::int64_t>(item - (outer * count)), picks);
-    sum.source += step.source;
-    sum.destination += step.destination;
+    sum = sum + dims[d].at(static_cast<std::int64_t>(item - (outer * count)), picks);
     item = outer;
   }
   return sum;

@@ -20,7 +20,8 @@ struct Array {
   std::string prefix;
   /// Equal for arrays that read alike, however often they were opened.
   std::string identity;
-  /// Unique in this process; keys the caches.
+  /// Stands for it in the caches. An immutable array has a number of its own, since its promise
+  /// holds only while it is open; any other shares one with the arrays of its identity.
   std::uint64_t serial = 0;
   bool raise_if_missing = false;
   bool immutable = false;

@@ -36,7 +36,10 @@ ChunkList::ChunkList(std::span<const GridAxis> grid, Shape origin,
     : grid_(grid), origin_(std::move(origin)) {
   cuts_.reserve(selections.size());
   for (const Selection& selection : selections) {
-    Cut& cut = cuts_.emplace_back(Cut{.destination = selection.destination});
+    Cut& cut = cuts_.emplace_back(Cut{.rest = {.destination = selection.destination,
+                                               .channel = selection.channel,
+                                               .conversion = selection.conversion,
+                                               .points = selection.points}});
     if (selection.points != nullptr) {
       cut_points(selection, cut);
       continue;
@@ -53,13 +56,13 @@ std::vector<ChunkList::Piece> ChunkList::cut_axis(const AxisSelection& axis, std
   for (std::int64_t i = 0; i < axis.count;) {
     const std::int64_t index =
         axis.picks.empty() ? axis.start + (i * axis.step) : axis.picks[i].source;
-    Piece piece{.chunk = grid_[d].chunk_of(index - origin_[d]), .axis = axis, .destination = 0};
+    Piece piece{.chunk = grid_[d].chunk_of(index - origin_[d]), .axis = axis, .skipped = 0};
     const std::int64_t left =
         grid_[d].length(piece.chunk) - (index - origin_[d] - grid_[d].start(piece.chunk));
     if (axis.picks.empty()) {
       piece.axis.start = index;
       piece.axis.count = std::min(axis.count - i, ceil_div(left, axis.step));
-      piece.destination = i * axis.destination_stride;
+      piece.skipped = i;
     } else {
       const auto rest = axis.picks.subspan(i);
       const auto inside = [&](const Pick& pick) { return pick.source - index < left; };
@@ -83,7 +86,7 @@ void ChunkList::cut_points(const Selection& selection, Cut& cut) const {
     }
   }
   Groups groups = group_rows(rows, selection.chosen.size(), rank);
-  cut.points = selection.points;
+
   cut.chosen.reserve(groups.order.size());
   for (const std::size_t row : groups.order) cut.chosen.push_back(selection.chosen[row]);
   cut.starts = std::move(groups.starts);
@@ -109,9 +112,9 @@ void ChunkList::merge_cuts() {
 void ChunkList::coords_of(Use use, std::span<std::int64_t> coords) const {
   const Cut& cut = cuts_[use.cut];
   for (std::size_t d = grid_.size(); d-- > 0;) {
-    if (cut.points != nullptr) {
+    if (cut.rest.points != nullptr) {
       const std::int64_t point = cut.chosen[cut.starts[use.index]].source;
-      coords[d] = grid_[d].chunk_of(cut.points->coordinates[d][point] - origin_[d]);
+      coords[d] = grid_[d].chunk_of(cut.rest.points->coordinates[d][point] - origin_[d]);
     } else {
       coords[d] = cut.axes[d][use.index % cut.axes[d].size()].chunk;
       use.index /= cut.axes[d].size();
@@ -121,8 +124,8 @@ void ChunkList::coords_of(Use use, std::span<std::int64_t> coords) const {
 
 Selection ChunkList::selection_of(Use use) const {
   const Cut& cut = cuts_[use.cut];
-  Selection selection{.destination = cut.destination, .points = cut.points};
-  if (cut.points != nullptr) {
+  Selection selection = cut.rest;
+  if (cut.rest.points != nullptr) {
     const std::size_t start = cut.starts[use.index];
     selection.chosen = std::span(cut.chosen).subspan(start, cut.starts[use.index + 1] - start);
     return selection;
@@ -132,7 +135,8 @@ Selection ChunkList::selection_of(Use use) const {
     const Piece& piece = cut.axes[d][use.index % cut.axes[d].size()];
     use.index /= cut.axes[d].size();
     selection.axes[d] = piece.axis;
-    selection.destination += piece.destination;
+    selection.destination += piece.skipped * piece.axis.destination_stride;
+    selection.channel += piece.skipped * piece.axis.channel_stride;
   }
   return selection;
 }

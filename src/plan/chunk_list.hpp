@@ -34,15 +34,17 @@ class ChunkList {
   struct Piece {
     std::int64_t chunk;
     AxisSelection axis;
-    std::int64_t destination;
+    /// How many of the selection's evenly spaced indices come before it.
+    std::int64_t skipped;
   };
 
   /// One selection, cut along the grid.
   struct Cut {
-    std::uint8_t* destination;
+    /// Without its axes and its chosen points.
+    Selection rest;
     std::size_t size = 1;
     std::vector<std::vector<Piece>> axes;
-    const Points* points = nullptr;
+
     /// The points, chunk by chunk, and where each chunk's begin.
     std::vector<Pick> chosen;
     std::vector<std::size_t> starts;

@@ -17,6 +17,7 @@ Leaf make_leaf(const StoredChunk& chunk) {
   Leaf leaf{.array = chunk.array,
             .chain = chunk.chain,
             .key = chunk.key,
+            .cache_key = chunk.cache_key,
             .extent = chunk.extent,
             .item_size = chunk.array->metadata->data_type.size,
             .decoded_size = decoded_size(chunk),
@@ -41,6 +42,14 @@ bool has_block_table(const CodecChain& chain) { return is_only(chain, Compressor
 PlannedLeaf plan_chunk(const StoredChunk& chunk) {
   PlannedLeaf planned{.leaf = make_leaf(chunk)};
   if (!is_only(*chunk.chain, Compressor::none)) {
+    // The margin is for padding and for frames that decoders skip.
+    const std::uint64_t most =
+        chunk.chain->encoded_size(planned.leaf.shape).times(2).plus(16 * kMiB).most;
+    if (chunk.extent.size > most) {
+      fail_corrupt(
+          "the chunk has {} bytes, far more than can encode the {} that the metadata implies",
+          chunk.extent.size, planned.leaf.decoded_size);
+    }
     planned.units = chunk_unit(planned.leaf);
     return planned;
   }
@@ -60,21 +69,16 @@ PlannedLeaf plan_blosc_chunk(const StoredChunk& chunk, const BloscHeader& header
   if (header.memcpyed()) {
     planned.units = plain_units(leaf, chunk.extent.offset + kBloscHeaderSize);
   } else if (header.block_size % leaf.item_size == 0) {
-    planned.units = block_units(leaf, chunk.extent.offset, header.block_size, blocks);
+    planned.units = block_units(leaf, blocks);
   } else {  // elements straddle blocks
     planned.units = chunk_unit(leaf);
   }
   return planned;
 }
 
-PlannedLeaf plan_fill(const StoredChunk& chunk) {
-  const std::uint64_t item_size = chunk.array->metadata->data_type.size;
-  PlannedLeaf planned{.leaf = {.array = chunk.array,
-                               .chain = chunk.chain,
-                               .key = chunk.key,
-                               .item_size = item_size,
-                               .decoded_size = item_size,
-                               .regions = fill_regions(chunk.touched)}};
+PlannedLeaf plan_fill(const TouchedChunk& chunk, std::uint64_t item_size) {
+  PlannedLeaf planned{
+      .leaf = {.item_size = item_size, .decoded_size = item_size, .regions = fill_regions(chunk)}};
   planned.units = fill_units(planned.leaf);
   return planned;
 }

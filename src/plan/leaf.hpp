@@ -18,6 +18,7 @@ struct StoredChunk {
   /// Dimension k of the chunk as stored is dimension `order[k]` of the array.
   std::vector<int> order;
   std::string key;
+  std::string cache_key;
   ByteRange extent;
 };
 
@@ -35,7 +36,7 @@ bool has_block_table(const CodecChain& chain);
 PlannedLeaf plan_chunk(const StoredChunk& chunk);
 PlannedLeaf plan_blosc_chunk(const StoredChunk& chunk, const BloscHeader& header,
                              std::span<const ByteRange> blocks);
-/// For an absent chunk. Its units read an object that holds one element.
-PlannedLeaf plan_fill(const StoredChunk& chunk);
+/// For an absent chunk or a constant. Its units read an object that holds one element.
+PlannedLeaf plan_fill(const TouchedChunk& chunk, std::uint64_t item_size);
 
 }  // namespace zj

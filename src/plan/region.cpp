@@ -19,7 +19,9 @@ class Builder {
       : chunk_(chunk), order_(order), strides_(strides), regions_(regions) {}
 
   void add(const Selection& selection) {
-    Region region{.destination = selection.destination};
+    Region region{.destination = selection.destination,
+                  .channel = selection.channel,
+                  .conversion = selection.conversion};
     if (selection.points != nullptr) {
       add_list(region, point_picks(selection));
     } else {
@@ -49,7 +51,9 @@ class Builder {
         region.source += (axis.start - chunk_.origin[d]) * strides_[d];
         if (axis.count == 1) continue;
         append_even(region, axis.count,
-                    {.source = axis.step * strides_[d], .destination = axis.destination_stride});
+                    {.source = axis.step * strides_[d],
+                     .destination = axis.destination_stride,
+                     .channel = axis.channel_stride});
         continue;
       }
       // A repeated index would make the position fall back, so each repeat gets its own region.
@@ -61,7 +65,8 @@ class Builder {
                      : 0;
         if (repeat == layers.size()) layers.emplace_back();
         layers[repeat].push_back({.source = (pick.source - chunk_.origin[d]) * strides_[d],
-                                  .destination = pick.destination});
+                                  .destination = pick.destination,
+                                  .channel = pick.channel});
       }
       for (const auto& layer : layers) {
         for (std::span<const Pick> rest = layer; !rest.empty();) {
@@ -89,14 +94,12 @@ class Builder {
     const Pick base = picks.front();
     region.source += base.source;
     region.destination += base.destination;
+    region.channel += base.channel;
     if (picks.size() == 1) return region;
     region.count *= std::ssize(picks);
     region.dims.push_back(
         {.count = std::ssize(picks), .stride = {}, .first_pick = std::ssize(region.picks)});
-    for (const Pick& pick : picks) {
-      region.picks.push_back({.source = pick.source - base.source,
-                              .destination = pick.destination - base.destination});
-    }
+    for (const Pick& pick : picks) region.picks.push_back(pick + (base * -1));
     return region;
   }
 
@@ -104,8 +107,7 @@ class Builder {
     region.count *= count;
     if (!region.dims.empty()) {
       RegionDim& outer = region.dims.back();
-      if (outer.first_pick == RegionDim::kEven && outer.stride.source == count * stride.source &&
-          outer.stride.destination == count * stride.destination) {
+      if (outer.first_pick == RegionDim::kEven && outer.stride == stride * count) {
         outer.count *= count;
         outer.stride = stride;
         return;

@@ -16,12 +16,15 @@ struct Region {
   std::uint8_t* destination = nullptr;
   /// The position of element 0 in the chunk.
   std::int64_t source = 0;
+  std::int64_t channel = 0;
+  /// Null where elements are copied as they are.
+  const Conversion* conversion = nullptr;
   std::int64_t count = 1;
   /// At least one.
   std::vector<RegionDim> dims;
   std::vector<Pick> picks;
 
-  /// The offsets of element `item` from `source` and `destination`.
+  /// The offsets of element `item` from `source`, `destination` and `channel`.
   [[nodiscard]] Pick locate(std::int64_t item) const {
     return zj::locate(dims.data(), static_cast<std::uint32_t>(dims.size()), picks.data(), item);
   }

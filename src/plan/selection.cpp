@@ -21,7 +21,11 @@ BoundView::BoundView(const View& view, std::uint8_t* destination, ShapeView stri
   std::size_t entry = 0;
   for (const Part& part : view.parts) {
     if (is_empty(part)) continue;
-    if (part.array.get() != previous) {
+    if (part.constant) {
+      previous = nullptr;
+      entry = entries_.size();
+      entries_.push_back({.constant = part.constant.get()});
+    } else if (part.array.get() != previous) {
       previous = part.array.get();
       entry = by_identity.try_emplace(previous->identity, entries_.size()).first->second;
       if (entry == entries_.size()) entries_.push_back({.array = previous});
@@ -35,30 +39,37 @@ BoundView::BoundView(const View& view, std::uint8_t* destination, ShapeView stri
       if (axis.step > 0) continue;
       axis.start += (axis.count - 1) * axis.step;
       offset += (axis.count - 1) * axis.destination_stride;
+      selection.channel += (axis.count - 1) * axis.channel_stride;
+      axis.channel_stride = -axis.channel_stride;
       axis.step = -axis.step;
       axis.destination_stride = -axis.destination_stride;
     }
     selection.destination = destination + offset;
+    selection.conversion = part.conversion.get();
     entries_[entry].selections.push_back(std::move(selection));
   }
 }
 
 Selection BoundView::bind_outer(const Part& part, ShapeView strides) {
-  Selection selection;
+  Selection selection{.channel = part.channel.at(0)};
   selection.axes.reserve(part.selectors.size());
   for (const Selector& selector : part.selectors) {
-    const std::int64_t stride = selector.axis == Selector::kDropped ? 0 : strides[selector.axis];
-    if (!selector.list) {
+    const bool dropped = selector.axis == Selector::kDropped;
+    const std::int64_t stride = dropped ? 0 : strides[selector.axis];
+    const bool channels = !dropped && selector.axis == part.channel.axis;
+    if (!selector.list && !(channels && part.channel.list)) {
       selection.axes.push_back({.start = selector.start,
                                 .step = selector.step,
                                 .count = selector.count,
-                                .destination_stride = stride});
+                                .destination_stride = stride,
+                                .channel_stride = channels ? part.channel.step : 0});
       continue;
     }
-    auto& picks = lists_.emplace_back();
-    picks.reserve(selector.list->size());
-    for (const std::int64_t index : *selector.list) {
-      picks.push_back({.source = index, .destination = std::ssize(picks) * stride});
+    auto& picks = lists_.emplace_back(selector.count);
+    for (std::int64_t i = 0; i < selector.count; ++i) {
+      picks[i] = {.source = selector.at(i),
+                  .destination = i * stride,
+                  .channel = channels ? part.channel.at(i) - selection.channel : 0};
     }
     std::ranges::sort(picks, {}, &Pick::source);
     selection.axes.push_back({.count = selector.count, .picks = picks});
@@ -70,12 +81,12 @@ Selection BoundView::bind_points(const Part& part, ShapeView strides) {
   const Shape& shape = part.points->shape;
   auto& chosen = lists_.emplace_back(checked_product(shape).value_or(0));
   for (std::int64_t point = 0; point < std::ssize(chosen); ++point) {
-    std::int64_t offset = 0;
+    Pick& pick = chosen[point] = {.source = point, .channel = part.channel.at(0)};
     std::int64_t rest = point;
     for (std::size_t d = shape.size(); d-- > 0; rest /= shape[d]) {
-      offset += rest % shape[d] * strides[part.point_axes[d]];
+      pick.destination += rest % shape[d] * strides[part.point_axes[d]];
+      if (part.point_axes[d] == part.channel.axis) pick.channel = part.channel.at(rest % shape[d]);
     }
-    chosen[point] = {.source = point, .destination = offset};
   }
   return {.points = part.points.get(), .chosen = chosen};
 }

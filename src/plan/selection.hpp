@@ -17,6 +17,7 @@ struct AxisSelection {
   std::int64_t step = 1;
   std::int64_t count = 1;
   std::int64_t destination_stride = 0;
+  std::int64_t channel_stride = 0;
   std::span<const Pick> picks;
 };
 
@@ -24,6 +25,8 @@ struct AxisSelection {
 /// borrows its lists.
 struct Selection {
   std::uint8_t* destination = nullptr;
+  std::int64_t channel = 0;
+  const Conversion* conversion = nullptr;
   /// One per dimension of the array, unless there are `points`.
   std::vector<AxisSelection> axes;
   const Points* points = nullptr;
@@ -35,7 +38,9 @@ struct Selection {
 class BoundView {
  public:
   struct Entry {
+    /// One of these is null.
     const Array* array;
+    const Constant* constant;
     std::vector<Selection> selections;
   };
 

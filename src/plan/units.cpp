@@ -6,7 +6,8 @@
 namespace zj {
 namespace {
 
-/// Uncompressed chunks are read in pages of this size, each trimmed to what is wanted of it.
+/// Uncompressed chunks are read in pages of this size, each trimmed to what is wanted of it unless
+/// it may be cached for other reads.
 constexpr std::uint64_t kPageSize = 64 * kKiB;
 constexpr std::uint64_t kFillSize = 1 * kMiB;
 
@@ -19,8 +20,29 @@ std::vector<Share> whole_regions(const Leaf& leaf) {
   return shares;
 }
 
-/// One unit for each block of `block_size` bytes that `wanted` touches, with its decoded range and
-/// its shares. The cost is that of the touched blocks, however many there are in between.
+/// Byte `origin` of the decoded chunk is stored at `offset`.
+Units touched_pages(const Leaf& leaf, std::span<const Share> wanted, std::uint64_t origin,
+                    std::uint64_t offset, bool trimmed) {
+  Units cut = touched_blocks(leaf, wanted, UnitKind::plain, round_up(kPageSize, leaf.item_size));
+  for (Unit& unit : cut.units) {
+    if (!trimmed) {
+      unit.stored = {.offset = offset + unit.decoded.offset, .size = unit.decoded.size};
+      continue;
+    }
+    std::int64_t low = INT64_MAX;
+    std::int64_t high = 0;
+    for (const Share& share : shares_of(cut, unit)) {
+      low = std::min(low, leaf.regions[share.region].source_of(share.first));
+      high = std::max(high, leaf.regions[share.region].source_of(share.last - 1));
+    }
+    unit.decoded = {.offset = low * leaf.item_size, .size = (high + 1 - low) * leaf.item_size};
+    unit.stored = {.offset = offset + (unit.decoded.offset - origin), .size = unit.decoded.size};
+  }
+  return cut;
+}
+
+}  // namespace
+
 Units touched_blocks(const Leaf& leaf, std::span<const Share> wanted, UnitKind kind,
                      std::uint64_t block_size) {
   const auto per_block = static_cast<std::int64_t>(block_size / leaf.item_size);
@@ -53,39 +75,23 @@ Units touched_blocks(const Leaf& leaf, std::span<const Share> wanted, UnitKind k
   return cut;
 }
 
-/// Byte `origin` of the decoded chunk is stored at `offset`.
-Units touched_pages(const Leaf& leaf, std::span<const Share> wanted, std::uint64_t origin,
-                    std::uint64_t offset) {
-  Units cut = touched_blocks(leaf, wanted, UnitKind::plain, round_up(kPageSize, leaf.item_size));
-  for (Unit& unit : cut.units) {
-    std::int64_t low = INT64_MAX;
-    std::int64_t high = 0;
-    for (const Share& share : shares_of(cut, unit)) {
-      low = std::min(low, leaf.regions[share.region].source_of(share.first));
-      high = std::max(high, leaf.regions[share.region].source_of(share.last - 1));
-    }
-    unit.decoded = {.offset = low * leaf.item_size, .size = (high + 1 - low) * leaf.item_size};
-    unit.stored = {.offset = offset + (unit.decoded.offset - origin), .size = unit.decoded.size};
-  }
-  return cut;
-}
-
-}  // namespace
-
 Units plain_units(const Leaf& leaf, std::uint64_t offset) {
-  return touched_pages(leaf, whole_regions(leaf), 0, offset);
+  return touched_pages(leaf, whole_regions(leaf), 0, offset, leaf.cache_key.empty());
 }
 
 Units decoded_pages(const Leaf& leaf, const Unit& unit, std::span<const Share> shares) {
-  return touched_pages(leaf, shares, unit.decoded.offset, 0);
+  return touched_pages(leaf, shares, unit.decoded.offset, 0, true);
 }
 
-Units block_units(const Leaf& leaf, std::uint64_t offset, std::uint64_t block_size,
-                  std::span<const ByteRange> blocks) {
+Units block_units(const Leaf& leaf, std::span<const ByteRange> blocks) {
+  const std::uint64_t block_size = leaf.blosc.block_size;
   Units cut = touched_blocks(leaf, whole_regions(leaf), UnitKind::block, block_size);
   for (Unit& unit : cut.units) {
     unit.stored = blocks[unit.decoded.offset / block_size];
-    unit.stored.offset += offset;
+    unit.stored.offset += leaf.extent.offset;
+    // Blosc stores raw what does not shrink, so anything beyond this is a gap before the next
+    // block.
+    unit.stored.size = std::min(unit.stored.size, (2 * block_size) + kKiB);
   }
   std::ranges::sort(cut.units, {}, [](const Unit& unit) { return unit.stored.offset; });
   return cut;

@@ -14,10 +14,13 @@ namespace zj {
 
 /// A chunk that is not read as a shard, and what is wanted of it.
 struct Leaf {
+  /// Null for a constant.
   const Array* array = nullptr;
   const CodecChain* chain = nullptr;
   /// The key of the chunk, or of the shard that holds it.
   std::string key;
+  /// Names this version of the chunk in the caches; empty if it is not to be cached.
+  std::string cache_key;
   /// Its bytes under that key.
   ByteRange extent;
   /// As stored, after transposes.
@@ -66,14 +69,18 @@ std::span<const Share> shares_of(const Owner& owner, const Unit& unit) {
   return std::span(owner.shares).subspan(unit.first_share, unit.share_count);
 }
 
+/// One unit for each block of `block_size` bytes that `wanted` touches, with its decoded range and
+/// its shares. The cost is that of the touched blocks, however many there are in between.
+Units touched_blocks(const Leaf& leaf, std::span<const Share> wanted, UnitKind kind,
+                     std::uint64_t block_size);
+
 /// The touched parts of a chunk whose decoded bytes lie from `offset` on.
 Units plain_units(const Leaf& leaf, std::uint64_t offset);
 /// The touched parts of a unit, in an object that holds just its decoded bytes.
 Units decoded_pages(const Leaf& leaf, const Unit& unit, std::span<const Share> shares);
-/// The touched blocks of a Blosc chunk that lies from `offset` on. `block_size` is a whole number
-/// of elements, and `blocks` are relative to the chunk.
-Units block_units(const Leaf& leaf, std::uint64_t offset, std::uint64_t block_size,
-                  std::span<const ByteRange> blocks);
+/// The touched blocks of a Blosc chunk whose block size is a whole number of elements. `blocks` are
+/// relative to the chunk.
+Units block_units(const Leaf& leaf, std::span<const ByteRange> blocks);
 Units chunk_unit(const Leaf& leaf);
 /// For a leaf of one element with `fill_regions`: that element, as often as keeps each unit small.
 Units fill_units(const Leaf& leaf);

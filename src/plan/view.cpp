@@ -45,12 +45,15 @@ View checked(View view) {
   return view;
 }
 
-std::size_t wrap_axis(int axis, std::size_t rank) {
-  const auto count = static_cast<int>(rank);
-  if (axis < -count || axis >= count) {
-    fail(ErrorCode::index, "axis {} is out of bounds for {} dimensions", axis, rank);
+/// Evenly spaced indices are placed faster as a slice.
+Selector from_list(Shape list) {
+  const std::int64_t step = list.size() > 1 ? list[1] - list[0] : 1;
+  const auto uneven = [step](std::int64_t a, std::int64_t b) { return b - a != step; };
+  const std::int64_t count = std::ssize(list);
+  if (step != 0 && std::ranges::adjacent_find(list, uneven) == list.end()) {
+    return {.start = list.empty() ? 0 : list.front(), .step = step, .count = count};
   }
-  return axis < 0 ? axis + count : axis;
+  return {.count = count, .list = std::make_shared<const Shape>(std::move(list))};
 }
 
 /// An empty view with the shape and data type that `views` are to share.
@@ -68,15 +71,30 @@ View start_join(std::span<const View* const> views) {
 
 }  // namespace
 
-View select(std::shared_ptr<const Array> array, std::vector<Selector> selectors) {
-  const Shape& shape = array->metadata->shape;
+std::int64_t Part::extent(int axis) const {
+  if (const auto found = std::ranges::find(point_axes, axis); found != point_axes.end()) {
+    return points->shape[found - point_axes.begin()];
+  }
+  const auto found = std::ranges::find(selectors, axis, &Selector::axis);
+  return found != selectors.end() ? found->count : 1;
+}
+
+std::size_t wrap_axis(int axis, std::size_t rank) {
+  const auto count = static_cast<int>(rank);
+  if (axis < -count || axis >= count) {
+    fail(ErrorCode::index, "axis {} is out of bounds for {} dimensions", axis, rank);
+  }
+  return axis < 0 ? axis + count : axis;
+}
+
+Shape resolve_selectors(std::vector<Selector>& selectors, ShapeView shape) {
   if (selectors.size() > shape.size()) {
     fail(ErrorCode::index, "too many indices: {} for an array of {} dimensions", selectors.size(),
          shape.size());
   }
   while (selectors.size() < shape.size()) selectors.push_back({.count = shape[selectors.size()]});
 
-  View view{.data_type = array->metadata->data_type};
+  Shape result;
   for (std::size_t d = 0; d < shape.size(); ++d) {
     Selector& selector = selectors[d];
     if (selector.axis == Selector::kDropped) {
@@ -86,15 +104,20 @@ View select(std::shared_ptr<const Array> array, std::vector<Selector> selectors)
     if (selector.list) {
       Shape list = *selector.list;
       for (auto& index : list) index = wrap_index(index, shape[d], d);
-      selector.count = std::ssize(list);
-      selector.list = std::make_shared<const Shape>(std::move(list));
+      selector = from_list(std::move(list));
     } else {
       check_slice(selector, shape[d], d);
       if (selector.count <= 1) selector.step = 1;
     }
-    selector.axis = static_cast<int>(view.shape.size());
-    view.shape.push_back(selector.count);
+    selector.axis = static_cast<int>(result.size());
+    result.push_back(selector.count);
   }
+  return result;
+}
+
+View select(std::shared_ptr<const Array> array, std::vector<Selector> selectors) {
+  View view{.shape = resolve_selectors(selectors, array->metadata->shape),
+            .data_type = array->metadata->data_type};
   view.parts.push_back({.array = std::move(array),
                         .offset = Shape(view.shape.size()),
                         .selectors = std::move(selectors)});
@@ -126,8 +149,7 @@ View stack(std::span<const View* const> views, int axis) {
     }
     for (Part part : view->parts) {
       part.offset.insert(part.offset.begin() + at, position);
-      for (auto& selector : part.selectors) selector.axis += selector.axis >= at ? 1 : 0;
-      for (int& point_axis : part.point_axes) point_axis += point_axis >= at ? 1 : 0;
+      part.move_axes([at](int old) { return old >= at ? old + 1 : old; });
       joined.parts.push_back(std::move(part));
     }
     ++position;
@@ -148,15 +170,43 @@ View concat(std::span<const View* const> views, int axis) {
            to_text(views.front()->shape), to_text(view->shape), axis);
     }
     const std::int64_t position = joined.shape[at];
-    if (__builtin_add_overflow(position, view->shape[at], &joined.shape[at])) {
-      fail(ErrorCode::unsupported, "the joined axis is longer than 2^63");
+    if (view->shape[at] > kMaxExtent - position) {
+      fail(ErrorCode::unsupported, "an axis may be at most {} long", kMaxExtent);
     }
+    joined.shape[at] += view->shape[at];
     for (Part part : view->parts) {
       part.offset[at] += position;
       joined.parts.push_back(std::move(part));
     }
   }
   return joined;
+}
+
+View concat(std::span<const View> views, int axis) {
+  std::vector<const View*> pointers;
+  pointers.reserve(views.size());
+  for (const View& view : views) pointers.push_back(&view);
+  return concat(pointers, axis);
+}
+
+View transpose(View view, std::span<const int> axes) {
+  const std::size_t rank = view.shape.size();
+  std::vector<int> moved_to(rank, Selector::kDropped);
+  for (std::size_t i = 0; i < axes.size(); ++i)
+    moved_to[wrap_axis(axes[i], rank)] = static_cast<int>(i);
+  if (axes.size() != rank || std::ranges::count(moved_to, Selector::kDropped) > 0) {
+    fail(ErrorCode::invalid_argument, "a transpose must name each of the {} axes once", rank);
+  }
+  const auto permute = [&](Shape& values) {
+    const Shape old = values;
+    for (std::size_t axis = 0; axis < rank; ++axis) values[moved_to[axis]] = old[axis];
+  };
+  permute(view.shape);
+  for (Part& part : view.parts) {
+    permute(part.offset);
+    part.move_axes([&](int old) { return moved_to[old]; });
+  }
+  return view;
 }
 
 }  // namespace zj

@@ -23,8 +23,14 @@ namespace {
 
 constexpr int kOpenFlags = O_RDONLY | O_CLOEXEC | O_NONBLOCK;  // a FIFO must not hang `open`
 
-/// File times are coarse, so a file changed this recently could change again unnoticed.
-constexpr std::time_t kSettledSeconds = 2;
+/// Whether any further change to a file would give it a later time than `changed`. File times move
+/// in ticks: those of this machine's coarse clock, or a server's, or whole seconds.
+bool is_settled(timespec changed, bool local) {
+  timespec now{};
+  ::clock_gettime(CLOCK_REALTIME_COARSE, &now);
+  if (!local || changed.tv_nsec == 0) return now.tv_sec - changed.tv_sec > 2;
+  return std::pair(changed.tv_sec, changed.tv_nsec) < std::pair(now.tv_sec, now.tv_nsec);
+}
 
 Error system_error(std::string_view action, int number) {
   return {ErrorCode::store, std::string(action) + ": " + std::generic_category().message(number)};
@@ -76,7 +82,7 @@ class File final : public Object {
       : descriptor_(std::move(descriptor)),
         info_(info),
         local_(local),
-        settled_(std::time(nullptr) - info.st_ctim.tv_sec > kSettledSeconds) {}
+        settled_(is_settled(info.st_ctim, local)) {}
 
   [[nodiscard]] std::uint64_t size() const override { return info_.st_size; }
 

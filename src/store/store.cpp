@@ -13,7 +13,7 @@ class MemoryObject final : public Object {
       : bytes_(bytes), owner_(std::move(owner)) {}
 
   [[nodiscard]] std::uint64_t size() const override { return bytes_.size(); }
-  [[nodiscard]] bool stored() const override { return false; }
+  [[nodiscard]] Origin origin() const override { return Origin::memory; }
 
   void read(std::span<const RangeRead> reads, ThreadPool& /*blocking*/, ReadDone done) override {
     for (const auto& [range, into] : reads) {

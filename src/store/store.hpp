@@ -26,7 +26,16 @@ struct RangeRead {
 
 using ReadDone = std::function<void(std::optional<Error>)>;
 
-/// One version of the value under a key. All reads see that version, or fail.
+enum class Origin : std::uint8_t {
+  store,
+  /// A copy of a store's bytes.
+  cache,
+  /// A fill value, or what was decoded earlier in the same read.
+  memory,
+};
+
+/// One version of the value under a key. Reads see that version even after it is replaced. Only a
+/// file that is overwritten in place changes under them.
 class Object {
  public:
   virtual ~Object() = default;
@@ -34,8 +43,7 @@ class Object {
   [[nodiscard]] virtual std::uint64_t size() const = 0;
   /// Differs whenever the content does. Empty where the store cannot promise that.
   [[nodiscard]] virtual std::string version() const { return {}; }
-  /// False where reading moves no bytes out of a store.
-  [[nodiscard]] virtual bool stored() const { return true; }
+  [[nodiscard]] virtual Origin origin() const { return Origin::store; }
   /// Fills every range, each of which lies inside the object. The caller keeps the object, `reads`
   /// and their memory alive until `done`.
   virtual void read(std::span<const RangeRead> reads, ThreadPool& blocking, ReadDone done) = 0;

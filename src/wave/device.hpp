@@ -11,6 +11,9 @@
 
 namespace zj {
 
+/// Follows every buffer that a decoder reads: it loads whole words, perhaps past a stream's end.
+inline constexpr std::size_t kReadSlack = 64;
+
 /// A point in a queue of device work. Must not outlive its device.
 class Fence {
  public:
@@ -33,7 +36,7 @@ class Lane {
   virtual ~Lane() = default;
 
   virtual void follow(const Fence& fence) = 0;
-  /// Between pinned and device memory, either way.
+  /// Between pinned and device memory, either way. The addresses and the size are multiples of 16.
   virtual void copy(std::uint8_t* to, const std::uint8_t* from, std::size_t size) = 0;
   virtual void decode(DeviceCodec codec, const StreamTable& streams, std::size_t count,
                       Bytes scratch) = 0;

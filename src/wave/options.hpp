@@ -15,9 +15,14 @@ struct WaveOptions {
   /// Pinned, for fetched bytes and for waves' tables.
   std::size_t pinned_memory = 0;
   std::size_t table_memory = 0;
+  /// On the device, beside its working memory.
+  std::size_t cache_memory = 0;
 
-  /// The device's memory is split, so that uploads can never take what their waves need.
-  [[nodiscard]] std::size_t landing_memory() const { return device_memory / 4; }
+  /// The device's memory is split, so that uploads can never take what their waves need. Fewer
+  /// bytes land where there is a cache.
+  [[nodiscard]] std::size_t landing_memory() const {
+    return device_memory / (cache_memory > 0 ? 8 : 4);
+  }
   [[nodiscard]] std::size_t work_memory() const { return device_memory - landing_memory(); }
 };
 

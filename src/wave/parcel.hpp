@@ -5,7 +5,7 @@
 #include <memory>
 #include <vector>
 
-#include "engine/arena.hpp"
+#include "engine/chunk_cache.hpp"
 #include "wave/device.hpp"
 
 namespace zj {
@@ -14,18 +14,21 @@ namespace zj {
 enum TilePass : std::uint8_t {
   /// Before decoding: moves streams to the alignment that their decoder needs.
   kRealign,
-  /// After decoding: joins Blosc blocks whose elements cannot be placed block by block.
+  /// After decoding: joins Blosc blocks whose elements cannot be placed block by block, and copies
+  /// to the cache.
   kFlatten,
   kPlace,
   kTilePasses,
 };
 
-/// What the device is to do with one uploaded batch. Until a wave gives it memory, its `Ref`s to
-/// tables hold indices, and its addresses hold offsets: into the uploaded bytes or, marked by
-/// `kInWork`, into the parcel's share of the wave's memory. Only a target's destination may also be
-/// a real address.
+/// What the device is to do with one batch. Until a wave gives it memory, its `Ref`s to tables hold
+/// indices, and an address may be a marked offset: into the uploaded bytes, or into the parcel's
+/// share of the wave's memory.
 struct Parcel {
   static constexpr std::uint64_t kInWork = std::uint64_t{1} << 63U;
+  static constexpr std::uint64_t kInUpload = std::uint64_t{1} << 62U;
+  static Address in_work(std::uint64_t offset) { return {offset | kInWork}; }
+  static Address in_upload(std::uint64_t offset) { return {offset | kInUpload}; }
 
   struct Stream {
     DeviceCodec codec;
@@ -52,6 +55,8 @@ struct Parcel {
   std::vector<Block> blocks;
   std::vector<RegionDim> dims;
   std::vector<Pick> picks;
+  std::vector<Step> steps;
+  std::vector<Scale> scales;
   std::vector<Target> targets;
   std::array<std::vector<Tile>, kTilePasses> tiles;
 
@@ -64,8 +69,12 @@ struct Parcel {
   /// For the statistics, once its wave has succeeded.
   std::uint64_t decoded_on_device = 0;
 
+  /// Neither is set if all its bytes are in the cache.
   Arena::Lease landing;
   std::shared_ptr<Fence> uploaded;
+  /// Runs that it reads from the cache, and runs that it fills, to be cached if its wave succeeds.
+  std::vector<std::shared_ptr<Object>> cached;
+  std::vector<std::shared_ptr<CachedRun>> to_cache;
 
   /// Adds its streams to each codec's load.
   void count_streams(std::array<DecodeLoad, kDeviceCodecs>& loads) const {

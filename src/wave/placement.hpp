@@ -1,6 +1,6 @@
-// Placement: one pass that undoes the shuffle, the byte order and the transposes, crops, and writes
-// the destination. A group of threads places one tile. All its arithmetic is here, and runs on
-// either side.
+// Placement: one pass that undoes the shuffle, the byte order and the transposes, crops, converts
+// and writes the destination. A group of threads places one tile. All its arithmetic is here, and
+// runs on either side.
 #pragma once
 
 #include <cstdint>
@@ -8,6 +8,7 @@
 
 #include "codec/streams.hpp"
 #include "plan/addressing.hpp"
+#include "plan/convert.hpp"
 
 namespace zj {
 
@@ -21,6 +22,10 @@ struct Ref {
 };
 
 using Address = Ref<std::uint8_t>;
+
+inline Address address_of(const std::uint8_t* pointer) {
+  return {reinterpret_cast<std::uint64_t>(pointer)};
+}
 
 /// Some of a chunk's decoded bytes, perhaps still shuffled, in one or more parts of equal size.
 struct Block {
@@ -39,6 +44,12 @@ struct Target {
   std::int64_t source;
   Ref<const RegionDim> dims;
   Ref<const Pick> picks;
+  Ref<const Step> steps;
+  /// The scale of the channel of element 0.
+  Ref<const Scale> scales;
+  std::uint32_t step_count;
+  /// Of an element after the steps.
+  std::uint32_t converted_size;
   std::uint32_t rank;
   std::uint32_t item_size;
   std::uint32_t swap_unit;
@@ -110,6 +121,14 @@ ZJ_HOST_DEVICE inline std::uint64_t transpose_bits(std::uint64_t bits) {
   return bits;
 }
 
+ZJ_HOST_DEVICE inline std::uint64_t converted(const Target& target, std::int64_t channel,
+                                              std::uint64_t value) {
+  for (std::uint32_t i = 0; i < target.step_count; ++i) {
+    value = convert::apply(target.steps.get()[i], target.scales.get() + channel, value);
+  }
+  return value;
+}
+
 ZJ_HOST_DEVICE inline void place_bytes(const Tile& tile, const Target& target,
                                        const RegionDim* dims, std::uint32_t thread) {
   const Block block = *tile.block.get();
@@ -117,13 +136,37 @@ ZJ_HOST_DEVICE inline void place_bytes(const Tile& tile, const Target& target,
     const Pick at = locate(dims, target.rank, target.picks.get(), tile.first + i);
     const std::uint64_t offset = (target.source + at.source - block.first) * target.item_size;
     std::uint8_t* to = target.destination.get() + at.destination;
+    std::uint64_t value = 0;
     for (std::uint32_t j = 0; j < target.item_size; ++j) {
-      to[j] = unshuffled_byte(block, offset + swapped(j, target.swap_unit));
+      const std::uint8_t byte = unshuffled_byte(block, offset + swapped(j, target.swap_unit));
+      if (target.step_count == 0) {
+        to[j] = byte;
+      } else {
+        value |= std::uint64_t{byte} << (8 * j);
+      }
+    }
+    if (target.step_count == 0) continue;
+    value = converted(target, at.channel, value);
+    for (std::uint32_t j = 0; j < target.converted_size; ++j) {
+      to[j] = static_cast<std::uint8_t>(value >> (8 * j));
     }
   }
 }
 
-// NOLINTBEGIN(modernize-avoid-c-arrays): std::array has no device functions
+/// Where byte `j` of the tile's elements lies. Element e's is `e * step_of(...)` further on.
+ZJ_HOST_DEVICE inline const std::uint8_t* plane_of(const Tile& tile, const Target& target,
+                                                   const Block& block, const std::uint8_t* window,
+                                                   std::uint32_t j) {
+  const std::uint64_t byte = swapped(j, target.swap_unit);
+  if (tile.path == TilePath::staged) return window + (byte * tile.window);
+  if (tile.path == TilePath::planar)
+    return stored_at(block, byte * (block.size / target.item_size));
+  return stored_at(block, tile.origin * target.item_size) + byte;
+}
+
+ZJ_HOST_DEVICE inline std::int64_t step_of(const Tile& tile, const Target& target) {
+  return tile.path == TilePath::interleaved ? target.item_size : 1;
+}
 
 /// Places elements of `kWords` aligned words each.
 template <class Word, std::uint32_t kWords = 1>
@@ -133,17 +176,8 @@ ZJ_HOST_DEVICE void place_words(const Tile& tile, const Target& target, const Re
   constexpr std::uint32_t kInFlight = kSize <= 4 ? 4 : 1;  // loads issued before the first store
   const Block block = *tile.block.get();
   const std::uint8_t* planes[kSize];
-  for (std::uint32_t j = 0; j < kSize; ++j) {
-    const std::uint64_t byte = swapped(j, target.swap_unit);
-    if (tile.path == TilePath::staged) {
-      planes[j] = window + (byte * tile.window);
-    } else if (tile.path == TilePath::planar) {
-      planes[j] = stored_at(block, byte * (block.size / kSize));
-    } else {
-      planes[j] = stored_at(block, tile.origin * kSize) + byte;
-    }
-  }
-  const std::int64_t step = tile.path == TilePath::interleaved ? kSize : 1;
+  for (std::uint32_t j = 0; j < kSize; ++j) planes[j] = plane_of(tile, target, block, window, j);
+  const std::int64_t step = step_of(tile, target);
   const std::int64_t origin = target.source - block.first - tile.origin;
 
   for (std::uint32_t i = thread; i < tile.count; i += kInFlight * kTileThreads) {
@@ -167,7 +201,32 @@ ZJ_HOST_DEVICE void place_words(const Tile& tile, const Target& target, const Re
   }
 }
 
-// NOLINTEND(modernize-avoid-c-arrays)
+/// Converts elements of at most 8 bytes, and stores each as one aligned word.
+ZJ_HOST_DEVICE inline void place_converted(const Tile& tile, const Target& target,
+                                           const RegionDim* dims, const std::uint8_t* window,
+                                           std::uint32_t thread) {
+  const Block block = *tile.block.get();
+  const std::uint8_t* planes[8];
+  for (std::uint32_t j = 0; j < 8; ++j) {
+    planes[j] = j < target.item_size ? plane_of(tile, target, block, window, j) : nullptr;
+  }
+  const std::int64_t step = step_of(tile, target);
+  const std::int64_t origin = target.source - block.first - tile.origin;
+  for (std::uint32_t i = thread; i < tile.count; i += kTileThreads) {
+    const Pick at = locate(dims, target.rank, target.picks.get(), tile.first + i);
+    std::uint64_t value = 0;
+    for (std::uint32_t j = 0; j < 8; ++j) {
+      if (j < target.item_size)
+        value |= std::uint64_t{planes[j][(origin + at.source) * step]} << (8 * j);
+    }
+    value = converted(target, at.channel, value);
+    std::uint8_t* to = target.destination.get() + at.destination;
+    if (target.converted_size == 1) *to = value;
+    if (target.converted_size == 2) *reinterpret_cast<std::uint16_t*>(to) = value;
+    if (target.converted_size == 4) *reinterpret_cast<std::uint32_t*>(to) = value;
+    if (target.converted_size == 8) *reinterpret_cast<std::uint64_t*>(to) = value;
+  }
+}
 
 }  // namespace placement
 
@@ -194,19 +253,29 @@ ZJ_HOST_DEVICE inline void stage_tile(const Tile& tile, std::uint64_t* window,
 ZJ_HOST_DEVICE inline void place_tile(const Tile& tile, const Target& target, const RegionDim* dims,
                                       const std::uint64_t* window, std::uint32_t thread) {
   const auto* bytes = reinterpret_cast<const std::uint8_t*>(window);
+  if (target.step_count > 0 && tile.path != TilePath::general) {
+    placement::place_converted(tile, target, dims, bytes, thread);
+    return;
+  }
   switch (tile.path == TilePath::general ? 0 : target.item_size) {
     case 1:
-      return placement::place_words<std::uint8_t>(tile, target, dims, bytes, thread);
+      placement::place_words<std::uint8_t>(tile, target, dims, bytes, thread);
+      break;
     case 2:
-      return placement::place_words<std::uint16_t>(tile, target, dims, bytes, thread);
+      placement::place_words<std::uint16_t>(tile, target, dims, bytes, thread);
+      break;
     case 4:
-      return placement::place_words<std::uint32_t>(tile, target, dims, bytes, thread);
+      placement::place_words<std::uint32_t>(tile, target, dims, bytes, thread);
+      break;
     case 8:
-      return placement::place_words<std::uint64_t>(tile, target, dims, bytes, thread);
+      placement::place_words<std::uint64_t>(tile, target, dims, bytes, thread);
+      break;
     case 16:
-      return placement::place_words<std::uint64_t, 2>(tile, target, dims, bytes, thread);
+      placement::place_words<std::uint64_t, 2>(tile, target, dims, bytes, thread);
+      break;
     default:
-      return placement::place_bytes(tile, target, dims, thread);
+      placement::place_bytes(tile, target, dims, thread);
+      break;
   }
 }
 

@@ -9,6 +9,7 @@ constexpr std::int64_t kMostPerTile = 16 * kKiB;
 
 /// Whether every element of the region can be stored as whole words.
 bool is_aligned(const Region& region, std::uint64_t item_size) {
+  if (region.conversion != nullptr) item_size = region.conversion->size;
   auto bits = reinterpret_cast<std::uint64_t>(region.destination);
   for (const RegionDim& dim : region.dims) bits |= dim.stride.destination;
   for (const Pick& pick : region.picks) bits |= pick.destination;
@@ -42,17 +43,32 @@ Tiler::Known Tiler::target_of(const Leaf& leaf, const Region& region) {
   if (added) {
     entry->second = {.target = parcel_.targets.size(),
                      .aligned = is_aligned(region, leaf.item_size)};
-    parcel_.targets.push_back({.destination = {reinterpret_cast<std::uint64_t>(region.destination)},
+    parcel_.targets.push_back({.destination = address_of(region.destination),
                                .source = region.source,
                                .dims = {parcel_.dims.size()},
                                .picks = {parcel_.picks.size()},
                                .rank = static_cast<std::uint32_t>(region.dims.size()),
                                .item_size = static_cast<std::uint32_t>(leaf.item_size),
                                .swap_unit = leaf.swap_unit});
+    if (region.conversion != nullptr) add_conversion(region, parcel_.targets.back());
     parcel_.dims.insert(parcel_.dims.end(), region.dims.begin(), region.dims.end());
     parcel_.picks.insert(parcel_.picks.end(), region.picks.begin(), region.picks.end());
   }
   return entry->second;
+}
+
+void Tiler::add_conversion(const Region& region, Target& target) {
+  const auto& [steps, scales, size] = *region.conversion;
+  const auto [entry, added] =
+      conversions_.try_emplace(region.conversion, parcel_.steps.size(), parcel_.scales.size());
+  if (added) {
+    parcel_.steps.insert(parcel_.steps.end(), steps.begin(), steps.end());
+    if (scales) parcel_.scales.insert(parcel_.scales.end(), scales->begin(), scales->end());
+  }
+  target.steps = {entry->second.first};
+  target.scales = {entry->second.second + region.channel};
+  target.step_count = static_cast<std::uint32_t>(steps.size());
+  target.converted_size = size;
 }
 
 void Tiler::add_tiles(TilePass pass, Tile tile, std::int64_t last) {

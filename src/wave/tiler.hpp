@@ -29,10 +29,13 @@ class Tiler {
   };
 
   Known target_of(const Leaf& leaf, const Region& region);
+  void add_conversion(const Region& region, Target& target);
   void add_tiles(TilePass pass, Tile tile, std::int64_t last);
 
   Parcel& parcel_;
   std::unordered_map<const Region*, Known> targets_;
+  /// Where each conversion's steps and scales start.
+  std::unordered_map<const Conversion*, std::pair<std::size_t, std::size_t>> conversions_;
 };
 
 }  // namespace zj

@@ -6,12 +6,6 @@
 #include "base/tune.hpp"
 
 namespace zj {
-namespace {
-
-/// Decoders load whole words, so one may read a little past its last stream's bytes.
-constexpr std::size_t kSlack = 64;
-
-}  // namespace
 
 Uploader::Uploader(Device& device, Intake& intake, Stats& stats, const WaveOptions& options)
     : device_(device),
@@ -27,7 +21,7 @@ Uploader::Uploader(Device& device, Intake& intake, Stats& stats, const WaveOptio
       waves_(device, stats, options, [this] { upload_waiting(); }) {}
 
 std::size_t Uploader::largest_upload() const {
-  return std::min(pinned_.budget(), landing_.budget()) - kSlack;
+  return std::min(pinned_.budget(), landing_.budget()) - kReadSlack;
 }
 
 /// Frees the oldest copy's buffer, unless at most `keep` copies are left.
@@ -41,9 +35,14 @@ bool Uploader::retire_copy(std::size_t keep) {
   return true;
 }
 
-std::optional<Arena::Lease> Uploader::stage(std::size_t size) {
-  if (backed_up_) return std::nullopt;
+bool Uploader::has_room() {
+  if (backed_up_) return false;
   retire_copy(ring_length_);
+  return true;
+}
+
+std::optional<Arena::Lease> Uploader::stage(std::size_t size) {
+  if (!has_room()) return std::nullopt;
   while (true) {
     auto lease = pinned_.try_acquire(size);
     if (lease || !retire_copy(0)) return lease;
@@ -51,6 +50,10 @@ std::optional<Arena::Lease> Uploader::stage(std::size_t size) {
 }
 
 void Uploader::send(std::shared_ptr<Feed> feed, Parcel parcel, Arena::Lease staged) {
+  if (parcel.upload_size == 0) {
+    waves_.add(feed->pass(), std::move(parcel));
+    return;
+  }
   {
     const std::scoped_lock lock(waiting_mutex_);
     waiting_.push_back(
@@ -65,7 +68,7 @@ void Uploader::upload_waiting() noexcept {
     Outgoing& next = waiting_.front();
     try {
       if (!next.feed->pass()->stopped()) {
-        auto landing = landing_.try_acquire(next.parcel.upload_size + kSlack);
+        auto landing = landing_.try_acquire(next.parcel.upload_size + kReadSlack);
         if (!landing) break;
         next.parcel.landing = std::move(*landing);
       }

@@ -23,6 +23,8 @@ class Uploader {
   /// Returns nothing if there is no room until the next `Intake::memory_freed`. It may wait for a
   /// copy that is already on the bus.
   [[nodiscard]] std::optional<Arena::Lease> stage(std::size_t size);
+  /// As `stage`, for bytes that are in pinned memory already.
+  [[nodiscard]] bool has_room();
   /// Uploads now, or once there is landing memory.
   void send(std::shared_ptr<Feed> feed, Parcel parcel, Arena::Lease staged);
   void seal(const Pass& pass) noexcept { waves_.seal(pass, intake_.on_lent_thread()); }

@@ -7,18 +7,16 @@
 namespace zj {
 namespace {
 
-/// Decoders load whole words, so one may read a little past its last stream's bytes.
-constexpr std::size_t kSlack = Arena::kAlignment;
-
 template <class T>
 void rebase(Ref<T>& ref, std::uint64_t table) {
   ref.value = table + (ref.value * sizeof(T));
 }
 
 Address resolve(Address address, const Parcel& parcel, const std::uint8_t* work) {
-  const bool in_work = (address.value & Parcel::kInWork) != 0;
-  return {reinterpret_cast<std::uint64_t>(in_work ? work : parcel.landing.data()) +
-          (address.value & ~Parcel::kInWork)};
+  const std::uint64_t offset = address.value & ~(Parcel::kInWork | Parcel::kInUpload);
+  if ((address.value & Parcel::kInWork) != 0) return address_of(work + offset);
+  if ((address.value & Parcel::kInUpload) != 0) return address_of(parcel.landing.data() + offset);
+  return address;
 }
 
 }  // namespace
@@ -63,6 +61,8 @@ Wave::Wave(const Device& device, std::span<const Parcel> parcels) : parcels_(par
   lay_out(blocks_, rows(&Parcel::blocks));
   lay_out(dims_, rows(&Parcel::dims));
   lay_out(picks_, rows(&Parcel::picks));
+  lay_out(steps_, rows(&Parcel::steps));
+  lay_out(scales_, rows(&Parcel::scales));
   lay_out(targets_, rows(&Parcel::targets));
   for (std::size_t pass = 0; pass < kTilePasses; ++pass) {
     lay_out(tiles_.at(pass), sum([&](auto& p) { return p.tiles.at(pass).size(); }));
@@ -93,7 +93,7 @@ Wave::Wave(const Device& device, std::span<const Parcel> parcels) : parcels_(par
     if (load.count == 0) continue;
     scratch = std::max(scratch, device.scratch_size(static_cast<DeviceCodec>(codec), load));
   }
-  size_ = scratch_offset_ + scratch + kSlack;
+  size_ = scratch_offset_ + scratch + kReadSlack;
 }
 
 void Wave::write_tables(const Parcel& parcel, std::uint8_t* work) {
@@ -103,10 +103,12 @@ void Wave::write_tables(const Parcel& parcel, std::uint8_t* work) {
   const auto blocks = append(blocks_, parcel.blocks, [&](Block& b) { rebase(b.parts, parts); });
   const auto dims = append(dims_, parcel.dims, unchanged);
   const auto picks = append(picks_, parcel.picks, unchanged);
+  const auto steps = append(steps_, parcel.steps, unchanged);
+  const auto scales = append(scales_, parcel.scales, unchanged);
   const auto targets = append(targets_, parcel.targets, [&](Target& target) {
-    if ((target.destination.value & Parcel::kInWork) != 0) {
-      target.destination = resolve(target.destination, parcel, work);
-    }
+    target.destination = resolve(target.destination, parcel, work);
+    rebase(target.steps, steps);
+    rebase(target.scales, scales);
     rebase(target.dims, dims);
     rebase(target.picks, picks);
   });
@@ -165,7 +167,9 @@ void Wave::launch(Lane& lane, const Fence& gate, Arena::Lease device, Arena::Lea
     work += parcel.work_size;
   }
   lane.copy(device_.data(), pinned_.data(), results_end_);
-  for (const Parcel& parcel : parcels_) lane.follow(*parcel.uploaded);
+  for (const Parcel& parcel : parcels_) {
+    if (parcel.uploaded) lane.follow(*parcel.uploaded);
+  }
 
   lane.place(on_device(tiles_[kRealign]));
   const Bytes scratch(device_.data() + scratch_offset_, size_ - scratch_offset_);

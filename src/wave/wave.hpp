@@ -61,6 +61,8 @@ class Wave {
   Table<Block> blocks_;
   Table<RegionDim> dims_;
   Table<Pick> picks_;
+  Table<Step> steps_;
+  Table<Scale> scales_;
   Table<Target> targets_;
   std::array<Table<Tile>, kTilePasses> tiles_;
   Table<Check> checks_;

@@ -49,12 +49,16 @@ class WaveBackend final : public Backend {
         intake_(intake),
         pageable_(pageable),
         stats_(stats),
+        cache_(make_cache(
+            options.cache_memory, [this](std::size_t size) { return device_->allocate(size); },
+            stats.gpu_cache)),
         uploader_(*device_, intake, stats, options) {}
 
   std::shared_ptr<void> gate(const void* destination, void* stream) override {
     return device_->mark(destination, stream);
   }
 
+  ChunkCache* cache() override { return cache_.get(); }
   void seal(const Pass& pass) noexcept override { uploader_.seal(pass); }
 
   [[nodiscard]] Route route(const Pass& pass, const Leaf& leaf, const Units& units,
@@ -78,7 +82,8 @@ class WaveBackend final : public Backend {
     if (layout->compressor == Compressor::none) return Route::device;
     Workload workload = workload_of(leaf, *layout);
     if (!device_->has_decoders() || workload.codec == StreamCodec::blosclz) return host;
-    workload.total_size = leaves * static_cast<double>(decoded);
+    // What the device decodes stays compressed in its cache, so a cache counts as a large read.
+    workload.total_size = std::max(leaves * static_cast<double>(decoded), cache_ ? 1e9 : 0);
     workload.ratio = static_cast<double>(leaf.extent.size) / static_cast<double>(leaf.decoded_size);
     const bool on_device =
         options_.decoder == Decoder::nvcomp || device_finishes_first(workload, options_.threads);
@@ -88,8 +93,10 @@ class WaveBackend final : public Backend {
   [[nodiscard]] BatchLimits limits(Route route) const override {
     switch (route) {
       case Route::device:
-        // A copy of 1 MiB is large enough to fill the bus, and small enough to stay in cache.
-        return {.input_size = tune("PIECE", 1024) * kKiB,
+      case Route::resident:
+        // Large enough to make the driver's cost per copy small, and still the size of a core's
+        // cache.
+        return {.input_size = tune("PIECE", 2048) * kKiB,
                 .load = std::min(8 * kMiB, options_.work_memory() / (4 * kWorkFactor))};
       case Route::host:
         return {.input_size = 512 * kKiB, .load = 512 * kKiB};
@@ -99,6 +106,15 @@ class WaveBackend final : public Backend {
   }
 
   std::optional<Room> reserve(const Batch& batch) override {
+    if (batch.route == Route::resident) return Room{.filled = true};
+    if (batch.route == Route::device && batch.ranges.size() == 1 &&
+        batch.origin(batch.items.front()) == Origin::cache) {
+      if (!uploader_.has_room()) return std::nullopt;
+      const auto& object = batch.fetches.front().object;
+      const Bytes bytes =
+          dynamic_cast<const CachedRun&>(*object).bytes(batch.ranges.front().stored);
+      return Room{.input = {bytes, object}, .filled = true};
+    }
     std::optional<Arena::Lease> input;
     std::optional<Arena::Lease> output = Arena::Lease();
     if (batch.route == Route::device) {
@@ -107,6 +123,7 @@ class WaveBackend final : public Backend {
       input = pageable_.try_acquire(batch.scratch_offset() + decoded_size(batch));
     } else if ((output = uploader_.stage(decoded_size(batch)))) {
       input = pageable_.try_acquire(batch.input_size);
+      if (!input) output->undo();
     }
     if (!input || !output) return std::nullopt;
     return Room{.input = std::move(*input), .output = std::move(*output)};
@@ -115,6 +132,8 @@ class WaveBackend final : public Backend {
   void consume(const Batch& batch, Room room) override {
     if (batch.route == Route::device) {
       send_stored(batch, std::move(room.input));
+    } else if (batch.route == Route::resident) {
+      send_resident(batch);
     } else if (batch.route == Route::host) {
       send_decoded(batch, std::move(room));
     } else {
@@ -138,55 +157,123 @@ class WaveBackend final : public Backend {
     return *std::ranges::find(batch.leaves, item.leaf, &std::shared_ptr<const Leaf>::get);
   }
 
+  /// Counts a unit that needs no decoding for the side that the context decodes on.
+  void count_plain(const Batch& batch, const Batch::Item& item, Parcel& parcel) {
+    if (item.unit.kind != UnitKind::plain || batch.origin(item) == Origin::memory) return;
+    if (options_.decoder == Decoder::host) {
+      stats_.bytes_decoded_cpu += item.unit.decoded.size;
+    } else {
+      parcel.decoded_on_device += item.unit.decoded.size;
+    }
+  }
+
+  /// Offers each run of the batch to the device's cache, and else to the host's. `uploaded` says
+  /// where each item is in the upload, if it is there.
+  void offer_to_caches(const Batch& batch, const std::uint8_t* input,
+                       std::span<const std::optional<CachedUnit>> uploaded,
+                       ParcelBuilder& builder) {
+    for (const auto run : cacheable_runs(batch)) {
+      std::shared_ptr<CachedRun> kept;
+      if (cache_) {
+        const auto units = uploaded.subspan(run.data() - batch.items.data(), run.size());
+        if (std::ranges::all_of(units, &std::optional<CachedUnit>::has_value)) {
+          kept = keep_on_device(*run.front().leaf, units, builder);
+        }
+      }
+      if (kept) {
+        builder.parcel().to_cache.push_back(std::move(kept));
+      } else {
+        keep_on_host(batch, run, input);
+      }
+    }
+  }
+
+  std::shared_ptr<CachedRun> keep_on_device(const Leaf& leaf,
+                                            std::span<const std::optional<CachedUnit>> uploaded,
+                                            ParcelBuilder& builder) {
+    const std::uint64_t first = uploaded.front()->held.offset;
+    const std::uint64_t size = uploaded.back()->held.end() - first;
+    auto run = cache_->make_run(leaf.cache_key, size + kReadSlack);
+    if (!run) return nullptr;
+    for (const auto& unit : uploaded) run->units.emplace_back(*unit).held.offset -= first;
+    builder.keep({.offset = first, .size = size}, run->data());
+    return run;
+  }
+
   void send_stored(const Batch& batch, Arena::Lease staged) {
-    ParcelBuilder builder(*device_, {staged.data(), batch.input_size});
+    ParcelBuilder builder(*device_);
     Batcher refused(batch.feed, [this](Batch again) { intake_.push(std::move(again)); });
-    std::uint64_t uncompressed = 0;
-    bool any = false;
+    std::vector<std::optional<CachedUnit>> uploaded;
+    Framing framing;
     for (const auto& item : batch.items) {
-      const auto shares = shares_of(batch, item.unit);
+      const Unit& unit = item.unit;
+      const auto shares = shares_of(batch, unit);
+      const bool plain = unit.kind == UnitKind::plain;
+      if (cache_) uploaded.emplace_back();
       try {
-        if (item.unit.kind == UnitKind::plain) {
-          builder.add_decoded(*item.leaf, item.unit, shares, item.input);
-          uncompressed += batch.from_store(item) ? item.unit.decoded.size : 0;
-        } else if (!builder.add_stored(*item.leaf, item.unit, shares, item.input)) {
-          Units alone{.units = {item.unit}, .shares = {shares.begin(), shares.end()}};
+        if (!plain && !find_framing(*item.leaf, unit,
+                                    {staged.data() + item.input, unit.stored.size}, framing)) {
+          Units alone{.units = {unit}, .shares = {shares.begin(), shares.end()}};
           alone.units.front().first_share = 0;
           refused.add(leaf_of(batch, item), batch.fetches[item.fetch].object, alone,
-                      host_route(item.unit.decoded.size));
+                      host_route(unit.decoded.size));
           continue;
         }
       } catch (...) {
         throw error_at(*item.leaf->array, item.leaf->key);
       }
-      any = true;
+      builder.add(*item.leaf, unit, shares, Parcel::in_upload(item.input),
+                  plain ? nullptr : &framing);
+      count_plain(batch, item, builder.parcel());
+      if (!cache_) continue;
+      uploaded.back() = {.stored = unit.stored,
+                         .held = {.offset = item.input, .size = unit.stored.size},
+                         .framing = plain ? nullptr : std::make_shared<const Framing>(framing)};
     }
     refused.flush();
-    if (!any) return;
-    Parcel parcel = std::move(builder).finish(batch.load);
-    if (options_.decoder == Decoder::host) {
-      stats_.bytes_decoded_cpu += uncompressed;
-    } else {
-      parcel.decoded_on_device += uncompressed;
-    }
-    uploader_.send(batch.feed, std::move(parcel), std::move(staged));
+    if (builder.parcel().blocks.empty()) return;
+    offer_to_caches(batch, staged.data(), uploaded, builder);
+    uploader_.send(batch.feed, std::move(builder).finish(batch.input_size, batch.load),
+                   std::move(staged));
   }
 
   void send_decoded(const Batch& batch, Room room) {
-    ParcelBuilder builder(*device_, {room.output.data(), decoded_size(batch)});
+    ParcelBuilder builder(*device_);
+    std::vector<std::optional<CachedUnit>> uploaded;
     std::uint64_t offset = 0;
     for (const auto& item : batch.items) {
+      const Unit& unit = item.unit;
       decode_on_host(batch, item, room.input.data(), room.output.data() + offset, stats_);
-      builder.add_decoded(*item.leaf, item.unit, shares_of(batch, item.unit), offset);
-      offset += round_up(item.unit.decoded.size, kUploadAlignment);
+      builder.add(*item.leaf, unit, shares_of(batch, unit), Parcel::in_upload(offset), nullptr);
+      if (cache_) {
+        uploaded.emplace_back(CachedUnit{.stored = unit.stored,
+                                         .held = {.offset = offset, .size = unit.decoded.size}});
+      }
+      offset += round_up(unit.decoded.size, kUploadAlignment);
     }
-    uploader_.send(batch.feed, std::move(builder).finish(batch.load), std::move(room.output));
+    offer_to_caches(batch, room.input.data(), uploaded, builder);
+    uploader_.send(batch.feed, std::move(builder).finish(offset, batch.load),
+                   std::move(room.output));
+  }
+
+  void send_resident(const Batch& batch) {
+    ParcelBuilder builder(*device_);
+    for (const auto& item : batch.items) {
+      const auto& run = dynamic_cast<const CachedRun&>(*batch.fetches[item.fetch].object);
+      const CachedUnit& cached = run.unit_at(item.unit.stored);
+      builder.add(*item.leaf, item.unit, shares_of(batch, item.unit),
+                  address_of(run.data() + cached.held.offset), cached.framing.get());
+      count_plain(batch, item, builder.parcel());
+    }
+    for (const auto& fetch : batch.fetches) builder.parcel().cached.push_back(fetch.object);
+    uploader_.send(batch.feed, std::move(builder).finish(0, batch.load), {});
   }
 
   void decode_to_pages(const Batch& batch, Arena::Lease memory) {
     const Batch::Item& item = batch.items.front();
     std::uint8_t* const decoded = memory.data() + batch.scratch_offset();
     decode_on_host(batch, item, memory.data(), decoded, stats_);
+    for (const auto run : cacheable_runs(batch)) keep_on_host(batch, run, memory.data());
     Batcher pages(batch.feed, [this](Batch next) {
       next.drains = true;
       intake_.push(std::move(next));
@@ -203,6 +290,7 @@ class WaveBackend final : public Backend {
   Intake& intake_;
   Arena& pageable_;
   Stats& stats_;
+  std::unique_ptr<ChunkCache> cache_;
   Uploader uploader_;
 };
 

@@ -92,8 +92,10 @@ void WaveRunner::seal(const Pass& pass, bool here) noexcept {
 
 bool WaveRunner::is_ready(const Queue& queue) const {
   if (idle_lanes_.empty()) return false;
-  return queue.sealed || queue.load >= kWaveLoad ||
-         queue.footprint >= work_.budget() / (2 * kLeastWaves) ||
+  return queue.sealed ||
+         queue.load >= std::max<std::uint64_t>(kWaveLoad,
+                                               queue.pass->request->size() / tune("SPLIT", 1000)) ||
+         queue.footprint >= work_.budget() / tune("FOOT", 2 * kLeastWaves) ||
          queue.uploaded >= landing_budget_ / (2 * kLeastWaves) ||
          (pressure_ && idle_lanes_.size() == lanes_.size());
 }
@@ -164,10 +166,14 @@ void WaveRunner::land(Flight flight, bool finished) noexcept {
     TRACE("done", 0, (size_t)flight.lane);
     if (flight.pass->stopped()) {
       // The lane may not have waited for these, and their memory is about to be reused.
-      for (const Parcel& parcel : flight.parcels) parcel.uploaded->wait();
+      for (const Parcel& parcel : flight.parcels) {
+        if (parcel.uploaded) parcel.uploaded->wait();
+      }
     } else if (flight.wave->succeeded()) {
-      for (const Parcel& parcel : flight.parcels)
+      for (const Parcel& parcel : flight.parcels) {
         stats_.bytes_decoded_gpu += parcel.decoded_on_device;
+        for (const auto& run : parcel.to_cache) run->cache().insert(run);
+      }
     } else {
       flight.pass->wants_retry = true;
     }

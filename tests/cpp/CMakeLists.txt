@@ -11,6 +11,8 @@ add_executable(zarrjet_tests ${test_sources})
 set_target_properties(zarrjet_tests PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
 target_link_libraries(zarrjet_tests PRIVATE zarrjet zj_host zj_emulated_gpu GTest::gmock
                                             GTest::gtest_main)
+# GoogleTest may be built against a newer C++ runtime than the compiler's, which is then loaded.
+target_link_options(zarrjet_tests PRIVATE LINKER:--allow-shlib-undefined)
 # Optimising the tests themselves costs more time than it saves.
 target_compile_options(zarrjet_tests PRIVATE -O0)
 include(GoogleTest)

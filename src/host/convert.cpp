@@ -1,0 +1,56 @@
+#include "host/convert.hpp"
+
+#include <array>
+#include <utility>
+
+namespace zj {
+namespace {
+
+// A loop for each type, so that the choice among types is made once for a run of values.
+using Loop = void (*)(std::span<std::uint64_t>);
+constexpr auto kTypes = std::make_index_sequence<static_cast<std::size_t>(Number::boolean) + 1>();
+
+template <std::size_t... kFrom>
+constexpr std::array<Loop, sizeof...(kFrom)> widening(std::index_sequence<kFrom...> /*types*/) {
+  return {[](std::span<std::uint64_t> values) {
+    for (auto& value : values) value = convert::widen(Number{kFrom}, value);
+  }...};
+}
+
+template <Number kWide, std::size_t... kTo>
+constexpr std::array<Loop, sizeof...(kTo)> narrowing(std::index_sequence<kTo...> /*types*/) {
+  return {[](std::span<std::uint64_t> values) {
+    for (auto& value : values) value = convert::narrow(kWide, Number{kTo}, value);
+  }...};
+}
+
+void cast(Number from, Number to, std::span<std::uint64_t> values) {
+  static constexpr auto kWiden = widening(kTypes);
+  static constexpr std::array kNarrow{narrowing<Number::i64>(kTypes),
+                                      narrowing<Number::u64>(kTypes),
+                                      narrowing<Number::f64>(kTypes)};
+  const Number wide = convert::widest(from);
+  kWiden.at(static_cast<std::size_t>(from))(values);
+  kNarrow.at(wide == Number::i64   ? 0
+             : wide == Number::u64 ? 1
+                                   : 2)
+      .at(static_cast<std::size_t>(to))(values);
+}
+
+}  // namespace
+
+void convert_on_host(const Conversion& conversion, std::span<std::uint64_t> values,
+                     const std::int64_t* channels) {
+  const Scale* scales = conversion.scales ? conversion.scales->data() : nullptr;
+  for (const Step step : conversion.steps) {
+    if (step.from != step.to) {
+      cast(step.from, step.to, values);
+      continue;
+    }
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      values[i] = convert::apply(step, scales + channels[i], values[i]);
+    }
+  }
+}
+
+}  // namespace zj

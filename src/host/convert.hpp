@@ -1,0 +1,14 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "plan/view.hpp"
+
+namespace zj {
+
+/// Converts `values` in place. `channels` has one entry for each.
+void convert_on_host(const Conversion& conversion, std::span<std::uint64_t> values,
+                     const std::int64_t* channels);
+
+}  // namespace zj

@@ -1,0 +1,118 @@
+#include "plan/conversion.hpp"
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <utility>
+
+#include "base/error.hpp"
+#include "plan/reindex.hpp"
+
+namespace zj {
+namespace {
+
+struct NumberInfo {
+  Kind kind;
+  std::size_t size;
+  const char* name;
+  const char* descriptor;
+};
+
+/// In the order of `Number`.
+constexpr auto kNumbers = std::to_array<NumberInfo>({
+    {Kind::signed_integer, 1, "int8", R"("|i1")"},
+    {Kind::signed_integer, 2, "int16", R"("<i2")"},
+    {Kind::signed_integer, 4, "int32", R"("<i4")"},
+    {Kind::signed_integer, 8, "int64", R"("<i8")"},
+    {Kind::unsigned_integer, 1, "uint8", R"("|u1")"},
+    {Kind::unsigned_integer, 2, "uint16", R"("<u2")"},
+    {Kind::unsigned_integer, 4, "uint32", R"("<u4")"},
+    {Kind::unsigned_integer, 8, "uint64", R"("<u8")"},
+    {Kind::floating, 2, "float16", R"("<f2")"},
+    {Kind::bfloat16, 2, "bfloat16", R"("bfloat16")"},
+    {Kind::floating, 4, "float32", R"("<f4")"},
+    {Kind::floating, 8, "float64", R"("<f8")"},
+    {Kind::boolean, 1, "bool", R"("|b1")"},
+});
+
+std::optional<Number> number_of(Kind kind, std::size_t size) {
+  const auto* found = std::ranges::find_if(
+      kNumbers, [&](const NumberInfo& type) { return type.kind == kind && type.size == size; });
+  if (found == kNumbers.end()) return std::nullopt;
+  return static_cast<Number>(found - kNumbers.begin());
+}
+
+Number number_of(const View& view) {
+  if (const auto number = number_of(view.data_type.kind, view.data_type.size)) return *number;
+  fail(ErrorCode::unsupported, "only bool, integers and floats can be converted, not {}",
+       view.data_type.name);
+}
+
+void append_step(View& view, const Step& step,
+                 const std::shared_ptr<const std::vector<Scale>>& scales = nullptr) {
+  const NumberInfo& type = kNumbers.at(static_cast<std::size_t>(step.to));
+  view.data_type = {
+      .kind = type.kind, .size = type.size, .name = type.name, .descriptor = type.descriptor};
+  // Parts that shared a conversion go on sharing one.
+  std::map<std::shared_ptr<const Conversion>, std::shared_ptr<Conversion>> extended;
+  for (Part& part : view.parts) {
+    auto& conversion = extended[part.conversion];
+    if (!conversion) {
+      conversion = std::make_shared<Conversion>(part.conversion ? *part.conversion : Conversion{});
+      conversion->steps.push_back(step);
+      conversion->size = static_cast<std::uint32_t>(type.size);
+      if (scales) conversion->scales = scales;
+    }
+    part.conversion = conversion;
+  }
+}
+
+}  // namespace
+
+View astype(View view, Kind kind, std::size_t size) {
+  if (view.data_type.numeric() && kind == view.data_type.kind && size == view.data_type.size) {
+    return view;
+  }
+  const Number from = number_of(view);
+  const auto to = number_of(kind, size);
+  if (!to) fail(ErrorCode::unsupported, "a view converts only to bool, an integer or a float");
+  append_step(view, {.from = from, .to = *to});
+  return view;
+}
+
+View normalize(View view, std::span<const Scale> scales, int axis, std::optional<double> nan) {
+  if (number_of(view) != Number::f64) view = astype(std::move(view), Kind::floating, 4);
+  const Number type = number_of(view);
+  Step step{.from = type, .to = type, .replaces_nan = nan.has_value(), .nan = nan.value_or(0)};
+  if (scales.size() == 1) {
+    step.scale = scales.front();
+    append_step(view, step);
+    return view;
+  }
+  const std::size_t at = wrap_axis(axis, view.shape.size());
+  if (std::cmp_not_equal(scales.size(), view.shape[at])) {
+    fail(ErrorCode::invalid_argument, "{} means and deviations for axis {} of length {}",
+         scales.size(), axis, view.shape[at]);
+  }
+  if (scales.empty()) return view;
+  // An element has one channel, so a second such step treats each index as a view of its own.
+  if (std::ranges::any_of(view.parts,
+                          [](auto& p) { return p.conversion && p.conversion->scales; })) {
+    std::vector<View> channels;
+    channels.reserve(scales.size());
+    for (std::int64_t i = 0; i < view.shape[at]; ++i) {
+      channels.push_back(
+          normalize(reindex(view, at, {.start = i}), scales.subspan(i, 1), axis, nan));
+    }
+    return concat(channels, axis);
+  }
+  step.by_channel = true;
+  append_step(view, step, std::make_shared<const std::vector<Scale>>(scales.begin(), scales.end()));
+  for (Part& part : view.parts) {
+    const auto along = static_cast<int>(at);
+    part.channel = {.start = part.offset[at], .count = part.extent(along), .axis = along};
+  }
+  return view;
+}
+
+}  // namespace zj

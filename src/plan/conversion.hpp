@@ -1,0 +1,17 @@
+// Views whose elements are converted as they are placed.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <span>
+
+#include "plan/view.hpp"
+
+namespace zj {
+
+View astype(View view, Kind kind, std::size_t size);
+
+/// `scales` has one entry, or one for each index of `axis`.
+View normalize(View view, std::span<const Scale> scales, int axis, std::optional<double> nan);
+
+}  // namespace zj

@@ -1,0 +1,176 @@
+#include "plan/framing.hpp"
+
+#include <algorithm>
+#include <array>
+#include <span>
+
+namespace zj {
+namespace {
+
+/// Joining frames of unknown sizes costs the square of their number.
+constexpr std::size_t kMostJoined = 4096;
+
+class Finder {
+ public:
+  Finder(ConstBytes unit, Framing& framing) : unit_(unit), framing_(framing) {}
+
+  bool add_chunk(const Leaf& leaf) {
+    const ConstBytes payload = leaf.chain->verify(unit_);
+    const Layout layout = leaf.chain->layout().value_or(Layout{});
+    const std::uint64_t size = leaf.decoded_size;
+    bool found = false;
+    switch (layout.compressor) {
+      case Compressor::blosc:
+        return add_blosc_chunk(leaf, payload, layout.shuffle);
+      case Compressor::none:
+        found = payload.size() == size && add_raw(payload);
+        break;
+      case Compressor::zstd:
+        found = add_piece(StreamCodec::zstd, payload, size);
+        break;
+      case Compressor::gzip:
+        found = add_piece(StreamCodec::gzip, payload, size);
+        break;
+      case Compressor::zlib:
+        found = add_piece(StreamCodec::zlib, payload, size);
+        break;
+      case Compressor::lz4:
+        found = add_frame(StreamCodec::lz4, payload,
+                          parse_lz4_frame(payload.data(), payload.size()), size);
+        break;
+    }
+    return found && add_whole(size, layout.shuffle);
+  }
+
+  bool add_blosc_block(const BloscHeader& header, ConstBytes stored, ByteRange decoded) {
+    const auto size = static_cast<std::uint32_t>(decoded.size);
+    const std::uint32_t count = header.stream_count(size);
+    std::array<StreamSpan, kMaxSplits> spans{};
+    if (!split_blosc_block(stored.data(), stored.size(), count, spans.data())) return false;
+    framing_.blocks.push_back({.decoded = decoded,
+                               .first_piece = framing_.pieces.size(),
+                               .count = count,
+                               .shuffle = header.shuffle(size),
+                               .typesize = header.typesize});
+    return std::ranges::all_of(std::span(spans).first(count), [&](StreamSpan span) {
+      const ConstBytes stream = stored.subspan(span.offset, span.size);
+      return span.size == size / count ? add_raw(stream)
+                                       : add_piece(header.codec(), stream, size / count);
+    });
+  }
+
+ private:
+  [[nodiscard]] std::uint64_t offset_of(ConstBytes bytes) const {
+    return bytes.data() - unit_.data();
+  }
+
+  /// Makes the one piece found so far the whole chunk.
+  bool add_whole(std::uint64_t size, std::uint32_t shuffle) {
+    framing_.blocks.push_back({.decoded = {.offset = 0, .size = size},
+                               .first_piece = 0,
+                               .count = 1,
+                               .shuffle = shuffle > 1 ? Shuffle::byte : Shuffle::none,
+                               .typesize = shuffle});
+    return true;
+  }
+
+  bool add_blosc_chunk(const Leaf& leaf, ConstBytes stored, std::uint32_t shuffle) {
+    const BloscHeader header = parse_blosc_header(stored, stored.size());
+    check_blosc_size(header, leaf.decoded_size);
+    if (header.memcpyed()) {
+      return add_raw(stored.subspan(kBloscHeaderSize)) && add_whole(leaf.decoded_size, shuffle);
+    }
+    if (shuffle > 1 || header.block_size % leaf.item_size != 0)
+      framing_.flattened_shuffle = shuffle;
+    const std::vector<ByteRange> table = parse_blosc_table(header, stored);
+    for (std::uint32_t i = 0; i < table.size(); ++i) {
+      if (!add_blosc_block(
+              header, stored.subspan(table[i].offset, table[i].size),
+              {.offset = std::uint64_t{i} * header.block_size, .size = header.size_of(i)})) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  bool add_raw(ConstBytes bytes) {
+    framing_.pieces.push_back({.offset = offset_of(bytes)});
+    return true;
+  }
+
+  bool add_piece(StreamCodec codec, ConstBytes stored, std::uint64_t size) {
+    const std::uint8_t* data = stored.data();
+    const std::uint64_t length = stored.size();
+    switch (codec) {
+      case StreamCodec::lz4:
+        return add_frame(codec, stored, {.stream = {.offset = 0, .size = length}, .size = length},
+                         size);
+      case StreamCodec::snappy:
+        return add_frame(codec, stored, parse_snappy_frame(data, length), size);
+      case StreamCodec::zlib:
+        return add_frame(codec, stored, parse_zlib_frame(data, length), size);
+      case StreamCodec::gzip:
+        return add_frame(codec, stored, parse_gzip_frame(data, length), size);
+      case StreamCodec::zstd:
+        return add_zstd_frames(stored, size);
+      case StreamCodec::blosclz:
+        break;
+    }
+    return false;
+  }
+
+  bool add_frame(StreamCodec codec, ConstBytes stored, Frame frame, std::uint64_t size) {
+    if (frame.size == 0 || (frame.sized && frame.decoded_size != size)) return false;
+    frame.stream.offset += offset_of(stored);
+    frame.decoded_size = size;
+    framing_.pieces.push_back({.first_stream = framing_.streams.size(), .count = 1});
+    framing_.streams.push_back({.codec = codec, .frame = frame});
+    return true;
+  }
+
+  bool add_zstd_frames(ConstBytes stored, std::uint64_t size) {
+    const std::size_t first = framing_.streams.size();
+    std::uint64_t known = 0;
+    std::uint64_t bound = 0;
+    std::size_t unsized = 0;
+    while (!stored.empty()) {
+      Frame frame = parse_zstd_frame(stored.data(), stored.size());
+      if (frame.size == 0 || (frame.sized && frame.decoded_size > size)) return false;
+      frame.stream.offset += offset_of(stored);
+      frame.decoded_size = std::min(frame.decoded_size, size);
+      if (frame.decoded_size > 0) {
+        framing_.streams.push_back({.codec = StreamCodec::zstd, .frame = frame});
+      }
+      (frame.sized ? known : bound) += frame.decoded_size;
+      unsized += frame.sized ? 0 : 1;
+      stored = stored.subspan(frame.size);
+    }
+    if (known + unsized > size || known + bound < size) return false;
+    const auto streams = std::span(framing_.streams).subspan(first);
+    framing_.pieces.push_back(
+        {.first_stream = first, .count = streams.size(), .joined = unsized > 1});
+    // Tiny blocks make a loose bound, which could claim far more memory than was planned.
+    if (unsized > 1) return streams.size() <= kMostJoined && known + bound <= 2 * (size + kMiB);
+    for (auto& stream : streams) {
+      if (!stream.frame.sized) stream.frame.decoded_size = size - known;
+    }
+    return true;
+  }
+
+  ConstBytes unit_;
+  Framing& framing_;
+};
+
+}  // namespace
+
+bool find_framing(const Leaf& leaf, const Unit& unit, ConstBytes stored, Framing& framing) {
+  framing.streams.clear();
+  framing.pieces.clear();
+  framing.blocks.clear();
+  framing.flattened_shuffle = 0;
+  Finder finder(stored, framing);
+  return unit.kind == UnitKind::chunk ? finder.add_chunk(leaf)
+                                      : finder.add_blosc_block(leaf.blosc, stored, unit.decoded);
+}
+
+}  // namespace zj
