@@ -280,7 +280,7 @@ def test_random_chains_of_selections(store, expected, monkeypatch, slab_size):
 
 def test_selections_never_list_the_elements_that_they_cover(tmp_path):
     group = zarr.open_group(tmp_path, mode="w")
-    group.create_array("x", shape=(10**5,) * 3, chunks=(9,) * 3, dtype="u1", dimension_names="tyx")
+    group.create_array("x", shape=(10**5,) * 3, chunks=(9,) * 3, dtype="u1", dimension_names="tyz")
     huge = CPU.open(tmp_path).x
     tracemalloc.start()
     try:
