@@ -82,9 +82,8 @@ class Context:
         host_cache = byte_count("host_cache", host_cache, may_be_zero=True)
         ordinal = device_ordinal(device)
         nvcomp = b"" if ordinal == _native.CPU else b":".join(map(os.fsencode, _find_nvcomp()))
-        caches = (gpu_cache, host_cache) if hasattr(_native, "pad") else ()  # OLD
         self._native = _native.Context(
-            ordinal, side, threads, gpu_memory, host_memory, nvcomp, *caches
+            ordinal, side, threads, gpu_memory, host_memory, nvcomp, gpu_cache, host_cache
         )
         self._options = _Options(
             device_label(ordinal),

@@ -39,8 +39,6 @@ class Origin(NamedTuple):
     metadata: str | None = None
 
     def open(self) -> _native.Node:
-        if self.metadata is None:  # OLD
-            return _native.open(*self[:4])  # OLD
         return _native.open(*self)
 
 

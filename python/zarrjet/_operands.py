@@ -11,7 +11,7 @@ from zarrjet._arguments import choice
 from zarrjet._destination import Shape
 from zarrjet._element import Element
 from zarrjet._indexing import to_numpy
-from zarrjet.errors import ArgumentError, UnsupportedError
+from zarrjet.errors import ArgumentError, SelectionError, UnsupportedError
 
 # In the order of zj_pad_mode.
 PadMode = Literal["constant", "edge", "wrap", "reflect", "symmetric"]
@@ -31,7 +31,7 @@ def axis_number(axis: Any) -> int:
     """The library checks it against the view."""
     number = operator.index(axis)
     if abs(number) >= 2**31:
-        raise ArgumentError(f"axis {number} is out of bounds")
+        raise SelectionError(f"axis {number} is out of bounds")
     return number
 
 
@@ -98,7 +98,7 @@ def moments(
 def _axis_of(axis: Any, ndim: int) -> int:
     number = operator.index(axis)
     if not -ndim <= number < ndim:
-        raise ArgumentError(f"axis {number} is out of bounds for a view of {ndim} dimensions")
+        raise SelectionError(f"axis {number} is out of bounds for {ndim} dimensions")
     return number % ndim
 
 
