@@ -28,7 +28,8 @@ READY := .env/.ready$(CUDA_MAJOR)
 CXX_SOURCES = $(shell find include python/src src tests -type f \
 	-regextype posix-extended -regex '.*\.(c|h|cpp|hpp|cu|cuh)')
 
-.PHONY: help demo test setup install build test-release test-sanitize lint tidy format clean
+.PHONY: help demo test setup install build test-release test-sanitize test-threads \
+	lint tidy format clean
 
 help: ## List the targets
 	@sed -En 's/^([a-z-]+):.*## (.*)/\1 \2/p' Makefile | while read -r name text; do \
@@ -67,6 +68,11 @@ test-sanitize: setup ## Run them again without CUDA, under ASan and UBSan
 	ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 \
 	LD_PRELOAD="$(CURDIR)/.env/lib/libasan.so:$(CURDIR)/.env/lib/libstdc++.so.6" \
 	PYTHONPATH="$(CURDIR)/build/sanitize/python" python -m pytest --capture=sys -m "not gpu"
+
+test-threads: setup ## Run the C++ tests under ThreadSanitizer; not part of `make test`
+	cmake --preset threads
+	cmake --build build/threads
+	ctest --preset threads --parallel $(JOBS)
 
 lint: setup ## Check the formatting, and run ruff and mypy
 	@echo "clang-format --dry-run --Werror"; clang-format --dry-run --Werror $(CXX_SOURCES)

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Creates .env/, or brings it up to date: the toolchain, the C libraries and the Python packages.
-# With a major version of CUDA as its argument, it adds CuPy and nvCOMP for that version.
+# With a major version of CUDA as its argument, it adds CuPy, nvCOMP and PyTorch for that version.
+# Without one, PyTorch is the CPU build, which is far smaller.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -8,7 +9,11 @@ cuda=${1:-}
 packages=(--requirement requirements-dev.txt)
 case $cuda in
   "") ;;
-  12 | 13) packages+=("cupy-cuda${cuda}x[ctk]>=14" "nvidia-libnvcomp-cu${cuda}>=5.1,<7") ;;
+  12 | 13)
+    packages+=("cupy-cuda${cuda}x[ctk]>=14" "nvidia-libnvcomp-cu${cuda}>=5.1,<7")
+    # PyPI's PyTorch is built for CUDA 12 before 2.11, and for CUDA 13 from then on.
+    if ((cuda == 12)); then packages+=("torch<2.11"); else packages+=("torch>=2.11"); fi
+    ;;
   *)
     echo "The GPU's driver is for CUDA $cuda, not 12 or 13. Give make CUDA_MAJOR=13 to use" >&2
     echo "the CUDA 13 packages on a newer driver, or CUDA_MAJOR= to go without the GPU." >&2
@@ -22,11 +27,29 @@ if ! micromamba=$(command -v micromamba); then
   export MAMBA_ROOT_PREFIX=$PWD/.bootstrap/cache
 fi
 
-# With this file, `install` serves a new environment, an old one and a half-made one alike.
-mkdir -p .env/conda-meta
-touch .env/conda-meta/history
+conda_install() {
+  local prefix=$PWD/$1
+  shift
+  # With this file, `install` serves a new environment, an old one and a half-made one alike.
+  mkdir -p "$prefix/conda-meta"
+  touch "$prefix/conda-meta/history"
+  "$micromamba" install --yes --quiet --prefix "$prefix" "$@"
+}
+
 echo "Installing the toolchain into .env/"
-"$micromamba" install --yes --quiet --prefix "$PWD/.env" --file environment.yml
+conda_install .env --file environment.yml
 
 echo "Installing the Python packages into .env/"
+# Out of pip's sight, the CPU build of PyTorch and its dependencies satisfy no requirement.
+cpu_torch=$(.env/bin/python -I -c 'import site; print(site.getsitepackages()[0])')/cpu-torch.pth
+rm -f "$cpu_torch"
 .env/bin/python -I -m pip install --quiet --root-user-action=ignore "${packages[@]}"
+
+# conda-forge's PyTorch brings its own NumPy and OpenMP, which would overwrite pip's and GCC's.
+# So it gets a prefix of its own, which comes last on Python's path.
+if [[ -z $cuda ]]; then
+  echo "Installing PyTorch for the CPU into .env/torch/"
+  version=$(.env/bin/python -I -c 'import sysconfig; print(sysconfig.get_python_version())')
+  conda_install .env/torch --channel conda-forge "python=$version" pytorch-cpu nomkl
+  echo "$PWD/.env/torch/lib/python$version/site-packages" >"$cpu_torch"
+fi
