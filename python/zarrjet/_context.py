@@ -95,6 +95,7 @@ class Context:
             host_cache,
         )
         self._closed = False
+        self._process = os.getpid()
         with _registry.lock:
             _registry.live.add(self)
         if problem := self._native.nvcomp_problem:

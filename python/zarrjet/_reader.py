@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from typing import TYPE_CHECKING, Any
 
 from zarrjet import _native
@@ -11,7 +12,7 @@ from zarrjet._element import Element
 from zarrjet._frameworks import Framework, allocate_numpy, allocator, resolve_framework
 from zarrjet._future import Future
 from zarrjet._out import wrap_out
-from zarrjet.errors import ArgumentError
+from zarrjet.errors import ArgumentError, DeviceError
 
 if TYPE_CHECKING:
     from zarrjet._context import Context
@@ -78,6 +79,12 @@ class Reader:
     def _destination(
         self, view: _native.View, framework: Framework | None, out: Any, stream: Any
     ) -> Destination:
+        # The library refuses too, but the framework would fail first, without saying why.
+        if self.device != _native.CPU and self.context._process != os.getpid():
+            raise DeviceError(
+                "CUDA cannot be used in a forked child; start it with the 'spawn' method, "
+                "or read with a context on the CPU"
+            )
         shape, element = view.shape, self.element
         handle = None if stream is None else stream_handle(stream)
         numeric = element.dlpack_type is not None

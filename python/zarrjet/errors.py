@@ -43,7 +43,8 @@ class DeviceError(Error, RuntimeError):
     """The GPU, its driver or nvCOMP is absent or has failed."""
 
 
-class OutOfMemoryError(Error, MemoryError):
+# In the other order, `__new__` refuses the call with which tblib unpickles errors for Dask.
+class OutOfMemoryError(MemoryError, Error):
     """Host or GPU memory ran out."""
 
 
