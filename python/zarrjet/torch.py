@@ -1,0 +1,185 @@
+"""A PyTorch dataset that turns a sampler into prefetched batches, split between ranks."""
+
+import itertools
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+from zarrjet._arguments import whole_number
+from zarrjet._context import Context
+from zarrjet._element import import_optional
+from zarrjet._prefetch import views_in
+from zarrjet._view import View, stack
+from zarrjet.errors import ArgumentError
+
+if TYPE_CHECKING:
+    import torch
+else:
+    torch = import_optional("torch", "zarrjet.torch needs PyTorch.")
+
+__all__ = ["ViewDataset", "collate"]
+
+_NO_EPOCH = -1
+
+
+def collate(samples: Sequence[Any]) -> Any:
+    """Stacks the views of samples that have one structure, and collates labels as PyTorch does."""
+    first = samples[0]
+    if isinstance(first, View):
+        return stack(samples)
+    if isinstance(first, dict):
+        if any(sample.keys() != first.keys() for sample in samples):
+            raise ArgumentError("the samples of a batch have different keys")
+        return {key: collate([sample[key] for sample in samples]) for key in first}
+    if isinstance(first, tuple | list):
+        if any(len(sample) != len(first) for sample in samples):
+            raise ArgumentError("the samples of a batch have different lengths")
+        make: Any = getattr(first, "_make", list if isinstance(first, list) else tuple)
+        return make(collate(column) for column in zip(*samples, strict=True))
+    return torch.utils.data.default_collate(list(samples))
+
+
+class ViewDataset(torch.utils.data.IterableDataset):  # type: ignore[misc]
+    """Yields batches of tensors. Iterate over it, or give it to `DataLoader(batch_size=None)`.
+
+    Each rank and each DataLoader worker runs the whole sampler and keeps its own share, so the
+    sampler must give all of them one order. One that draws from PyTorch's default generator does,
+    because it runs with a state made from `seed` and the epoch. Every rank gets the same number of
+    batches, of the same sizes.
+
+    Args:
+        sample: Makes a view, or a tuple, list or dict of views and labels, from a sampler's item.
+        sampler: Any iterable, which may be endless. A DistributedSampler is not split again.
+        batch_size: Samples in a batch, on each rank. With None, `sample` makes whole batches.
+        drop_last: Drops the items that cannot fill a batch on every rank. Otherwise the last
+            batch is short, and the first items repeat as far as needed to even out the ranks.
+        collate_fn: Makes a batch of views and labels from a list of samples.
+        depth: How many batches load while the caller works on one.
+        context: The default is that of the first view.
+        seed: The same on every rank.
+        rank: With `world_size`, in place of those of the process group or, before there is one,
+            of the variables RANK and WORLD_SIZE.
+    """
+
+    def __init__(
+        self,
+        sample: Callable[[Any], Any],
+        sampler: Iterable[Any],
+        batch_size: int | None = None,
+        *,
+        drop_last: bool = False,
+        collate_fn: Callable[[list[Any]], Any] = collate,
+        depth: int = 2,
+        context: Context | None = None,
+        seed: int = 0,
+        rank: int | None = None,
+        world_size: int | None = None,
+    ) -> None:
+        if (rank is None) != (world_size is None):
+            raise ArgumentError("rank and world_size must be given together")
+        if rank is None:
+            splits = (isinstance(s, torch.utils.data.DistributedSampler) for s in _layers(sampler))
+            rank, world_size = (0, 1) if any(splits) else _place_in_world()
+        self.rank = whole_number("rank", rank)
+        self.world_size = whole_number("world_size", world_size, least=self.rank + 1)
+        self.sample = sample
+        self.sampler = sampler
+        self.batch_size = None if batch_size is None else whole_number("batch_size", batch_size, 1)
+        self.drop_last = drop_last
+        self.collate_fn = collate_fn
+        self.depth = whole_number("depth", depth)
+        self.context = context
+        self.seed = whole_number("seed", seed)
+        # In shared memory, so that persistent DataLoader workers see it change.
+        self._epoch = torch.tensor(_NO_EPOCH, device="cpu").share_memory_()
+
+    def set_epoch(self, epoch: int) -> None:
+        """Call it before each epoch, on every rank, for a new order. The sampler is told too."""
+        self._epoch.fill_(whole_number("epoch", epoch))
+        self._tell_sampler(epoch)
+
+    def __len__(self) -> int:
+        """The batches of this rank. It is a TypeError if the sampler has no length."""
+        steps, rest = divmod(len(self.sampler), self._step_size)  # type: ignore[arg-type]
+        return steps + (rest > 0 and not self.drop_last)
+
+    def __iter__(self) -> Iterator[Any]:
+        shares = self._shares()
+        if (worker := torch.utils.data.get_worker_info()) is not None:
+            shares = itertools.islice(shares, worker.id, None, worker.num_workers)
+        batches = (self._batch(items) for items in shares)
+        if first := list(itertools.islice(batches, 1)):
+            context = self.context or _context_of(first[0])
+            yield from context.prefetch(itertools.chain(first, batches), self.depth, "torch")
+
+    @property
+    def _step_size(self) -> int:
+        """The items that all ranks together take for one batch each."""
+        return self.world_size * (self.batch_size or 1)
+
+    def _batch(self, items: list[Any]) -> Any:
+        samples = [self.sample(item) for item in items]
+        return samples[0] if self.batch_size is None else self.collate_fn(samples)
+
+    def _shares(self) -> Iterator[list[Any]]:
+        """This rank's items for each batch."""
+        if (epoch := int(self._epoch)) != _NO_EPOCH:
+            self._tell_sampler(epoch)
+        # PyTorch's generator uses the low 32 bits of a seed.
+        seed = (self.seed * 0x9E3779B1 + max(epoch, 0)) % 2**32
+        first: list[Any] = []
+        for items in _draw(self.sampler, self._step_size, seed):
+            if len(items) < self._step_size and self.drop_last:
+                return
+            first = first or items
+            repeats = itertools.islice(itertools.cycle(first), -len(items) % self.world_size)
+            yield [*items, *repeats][self.rank :: self.world_size]
+
+    def _tell_sampler(self, epoch: int) -> None:
+        for sampler in _layers(self.sampler):
+            if hasattr(sampler, "set_epoch"):
+                sampler.set_epoch(epoch)
+                return
+
+
+def _layers(sampler: Any) -> Iterator[Any]:
+    """A sampler and those that it wraps, as BatchSampler does."""
+    while sampler is not None:
+        yield sampler
+        sampler = getattr(sampler, "sampler", None)
+
+
+def _place_in_world() -> tuple[int, int]:
+    if torch.distributed.is_available() and torch.distributed.is_initialized():
+        return torch.distributed.get_rank(), torch.distributed.get_world_size()
+    if "RANK" in os.environ and "WORLD_SIZE" in os.environ:
+        return int(os.environ["RANK"]), int(os.environ["WORLD_SIZE"])
+    return 0, 1
+
+
+def _draw(sampler: Iterable[Any], count: int, seed: int) -> Iterator[list[Any]]:
+    """The items, `count` at a time. The sampler and the model never see each other's randomness."""
+    generator = torch.default_generator
+    state = torch.Generator().manual_seed(seed).get_state()
+    remaining = None
+    while True:
+        callers = generator.get_state()
+        generator.set_state(state)
+        try:
+            if remaining is None:
+                remaining = iter(sampler)
+            items = list(itertools.islice(remaining, count))
+            state = generator.get_state()
+        finally:
+            generator.set_state(callers)
+        if not items:
+            return
+        yield items
+
+
+def _context_of(batch: Any) -> Context:
+    if views := views_in(batch):
+        return views[0]._reader.context
+    raise ArgumentError(
+        f"a batch must hold a view such as a.lazy[0], but this {type(batch).__name__} has none"
+    )
