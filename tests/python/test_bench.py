@@ -1,12 +1,16 @@
 """The benchmark on tiny stores: that it runs, and that it notices what it claims to check."""
 
+import contextlib
 import dataclasses
 import itertools
 import json
 import math
+import mmap
+import multiprocessing
 import os
 import resource
 import subprocess
+import sys
 import tempfile
 import time
 
@@ -17,7 +21,7 @@ import zarr
 import zarrjet as zj
 from backends import run_python
 from zarrjet import bench
-from zarrjet.bench import floor, peer, system
+from zarrjet.bench import cache, floor, peer, system
 from zarrjet.bench.report import Report, Row
 from zarrjet.cli import main
 
@@ -47,6 +51,26 @@ def after_each_read(monkeypatch, action):
     monkeypatch.setattr(zj.View, "read", lambda view, *, out: action(read(view, out=out)))
 
 
+def after_each_prefetch(monkeypatch, action):
+    """`action` gets the number of the batch and its array."""
+    prefetch = zj.Context.prefetch
+
+    def observed(*arguments, **options):
+        for index, batch in enumerate(prefetch(*arguments, **options)):
+            action(index, batch[0] if isinstance(batch, tuple) else batch)
+            yield batch
+
+    monkeypatch.setattr(zj.Context, "prefetch", observed)
+
+
+def flip_last_bit(out):
+    np.asarray(out).reshape(-1).view("u1")[-1] ^= 1
+
+
+def checks_of(result):
+    return json.loads(result.stdout)["checks"]
+
+
 def test_the_full_sizes_are_the_documented_ones():
     cases = bench.cases()
     megabytes = {n: math.prod(c.shape) * c.store.dtype.itemsize / 1e6 for n, c in cases.items()}
@@ -66,7 +90,7 @@ def test_each_batch_is_new_and_the_same_for_every_reader(name):
 
 
 def test_a_whole_run_reports_every_case(run, root, device):
-    result = run(f"--json --device {device}")
+    result = run(f"--json --device {device} --sections workloads guards memory cpu cold")
     assert result.returncode == 0, result.stderr
     report = json.loads(result.stdout)
     sections = ["cpu"] + ["workloads"] * (device != "cpu")
@@ -92,9 +116,6 @@ def test_the_table_goes_to_stdout_and_progress_to_stderr(run):
 
 @pytest.mark.parametrize("section", ["cpu", "memory"])
 def test_one_wrong_bit_fails_the_run(run, monkeypatch, section):
-    def flip_last_bit(out):
-        out.reshape(-1).view("u1")[-1] ^= 1
-
     after_each_read(monkeypatch, flip_last_bit)
     result = run(f"--cases ocean --sections {section}")
     assert result.returncode == 1
@@ -139,6 +160,139 @@ def test_the_memory_checks_notice_an_excess(run, monkeypatch, case, counter, mis
     monkeypatch.setattr(zj.Context, "stats", lambda context: stats(context) | {counter: 1 << 40})
     result = run(f"--cases {case} --sections memory --check")
     assert (result.returncode, result.stdout.count("MISSED")) == (1, missed)
+
+
+def test_the_loader_sections_report_every_case(run, device):
+    result = run(f"--json --device {device} --sections streamed cache adapters soak")
+    assert result.returncode == 0, result.stderr
+    figures = {}
+    for check in checks_of(result):
+        figures.setdefault(check["section"], []).append(check["figures"])
+    gpu = device != "cpu"
+    counts = {"streamed": 6, "cache": 8 if gpu else 4, "adapters": 2, "soak": 3 if gpu else 2}
+    assert {section: len(found) for section, found in figures.items()} == counts
+    assert all(0 < one["floor_ms"] <= one["ms"] for one in figures["streamed"])
+    assert all(one["bytes_read"] == 0 < one["bytes_from_cache"] for one in figures["cache"])
+    assert all(one["bytes_read"] > 0 for one in figures["adapters"])
+    assert all(one["early"] > 0 for one in figures["soak"])
+
+
+def test_the_streamed_time_leaves_out_both_ends_of_the_stream(root, monkeypatch):
+    clock = [0.0]
+
+    def tick(index, _):
+        clock[0] += 0.004 if 3 <= index < 9 else 1
+
+    after_each_prefetch(monkeypatch, tick)
+    monkeypatch.setattr(time, "perf_counter", lambda: clock[0])
+    with zj.Context("cpu") as context:
+        streamed = bench.time_streamed(context, root, CASES["crops"], runs=2)
+    assert streamed.ms == pytest.approx(4)
+    assert streamed.timed == [CASES["crops"].batch(index) for index in range(3, 9)]
+
+
+@pytest.mark.parametrize(
+    ("section", "case"), [("streamed", "crops"), ("cache", "ocean"), ("soak", "crops")]
+)
+def test_one_wrong_bit_in_one_streamed_batch_fails_the_run(run, monkeypatch, section, case):
+    after_each_prefetch(monkeypatch, lambda index, batch: index == 5 and flip_last_bit(batch))
+    result = run(f"--cases {case} --sections {section}")
+    assert result.returncode == 1
+    assert "WRONG VALUES" in result.stdout
+
+
+@pytest.mark.parametrize(
+    ("gb_s", "bytes_read", "met"), [(71, 0, True), (69, 0, False), (71, 1, False)]
+)
+def test_the_gpu_cache_must_be_fast_and_spare_the_store(gb_s, bytes_read, met):
+    case = CASES["ocean"]
+    stats = dict.fromkeys(["bytes_from_cache", "bytes_decoded_gpu", "bytes_decoded_cpu"], 1)
+    streamed = bench.Streamed(
+        case.nbytes / gb_s / 1e6, [], stats | {"bytes_read": bytes_read}, True
+    )
+    assert cache._check(case, "gpu", streamed).met is met
+
+
+@pytest.mark.parametrize("falls_back", [False, True])
+def test_an_adapter_misses_its_target_if_zarrjet_did_not_decode(root, monkeypatch, falls_back):
+    monkeypatch.setattr(time, "perf_counter", itertools.count().__next__)
+    if falls_back:
+        monkeypatch.setattr("zarrjet.zarr._read.LocalStore", None)
+    with zj.Context("cpu") as context:
+        check = bench.check_adapter(context, "zarr", root, CASES["weather"].store)
+    assert (check.correct, check.figures["ratio"], check.met) == (True, 1, not falls_back)
+
+
+def test_an_absent_package_is_not_an_error(run, monkeypatch):
+    for package in ("xarray", "torch"):
+        monkeypatch.setitem(sys.modules, package, None)
+    result = run("--sections adapters training")
+    assert result.returncode == 0
+    assert "adapters/weather/xarray: not run, since xarray is not installed" in result.stdout
+    assert "training/ocean: not run, since torch is not installed" in result.stdout
+    assert "weather through zarr" in result.stdout
+
+
+def test_a_failure_in_another_package_loses_no_other_result(run, monkeypatch):
+    monkeypatch.setattr("xarray.open_dataset", lambda *_, **__: {}["axis"])
+    result = run("--sections adapters soak --json")
+    assert json.loads(result.stdout)["errors"] == ["adapters/weather/xarray: KeyError: 'axis'"]
+    assert [check["section"] for check in checks_of(result)] == ["adapters", "soak", "soak"]
+    assert result.returncode == 1
+
+
+def test_the_soak_notices_leaks(root, monkeypatch):
+    def leak(*_):
+        leaked.enter_context(mmap.mmap(-1, 2 << 20)).write(bytes(2 << 20))
+        leaked.callback(os.close, os.dup(2))
+
+    after_each_prefetch(monkeypatch, leak)
+    with contextlib.ExitStack() as leaked, zj.Context("cpu") as context:
+        memory, descriptors = bench.check_soak(context, root, CASES["crops"], batches=20)
+    assert (memory.met, descriptors.met) == (False, False)
+    assert descriptors.figures["late"] - descriptors.figures["early"] >= 18
+
+
+def test_all_three_feeds_train_to_the_same_losses(run, device):
+    pytest.importorskip("torch")
+    result = run(f"--json --device {device} --sections training")
+    assert result.returncode == 0, result.stderr
+    resident, prefetched, loader = (check["figures"] for check in checks_of(result))
+    assert resident["waiting"] < min(prefetched["waiting"], loader["waiting"])
+    assert min(run["cpu_seconds"] for run in (resident, prefetched, loader)) > 0
+    assert not multiprocessing.active_children()
+
+
+def test_training_runs_agree_only_on_equal_data_and_losses(root, monkeypatch):
+    pytest.importorskip("torch")
+    from zarrjet.bench import training
+
+    experiment = training.Experiment("cpu", root, CASES["ocean"].store, step_ms=0, steps=1)
+    resident = experiment.resident()
+    assert sum(resident.losses[-4:]) < sum(resident.losses[:4])
+    for factor, agrees in [(1 + 1e-6, True), (1 + 1e-4, False), (math.nan, False)]:
+        losses = [*resident.losses[:-1], factor * resident.losses[-1]]
+        assert dataclasses.replace(resident, losses=losses).agrees_with(resident) is agrees
+
+    after_each_prefetch(monkeypatch, lambda index, batch: index == 24 and flip_last_bit(batch))
+    with zj.Context("cpu") as context:
+        damaged = experiment.zarrjet(context)
+    assert damaged.checksums[:-1] == resident.checksums[:-1]
+    assert not dataclasses.replace(damaged, losses=resident.losses).agrees_with(resident)
+
+
+def test_cpu_seconds_include_a_live_worker():
+    processes = multiprocessing.get_context("spawn")
+    ours, theirs = processes.Pipe()
+    code = "import time\nwhile time.process_time() < 0.3: pass\npipe.send(0); pipe.recv()"
+    worker = processes.Process(target=exec, args=(code, {"pipe": theirs}), daemon=True)
+    before = system.cpu_seconds() - time.process_time()
+    worker.start()
+    assert ours.poll(60)
+    used = system.cpu_seconds() - time.process_time() - before
+    ours.send(0)
+    worker.join()
+    assert used > 0.25
 
 
 def test_the_floor_uses_zarrjets_rate_when_that_is_higher():

@@ -7,12 +7,18 @@ Example:
     bench.make_stores(root, [case.store])
     with zj.Context(device="cuda", gpu_memory="1GiB") as context:
         print(bench.time_zarrjet(context, root, case).ms)
+
+`zarrjet.bench.training` needs PyTorch, and is imported separately.
 """
 
+from zarrjet.bench.adapters import check_adapter
 from zarrjet.bench.buffers import buffers_on
 from zarrjet.bench.catalog import GUARDS, WORKLOADS, Case, Store, build_view, cases
+from zarrjet.bench.expected import Expected
 from zarrjet.bench.report import Report, format_report
+from zarrjet.bench.soak import check_soak
 from zarrjet.bench.stores import make_stores
+from zarrjet.bench.streamed import Streamed, time_streamed
 from zarrjet.bench.suite import SECTIONS, Settings, run
 from zarrjet.bench.system import use_cores
 from zarrjet.bench.timing import Reference, Timing, time_tensorstore, time_zarrjet
@@ -22,17 +28,22 @@ __all__ = [
     "SECTIONS",
     "WORKLOADS",
     "Case",
+    "Expected",
     "Reference",
     "Report",
     "Settings",
     "Store",
+    "Streamed",
     "Timing",
     "buffers_on",
     "build_view",
     "cases",
+    "check_adapter",
+    "check_soak",
     "format_report",
     "make_stores",
     "run",
+    "time_streamed",
     "time_tensorstore",
     "time_zarrjet",
     "use_cores",

@@ -1,8 +1,9 @@
-"""The memory that batches are read into. All of the benchmark's GPU code is here."""
+"""The memory that batches are read into. All of the benchmark's CuPy code is here."""
 
 from __future__ import annotations
 
 import importlib
+import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Protocol
@@ -32,6 +33,18 @@ class Buffers(Protocol):
         """Compares bit for bit."""
 
     def synchronize(self) -> None: ...
+
+    def spare_bytes(self) -> int:
+        """How much a measurement may fill with results that it keeps."""
+
+    def gpu_bytes_in_use(self) -> int | None:
+        """By every process, as the driver counts; None for host memory."""
+
+    def fill_pool(self, count: int, shape: Shape, dtype: np.dtype[Any]) -> None:
+        """Leaves poisoned memory for `count` results with the allocator, as a loop's would have."""
+
+    def trim_pool(self) -> None:
+        """Returns the allocator's idle memory to the system."""
 
     def staging(self, shape: Shape, dtype: np.dtype[Any]) -> NDArray[Any] | None:
         """Where a CPU reader puts a batch first; None if it can fill the buffer itself."""
@@ -66,6 +79,18 @@ class HostBuffers:
 
     def synchronize(self) -> None:
         """Host reads are complete when they return."""
+
+    def spare_bytes(self) -> int:
+        return os.sysconf("SC_AVPHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 4
+
+    def gpu_bytes_in_use(self) -> None:
+        return None
+
+    def fill_pool(self, count: int, shape: Shape, dtype: np.dtype[Any]) -> None:
+        """NumPy keeps no pool."""
+
+    def trim_pool(self) -> None:
+        """NumPy keeps no pool."""
 
     def staging(self, shape: Shape, dtype: np.dtype[Any]) -> None:
         return None
@@ -113,6 +138,21 @@ class GpuBuffers:
 
     def synchronize(self) -> None:
         self._device.synchronize()
+
+    def spare_bytes(self) -> int:
+        free, _ = self._device.mem_info
+        return int(free) // 2
+
+    def gpu_bytes_in_use(self) -> int:
+        free, total = self._device.mem_info
+        return int(total - free)
+
+    def fill_pool(self, count: int, shape: Shape, dtype: np.dtype[Any]) -> None:
+        for buffer in [self.empty(shape, dtype) for _ in range(count)]:
+            self.poison(buffer)
+
+    def trim_pool(self) -> None:
+        self._cupy.get_default_memory_pool().free_all_blocks()
 
     def staging(self, shape: Shape, dtype: np.dtype[Any]) -> NDArray[Any]:
         pinned: NDArray[Any] = self._cupyx.empty_pinned(shape, dtype)

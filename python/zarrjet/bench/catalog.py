@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -82,6 +83,10 @@ class Case:
         one = np.broadcast_to(np.uint8(0), self.store.shape)[batch[0]].shape
         return one if len(batch) == 1 else (len(batch), *one)
 
+    @property
+    def nbytes(self) -> int:
+        return math.prod(self.shape) * self.store.dtype.itemsize
+
 
 def build_view(array: zj.Array, batch: Batch) -> zj.View:
     if len(batch) == 1:
@@ -104,6 +109,12 @@ def _boxes(store: Store, count: int, *sizes: int | None) -> Callable[[np.random.
 
     axes = list(zip(store.shape, sizes, strict=False))
     return lambda rng: [tuple(draw_one(rng, *axis) for axis in axes) for _ in range(count)]
+
+
+def small_crops(store: Store) -> Case:
+    """Two random boxes, an eighth of a chunk along each dimension."""
+    sizes = [max(1, extent // 8) for extent in store.chunks]
+    return Case(f"small crops of {store.name}", store, _boxes(store, 2, *sizes))
 
 
 def _stores(n: Callable[[int], int]) -> list[Store]:

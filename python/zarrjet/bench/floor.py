@@ -100,6 +100,11 @@ def needed_bytes(root: Path | str, store: Store, batch: Batch) -> int:
     return total
 
 
+def mean_needed_bytes(root: Path | str, store: Store, batches: list[Batch]) -> int:
+    distinct = batches[:1] if all(batch == batches[0] for batch in batches) else batches
+    return sum(needed_bytes(root, store, batch) for batch in distinct) // len(distinct)
+
+
 def _sample(files: list[Path]) -> dict[Path, int]:
     """About a gigabyte of the largest files, few enough to have open at once, with their sizes."""
     sample: dict[Path, int] = {}

@@ -52,6 +52,7 @@ def _mib(size: int) -> str:
 
 def _tile_check(usage: _Usage) -> Check:
     return Check(
+        section="memory",
         name="the surface tile reads under 16 MB",
         measured=f"{usage.bytes_read / 1e6:.1f} MB",
         figures={"bytes_read": usage.bytes_read},
@@ -63,6 +64,7 @@ def _tile_check(usage: _Usage) -> Check:
 def _budget_check(case: Case, side: str, usage: _Usage) -> Check:
     peak, budget = usage.memory[side]
     return Check(
+        section="memory",
         name=f"{case.name} with {side}_memory={_mib(budget)}MiB",
         measured=f"peak {_mib(peak)} MiB",
         figures={f"peak_{side}_memory": peak},
@@ -85,6 +87,7 @@ def _growth_check(case: Case, once: _Usage, tenfold: _Usage) -> Check:
     nothing_shared = tenfold.bytes_read > (_COPIES - 1) * once.bytes_read
     measured.append(f"read {tenfold.bytes_read / once.bytes_read:.1f}x")
     return Check(
+        section="memory",
         name=f"ten times {case.name} keeps to the same budget",
         measured="; ".join(measured),
         figures=figures,

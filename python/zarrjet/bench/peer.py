@@ -64,6 +64,16 @@ def write_store(store: Store, path: Path, values: NDArray[Any]) -> None:
     array.write(values, can_reference_source_data_indefinitely=True).result()
 
 
+def open_store(root: Path | str, store: Store) -> Any:
+    """A tensorstore array whose pools suit the cores that the process may use."""
+    ts = import_tensorstore()
+    limits = {
+        "data_copy_concurrency": {"limit": core_count()},
+        "file_io_concurrency": {"limit": 2 * core_count()},
+    }
+    return ts.open(_spec(store, store.path(root)), context=ts.Context(limits)).result()
+
+
 class PeerReader:
     """tensorstore at its best: all reads in flight at once, into one reused host buffer.
 
@@ -72,12 +82,7 @@ class PeerReader:
 
     def __init__(self, root: Path | str, case: Case, buffers: Buffers) -> None:
         self._ts = import_tensorstore()
-        limits = {
-            "data_copy_concurrency": {"limit": core_count()},
-            "file_io_concurrency": {"limit": 2 * core_count()},
-        }
-        spec = _spec(case.store, case.store.path(root))
-        self._array = self._ts.open(spec, context=self._ts.Context(limits)).result()
+        self._array = open_store(root, case.store)
         self._buffers = buffers
         self._staging = buffers.staging(case.shape, case.store.dtype)
 

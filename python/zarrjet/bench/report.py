@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import statistics
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -11,6 +12,14 @@ _TITLES = {
     "guards": "Guards: no slower than tensorstore, within 10%",
     "cpu": 'Workloads with device="cpu"',
     "cold": "Workloads from a cold disk",
+}
+_CHECK_TITLES = {
+    "memory": "Memory",
+    "streamed": "Streamed: time per batch through prefetch",
+    "cache": "From a cache: decoded bytes per second",
+    "adapters": "Through xarray and zarr-python",
+    "soak": "Soak: small batches through prefetch",
+    "training": "Training, on one ocean chunk a step",
 }
 
 
@@ -49,10 +58,12 @@ class Row:
 
 @dataclass(frozen=True)
 class Check:
+    section: str
     name: str
     measured: str
-    figures: dict[str, int]
-    met: bool
+    figures: Mapping[str, float]
+    #: None for a figure without a target.
+    met: bool | None
     correct: bool
 
 
@@ -64,7 +75,7 @@ class Report:
     #: Bytes per second on each route, measured without zarrjet.
     rates: dict[str, float] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
-    #: Reads that raised.
+    #: Measurements that raised.
     errors: list[str] = field(default_factory=list)
 
     def _outcomes(self) -> list[tuple[str, Row | Check]]:
@@ -77,7 +88,7 @@ class Report:
 
     @property
     def missed(self) -> list[str]:
-        return [name for name, outcome in self._outcomes() if not outcome.met]
+        return [name for name, outcome in self._outcomes() if outcome.met is False]
 
     def best_rate(self, route: str) -> float:
         """The measured rate, or zarrjet's own if that is higher: nothing beats a floor."""
@@ -123,7 +134,9 @@ def decode_side(stats: dict[str, int]) -> str:
 
 
 def verdict(outcome: Row | Check) -> str:
-    return "WRONG VALUES" if not outcome.correct else "met" if outcome.met else "MISSED"
+    if not outcome.correct:
+        return "WRONG VALUES"
+    return "no target" if outcome.met is None else "met" if outcome.met else "MISSED"
 
 
 def _align(lines: list[list[str]], left_columns: int) -> list[str]:
@@ -160,9 +173,9 @@ def format_report(report: Report) -> str:
     for section, title in _TITLES.items():
         if cells := [_cells(report, row) for row in report.rows if row.section == section]:
             lines += ["", title, *_align([list(cells[0]), *(list(c.values()) for c in cells)], 1)]
-    if report.checks:
-        checks = [[check.name, verdict(check), check.measured] for check in report.checks]
-        lines += ["", "Memory", *_align(checks, 3)]
+    for section, title in _CHECK_TITLES.items():
+        if checks := [check for check in report.checks if check.section == section]:
+            lines += ["", title, *_align([[c.name, verdict(c), c.measured] for c in checks], 3)]
     lines.append("")
     for route, rate in report.rates.items():
         line = f"Floor, {route}: {rate / 1e9:.1f} GB/s"
@@ -172,5 +185,7 @@ def format_report(report: Report) -> str:
     lines += report.notes
     lines += [f"FAILED {error}" for error in report.errors]
     if (report.rows or report.checks) and not report.wrong and not report.errors:
-        lines.append("Every value equals tensorstore's, bit for bit.")
+        trained = any(check.section == "training" for check in report.checks)
+        how = "bit for bit" + ("; in training, by checksum" if trained else "")
+        lines.append(f"Every value equals tensorstore's, {how}.")
     return "\n".join(lines)

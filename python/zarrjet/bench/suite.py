@@ -3,25 +3,45 @@
 from __future__ import annotations
 
 import importlib.metadata
-import math
-from collections.abc import Sequence
+import sys
+import traceback
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal, get_args
 
 import zarrjet as zj
+from zarrjet.bench import soak
+from zarrjet.bench.adapters import ADAPTERS, check_adapter
 from zarrjet.bench.buffers import buffers_on
+from zarrjet.bench.cache import Side, check_cache
 from zarrjet.bench.catalog import GUARDS, NO_SLOWER, WORKLOADS, Case, cases
-from zarrjet.bench.floor import best_rate, needed_bytes
+from zarrjet.bench.floor import best_rate, mean_needed_bytes
 from zarrjet.bench.memory import check_memory
-from zarrjet.bench.report import Report, Row, format_duration, verdict
+from zarrjet.bench.report import Check, Report, Row, format_duration, verdict
 from zarrjet.bench.stores import Progress, make_stores
-from zarrjet.bench.system import core_count, files_in, lives_in_memory
+from zarrjet.bench.streamed import check_streamed
+from zarrjet.bench.system import Unavailable, core_count, files_in, lives_in_memory, require_package
 from zarrjet.bench.timing import time_tensorstore, time_zarrjet
 
-#: In the order in which they run: the last one empties the page cache.
-SECTIONS = ("workloads", "guards", "memory", "cpu", "cold")
+#: The cases of each section, in the order in which they run. The soak precedes PyTorch, which frees
+#: memory and descriptors in the background, and the last section empties the page cache.
+_CASES = {
+    "workloads": WORKLOADS,
+    "guards": GUARDS,
+    "memory": WORKLOADS,
+    "streamed": WORKLOADS,
+    "cache": ("ocean", "weather"),
+    "adapters": ("weather",),
+    "soak": ("crops",),
+    "training": ("ocean",),
+    "cpu": WORKLOADS,
+    "cold": WORKLOADS,
+}
+SECTIONS = tuple(_CASES)
+
+Measurement = Callable[[], Iterable[Row | Check]]
 
 
 @dataclass(frozen=True)
@@ -45,7 +65,7 @@ def _schedule(settings: Settings, device: str) -> list[tuple[str, Case]]:
         (section, catalog[name])
         for section in SECTIONS
         if section in sections
-        for name in (GUARDS if section == "guards" else WORKLOADS)
+        for name in _CASES[section]
         if name in settings.cases
     ]
     if not steps:
@@ -77,7 +97,7 @@ class _Suite:
         buffers_on(self._device)  # without CuPy, fail before writing gigabytes
         self._steps = _schedule(settings, self._device)
 
-    def _new_context(self, device: str | None, **budgets: int) -> zj.Context:
+    def _new_context(self, device: str | None, **budgets: Any) -> zj.Context:
         """Every measurement gets its own, so that the peaks are its own."""
         settings = self._settings
         beside_gpu = device == "cpu" and settings.device != "cpu"
@@ -93,38 +113,100 @@ class _Suite:
             self._progress(f"{route}: {rate / 1e9:.1f} GB/s")
         return route
 
-    def _compare(self, section: str, case: Case) -> None:
+    def _compare(self, section: str, case: Case) -> Iterator[Row]:
         device = "cpu" if section == "cpu" else self._device
         root, runs, cold = self._root, self._settings.runs, section == "cold"
         route = self._measure_route(device, cold)
         reference = time_tensorstore(device, root, case, runs=runs, cold=cold)
         with self._new_context(device) as context:
             timing = time_zarrjet(context, root, case, reference, runs=runs, cold=cold)
-        timed = case.batches(runs)[1:]
-        distinct = timed[:1] if all(batch == timed[0] for batch in timed) else timed
-        row = Row(
+        yield Row(
             section=section,
             case=case.name,
             route=route,
             zarrjet_runs_ms=timing.runs_ms,
             tensorstore_runs_ms=reference.runs_ms,
             target=case.target if section == "workloads" else NO_SLOWER,
-            batch_bytes=math.prod(case.shape) * case.store.dtype.itemsize,
-            needed_bytes=sum(needed_bytes(root, case.store, b) for b in distinct) // len(distinct),
+            batch_bytes=case.nbytes,
+            needed_bytes=mean_needed_bytes(root, case.store, case.batches(runs)[1:]),
             stats=timing.stats,
             correct=bool(timing.correct),
         )
-        self._report.rows.append(row)
+
+    def _stream(self, case: Case) -> Iterator[Check]:
+        rate = self._report.best_rate(self._measure_route(self._device, cold=False))
+        with self._new_context(self._device) as context:
+            yield check_streamed(context, self._root, case, self._settings.runs, rate)
+
+    def _read_cached(self, side: Side, case: Case) -> Iterator[Check]:
+        if side == "gpu" and self._device == "cpu":
+            raise Unavailable("the device is the CPU")
+        new_context = partial(self._new_context, self._device)
+        return check_cache(new_context, side, self._root, case, self._settings.runs)
+
+    def _adapt(self, package: str, case: Case) -> Iterator[Check]:
+        with self._new_context(self._device) as context:
+            yield check_adapter(context, package, self._root, case.store, self._settings.runs)
+
+    def _soak(self, case: Case) -> Iterator[Check]:
+        batches = round(soak.BATCHES * self._settings.scale)
+        with self._new_context(self._device) as context:
+            yield from soak.check_soak(context, self._root, case, batches)
+
+    def _train(self, case: Case) -> Iterator[Check]:
+        require_package("torch")
+        from zarrjet.bench import training
+
+        step_ms = training.STEP_MS * self._settings.scale
+        with self._new_context(self._device) as context:
+            yield from training.check_training(context, self._root, case.store, step_ms)
+
+    def _measurements(self, section: str, case: Case) -> dict[str, Measurement]:
+        """The parts of a step that can fail without each other, by name."""
+        name = f"{section}/{case.name}"
+        match section:
+            case "memory":
+                new_context = partial(self._new_context, self._device)
+                return {name: partial(check_memory, new_context, self._device, self._root, case)}
+            case "streamed":
+                return {name: partial(self._stream, case)}
+            case "cache":
+                return {f"{name}/{s}": partial(self._read_cached, s, case) for s in get_args(Side)}
+            case "adapters":
+                return {f"{name}/{one}": partial(self._adapt, one, case) for one in ADAPTERS}
+            case "soak":
+                return {name: partial(self._soak, case)}
+            case "training":
+                return {name: partial(self._train, case)}
+            case _:
+                return {name: partial(self._compare, section, case)}
+
+    def _record(self, name: str, outcome: Row | Check) -> None:
+        if isinstance(outcome, Check):
+            self._report.checks.append(outcome)
+            self._progress(f"{outcome.name}: {outcome.measured}, {verdict(outcome)}")
+            return
+        self._report.rows.append(outcome)
         self._progress(
-            f"{section}/{case.name}: {format_duration(row.zarrjet_ms)} against "
-            f"{format_duration(row.tensorstore_ms)}, {row.speedup:.2f}x, {verdict(row)}"
+            f"{name}: {format_duration(outcome.zarrjet_ms)} against "
+            f"{format_duration(outcome.tensorstore_ms)}, {outcome.speedup:.2f}x, {verdict(outcome)}"
         )
 
-    def _check_memory(self, case: Case) -> None:
-        new_context = partial(self._new_context, self._device)
-        for check in check_memory(new_context, self._device, self._root, case):
-            self._report.checks.append(check)
-            self._progress(f"{check.name}: {check.measured}, {verdict(check)}")
+    def _attempt(self, name: str, measure: Measurement) -> None:
+        report = self._report
+        try:
+            buffers_on(self._device).trim_pool()
+            for outcome in measure():
+                self._record(name, outcome)
+        except Unavailable as reason:
+            report.notes.append(f"{name}: not run, since {reason}.")
+            self._progress(report.notes[-1])
+        except Exception as error:
+            kind = "" if isinstance(error, zj.Error) else f"{type(error).__name__}: "
+            report.errors.append(f"{name}: {kind}{error}")
+            self._progress(report.errors[-1])
+            if sys.flags.dev_mode:
+                traceback.print_exc()
 
     def run(self) -> Report:
         report, steps = self._report, self._steps
@@ -136,17 +218,11 @@ class _Suite:
             report.notes.append(f"Cold disk: not applicable, since {self._root} is in memory.")
             steps = [(section, case) for section, case in steps if section != "cold"]
         for section, case in steps:
-            try:
-                if section == "memory":
-                    self._check_memory(case)
-                else:
-                    self._compare(section, case)
-            except zj.Error as error:
-                report.errors.append(f"{section}/{case.name}: {error}")
-                self._progress(report.errors[-1])
+            for name, measure in self._measurements(section, case).items():
+                self._attempt(name, measure)
         return report
 
 
 def run(root: Path | str, settings: Settings, progress: Progress = lambda _: None) -> Report:
-    """Makes the stores that `root` lacks and measures. A failed read does not end the run."""
+    """Makes the stores that `root` lacks and measures. A failure does not end the run."""
     return _Suite(Path(root).absolute(), settings, progress).run()

@@ -1,12 +1,41 @@
-"""The cores and the page cache, which the benchmark has to control."""
+"""The machine and the process: what the benchmark has to control, observe or do without."""
 
 from __future__ import annotations
 
 import contextlib
+import importlib.util
+import multiprocessing
 import os
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+
+
+class Unavailable(Exception):
+    """This machine lacks what a measurement needs, so it is reported as not run."""
+
+
+def require_package(name: str) -> None:
+    if importlib.util.find_spec(name) is None:
+        raise Unavailable(f"{name} is not installed")
+
+
+def resident_bytes() -> int:
+    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+
+
+def descriptor_count() -> int:
+    return sum(1 for _ in Path("/proc/self/fd").iterdir())
+
+
+def cpu_seconds() -> float:
+    """The user and system time of this process and of its live `multiprocessing` children."""
+    ticks = 0
+    for child in multiprocessing.active_children():
+        after_name = Path(f"/proc/{child.pid}/stat").read_text().rpartition(")")[2].split()
+        ticks += int(after_name[11]) + int(after_name[12])
+    return time.process_time() + ticks / os.sysconf("SC_CLK_TCK")
 
 
 def core_count() -> int:

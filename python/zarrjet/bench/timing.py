@@ -75,6 +75,14 @@ def open_array(context: zj.Context, path: Path) -> zj.Array:
     return array
 
 
+def stats_since(context: zj.Context, before: dict[str, int], reads: int = 1) -> dict[str, int]:
+    """The counters' growth per read, rounded up so that 0 means none, and the peaks."""
+    return {
+        name: value if name.startswith("peak_") else -((before[name] - value) // reads)
+        for name, value in context.stats().items()
+    }
+
+
 def time_tensorstore(
     device: str, root: Path | str, case: Case, *, runs: int = 5, cold: bool = False
 ) -> Reference:
@@ -118,9 +126,5 @@ def time_zarrjet(
         if reference is not None:
             matches.append(buffers.equal(out, reference.values[index]))
         warmed_up = warmed_up or context.stats()
-    count = len(stopwatch.runs_ms)
-    stats = {
-        name: value if name.startswith("peak_") else (value - warmed_up[name]) // count
-        for name, value in context.stats().items()
-    }
+    stats = stats_since(context, warmed_up, len(stopwatch.runs_ms))
     return Timing(stopwatch.runs_ms, stats, all(matches) if matches else None)

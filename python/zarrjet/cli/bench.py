@@ -58,7 +58,7 @@ def run(arguments: argparse.Namespace) -> int:
 
     failures = {
         "wrong values": report.wrong,
-        "failed reads": report.errors,
+        "failed measurements": report.errors,
         "missed targets": report.missed if arguments.check else [],
     }
     for kind, names in failures.items():
