@@ -93,7 +93,7 @@ def _spec(array):
     )
 
 
-def check_selections(array, values):
+def check_selections(array, values, on_gpu=False):
     basic = [..., 3, (2, 13, 8), np.s_[1:10:3, 4:, ::8], np.s_[-1, ::6, 2], np.s_[3:5, 4:6]]
     outer = [
         (np.s_[[9, 0, 9, 4], :, 1:8:2], values[[9, 0, 9, 4], :, 1:8:2]),
@@ -105,6 +105,8 @@ def check_selections(array, values):
         (np.s_[[3], [13, 2], [5, 0, 7]], values[np.ix_([3], [13, 2], [5, 0, 7])]),
     ]
     points = [POINTS, ([10, 0, 10], [1, 13, 1], [4, 4, 4]), ([[1], [8]], [0, 9, 3], 2)]
+    if on_gpu:  # zarr-python hands the result of coordinates to numpy.array, which CuPy refuses
+        points = [POINTS]
     with expecting(handled=len(basic) + len(outer) + len(points)) as growth:
         for key in basic:
             assert_same(array[key], values[key], key)
@@ -369,9 +371,10 @@ def test_a_chosen_context_serves_until_its_block_ends_or_it_closes(tmp_path):
 def test_the_gpus_scheduler_serves_each_selection(tmp_path, gpu_backend, layout):
     values = sample(SHAPE, "int32")
     create(tmp_path, values, **LAYOUTS[layout])
-    buffers = zarr.config.enable_gpu() if gpu_backend.name == "cuda" else contextlib.nullcontext()
+    on_gpu = gpu_backend.name == "cuda"
+    buffers = zarr.config.enable_gpu() if on_gpu else contextlib.nullcontext()
     with buffers, use_context(gpu_backend.forced()):
-        growth = check_selections(zarr.open_array(tmp_path), values)
+        growth = check_selections(zarr.open_array(tmp_path), values, on_gpu)
     assert growth["bytes_decoded_gpu"] >= values.nbytes
 
 

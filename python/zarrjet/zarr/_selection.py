@@ -15,6 +15,7 @@ from zarrjet.zarr._grid import Grid
 from zarrjet.zarr._stats import Fallback
 
 Indices = NDArray[np.int64]
+_BASIC = frozenset((int, slice))
 
 
 class Part(NamedTuple):
@@ -110,6 +111,8 @@ def _is_outer(key: object, rank: int) -> bool:
     """Whether NumPy applies each item of `key` to its own axis, and keeps the axes in order."""
     if not isinstance(key, tuple) or len(key) != rank:
         return False
+    if _BASIC.issuperset(map(type, key)):  # a short cut, because this runs for every chunk
+        return True
     others = [item for item in key if not isinstance(item, slice)]
     if all(map(_is_integer, others)):
         return True
