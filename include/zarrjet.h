@@ -278,6 +278,10 @@ ZJ_API zj_status zj_view_pad(const zj_view* source, const int64_t* before, const
  * NaN as 0; from an integer they wrap. */
 ZJ_API zj_status zj_view_astype(const zj_view* source, int32_t kind, size_t size, zj_view** view,
                                 zj_error* error);
+/* In a float32 or float64 view, elements that equal one of the `count` values, rounded to that
+ * type, become NaN. */
+ZJ_API zj_status zj_view_mask(const zj_view* source, const double* values, size_t count,
+                              zj_view** view, zj_error* error);
 /* (x - mean) / deviation in float32, or in float64 for a float64 view, which is then the data type.
  * Both lists have `count` values: one, or one per index of `axis`. Unless `nan` is NULL, a NaN
  * result is replaced by it. */

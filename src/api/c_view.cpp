@@ -162,6 +162,12 @@ zj_status zj_view_astype(const zj_view* source, int32_t kind, size_t size, zj_vi
   });
 }
 
+zj_status zj_view_mask(const zj_view* source, const double* values, size_t count, zj_view** view,
+                       zj_error* error) {
+  return derive(source, view, error,
+                [&](const zj::View& old) { return zj::mask(old, copy_of(values, count, "values")); });
+}
+
 zj_status zj_view_normalize(const zj_view* source, const double* mean, const double* deviation,
                             size_t count, int32_t axis, const double* nan, zj_view** view,
                             zj_error* error) {

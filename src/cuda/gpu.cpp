@@ -88,10 +88,10 @@ class StreamLane final : public Lane {
     dynamic_cast<const EventFence&>(fence).hold_back(stream_.get());
   }
 
+  // By a kernel, because a copy engine's queue is full of uploads.
   void copy(std::uint8_t* to, const std::uint8_t* from, std::size_t size) override {
     queue(size, "copy a wave's tables", [&] {
-      return tune("KCOPY", 1) ? launch_copy(to, from, size, stream_.get())
-                              : cudaMemcpyAsync(to, from, size, cudaMemcpyDefault, stream_.get());
+      return launch_copy(to, from, size, stream_.get());
     });
   }
 
@@ -118,9 +118,11 @@ class StreamLane final : public Lane {
           [&] { return launch_join(streams, joins.data(), joins.size(), stream_.get()); });
   }
 
-  void place(std::span<const Tile> tiles) override {
+  void place(std::span<const Tile> tiles, bool staged) override {
+    // A kernel that asks for shared memory may have to wait until decoders leave the multiprocessor.
+    const std::size_t window = staged ? kWindowBytes : 0;
     queue(tiles.size(), "start placing",
-          [&] { return launch_place(tiles.data(), tiles.size(), stream_.get()); });
+          [&] { return launch_place(tiles.data(), tiles.size(), window, stream_.get()); });
   }
 
   bool poll() noexcept override {

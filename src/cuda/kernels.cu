@@ -6,7 +6,7 @@ namespace zj::cuda {
 namespace {
 
 __global__ void __launch_bounds__(kTileThreads, 4) place_kernel(const Tile* tiles) {
-  __shared__ std::uint64_t window[kWindowBytes / sizeof(std::uint64_t)];
+  extern __shared__ std::uint64_t window[];
   __shared__ RegionDim dims[kMaxRank];
   const Tile tile = tiles[blockIdx.x];
   const Target target = *tile.target.get();
@@ -106,8 +106,8 @@ cudaError_t launch_copy(void* to, const void* from, std::size_t size, cudaStream
   return cudaGetLastError();
 }
 
-cudaError_t launch_place(const Tile* tiles, std::size_t count, cudaStream_t stream) {
-  place_kernel<<<count, kTileThreads, 0, stream>>>(tiles);
+cudaError_t launch_place(const Tile* tiles, std::size_t count, std::size_t window_size, cudaStream_t stream) {
+  place_kernel<<<count, kTileThreads, window_size, stream>>>(tiles);
   return cudaGetLastError();
 }
 

@@ -15,6 +15,8 @@ namespace {
 constexpr std::uint64_t kSliceBytes = 8 * kMiB;
 /// Less than this is not worth waking another thread for.
 constexpr std::uint64_t kLeastSliceBytes = 256 * kKiB;
+/// Up to this many inner chunks are planned with their shard, and share batches with other shards.
+constexpr std::size_t kMostInline = 16;
 /// The first read of a Blosc chunk covers its table if blocks are at least this large.
 constexpr std::uint64_t kUsualLeastBlock = 32 * kKiB;
 
@@ -330,7 +332,7 @@ void Resolver::enter_shard(const VisitPtr& visit, std::shared_ptr<const Table> i
   level->offset = shard.extent.offset;
   level->index_shape = visit->index_shape();
   level->index = std::move(index);
-  if (count <= slice_size(*level)) {
+  if (count <= std::min(slice_size(*level), kMostInline)) {
     visit_slice(level, visit->slice, 0, count, visit->permit);
   } else {
     queue(visit->slice->feed(), level);

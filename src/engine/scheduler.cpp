@@ -87,8 +87,10 @@ void Scheduler::push(Batch batch) {
 
 void Scheduler::memory_freed() {
   ++frees_;
-  if (!any_refused_ || !any_refused_.exchange(false)) return;
+  if (!any_refused_) return;
   const std::scoped_lock lock(mutex_);
+  any_refused_ = false;
+  ++frees_;  // no refusal may outlast the flag
   wake_.notify_one();
 }
 

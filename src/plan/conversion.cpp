@@ -80,6 +80,18 @@ View astype(View view, Kind kind, std::size_t size) {
   return view;
 }
 
+View mask(View view, std::span<const double> values) {
+  const Number type = number_of(view);
+  if (type != Number::f32 && type != Number::f64) {
+    fail(ErrorCode::invalid_argument, "only float32 and float64 can be masked; convert {} first",
+         view.data_type.name);
+  }
+  for (const double value : values) {
+    append_step(view, {.from = type, .to = type, .masks = true, .nan = value});
+  }
+  return view;
+}
+
 View normalize(View view, std::span<const Scale> scales, int axis, std::optional<double> nan) {
   if (number_of(view) != Number::f64) view = astype(std::move(view), Kind::floating, 4);
   const Number type = number_of(view);

@@ -1,7 +1,8 @@
-// The arithmetic of `astype` and `normalize`. Both backends compile this one source, which uses
+// The arithmetic of `astype`, `mask` and `normalize`. Both backends compile this one source, which uses
 // only exactly rounded operations and makes every NaN the same, so they agree bit for bit.
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <cstring>
 
@@ -31,13 +32,15 @@ struct Scale {
   double deviation;
 };
 
-/// A cast from `from` to `to`, or where they are equal (f32 or f64), a normalisation.
+/// A cast from `from` to `to`, or where they are equal (f32 or f64), a mask or a normalisation.
 struct Step {
   Number from;
   Number to;
   /// Whether the element's channel picks its scale. At most one step of a conversion does.
   bool by_channel;
   bool replaces_nan;
+  /// Values equal to `nan` become NaN, and no others change.
+  bool masks;
   Scale scale;
   double nan;
 };
@@ -67,13 +70,14 @@ ZJ_HOST_DEVICE inline std::uint64_t bits_of(double value) {
 
 template <class Float>
 ZJ_HOST_DEVICE std::uint64_t normalize(const Step& step, Scale scale, Float value) {
+  if (step.masks) return bits_of(value == static_cast<Float>(step.nan) ? Float{NAN} : value);
   value = (value - static_cast<Float>(scale.mean)) / static_cast<Float>(scale.deviation);
   return bits_of(step.replaces_nan && value != value ? static_cast<Float>(step.nan) : value);
 }
 
 ZJ_HOST_DEVICE inline std::uint64_t saturate(double value, unsigned bits, bool is_signed) {
   const std::uint64_t most = ~std::uint64_t{0} >> (64 - bits + (is_signed ? 1 : 0));
-  const double beyond = 2 * static_cast<double>((most / 2) + 1);
+  const double beyond = 2 * static_cast<double>((most >> 1U) + 1);
   if (value != value) return 0;
   if (value >= beyond) return most;
   if (value >= 0) return static_cast<std::uint64_t>(value);

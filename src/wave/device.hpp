@@ -42,7 +42,8 @@ class Lane {
                       Bytes scratch) = 0;
   virtual void check(const StreamTable& streams, std::span<const Check> checks) = 0;
   virtual void join(const StreamTable& streams, std::span<const Join> joins) = 0;
-  virtual void place(std::span<const Tile> tiles) = 0;
+  /// `staged` says whether any tile needs a window.
+  virtual void place(std::span<const Tile> tiles, bool staged) = 0;
 
   /// Spins for a moment, and returns whether all the work has finished.
   [[nodiscard]] virtual bool poll() noexcept = 0;

@@ -114,6 +114,7 @@ void Wave::write_tables(const Parcel& parcel, std::uint8_t* work) {
   });
   for (std::size_t pass = 0; pass < kTilePasses; ++pass) {
     append(tiles_.at(pass), parcel.tiles.at(pass), [&](Tile& tile) {
+      staged_ |= tile.path == TilePath::staged;
       rebase(tile.target, targets);
       rebase(tile.block, blocks);
     });
@@ -171,7 +172,7 @@ void Wave::launch(Lane& lane, const Fence& gate, Arena::Lease device, Arena::Lea
     if (parcel.uploaded) lane.follow(*parcel.uploaded);
   }
 
-  lane.place(on_device(tiles_[kRealign]));
+  lane.place(on_device(tiles_[kRealign]), false);
   const Bytes scratch(device_.data() + scratch_offset_, size_ - scratch_offset_);
   for (std::size_t codec = 0; codec < kDeviceCodecs; ++codec) {
     const std::size_t count = loads_.at(codec).count;
@@ -181,10 +182,10 @@ void Wave::launch(Lane& lane, const Fence& gate, Arena::Lease device, Arena::Lea
   }
   lane.check(streams_from(0), on_device(checks_));
   lane.join(streams_from(0), on_device(joins_));
-  lane.place(on_device(tiles_[kFlatten]));
+  lane.place(on_device(tiles_[kFlatten]), false);
   lane.follow(gate);
-  lane.place(on_device(tiles_[kPlace]));
-  // Last, because a copy that waits for kernels can hold up the copies behind it.
+  lane.place(on_device(tiles_[kPlace]), staged_);
+  
   const std::size_t results = decoded_sizes_.offset;
   lane.copy(pinned_.data() + results, device_.data() + results, results_end_ - results);
 }

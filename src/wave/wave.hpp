@@ -78,6 +78,7 @@ class Wave {
   std::array<DecodeLoad, kDeviceCodecs> loads_{};
   std::array<std::size_t, kDeviceCodecs> next_stream_{};
   std::vector<Sequence> sequences_;
+  bool staged_ = false;
   std::size_t results_end_ = 0;
   std::size_t scratch_offset_ = 0;
   std::size_t size_ = 0;

@@ -121,9 +121,9 @@ class WaveBackend final : public Backend {
       input = uploader_.stage(batch.input_size);
     } else if (batch.route == Route::host_then_pages) {
       input = pageable_.try_acquire(batch.scratch_offset() + decoded_size(batch));
-    } else if ((output = uploader_.stage(decoded_size(batch)))) {
-      input = pageable_.try_acquire(batch.input_size);
-      if (!input) output->undo();
+    } else if (input = pageable_.try_acquire(batch.input_size); input) {
+      output = uploader_.stage(decoded_size(batch));
+      if (!output) input->undo();
     }
     if (!input || !output) return std::nullopt;
     return Room{.input = std::move(*input), .output = std::move(*output)};

@@ -122,12 +122,13 @@ class EmulatedLane final : public Lane {
     for (const Join& join : joins) join_stream(streams, join, 0, 1);
   }
 
-  void place(std::span<const Tile> tiles) override {
+  void place(std::span<const Tile> tiles, bool staged) override {
+    std::vector<std::uint64_t> window(staged ? kWindowBytes / 8 : 0);
     for (const Tile& tile : tiles) {
       const Target& target = *tile.target.get();
-      for (std::uint32_t i = 0; i < kTileThreads; ++i) stage_tile(tile, window_.data(), i);
+      for (std::uint32_t i = 0; i < kTileThreads; ++i) stage_tile(tile, window.data(), i);
       for (std::uint32_t i = 0; i < kTileThreads; ++i) {
-        place_tile(tile, target, target.dims.get(), window_.data(), i);
+        place_tile(tile, target, target.dims.get(), window.data(), i);
       }
     }
   }
@@ -137,7 +138,7 @@ class EmulatedLane final : public Lane {
   void wait() override {}
 
  private:
-  std::vector<std::uint64_t> window_ = std::vector<std::uint64_t>(kWindowBytes / 8);
+  
   bool prompt_ = false;
 };
 
