@@ -15,7 +15,7 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
-# Without contraction, the filters' float arithmetic rounds as NumPy's does.
+# Without contraction, the arithmetic of filters and conversions rounds as NumPy's does.
 add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-ffp-contract=off>"
                     "$<$<COMPILE_LANGUAGE:C,CXX>:-Wno-missing-field-initializers>")
 if(ZARRJET_SANITIZE)
@@ -57,6 +57,7 @@ if(ZARRJET_CUDA)
   find_package(CUDAToolkit 12 REQUIRED)
   zj_add_layer(cuda zj_wave CUDA::cudart_static ${CMAKE_DL_LIBS})
   set_target_properties(zj_cuda PROPERTIES CUDA_STANDARD 20 CUDA_VISIBILITY_PRESET hidden)
+  target_compile_options(zj_cuda PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--fmad=false>)
 else()
   add_library(zj_cuda STATIC src/cuda/absent/gpu.cpp)
   target_link_libraries(zj_cuda PUBLIC zj_wave)

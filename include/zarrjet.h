@@ -246,7 +246,8 @@ ZJ_API zj_status zj_view_concat(const zj_view* const* views, size_t count, int32
                                 zj_view** view, zj_error* error);
 
 /* Each call below makes a new view, whose values are those of `source` after the operation. A read
- * does all of them in the one pass that writes the destination. Negative axes count from the end. */
+ * does all of them in the one pass that writes the destination. Negative axes count from the end.
+ */
 
 /* An outer selection, as zj_view_select. `source` may not hold points. */
 ZJ_API zj_status zj_view_index(const zj_view* source, const zj_selector* selectors, size_t count,
@@ -269,8 +270,8 @@ typedef enum zj_pad_mode {
   ZJ_PAD_SYMMETRIC = 4
 } zj_pad_mode;
 
-/* Adds `before[i]` and `after[i]` elements to each axis. For ZJ_PAD_CONSTANT, `value` is one element
- * of the view's data type, which is copied, or NULL for zeros. */
+/* Adds `before[i]` and `after[i]` elements to each axis. For ZJ_PAD_CONSTANT, `value` is one
+ * element of the view's data type, which is copied, or NULL for zeros. */
 ZJ_API zj_status zj_view_pad(const zj_view* source, const int64_t* before, const int64_t* after,
                              int32_t mode, const void* value, zj_view** view, zj_error* error);
 /* Converts between bool, integers and floats; `kind` is a zj_kind. Floats round to nearest even,
@@ -282,6 +283,9 @@ ZJ_API zj_status zj_view_astype(const zj_view* source, int32_t kind, size_t size
  * type, become NaN. */
 ZJ_API zj_status zj_view_mask(const zj_view* source, const double* values, size_t count,
                               zj_view** view, zj_error* error);
+/* x * scale + offset in a float32 or float64 view, as two operations in that type. */
+ZJ_API zj_status zj_view_rescale(const zj_view* source, double scale, double offset, zj_view** view,
+                                 zj_error* error);
 /* (x - mean) / deviation in float32, or in float64 for a float64 view, which is then the data type.
  * Both lists have `count` values: one, or one per index of `axis`. Unless `nan` is NULL, a NaN
  * result is replaced by it. */

@@ -168,6 +168,14 @@ class View {
     return derive(zj_view_astype, kind, size);
   }
 
+  [[nodiscard]] View mask(std::span<const double> values) const {
+    return derive(zj_view_mask, values.data(), values.size());
+  }
+
+  [[nodiscard]] View rescale(double scale, double offset) const {
+    return derive(zj_view_rescale, scale, offset);
+  }
+
   /// Both lists have one value, or one for each index of `axis`. `nan` replaces a NaN result.
   [[nodiscard]] View normalize(std::span<const double> mean, std::span<const double> deviation,
                                std::int32_t axis = 0, std::optional<double> nan = {}) const {

@@ -168,6 +168,10 @@ void bind_view(nb::module_& module) {
   module.def("transpose", &transpose);
   module.def("pad", &pad);
   module.def("astype", &astype);
+  module.def("mask", [](const View& source, const std::vector<double>& values) {
+    return source.mask(values);
+  });
+  module.def("rescale", &View::rescale);
   module.def("normalize", &normalize, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none());
 }
 

@@ -102,6 +102,14 @@ class View:
             return self
         return self._convert("astype", *_operands.kind_and_size(name))
 
+    def mask(self, *values: float) -> View:
+        """NaN in place of each of `values`, in a float32 or float64 view."""
+        return self._convert("mask", tuple(map(float, values)))
+
+    def rescale(self, scale: float = 1.0, offset: float = -0.0) -> View:
+        """`x * scale + offset` in a float32 or float64 view, rounded as NumPy would."""
+        return self._convert("rescale", float(scale), float(offset))
+
     def normalize(
         self, mean: Any, std: Any, axis: int | None = None, nan: float | None = None
     ) -> View:

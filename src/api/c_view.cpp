@@ -164,8 +164,15 @@ zj_status zj_view_astype(const zj_view* source, int32_t kind, size_t size, zj_vi
 
 zj_status zj_view_mask(const zj_view* source, const double* values, size_t count, zj_view** view,
                        zj_error* error) {
+  return derive(source, view, error, [&](const zj::View& old) {
+    return zj::mask(old, copy_of(values, count, "values"));
+  });
+}
+
+zj_status zj_view_rescale(const zj_view* source, double scale, double offset, zj_view** view,
+                          zj_error* error) {
   return derive(source, view, error,
-                [&](const zj::View& old) { return zj::mask(old, copy_of(values, count, "values")); });
+                [&](const zj::View& old) { return zj::rescale(old, scale, offset); });
 }
 
 zj_status zj_view_normalize(const zj_view* source, const double* mean, const double* deviation,

@@ -90,9 +90,7 @@ class StreamLane final : public Lane {
 
   // By a kernel, because a copy engine's queue is full of uploads.
   void copy(std::uint8_t* to, const std::uint8_t* from, std::size_t size) override {
-    queue(size, "copy a wave's tables", [&] {
-      return launch_copy(to, from, size, stream_.get());
-    });
+    queue(size, "copy a wave's tables", [&] { return launch_copy(to, from, size, stream_.get()); });
   }
 
   void decode(DeviceCodec codec, const StreamTable& streams, std::size_t count,
@@ -119,7 +117,8 @@ class StreamLane final : public Lane {
   }
 
   void place(std::span<const Tile> tiles, bool staged) override {
-    // A kernel that asks for shared memory may have to wait until decoders leave the multiprocessor.
+    // A kernel that asks for shared memory may have to wait until decoders leave the
+    // multiprocessor.
     const std::size_t window = staged ? kWindowBytes : 0;
     queue(tiles.size(), "start placing",
           [&] { return launch_place(tiles.data(), tiles.size(), window, stream_.get()); });

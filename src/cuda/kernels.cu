@@ -106,7 +106,8 @@ cudaError_t launch_copy(void* to, const void* from, std::size_t size, cudaStream
   return cudaGetLastError();
 }
 
-cudaError_t launch_place(const Tile* tiles, std::size_t count, std::size_t window_size, cudaStream_t stream) {
+cudaError_t launch_place(const Tile* tiles, std::size_t count, std::size_t window_size,
+                         cudaStream_t stream) {
   place_kernel<<<count, kTileThreads, window_size, stream>>>(tiles);
   return cudaGetLastError();
 }

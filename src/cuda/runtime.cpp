@@ -60,7 +60,9 @@ void check(cudaError_t status, std::string_view action) {
   cudaGetLastError();  // so that the next launch does not report it again
   fail(status == cudaErrorMemoryAllocation ? ErrorCode::out_of_memory : ErrorCode::device,
        "cannot {}: {} ({}){}", action, cudaGetErrorString(status), cudaGetErrorName(status),
-       status == cudaErrorInitializationError ? "; CUDA cannot be used in a forked child, so if this is one, start it with the 'spawn' method" : "");
+       status == cudaErrorInitializationError ? "; CUDA cannot be used in a forked child, so if "
+                                                "this is one, start it with the 'spawn' method"
+                                              : "");
 }
 
 int device_count() {

@@ -43,7 +43,7 @@ void convert_on_host(const Conversion& conversion, std::span<std::uint64_t> valu
                      const std::int64_t* channels) {
   const Scale* scales = conversion.scales ? conversion.scales->data() : nullptr;
   for (const Step step : conversion.steps) {
-    if (step.from != step.to) {
+    if (step.operation == Operation::cast) {
       cast(step.from, step.to, values);
       continue;
     }

@@ -48,6 +48,15 @@ Number number_of(const View& view) {
        view.data_type.name);
 }
 
+Number float_of(const View& view, const char* what) {
+  const Number type = number_of(view);
+  if (type != Number::f32 && type != Number::f64) {
+    fail(ErrorCode::invalid_argument, "only float32 and float64 can be {}; convert {} first", what,
+         view.data_type.name);
+  }
+  return type;
+}
+
 void append_step(View& view, const Step& step,
                  const std::shared_ptr<const std::vector<Scale>>& scales = nullptr) {
   const NumberInfo& type = kNumbers.at(static_cast<std::size_t>(step.to));
@@ -76,26 +85,35 @@ View astype(View view, Kind kind, std::size_t size) {
   const Number from = number_of(view);
   const auto to = number_of(kind, size);
   if (!to) fail(ErrorCode::unsupported, "a view converts only to bool, an integer or a float");
-  append_step(view, {.from = from, .to = *to});
+  append_step(view, {.operation = Operation::cast, .from = from, .to = *to});
   return view;
 }
 
 View mask(View view, std::span<const double> values) {
-  const Number type = number_of(view);
-  if (type != Number::f32 && type != Number::f64) {
-    fail(ErrorCode::invalid_argument, "only float32 and float64 can be masked; convert {} first",
-         view.data_type.name);
-  }
+  const Number type = float_of(view, "masked");
   for (const double value : values) {
-    append_step(view, {.from = type, .to = type, .masks = true, .nan = value});
+    append_step(view, {.operation = Operation::mask, .from = type, .to = type, .value = value});
   }
+  return view;
+}
+
+View rescale(View view, double scale, double offset) {
+  const Number type = float_of(view, "rescaled");
+  append_step(view, {.operation = Operation::rescale,
+                     .from = type,
+                     .to = type,
+                     .scale = {.mean = offset, .deviation = scale}});
   return view;
 }
 
 View normalize(View view, std::span<const Scale> scales, int axis, std::optional<double> nan) {
   if (number_of(view) != Number::f64) view = astype(std::move(view), Kind::floating, 4);
   const Number type = number_of(view);
-  Step step{.from = type, .to = type, .replaces_nan = nan.has_value(), .nan = nan.value_or(0)};
+  Step step{.operation = Operation::normalize,
+            .from = type,
+            .to = type,
+            .replaces_nan = nan.has_value(),
+            .value = nan.value_or(0)};
   if (scales.size() == 1) {
     step.scale = scales.front();
     append_step(view, step);

@@ -14,6 +14,8 @@ View astype(View view, Kind kind, std::size_t size);
 /// Elements that equal one of `values` become NaN.
 View mask(View view, std::span<const double> values);
 
+View rescale(View view, double scale, double offset);
+
 /// `scales` has one entry, or one for each index of `axis`.
 View normalize(View view, std::span<const Scale> scales, int axis, std::optional<double> nan);
 

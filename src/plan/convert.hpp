@@ -1,4 +1,4 @@
-// The arithmetic of `astype`, `mask` and `normalize`. Both backends compile this one source, which uses
+// The arithmetic of converted views. Both backends compile this one source, which uses
 // only exactly rounded operations and makes every NaN the same, so they agree bit for bit.
 #pragma once
 
@@ -32,17 +32,26 @@ struct Scale {
   double deviation;
 };
 
-/// A cast from `from` to `to`, or where they are equal (f32 or f64), a mask or a normalisation.
+enum class Operation : std::uint8_t {
+  cast,
+  /// (x - scale.mean) / scale.deviation, and then `value` in place of NaN if `replaces_nan`.
+  normalize,
+  /// x * scale.deviation + scale.mean, rounded twice.
+  rescale,
+  /// NaN in place of `value`.
+  mask,
+};
+
+/// For all but a cast, `from` and `to` are both f32 or both f64.
 struct Step {
+  Operation operation;
   Number from;
   Number to;
   /// Whether the element's channel picks its scale. At most one step of a conversion does.
   bool by_channel;
   bool replaces_nan;
-  /// Values equal to `nan` become NaN, and no others change.
-  bool masks;
   Scale scale;
-  double nan;
+  double value;
 };
 
 namespace convert {
@@ -69,10 +78,14 @@ ZJ_HOST_DEVICE inline std::uint64_t bits_of(double value) {
 }
 
 template <class Float>
-ZJ_HOST_DEVICE std::uint64_t normalize(const Step& step, Scale scale, Float value) {
-  if (step.masks) return bits_of(value == static_cast<Float>(step.nan) ? Float{NAN} : value);
-  value = (value - static_cast<Float>(scale.mean)) / static_cast<Float>(scale.deviation);
-  return bits_of(step.replaces_nan && value != value ? static_cast<Float>(step.nan) : value);
+ZJ_HOST_DEVICE std::uint64_t compute(const Step& step, Scale scale, Float x) {
+  const auto mean = static_cast<Float>(scale.mean);
+  const auto deviation = static_cast<Float>(scale.deviation);
+  const auto value = static_cast<Float>(step.value);
+  if (step.operation == Operation::mask) return bits_of(x == value ? Float{NAN} : x);
+  if (step.operation == Operation::rescale) return bits_of((x * deviation) + mean);
+  x = (x - mean) / deviation;
+  return bits_of(step.replaces_nan && x != x ? value : x);
 }
 
 ZJ_HOST_DEVICE inline std::uint64_t saturate(double value, unsigned bits, bool is_signed) {
@@ -183,10 +196,11 @@ ZJ_HOST_DEVICE inline std::uint64_t narrow(Number wide, Number to, std::uint64_t
 /// `channel` points to the element's scale, and is read only if the step is `by_channel`.
 ZJ_HOST_DEVICE inline std::uint64_t apply(const Step& step, const Scale* channel,
                                           std::uint64_t bits) {
-  if (step.from != step.to) return narrow(widest(step.from), step.to, widen(step.from, bits));
+  if (step.operation == Operation::cast)
+    return narrow(widest(step.from), step.to, widen(step.from, bits));
   const Scale scale = step.by_channel ? *channel : step.scale;
-  return step.to == Number::f32 ? normalize(step, scale, as_float(bits))
-                                : normalize(step, scale, bits_as<double>(bits));
+  return step.to == Number::f32 ? compute(step, scale, as_float(bits))
+                                : compute(step, scale, bits_as<double>(bits));
 }
 
 }  // namespace convert

@@ -185,7 +185,7 @@ void Wave::launch(Lane& lane, const Fence& gate, Arena::Lease device, Arena::Lea
   lane.place(on_device(tiles_[kFlatten]), false);
   lane.follow(gate);
   lane.place(on_device(tiles_[kPlace]), staged_);
-  
+
   const std::size_t results = decoded_sizes_.offset;
   lane.copy(pinned_.data() + results, device_.data() + results, results_end_ - results);
 }

@@ -93,10 +93,12 @@ void WaveRunner::seal(const Pass& pass, bool here) noexcept {
 bool WaveRunner::is_ready(const Queue& queue) const {
   if (idle_lanes_.empty()) return false;
   // A large read takes larger waves, so that the lanes hold enough of it to hide their latency.
-  const std::uint64_t load = std::max<std::uint64_t>(kWaveLoad, queue.pass->request->size() / tune("SPLIT", 8));
+  const std::uint64_t load =
+      std::max<std::uint64_t>(kWaveLoad, queue.pass->request->size() / tune("SPLIT", 8));
   // Uploads come at the pace of the bus, and should not wait to fill the largest wave.
   const std::size_t waves = queue.uploaded > 0 ? 2 * kLeastWaves : kLeastWaves;
-  return queue.sealed || queue.load >= (queue.uploaded > 0 ? load : tune("RES", 2) * load) || queue.footprint >= work_.budget() / waves ||
+  return queue.sealed || queue.load >= (queue.uploaded > 0 ? load : tune("RES", 2) * load) ||
+         queue.footprint >= work_.budget() / waves ||
          queue.uploaded >= landing_budget_ / (2 * kLeastWaves) ||
          (pressure_ && idle_lanes_.size() == lanes_.size());
 }

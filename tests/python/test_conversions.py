@@ -1,4 +1,4 @@
-"""astype and normalize."""
+"""astype, mask, rescale and normalize."""
 
 import ml_dtypes
 import numpy as np
@@ -190,3 +190,18 @@ def test_absent_chunks_are_converted_too(backend, tmp_path):
 def test_bad_moments(host_view, mean, std, axis, message):
     with pytest.raises(zj.ArgumentError, match=message):
         host_view.normalize(mean, std, axis)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_mask_and_rescale_round_as_numpy_does(view, dtype):
+    values, real = VALUES.astype(dtype), np.dtype(dtype).type
+    marks = values[0, 0, :2]
+    expected = np.where(np.isin(values, marks), np.nan, values) * real(0.1) + real(273.15)
+    assert_equal(view.astype(dtype).mask(*marks).rescale(0.1, 273.15).read(), expected)
+
+
+def test_only_floats_are_masked_or_rescaled(host_view):
+    with pytest.raises(zj.ArgumentError, match="can be masked; convert int16 first"):
+        host_view.astype("int16").mask(0)
+    with pytest.raises(zj.ArgumentError, match="can be rescaled; convert int16 first"):
+        host_view.astype("int16").rescale(2)

@@ -468,21 +468,25 @@ def test_view_concatenates_upper_air_surface_and_static_variables(store, expecte
     assert_same(view(lazy, concat="level").read(), joined)
 
 
+UNVIEWABLE = {"float16", "complex", "integer scale", "duration"}
+
+
 @pytest.mark.parametrize("coding", CODINGS)
 def test_view_decodes_or_refuses(tmp_path, coding):
     path = write_coding(tmp_path, coding)
     lazy, expected = CPU.open(path).x, open_stock(path).x.values
-    viewable = {"scale", "scaled float", "unsigned", "unsigned float", "bool", "missing text"}
-    if coding in viewable | {"missing NaN", "missing beyond float32", "missing between float32s"}:
-        np.testing.assert_allclose(view(lazy).read(), expected, rtol=2e-7, strict=True)
-    else:
+    if coding in UNVIEWABLE:
         with pytest.raises(zj.UnsupportedError, match=r"'x' .* Read it through xarray"):
             view(lazy)
+    else:
+        np.testing.assert_array_equal(view(lazy).read(), expected, strict=True)
 
 
 def test_view_of_packed_variables(store, expected, device):
     dataset = Place(device, None).open(store, mask_and_scale={"t": False})
-    np.testing.assert_allclose(to_numpy(view(dataset.skin).read()), expected.skin, rtol=1e-15)
+    np.testing.assert_array_equal(to_numpy(view(dataset.skin).read()), expected.skin)
+    masked = view(Place(device, None).open(store).t).read()
+    np.testing.assert_array_equal(to_numpy(masked), expected.t.values, strict=True)
     assert_same(view(dataset.t).read(), zarr.open_array(store / "t")[:])
 
 

@@ -30,7 +30,7 @@ def view(
             that lacks it takes one position.
 
     Raises:
-        UnsupportedError: A variable marks missing data with a number other than NaN.
+        UnsupportedError: A variable is masked or scaled in a type other than float32 or float64.
     """
     if isinstance(selection, xr.DataArray):
         if axis is not None or concat is not None:

@@ -61,22 +61,18 @@ class Decoding:
 
     def fuse(self, view: View, name: str) -> View:
         """The decoded form of `view`, which holds stored values of the variable `name`."""
-        if self.sentinels:
-            raise UnsupportedError(
-                f"{name} marks missing data with {', '.join(map(str, self.sentinels))}, which a "
-                "View cannot turn into NaN. Read it through xarray, or open the dataset with "
-                f"mask_and_scale={{{name}: False}} to get its stored values."
-            )
         view = cast(view, self.packed)
-        if self.scale is not None or self.offset is not None:
-            scale = 1.0 if self.scale is None else self.scale.item()
-            offset = 0.0 if self.offset is None else self.offset.item()
-            if scale == 0 or self.working.kind != "f":
+        factors = {"scale": self.scale, "offset": self.offset}
+        given = {key: factor for key, factor in factors.items() if factor is not None}
+        if self.sentinels or given:
+            if self.working not in (np.float32, np.float64):
                 raise UnsupportedError(
-                    f"a View cannot scale {name} by {scale} as {self.working}. "
-                    "Read it through xarray."
+                    f"a View masks and scales in float32 or float64, and {name} needs "
+                    f"{self.working}. Read it through xarray."
                 )
-            view = cast(view, np.dtype(np.float64)).normalize(-offset / scale, 1 / scale)
+            view = cast(view, self.working).mask(*self.sentinels)
+        if given:
+            view = view.rescale(**given)
         return cast(view, self.dtype)
 
 

@@ -138,7 +138,6 @@ class EmulatedLane final : public Lane {
   void wait() override {}
 
  private:
-  
   bool prompt_ = false;
 };
 
