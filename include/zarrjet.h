@@ -72,10 +72,12 @@ typedef enum zj_decoder {
 typedef struct zj_context_options {
   size_t struct_size;
   int32_t device;
-  int32_t decoder;      /* a zj_decoder */
-  int32_t threads;      /* 0: one per core that the process may use */
-  uint64_t gpu_memory;  /* bytes of working memory; 0: 4 GiB or a quarter of the GPU, if less */
-  uint64_t host_memory; /* bytes of working memory; 0: 1 GiB */
+  int32_t decoder; /* a zj_decoder */
+  int32_t threads; /* 0: one per core that the process may use */
+  /* Bytes of working memory. 0: 4 GiB, or 8 GiB with a gpu_cache, and at most a quarter of the GPU.
+   */
+  uint64_t gpu_memory;
+  uint64_t host_memory; /* likewise; 0: 1 GiB */
   /* Files to try for nvCOMP before the loader's search path, separated by ':'. */
   const char* nvcomp_paths;
   /* Bytes of stored data to keep for later reads, beside the working memory; 0: none. */

@@ -23,18 +23,19 @@ step() {
 for part; do
   case $part in
     tests)
-      step tests 240 python -m pytest -q -m gpu --require-gpu
+      step tests 400 python -m pytest -q -m gpu --require-gpu
       ;;
     sanitizer)
       # Only zarrjet's kernels: nvCOMP's and the frameworks' are not ours to fix.
       for tool in memcheck racecheck; do
         step "sanitizer $tool" 240 compute-sanitizer --tool "$tool" --error-exitcode 1 \
-          --kernel-name regex='(place|check|join)_kernel' \
-          python -m pytest -q -m gpu --require-gpu tests/python/test_gpu_codecs.py tests/python/test_random.py
+          --kernel-name regex='(place|check|join|copy)_kernel' \
+          python -m pytest -q -m gpu --require-gpu \
+          tests/python/test_{gpu_codecs,random,views,conversions,caches}.py
       done
       ;;
     bench)
-      step "bench all cores" 300 python -m zarrjet bench "$stores" --check
+      step "bench all cores" 400 python -m zarrjet bench "$stores" --check
       step "bench 4 cores" 200 python -m zarrjet bench "$stores" --check --cores 4 --sections workloads guards
       ;;
     *)

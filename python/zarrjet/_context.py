@@ -54,7 +54,8 @@ class Context:
         device: "cpu", "cuda", "cuda:N" or an index. None takes the current GPU or, where there is
             none, the CPU, with a warning.
         gpu_memory: The bound on working GPU memory, as bytes or as text such as "4GiB". Results
-            do not count. The default is 4 GiB, or a quarter of the GPU if that is less.
+            do not count. The default is 4 GiB, or 8 GiB with a `gpu_cache`, and at most a quarter
+            of the GPU.
         host_memory: The bound on working host memory. The default is 1 GiB.
         threads: The default is one for each core that the process may use.
         decoder: "auto" decodes each stream where it finishes first. "nvcomp" uses the GPU for

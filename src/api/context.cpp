@@ -80,7 +80,11 @@ Context::Context(ContextOptions options) : options_(std::move(options)) {
   }
   if (options_.threads == 0) options_.threads = usable_cores();
   if (options_.host_memory == 0) options_.host_memory = kGiB;
-  if (options_.gpu_memory == 0) options_.gpu_memory = std::min(4 * kGiB, gpu_.memory / 4);
+  if (options_.gpu_memory == 0) {
+    // From a cache the decoders set the pace, and theirs grows with the bytes that they have in
+    // hand.
+    options_.gpu_memory = std::min((options_.gpu_cache > 0 ? 8 : 4) * kGiB, gpu_.memory / 4);
+  }
   engine_ = start_engine();
 }
 

@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "base/error.hpp"
-#include "base/tune.hpp"
 #include "cuda/kernels.hpp"
 #include "cuda/nvcomp.hpp"
 #include "cuda/runtime.hpp"
@@ -18,7 +17,7 @@ namespace cuda {
 namespace {
 
 /// Copies on one stream leave the bus idle between them.
-#define kUploadStreams tune("STREAMS", 8)
+constexpr std::size_t kUploadStreams = 8;
 constexpr std::chrono::microseconds kPollTime(200);
 
 class EventPool {
@@ -82,7 +81,7 @@ class StreamLane final : public Lane {
       : gpu_(gpu),
         nvcomp_(nvcomp),
         stream_(make_stream()),
-        end_(make_event(tune("SPIN", 0) ? 0 : cudaEventBlockingSync)) {}
+        end_(make_event(cudaEventBlockingSync)) {}
 
   void follow(const Fence& fence) override {
     dynamic_cast<const EventFence&>(fence).hold_back(stream_.get());
@@ -96,14 +95,7 @@ class StreamLane final : public Lane {
   void decode(DeviceCodec codec, const StreamTable& streams, std::size_t count,
               Bytes scratch) override {
     const Gpu::Scope scope(gpu_);
-    timed_ = tune("TRACE", 0);  // TIMING
-    if (timed_) {
-      if (!t_[0])
-        for (auto& e : t_) cudaEventCreate(&e);
-      cudaEventRecord(t_[0], stream_.get());
-    }  // TIMING
     nvcomp_->decode(codec, streams, count, scratch, stream_.get());
-    if (timed_) cudaEventRecord(t_[1], stream_.get());  // TIMING
   }
 
   void check(const StreamTable& streams, std::span<const Check> checks) override {
@@ -135,16 +127,8 @@ class StreamLane final : public Lane {
 
   void wait() override {
     const Gpu::Scope scope(gpu_);
-    if (timed_) cudaEventRecord(t_[2], stream_.get());  // TIMING
     cuda::check(cudaEventRecord(end_.get(), stream_.get()), "finish a wave");
     cuda::check(cudaEventSynchronize(end_.get()), "finish a wave");
-    if (std::exchange(timed_, false)) {
-      float a, b;
-      cudaEventElapsedTime(&a, t_[0], t_[1]);
-      cudaEventElapsedTime(&b, t_[1], t_[2]);
-      TRACE("decode", a * 1000, (size_t)(Lane*)this);
-      TRACE("place", b * 1000, (size_t)(Lane*)this);
-    }  // TIMING
   }
 
  private:
@@ -159,8 +143,6 @@ class StreamLane final : public Lane {
   const Nvcomp* nvcomp_;
   Stream stream_;
   Event end_;
-  bool timed_ = false;
-  cudaEvent_t t_[3] = {};  // TIMING
 };
 
 class CudaDevice final : public Device {

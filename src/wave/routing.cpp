@@ -5,6 +5,43 @@
 namespace zj {
 namespace {
 
+/// A unit needs up to this many times its decoded size on the device: the output, zstd's scratch of
+/// three times that, and a realigned or flattened copy.
+constexpr std::uint64_t kWorkFactor = 6;
+/// Well inside what every nvCOMP decoder takes.
+constexpr std::uint64_t kLargestStream = 1 * kGiB;
+constexpr std::uint64_t kLargestHostUpload = 8 * kMiB;
+
+/// A read, judged by one of its chunks.
+struct Workload {
+  StreamCodec codec;
+  /// Decoded bytes of one stream, and of the whole read.
+  double stream_size;
+  double total_size;
+  /// Stored bytes over decoded bytes.
+  double ratio;
+};
+
+/// What the decoder would see of a leaf. A whole Blosc chunk shows that only once it is fetched.
+Workload workload_of(const Leaf& leaf, const Layout& layout) {
+  constexpr double kUsualBloscStream = 128 * kKiB;
+  const auto size = static_cast<double>(leaf.decoded_size);
+  switch (layout.compressor) {
+    case Compressor::blosc:
+      if (const std::uint32_t block = leaf.blosc.block_size; block != 0) {
+        const std::uint32_t stream = block / leaf.blosc.stream_count(block);
+        return {.codec = leaf.blosc.codec(), .stream_size = static_cast<double>(stream)};
+      }
+      return {.codec = StreamCodec::zstd, .stream_size = std::min(size, kUsualBloscStream)};
+    case Compressor::zstd:
+      return {.codec = StreamCodec::zstd, .stream_size = size};
+    case Compressor::lz4:
+      return {.codec = StreamCodec::lz4, .stream_size = size};
+    default:
+      return {.codec = StreamCodec::zlib, .stream_size = size};
+  }
+}
+
 /// Milliseconds per decoded megabyte, measured with nvCOMP 5.1 on an H100 and on its host.
 struct Costs {
   /// For one core among many that are busy.
@@ -35,8 +72,6 @@ constexpr double kLaunchMs = 0.5;
 /// However many threads decode, their output must cross the bus.
 constexpr double kBusCost = 0.04;
 
-}  // namespace
-
 bool device_finishes_first(const Workload& workload, std::size_t threads) {
   const Costs costs = costs_of(workload.codec, std::min(workload.ratio, 1.0));
   const double total = workload.total_size / 1e6;
@@ -46,6 +81,57 @@ bool device_finishes_first(const Workload& workload, std::size_t threads) {
   const double host = total * std::max(costs.host / busy, kBusCost);
   const double latency = kLaunchMs + (start * kStartCost) + ((stream - start) * costs.stream);
   return latency + (total * costs.device) < host;
+}
+
+}  // namespace
+
+Route Router::route(const Pass& pass, const Leaf& leaf, const Units& units, double leaves) const {
+  if (units.units.front().kind == UnitKind::plain) return Route::device;
+  std::uint64_t decoded = 0;
+  std::uint64_t largest_decoded = 0;
+  std::uint64_t largest_stored = 0;
+  for (const Unit& unit : units.units) {
+    decoded += unit.decoded.size;
+    largest_decoded = std::max(largest_decoded, unit.decoded.size);
+    largest_stored = std::max(largest_stored, unit.stored.size);
+  }
+  const Route host = host_route(largest_decoded);
+  const auto& layout = leaf.chain->layout();
+  if (!layout || pass.host_only || options_.decoder == Decoder::host ||
+      largest_stored > largest_upload_ ||
+      largest_decoded > std::min(kLargestStream, options_.work_memory() / kWorkFactor)) {
+    return host;
+  }
+  if (layout->compressor == Compressor::none) return Route::device;
+  Workload workload = workload_of(leaf, *layout);
+  if (!has_decoders_ || workload.codec == StreamCodec::blosclz) return host;
+  // What the device decodes stays compressed in its cache, so a cache counts as a large read.
+  workload.total_size =
+      std::max(leaves * static_cast<double>(decoded), options_.cache_memory > 0 ? 1e9 : 0);
+  workload.ratio = static_cast<double>(leaf.extent.size) / static_cast<double>(leaf.decoded_size);
+  const bool on_device =
+      options_.decoder == Decoder::nvcomp || device_finishes_first(workload, options_.threads);
+  return on_device ? Route::device : host;
+}
+
+Route Router::host_route(std::uint64_t decoded_size) const {
+  const bool fits = decoded_size <= std::min(kLargestHostUpload, largest_upload_ / 2);
+  return fits ? Route::host : Route::host_then_pages;
+}
+
+BatchLimits Router::limits(Route route) const {
+  switch (route) {
+    case Route::device:
+    case Route::resident:
+      // Large enough to make the driver's cost per copy small, and still the size of a core's
+      // cache.
+      return {.input_size = 2 * kMiB,
+              .load = std::min(8 * kMiB, options_.work_memory() / (4 * kWorkFactor))};
+    case Route::host:
+      return {.input_size = 512 * kKiB, .load = 512 * kKiB};
+    default:
+      return {};  // each unit alone
+  }
 }
 
 }  // namespace zj

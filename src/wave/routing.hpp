@@ -1,23 +1,29 @@
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 
-#include "codec/streams.hpp"
+#include "engine/batch.hpp"
+#include "wave/options.hpp"
 
 namespace zj {
 
-/// A read, judged by one of its chunks.
-struct Workload {
-  StreamCodec codec;
-  /// Decoded bytes of one stream, and of the whole read.
-  double stream_size;
-  double total_size;
-  /// Stored bytes over decoded bytes.
-  double ratio;
-};
+/// Chooses where units are decoded, and how many make a batch.
+class Router {
+ public:
+  Router(const WaveOptions& options, bool has_decoders, std::uint64_t largest_upload)
+      : options_(options), has_decoders_(has_decoders), largest_upload_(largest_upload) {}
 
-/// Whether the GPU would finish the read before `threads` host threads.
-bool device_finishes_first(const Workload& workload, std::size_t threads);
+  /// As `Backend::route`.
+  [[nodiscard]] Route route(const Pass& pass, const Leaf& leaf, const Units& units,
+                            double leaves) const;
+  /// For a unit that the host must decode.
+  [[nodiscard]] Route host_route(std::uint64_t decoded_size) const;
+  [[nodiscard]] BatchLimits limits(Route route) const;
+
+ private:
+  WaveOptions options_;
+  bool has_decoders_;
+  std::uint64_t largest_upload_;
+};
 
 }  // namespace zj

@@ -3,15 +3,13 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/tune.hpp"
-
 namespace zj {
 
 Uploader::Uploader(Device& device, Intake& intake, Stats& stats, const WaveOptions& options)
     : device_(device),
       intake_(intake),
       stats_(stats),
-      ring_length_(tune("RING", std::clamp<std::size_t>(options.threads, 4, 16))),
+      ring_length_(std::clamp<std::size_t>(options.threads, 4, 16)),
       pinned_(
           options.pinned_memory, [&device](std::size_t n) { return device.allocate_pinned(n); },
           stats.host_memory, [&intake] { intake.memory_freed(); }),

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/tune.hpp"
 #include "engine/host_decode.hpp"
 #include "wave/parcel_builder.hpp"
 #include "wave/routing.hpp"
@@ -12,33 +11,7 @@
 namespace zj {
 namespace {
 
-/// A unit needs up to this many times its decoded size on the device: the output, zstd's scratch of
-/// three times that, and a realigned or flattened copy.
-constexpr std::uint64_t kWorkFactor = 6;
-/// Well inside what every nvCOMP decoder takes.
-constexpr std::uint64_t kLargestStream = 1 * kGiB;
-constexpr std::uint64_t kLargestHostUpload = 8 * kMiB;
 constexpr std::uint64_t kUploadAlignment = 64;
-
-/// What the decoder would see of a leaf. A whole Blosc chunk shows that only once it is fetched.
-Workload workload_of(const Leaf& leaf, const Layout& layout) {
-  constexpr double kUsualBloscStream = 128 * kKiB;
-  const auto size = static_cast<double>(leaf.decoded_size);
-  switch (layout.compressor) {
-    case Compressor::blosc:
-      if (const std::uint32_t block = leaf.blosc.block_size; block != 0) {
-        const std::uint32_t stream = block / leaf.blosc.stream_count(block);
-        return {.codec = leaf.blosc.codec(), .stream_size = static_cast<double>(stream)};
-      }
-      return {.codec = StreamCodec::zstd, .stream_size = std::min(size, kUsualBloscStream)};
-    case Compressor::zstd:
-      return {.codec = StreamCodec::zstd, .stream_size = size};
-    case Compressor::lz4:
-      return {.codec = StreamCodec::lz4, .stream_size = size};
-    default:
-      return {.codec = StreamCodec::zlib, .stream_size = size};
-  }
-}
 
 class WaveBackend final : public Backend {
  public:
@@ -52,7 +25,8 @@ class WaveBackend final : public Backend {
         cache_(make_cache(
             options.cache_memory, [this](std::size_t size) { return device_->allocate(size); },
             stats.gpu_cache)),
-        uploader_(*device_, intake, stats, options) {}
+        uploader_(*device_, intake, stats, options),
+        router_(options, device_->has_decoders(), uploader_.largest_upload()) {}
 
   std::shared_ptr<void> gate(const void* destination, void* stream) override {
     return device_->mark(destination, stream);
@@ -63,47 +37,10 @@ class WaveBackend final : public Backend {
 
   [[nodiscard]] Route route(const Pass& pass, const Leaf& leaf, const Units& units,
                             double leaves) const override {
-    if (units.units.front().kind == UnitKind::plain) return Route::device;
-    std::uint64_t decoded = 0;
-    std::uint64_t largest_decoded = 0;
-    std::uint64_t largest_stored = 0;
-    for (const Unit& unit : units.units) {
-      decoded += unit.decoded.size;
-      largest_decoded = std::max(largest_decoded, unit.decoded.size);
-      largest_stored = std::max(largest_stored, unit.stored.size);
-    }
-    const Route host = host_route(largest_decoded);
-    const auto& layout = leaf.chain->layout();
-    if (!layout || pass.host_only || options_.decoder == Decoder::host ||
-        largest_stored > uploader_.largest_upload() ||
-        largest_decoded > std::min(kLargestStream, options_.work_memory() / kWorkFactor)) {
-      return host;
-    }
-    if (layout->compressor == Compressor::none) return Route::device;
-    Workload workload = workload_of(leaf, *layout);
-    if (!device_->has_decoders() || workload.codec == StreamCodec::blosclz) return host;
-    // What the device decodes stays compressed in its cache, so a cache counts as a large read.
-    workload.total_size = std::max(leaves * static_cast<double>(decoded), cache_ ? 1e9 : 0);
-    workload.ratio = static_cast<double>(leaf.extent.size) / static_cast<double>(leaf.decoded_size);
-    const bool on_device =
-        options_.decoder == Decoder::nvcomp || device_finishes_first(workload, options_.threads);
-    return on_device ? Route::device : host;
+    return router_.route(pass, leaf, units, leaves);
   }
 
-  [[nodiscard]] BatchLimits limits(Route route) const override {
-    switch (route) {
-      case Route::device:
-      case Route::resident:
-        // Large enough to make the driver's cost per copy small, and still the size of a core's
-        // cache.
-        return {.input_size = tune("PIECE", 2048) * kKiB,
-                .load = std::min(8 * kMiB, options_.work_memory() / (4 * kWorkFactor))};
-      case Route::host:
-        return {.input_size = 512 * kKiB, .load = 512 * kKiB};
-      default:
-        return {};  // each unit alone
-    }
-  }
+  [[nodiscard]] BatchLimits limits(Route route) const override { return router_.limits(route); }
 
   std::optional<Room> reserve(const Batch& batch) override {
     if (batch.route == Route::resident) return Room{.filled = true};
@@ -142,11 +79,6 @@ class WaveBackend final : public Backend {
   }
 
  private:
-  [[nodiscard]] Route host_route(std::uint64_t decoded_size) const {
-    const bool fits = decoded_size <= std::min(kLargestHostUpload, uploader_.largest_upload() / 2);
-    return fits ? Route::host : Route::host_then_pages;
-  }
-
   static std::uint64_t decoded_size(const Batch& batch) {
     std::uint64_t size = 0;
     for (const auto& item : batch.items) size += round_up(item.unit.decoded.size, kUploadAlignment);
@@ -216,7 +148,7 @@ class WaveBackend final : public Backend {
           Units alone{.units = {unit}, .shares = {shares.begin(), shares.end()}};
           alone.units.front().first_share = 0;
           refused.add(leaf_of(batch, item), batch.fetches[item.fetch].object, alone,
-                      host_route(unit.decoded.size));
+                      router_.host_route(unit.decoded.size));
           continue;
         }
       } catch (...) {
@@ -292,6 +224,7 @@ class WaveBackend final : public Backend {
   Stats& stats_;
   std::unique_ptr<ChunkCache> cache_;
   Uploader uploader_;
+  Router router_;
 };
 
 }  // namespace

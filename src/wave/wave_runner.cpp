@@ -3,14 +3,13 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/tune.hpp"
-
 namespace zj {
 namespace {
 
-#define kLanes tune("LANES", 8)
+/// The driver has eight hardware queues by default, and more lanes would wait for each other.
+constexpr std::size_t kLanes = 8;
 /// A wave starts once it has this much to decode or place.
-#define kWaveLoad (tune("WAVE", 64) * kMiB)
+constexpr std::uint64_t kWaveLoad = 64 * kMiB;
 /// Up to this load, a wave with nothing to decode takes less time than waking a thread twice.
 constexpr std::uint64_t kTinyLoad = 2 * kMiB;
 /// At least this many waves fit in the budget, so that they overlap however small it is.
@@ -72,7 +71,6 @@ void WaveRunner::seal(const Pass& pass, bool here) noexcept {
   if (found == queues_.end()) return;
   Queue& queue = found->second;
   queue.sealed = true;
-  TRACE("seal", pass.id, 0);
   if (!here || idle_lanes_.size() < lanes_.size() || queue.load > kTinyLoad ||
       queue.parcels.size() > 1 || !queue.parcels.front().streams.empty()) {
     wake_.notify_one();
@@ -93,12 +91,10 @@ void WaveRunner::seal(const Pass& pass, bool here) noexcept {
 bool WaveRunner::is_ready(const Queue& queue) const {
   if (idle_lanes_.empty()) return false;
   // A large read takes larger waves, so that the lanes hold enough of it to hide their latency.
-  const std::uint64_t load =
-      std::max<std::uint64_t>(kWaveLoad, queue.pass->request->size() / tune("SPLIT", 8));
-  // Uploads come at the pace of the bus, and should not wait to fill the largest wave.
+  // Uploads come at the pace of the bus, so their waves start at half the size of cached ones.
   const std::size_t waves = queue.uploaded > 0 ? 2 * kLeastWaves : kLeastWaves;
-  return queue.sealed || queue.load >= (queue.uploaded > 0 ? load : tune("RES", 2) * load) ||
-         queue.footprint >= work_.budget() / waves ||
+  const std::uint64_t load = std::max(kWaveLoad, queue.pass->request->size() / waves);
+  return queue.sealed || queue.load >= load || queue.footprint >= work_.budget() / waves ||
          queue.uploaded >= landing_budget_ / (2 * kLeastWaves) ||
          (pressure_ && idle_lanes_.size() == lanes_.size());
 }
@@ -150,13 +146,10 @@ void WaveRunner::work() {
 void WaveRunner::launch(Flight& flight) noexcept {
   if (flight.pass->stopped()) return;
   try {
-    TRACE("take", flight.parcels.size(), (size_t)flight.lane);
     flight.wave = std::make_unique<Wave>(device_, flight.parcels);
     Arena::Lease memory = work_.acquire(flight.wave->device_size());
-    TRACE("memory", flight.wave->device_size(), (size_t)flight.lane);
     flight.wave->launch(*flight.lane, *std::static_pointer_cast<Fence>(flight.pass->gate),
                         std::move(memory), tables_.acquire(flight.wave->pinned_size()));
-    TRACE("launched", 0, (size_t)flight.lane);
     ++stats_.waves;
   } catch (...) {
     flight.pass->request->fail(current_error());
@@ -166,7 +159,6 @@ void WaveRunner::launch(Flight& flight) noexcept {
 void WaveRunner::land(Flight flight, bool finished) noexcept {
   try {
     if (!finished) flight.lane->wait();
-    TRACE("done", 0, (size_t)flight.lane);
     if (flight.pass->stopped()) {
       // The lane may not have waited for these, and their memory is about to be reused.
       for (const Parcel& parcel : flight.parcels) {

@@ -110,7 +110,7 @@ def test_a_forked_child_is_told_to_spawn(gpu_backend, slow_path):
     assert done.stdout.split() == ["True"] * 3
 
 
-def usage(backend):
+def usage(backend, context):
     """Descriptors and threads, resident bytes, and bytes of GPU memory."""
     handles = sum(len(list(Path("/proc/self", kind).iterdir())) for kind in ("fd", "task"))
     resident = int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
@@ -118,8 +118,9 @@ def usage(backend):
         return handles, resident, 0
     import cupy
 
-    free, total = cupy.cuda.runtime.memGetInfo()
-    return handles, resident, total - free
+    # The driver's own count includes other processes; the benchmark's soak watches that.
+    pooled = cupy.get_default_memory_pool().total_bytes()
+    return handles, resident, pooled + context.stats()["peak_gpu_memory"]
 
 
 def test_ten_thousand_batches_leave_nothing_behind(backend, tmp_path):
@@ -135,7 +136,7 @@ def test_ten_thousand_batches_leave_nothing_behind(backend, tmp_path):
                 if index % 500 == 0:
                     assert_same(batch, values[index % 16].astype("float32"))
             context.flush()
-            return usage(backend)
+            return usage(backend, context)
 
         before, after = usage_after(1000), usage_after(10_000)
     handles, resident, gpu = np.subtract(after, before)
