@@ -38,8 +38,8 @@ class Node {
   [[nodiscard]] std::string location() const { return store_->locate(path_); }
 
  private:
-  Node(std::shared_ptr<Store> store, std::string path, const OpenOptions& options)
-      : store_(std::move(store)), path_(std::move(path)), options_(options) {}
+  Node(std::shared_ptr<Store> store, std::string path, OpenOptions options)
+      : store_(std::move(store)), path_(std::move(path)), options_(std::move(options)) {}
 
   void load();
   void open_array();

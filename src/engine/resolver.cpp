@@ -238,7 +238,7 @@ void Resolver::open(const VisitPtr& visit, const std::shared_ptr<void>& permit) 
   if (array.immutable) name = std::to_string(array.serial) + ':' + visit->chunk.key;
   const auto kept = array.immutable ? objects_.find(name) : nullptr;
 
-  auto opened = [this, held = visit, permit = permit, name](std::shared_ptr<Object> object,
+  auto opened = [this, held = visit, permit = permit, name](const std::shared_ptr<Object>& object,
                                                             std::optional<Error> error) mutable {
     if (object) {
       if (!name.empty()) objects_.insert(std::move(name), object, 1);

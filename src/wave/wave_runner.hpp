@@ -61,7 +61,7 @@ class WaveRunner {
   void work();
   [[nodiscard]] bool is_ready(const Queue& queue) const;
   [[nodiscard]] Queues::iterator find_ready();
-  Flight take(Queues::iterator queue);
+  Flight take(Queues::iterator found);
   void launch(Flight& flight) noexcept;
   void land(Flight flight, bool finished) noexcept;
 
