@@ -38,7 +38,9 @@ std::optional<std::string> read_document(Store& store, const std::string& key) {
 }  // namespace
 
 Node Node::open(std::shared_ptr<Store> store, const OpenOptions& options) {
+  static std::atomic<std::uint64_t> openings = 0;
   Node node(std::move(store), "", options);
+  node.opening_ = ++openings;
   node.load();
   if (!options.metadata.empty() && !node.array_) {
     fail(ErrorCode::metadata, "{}: the metadata given is not an array's", node.location());
@@ -76,18 +78,18 @@ void Node::load() {
 }
 
 void Node::open_array() {
-  static std::atomic<std::uint64_t> opened = 0;
   const std::string flags{options_.raise_if_missing ? 'r' : '-', options_.immutable ? 'i' : '-'};
   const std::string identity = location() + '\0' + flags + metadata_.document;
-  array_ = std::make_shared<const Array>(
-      Array{.metadata = metadata_.array,
-            .chain = CodecChain(*metadata_.array),
-            .store = store_,
-            .prefix = join(path_, ""),
-            .identity = identity,
-            .serial = options_.immutable ? ++opened : std::hash<std::string>()(identity),
-            .raise_if_missing = options_.raise_if_missing,
-            .immutable = options_.immutable});
+  array_ = std::make_shared<const Array>(Array{
+      .metadata = metadata_.array,
+      .chain = CodecChain(*metadata_.array),
+      .store = store_,
+      .prefix = join(path_, ""),
+      .identity = identity,
+      .serial =
+          std::hash<std::string>()(identity + (options_.immutable ? std::to_string(opening_) : "")),
+      .raise_if_missing = options_.raise_if_missing,
+      .immutable = options_.immutable});
 }
 
 void Node::require_group() const {
@@ -103,6 +105,7 @@ Node Node::child(const std::string& path) const {
   const std::string below = normalized(path);
   if (below.empty()) return *this;
   Node node(store_, join(path_, below), options_);
+  node.opening_ = opening_;
   node.consolidated_ = consolidated_;
   node.consolidated_root_ = consolidated_root_;
   node.load();

@@ -51,6 +51,8 @@ class Node {
   /// Below the store's root; empty for the root.
   std::string path_;
   OpenOptions options_;
+  /// Which opening of a root it descends from.
+  std::uint64_t opening_ = 0;
   NodeMetadata metadata_;
   std::shared_ptr<const Array> array_;
   /// Its own or an ancestor's, and the path of the group that it belongs to.

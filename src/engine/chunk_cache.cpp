@@ -45,7 +45,10 @@ void ChunkCache::find(const std::string& key, std::span<const Unit> units,
                       std::span<std::shared_ptr<Object>> runs) {
   const std::scoped_lock lock(mutex_);
   auto& wanted = history_of(key).wanted;
-  wanted = {++clock_, wanted[0], wanted[1]};
+  for (const Unit& unit : units) clock_ += unit.stored.size;
+  // Reads close together, as of the tiles of one chunk, are no sign that it will be wanted later.
+  if (wanted[0] == 0 || clock_ - wanted[0] >= memory_.budget() / 2)
+    wanted = {clock_, wanted[0], wanted[1]};
   const auto found = index_.find(key);
   if (found == index_.end()) return;
   chunks_.splice(chunks_.begin(), chunks_, found->second);

@@ -56,7 +56,7 @@ class CachedRun final : public Object {
 
 /// Runs by chunk, within a fixed amount of memory. Safe from many threads.
 ///
-/// A chunk is evicted only for one that was wanted twice, before now, since it was last used.
+/// A chunk is evicted only for one that was wanted on two earlier occasions since it was last used.
 /// Epochs over more data than fits, in any order, therefore evict nothing and hit whatever came
 /// first, where plain LRU would evict each chunk before its next use. Data that is no longer read
 /// gives way during the third epoch without it.
@@ -88,6 +88,7 @@ class ChunkCache {
 
   Arena memory_;
   std::mutex mutex_;
+  /// Counts the bytes that were wanted.
   std::uint64_t clock_ = 0;
   /// Most recently used first.
   std::list<Chunk> chunks_;

@@ -20,8 +20,8 @@ struct Array {
   std::string prefix;
   /// Equal for arrays that read alike, however often they were opened.
   std::string identity;
-  /// Stands for it in the caches. An immutable array has a number of its own, since its promise
-  /// holds only while it is open; any other shares one with the arrays of its identity.
+  /// Stands for its identity in the caches. A promise of immutability holds only for one opening of
+  /// a store, so each such opening has numbers of its own.
   std::uint64_t serial = 0;
   bool raise_if_missing = false;
   bool immutable = false;

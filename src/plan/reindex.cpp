@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 #include <utility>
 
 #include "base/error.hpp"
@@ -36,25 +37,34 @@ std::vector<Run> runs_of_slice(const Selector& wanted, std::int64_t low, std::in
   return {{.offset = first, .local = local}};
 }
 
+/// The positions in a list, by their index, so that each part finds its own without a scan.
+Shape positions_by_index(const Selector& wanted) {
+  Shape positions(wanted.list ? wanted.count : 0);
+  std::iota(positions.begin(), positions.end(), 0);
+  std::ranges::sort(positions, {}, [&](std::int64_t i) { return wanted.at(i); });
+  return positions;
+}
+
 /// Unless `repeatable`, the part has no selector on this axis, and cannot give its index twice.
-std::vector<Run> runs_of_list(const Selector& wanted, std::int64_t low, std::int64_t extent,
-                              bool repeatable) {
-  const auto inside = [&](std::int64_t i) {
-    return wanted.at(i) >= low && wanted.at(i) - low < extent;
+std::vector<Run> runs_of_list(const Selector& wanted, ShapeView by_index, std::int64_t low,
+                              std::int64_t extent, bool repeatable) {
+  const auto first_from = [&](std::int64_t index) {
+    return std::ranges::lower_bound(by_index, index, {},
+                                    [&](std::int64_t i) { return wanted.at(i); });
   };
+  Shape inside(first_from(low), first_from(low + extent));
+  std::ranges::sort(inside);
   std::vector<Run> runs;
-  for (std::int64_t i = 0; i < wanted.count;) {
-    const std::int64_t first = i;
+  for (std::size_t k = 0; k < inside.size();) {
+    const std::int64_t first = inside[k];
     Shape list;
-    for (; i < wanted.count && inside(i) && (repeatable || list.empty()); ++i) {
-      list.push_back(wanted.at(i) - low);
+    while (k < inside.size() && inside[k] == first + std::ssize(list) &&
+           (repeatable || list.empty())) {
+      list.push_back(wanted.at(inside[k++]) - low);
     }
-    if (list.empty()) {
-      ++i;
-      continue;
-    }
+    const std::int64_t count = std::ssize(list);
     runs.push_back({.offset = first,
-                    .local = {.count = i - first,
+                    .local = {.count = count,
                               .list = std::make_shared<const Shape>(std::move(list)),
                               .axis = wanted.axis}});
   }
@@ -75,14 +85,16 @@ Selector compose(const Selector& inner, const Selector& local) {
   return result;
 }
 
-void reindex_part(const Part& part, std::span<const Selector> wanted, View& view) {
+void reindex_part(const Part& part, std::span<const Selector> wanted,
+                  std::span<const Shape> by_index, View& view) {
   if (part.points) fail(ErrorCode::unsupported, "a view of points cannot be indexed again");
   std::vector<std::vector<Run>> runs;
   std::size_t combinations = 1;
   for (int axis = 0; std::cmp_less(axis, wanted.size()); ++axis) {
     const std::int64_t low = part.offset[axis];
     const bool selected = std::ranges::count(part.selectors, axis, &Selector::axis) > 0;
-    runs.push_back(wanted[axis].list ? runs_of_list(wanted[axis], low, part.extent(axis), selected)
+    runs.push_back(wanted[axis].list ? runs_of_list(wanted[axis], by_index[axis], low,
+                                                    part.extent(axis), selected)
                                      : runs_of_slice(wanted[axis], low, part.extent(axis)));
     if (runs.back().empty()) return;
     combinations *= runs.back().size();
@@ -143,7 +155,9 @@ View padding(const View& view, std::size_t axis, std::int64_t first, std::int64_
 
 View reindex(const View& view, std::vector<Selector> selectors) {
   View result{.shape = resolve_selectors(selectors, view.shape), .data_type = view.data_type};
-  for (const Part& part : view.parts) reindex_part(part, selectors, result);
+  std::vector<Shape> by_index(selectors.size());
+  std::ranges::transform(selectors, by_index.begin(), positions_by_index);
+  for (const Part& part : view.parts) reindex_part(part, selectors, by_index, result);
   return result;
 }
 

@@ -66,6 +66,8 @@ struct Parcel {
   std::uint64_t load = 0;
   /// Roughly what it adds to a wave's memory, with scratch and tables.
   std::uint64_t footprint = 0;
+  /// The tables' part of that, which is pinned on the host too.
+  std::uint64_t table_size = 0;
   /// For the statistics, once its wave has succeeded.
   std::uint64_t decoded_on_device = 0;
 

@@ -114,10 +114,11 @@ Parcel ParcelBuilder::finish(std::uint64_t upload_size, std::uint64_t load) && {
   parcel_.upload_size = upload_size;
   parcel_.load = load;
   const auto bytes = [](const auto& table) { return std::span(table).size_bytes(); };
-  parcel_.footprint = parcel_.work_size + (2 * bytes(parcel_.streams)) + bytes(parcel_.parts) +
-                      bytes(parcel_.blocks) + bytes(parcel_.dims) + bytes(parcel_.picks) +
-                      bytes(parcel_.targets) + bytes(parcel_.steps) + bytes(parcel_.scales);
-  for (const auto& tiles : parcel_.tiles) parcel_.footprint += bytes(tiles);
+  parcel_.table_size = (2 * bytes(parcel_.streams)) + bytes(parcel_.parts) + bytes(parcel_.blocks) +
+                       bytes(parcel_.dims) + bytes(parcel_.picks) + bytes(parcel_.targets) +
+                       bytes(parcel_.steps) + bytes(parcel_.scales);
+  for (const auto& tiles : parcel_.tiles) parcel_.table_size += bytes(tiles);
+  parcel_.footprint = parcel_.work_size + parcel_.table_size;
   std::array<DecodeLoad, kDeviceCodecs> loads{};
   parcel_.count_streams(loads);
   for (std::size_t codec = 0; codec < kDeviceCodecs; ++codec) {

@@ -115,7 +115,9 @@ Route Router::route(const Pass& pass, const Leaf& leaf, const Units& units, doub
 }
 
 Route Router::host_route(std::uint64_t decoded_size) const {
-  const bool fits = decoded_size <= std::min(kLargestHostUpload, largest_upload_ / 2);
+  // Pages are uploaded by many threads and only where touched, but only a whole unit can be cached.
+  const bool fits = decoded_size <= largest_upload_ / 2 &&
+                    (decoded_size <= kLargestHostUpload || options_.cache_memory > 0);
   return fits ? Route::host : Route::host_then_pages;
 }
 

@@ -108,10 +108,13 @@ WaveRunner::Flight WaveRunner::take(Queues::iterator found) {
   Queue& queue = found->second;
   Flight flight{.pass = queue.pass, .lane = idle_lanes_.back()};
   idle_lanes_.pop_back();
-  for (std::uint64_t footprint = 0; !queue.parcels.empty(); queue.parcels.pop_front()) {
+  for (std::uint64_t footprint = 0, tables = 0; !queue.parcels.empty(); queue.parcels.pop_front()) {
     Parcel& parcel = queue.parcels.front();
     footprint += parcel.footprint;
-    if (!flight.parcels.empty() && footprint > work_.budget() / kLeastWaves) break;
+    tables += parcel.table_size;
+    const bool full =
+        footprint > work_.budget() / kLeastWaves || tables > tables_.budget() / kLeastWaves;
+    if (full && !flight.parcels.empty()) break;
     queue.load -= parcel.load;
     queue.footprint -= parcel.footprint;
     queue.uploaded -= parcel.upload_size;

@@ -126,6 +126,38 @@ def test_a_scan_of_twice_the_capacity(cached, scanned, shuffled):
     assert min(shares[1:]) > 0.4, shares
 
 
+def test_reading_each_chunk_several_times_in_a_row_evicts_nothing(cached, scanned):
+    path, values = scanned
+    array = cached.context.open(path)
+    for _ in range(3):
+        with counting(cached.context) as growth:
+            for first in range(0, len(values), 8):
+                for quarter in range(0, ROW, ROW // 4):
+                    key = np.s_[first : first + 8, quarter : quarter + ROW // 4]
+                    assert_same(array[key], values[key])
+    # Of the half that does not fit, each chunk is fetched four times.
+    assert growth["bytes_read"] < 0.6 * 4 * values.nbytes
+
+
+def test_members_of_an_immutable_group_share_the_cache(cached, tmp_path):
+    values = sample((8, ROW))
+    zarr.create_group(tmp_path).create_array("a", data=values, chunks=(1, ROW))
+    group = cached.context.open(tmp_path, immutable=True)
+    assert [cached.epoch(group["a"], values, range(8)) for _ in range(2)] == [0, 1]
+
+
+def test_a_large_chunk_that_the_host_decodes_stays_on_the_gpu(gpu_backend, tmp_path):
+    values = sample((3 * 2**20,))
+    assert values.nbytes > 8 * 2**20
+    write_v2(tmp_path, values, values.shape, compressor=numcodecs.Zstd(1))
+    with gpu_backend.new_context(decoder="host", gpu_cache="64MiB") as context:
+        array = context.open(tmp_path, immutable=True)
+        assert_same(array[:], values)
+        with counting(context) as growth:
+            assert_same(array[5:], values[5:])
+    assert growth["bytes_read"] == growth["bytes_decoded_cpu"] == 0
+
+
 def test_a_new_working_set_takes_over(cached, scanned):
     path, values = scanned
     array, count = cached.context.open(path), len(values) * 3 // 8
