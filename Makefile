@@ -28,6 +28,10 @@ READY := .env/.ready$(CUDA_MAJOR)
 CXX_SOURCES = $(shell find include python/src src tests -type f \
 	-regextype posix-extended -regex '.*\.(c|h|cpp|hpp|cu|cuh)')
 
+PYTEST := python -m pytest --numprocesses=auto --maxprocesses=4
+# These spend their time in other packages, and reach no C++ that the other tests do not.
+ADAPTER_TESTS := bench dask torch_dataset training_examples xarray
+
 .PHONY: help demo test setup install build test-release test-sanitize test-threads \
 	lint tidy format clean
 
@@ -57,7 +61,7 @@ build: setup ## Build the library, the extension and the C++ tests in build/rele
 
 test-release: build ## Run the C++ and Python tests, on the GPU too if there is one
 	ctest --preset release --parallel $(JOBS)
-	PYTHONPATH="$(CURDIR)/build/release/python" python -m pytest $(if $(CUDA_MAJOR),--require-gpu)
+	PYTHONPATH="$(CURDIR)/build/release/python" $(PYTEST) $(if $(CUDA_MAJOR),--require-gpu)
 
 # ASan must be loaded first, and libstdc++ with it so that it can intercept exceptions. Python
 # itself leaks. Capturing at the level of descriptors would swallow a sanitizer's report.
@@ -67,7 +71,8 @@ test-sanitize: setup ## Run them again without CUDA, under ASan and UBSan
 	ctest --preset sanitize --parallel $(JOBS)
 	ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 \
 	LD_PRELOAD="$(CURDIR)/.env/lib/libasan.so:$(CURDIR)/.env/lib/libstdc++.so.6" \
-	PYTHONPATH="$(CURDIR)/build/sanitize/python" python -m pytest --capture=sys -m "not gpu"
+	PYTHONPATH="$(CURDIR)/build/sanitize/python" $(PYTEST) --capture=sys -m "not gpu" \
+		$(ADAPTER_TESTS:%=--ignore=tests/python/test_%.py)
 
 test-threads: setup ## Run the C++ tests under ThreadSanitizer; not part of `make test`
 	cmake --preset threads

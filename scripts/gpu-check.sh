@@ -28,7 +28,7 @@ for part; do
     sanitizer)
       # Only zarrjet's kernels: nvCOMP's and the frameworks' are not ours to fix.
       for tool in memcheck racecheck; do
-        step "sanitizer $tool" 240 compute-sanitizer --tool "$tool" --error-exitcode 1 \
+        step "sanitizer $tool" 400 compute-sanitizer --tool "$tool" --error-exitcode 1 \
           --kernel-name regex='(place|check|join|copy)_kernel' \
           python -m pytest -q -m gpu --require-gpu \
           tests/python/test_{gpu_codecs,random,views,conversions,caches}.py

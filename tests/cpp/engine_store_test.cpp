@@ -435,7 +435,8 @@ TEST_P(EngineStore, PlanningPausesWhileTheTablesOfInnerChunksAreAwaited) {
 TEST_P(EngineStore, AFailedReadDoesNotWaitForMemoryThatAnotherHolds) {
   create({.packing = Packing::plain, .chunks = 4, .chunk_rows = 1024});
   const Selector edges{.step = kColumns - 1, .count = 2};
-  store->hold(is_read);
+  // A read does wait for its own requests, so only the first one's are held.
+  store->hold([](const Call& call) { return is_read(call) && call.key < key_of(2); });
   const Read& held = read({.count = 2048}, edges);
   ASSERT_TRUE(store->wait_until_held(3));
   store->fail_on([opens = 0](const Call& call) mutable { return is_open(call) && ++opens == 2; });
