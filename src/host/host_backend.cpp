@@ -16,11 +16,9 @@ std::uint8_t* direct_destination(const Batch& batch, const Batch::Item& item) {
   if (item.unit.share_count != 1 || leaf.swap_unit > 1) return nullptr;
   const Share& share = batch.shares[item.unit.first_share];
   const Region& region = leaf.regions[share.region];
-  const RegionDim& inner = region.dims.back();
+
   const auto size = static_cast<std::int64_t>(leaf.item_size);
-  const bool one_run = region.conversion == nullptr && inner.first_pick == RegionDim::kEven &&
-                       inner.stride.source == 1 && inner.stride.destination == size &&
-                       share.first / inner.count == (share.last - 1) / inner.count &&
+  const bool one_run = region.is_run(share.first, share.last, size) &&
                        std::cmp_equal((share.last - share.first) * size, item.unit.decoded.size);
   return one_run ? region.destination + region.locate(share.first).destination : nullptr;
 }

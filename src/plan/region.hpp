@@ -31,6 +31,14 @@ struct Region {
   [[nodiscard]] std::int64_t source_of(std::int64_t item) const {
     return source + locate(item).source;
   }
+  /// Whether the elements `first` to `last`, exclusive, of `size` bytes each, are copied as they
+  /// are and lie side by side in both the chunk and the destination.
+  [[nodiscard]] bool is_run(std::int64_t first, std::int64_t last, std::int64_t size) const {
+    const RegionDim& inner = dims.back();
+    return conversion == nullptr && inner.first_pick == RegionDim::kEven &&
+           inner.stride.source == 1 && inner.stride.destination == size &&
+           first / inner.count == (last - 1) / inner.count;
+  }
   /// How many of the elements lie before `position` in the chunk.
   [[nodiscard]] std::int64_t count_before(std::int64_t position) const;
 };

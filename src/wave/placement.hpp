@@ -64,6 +64,8 @@ enum class TilePath : std::uint8_t {
   planar,
   /// Bit planes are first turned into byte planes, in the group's window.
   staged,
+  /// Bit planes, of which whole groups of 8 elements go side by side to an address that 16 divides.
+  bit_run,
 };
 
 /// The elements `first` to `first + count` of a target, all of which lie in one block.
@@ -71,7 +73,7 @@ struct Tile {
   Ref<const Target> target;
   Ref<const Block> block;
   std::int64_t first;
-  /// The block's element at which the part or the window starts.
+  /// The block's element at which the part, the window or the run starts.
   std::int64_t origin;
   std::uint32_t count;
   /// Elements in the window; a multiple of 8.
@@ -119,6 +121,13 @@ ZJ_HOST_DEVICE inline std::uint64_t transpose_bits(std::uint64_t bits) {
   exchange(14, 0x0000CCCC0000CCCCU);
   exchange(28, 0x00000000F0F0F0F0U);
   return bits;
+}
+
+/// One byte of each of 8 elements, from the 8 bit planes that start at `rows`.
+ZJ_HOST_DEVICE inline std::uint64_t gather_bits(const std::uint8_t* rows, std::uint64_t row_size) {
+  std::uint64_t bits = 0;
+  for (unsigned bit = 0; bit < 8; ++bit) bits |= std::uint64_t{rows[bit * row_size]} << (8 * bit);
+  return transpose_bits(bits);
 }
 
 ZJ_HOST_DEVICE inline std::uint64_t converted(const Target& target, std::int64_t channel,
@@ -201,6 +210,32 @@ ZJ_HOST_DEVICE void place_words(const Tile& tile, const Target& target, const Re
   }
 }
 
+template <class Word>
+ZJ_HOST_DEVICE void place_bit_run(const Tile& tile, const Target& target, const RegionDim* dims,
+                                  std::uint32_t thread) {
+  struct alignas(16) Group {
+    Word values[8];
+  };
+  const Block block = *tile.block.get();
+  const std::uint64_t elements = block.size / sizeof(Word);
+  const std::uint8_t* rows[sizeof(Word)];
+  for (std::uint32_t j = 0; j < sizeof(Word); ++j) {
+    rows[j] = stored_at(block, swapped(j, target.swap_unit) * elements) + (tile.origin / 8);
+  }
+  const Pick start = locate(dims, target.rank, target.picks.get(), tile.first);
+  auto* to = reinterpret_cast<Group*>(target.destination.get() + start.destination);
+  for (std::uint32_t index = thread; index < tile.count / 8; index += kTileThreads) {
+    Group group{};
+    for (std::uint32_t j = 0; j < sizeof(Word); ++j) {
+      const std::uint64_t bytes = gather_bits(rows[j] + index, elements / 8);
+      for (unsigned k = 0; k < 8; ++k) {
+        group.values[k] |= static_cast<Word>(((bytes >> (8 * k)) & 0xFFU) << (8 * j));
+      }
+    }
+    to[index] = group;
+  }
+}
+
 /// Converts elements of at most 8 bytes, and stores each as one aligned word.
 ZJ_HOST_DEVICE inline void place_converted(const Tile& tile, const Target& target,
                                            const RegionDim* dims, const std::uint8_t* window,
@@ -240,11 +275,7 @@ ZJ_HOST_DEVICE inline void stage_tile(const Tile& tile, std::uint64_t* window,
   for (std::uint32_t j = 0; j < block.typesize; ++j) {
     const std::uint8_t* rows = placement::stored_at(block, j * elements) + (tile.origin / 8);
     for (std::uint32_t group = thread; group < groups; group += kTileThreads) {
-      std::uint64_t bits = 0;
-      for (unsigned bit = 0; bit < 8; ++bit) {
-        bits |= std::uint64_t{rows[(bit * (elements / 8)) + group]} << (8 * bit);
-      }
-      window[(j * groups) + group] = placement::transpose_bits(bits);
+      window[(j * groups) + group] = placement::gather_bits(rows + group, elements / 8);
     }
   }
 }
@@ -253,6 +284,11 @@ ZJ_HOST_DEVICE inline void stage_tile(const Tile& tile, std::uint64_t* window,
 ZJ_HOST_DEVICE inline void place_tile(const Tile& tile, const Target& target, const RegionDim* dims,
                                       const std::uint64_t* window, std::uint32_t thread) {
   const auto* bytes = reinterpret_cast<const std::uint8_t*>(window);
+  if (tile.path == TilePath::bit_run) {
+    if (target.item_size == 2) placement::place_bit_run<std::uint16_t>(tile, target, dims, thread);
+    if (target.item_size == 4) placement::place_bit_run<std::uint32_t>(tile, target, dims, thread);
+    return;
+  }
   if (target.step_count > 0 && tile.path != TilePath::general) {
     placement::place_converted(tile, target, dims, bytes, thread);
     return;

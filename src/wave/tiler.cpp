@@ -24,6 +24,13 @@ TilePath fast_path(const Block& block, std::uint64_t item_size) {
   return block.shuffle == Shuffle::byte ? TilePath::planar : TilePath::staged;
 }
 
+/// Whether a share of a bit-shuffled block, from the block's element `start`, is a `bit_run`.
+bool is_bit_run(const Region& region, const Share& share, std::int64_t start, std::int64_t size) {
+  const auto to = address_of(region.destination + region.locate(share.first).destination);
+  return (size == 2 || size == 4) && region.is_run(share.first, share.last, size) &&
+         start % 8 == 0 && (share.last - share.first) % 8 == 0 && to.value % 16 == 0;
+}
+
 }  // namespace
 
 std::size_t Tiler::add_block(std::span<const Address> parts, ByteRange decoded,
@@ -75,6 +82,7 @@ void Tiler::add_tiles(TilePass pass, Tile tile, std::int64_t last) {
   for (; tile.first < last; tile.first += tile.count) {
     tile.count = static_cast<std::uint32_t>(std::min(last - tile.first, kMostPerTile));
     parcel_.tiles.at(pass).push_back(tile);
+    if (tile.path == TilePath::bit_run) tile.origin += tile.count;
   }
 }
 
@@ -89,6 +97,14 @@ void Tiler::place(std::size_t block_index, const Leaf& leaf, std::span<const Sha
               .first = share.first,
               .path = known.aligned ? fast_path(block, leaf.item_size) : TilePath::general};
     const bool staged = tile.path == TilePath::staged;
+    if (staged) {
+      tile.origin = region.source_of(share.first) - block.first;
+      if (is_bit_run(region, share, tile.origin, static_cast<std::int64_t>(leaf.item_size))) {
+        tile.path = TilePath::bit_run;
+        add_tiles(kPlace, tile, share.last);
+        continue;
+      }
+    }
     if (!staged && (tile.path != TilePath::interleaved || block.part_size == block.size)) {
       add_tiles(kPlace, tile, share.last);
       continue;
