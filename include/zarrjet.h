@@ -323,7 +323,8 @@ ZJ_API zj_status zj_read(zj_context* context, const zj_view* view,
  * saves small reads a hand-over between threads. */
 #define ZJ_READ_LEND_THREAD 1U
 
-/* Starts a read. The destination must live until the request has ended. */
+/* Starts a read. The destination must live until the request has ended. While no caller waits for
+ * any read, only half the context's threads work. */
 ZJ_API zj_status zj_read_async(zj_context* context, const zj_view* view,
                                const zj_destination* destination, uint32_t flags,
                                zj_request** request, zj_error* error);

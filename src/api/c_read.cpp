@@ -12,6 +12,14 @@ struct zj_request {
   pid_t owner = ::getpid();
 
   [[nodiscard]] bool inherited() const { return owner != ::getpid(); }
+
+  [[nodiscard]] bool wait(double seconds) const {
+    if (request->wait(0)) return true;
+    if (seconds == 0) return false;
+    const auto running = engine.lock();
+    const auto waiting = running ? running->hurry() : nullptr;
+    return request->wait(seconds);
+  }
 };
 
 namespace {
@@ -67,7 +75,7 @@ zj_status zj_read_async(zj_context* context, const zj_view* view, const zj_desti
 }
 
 int32_t zj_request_wait(const zj_request* request, double seconds) {
-  return request->inherited() || request->request->wait(seconds);
+  return request->inherited() || request->wait(seconds);
 }
 
 zj_status zj_request_result(const zj_request* request, zj_error* error) {
@@ -75,7 +83,7 @@ zj_status zj_request_result(const zj_request* request, zj_error* error) {
     if (zj::required(request, "request").inherited()) {
       zj::fail(zj::ErrorCode::invalid_argument, "the read belongs to the parent process");
     }
-    request->request->result();
+    if (request->wait(-1)) request->request->result();
   });
 }
 
@@ -89,7 +97,7 @@ void zj_request_free(zj_request* request) {
   if (request == nullptr || request->inherited()) return;
   if (!request->request->wait(0)) {
     zj_request_cancel(request);
-    static_cast<void>(request->request->wait(-1));
+    static_cast<void>(request->wait(-1));
   }
   delete request;
 }

@@ -26,6 +26,8 @@ class Intake {
   virtual void memory_freed() = 0;
   /// Whether this thread is a caller's, lent for a read that it will then wait for.
   [[nodiscard]] virtual bool on_lent_thread() const = 0;
+  /// Whether any caller is waiting for a read.
+  [[nodiscard]] virtual bool hurried() const = 0;
 
  protected:
   ~Intake() = default;

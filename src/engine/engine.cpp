@@ -46,6 +46,7 @@ std::shared_ptr<Request> Engine::submit(std::shared_ptr<const View> view,
   pass->request = request;
   pass->backend = (destination.on_device ? device_ : host_).get();
   pass->host_cache = cache_.get();
+  if (lend) pass->hurry = hurry();
   pass->gate = pass->backend->gate(destination.data, destination.stream);
   {
     const std::scoped_lock lock(mutex_);
@@ -81,6 +82,7 @@ void Engine::end_pass(std::unique_ptr<Pass> pass) noexcept {
     return;
   }
   pass->gate.reset();
+  pass->hurry.reset();
   const std::scoped_lock lock(mutex_);
   pass->request->end();
   running_.erase(pass->id);
@@ -90,6 +92,7 @@ void Engine::end_pass(std::unique_ptr<Pass> pass) noexcept {
 // NOLINTEND(misc-no-recursion)
 
 void Engine::flush() {
+  const auto waiting = hurry();
   std::unique_lock lock(mutex_);
   const std::uint64_t next = next_id_;
   on_end_.wait(lock, [&] { return running_.empty() || running_.begin()->first >= next; });

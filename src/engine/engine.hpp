@@ -50,6 +50,8 @@ class Engine {
                                   bool lend);
   /// Lets cancelled requests end without waiting for their turn.
   void drop_stopped() { scheduler_.purge(); }
+  /// As `Scheduler::hurry`. The result must not outlive the engine.
+  [[nodiscard]] std::shared_ptr<void> hurry() { return scheduler_.hurry(); }
   /// Waits for the reads that have started.
   void flush();
   /// Cancels all reads, waits for them and refuses new ones.

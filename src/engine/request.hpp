@@ -68,6 +68,8 @@ struct Pass {
   ChunkCache* host_cache = nullptr;
   /// What `Backend::gate` returned.
   std::shared_ptr<void> gate;
+  /// Set if its caller waits for it from the start.
+  std::shared_ptr<void> hurry;
   bool host_only = false;
   std::atomic<bool> wants_retry = false;
 

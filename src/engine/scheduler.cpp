@@ -1,5 +1,7 @@
 #include "engine/scheduler.hpp"
 
+#include <sched.h>
+
 #include <algorithm>
 #include <array>
 #include <utility>
@@ -142,17 +144,28 @@ void Scheduler::purge() {
   if (has_work()) wake_.notify_one();
 }
 
+std::shared_ptr<void> Scheduler::hurry() {
+  const std::scoped_lock lock(mutex_);
+  if (waiting_++ == 0 && has_work()) wake_.notify_one();
+  return {&waiting_, [](std::atomic<std::size_t>* waiting) { --*waiting; }};
+}
+
 void Scheduler::work() {
+  // A batch thread that wakes does not preempt the caller that woke it.
+  const sched_param priority{};
+  if (::sched_getscheduler(0) == SCHED_OTHER) ::sched_setscheduler(0, SCHED_BATCH, &priority);
   serving = this;
   std::unique_lock lock(mutex_);
   while (true) {
     if (auto next = take()) {
+      ++busy_;
       const bool more = has_work();
       lock.unlock();
       // Each worker that finds more to do wakes two, so all are running after a few steps.
       for (int i = 0; more && i < 2; ++i) wake_.notify_one();
       run(std::move(*next));
       lock.lock();
+      --busy_;
     } else if (stopping_) {
       return;
     } else {
@@ -189,9 +202,12 @@ std::optional<Scheduler::Choice> Scheduler::choose() {
   return std::nullopt;
 }
 
-bool Scheduler::has_work() { return !tasks_.empty() || can_drain() || choose(); }
+bool Scheduler::may_start() const { return hurried() || 2 * busy_ < thread_count_; }
+
+bool Scheduler::has_work() { return may_start() && (!tasks_.empty() || can_drain() || choose()); }
 
 std::optional<Scheduler::Work> Scheduler::take() {
+  if (!may_start()) return std::nullopt;
   if (!tasks_.empty()) return pop_front(tasks_);
   if (can_drain()) return pop_front(draining_.batches);
   if (const auto choice = choose()) return take(*choice);

@@ -51,6 +51,11 @@ class Scheduler final : public Intake {
   void push(Batch batch) override;
   void memory_freed() override;
   [[nodiscard]] bool on_lent_thread() const override;
+  [[nodiscard]] bool hurried() const override { return waiting_ > 0; }
+
+  /// Says that a caller is waiting, for as long as the result lives. While none is, half the
+  /// workers rest: reading ahead must not take the core of the thread that keeps the GPU busy.
+  [[nodiscard]] std::shared_ptr<void> hurry();
 
   /// Runs `task`, which must not throw: at once if this is one of our threads, or else soon on one.
   void dispatch(std::function<void()> task);
@@ -90,6 +95,7 @@ class Scheduler final : public Intake {
   [[nodiscard]] bool can_plan(const Queue& queue) const;
   [[nodiscard]] bool can_drain() const;
   [[nodiscard]] std::optional<Choice> choose();
+  [[nodiscard]] bool may_start() const;
   [[nodiscard]] bool has_work();
   std::optional<Work> take();
   Work take(Choice choice);
@@ -114,6 +120,8 @@ class Scheduler final : public Intake {
   /// Objects that are open, and inner chunks that are being planned.
   std::size_t open_ = 0;
   std::size_t inner_ = 0;
+  std::size_t busy_ = 0;
+  std::atomic<std::size_t> waiting_ = 0;
   bool stopping_ = false;
   std::atomic<bool> any_refused_ = false;
   std::atomic<std::uint64_t> frees_ = 0;

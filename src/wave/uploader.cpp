@@ -49,7 +49,7 @@ std::optional<Arena::Lease> Uploader::stage(std::size_t size) {
 
 void Uploader::send(std::shared_ptr<Feed> feed, Parcel parcel, Arena::Lease staged) {
   if (parcel.upload_size == 0) {
-    waves_.add(feed->pass(), std::move(parcel));
+    waves_.add(feed->pass(), std::move(parcel), intake_.hurried());
     return;
   }
   {
@@ -98,7 +98,7 @@ void Uploader::upload(Outgoing outgoing) noexcept {
       const std::scoped_lock lock(copies_mutex_);
       copies_.push_back({.done = parcel.uploaded, .staged = std::move(outgoing.staged)});
     }
-    waves_.add(pass, std::move(parcel));
+    waves_.add(pass, std::move(parcel), intake_.hurried());
   } catch (...) {
     pass->request->fail(current_error());
   }

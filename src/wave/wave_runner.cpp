@@ -48,10 +48,11 @@ void WaveRunner::stop() {
   threads_.clear();
 }
 
-void WaveRunner::add(const std::shared_ptr<Pass>& pass, Parcel parcel) {
+void WaveRunner::add(const std::shared_ptr<Pass>& pass, Parcel parcel, bool hurried) {
   const std::scoped_lock lock(mutex_);
   Queue& queue = queues_[pass->id];
   queue.pass = pass;
+  queue.hurried = hurried;
   queue.load += parcel.load;
   queue.footprint += parcel.footprint;
   queue.uploaded += parcel.upload_size;
@@ -94,7 +95,8 @@ bool WaveRunner::is_ready(const Queue& queue) const {
   // Uploads come at the pace of the bus, so their waves start at half the size of cached ones.
   const std::size_t waves = queue.uploaded > 0 ? 2 * kLeastWaves : kLeastWaves;
   const std::uint64_t load = std::max(kWaveLoad, queue.pass->request->size() / waves);
-  return queue.sealed || queue.load >= load || queue.footprint >= work_.budget() / waves ||
+  return queue.sealed || (queue.hurried && queue.load >= load) ||
+         queue.footprint >= work_.budget() / waves ||
          queue.uploaded >= landing_budget_ / (2 * kLeastWaves) ||
          (pressure_ && idle_lanes_.size() == lanes_.size());
 }

@@ -31,7 +31,8 @@ class WaveRunner {
   WaveRunner& operator=(const WaveRunner&) = delete;
   ~WaveRunner() { stop(); }
 
-  void add(const std::shared_ptr<Pass>& pass, Parcel parcel);
+  /// Unless `hurried`, waves grow as large as memory allows, which disturbs other GPU work least.
+  void add(const std::shared_ptr<Pass>& pass, Parcel parcel, bool hurried);
   /// The pass will add no more. With `here`, this thread may run its last wave if that is tiny.
   void seal(const Pass& pass, bool here) noexcept;
   /// While set, uploads are waiting for memory, so small waves run rather than wait to grow.
@@ -46,6 +47,7 @@ class WaveRunner {
     std::uint64_t load = 0;
     std::uint64_t footprint = 0;
     std::uint64_t uploaded = 0;
+    bool hurried = false;
     bool sealed = false;
   };
   using Queues = std::map<std::uint64_t, Queue>;
