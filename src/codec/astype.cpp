@@ -1,4 +1,8 @@
 // numcodecs' `astype` and `quantize`. Both decode by a cast.
+#include <cmath>
+
+#include "base/error.hpp"
+#include "codec/encoder_settings.hpp"
 #include "codec/filter.hpp"
 #include "codec/registry.hpp"
 
@@ -7,27 +11,80 @@ namespace {
 
 class AsType final : public NumberFilter {
  public:
-  using NumberFilter::NumberFilter;
+  AsType(const FilterTypes& types, const Stage& stage)
+      : NumberFilter("astype", types),
+        range_("astype", types.encoded, padding_number(stage, types.decoded)) {}
 
  private:
   void decode_numbers(ConstBytes encoded, Bytes decoded) const override {
     convert(types().encoded, encoded, types().decoded, decoded);
   }
+
+  void encode_numbers(ConstBytes decoded, Bytes encoded) const override {
+    const NumberType from = types().decoded;
+    const NumberType to = types().encoded;
+    const auto checked = [&](auto value) { return range_.check(value, value); };
+    if (to.floating()) {
+      convert(from, decoded, to, encoded);
+    } else if (from.floating() || from.size < 8) {
+      transform<double>(from, decoded, to, encoded, checked);
+    } else {
+      transform<long double>(from, decoded, to, encoded, checked);
+    }
+  }
+
+  IntegerRange range_;
 };
 
-std::unique_ptr<Codec> make_cast(std::string_view name, const FilterTypes& types) {
-  return types.decoded == types.encoded ? nullptr : std::make_unique<AsType>(name, types);
+// The least power of two that keeps "digits" decimal places, by the steps that numcodecs takes.
+double parse_scale(const Json& configuration, const FilterTypes& types) {
+  if (!types.decoded.floating() || !types.encoded.floating()) {
+    fail(ErrorCode::metadata, "only floats can be quantized");
+  }
+  const auto digits = static_cast<double>(configuration.integer("digits", -300, 300));
+  const double scale =
+      round_to(types.decoded, std::exp2(std::ceil(std::log2(std::pow(10.0, digits)))));
+  if (scale == 0 || std::isinf(scale)) {
+    fail(ErrorCode::metadata, "{} \"digits\" are beyond the range of the data type", digits);
+  }
+  return scale;
 }
+
+class Quantize final : public NumberFilter {
+ public:
+  Quantize(const Json& configuration, const FilterTypes& types)
+      : NumberFilter("quantize", types),
+        scale_([&] { return parse_scale(configuration, types); }) {}
+
+  LayoutRole role() const override { return {.rounding = types().decoded == types().encoded}; }
+
+ private:
+  void decode_numbers(ConstBytes encoded, Bytes decoded) const override {
+    convert(types().encoded, encoded, types().decoded, decoded);
+  }
+
+  void encode_numbers(ConstBytes decoded, Bytes encoded) const override {
+    const NumberType type = types().decoded;
+    const double scale = scale_.get();
+    transform<double>(type, decoded, types().encoded, encoded, [&](double value) {
+      return round_to(type, std::rint(round_to(type, scale * value)) / scale);
+    });
+  }
+
+  EncoderSettings<double> scale_;
+};
 
 }  // namespace
 
 std::unique_ptr<Codec> make_astype(const Json& configuration, Stage& stage) {
-  return make_cast("astype",
-                   parse_filter_types(configuration, "decode_dtype", "encode_dtype", stage));
+  const FilterTypes types =
+      parse_filter_types(configuration, "decode_dtype", "encode_dtype", stage);
+  return types.decoded == types.encoded ? nullptr : std::make_unique<AsType>(types, stage);
 }
 
 std::unique_ptr<Codec> make_quantize(const Json& configuration, Stage& stage) {
-  return make_cast("quantize", parse_filter_types(configuration, "dtype", "astype", stage));
+  return std::make_unique<Quantize>(configuration,
+                                    parse_filter_types(configuration, "dtype", "astype", stage));
 }
 
 }  // namespace zj

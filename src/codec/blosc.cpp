@@ -1,16 +1,76 @@
-// `blosc`. The chunk's header says how it was compressed, so the configuration is not needed.
+// `blosc`. The chunk's header says how it was compressed, so only encoding needs the configuration.
 #include <blosc.h>
+
+#include <string>
+#include <tuple>
 
 #include "base/error.hpp"
 #include "codec/blosc_frame.hpp"
+#include "codec/encoder_settings.hpp"
 #include "codec/registry.hpp"
 
 namespace zj {
 namespace {
 
+// The size of a stream where the configuration leaves it open. A GPU decodes many short streams
+// faster than the long ones that c-blosc would choose.
+constexpr std::uint32_t kStreamSize = 64 * kKiB;
+
+struct Settings {
+  std::string cname;
+  Compression compression;
+};
+
+// `numcodecs.blosc` numbers the shuffles as `Shuffle` does, and has -1 for automatic.
+Shuffle parse_shuffle(const Json& configuration, std::uint64_t typesize) {
+  if (!configuration["shuffle"].is_number()) {
+    return static_cast<Shuffle>(
+        configuration.choice_or("shuffle", 1, {"noshuffle", "shuffle", "bitshuffle"}));
+  }
+  const std::int64_t number = configuration.integer("shuffle", -1, 2);
+  if (number == -1) return typesize == 1 ? Shuffle::bit : Shuffle::byte;
+  return static_cast<Shuffle>(number);
+}
+
+Settings parse_settings(const Json& configuration, const Stage& stage) {
+  std::string cname = configuration.string_or("cname", "lz4");
+  if (blosc_compname_to_compcode(cname.c_str()) < 0) {
+    fail(ErrorCode::unsupported, "\"cname\" is {}, but c-blosc has only {}", quote(cname),
+         blosc_list_compressors());
+  }
+  const auto codec = cname == "lz4hc"
+                         ? StreamCodec::lz4
+                         : static_cast<StreamCodec>(configuration.choice_or(
+                               "cname", 1, {"blosclz", "lz4", "snappy", "zlib", "zstd"}));
+  // v2 metadata has no type size: numcodecs takes that of the items it is given.
+  const std::int64_t item_size = stage.opaque ? 1 : stage.data_type.size;
+  const std::int64_t typesize = stage.v2_big_endian
+                                    ? item_size
+                                    : configuration.integer_or("typesize", item_size, 0, INT32_MAX);
+  return {.cname = std::move(cname),
+          .compression = {.codec = codec,
+                          .shuffle = parse_shuffle(configuration, typesize),
+                          .typesize = static_cast<std::uint32_t>(
+                              typesize > 0 && typesize <= BLOSC_MAX_TYPESIZE ? typesize : 1),
+                          .block_size = static_cast<std::uint32_t>(
+                              configuration.integer_or("blocksize", 0, 0, INT32_MAX)),
+                          .level = static_cast<int>(configuration.integer_or("clevel", 5, 0, 9))}};
+}
+
+void check_size(std::uint64_t size) {
+  if (size > BLOSC_MAX_BUFFERSIZE) {
+    fail(ErrorCode::unsupported, "a chunk has {} bytes, but Blosc takes at most {}", size,
+         BLOSC_MAX_BUFFERSIZE);
+  }
+}
+
 class Blosc final : public CompressingCodec {
  public:
+  Blosc(const Json& configuration, const Stage& stage)
+      : settings_([&] { return parse_settings(configuration, stage); }) {}
+
   LayoutRole role() const override { return {.compressor = Compressor::blosc}; }
+  Compression compression() const override { return settings_.get().compression; }
 
   ConstBytes decode(ConstBytes encoded, Output& out) const override {
     const BloscHeader header = parse_blosc_header(encoded, encoded.size());
@@ -21,10 +81,36 @@ class Blosc final : public CompressingCodec {
     }
     return decoded;
   }
+
+  Encoded encode(ConstBytes decoded, ShapeView) const override {
+    check_size(decoded.size());
+    const auto& [cname, how] = settings_.get();
+    // Where c-blosc splits blocks it multiplies this size by the type size, so it is that of a
+    // stream either way. A bit shuffle needs a multiple of 8 elements.
+    const std::uint32_t block_size =
+        how.block_size != 0 ? how.block_size : kStreamSize - (kStreamSize % (8 * how.typesize));
+    Encoded encoded = Encoded::allocate(decoded.size() + BLOSC_MAX_OVERHEAD);
+    const int size = blosc_compress_ctx(how.level, static_cast<int>(how.shuffle), how.typesize,
+                                        decoded.size(), decoded.data(), encoded.owner.get(),
+                                        encoded.bytes.size(), cname.c_str(), block_size, 1);
+    if (size <= 0) fail(ErrorCode::internal, "c-blosc could not compress (it returned {})", size);
+    encoded.shrink(size);
+    return encoded;
+  }
+
+  void require_encodable(ByteCount decoded) const override {
+    std::ignore = settings_.get();
+    if (decoded.exact) check_size(decoded.most);
+  }
+
+ private:
+  EncoderSettings<Settings> settings_;
 };
 
 }  // namespace
 
-std::unique_ptr<Codec> make_blosc(const Json&, Stage&) { return std::make_unique<Blosc>(); }
+std::unique_ptr<Codec> make_blosc(const Json& configuration, Stage& stage) {
+  return std::make_unique<Blosc>(configuration, stage);
+}
 
 }  // namespace zj

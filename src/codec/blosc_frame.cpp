@@ -12,15 +12,13 @@ namespace zj {
 namespace {
 
 constexpr unsigned kByteShuffle = 0x01;
+constexpr unsigned kMemcpyed = 0x02;
 constexpr unsigned kBitShuffle = 0x04;
 constexpr unsigned kReserved = 0x08;
 constexpr unsigned kDoNotSplit = 0x10;
 constexpr unsigned kCodecShift = 5;
 constexpr std::uint32_t kLeastSplitElements = 128;
-
-void store_le32(std::uint8_t* at, std::size_t value) {
-  for (unsigned i = 0; i < 4; ++i) at[i] = static_cast<std::uint8_t>(value >> (8 * i));
-}
+constexpr std::uint32_t kLeastBlockSize = 128;
 
 }  // namespace
 
@@ -87,6 +85,47 @@ BloscHeader parse_blosc_header(ConstBytes start, std::uint64_t chunk_size) {
   return header;
 }
 
+BloscHeader make_blosc_header(const Compression& compression, std::uint32_t decoded_size,
+                              std::uint32_t default_block_size) {
+  const std::uint32_t typesize =
+      compression.typesize <= BLOSC_MAX_TYPESIZE ? compression.typesize : 1;
+  const std::uint32_t wanted = std::clamp<std::uint32_t>(
+      compression.block_size != 0 ? compression.block_size : default_block_size,
+      std::max(kLeastBlockSize, typesize), BLOSC_MAX_BLOCKSIZE);
+  std::uint32_t elements = std::min(wanted, decoded_size) / typesize;
+  if (compression.shuffle == Shuffle::bit && elements >= 8) elements -= elements % 8;
+
+  unsigned flags = static_cast<unsigned>(compression.codec) << kCodecShift;
+  if (compression.shuffle == Shuffle::byte) flags |= kByteShuffle;
+  if (compression.shuffle == Shuffle::bit) flags |= kBitShuffle;
+  if (compression.codec == StreamCodec::zstd || typesize > kMaxSplits ||
+      elements < kLeastSplitElements) {
+    flags |= kDoNotSplit;
+  }
+  // Each of Blosc's compressors is at version 1 of its format.
+  return {.codec_version = 1,
+          .flags = static_cast<std::uint8_t>(flags),
+          .typesize = static_cast<std::uint8_t>(typesize),
+          .decoded_size = decoded_size,
+          .block_size = std::max(elements * typesize, 1U)};
+}
+
+BloscHeader as_memcpyed(BloscHeader header) {
+  header.flags |= kMemcpyed;
+  header.stored_size = kBloscHeaderSize + header.decoded_size;
+  return header;
+}
+
+void write_blosc_header(const BloscHeader& header, std::uint8_t* to) {
+  to[0] = BLOSC_VERSION_FORMAT;
+  to[1] = header.codec_version;
+  to[2] = header.flags;
+  to[3] = header.typesize;
+  store_le(to + 4, header.decoded_size);
+  store_le(to + 8, header.block_size);
+  store_le(to + 12, header.stored_size);
+}
+
 void check_blosc_size(const BloscHeader& header, std::uint64_t expected) {
   if (header.decoded_size != expected) {
     fail_corrupt("the Blosc header says {} decoded bytes, but the metadata implies {}",
@@ -126,15 +165,12 @@ void decode_blosc_block(const BloscHeader& header, ConstBytes stored, Bytes out)
   const std::size_t size = kPrefix + stored.size();
   if (chunk.size() < size) chunk.resize(size);
 
-  const bool whole = header.stream_count(static_cast<std::uint32_t>(out.size())) == 1;
-  chunk[0] = BLOSC_VERSION_FORMAT;
-  chunk[1] = header.codec_version;
-  chunk[2] = header.flags | (whole ? kDoNotSplit : 0);
-  chunk[3] = header.typesize;
-  store_le32(&chunk[4], out.size());
-  store_le32(&chunk[8], out.size());
-  store_le32(&chunk[12], size);
-  store_le32(&chunk[16], kPrefix);
+  BloscHeader alone = header;
+  alone.decoded_size = alone.block_size = out.size();
+  alone.stored_size = size;
+  if (header.stream_count(alone.block_size) == 1) alone.flags |= kDoNotSplit;
+  write_blosc_header(alone, chunk.data());
+  store_le<std::uint32_t>(&chunk[kBloscHeaderSize], kPrefix);
   std::memcpy(&chunk[kPrefix], stored.data(), stored.size());
 
   const int decoded = blosc_decompress_ctx(chunk.data(), out.data(), out.size(), 1);

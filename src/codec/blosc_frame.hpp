@@ -37,6 +37,20 @@ struct BloscHeader {
 /// beginning.
 BloscHeader parse_blosc_header(ConstBytes start, std::uint64_t chunk_size);
 
+/// The header, but for `stored_size`, of a chunk of `decoded_size` bytes that is not memcpyed.
+/// Blocks are split as c-blosc would (so not for zstd). `block_size` is the configured one or else
+/// `default_block_size`, made valid: at least 128 bytes, at most the chunk, a multiple of the type
+/// size, and of 8 elements where it can be under a bit shuffle. Unlike c-blosc, this never
+/// multiplies it by the type size.
+BloscHeader make_blosc_header(const Compression& compression, std::uint32_t decoded_size,
+                              std::uint32_t default_block_size);
+
+/// The same as a memcpyed chunk, with its `stored_size`.
+BloscHeader as_memcpyed(BloscHeader header);
+
+/// Writes `kBloscHeaderSize` bytes.
+void write_blosc_header(const BloscHeader& header, std::uint8_t* to);
+
 /// Throws unless the chunk decodes to `expected` bytes.
 void check_blosc_size(const BloscHeader& header, std::uint64_t expected);
 

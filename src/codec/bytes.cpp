@@ -21,6 +21,12 @@ class ByteSwap final : public Codec {
     return decoded;
   }
 
+  Encoded encode(ConstBytes decoded, ShapeView) const override {
+    Encoded encoded = Encoded::copy_of(decoded);
+    reverse_words(encoded.room(), element_size_, words_);
+    return encoded;
+  }
+
  private:
   std::size_t element_size_;
   std::vector<WordRun> words_;

@@ -6,6 +6,7 @@
 #include <new>
 
 #include "base/error.hpp"
+#include "codec/encoder_settings.hpp"
 #include "codec/registry.hpp"
 
 namespace zj {
@@ -39,6 +40,9 @@ bool decode_stream(ConstBytes& rest, Bytes& room) {
 
 class Bz2 final : public CompressingCodec {
  public:
+  explicit Bz2(const Json& configuration)
+      : level_([&] { return static_cast<int>(configuration.integer_or("level", 1, 1, 9)); }) {}
+
   ConstBytes decode(ConstBytes encoded, Output& out) const override {
     return out.fill(8 * encoded.size(), "bz2", [&](Bytes room) -> std::optional<std::size_t> {
       ConstBytes rest = encoded;
@@ -49,10 +53,36 @@ class Bz2 final : public CompressingCodec {
       return room.size() - left.size();
     });
   }
+
+  // bzip2 counts in 32 bits, so each GiB is a stream of its own.
+  Encoded encode(ConstBytes decoded, ShapeView shape) const override {
+    Encoded encoded = Encoded::allocate(encoded_size({decoded.size()}, shape).most);
+    Bytes room = encoded.room();
+    do {
+      const std::size_t taken = std::min(decoded.size(), kGiB);
+      auto size = static_cast<unsigned>(std::min<std::size_t>(room.size(), UINT_MAX));
+      const int result =
+          BZ2_bzBuffToBuffCompress(reinterpret_cast<char*>(room.data()), &size,
+                                   const_cast<char*>(reinterpret_cast<const char*>(decoded.data())),
+                                   taken, level_.get(), 0, 0);
+      if (result == BZ_MEM_ERROR) throw std::bad_alloc();
+      if (result != BZ_OK)
+        fail(ErrorCode::internal, "bzip2 could not compress (it returned {})", result);
+      decoded = decoded.subspan(taken);
+      room = room.subspan(size);
+    } while (!decoded.empty());
+    encoded.shrink(encoded.bytes.size() - room.size());
+    return encoded;
+  }
+
+ private:
+  EncoderSettings<int> level_;
 };
 
 }  // namespace
 
-std::unique_ptr<Codec> make_bz2(const Json&, Stage&) { return std::make_unique<Bz2>(); }
+std::unique_ptr<Codec> make_bz2(const Json& configuration, Stage&) {
+  return std::make_unique<Bz2>(configuration);
+}
 
 }  // namespace zj

@@ -43,6 +43,7 @@ class Cast {
       : from_(real_number_type(from)),
         to_(real_number_type(to)),
         to_name_(to.name),
+        failure_(direction == "encode" ? ErrorCode::invalid_argument : ErrorCode::corrupt_chunk),
         rounding_(static_cast<Rounding>(
             configuration.choice_or("rounding", 0,
                                     {"nearest-even", "towards-zero", "towards-positive",
@@ -113,12 +114,14 @@ class Cast {
   }
 
   [[noreturn]] void fail_range(Exact value) const {
-    fail_corrupt("cast_value: {} is out of the range of {}", static_cast<double>(value), to_name_);
+    fail(failure_, "cast_value: {} is out of the range of {}", static_cast<double>(value),
+         to_name_);
   }
 
   NumberType from_;
   NumberType to_;
   std::string to_name_;
+  ErrorCode failure_;
   Rounding rounding_;
   OutOfRange out_of_range_;
   std::vector<std::pair<Exact, Exact>> map_;
@@ -145,6 +148,10 @@ class CastValue final : public NumberFilter {
  private:
   void decode_numbers(ConstBytes encoded, Bytes decoded) const override {
     decode_.run(encoded, decoded);
+  }
+
+  void encode_numbers(ConstBytes decoded, Bytes encoded) const override {
+    encode_.run(decoded, encoded);
   }
 
   Cast encode_;

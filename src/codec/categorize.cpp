@@ -1,10 +1,12 @@
-// numcodecs' `categorize`: a string is stored as its label's number, from 1. Other numbers decode
-// to the empty string.
+// numcodecs' `categorize`: a string is stored as its label's number, from 1. Other strings are
+// stored as 0, and other numbers decode to the empty string.
 #include <cstring>
+#include <unordered_map>
 
 #include "base/error.hpp"
 #include "codec/numbers.hpp"
 #include "codec/registry.hpp"
+#include "codec/vlen.hpp"
 #include "format/text.hpp"
 
 namespace zj {
@@ -20,6 +22,7 @@ class Categorize final : public Codec {
       labels_->push_back(decoded_.type.variable_length() ? Label(text.begin(), text.end())
                                                          : to_utf32(text));
     }
+    for (std::size_t i = 1; i < labels_->size(); ++i) numbers_[trimmed(as_text((*labels_)[i]))] = i;
   }
 
   ByteCount encoded_size(ByteCount decoded, ShapeView) const override {
@@ -51,12 +54,42 @@ class Categorize final : public Codec {
     return decoded;
   }
 
+  Encoded encode(ConstBytes decoded, ShapeView) const override {
+    const std::size_t size = decoded_.type.size;
+    if (decoded.size() % size != 0) {
+      fail(ErrorCode::metadata, "categorize is given {} bytes, which is not a multiple of {}",
+           decoded.size(), size);
+    }
+    if (!encoded_.floating() && labels_->size() - 1 > encoded_.most()) {
+      fail(ErrorCode::metadata, "\"astype\" cannot number {} labels", labels_->size() - 1);
+    }
+    const Encoded native = Encoded::copy_of(decoded);
+    reverse_words(native.room(), size, decoded_.big_endian);
+    std::vector<std::uint64_t> numbers(decoded.size() / size);
+    for (std::size_t i = 0; i < numbers.size(); ++i) {
+      const auto found = numbers_.find(
+          decoded_.type.variable_length() ? string_at(decoded, i * size)
+                                          : trimmed(as_text(native.bytes.subspan(i * size, size))));
+      if (found != numbers_.end()) numbers[i] = found->second;
+    }
+    Encoded encoded = Encoded::allocate(numbers.size() * encoded_.size);
+    store<std::uint64_t>(encoded_, numbers, encoded.owner.get());
+    return encoded;
+  }
+
  private:
   using Label = std::vector<std::uint8_t>;
+
+  // Text of fixed length is compared without the zeros that pad it.
+  std::string_view trimmed(std::string_view text) const {
+    return decoded_.type.variable_length() ? text : text.substr(0, text.find_last_not_of('\0') + 1);
+  }
 
   StoredType decoded_;
   NumberType encoded_;
   std::shared_ptr<std::vector<Label>> labels_ = std::make_shared<std::vector<Label>>();
+  /// The keys point into `labels_`.
+  std::unordered_map<std::string_view, std::uint64_t> numbers_;
 };
 
 }  // namespace
@@ -75,6 +108,8 @@ std::unique_ptr<Codec> make_categorize(const Json& configuration, Stage& stage) 
     fail(ErrorCode::unsupported, "storing {} as {} is not supported", decoded.type.name,
          encoded.type.name);
   }
+  stage.data_type = encoded.type;
+  stage.v2_big_endian = encoded.big_endian;
   return std::make_unique<Categorize>(
       configuration.list("labels"), std::move(decoded),
       NumberType{encoded.type.kind, encoded.type.size, !encoded.big_endian.empty()});

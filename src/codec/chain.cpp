@@ -48,6 +48,27 @@ void require_shape(const Stage& stage) {
   }
 }
 
+// A filter may be unable to encode the fill value, and must decode all the same.
+std::vector<std::uint8_t> padding_after(const Codec& filter, ConstBytes padding) {
+  try {
+    const Encoded encoded = filter.encode(padding, {});
+    return {encoded.bytes.begin(), encoded.bytes.end()};
+  } catch (const Error&) {
+    return {};
+  }
+}
+
+Encoded encode_with(std::span<const std::shared_ptr<const Codec>> codecs, ConstBytes bytes,
+                    ShapeView shape) {
+  Encoded result{.bytes = bytes};
+  for (const auto& codec : codecs) {
+    Encoded next = codec->encode(result.bytes, shape);
+    result.bytes = next.bytes;
+    if (next.owner) result.owner = std::move(next.owner);
+  }
+  return result;
+}
+
 }  // namespace
 
 CodecChain::CodecChain(const ArrayMetadata& array)
@@ -62,6 +83,9 @@ CodecChain::CodecChain(const std::vector<Extension>& codecs, Stage stage, ConstB
   }
   std::iota(order_.begin(), order_.end(), 0);
   stage.order = order_;
+  granule_ = stage.granule;
+  if (!stage.data_type.variable_length())
+    stage.padding.assign(fill_value.begin(), fill_value.end());
   const std::uint64_t granule_bytes = checked_product(stage.granule, element_size_).value_or(1);
 
   for (const Extension& codec : codecs) {
@@ -75,6 +99,7 @@ CodecChain::CodecChain(const std::vector<Extension>& codecs, Stage stage, ConstB
     } catch (const Error& error) {
       throw error.at("codec " + name);
     }
+    encoder_names_.resize(encoders_.size(), name);
     stage.serialized |= kind == CodecKind::array_to_bytes;
   }
   if (!stage.serialized) {
@@ -82,19 +107,31 @@ CodecChain::CodecChain(const std::vector<Extension>& codecs, Stage stage, ConstB
          description_);
   }
   if (steps_.size() != 1) sharding_ = nullptr;
+  granule_ = permute<std::int64_t>(granule_, order_);
   find_layout(granule_bytes);
 }
 
 void CodecChain::append(const Extension& codec, Stage& stage, ConstBytes fill_value) {
   if (const CodecEntry* entry = find_codec(codec.name)) {
-    if (auto step = entry->make(codec.configuration, stage)) steps_.push_back(std::move(step));
+    if (auto step = entry->make(codec.configuration, stage)) {
+      const bool filter = entry->kind == CodecKind::array_to_array && !stage.padding.empty();
+      stage.padding = filter ? padding_after(*step, stage.padding) : std::vector<std::uint8_t>();
+      add_step(std::move(step));
+    }
+    stage.opaque = entry->kind != CodecKind::array_to_array;
   } else if (codec.name == "transpose") {
     append_transpose(codec.configuration, stage);
   } else if (codec.name == "sharding_indexed") {
     append_sharding(codec.configuration, stage, fill_value);
+    stage.opaque = true;
   } else {
     append_bytes(codec.configuration, stage);
   }
+}
+
+void CodecChain::add_step(std::shared_ptr<const Codec> step) {
+  if (!step->role().rounding) steps_.push_back(step);
+  encoders_.push_back(std::move(step));
 }
 
 void CodecChain::append_transpose(const Json& configuration, Stage& stage) {
@@ -104,18 +141,22 @@ void CodecChain::append_transpose(const Json& configuration, Stage& stage) {
   if (steps_.empty()) {
     order_ = permute<int>(order_, order);
   } else {
-    steps_.push_back(make_transpose(order, stage));
+    add_step(make_transpose(order, stage));
     stage.order = permute<int>(stage.order, order);
   }
 }
 
-void CodecChain::append_bytes(const Json& configuration, const Stage& stage) {
-  std::vector<WordRun> words = big_endian_words(configuration, stage);
+void CodecChain::append_bytes(const Json& configuration, Stage& stage) {
+  const std::vector<WordRun> words = big_endian_words(configuration, stage);
   if (words.empty()) return;
+  std::shared_ptr<const Codec> swap = make_byte_swap(stage.data_type.size, words);
+  if (stage.padding.size() == stage.data_type.size)
+    stage.padding = padding_after(*swap, stage.padding);
   if (steps_.empty() && stage.data_type.kind != Kind::structured) {
     swap_unit_ = words[0].word_size;
+    encoders_.push_back(std::move(swap));
   } else {
-    steps_.push_back(make_byte_swap(stage.data_type.size, std::move(words)));
+    add_step(std::move(swap));
   }
 }
 
@@ -133,7 +174,7 @@ void CodecChain::append_sharding(const Json& configuration, const Stage& stage,
   }
   auto sharding = std::make_shared<Sharding>(configuration, stage, std::move(encoded_fill));
   sharding_ = sharding.get();
-  steps_.push_back(std::move(sharding));
+  add_step(std::move(sharding));
 }
 
 void CodecChain::find_layout(std::uint64_t granule_bytes) {
@@ -183,6 +224,40 @@ void CodecChain::decode(ConstBytes stored, ShapeView shape, Bytes out, StringHea
     fail_corrupt("the chunk has {} bytes, but the metadata implies {}", stored.size(), out.size());
   }
   if (stored.data() != out.data()) std::memcpy(out.data(), stored.data(), out.size());
+}
+
+void CodecChain::require_encodable() const {
+  ByteCount size{.most = element_size_};
+  for (const std::int64_t length : granule_) size = size.times(length);
+  for (std::size_t i = 0; i < encoders_.size(); ++i) {
+    try {
+      encoders_[i]->require_encodable(size);
+    } catch (const Error& error) {
+      throw error.at("codec " + encoder_names_[i]);
+    }
+    size = encoders_[i]->encoded_size(size, granule_);
+  }
+}
+
+bool CodecChain::rounds() const {
+  return std::ranges::any_of(encoders_, [](const auto& codec) { return codec->role().rounding; });
+}
+
+Compression CodecChain::compression() const {
+  for (const auto& step : steps_) {
+    if (step->role().compressor != Compressor::none) return step->compression();
+  }
+  return {};
+}
+
+Encoded CodecChain::encode(Bytes elements, ShapeView shape) const {
+  return encode_with(encoders_, elements, shape);
+}
+
+Encoded CodecChain::add_checksums(ConstBytes compressed) const {
+  const auto first =
+      std::ranges::find_if(steps_, [](const auto& step) { return step->role().checksum; });
+  return encode_with({first, steps_.end()}, compressed, {});
 }
 
 }  // namespace zj

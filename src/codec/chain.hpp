@@ -8,6 +8,7 @@
 
 #include "base/types.hpp"
 #include "codec/codec.hpp"
+#include "codec/streams.hpp"
 #include "format/metadata.hpp"
 
 namespace zj {
@@ -53,6 +54,21 @@ class CodecChain {
   /// subject to `swap_unit`. `shape` is the chunk's shape after the permutation `order`.
   void decode(ConstBytes stored, ShapeView shape, Bytes out, StringHeap& strings) const;
 
+  /// Throws `unsupported` or `metadata`, naming the codec, unless every codec here and in any shard
+  /// can encode as it is configured. What only encoders need never keeps a chain from decoding.
+  void require_encodable() const;
+  /// Whether a codec of this chain, outside any shard, changes values that it then decodes as they
+  /// are, as `bitround` does. `sharding` and `layout` then describe decoding only.
+  [[nodiscard]] bool rounds() const;
+  /// For an encodable chain with a layout.
+  [[nodiscard]] Compression compression() const;
+  /// Encodes a whole chunk, of any encodable chain. `elements` are in C order of `shape`, as for
+  /// `decode`, but in native byte order. They may be overwritten, and the result may lie in them.
+  /// Throws `invalid_argument` for a value that a codec cannot store.
+  [[nodiscard]] Encoded encode(Bytes elements, ShapeView shape) const;
+  /// For a chain with a layout: adds the checksums that `verify` takes off.
+  [[nodiscard]] Encoded add_checksums(ConstBytes compressed) const;
+
   /// A JSON list of the codecs in v3 form, in encoding order, whichever version the array has.
   [[nodiscard]] const std::string& description() const { return description_; }
 
@@ -62,15 +78,21 @@ class CodecChain {
  private:
   void append(const Extension& codec, Stage& stage, ConstBytes fill_value);
   void append_transpose(const Json& configuration, Stage& stage);
-  void append_bytes(const Json& configuration, const Stage& stage);
+  void append_bytes(const Json& configuration, Stage& stage);
   void append_sharding(const Json& configuration, const Stage& stage, ConstBytes fill_value);
+  void add_step(std::shared_ptr<const Codec> step);
   void find_layout(std::uint64_t granule_bytes);
 
   std::size_t element_size_;
   std::vector<int> order_;
+  /// `Stage::granule` after the permutation `order_`.
+  Shape granule_;
   std::uint32_t swap_unit_ = 1;
   /// In encoding order. Codecs that decode to what they are given are left out.
   std::vector<std::shared_ptr<const Codec>> steps_;
+  /// `steps_`, the codecs that only round, and the reversal that `swap_unit_` stands for.
+  std::vector<std::shared_ptr<const Codec>> encoders_;
+  std::vector<std::string> encoder_names_;
   const Sharding* sharding_ = nullptr;
   std::optional<Layout> layout_;
   std::string description_;
@@ -92,14 +114,21 @@ class Sharding final : public Codec {
   [[nodiscard]] std::vector<ByteRange> decode_index(ConstBytes stored, ShapeView grid,
                                                     std::uint64_t shard_size) const;
 
+  /// `entries` are as `decode_index` gives them. The result owns its bytes.
+  [[nodiscard]] Encoded encode_index(std::span<const ByteRange> entries, ShapeView grid) const;
+  [[nodiscard]] std::uint64_t index_size(ShapeView grid) const;
+  [[nodiscard]] bool index_at_end() const { return index_at_end_; }
+
   static constexpr ByteRange kAbsent{.offset = UINT64_MAX, .size = UINT64_MAX};
 
   [[nodiscard]] ByteCount encoded_size(ByteCount decoded, ShapeView shape) const override;
   ConstBytes decode(ConstBytes encoded, Output& out) const override;
+  /// Leaves out the inner chunks that equal the fill value bit for bit.
+  [[nodiscard]] Encoded encode(ConstBytes decoded, ShapeView shape) const override;
+  void require_encodable(ByteCount decoded) const override;
 
  private:
   [[nodiscard]] Shape grid_of(ShapeView shard_shape) const;
-  [[nodiscard]] std::uint64_t index_size(ShapeView grid) const;
 
   /// `Stage::order` where this codec stands.
   std::vector<int> order_;

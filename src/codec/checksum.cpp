@@ -93,6 +93,13 @@ class Checksum final : public Codec {
     return data;
   }
 
+  Encoded encode(ConstBytes decoded, ShapeView) const override {
+    Encoded encoded = Encoded::allocate(decoded.size() + 4);
+    std::ranges::copy(decoded, encoded.owner.get() + (at_end_ ? 0 : 4));
+    store_le(&encoded.owner[at_end_ ? decoded.size() : 0], sum_(decoded, seed_));
+    return encoded;
+  }
+
  private:
   std::string_view name_;
   Sum sum_;

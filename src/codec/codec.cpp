@@ -1,10 +1,23 @@
 #include "codec/codec.hpp"
 
 #include <algorithm>
+#include <tuple>
 
 #include "base/error.hpp"
 
 namespace zj {
+
+Encoded Encoded::allocate(std::size_t size) {
+  auto memory = std::make_unique_for_overwrite<std::uint8_t[]>(size);
+  const ConstBytes bytes(memory.get(), size);
+  return {.bytes = bytes, .owner = std::move(memory)};
+}
+
+Encoded Encoded::copy_of(ConstBytes bytes) {
+  Encoded copy = allocate(bytes.size());
+  std::ranges::copy(bytes, copy.owner.get());
+  return copy;
+}
 
 ByteCount ByteCount::plus(std::uint64_t bytes) const {
   std::uint64_t sum = 0;
@@ -49,6 +62,16 @@ ConstBytes Output::fill(std::uint64_t guess, std::string_view codec, const Decod
                    size_.most, size_.exact ? "implies" : "allows");
     }
   }
+}
+
+Encoded Codec::encode(ConstBytes, ShapeView) const {
+  fail(ErrorCode::unsupported, "it can be read, but not written");
+}
+
+void Codec::require_encodable(ByteCount) const {
+  // Some libraries refuse a null pointer even to no bytes.
+  const std::uint8_t unread = 0;
+  std::ignore = encode(ConstBytes(&unread, 1).first(0), {});
 }
 
 }  // namespace zj

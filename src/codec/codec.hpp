@@ -10,12 +10,38 @@
 #include <vector>
 
 #include "base/types.hpp"
+#include "codec/streams.hpp"
 #include "format/data_type.hpp"
 #include "format/json.hpp"
 
 namespace zj {
 
-enum class Compressor : std::uint8_t { none, blosc, zstd, lz4, gzip, zlib };
+enum class Compressor : std::uint8_t {
+  none,
+  blosc,
+  zstd,
+  lz4,
+  gzip,
+  zlib,
+  // KvikIO wrote these: one stream with no framing, or nvCOMP's container of many.
+  bare_lz4,
+  bare_snappy,
+  bare_deflate,
+  container,
+};
+
+/// What an encoder gives.
+struct Encoded {
+  ConstBytes bytes;
+  /// Null where `bytes` are a part of the encoder's input.
+  std::unique_ptr<std::uint8_t[]> owner;
+
+  /// `size` uninitialised bytes, for an encoder to write through `room` and then to `shrink`.
+  static Encoded allocate(std::size_t size);
+  static Encoded copy_of(ConstBytes bytes);
+  [[nodiscard]] Bytes room() const { return {owner.get(), bytes.size()}; }
+  void shrink(std::size_t size) { bytes = bytes.first(size); }
+};
 
 /// Owns the bytes that decoded `StringRef`s point into.
 using StringHeap = std::vector<std::shared_ptr<const void>>;
@@ -40,7 +66,7 @@ struct Stage {
   Shape granule;
   /// Dimension k here is dimension `order[k]` of the shape that `CodecChain::decode` is given.
   std::vector<int> order;
-  /// As in `ArrayMetadata`.
+  /// As in `ArrayMetadata`, or as the last filter gives its numbers.
   std::optional<std::vector<WordRun>> v2_big_endian;
   /// True once an array-to-bytes codec has been passed.
   bool serialized = false;
@@ -48,6 +74,10 @@ struct Stage {
   bool flattened = false;
   /// The number of shards around this chain.
   int nesting = 0;
+  /// Whether the bytes are no longer a sequence of `data_type`, as after a compressor.
+  bool opaque = false;
+  /// What has become of the fill value, which pads chunks. Empty where that is not known.
+  std::vector<std::uint8_t> padding;
 };
 
 /// Where one codec puts one decoded chunk. No memory is given out beyond what the metadata allows.
@@ -90,6 +120,8 @@ struct LayoutRole {
   Compressor compressor = Compressor::none;
   std::uint32_t shuffle = 1;
   bool checksum = false;
+  /// It changes values when it encodes, and has nothing to decode.
+  bool rounding = false;
 };
 
 class Codec {
@@ -105,7 +137,16 @@ class Codec {
   /// `encoded`. Throws `corrupt_chunk`.
   virtual ConstBytes decode(ConstBytes encoded, Output& out) const = 0;
 
+  /// The inverse of `decode`; `shape` is as for `encoded_size`. Unless a codec overrides this, it
+  /// is read-only and throws `unsupported`.
+  [[nodiscard]] virtual Encoded encode(ConstBytes decoded, ShapeView shape) const;
+  /// Throws unless the configuration allows encoding. If `decoded` is exact, it divides the size of
+  /// every chunk here. The default finds out by encoding no bytes.
+  virtual void require_encodable(ByteCount decoded) const;
+
   [[nodiscard]] virtual LayoutRole role() const { return {}; }
+  /// For an encodable codec whose role is a compressor.
+  [[nodiscard]] virtual Compression compression() const { return {}; }
   /// For an array-to-array codec: the fill value that a shard after it has.
   [[nodiscard]] virtual std::vector<std::uint8_t> encode_fill(ConstBytes fill_value) const {
     return {fill_value.begin(), fill_value.end()};

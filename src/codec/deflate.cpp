@@ -4,6 +4,7 @@
 #include <new>
 
 #include "base/error.hpp"
+#include "codec/encoder_settings.hpp"
 #include "codec/registry.hpp"
 
 namespace zj {
@@ -17,14 +18,45 @@ libdeflate_decompressor* thread_decompressor() {
   return decompressor.get();
 }
 
+// A compressor has one level, so a thread keeps that of the level it used last.
+libdeflate_compressor* thread_compressor(int level) {
+  thread_local std::unique_ptr<libdeflate_compressor, decltype(&libdeflate_free_compressor)>
+      compressor(nullptr, libdeflate_free_compressor);
+  thread_local int kept_level = 0;
+  if (!compressor || kept_level != level) compressor.reset(libdeflate_alloc_compressor(level));
+  if (!compressor) throw std::bad_alloc();
+  kept_level = level;
+  return compressor.get();
+}
+
+// To zlib, -1 is its default of 6.
+int parse_level(const Json& configuration) {
+  const auto level = static_cast<int>(configuration.integer_or("level", 1, -1, 9));
+  return level == -1 ? 6 : level;
+}
+
 class Deflate final : public CompressingCodec {
  public:
-  explicit Deflate(Compressor wrapper) : wrapper_(wrapper) {}
+  Deflate(Compressor wrapper, const Json& configuration)
+      : wrapper_(wrapper), level_([&] { return parse_level(configuration); }) {}
 
   LayoutRole role() const override { return {.compressor = wrapper_}; }
+  Compression compression() const override {
+    return {.codec = gzip() ? StreamCodec::gzip : StreamCodec::zlib, .level = level_.get()};
+  }
 
   ConstBytes decode(ConstBytes encoded, Output& out) const override {
     return out.fill(4 * encoded.size(), name(), [&](Bytes room) { return inflate(encoded, room); });
+  }
+
+  Encoded encode(ConstBytes decoded, ShapeView) const override {
+    libdeflate_compressor* compressor = thread_compressor(level_.get());
+    const auto bound = gzip() ? libdeflate_gzip_compress_bound : libdeflate_zlib_compress_bound;
+    const auto compress = gzip() ? libdeflate_gzip_compress : libdeflate_zlib_compress;
+    Encoded encoded = Encoded::allocate(bound(compressor, decoded.size()));
+    encoded.shrink(compress(compressor, decoded.data(), decoded.size(), encoded.owner.get(),
+                            encoded.bytes.size()));
+    return encoded;
   }
 
  private:
@@ -54,16 +86,17 @@ class Deflate final : public CompressingCodec {
   }
 
   Compressor wrapper_;
+  EncoderSettings<int> level_;
 };
 
 }  // namespace
 
-std::unique_ptr<Codec> make_gzip(const Json&, Stage&) {
-  return std::make_unique<Deflate>(Compressor::gzip);
+std::unique_ptr<Codec> make_gzip(const Json& configuration, Stage&) {
+  return std::make_unique<Deflate>(Compressor::gzip, configuration);
 }
 
-std::unique_ptr<Codec> make_zlib(const Json&, Stage&) {
-  return std::make_unique<Deflate>(Compressor::zlib);
+std::unique_ptr<Codec> make_zlib(const Json& configuration, Stage&) {
+  return std::make_unique<Deflate>(Compressor::zlib, configuration);
 }
 
 }  // namespace zj

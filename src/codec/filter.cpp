@@ -1,6 +1,7 @@
 #include "codec/filter.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/error.hpp"
 
@@ -43,6 +44,7 @@ FilterTypes parse_filter_types(const Json& configuration, std::string_view decod
          decoded.type.descriptor);
   }
   stage.data_type = encoded.type;
+  if (stage.v2_big_endian) stage.v2_big_endian = encoded.big_endian;
   return {.decoded = number_type(decoded, stage),
           .encoded = number_type(encoded, stage),
           .parts = complex ? 2U : 1U};
@@ -63,6 +65,30 @@ void allow_only(const Json& configuration, std::initializer_list<std::string_vie
   }
 }
 
+std::optional<long double> padding_number(const Stage& stage, NumberType type) {
+  if (stage.padding.size() != type.size) return std::nullopt;
+  return load_one<long double>(type, stage.padding);
+}
+
+IntegerRange::IntegerRange(std::string_view codec, NumberType type,
+                           std::optional<long double> padding)
+    : codec_(codec),
+      type_(type),
+      padding_(padding),
+      limited_(!type.floating() && type.kind != Kind::boolean),
+      below_(static_cast<long double>(type.least()) - 1),
+      above_(static_cast<long double>(type.most()) + 1) {}
+
+long double IntegerRange::outside(long double value, long double result) const {
+  if (!padding_ || (value != *padding_ && !(std::isnan(value) && std::isnan(*padding_)))) {
+    fail(ErrorCode::invalid_argument, "{} cannot store {}: {} is out of the range of {}", codec_,
+         static_cast<double>(value), static_cast<double>(result),
+         numeric_type(type_.kind, type_.size).name);
+  }
+  // On x86, NumPy reaches int32 and the smaller types by way of an int32.
+  return !std::isfinite(result) && type_.most() <= INT32_MAX ? INT32_MIN : result;
+}
+
 ByteCount NumberFilter::encoded_size(ByteCount decoded, ShapeView) const {
   decoded.most /= types_.decoded.size;
   return decoded.times(types_.encoded.size);
@@ -76,6 +102,16 @@ ConstBytes NumberFilter::decode(ConstBytes encoded, Output& out) const {
   const Bytes decoded = out.take(encoded.size() / types_.encoded.size * types_.decoded.size, name_);
   decode_numbers(encoded, decoded);
   return decoded;
+}
+
+Encoded NumberFilter::encode(ConstBytes decoded, ShapeView shape) const {
+  if (decoded.size() % (types_.decoded.size * types_.parts) != 0) {
+    fail(ErrorCode::metadata, "{} is given {} bytes, which is not a multiple of {}", name_,
+         decoded.size(), types_.decoded.size * types_.parts);
+  }
+  Encoded encoded = Encoded::allocate(encoded_size({decoded.size()}, shape).most);
+  encode_numbers(decoded, encoded.room());
+  return encoded;
 }
 
 std::vector<std::uint8_t> NumberFilter::encode_fill(ConstBytes fill_value) const {

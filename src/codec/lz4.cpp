@@ -2,15 +2,29 @@
 #include <lz4.h>
 
 #include <climits>
+#include <tuple>
 
 #include "base/error.hpp"
+#include "codec/encoder_settings.hpp"
 #include "codec/registry.hpp"
 
 namespace zj {
 namespace {
 
+void check_size(std::uint64_t size) {
+  if (size > LZ4_MAX_INPUT_SIZE) {
+    fail(ErrorCode::unsupported, "a chunk has {} bytes, but LZ4 takes at most {}", size,
+         LZ4_MAX_INPUT_SIZE);
+  }
+}
+
 class Lz4 final : public CompressingCodec {
  public:
+  explicit Lz4(const Json& configuration)
+      : acceleration_([&] {
+          return static_cast<int>(configuration.integer_or("acceleration", 1, INT_MIN, INT_MAX));
+        }) {}
+
   LayoutRole role() const override { return {.compressor = Compressor::lz4}; }
 
   ConstBytes decode(ConstBytes encoded, Output& out) const override {
@@ -30,10 +44,34 @@ class Lz4 final : public CompressingCodec {
     if (std::cmp_not_equal(size, stated)) fail_corrupt("the LZ4 data is damaged or truncated");
     return decoded;
   }
+
+  Encoded encode(ConstBytes decoded, ShapeView) const override {
+    check_size(decoded.size());
+    const auto stated = static_cast<int>(decoded.size());
+    const int bound = LZ4_compressBound(stated);
+    Encoded encoded = Encoded::allocate(std::size_t{4} + bound);
+    store_le(encoded.owner.get(), decoded.size(), 4);
+    // It cannot fail with this much room.
+    const int size = LZ4_compress_fast(reinterpret_cast<const char*>(decoded.data()),
+                                       reinterpret_cast<char*>(&encoded.owner[4]), stated, bound,
+                                       acceleration_.get());
+    encoded.shrink(std::size_t{4} + size);
+    return encoded;
+  }
+
+  void require_encodable(ByteCount decoded) const override {
+    std::ignore = acceleration_.get();
+    if (decoded.exact) check_size(decoded.most);
+  }
+
+ private:
+  EncoderSettings<int> acceleration_;
 };
 
 }  // namespace
 
-std::unique_ptr<Codec> make_lz4(const Json&, Stage&) { return std::make_unique<Lz4>(); }
+std::unique_ptr<Codec> make_lz4(const Json& configuration, Stage&) {
+  return std::make_unique<Lz4>(configuration);
+}
 
 }  // namespace zj

@@ -1,4 +1,6 @@
 // numcodecs' `packbits`: a count of padding bits, then eight bools a byte, highest bit first.
+#include <algorithm>
+
 #include "base/error.hpp"
 #include "codec/registry.hpp"
 
@@ -20,6 +22,17 @@ class PackBits final : public Codec {
       decoded[i] = (encoded[1 + (i / 8)] >> (7 - (i % 8))) & 1U;
     }
     return decoded;
+  }
+
+  Encoded encode(ConstBytes decoded, ShapeView shape) const override {
+    Encoded encoded = Encoded::allocate(encoded_size({decoded.size()}, shape).most);
+    const Bytes packed = encoded.room();
+    std::ranges::fill(packed, 0);
+    packed[0] = (8 * (packed.size() - 1)) - decoded.size();
+    for (std::size_t i = 0; i < decoded.size(); ++i) {
+      packed[1 + (i / 8)] |= (decoded[i] != 0 ? 0x80U : 0U) >> (i % 8);
+    }
+    return encoded;
   }
 };
 

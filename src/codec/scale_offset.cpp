@@ -24,14 +24,17 @@ class ScaleOffset final : public NumberFilter {
 
   std::vector<std::uint8_t> encode_fill(ConstBytes fill_value) const override {
     std::vector<std::uint8_t> encoded(type_.size);
-    transform<Wide>(type_, fill_value, type_, encoded,
-                    [&](Wide value) { return encode_one(value); });
+    encode_numbers(fill_value, encoded);
     return encoded;
   }
 
  private:
   void decode_numbers(ConstBytes encoded, Bytes decoded) const override {
     transform<Wide>(type_, encoded, type_, decoded, [&](Wide value) { return decode_one(value); });
+  }
+
+  void encode_numbers(ConstBytes decoded, Bytes encoded) const override {
+    transform<Wide>(type_, decoded, type_, encoded, [&](Wide value) { return encode_one(value); });
   }
 
   Wide encode_one(Wide value) const {
@@ -41,7 +44,8 @@ class ScaleOffset final : public NumberFilter {
       Wide result = 0;
       if (__builtin_sub_overflow(value, offset_, &result) ||
           __builtin_mul_overflow(result, scale_, &result) || !fits(result)) {
-        fail(ErrorCode::metadata, "scale_offset takes {} out of its data type's range", value);
+        fail(ErrorCode::invalid_argument, "scale_offset takes {} out of its data type's range",
+             value);
       }
       return result;
     }

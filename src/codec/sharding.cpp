@@ -5,7 +5,9 @@
 #include "base/error.hpp"
 #include "codec/chain.hpp"
 #include "codec/transpose.hpp"
+#include "codec/vlen.hpp"
 #include "format/chunk_grid.hpp"
+#include "format/text.hpp"
 
 namespace zj {
 namespace {
@@ -74,6 +76,36 @@ void fill_elements(Bytes elements, const DataType& type, const std::vector<std::
   }
 }
 
+bool all_equal(ConstBytes elements, const DataType& type, ConstBytes value) {
+  if (!type.variable_length()) {
+    // The first element is the value, and each of the others equals the one before it.
+    return std::ranges::equal(elements.first(type.size), value) &&
+           std::memcmp(elements.data(), elements.data() + type.size, elements.size() - type.size) ==
+               0;
+  }
+  for (std::size_t at = 0; at < elements.size(); at += type.size) {
+    if (string_at(elements, at) != as_text(value)) return false;
+  }
+  return true;
+}
+
+// Where inner chunk `number` starts in a decoded shard.
+std::size_t chunk_offset(std::size_t number, ShapeView grid, ShapeView chunk_shape,
+                         ShapeView strides) {
+  std::size_t offset = 0;
+  for (std::size_t k = grid.size(); k-- > 0; number /= grid[k]) {
+    offset += (number % grid[k]) * chunk_shape[k] * strides[k];
+  }
+  return offset;
+}
+
+// The result owns its bytes: where they lie in `elements`, it takes that memory.
+Encoded encode_owning(const CodecChain& chain, Encoded& elements, ShapeView shape) {
+  Encoded encoded = chain.encode(elements.room(), shape);
+  if (!encoded.owner) encoded.owner = std::move(elements.owner);
+  return encoded;
+}
+
 }  // namespace
 
 Sharding::Sharding(const Json& configuration, const Stage& stage,
@@ -134,6 +166,15 @@ std::vector<ByteRange> Sharding::decode_index(ConstBytes stored, ShapeView grid,
   return entries;
 }
 
+Encoded Sharding::encode_index(std::span<const ByteRange> entries, ShapeView grid) const {
+  const Shape shape = index_shape(grid);
+  const Shape permuted = permute<std::int64_t>(shape, index_.order());
+  Encoded numbers = Encoded::allocate(entries.size_bytes());
+  gather(reinterpret_cast<const std::uint8_t*>(entries.data()),
+         permute<std::int64_t>(c_strides(shape, 8), index_.order()), permuted, 8, numbers.room());
+  return encode_owning(index_, numbers, permuted);
+}
+
 ByteCount Sharding::encoded_size(ByteCount, ShapeView shape) const {
   const Shape grid = grid_of(permute(shape, order_));
   ByteCount size = inner_.encoded_size(permute<std::int64_t>(chunk_shape_, inner_.order()));
@@ -158,10 +199,7 @@ ConstBytes Sharding::decode(ConstBytes encoded, Output& out) const {
   const auto scratch = std::make_unique_for_overwrite<std::uint8_t[]>(chunk_bytes);
   for (std::size_t i = 0; i < index.size(); ++i) {
     if (index[i] == kAbsent) continue;
-    std::size_t offset = 0;
-    for (std::size_t k = grid.size(), rest = i; k-- > 0; rest /= grid[k]) {
-      offset += (rest % grid[k]) * chunk_shape_[k] * strides[k];
-    }
+    const std::size_t offset = chunk_offset(i, grid, chunk_shape_, strides);
     try {
       decode_and_place(inner_, encoded.subspan(index[i].offset, index[i].size), chunk_shape_,
                        data_type_.size, {scratch.get(), chunk_bytes}, &decoded[offset], strides,
@@ -171,6 +209,43 @@ ConstBytes Sharding::decode(ConstBytes encoded, Output& out) const {
     }
   }
   return decoded;
+}
+
+void Sharding::require_encodable(ByteCount) const {
+  inner_.require_encodable();
+  index_.require_encodable();
+}
+
+Encoded Sharding::encode(ConstBytes decoded, ShapeView chain_shape) const {
+  const Shape shape = permute(chain_shape, order_);
+  const Shape grid = grid_of(shape);
+  const Shape strides = c_strides(shape, data_type_.size);
+  const Shape inner_shape = permute<std::int64_t>(chunk_shape_, inner_.order());
+  const Shape inner_strides = permute<std::int64_t>(strides, inner_.order());
+
+  std::vector<ByteRange> entries(checked_product(grid).value(), kAbsent);
+  std::vector<Encoded> parts;
+  Encoded elements;
+  std::uint64_t end = index_at_end_ ? 0 : index_size(grid);
+  for (std::size_t i = 0; i < entries.size(); ++i) {
+    if (!elements.owner) elements = Encoded::allocate(decoded.size() / entries.size());
+    gather(&decoded[chunk_offset(i, grid, chunk_shape_, strides)], inner_strides, inner_shape,
+           data_type_.size, elements.room());
+    if (all_equal(elements.bytes, data_type_, fill_value_)) continue;
+    try {
+      parts.push_back(encode_owning(inner_, elements, inner_shape));
+    } catch (const Error& error) {
+      throw error.at("inner chunk " + std::to_string(i));
+    }
+    entries[i] = {.offset = end, .size = parts.back().bytes.size()};
+    end = entries[i].end();
+  }
+  parts.insert(index_at_end_ ? parts.end() : parts.begin(), encode_index(entries, grid));
+
+  Encoded shard = Encoded::allocate(end + (index_at_end_ ? index_size(grid) : 0));
+  std::uint8_t* next = shard.owner.get();
+  for (const Encoded& part : parts) next = std::ranges::copy(part.bytes, next).out;
+  return shard;
 }
 
 }  // namespace zj

@@ -1,12 +1,22 @@
 // numcodecs' `shuffle`: the first byte of every element, then the second, and so on.
 #include <algorithm>
 
+#include "base/error.hpp"
 #include "codec/registry.hpp"
 
 namespace zj {
 namespace {
 
-// `Size` is an integral constant for the common sizes, so that those loops vectorise.
+template <class Size>
+void shuffle(const std::uint8_t* __restrict elements, std::size_t count, Size size,
+             std::uint8_t* __restrict planes) {
+  for (std::size_t i = 0; i < count; ++i) {
+    for (std::size_t byte = 0; byte < size; ++byte) {
+      planes[(byte * count) + i] = elements[(i * size) + byte];
+    }
+  }
+}
+
 template <class Size>
 void unshuffle(const std::uint8_t* __restrict planes, std::size_t count, Size size,
                std::uint8_t* __restrict out) {
@@ -20,6 +30,15 @@ void unshuffle(const std::uint8_t* __restrict planes, std::size_t count, Size si
 template <std::size_t kSize>
 using Constant = std::integral_constant<std::size_t, kSize>;
 
+// Passes the common sizes as constants, so that the loops above vectorise.
+template <class Run>
+void with_size(std::uint32_t size, Run run) {
+  if (size == 2) return run(Constant<2>());
+  if (size == 4) return run(Constant<4>());
+  if (size == 8) return run(Constant<8>());
+  return run(size);
+}
+
 class ByteShuffle final : public Codec {
  public:
   explicit ByteShuffle(std::uint32_t size) : size_(size) {}
@@ -30,19 +49,27 @@ class ByteShuffle final : public Codec {
   ConstBytes decode(ConstBytes encoded, Output& out) const override {
     const Bytes decoded = out.take(encoded.size(), "shuffled");
     const std::size_t count = encoded.size() / size_;
-    const auto run = [&](auto size) { unshuffle(encoded.data(), count, size, decoded.data()); };
-    if (size_ == 2) {
-      run(Constant<2>());
-    } else if (size_ == 4) {
-      run(Constant<4>());
-    } else if (size_ == 8) {
-      run(Constant<8>());
-    } else {
-      run(size_);
-    }
+    with_size(size_, [&](auto size) { unshuffle(encoded.data(), count, size, decoded.data()); });
     // HDF5 leaves the bytes after the last whole element in place.
     std::ranges::copy(encoded.subspan(count * size_), decoded.subspan(count * size_).begin());
     return decoded;
+  }
+
+  Encoded encode(ConstBytes decoded, ShapeView) const override {
+    require_encodable({decoded.size()});
+    Encoded encoded = Encoded::allocate(decoded.size());
+    with_size(size_, [&](auto size) {
+      shuffle(decoded.data(), decoded.size() / size_, size, encoded.owner.get());
+    });
+    return encoded;
+  }
+
+  // numcodecs could not read such a chunk back.
+  void require_encodable(ByteCount decoded) const override {
+    if (decoded.exact && decoded.most % size_ != 0) {
+      fail(ErrorCode::unsupported, "{} bytes cannot be shuffled as elements of {}", decoded.most,
+           size_);
+    }
   }
 
  private:

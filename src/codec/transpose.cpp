@@ -9,18 +9,21 @@
 namespace zj {
 namespace {
 
-// Returns the end of what was read.
-const std::uint8_t* scatter_from(const std::uint8_t* source, ShapeView shape, std::size_t run,
-                                 std::uint8_t* target, ShapeView strides) {
-  if (shape.empty()) {
-    std::memcpy(target, source, run);
-    return source + run;
-  }
+template <class Visit>
+void visit_offsets(ShapeView shape, ShapeView strides, std::int64_t offset, const Visit& visit) {
+  if (shape.empty()) return visit(offset);
   for (std::int64_t i = 0; i < shape[0]; ++i) {
-    source =
-        scatter_from(source, shape.subspan(1), run, target + (i * strides[0]), strides.subspan(1));
+    visit_offsets(shape.subspan(1), strides.subspan(1), offset + (i * strides[0]), visit);
   }
-  return source;
+}
+
+// Calls `copy(offset, size)` for each contiguous run of a strided array, in C order.
+template <class Copy>
+void for_each_run(ShapeView shape, ShapeView strides, std::size_t element_size, const Copy& copy) {
+  std::size_t run = element_size;
+  std::size_t rank = shape.size();
+  while (rank > 0 && std::cmp_equal(strides[rank - 1], run)) run *= shape[--rank];
+  visit_offsets(shape.first(rank), strides, 0, [&](std::int64_t offset) { copy(offset, run); });
 }
 
 class Transpose final : public Codec {
@@ -37,6 +40,16 @@ class Transpose final : public Codec {
             permute<std::int64_t>(c_strides(shape, element_size_), order_));
     return decoded;
   }
+
+  Encoded encode(ConstBytes decoded, ShapeView chain_shape) const override {
+    Encoded encoded = Encoded::allocate(decoded.size());
+    const Shape shape = permute(chain_shape, before_);
+    gather(decoded.data(), permute<std::int64_t>(c_strides(shape, element_size_), order_),
+           permute<std::int64_t>(shape, order_), element_size_, encoded.room());
+    return encoded;
+  }
+
+  void require_encodable(ByteCount) const override {}
 
  private:
   std::vector<int> order_;
@@ -55,10 +68,20 @@ Shape c_strides(ShapeView shape, std::size_t element_size) {
 
 void scatter(ConstBytes source, ShapeView shape, std::size_t element_size, std::uint8_t* target,
              ShapeView strides) {
-  std::size_t run = element_size;
-  std::size_t rank = shape.size();
-  while (rank > 0 && std::cmp_equal(strides[rank - 1], run)) run *= shape[--rank];
-  scatter_from(source.data(), shape.first(rank), run, target, strides);
+  const std::uint8_t* next = source.data();
+  for_each_run(shape, strides, element_size, [&](std::int64_t offset, std::size_t size) {
+    std::memcpy(target + offset, next, size);
+    next += size;
+  });
+}
+
+void gather(const std::uint8_t* source, ShapeView strides, ShapeView shape,
+            std::size_t element_size, Bytes target) {
+  std::uint8_t* next = target.data();
+  for_each_run(shape, strides, element_size, [&](std::int64_t offset, std::size_t size) {
+    std::memcpy(next, source + offset, size);
+    next += size;
+  });
 }
 
 std::vector<int> parse_transpose_order(const Json& configuration, std::size_t rank) {

@@ -1,4 +1,4 @@
-// The `transpose` codec, and the strided copies that undo it.
+// The `transpose` codec, and the strided copies that do and undo it.
 #pragma once
 
 #include <memory>
@@ -23,6 +23,10 @@ Shape c_strides(ShapeView shape, std::size_t element_size);
 /// Copies an array in C order to where `strides` put its elements.
 void scatter(ConstBytes source, ShapeView shape, std::size_t element_size, std::uint8_t* target,
              ShapeView strides);
+
+/// The inverse of `scatter`.
+void gather(const std::uint8_t* source, ShapeView strides, ShapeView shape,
+            std::size_t element_size, Bytes target);
 
 std::vector<int> parse_transpose_order(const Json& configuration, std::size_t rank);
 

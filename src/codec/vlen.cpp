@@ -1,4 +1,7 @@
 // `vlen-utf8` and `vlen-bytes`: a count of elements, then each one's length and bytes.
+#include "codec/vlen.hpp"
+
+#include <algorithm>
 #include <cstring>
 
 #include "base/error.hpp"
@@ -35,7 +38,33 @@ class VariableLength final : public Codec {
     return decoded;
   }
 
+  Encoded encode(ConstBytes decoded, ShapeView) const override {
+    ByteCount size{.most = 4};
+    for (std::size_t at = 0; at < decoded.size(); at += sizeof(StringRef)) {
+      size = size.plus(4).plus(string_at(decoded, at).size());
+    }
+    if (size.most > kMaxVariableLengthBytes) {
+      fail(ErrorCode::unsupported, "the strings of a chunk take {} bytes; the limit is {}",
+           size.most, kMaxVariableLengthBytes);
+    }
+    Encoded encoded = Encoded::allocate(size.most);
+    std::uint8_t* next = put_number(encoded.owner.get(), decoded.size() / sizeof(StringRef));
+    for (std::size_t at = 0; at < decoded.size(); at += sizeof(StringRef)) {
+      const std::string_view element = string_at(decoded, at);
+      if (text_ && !is_utf8(element)) {
+        fail(ErrorCode::invalid_argument, "string {} of the chunk is not valid UTF-8",
+             at / sizeof(StringRef));
+      }
+      next = std::ranges::copy(element, put_number(next, element.size())).out;
+    }
+    return encoded;
+  }
+
  private:
+  static std::uint8_t* put_number(std::uint8_t* to, std::size_t number) {
+    store_le(to, number, 4);
+    return to + 4;
+  }
   static ConstBytes take(ConstBytes& rest, std::size_t size) {
     if (size > rest.size()) fail_corrupt("the chunk is truncated: it ends before its last string");
     return std::exchange(rest, rest.subspan(size)).first(size);

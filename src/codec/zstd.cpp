@@ -3,8 +3,10 @@
 #include <zstd_errors.h>
 
 #include <new>
+#include <tuple>
 
 #include "base/error.hpp"
+#include "codec/encoder_settings.hpp"
 #include "codec/registry.hpp"
 
 namespace zj {
@@ -17,9 +19,27 @@ ZSTD_DCtx* thread_context() {
   return context.get();
 }
 
+// The highest levels need hundreds of MiB, which an idle thread should not hold.
+constexpr std::size_t kLargestKeptContext = 32 * kMiB;
+
+// zstd takes a level beyond its range as the nearest that it has.
+Compression parse_settings(const Json& configuration) {
+  const Json& checksum = configuration["checksum"];
+  if (!checksum.is_null() && !checksum.is_bool()) {
+    fail(ErrorCode::metadata, "\"checksum\" must be true or false, not {}", checksum.excerpt());
+  }
+  return {.codec = StreamCodec::zstd,
+          .level = static_cast<int>(configuration.integer_or("level", 0, INT32_MIN, INT32_MAX)),
+          .checksum = checksum.is_bool() && !checksum.is_false()};
+}
+
 class Zstd final : public CompressingCodec {
  public:
+  explicit Zstd(const Json& configuration)
+      : settings_([&] { return parse_settings(configuration); }) {}
+
   LayoutRole role() const override { return {.compressor = Compressor::zstd}; }
+  Compression compression() const override { return settings_.get(); }
 
   ConstBytes decode(ConstBytes encoded, Output& out) const override {
     const std::uint64_t stated = ZSTD_getFrameContentSize(encoded.data(), encoded.size());
@@ -34,10 +54,38 @@ class Zstd final : public CompressingCodec {
       return size;
     });
   }
+
+  Encoded encode(ConstBytes decoded, ShapeView) const override {
+    const Compression& how = settings_.get();
+    Encoded encoded = Encoded::allocate(ZSTD_compressBound(decoded.size()));
+    thread_local std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(nullptr,
+                                                                              ZSTD_freeCCtx);
+    if (!context) context.reset(ZSTD_createCCtx());
+    if (!context) throw std::bad_alloc();
+    ZSTD_CCtx_reset(context.get(), ZSTD_reset_session_only);
+    ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, how.level);
+    ZSTD_CCtx_setParameter(context.get(), ZSTD_c_checksumFlag, how.checksum ? 1 : 0);
+    const std::size_t size = ZSTD_compress2(context.get(), encoded.owner.get(),
+                                            encoded.bytes.size(), decoded.data(), decoded.size());
+    if (ZSTD_sizeof_CCtx(context.get()) > kLargestKeptContext) context.reset();
+    if (ZSTD_getErrorCode(size) == ZSTD_error_memory_allocation) throw std::bad_alloc();
+    if (ZSTD_isError(size) != 0) {
+      fail(ErrorCode::internal, "zstd could not compress: {}", ZSTD_getErrorName(size));
+    }
+    encoded.shrink(size);
+    return encoded;
+  }
+
+  void require_encodable(ByteCount) const override { std::ignore = settings_.get(); }
+
+ private:
+  EncoderSettings<Compression> settings_;
 };
 
 }  // namespace
 
-std::unique_ptr<Codec> make_zstd(const Json&, Stage&) { return std::make_unique<Zstd>(); }
+std::unique_ptr<Codec> make_zstd(const Json& configuration, Stage&) {
+  return std::make_unique<Zstd>(configuration);
+}
 
 }  // namespace zj
