@@ -10,9 +10,6 @@ using enum CodecKind;
 
 constexpr std::string_view kNumcodecs = "numcodecs.";
 
-// Rounding happened when the values were encoded.
-std::unique_ptr<Codec> make_bitround(const Json&, Stage&) { return nullptr; }
-
 constexpr auto kCodecs = std::to_array<CodecEntry>({
     {"bitround", array_to_array, make_bitround},
     {"cast_value", array_to_array, make_cast_value},
@@ -37,6 +34,13 @@ constexpr auto kCodecs = std::to_array<CodecEntry>({
     {"jenkins_lookup3", bytes_to_bytes, make_jenkins_lookup3},
     {"lz4", bytes_to_bytes, make_lz4},
     {"lzma", bytes_to_bytes, make_lzma},
+    {"nvcomp_ANS", bytes_to_bytes, make_nvcomp_private},
+    {"nvcomp_batch", bytes_to_bytes, make_nvcomp_batch},
+    {"nvcomp_Bitcomp", bytes_to_bytes, make_nvcomp_private},
+    {"nvcomp_Cascaded", bytes_to_bytes, make_nvcomp_private},
+    {"nvcomp_Gdeflate", bytes_to_bytes, make_nvcomp_private},
+    {"nvcomp_LZ4", bytes_to_bytes, make_nvcomp_container},
+    {"nvcomp_Snappy", bytes_to_bytes, make_nvcomp_container},
     {"shuffle", bytes_to_bytes, make_shuffle},
     {"zlib", bytes_to_bytes, make_zlib},
     {"zstd", bytes_to_bytes, make_zstd},

@@ -4,11 +4,19 @@
 #include <array>
 #include <span>
 
+#include "codec/nvcomp_container.hpp"
+
 namespace zj {
 namespace {
 
 /// Joining frames of unknown sizes costs the square of their number.
 constexpr std::size_t kMostJoined = 4096;
+/// The tables for smaller pieces of a container could claim more memory than was planned.
+constexpr std::uint64_t kSmallestPiece = 4 * kKiB;
+
+Frame bare_frame(ConstBytes stream) {
+  return {.stream = {.offset = 0, .size = stream.size()}, .size = stream.size()};
+}
 
 class Finder {
  public:
@@ -22,6 +30,8 @@ class Finder {
     switch (layout.compressor) {
       case Compressor::blosc:
         return add_blosc_chunk(leaf, payload, layout.shuffle);
+      case Compressor::container:
+        return add_container(leaf, payload, layout.shuffle);
       case Compressor::none:
         found = payload.size() == size && add_raw(payload);
         break;
@@ -37,6 +47,15 @@ class Finder {
       case Compressor::lz4:
         found = add_frame(StreamCodec::lz4, payload,
                           parse_lz4_frame(payload.data(), payload.size()), size);
+        break;
+      case Compressor::bare_lz4:
+        found = add_piece(StreamCodec::lz4, payload, size);
+        break;
+      case Compressor::bare_snappy:
+        found = add_piece(StreamCodec::snappy, payload, size);
+        break;
+      case Compressor::bare_deflate:  // what a zlib stream holds
+        found = add_frame(StreamCodec::zlib, payload, bare_frame(payload), size);
         break;
     }
     return found && add_whole(size, layout.shuffle);
@@ -93,6 +112,29 @@ class Finder {
     return true;
   }
 
+  bool add_container(const Leaf& leaf, ConstBytes stored, std::uint32_t shuffle) {
+    const NvcompContainer container = parse_nvcomp_container(stored);
+    if (container.decoded_size != leaf.decoded_size || container.piece_size < kSmallestPiece) {
+      return false;
+    }
+    if (shuffle > 1 || container.piece_size % leaf.item_size != 0) {
+      framing_.flattened_shuffle = shuffle;
+    }
+    for (std::size_t i = 0; i < container.streams.size(); ++i) {
+      const ByteRange stream = container.streams[i];
+      const ByteRange decoded = container.piece(i);
+      framing_.blocks.push_back({.decoded = decoded,
+                                 .first_piece = i,
+                                 .count = 1,
+                                 .shuffle = Shuffle::none,
+                                 .typesize = 1});
+      if (!add_piece(container.codec, stored.subspan(stream.offset, stream.size), decoded.size)) {
+        return false;
+      }
+    }
+    return true;
+  }
+
   bool add_raw(ConstBytes bytes) {
     framing_.pieces.push_back({.offset = offset_of(bytes)});
     return true;
@@ -103,8 +145,7 @@ class Finder {
     const std::uint64_t length = stored.size();
     switch (codec) {
       case StreamCodec::lz4:
-        return add_frame(codec, stored, {.stream = {.offset = 0, .size = length}, .size = length},
-                         size);
+        return add_frame(codec, stored, bare_frame(stored), size);
       case StreamCodec::snappy:
         return add_frame(codec, stored, parse_snappy_frame(data, length), size);
       case StreamCodec::zlib:

@@ -25,6 +25,7 @@ struct Workload {
 /// What the decoder would see of a leaf. A whole Blosc chunk shows that only once it is fetched.
 Workload workload_of(const Leaf& leaf, const Layout& layout) {
   constexpr double kUsualBloscStream = 128 * kKiB;
+  constexpr double kUsualContainerPiece = 64 * kKiB;
   const auto size = static_cast<double>(leaf.decoded_size);
   switch (layout.compressor) {
     case Compressor::blosc:
@@ -36,7 +37,12 @@ Workload workload_of(const Leaf& leaf, const Layout& layout) {
     case Compressor::zstd:
       return {.codec = StreamCodec::zstd, .stream_size = size};
     case Compressor::lz4:
+    case Compressor::bare_lz4:
       return {.codec = StreamCodec::lz4, .stream_size = size};
+    case Compressor::bare_snappy:
+      return {.codec = StreamCodec::snappy, .stream_size = size};
+    case Compressor::container:  // or of LZ4, which costs the same
+      return {.codec = StreamCodec::snappy, .stream_size = std::min(size, kUsualContainerPiece)};
     default:
       return {.codec = StreamCodec::zlib, .stream_size = size};
   }
