@@ -1,4 +1,6 @@
 // The C interface: arrays and groups.
+#include "api/c_node.hpp"
+
 #include <algorithm>
 #include <numeric>
 #include <utility>
@@ -54,7 +56,25 @@ const char* document_name(const std::string& metadata) {
   return zj::Json::parse(metadata)["zarr_format"].to_integer() == 2 ? ".zarray" : "zarr.json";
 }
 
-zj_node* make_handle(zj::Node node) {
+}  // namespace
+
+zj::OpenOptions zj::open_options(const zj_open_options& given) {
+  check_choice(given.missing, ZJ_MISSING_RAISE, "value of missing");
+  check_choice(given.consolidated, ZJ_CONSOLIDATED_IGNORE, "value of consolidated");
+  if (given.writable != 0 && given.immutable != 0) {
+    fail(ErrorCode::invalid_argument, "a node that is opened for writing cannot be immutable");
+  }
+  const std::string metadata = given.metadata != nullptr ? given.metadata : "";
+  return {.raise_if_missing = given.missing == ZJ_MISSING_RAISE,
+          .immutable = given.immutable != 0,
+          .use_consolidated = given.consolidated != ZJ_CONSOLIDATED_IGNORE,
+          .require_consolidated = given.consolidated == ZJ_CONSOLIDATED_REQUIRE,
+          .metadata = metadata,
+          .metadata_name = metadata.empty() ? "" : document_name(metadata),
+          .writable = given.writable != 0};
+}
+
+zj_node* zj::make_handle(Node node) {
   auto handle = std::make_unique<zj_node>(std::move(node));
   const zj::NodeMetadata& metadata = handle->node.metadata();
   handle->location = handle->node.location();
@@ -63,35 +83,26 @@ zj_node* make_handle(zj::Node node) {
                   .zarr_format = metadata.zarr_format,
                   .metadata = metadata.document.c_str(),
                   .attributes = metadata.attributes.c_str(),
-                  .array = metadata.array ? &handle->array : nullptr};
+                  .array = metadata.array ? &handle->array : nullptr,
+                  .writable = handle->node.writable()};
   return handle.release();
 }
-
-}  // namespace
 
 zj_status zj_open(const char* path, const zj_open_options* options, zj_node** node,
                   zj_error* error) {
   return zj::guarded(error, [&] {
     auto& result = zj::required(node, "node");
     const auto given = options != nullptr ? zj::versioned(options, "options") : zj_open_options{};
-    zj::check_choice(given.missing, ZJ_MISSING_RAISE, "value of missing");
-    zj::check_choice(given.consolidated, ZJ_CONSOLIDATED_IGNORE, "value of consolidated");
-    const std::string metadata = given.metadata != nullptr ? given.metadata : "";
-    result = make_handle(
-        zj::Node::open(zj::open_directory(&zj::required(path, "path")),
-                       {.raise_if_missing = given.missing == ZJ_MISSING_RAISE,
-                        .immutable = given.immutable != 0,
-                        .use_consolidated = given.consolidated != ZJ_CONSOLIDATED_IGNORE,
-                        .require_consolidated = given.consolidated == ZJ_CONSOLIDATED_REQUIRE,
-                        .metadata = metadata,
-                        .metadata_name = metadata.empty() ? "" : document_name(metadata)}));
+    const zj::OpenOptions opening = zj::open_options(given);
+    result = zj::make_handle(
+        zj::Node::open(zj::open_directory(&zj::required(path, "path"), given.fsync != 0), opening));
   });
 }
 
 zj_status zj_group_open(const zj_node* group, const char* path, zj_node** node, zj_error* error) {
   return zj::guarded(error, [&] {
     auto& result = zj::required(node, "node");
-    result = make_handle(zj::required(group, "group").node.child(&zj::required(path, "path")));
+    result = zj::make_handle(zj::required(group, "group").node.child(&zj::required(path, "path")));
   });
 }
 

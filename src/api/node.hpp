@@ -1,7 +1,9 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -19,45 +21,95 @@ struct OpenOptions {
   /// Unless empty, an array's document, to use in place of the stored ones, and its file name.
   std::string metadata;
   std::string metadata_name;
+  bool writable = false;
 };
 
-/// An open array or group. Immutable.
+/// The values are those of `zj_existing`.
+enum class Existing : std::uint8_t { fail, replace, open };
+
+struct NodeDocuments;
+
+/// An open array or group. Immutable, but a group's members follow the changes that are made
+/// through any node of the same opening.
 class Node {
  public:
   /// The node at the root of `store`.
   static Node open(std::shared_ptr<Store> store, const OpenOptions& options);
+  /// Likewise, once `documents` are stored there.
+  static Node create(std::shared_ptr<Store> store, const NodeDocuments& documents,
+                     Existing existing, const OpenOptions& options);
 
   /// The node at `path` below this group.
   [[nodiscard]] Node child(const std::string& path) const;
   /// The sorted names of this group's members.
   [[nodiscard]] std::vector<std::string> members() const;
 
+  /// Throws `read_only` unless it was opened for writing.
+  void require_writable() const;
+  /// This node as its own stored documents now describe it.
+  [[nodiscard]] Node reloaded() const;
+  /// This array with another shape of the same rank, in memory only. A rectilinear grid grows too.
+  [[nodiscard]] Node with_shape(ShapeView shape) const;
+  /// Stores that shape, in the consolidated copy too.
+  [[nodiscard]] Node store_shape(ShapeView shape) const;
+  /// While the result lives, other threads and processes wait in this call for the same array.
+  [[nodiscard]] std::shared_ptr<void> lock_shape() const;
+
+  // zarrjet.h has the contracts of these.
+  [[nodiscard]] Node create_child(const std::string& path, const Json& spec,
+                                  Existing existing) const;
+  void erase_child(const std::string& path) const;
+  [[nodiscard]] Node consolidate() const;
+  [[nodiscard]] Node update_attributes(const Json& updates,
+                                       std::span<const std::string> removed) const;
+
   [[nodiscard]] const NodeMetadata& metadata() const { return metadata_; }
   /// Null for a group.
   [[nodiscard]] const std::shared_ptr<const Array>& array() const { return array_; }
+  [[nodiscard]] bool writable() const { return options_.writable; }
   [[nodiscard]] std::string location() const { return store_->locate(path_); }
 
  private:
-  Node(std::shared_ptr<Store> store, std::string path, OpenOptions options)
-      : store_(std::move(store)), path_(std::move(path)), options_(std::move(options)) {}
+  /// What all the nodes that descend from one opening of a root share.
+  struct Opening {
+    std::uint64_t number = 0;
+    /// Grows after each change to metadata.
+    std::atomic<std::uint64_t> changes = 0;
+  };
+  /// A group's consolidated metadata, which the nodes below it share.
+  struct Listing;
 
-  void load();
+  /// The root, not yet loaded.
+  Node(std::shared_ptr<Store> store, OpenOptions options);
+  /// Another node of this opening, not yet loaded.
+  [[nodiscard]] Node at(std::string path) const;
+
+  /// With `stored`, its own documents count and no copy of them.
+  void load(bool stored);
   void open_array();
-  void require_group() const;
+  /// Its own or an ancestor's, as of the last change; or null.
+  [[nodiscard]] std::shared_ptr<const Consolidated> consolidated() const;
   /// This node's path below the group that holds the consolidated metadata.
   [[nodiscard]] std::string consolidated_path() const;
+  [[nodiscard]] std::optional<Node> find_child(const std::string& path) const;
+
+  /// Stores the documents as this node's, and loads it.
+  void establish(const NodeDocuments& documents, Existing existing);
+  /// Carries a change of this node's documents into the copies of them.
+  void publish(int zarr_format) const;
+
+  void require_group() const;
+  void require_array() const;
+  [[noreturn]] void fail_gone() const;
 
   std::shared_ptr<Store> store_;
   /// Below the store's root; empty for the root.
   std::string path_;
   OpenOptions options_;
-  /// Which opening of a root it descends from.
-  std::uint64_t opening_ = 0;
+  std::shared_ptr<Opening> opening_;
   NodeMetadata metadata_;
   std::shared_ptr<const Array> array_;
-  /// Its own or an ancestor's, and the path of the group that it belongs to.
-  std::shared_ptr<const Consolidated> consolidated_;
-  std::string consolidated_root_;
+  std::shared_ptr<Listing> listing_;
 };
 
 }  // namespace zj

@@ -52,6 +52,61 @@ std::string quote(std::string_view text) {
   return out + '"';
 }
 
+Json Json::of(std::string_view text) {
+  Json json;
+  json.type_ = Type::string;
+  json.text_ = text;
+  return json;
+}
+
+Json Json::of(std::int64_t number) {
+  Json json;
+  json.type_ = Type::number;
+  json.text_ = std::to_string(number);
+  return json;
+}
+
+Json Json::list_of(std::vector<Json> items) {
+  Json json;
+  json.type_ = Type::list;
+  json.items_ = std::move(items);
+  return json;
+}
+
+Json Json::list_of(std::span<const std::int64_t> numbers) {
+  std::vector<Json> items;
+  for (const std::int64_t number : numbers) items.push_back(of(number));
+  return list_of(std::move(items));
+}
+
+Json Json::object_of(std::vector<std::pair<std::string, Json>> members) {
+  Json json;
+  json.type_ = Type::object;
+  for (auto& [key, value] : members) {
+    json.keys_.push_back(std::move(key));
+    json.items_.push_back(std::move(value));
+  }
+  return json;
+}
+
+Json& Json::edit(std::string_view key) {
+  if (is_null()) type_ = Type::object;
+  if (!is_object()) fail(ErrorCode::metadata, "expected an object, not {}", excerpt());
+  for (std::size_t i = keys_.size(); i-- > 0;) {
+    if (keys_[i] == key) return items_[i];
+  }
+  keys_.emplace_back(key);
+  return items_.emplace_back();
+}
+
+void Json::erase(std::string_view key) {
+  for (auto i = std::ssize(keys_); i-- > 0;) {
+    if (keys_[i] != key) continue;
+    keys_.erase(keys_.begin() + i);
+    items_.erase(items_.begin() + i);
+  }
+}
+
 std::optional<std::int64_t> Json::to_integer() const {
   if (!is_number()) return std::nullopt;
   const std::string_view text = text_;
@@ -151,6 +206,27 @@ std::string Json::dump(std::optional<std::string_view> omitted) const {
   std::string out;
   write(out, omitted);
   return out;
+}
+
+void Json::write_indented(std::string& out, std::size_t depth) const {
+  const auto nested = [](const Json& item) { return item.is_list() || item.is_object(); };
+  if (items_.empty() || (is_list() && std::ranges::none_of(items_, nested))) {
+    write(out, std::nullopt);
+    return;
+  }
+  out += is_list() ? '[' : '{';
+  for (std::size_t i = 0; i < items_.size(); ++i) {
+    out.append(i == 0 ? "\n" : ",\n").append(2 * (depth + 1), ' ');
+    if (is_object()) out += quote(keys_[i]) + ": ";
+    items_[i].write_indented(out, depth + 1);
+  }
+  out.append("\n").append(2 * depth, ' ') += is_list() ? ']' : '}';
+}
+
+std::string Json::pretty() const {
+  std::string out;
+  write_indented(out, 0);
+  return out + '\n';
 }
 
 std::string Json::excerpt() const {

@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace zj {
@@ -13,7 +14,7 @@ namespace zj {
 inline constexpr std::size_t kMaxJsonDepth = 128;
 inline constexpr std::size_t kMaxJsonValues = 10'000'000;
 
-/// An immutable JSON value. Members keep their order and numbers their spelling, so `dump` loses
+/// A JSON value. Members keep their order and numbers their spelling, so `dump` loses
 /// neither big integers nor the bare NaN and Infinity that Python writes.
 class Json {
  public:
@@ -21,6 +22,11 @@ class Json {
   Json() = default;
   /// Throws `metadata` for invalid text and `unsupported` beyond the limits above.
   static Json parse(std::string_view text);
+  static Json of(std::string_view text);
+  static Json of(std::int64_t number);
+  static Json list_of(std::vector<Json> items);
+  static Json list_of(std::span<const std::int64_t> numbers);
+  static Json object_of(std::vector<std::pair<std::string, Json>> members);
 
   [[nodiscard]] bool is_null() const { return type_ == Type::null; }
   [[nodiscard]] bool is_bool() const { return type_ == Type::boolean; }
@@ -41,6 +47,11 @@ class Json {
   /// An object's member; null if it is absent or this is no object.
   const Json& operator[](std::string_view key) const;
 
+  /// The member to change, which is added as null if it is absent. Null becomes an object, and any
+  /// other type is a `metadata` error.
+  Json& edit(std::string_view key);
+  void erase(std::string_view key);
+
   // Typed members. A wrong type is a `metadata` error that names the key, and so is a null or
   // absent member that has no fallback.
   [[nodiscard]] const Json& required(std::string_view key) const;
@@ -59,6 +70,8 @@ class Json {
 
   /// Compact text, less the member `omitted` of an object.
   [[nodiscard]] std::string dump(std::optional<std::string_view> omitted = {}) const;
+  /// Indented text, as documents are stored.
+  [[nodiscard]] std::string pretty() const;
   /// The beginning of `dump`, for messages.
   [[nodiscard]] std::string excerpt() const;
 
@@ -67,6 +80,7 @@ class Json {
   friend class JsonBuilder;
 
   void write(std::string& out, std::optional<std::string_view> omitted) const;
+  void write_indented(std::string& out, std::size_t depth) const;
 
   Type type_ = Type::null;
   std::string text_;

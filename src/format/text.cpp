@@ -1,5 +1,6 @@
 #include "format/text.hpp"
 
+#include <algorithm>
 #include <array>
 #include <bit>
 
@@ -60,6 +61,33 @@ std::optional<std::vector<std::uint8_t>> decode_base64(std::string_view text) {
   }
   if (held != 2 * padding) return std::nullopt;
   return out;
+}
+
+std::string to_base64(ConstBytes bytes) {
+  constexpr std::string_view kDigits =
+      "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+  std::string text;
+  text.reserve(4 * ceil_div<std::size_t>(bytes.size(), 3));
+  for (std::size_t at = 0; at < bytes.size(); at += 3) {
+    const std::size_t count = std::min<std::size_t>(bytes.size() - at, 3);
+    std::uint32_t group = 0;
+    for (std::size_t i = 0; i < count; ++i) group |= std::uint32_t{bytes[at + i]} << (16 - (8 * i));
+    for (std::size_t i = 0; i < 4; ++i)
+      text += i <= count ? kDigits[(group >> (18 - (6 * i))) % 64] : '=';
+  }
+  return text;
+}
+
+std::string from_utf32(ConstBytes units) {
+  constexpr std::array<std::uint32_t, 4> kLeads{0, 0xC0, 0xE0, 0xF0};
+  std::string text;
+  for (std::size_t at = 0; at + 4 <= units.size(); at += 4) {
+    const auto code = std::min<std::uint32_t>(load_le<std::uint32_t>(&units[at]), 0x110000);
+    std::size_t more = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
+    text += static_cast<char>(kLeads[more] | (code >> (6 * more)));
+    while (more-- > 0) text += static_cast<char>(0x80U | ((code >> (6 * more)) % 64));
+  }
+  return text;
 }
 
 bool is_utf8(std::string_view text) {

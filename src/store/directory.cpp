@@ -16,6 +16,9 @@
 #include <system_error>
 #include <utility>
 
+#include "store/file_changes.hpp"
+#include "store/file_lock.hpp"
+#include "store/file_tree.hpp"
 #include "store/path.hpp"
 
 namespace zj {
@@ -31,24 +34,6 @@ bool is_settled(timespec changed, bool local) {
   if (!local || changed.tv_nsec == 0) return now.tv_sec - changed.tv_sec > 2;
   return std::pair(changed.tv_sec, changed.tv_nsec) < std::pair(now.tv_sec, now.tv_nsec);
 }
-
-Error system_error(std::string_view action, int number) {
-  return {ErrorCode::store, std::string(action) + ": " + std::generic_category().message(number)};
-}
-
-class Descriptor {
- public:
-  explicit Descriptor(int number) : number_(number) {}
-  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
-  Descriptor& operator=(Descriptor&&) = delete;
-  ~Descriptor() {
-    if (number_ >= 0) ::close(number_);
-  }
-  [[nodiscard]] int get() const { return number_; }
-
- private:
-  int number_;
-};
 
 /// Opens `path` only if that needs no I/O; otherwise fails with EAGAIN. Kernels before 5.12 and
 /// some sandboxes fail with other numbers.
@@ -76,7 +61,7 @@ bool is_local(const std::string& path) {
          std::ranges::find(kLocal, static_cast<std::uint32_t>(info.f_type)) != kLocal.end();
 }
 
-class File final : public Object {
+class File final : public OpenFile {
  public:
   File(Descriptor descriptor, const struct stat& info, bool local)
       : descriptor_(std::move(descriptor)),
@@ -85,6 +70,7 @@ class File final : public Object {
         settled_(is_settled(info.st_ctim, local)) {}
 
   [[nodiscard]] std::uint64_t size() const override { return info_.st_size; }
+  [[nodiscard]] FileId id() const override { return FileId(info_); }
 
   [[nodiscard]] std::string version() const override {
     if (!settled_) return {};
@@ -131,7 +117,8 @@ class File final : public Object {
 
 class Directory final : public Store {
  public:
-  explicit Directory(std::string root) : root_(std::move(root)), local_(is_local(root_)) {}
+  Directory(std::string root, bool durable)
+      : root_(std::move(root)), local_(is_local(root_)), durable_(durable) {}
 
   void open(const std::string& key, ThreadPool& blocking, OpenDone done) override {
     std::string path = locate(key);
@@ -170,7 +157,42 @@ class Directory final : public Store {
                   : StoreCosts{.merge_gap = 64 * kKiB, .least_cached = 0};
   }
 
+  [[nodiscard]] std::unique_ptr<Draft> draft(const std::string& key) override {
+    return draft_file(place(key));
+  }
+
+  [[nodiscard]] bool erase(const std::string& key, const Precondition& expected) override {
+    return erase_file(place(key), expected);
+  }
+
+  [[nodiscard]] std::vector<std::string> sample(const std::string& prefix,
+                                                std::size_t most) override {
+    return sample_tree(locate(prefix), most);
+  }
+
+  void clear(const std::string& prefix, const Clearing& clearing) override {
+    clear_tree(place(prefix), clearing);
+  }
+
+  [[nodiscard]] std::shared_ptr<void> lock(const std::string& prefix, bool create) override {
+    const FilePlace directory = place(prefix);
+    while (true) {
+      if (create) directory.make_directories(directory.path);
+      struct stat info{};
+      if (::lstat(directory.path.c_str(), &info) == 0 &&
+          (::stat(directory.path.c_str(), &info) != 0 || !S_ISDIR(info.st_mode))) {
+        throw Error(create ? ErrorCode::exists : ErrorCode::not_found, "this is not a directory");
+      }
+      if (auto lock = FileLock::acquire(directory.path)) return lock;
+      if (!create) fail(ErrorCode::not_found, "no such directory");
+    }
+  }
+
  private:
+  [[nodiscard]] FilePlace place(const std::string& key) const {
+    return {.root = root_, .path = locate(key), .durable = durable_};
+  }
+
   void open_and_wait(const std::string& path, const OpenDone& done) const {
     int number = -1;
     while ((number = ::open(path.c_str(), kOpenFlags)) < 0 && errno == EINTR) {
@@ -218,11 +240,12 @@ class Directory final : public Store {
 
   std::string root_;
   bool local_;
+  bool durable_;
 };
 
 }  // namespace
 
-std::shared_ptr<Store> open_directory(const std::string& path) {
+std::shared_ptr<Store> open_directory(const std::string& path, bool durable) {
   std::string root = absolute_path(path);
   struct stat info{};
   if (::stat(root.c_str(), &info) != 0) {
@@ -235,7 +258,21 @@ std::shared_ptr<Store> open_directory(const std::string& path) {
          "{}: this is a file; looked for a directory that holds zarr.json, .zarray or .zgroup",
          root);
   }
-  return std::make_shared<Directory>(std::move(root));
+  return std::make_shared<Directory>(std::move(root), durable);
+}
+
+std::shared_ptr<Store> create_directory(const std::string& path, bool durable) {
+  const std::string root = absolute_path(path);
+  std::string present = root;
+  struct stat info{};
+  while (present != "/" && ::lstat(present.c_str(), &info) != 0) present = parent_of(present);
+  if (::stat(present.c_str(), &info) != 0 || !S_ISDIR(info.st_mode)) {
+    fail(ErrorCode::exists, "{}: this is not a directory", present);
+  }
+  const FilePlace place{.root = present, .path = root, .durable = durable};
+  place.make_directories(root);
+  place.sync_directories(root);
+  return open_directory(path, durable);
 }
 
 }  // namespace zj

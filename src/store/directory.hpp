@@ -11,6 +11,9 @@ namespace zj {
 /// Throws `not_found` if that is no directory.
 ///
 /// What the kernel has cached is read on the calling thread, and the rest on the blocking pool.
-std::shared_ptr<Store> open_directory(const std::string& path);
+/// If `durable` is set, each change reaches the disk before its call returns.
+std::shared_ptr<Store> open_directory(const std::string& path, bool durable = false);
+/// Likewise, and makes the directory if it is absent. Throws `exists` if a file is in the way.
+std::shared_ptr<Store> create_directory(const std::string& path, bool durable);
 
 }  // namespace zj

@@ -36,6 +36,30 @@ void await(const Start& start) {
   if (const auto error = future.get()) throw Error(*error);
 }
 
+[[noreturn]] void fail_unchangeable() {
+  fail(ErrorCode::unsupported, "this store cannot be changed");
+}
+
+}  // namespace
+
+std::unique_ptr<Draft> Store::draft(const std::string& /*key*/) { fail_unchangeable(); }
+
+bool Store::erase(const std::string& /*key*/, const Precondition& /*expected*/) {
+  fail_unchangeable();
+}
+
+std::vector<std::string> Store::sample(const std::string& /*prefix*/, std::size_t /*most*/) {
+  fail_unchangeable();
+}
+
+void Store::clear(const std::string& /*prefix*/, const Clearing& /*clearing*/) {
+  fail_unchangeable();
+}
+
+std::shared_ptr<void> Store::lock(const std::string& /*prefix*/, bool /*create*/) {
+  fail_unchangeable();
+}
+
 std::shared_ptr<Object> open_and_wait(Store& store, const std::string& key, ThreadPool& blocking) {
   std::shared_ptr<Object> object;
   await([&](const ReadDone& done) {
@@ -48,7 +72,20 @@ std::shared_ptr<Object> open_and_wait(Store& store, const std::string& key, Thre
   return object;
 }
 
-}  // namespace
+void read_and_wait(Object& object, const RangeRead& read, ThreadPool& blocking) {
+  await([&](const ReadDone& done) { object.read({&read, 1}, blocking, done); });
+}
+
+std::string read_text(Object& object, std::uint64_t limit, ThreadPool& blocking) {
+  if (object.size() > limit) {
+    fail(ErrorCode::unsupported, "it has {} bytes, and the limit is {}", object.size(), limit);
+  }
+  std::string text(object.size(), '\0');
+  const RangeRead whole{.range = {.offset = 0, .size = text.size()},
+                        .into = reinterpret_cast<std::uint8_t*>(text.data())};
+  read_and_wait(object, whole, blocking);
+  return text;
+}
 
 bool exists(Store& store, const std::string& key) {
   ThreadPool blocking(1);
@@ -59,14 +96,7 @@ std::optional<std::string> read_whole(Store& store, const std::string& key, std:
   ThreadPool blocking(1);
   const auto object = open_and_wait(store, key, blocking);
   if (!object) return std::nullopt;
-  if (object->size() > limit) {
-    fail(ErrorCode::unsupported, "it has {} bytes, and the limit is {}", object->size(), limit);
-  }
-  std::string text(object->size(), '\0');
-  const RangeRead whole{.range = {.offset = 0, .size = text.size()},
-                        .into = reinterpret_cast<std::uint8_t*>(text.data())};
-  await([&](const ReadDone& done) { object->read({&whole, 1}, blocking, done); });
-  return text;
+  return read_text(*object, limit, blocking);
 }
 
 std::shared_ptr<Object> memory_object(ConstBytes bytes, std::shared_ptr<const void> owner) {

@@ -2,7 +2,8 @@
 //
 // No call here may block on storage. A store that can answer at once runs the callback before it
 // returns; otherwise it runs it later on any thread. Either way it runs it exactly once. A store
-// that has only blocking calls makes them on the `blocking` pool.
+// that has only blocking calls makes them on the `blocking` pool. Changes are the exception: they
+// block, and writes have threads of their own for that.
 #pragma once
 
 #include <cstdint>
@@ -60,6 +61,36 @@ struct StoreCosts {
   std::uint64_t least_cached = 0;
 };
 
+/// What a change needs to find under its key. Checking that and changing the key are one step,
+/// among all the threads and processes that use this library.
+struct Precondition {
+  /// If false, anything will do.
+  bool applies = false;
+  /// The version that `Store::open` gave; null for none.
+  std::shared_ptr<Object> current;
+};
+
+/// The next value of a key. Nobody sees it before `commit`, and without that it leaves no trace.
+class Draft {
+ public:
+  virtual ~Draft() = default;
+
+  /// Several threads may write ranges that do not overlap, in any order.
+  virtual void write(std::uint64_t offset, ConstBytes bytes) = 0;
+  /// Replaces the value atomically. Returns false, and changes nothing, if `expected` fails.
+  [[nodiscard]] virtual bool commit(const Precondition& expected) = 0;
+};
+
+/// How to erase all the keys below a prefix, so that an interruption can be told and made good.
+struct Clearing {
+  /// At each level, these names go before anything else at or below that level.
+  std::span<const char* const> first;
+  /// The name that stands in for them until all the rest of that level is gone.
+  const char* marker;
+  /// Whether new keys follow, so that a lock on the prefix must go on holding.
+  bool refill = false;
+};
+
 /// Errors state the cause; callers add `locate(key)`.
 class Store {
  public:
@@ -71,8 +102,27 @@ class Store {
   /// A key as the user would write it: a path or a URL.
   [[nodiscard]] virtual std::string locate(const std::string& key) const = 0;
   [[nodiscard]] virtual StoreCosts costs() const = 0;
+
+  // The changes. Unless a store overrides them, they throw `unsupported`.
+
+  [[nodiscard]] virtual std::unique_ptr<Draft> draft(const std::string& key);
+  /// Returns false, and changes nothing, if `expected` fails. An absent key is no error.
+  [[nodiscard]] virtual bool erase(const std::string& key, const Precondition& expected);
+  /// Up to `most` of the names one level below `prefix`, of keys and of prefixes alike.
+  [[nodiscard]] virtual std::vector<std::string> sample(const std::string& prefix,
+                                                        std::size_t most);
+  /// Erases every key below `prefix`. What a link leads to stays.
+  virtual void clear(const std::string& prefix, const Clearing& clearing);
+  /// While the result lives, other threads and processes wait in this call for the same prefix. It
+  /// holds up no other call. Unless `create` is set, a prefix that is not there is `not_found`.
+  [[nodiscard]] virtual std::shared_ptr<void> lock(const std::string& prefix, bool create);
 };
 
+/// Waits for the answer, which is null where the key is absent.
+std::shared_ptr<Object> open_and_wait(Store& store, const std::string& key, ThreadPool& blocking);
+void read_and_wait(Object& object, const RangeRead& read, ThreadPool& blocking);
+/// Reads all of an object of at most `limit` bytes.
+std::string read_text(Object& object, std::uint64_t limit, ThreadPool& blocking);
 /// Waits for the answer.
 bool exists(Store& store, const std::string& key);
 /// Reads a whole value of at most `limit` bytes and waits for it. Returns nothing if it is absent.

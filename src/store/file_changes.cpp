@@ -1,0 +1,221 @@
+#include "store/file_changes.hpp"
+
+#include <fcntl.h>
+#include <sys/syscall.h>
+
+#include <random>
+
+#include "store/file_lock.hpp"
+
+namespace zj {
+namespace {
+
+constexpr std::string_view kDraftPrefix = ".zarrjet-draft-";
+constexpr mode_t kFileMode = 0666;
+
+std::string draft_path(const std::string& directory) {
+  std::random_device random("/dev/urandom");
+  return directory + '/' + std::string(kDraftPrefix) + std::to_string(random()) + '-' +
+         std::to_string(random());
+}
+
+bool is_taken(const std::string& path) {
+  struct stat info{};
+  if (::lstat(path.c_str(), &info) == 0) return true;
+  if (errno != ENOENT) throw system_error("cannot inspect the file", errno);
+  return false;
+}
+
+bool is_dangling(const std::string& path) {
+  struct stat info{};
+  return ::lstat(path.c_str(), &info) == 0 && S_ISLNK(info.st_mode) &&
+         ::stat(path.c_str(), &info) != 0;
+}
+
+/// `lock` is null where there is no file.
+bool holds(const Precondition& expected, const FileLock* lock) {
+  if (!expected.applies) return true;
+  if (!expected.current) return lock == nullptr;
+  const auto* file = dynamic_cast<const OpenFile*>(expected.current.get());
+  if (file == nullptr) fail(ErrorCode::internal, "the precondition is not from this store");
+  return lock != nullptr && lock->file() == file->id();
+}
+
+class FileDraft final : public Draft {
+ public:
+  explicit FileDraft(FilePlace place)
+      : place_(std::move(place)), directory_(parent_of(place_.path)) {
+    if (create()) return;
+    if (errno == ENOENT) {
+      place_.make_directories(directory_);
+      if (create()) return;
+    }
+    throw system_error("cannot create the file", errno);
+  }
+  FileDraft(const FileDraft&) = delete;
+  FileDraft& operator=(const FileDraft&) = delete;
+  ~FileDraft() override { drop_name(); }
+
+  void write(std::uint64_t offset, ConstBytes bytes) override {
+    while (!bytes.empty()) {
+      const auto put = uninterrupted([&] {
+        return ::pwrite(file_.get(), bytes.data(), bytes.size(), static_cast<off_t>(offset));
+      });
+      if (put <= 0) throw system_error("cannot write the file", put < 0 ? errno : ENOSPC);
+      offset += put;
+      bytes = bytes.subspan(put);
+    }
+  }
+
+  bool commit(const Precondition& expected) override {
+    flush();
+    if (!publish(expected)) return false;
+    drop_name();
+    sync();  // an unnamed file has only now got a link
+    place_.sync_directories(directory_);
+    return true;
+  }
+
+ private:
+  bool create() {
+    // Without privileges, only its entry in /proc can give an unnamed file a name.
+    if (::access("/proc/self/fd", X_OK) == 0) {
+      if (open(directory_, O_TMPFILE)) return true;
+      if (errno == ENOENT) return false;
+    }
+    std::string name = draft_path(directory_);
+    if (!open(name, O_CREAT | O_EXCL)) return false;
+    name_ = std::move(name);
+    return true;
+  }
+
+  bool open(const std::string& path, int flags) {
+    file_ = Descriptor(uninterrupted(
+        [&] { return ::open(path.c_str(), flags | O_WRONLY | O_CLOEXEC, kFileMode); }));
+    return static_cast<bool>(file_);
+  }
+
+  void sync() const {
+    if (place_.durable && file_ && uninterrupted([&] { return ::fsync(file_.get()); }) != 0) {
+      throw system_error("cannot sync the file", errno);
+    }
+  }
+
+  /// A network file system may report a full disk only when a descriptor is closed.
+  void flush() {
+    if (!file_) return;
+    sync();
+    const int number = name_.empty() ? ::fcntl(file_.get(), F_DUPFD_CLOEXEC, 0) : file_.release();
+    if (number < 0 || ::close(number) != 0) throw system_error("cannot write the file", errno);
+  }
+
+  bool publish(const Precondition& expected) {
+    while (true) {
+      if (holds(expected, nullptr) && take_free_name()) return true;
+      if (expected.applies && !expected.current) return false;
+      const auto lock = FileLock::acquire(place_.path);
+      if (!holds(expected, lock.get())) return false;
+      if (lock || is_dangling(place_.path)) {
+        replace();
+        return true;
+      }
+    }
+  }
+
+  [[nodiscard]] bool link_as(const std::string& path) const {
+    const std::string from = name_.empty() ? "/proc/self/fd/" + std::to_string(file_.get()) : name_;
+    return ::linkat(AT_FDCWD, from.c_str(), AT_FDCWD, path.c_str(), AT_SYMLINK_FOLLOW) == 0;
+  }
+
+  bool take_free_name() {
+    if (link_as(place_.path)) return true;
+    if (errno == EEXIST) return false;
+    if (name_.empty()) throw system_error("cannot create the file", errno);
+
+    // This file system has no hard links.
+    constexpr unsigned kNoReplace = 1;
+    if (::syscall(SYS_renameat2, AT_FDCWD, name_.c_str(), AT_FDCWD, place_.path.c_str(),
+                  kNoReplace) == 0) {
+      name_.clear();
+      return true;
+    }
+    if (errno == EEXIST) return false;
+    const auto lock = FileLock::acquire_naming();
+    if (is_taken(place_.path)) return false;
+    replace();
+    return true;
+  }
+
+  void replace() {
+    if (name_.empty()) {
+      std::string name = draft_path(directory_);
+      if (!link_as(name)) throw system_error("cannot create the file", errno);
+      name_ = std::move(name);
+    }
+    if (::rename(name_.c_str(), place_.path.c_str()) != 0) {
+      throw system_error("cannot replace the file", errno);
+    }
+    name_.clear();
+  }
+
+  void drop_name() {
+    if (!name_.empty()) ::unlink(name_.c_str());
+    name_.clear();
+  }
+
+  FilePlace place_;
+  std::string directory_;
+  Descriptor file_;
+  /// The file's temporary path, if it has one.
+  std::string name_;
+};
+
+}  // namespace
+
+void FilePlace::make_directories(const std::string& directory) const {
+  if (directory.size() <= root.size()) {
+    if (!is_taken(root)) fail(ErrorCode::store, "the store's directory no longer exists");
+    return;
+  }
+  const auto make = [&] { return ::mkdir(directory.c_str(), 0777) == 0 || errno == EEXIST; };
+  if (make()) return;
+  if (errno == ENOENT) {
+    make_directories(parent_of(directory));
+    if (make()) return;
+  }
+  throw system_error("cannot create the directory", errno).at(directory);
+}
+
+void FilePlace::sync_directories(std::string directory) const {
+  for (; durable; directory = parent_of(directory)) {
+    const Descriptor opened(::open(directory.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    // EINVAL comes from a file system whose directories need no sync, or allow none.
+    if (!opened || (uninterrupted([&] { return ::fsync(opened.get()); }) != 0 && errno != EINVAL)) {
+      throw system_error("cannot sync the directory", errno).at(directory);
+    }
+    if (directory.size() <= root.size()) return;
+  }
+}
+
+std::unique_ptr<Draft> draft_file(FilePlace place) {
+  return std::make_unique<FileDraft>(std::move(place));
+}
+
+bool erase_file(const FilePlace& place, const Precondition& expected) {
+  auto lock = FileLock::acquire(place.path);
+  if (!holds(expected, lock.get())) return false;
+  if (!lock && !is_dangling(place.path)) {
+    place.make_directories(place.root);  // which only checks that the store is still there
+    return true;
+  }
+  if (::unlink(place.path.c_str()) != 0 && errno != ENOENT) {
+    throw system_error("cannot remove the file", errno);
+  }
+  lock.reset();
+  place.sync_directories(parent_of(place.path));
+  return true;
+}
+
+bool is_draft_name(std::string_view name) { return name.starts_with(kDraftPrefix); }
+
+}  // namespace zj

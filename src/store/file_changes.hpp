@@ -1,0 +1,42 @@
+// Atomic changes to single files.
+//
+// A new file takes its name by a link, which fails if the name is taken. Whoever replaces or
+// removes a file holds a lock on that file. So each change is one step, and needs no lock file.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "store/posix.hpp"
+#include "store/store.hpp"
+
+namespace zj {
+
+/// An object that holds a file open. The preconditions of the changes below name these.
+class OpenFile : public Object {
+ public:
+  [[nodiscard]] virtual FileId id() const = 0;
+};
+
+/// A place in a store's directory.
+struct FilePlace {
+  std::string root;
+  /// `root` or below it.
+  std::string path;
+  /// Whether a change must reach the disk before it returns.
+  bool durable = false;
+
+  /// Makes the directories from below `root` down to `directory`.
+  void make_directories(const std::string& directory) const;
+  /// If `durable`, syncs the directories from `directory` up to `root`. Any of them may be new.
+  void sync_directories(std::string directory) const;
+};
+
+std::unique_ptr<Draft> draft_file(FilePlace place);
+bool erase_file(const FilePlace& place, const Precondition& expected);
+
+/// Whether a draft may have this name, which a killed writer can leave behind.
+bool is_draft_name(std::string_view name);
+
+}  // namespace zj
