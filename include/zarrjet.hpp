@@ -67,6 +67,11 @@ inline const char* c_path(const std::string& path) {
   return path.c_str();
 }
 
+inline const char* c_json(const std::string& text) {
+  require(text.find('\0') == std::string::npos, "JSON cannot hold a NUL character");
+  return text.c_str();
+}
+
 }  // namespace detail
 
 inline constexpr std::int32_t kCpu = ZJ_DEVICE_CPU;
@@ -121,7 +126,7 @@ constexpr zj_selector list(std::span<const std::int64_t> indices) {
 
 }  // namespace selector
 
-/// What to read. It outlives the nodes and views that it was made from.
+/// What to read or write. It outlives the nodes and views that it was made from.
 class View {
  public:
   /// Takes ownership.
@@ -204,7 +209,7 @@ View join(auto function, const auto& views, std::int32_t axis) {
   std::vector<const zj_view*> handles;
   handles.reserve(std::size(views));
   for (const auto& view : views) handles.push_back(handle_of(view));
-  return View(create<zj_view>(function, handles.data(), handles.size(), axis));
+  return View(detail::create<zj_view>(function, handles.data(), handles.size(), axis));
 }
 
 }  // namespace detail
@@ -225,9 +230,12 @@ struct OpenOptions {
   bool immutable = false;
   /// The text of an array's zarr.json or .zarray, to use in place of the stored one.
   std::optional<std::string> metadata{};
+  bool writable = false;
+  /// Makes each change reach the disk before it counts as done.
+  bool fsync = false;
 };
 
-/// An array or a group.
+/// An array or a group. It never changes: a call that changes its metadata returns a new one.
 class Node {
  public:
   /// Takes ownership.
@@ -252,6 +260,30 @@ class Node {
   /// The node at `path` ("a" or "a/b") below this group.
   [[nodiscard]] Node open(const std::string& path) const {
     return Node(detail::create<zj_node>(zj_group_open, handle(), detail::c_path(path)));
+  }
+
+  /// Creates a node at `path` below this group, as `zarrjet::create` does.
+  [[nodiscard]] Node create(const std::string& path, const std::string& spec,
+                            zj_existing existing = ZJ_EXISTING_FAIL) const {
+    return Node(detail::create<zj_node>(zj_group_create, handle(), detail::c_path(path),
+                                        detail::c_json(spec), existing));
+  }
+
+  /// Erases the node at `path` below this group, with all that is below it.
+  void erase(const std::string& path) const {
+    detail::call(zj_group_erase, handle(), detail::c_path(path));
+  }
+
+  /// Stores the metadata of all the nodes below this group in the group's own.
+  [[nodiscard]] Node consolidate() const {
+    return Node(detail::create<zj_node>(zj_group_consolidate, handle()));
+  }
+
+  /// Removes the attributes in the JSON list `removed`, then sets those in the object `updates`.
+  [[nodiscard]] Node update_attributes(const std::string& updates,
+                                       const std::string& removed = "[]") const {
+    return Node(detail::create<zj_node>(zj_node_update_attributes, handle(),
+                                        detail::c_json(updates), detail::c_json(removed)));
   }
 
   /// The names of this group's direct members, sorted.
@@ -306,19 +338,39 @@ class Node {
   detail::Handle<zj_node, zj_node_free> handle_;
 };
 
-/// Opens the array or group in the directory `path`.
-inline Node open(const std::filesystem::path& path, const OpenOptions& options = {}) {
+namespace detail {
+
+inline zj_open_options describe(const OpenOptions& options) {
   zj_open_options plain{};
   plain.struct_size = sizeof plain;
   plain.missing = options.missing;
   plain.consolidated = options.consolidated;
   plain.immutable = options.immutable ? 1 : 0;
+  plain.writable = options.writable ? 1 : 0;
+  plain.fsync = options.fsync ? 1 : 0;
   if (options.metadata) {
-    detail::require(options.metadata->find('\0') == std::string::npos,
-                    "metadata cannot hold a NUL character");
+    require(options.metadata->find('\0') == std::string::npos,
+            "metadata cannot hold a NUL character");
     plain.metadata = options.metadata->c_str();
   }
+  return plain;
+}
+
+}  // namespace detail
+
+/// Opens the array or group in the directory `path`.
+inline Node open(const std::filesystem::path& path, const OpenOptions& options = {}) {
+  const zj_open_options plain = detail::describe(options);
   return Node(detail::create<zj_node>(zj_open, detail::c_path(path.native()), &plain));
+}
+
+/// Creates a node in the directory `path` and opens it for writing. `spec` is the JSON object that
+/// zj_create describes, such as {"shape": [100, 200], "dtype": "float32"}.
+inline Node create(const std::filesystem::path& path, const std::string& spec,
+                   zj_existing existing = ZJ_EXISTING_FAIL, const OpenOptions& options = {}) {
+  const zj_open_options plain = detail::describe(options);
+  return Node(detail::create<zj_node>(zj_create, detail::c_path(path.native()),
+                                      detail::c_json(spec), existing, &plain));
 }
 
 /// Memory with a view's shape and data type.
@@ -332,7 +384,22 @@ struct Destination {
   void* stream = nullptr;
 };
 
-/// A read in flight. Destroying it cancels the read and waits until the destination is left alone.
+/// Memory that holds the values of a write.
+struct Source {
+  const void* data = nullptr;
+  /// `kCpu`, or the context's GPU.
+  std::int32_t device = kCpu;
+  /// In bytes, one per dimension, where 0 broadcasts; empty for C order.
+  std::span<const std::int64_t> strides{};
+  /// A cudaStream_t. Nothing is read until the work already queued on it has finished.
+  void* stream = nullptr;
+  /// The elements' type, which converts as in `View::astype`. A size of 0 stands for the array's.
+  zj_kind kind = ZJ_KIND_BOOL;
+  std::size_t size = 0;
+};
+
+/// A read or write in flight. Destroying it cancels a read or lets a write finish, and waits until
+/// the caller's memory is left alone.
 class Request {
  public:
   /// Takes ownership.
@@ -345,7 +412,7 @@ class Request {
 
   [[nodiscard]] bool done() const { return wait_for({}); }
 
-  /// Waits for the end, and throws if the read failed.
+  /// Waits for the end, and throws if the request failed.
   void result() const { detail::call(zj_request_result, handle_.get()); }
 
   /// Asks the request to stop, without waiting. Returns whether it will end as cancelled.
@@ -367,6 +434,7 @@ struct ContextOptions {
   std::string nvcomp_paths{};
   std::uint64_t gpu_cache = 0;
   std::uint64_t host_cache = 0;
+  zj_encoder encoder = ZJ_ENCODER_AUTO;
 };
 
 /// Threads, working memory and statistics. Many threads may use one context at once.
@@ -377,6 +445,7 @@ class Context {
     plain.struct_size = sizeof plain;
     plain.device = options.device ? *options.device : current_device();
     plain.decoder = options.decoder;
+    plain.encoder = options.encoder;
     plain.threads = options.threads;
     plain.gpu_memory = options.gpu_memory;
     plain.host_memory = options.host_memory;
@@ -411,13 +480,55 @@ class Context {
         detail::create<zj_request>(zj_read_async, handle(), view.handle(), &plain, flags));
   }
 
-  /// Waits for the reads that are in flight.
-  void flush() const { zj_context_flush(handle()); }
+  /// `view` selects from one writable array, and `source` has its shape.
+  void write(const View& view, const Source& source) const {
+    const zj_source plain = describe(view.shape(), source);
+    detail::call(zj_write, handle(), view.handle(), &plain);
+  }
 
-  /// Cancels the reads in flight and releases threads and memory. Later reads fail.
-  void close() const { zj_context_close(handle()); }
+  /// The source's memory must stay as it is until the request has ended.
+  [[nodiscard]] Request write_async(const View& view, const Source& source) const {
+    const zj_source plain = describe(view.shape(), source);
+    return Request(detail::create<zj_request>(zj_write_async, handle(), view.handle(), &plain));
+  }
+
+  /// Adds a source of `shape` to the end of the stored array, and returns the longer array.
+  [[nodiscard]] Node append(const Node& array, std::span<const std::int64_t> shape,
+                            const Source& source, std::int32_t axis = 0) const {
+    const zj_source plain = describe(shape, source);
+    return Node(detail::create<zj_node>(zj_array_append, handle(), array.handle(), axis,
+                                        shape.data(), shape.size(), &plain));
+  }
+
+  /// Returns the array with its new shape. What a smaller shape cuts off is erased.
+  [[nodiscard]] Node resize(const Node& array, std::span<const std::int64_t> shape) const {
+    return Node(detail::create<zj_node>(zj_array_resize, handle(), array.handle(), shape.data(),
+                                        shape.size()));
+  }
+
+  /// Waits for the reads and writes in flight, and throws a write's failure that nobody has seen.
+  void flush() const { detail::call(zj_context_flush, handle()); }
+
+  /// Finishes the writes, cancels the reads, and releases threads and memory. It throws as `flush`
+  /// does, which the destructor cannot.
+  void close() const { detail::call(zj_context_close, handle()); }
 
  private:
+  static zj_source describe(std::span<const std::int64_t> shape, const Source& source) {
+    const bool strided = !source.strides.empty();
+    detail::require(!strided || source.strides.size() == shape.size(),
+                    "the source needs one stride for each dimension");
+    zj_source plain{};
+    plain.struct_size = sizeof plain;
+    plain.data = source.data;
+    plain.device = source.device;
+    plain.strides = strided ? source.strides.data() : nullptr;
+    plain.stream = source.stream;
+    plain.kind = source.kind;
+    plain.size = source.size;
+    return plain;
+  }
+
   static zj_destination describe(const View& view, const Destination& destination) {
     const bool strided = !destination.strides.empty();
     detail::require(!strided || destination.strides.size() == view.shape().size(),

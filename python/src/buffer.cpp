@@ -94,7 +94,7 @@ nb::tuple inspect_dlpack(nb::handle capsule) {
   }
   const auto* managed = unconsumed<DLManagedTensorVersioned>(capsule.ptr());
   if (managed == nullptr || managed->version.major != DLPACK_MAJOR_VERSION) {
-    throw Error(ZJ_ERROR_INVALID_ARGUMENT, "out.__dlpack__() gave no DLPack 0.x or 1.x tensor");
+    throw Error(ZJ_ERROR_INVALID_ARGUMENT, "__dlpack__() gave no DLPack 0.x or 1.x tensor");
   }
   // Writing to a copy would never reach the caller's array.
   constexpr auto kUnwritable = DLPACK_FLAG_BITMASK_READ_ONLY | DLPACK_FLAG_BITMASK_IS_COPIED;

@@ -1,10 +1,11 @@
-// Contexts, and the reads that they run.
+// Contexts, and the reads and writes that they run.
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
 #include <algorithm>
 #include <chrono>
+#include <exception>
 #include <memory>
 #include <utility>
 #include <vector>
@@ -27,13 +28,27 @@ struct PyContext {
 };
 
 struct PyRequest {
-  nb::object owner;  // of the destination; declared first so that it is released last
+  nb::object owner;  // of a read's destination; declared first so that it is released last
   OwnedRequest request;
+};
+
+struct PySource {
+  std::uintptr_t data;
+  std::int32_t device;
+  Strides strides;
+  std::uintptr_t stream;
+  int kind;
+  std::size_t size;
+
+  [[nodiscard]] Source borrow() const {
+    return {to_pointer(data),           device, strides, to_pointer(stream),
+            static_cast<zj_kind>(kind), size};
+  }
 };
 
 void create(PyContext* self, std::int32_t device, int decoder, std::int32_t threads,
             std::uint64_t gpu_memory, std::uint64_t host_memory, const nb::bytes& nvcomp_paths,
-            std::uint64_t gpu_cache, std::uint64_t host_cache) {
+            std::uint64_t gpu_cache, std::uint64_t host_cache, int encoder) {
   const ContextOptions options{.device = device,
                                .decoder = static_cast<zj_decoder>(decoder),
                                .threads = threads,
@@ -41,7 +56,8 @@ void create(PyContext* self, std::int32_t device, int decoder, std::int32_t thre
                                .host_memory = host_memory,
                                .nvcomp_paths = nvcomp_paths.c_str(),
                                .gpu_cache = gpu_cache,
-                               .host_cache = host_cache};
+                               .host_cache = host_cache,
+                               .encoder = static_cast<zj_encoder>(encoder)};
   const WithoutGil unlocked;
   new (self) PyContext{{new Context(options), {}}};
 }
@@ -89,6 +105,58 @@ PyRequest read_async(const PyContext& self, const View& view, std::uintptr_t dat
   return started;
 }
 
+/// Ends a write that its caller has left. Taking the outcome keeps it from a later flush.
+void abandon(Request& request) {
+  const WithoutGil unlocked;
+  request.cancel();
+  try {
+    request.result();
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the caller gets the interruption
+  }
+}
+
+void write(const PyContext& self, const View& view, const PySource& source) {
+  OwnedRequest slow;
+  {
+    const WithoutGil unlocked;
+    Request request = self.context->write_async(view, source.borrow());
+    if (request.wait_for(kWaitSlice)) {
+      request.result();
+      return;
+    }
+    slow.reset(new Request(std::move(request)));
+  }
+  std::exception_ptr interruption;
+  try {
+    wait(*slow, Seconds::max());
+  } catch (const nb::python_error&) {
+    interruption = std::current_exception();
+  }
+  if (interruption) {
+    abandon(*slow);
+    std::rethrow_exception(interruption);
+  }
+  slow->result();
+}
+
+PyRequest write_async(const PyContext& self, const View& view, const PySource& source) {
+  PyRequest started;
+  {
+    const WithoutGil unlocked;
+    started.request.reset(new Request(self.context->write_async(view, source.borrow())));
+  }
+  return started;
+}
+
+Node append(const PyContext& self, const Node& array, const std::vector<std::int64_t>& shape,
+            const PySource& source, std::int32_t axis) {
+  return self.context->append(array, shape, source.borrow(), axis);
+}
+
+Node resize(const PyContext& self, const Node& array, const std::vector<std::int64_t>& shape) {
+  return self.context->resize(array, shape);
+}
+
 /// The `count` zj_strings at `data`, as str or bytes. Their request must still be alive.
 nb::list strings(std::uintptr_t data, std::size_t count, bool text) {
   nb::list items;
@@ -117,10 +185,14 @@ void bind_context(nb::module_& module) {
       .def("check", [](PyRequest& self) { self.request->result(); })
       .def("cancel", [](PyRequest& self) { return self.request->cancel(); }, blocking);
 
+  nb::class_<PySource>(module, "Source")
+      .def(nb::init<std::uintptr_t, std::int32_t, Strides, std::uintptr_t, int, std::size_t>());
+
   nb::class_<PyContext>(module, "Context")
       .def("__init__", &create)
       .def_prop_ro("device", &info<&zj_context_info::device>)
       .def_prop_ro("decoder", &info<&zj_context_info::decoder>)
+      .def_prop_ro("encoder", &info<&zj_context_info::encoder>)
       .def_prop_ro("threads", &info<&zj_context_info::threads>)
       .def_prop_ro("gpu_memory", &info<&zj_context_info::gpu_memory>)
       .def_prop_ro("host_memory", &info<&zj_context_info::host_memory>)
@@ -136,7 +208,11 @@ void bind_context(nb::module_& module) {
       .def(
           "close", [](const PyContext& self) { self.context->close(); }, blocking)
       .def("read", &read)
-      .def("read_async", &read_async);
+      .def("read_async", &read_async)
+      .def("write", &write)
+      .def("write_async", &write_async)
+      .def("append", &append, blocking)
+      .def("resize", &resize, blocking);
 
   module.def("strings", &strings);
 }

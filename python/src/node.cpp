@@ -1,4 +1,4 @@
-// Arrays and groups: opening them, and their metadata.
+// Arrays and groups: opening and creating them, and their metadata.
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
@@ -15,13 +15,31 @@ namespace {
 std::string to_string(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
 
 Node open_node(const nb::bytes& path, int missing, int consolidated, bool immutable,
-               const std::optional<std::string>& metadata) {
+               const std::optional<std::string>& metadata, bool writable, bool fsync) {
   const std::string name = to_string(path);
   const WithoutGil unlocked;
   return open(name, {.missing = static_cast<zj_missing>(missing),
                      .consolidated = static_cast<zj_consolidated>(consolidated),
                      .immutable = immutable,
-                     .metadata = metadata});
+                     .metadata = metadata,
+                     .writable = writable,
+                     .fsync = fsync});
+}
+
+Node create_node(const nb::bytes& path, const std::string& spec, int existing, int missing,
+                 int consolidated, bool fsync) {
+  const std::string name = to_string(path);
+  const WithoutGil unlocked;
+  return create(name, spec, static_cast<zj_existing>(existing),
+                {.missing = static_cast<zj_missing>(missing),
+                 .consolidated = static_cast<zj_consolidated>(consolidated),
+                 .writable = true,
+                 .fsync = fsync});
+}
+
+Node create_member(const Node& group, const std::string& path, const std::string& spec,
+                   int existing) {
+  return group.create(path, spec, static_cast<zj_existing>(existing));
 }
 
 nb::object shape_or_none(const std::int64_t* extents, std::size_t ndim) {
@@ -57,6 +75,7 @@ void bind_array_info(nb::module_& module) {
 }  // namespace
 
 void bind_node(nb::module_& module) {
+  const nb::call_guard<WithoutGil> blocking;
   bind_array_info(module);
   nb::class_<Node>(module, "Node")
       .def_prop_ro("location", [](const Node& node) { return nb::bytes(node.info().location); })
@@ -65,10 +84,17 @@ void bind_node(nb::module_& module) {
       .def_prop_ro("attributes", [](const Node& node) { return node.info().attributes; })
       .def_prop_ro("is_array", &Node::is_array)
       .def_prop_ro("array", &Node::array, nb::rv_policy::reference_internal)
-      .def("open", &Node::open, nb::call_guard<WithoutGil>())
-      .def("members", &Node::members, nb::call_guard<WithoutGil>());
+      .def_prop_ro("writable", [](const Node& node) { return node.info().writable != 0; })
+      .def("open", &Node::open, blocking)
+      .def("members", &Node::members, blocking)
+      .def("create", &create_member, blocking)
+      .def("erase", &Node::erase, blocking)
+      .def("consolidate", &Node::consolidate, blocking)
+      .def("update_attributes", &Node::update_attributes, blocking);
   module.def("open", &open_node, nb::arg(), nb::arg(), nb::arg(), nb::arg(),
-             nb::arg("metadata") = nb::none());
+             nb::arg("metadata") = nb::none(), nb::arg("writable") = false,
+             nb::arg("fsync") = false);
+  module.def("create", &create_node);
 }
 
 }  // namespace zarrjet::python

@@ -1,10 +1,11 @@
-"""Reads Zarr arrays into GPU memory, decoding them on the GPU.
+"""Moves Zarr arrays between storage and GPU memory, decoding and encoding them on the GPU.
 
     import zarrjet as zj
 
     a = zj.open("ocean.zarr")
     x = a[10:12, :, 720:1440]
     batch = zj.stack([a.lazy[t] for t in times]).read(framework="torch")
+    zj.create("forecast.zarr", data=model(batch))
 
 Importing the package touches no GPU and imports no array framework but NumPy.
 """
@@ -14,7 +15,8 @@ from zarrjet._array import Array
 from zarrjet._context import Context
 from zarrjet._future import Future
 from zarrjet._group import Group
-from zarrjet._open import open
+from zarrjet._kvikio import open_cupy_array
+from zarrjet._open import create, create_group, open
 from zarrjet._view import View, concat, stack
 from zarrjet.errors import (
     ArgumentError,
@@ -22,6 +24,7 @@ from zarrjet.errors import (
     CorruptChunkError,
     DeviceError,
     Error,
+    ExistsError,
     FallbackWarning,
     InternalError,
     MemberNotFoundError,
@@ -29,6 +32,7 @@ from zarrjet.errors import (
     MissingDependencyError,
     NotFoundError,
     OutOfMemoryError,
+    ReadOnlyError,
     SelectionError,
     StoreError,
     UnsupportedError,
@@ -44,6 +48,7 @@ __all__ = [
     "CorruptChunkError",
     "DeviceError",
     "Error",
+    "ExistsError",
     "FallbackWarning",
     "Future",
     "Group",
@@ -53,12 +58,16 @@ __all__ = [
     "MissingDependencyError",
     "NotFoundError",
     "OutOfMemoryError",
+    "ReadOnlyError",
     "SelectionError",
     "StoreError",
     "UnsupportedError",
     "View",
     "__version__",
     "concat",
+    "create",
+    "create_group",
     "open",
+    "open_cupy_array",
     "stack",
 ]

@@ -1,10 +1,10 @@
-"""Arrays: their description, and the ways to index them."""
+"""Arrays: their description, and the ways to read and write them."""
 
 from __future__ import annotations
 
 import json
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import numpy as np
@@ -12,16 +12,21 @@ import numpy as np
 from zarrjet import _native
 from zarrjet._element import element_of
 from zarrjet._frameworks import Framework
+from zarrjet._future import Future
 from zarrjet._indexing import as_tuple, implied_view, outer_view, outer_view_and_key, point_view
 from zarrjet._node import Node, Origin
+from zarrjet._operands import axis_number
 from zarrjet._reader import Reader
+from zarrjet._source import Source, source_of
+from zarrjet._spec import shape_of
 from zarrjet._view import View
-from zarrjet.errors import SelectionError
+from zarrjet.errors import ArgumentError, SelectionError, UnsupportedError
 
 if TYPE_CHECKING:
     from zarrjet._context import Context
 
 T = TypeVar("T")
+Select = Callable[[_native.Node, Any], _native.View]
 
 
 class Indexer(Generic[T]):
@@ -37,8 +42,25 @@ class Indexer(Generic[T]):
         return self._function(key)
 
 
+class Accessor:
+    """Reads and assigns by one kind of selection."""
+
+    __slots__ = ("_array", "_select")
+    __iter__ = None
+
+    def __init__(self, array: Array, select: Select) -> None:
+        self._array = array
+        self._select = select
+
+    def __getitem__(self, key: Any) -> Any:
+        return self._array._read(self._select, key)
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        self._array._write(self._array._target(self._select, key), value)
+
+
 class Array(Node):
-    """A Zarr array, from `open` or a group. Indexing reads it, by zarr-python's rules."""
+    """A Zarr array. Indexing reads it and assignment writes it, by zarr-python's rules."""
 
     def __init__(
         self,
@@ -49,8 +71,6 @@ class Array(Node):
         framework: Framework,
     ) -> None:
         super().__init__(native, origin, path, context, framework)
-        self._info = native.array
-        self._shape = self._info.shape
         self._element = element_of(self._info.descriptor)
         self._reader = Reader(context, framework, self._element, self.location)
 
@@ -117,18 +137,66 @@ class Array(Node):
         return Indexer(self._lazy)
 
     @property
-    def oindex(self) -> Indexer[Any]:
-        """Reads an outer selection: an integer, slice, list or mask for each dimension."""
-        return Indexer(lambda key: self._read(outer_view, key))
+    def oindex(self) -> Accessor:
+        """An outer selection: an integer, slice, list or mask for each dimension."""
+        return Accessor(self, outer_view)
 
     @property
-    def vindex(self) -> Indexer[Any]:
-        """Reads points: an integer array for each dimension, or one mask of the whole array."""
-        return Indexer(lambda key: self._read(point_view, key))
+    def vindex(self) -> Accessor:
+        """Points: an integer array for each dimension, or one mask of the whole array."""
+        return Accessor(self, point_view)
 
     def ranges(self, starts: Any, stops: Any, axis: int = 0) -> View:
         """`View.ranges` of the whole array. It reads nothing."""
         return self._lazy(...).ranges(starts, stops, axis)
+
+    def write(self, selection: Any, value: Any, *, stream: Any = None) -> None:
+        """`a[selection] = value`. On return the chunks are stored.
+
+        Args:
+            selection: What `a[...]` takes, or a view from `a.lazy` that selects or transposes.
+            value: An array of any framework, a zarrjet array or view, a scalar or a list. It is
+                broadcast as in NumPy. Between bool, integers and floats it converts as
+                `View.astype` does, and otherwise as NumPy does.
+            stream: GPU memory is read only after the work already queued on this stream. The
+                default is the current stream of the value's framework.
+        """
+        self._write(self._target(_plain_view, selection), value, stream)
+
+    def write_async(
+        self, selection: Any, value: Any, *, stream: Any = None, copy: bool = True
+    ) -> Future:
+        """Starts `write`, and returns at once unless earlier writes fill the working memory.
+
+        The write goes on if the future is dropped. Its error is raised by `Future.result`, or else
+        by the context's `flush` or `close`. Reads do not wait for it.
+
+        Args:
+            copy: Takes a snapshot of `value` on the stream, so that later work may overwrite it.
+                With False, `value` must stay as it is until the write has ended.
+        """
+        view = self._target(_plain_view, selection)
+        source = self._source(value, stream, copy=copy)
+        return self.context._writes.start(view, source, wait=copy and not source.private)
+
+    def append(self, value: Any, axis: int = 0, *, stream: Any = None) -> tuple[int, ...]:
+        """Adds `value` to the end of the stored array along `axis`, and returns the new shape.
+
+        Its other lengths must be the array's. An interrupted append leaves the old array.
+        """
+        self._require_writable()
+        number, source = axis_number(axis), self._source(value, stream)
+        values, context = source.spread(source.shape), self.context._native
+        longer = self._change(lambda node: context.append(node, source.shape, values, number))
+        return longer.array.shape
+
+    def resize(self, shape: int | Iterable[int]) -> None:
+        """Gives the array a new shape of the same rank. What a smaller one cuts off is erased."""
+        lengths = shape_of(shape)
+        self._change(lambda node: self.context._native.resize(node, lengths))
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        self.write(key, value)
 
     def __getitem__(self, key: Any) -> Any:
         view = _native.select_basic(self._native, key)
@@ -157,11 +225,33 @@ class Array(Node):
             f"chunks={self.chunks}{shards} on {self.context.device}>"
         )
 
+    def _adopt(self, native: _native.Node) -> None:
+        super()._adopt(native)
+        self._info = native.array
+        self._shape = self._info.shape
+
+    def _target(self, select: Select, key: Any) -> _native.View:
+        self._require_writable()
+        if isinstance(key, View):
+            if key._reader.location != self.location:
+                raise ArgumentError(f"the view is of {key._reader.location}, not {self.location}")
+            return key._native
+        if self._element.dlpack_type is None and any(isinstance(i, str) for i in as_tuple(key)):
+            raise UnsupportedError("single fields cannot be assigned; assign whole elements")
+        return select(self._native, key)
+
+    def _source(self, value: Any, stream: Any, *, copy: bool = False) -> Source:
+        return source_of(value, self._element, self._reader.device, stream, copy=copy)
+
+    def _write(self, view: _native.View, value: Any, stream: Any = None) -> None:
+        source = self._source(value, stream)
+        self.context._native.write(view, source.spread(view.shape))
+
     def _lazy(self, key: Any) -> View:
         view, key = outer_view_and_key(self._native, key)
         return View(view, self._reader, ("select_outer", ("array", self, self._shape), key))
 
-    def _read(self, select: Callable[[_native.Node, Any], _native.View], key: Any) -> Any:
+    def _read(self, select: Select, key: Any) -> Any:
         """Strings in `key` name fields of a structured data type."""
         items = as_tuple(key)
         fields = [item for item in items if isinstance(item, str)]
@@ -179,3 +269,7 @@ class Array(Node):
         if not isinstance(values, np.ndarray) or self._element.dlpack_type is None:
             return False
         return not self.shape or not all(isinstance(item, int) for item in as_tuple(key))
+
+
+def _plain_view(array: _native.Node, key: Any) -> _native.View:
+    return _native.select_basic(array, key) or implied_view(array, key)

@@ -1,13 +1,14 @@
-"""Contexts: the threads, working memory and statistics behind reads."""
+"""Contexts: the threads, working memory and statistics behind reads and writes."""
 
 import atexit
+import contextlib
 import os
 import sys
 import threading
 import weakref
-from collections.abc import Generator, Iterable
+from collections.abc import Generator, Iterable, Mapping
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, Self, cast, get_args
+from typing import Any, Literal, NamedTuple, Self, Unpack, cast, get_args
 
 from zarrjet import _native
 from zarrjet._arguments import (
@@ -20,17 +21,23 @@ from zarrjet._arguments import (
     whole_number,
 )
 from zarrjet._array import Array
+from zarrjet._creation import ArrayOptions, Blueprint, Existing, existing_for
 from zarrjet._frameworks import Framework, resolve_framework
 from zarrjet._group import Group, wrap_node
 from zarrjet._node import Origin
+from zarrjet._pending import PendingWrites, finish_all
 from zarrjet._prefetch import prefetch
-from zarrjet.errors import DeviceError, UnsupportedError
+from zarrjet.errors import ArgumentError, DeviceError, Error, ExistsError, NotFoundError
 
 # These list their options in the order of the enumerations in zarrjet.h.
 Decoder = Literal["auto", "nvcomp", "host"]
+Encoder = Literal["auto", "nvcomp", "host"]
 Missing = Literal["fill", "raise"]
 _CONSOLIDATED = (None, True, False)
 _DECODERS: tuple[Decoder, ...] = get_args(Decoder)
+_ENCODERS: tuple[Encoder, ...] = get_args(Encoder)
+
+Mode = Literal["r", "r+", "a", "w", "w-"]
 
 
 class _Options(NamedTuple):
@@ -43,10 +50,11 @@ class _Options(NamedTuple):
     decoder: Decoder = "auto"
     gpu_cache: int = 0
     host_cache: int = 0
+    encoder: Encoder = "auto"
 
 
 class Context:
-    """Owns the threads, working memory and caches of reads. Many threads may use it at once.
+    """Owns the threads, working memory and caches of reads and writes. Threads may share it.
 
     It pickles as its arguments. All that a process unpickles with equal arguments are one context.
 
@@ -60,6 +68,9 @@ class Context:
         threads: The default is one for each core that the process may use.
         decoder: "auto" decodes each stream where it finishes first. "nvcomp" uses the GPU for
             every codec that it has, and "host" never decodes there.
+        encoder: Who compresses values that are in GPU memory. "auto" takes the GPU where nvCOMP
+            has the codec, unless the write is small, and "nvcomp" even then. Only "host" honours
+            compression levels.
         gpu_cache: GPU memory, beside the working memory, that keeps stored bytes for later reads.
         host_cache: The same in host memory, which is pinned in a context on a GPU.
     """
@@ -72,10 +83,12 @@ class Context:
         host_memory: int | str | None = None,
         threads: int | None = None,
         decoder: Decoder = "auto",
+        encoder: Encoder = "auto",
         gpu_cache: int | str | None = 0,
         host_cache: int | str | None = 0,
     ) -> None:
-        side = choice("decoder", decoder, _DECODERS)
+        decoding = choice("decoder", decoder, _DECODERS)
+        encoding = choice("encoder", encoder, _ENCODERS)
         threads = thread_count(threads)
         gpu_memory = byte_count("gpu_memory", gpu_memory)
         host_memory = byte_count("host_memory", host_memory)
@@ -84,8 +97,17 @@ class Context:
         ordinal = device_ordinal(device)
         nvcomp = b"" if ordinal == _native.CPU else b":".join(map(os.fsencode, _find_nvcomp()))
         self._native = _native.Context(
-            ordinal, side, threads, gpu_memory, host_memory, nvcomp, gpu_cache, host_cache
+            ordinal,
+            decoding,
+            threads,
+            gpu_memory,
+            host_memory,
+            nvcomp,
+            gpu_cache,
+            host_cache,
+            encoding,
         )
+        self._writes = PendingWrites(self._native)
         self._options = _Options(
             device_label(ordinal),
             gpu_memory or None,
@@ -94,6 +116,7 @@ class Context:
             decoder,
             gpu_cache,
             host_cache,
+            encoder,
         )
         self._closed = False
         self._process = os.getpid()
@@ -118,6 +141,10 @@ class Context:
     @property
     def decoder(self) -> Decoder:
         return _DECODERS[self._native.decoder]
+
+    @property
+    def encoder(self) -> Encoder:
+        return _ENCODERS[self._native.encoder]
 
     @property
     def threads(self) -> int:
@@ -151,23 +178,83 @@ class Context:
     def open(
         self,
         path: str | os.PathLike[str],
-        mode: str = "r",
+        mode: Mode = "r",
         *,
         framework: Framework | None = None,
         immutable: bool = False,
         missing: Missing = "fill",
         consolidated: bool | None = None,
+        fsync: bool = False,
+        **options: Unpack[ArrayOptions],
     ) -> Array | Group:
-        """As `zarrjet.open`, reading through this context."""
-        if mode != "r":
-            raise UnsupportedError(f'mode={mode!r} is not supported: zarrjet only reads (mode="r")')
+        """As `zarrjet.open`, through this context."""
+        choice("mode", mode, get_args(Mode))
+        if immutable and mode != "r":
+            raise ArgumentError(f'immutable=True needs mode="r", not {mode!r}')
+        if unknown := options.keys() - ArrayOptions.__optional_keys__:
+            raise TypeError(f"open() got an unexpected keyword argument {min(unknown)!r}")
         origin = Origin(
             os.fsencode(path),
             choice("missing", missing, get_args(Missing)),
             choice("consolidated", consolidated, _CONSOLIDATED),
             bool(immutable),
+            writable=mode != "r",
+            fsync=bool(fsync),
         )
-        return self._open(origin, framework)
+        if mode in ("r", "r+"):
+            if options:
+                raise ArgumentError(
+                    f'{min(options)} describes a new node, so it needs mode="a", "w" or "w-"'
+                )
+            return self._open(origin, framework)
+        if mode != "a":
+            return self._create(
+                origin, Blueprint.of(self, options), existing_for(mode == "w"), framework
+            )
+        try:
+            node = self._open(origin, framework)
+        except NotFoundError:
+            node = self._create(origin, Blueprint.of(self, options), Existing.OPEN, framework)
+        if isinstance(node, Group) and Blueprint.wants_array(options):
+            raise ExistsError(f"{node.location} is a group, not an array")
+        return node
+
+    def create(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        name: str | None = None,
+        overwrite: bool = False,
+        fsync: bool = False,
+        framework: Framework | None = None,
+        **options: Unpack[ArrayOptions],
+    ) -> Array:
+        """As `zarrjet.create`, through this context."""
+        if name:
+            root = self.open(
+                path, "a", framework=framework, fsync=fsync, zarr_format=options.get("zarr_format")
+            )
+            if not isinstance(root, Group):
+                raise ExistsError(f"{root.location} is an array, so it cannot hold {name!r}")
+            return root.create_array(name, overwrite=overwrite, **options)
+        origin = Origin(os.fsencode(path), writable=True, fsync=bool(fsync))
+        blueprint = Blueprint.of_array(self, **options)
+        return cast(Array, self._create(origin, blueprint, existing_for(overwrite), framework))
+
+    def create_group(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        zarr_format: int | None = None,
+        attributes: Mapping[str, Any] | None = None,
+        overwrite: bool = False,
+        fsync: bool = False,
+        framework: Framework | None = None,
+    ) -> Group:
+        """As `zarrjet.create_group`, through this context."""
+        origin = Origin(os.fsencode(path), writable=True, fsync=bool(fsync))
+        blueprint = Blueprint.of_group(zarr_format, attributes)
+        return cast(Group, self._create(origin, blueprint, existing_for(overwrite), framework))
 
     def prefetch(
         self, batches: Iterable[Any], depth: int = 2, framework: Framework | None = None
@@ -190,17 +277,22 @@ class Context:
         return prefetch(self, iter(batches), whole_number("depth", depth), framework)
 
     def stats(self) -> dict[str, int]:
-        """Counters since the context was made: bytes read, where they were decoded, peak memory."""
+        """Counters since the context was made: bytes moved, which side coded them, peak memory."""
         return self._native.stats()
 
     def flush(self) -> None:
-        """Waits for the reads that are in flight."""
+        """Waits for the reads and writes in flight, and raises a write's error if nobody has."""
+        self._writes.wait()
         self._native.flush()
 
     def close(self) -> None:
-        """Cancels the reads in flight and releases threads and memory. Results stay valid."""
+        """Finishes the writes, cancels the reads, and releases threads and memory.
+
+        It raises as `flush` does, and the context is closed either way. Results stay valid.
+        """
+        self._writes.wait()
         self._closed = True
-        self._native.close()
+        self._writes.close()
 
     def __enter__(self) -> Self:
         return self
@@ -229,15 +321,31 @@ class Context:
 
     def _open(self, origin: Origin, framework: Framework | None) -> Array | Group:
         chosen = resolve_framework(framework, self._native.device)
-        node = origin.open()
+        return self._wrap(origin.open(), origin, chosen)
+
+    def _create(
+        self, origin: Origin, blueprint: Blueprint, existing: Existing, framework: Framework | None
+    ) -> Array | Group:
+        chosen = resolve_framework(framework, self._native.device)
+        node = origin.create(blueprint.spec, existing)
+        blueprint.fill(self, node)
+        return self._wrap(node, origin, chosen)
+
+    def _wrap(self, node: _native.Node, origin: Origin, framework: Framework) -> Array | Group:
         # The node's own location is absolute, so it holds in any working directory.
-        return wrap_node(node, origin._replace(location=node.location), "", self, chosen)
+        return wrap_node(node, origin._replace(location=node.location), "", self, framework)
 
     def _open_array(
-        self, path: str | os.PathLike[str], metadata: str, framework: Framework | None = None
+        self,
+        path: str | os.PathLike[str],
+        metadata: str,
+        framework: Framework | None = None,
+        *,
+        writable: bool = False,
     ) -> Array:
         """The chunks in the directory `path`, as the text of a zarr.json or .zarray describes."""
-        return cast(Array, self._open(Origin(os.fsencode(path), metadata=metadata), framework))
+        origin = Origin(os.fsencode(path), metadata=metadata, writable=writable)
+        return cast(Array, self._open(origin, framework))
 
 
 def _restore(options: _Options) -> Context:
@@ -275,11 +383,14 @@ class _Registry:
             return self._shared[key]
 
     def close_all(self) -> None:
-        """Ends every read while its destination and the CUDA driver are still there."""
+        """Ends every read and write while its memory and the CUDA driver are still there."""
+        finish_all()
         with self.lock:
             contexts = list(self.live)
         for context in contexts:
-            context.close()
+            # What is left to report, a blocking write has raised on its own thread.
+            with contextlib.suppress(Error):
+                context.close()
 
     def disown_parent(self) -> None:
         self.lock = threading.RLock()

@@ -1,12 +1,13 @@
-"""Groups: read-only mappings of arrays and groups."""
+"""Groups: mappings of arrays and groups."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Unpack, cast
 
 from zarrjet import _native
 from zarrjet._array import Array
+from zarrjet._creation import ArrayOptions, Blueprint, Existing, existing_for
 from zarrjet._frameworks import Framework
 from zarrjet._node import Node, Origin
 from zarrjet.errors import (
@@ -39,8 +40,14 @@ class Group(Node, Mapping[str, "Array | Group"]):
             member = self._native.open(path)
         except NotFoundError as error:
             raise MemberNotFoundError(*error.args) from None
-        below = "/".join(name for name in (self.path, *path.split("/")) if name)
-        return wrap_node(member, self._origin, below, self.context, self._framework)
+        return self._wrap(member, path)
+
+    def __delitem__(self, path: str) -> None:
+        """Erases a member, with all that is below it."""
+        try:
+            self._native.erase(_member_path(path))
+        except NotFoundError as error:
+            raise MemberNotFoundError(*error.args) from None
 
     def __contains__(self, path: object) -> bool:
         if not isinstance(path, str):
@@ -67,8 +74,42 @@ class Group(Node, Mapping[str, "Array | Group"]):
         """The names and groups directly in this group, sorted by name."""
         return ((name, node) for name, node in self.items() if isinstance(node, Group))
 
+    def create_array(
+        self, name: str, *, overwrite: bool = False, **options: Unpack[ArrayOptions]
+    ) -> Array:
+        """As `zarrjet.create`, at a name or path below this group and in the group's format."""
+        self._require_writable()
+        blueprint = Blueprint.of_array(self.context, self.zarr_format, **options)
+        return cast(Array, self._create(name, blueprint, existing_for(overwrite)))
+
+    def create_group(
+        self, name: str, *, overwrite: bool = False, attributes: Mapping[str, Any] | None = None
+    ) -> Group:
+        """As `zarrjet.create_group`, at a name or path below this group."""
+        blueprint = Blueprint.of_group(attributes=attributes)
+        return cast(Group, self._create(name, blueprint, existing_for(overwrite)))
+
+    def consolidate(self) -> None:
+        """Stores the metadata of all the nodes below this group in the group's own."""
+        self._change(_native.Node.consolidate)
+
     def __repr__(self) -> str:
         return f"<zarrjet.Group {self.location!r} on {self.context.device}>"
+
+    def _create(self, path: str, blueprint: Blueprint, existing: Existing) -> Array | Group:
+        member = self._native.create(_member_path(path), blueprint.spec, existing)
+        blueprint.fill(self.context, member)
+        return self._wrap(member, path)
+
+    def _wrap(self, member: _native.Node, path: str) -> Array | Group:
+        below = "/".join(name for name in (self.path, *path.split("/")) if name)
+        return wrap_node(member, self._origin, below, self.context, self._framework)
+
+
+def _member_path(path: object) -> str:
+    if not isinstance(path, str):
+        raise ArgumentError(f"a member's name must be a string, not {path!r}")
+    return path
 
 
 def wrap_node(

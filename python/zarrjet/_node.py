@@ -2,31 +2,21 @@
 
 from __future__ import annotations
 
-import functools
 import json
 import os
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, Self
+import threading
+import weakref
+from collections.abc import Callable, Iterable, Mapping, MutableMapping
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from zarrjet import _native
+from zarrjet._attributes import Attributes
 from zarrjet._frameworks import Framework
-from zarrjet.errors import UnsupportedError
+from zarrjet._spec import to_json
+from zarrjet.errors import ArgumentError, ReadOnlyError
 
 if TYPE_CHECKING:
     from zarrjet._context import Context
-
-
-class _Attributes(dict[str, Any]):
-    """A dict, so that it serialises, which refuses changes that would never reach the store."""
-
-    def _refuse(self, *args: object, **kwargs: object) -> NoReturn:
-        raise UnsupportedError("attributes are read-only")
-
-    __setitem__ = __delitem__ = __ior__ = _refuse
-    clear = pop = popitem = setdefault = update = _refuse
-
-    def __reduce__(self) -> tuple[type, tuple[dict[str, Any]]]:
-        return dict, (dict(self),)
 
 
 class Origin(NamedTuple):
@@ -37,13 +27,20 @@ class Origin(NamedTuple):
     consolidated: int = 0
     immutable: bool = False
     metadata: str | None = None
+    writable: bool = False
+    fsync: bool = False
 
     def open(self) -> _native.Node:
         return _native.open(*self)
 
+    def create(self, spec: str, existing: int) -> _native.Node:
+        return _native.create(
+            self.location, spec, existing, self.missing, self.consolidated, self.fsync
+        )
+
 
 class Node:
-    """It pickles as its location, options and context, and unpickling opens it again."""
+    """It pickles as its location, options and context, and unpickling only opens it again."""
 
     def __init__(
         self,
@@ -53,7 +50,9 @@ class Node:
         context: Context,
         framework: Framework,
     ) -> None:
-        self._native = native
+        self._live_attrs: weakref.ref[Attributes] | None = None
+        self._changing = threading.RLock()
+        self._adopt(native)
         self._origin = origin
         self._path = path
         self._context = context
@@ -83,10 +82,18 @@ class Node:
         document: dict[str, Any] = json.loads(self._native.metadata)
         return document
 
-    @functools.cached_property
-    def attrs(self) -> Mapping[str, Any]:
-        """The user attributes, read-only."""
-        return _Attributes(json.loads(self._native.attributes))
+    @property
+    def read_only(self) -> bool:
+        return not self._native.writable
+
+    @property
+    def attrs(self) -> MutableMapping[str, Any]:
+        """The user attributes. Setting, deleting or updating them stores the change at once."""
+        attrs = self._live_attrs() if self._live_attrs else None
+        if attrs is None:
+            attrs = Attributes(self._attributes(), self._update_attributes)
+            self._live_attrs = weakref.ref(attrs)  # a cycle would keep the context's threads alive
+        return attrs
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _reopen, (self._context, self._origin, self._path, self._framework)
@@ -101,6 +108,37 @@ class Node:
         native = self._native
         described = (native.location, native.metadata, native.attributes, self._origin.missing)
         return "zarrjet.Node", *described, self._framework, self._context.device
+
+    def _adopt(self, native: _native.Node) -> None:
+        self._native = native
+        self._parsed: tuple[_native.Node, dict[str, Any]] | None = None
+        if self._live_attrs and (attrs := self._live_attrs()) is not None:
+            attrs._show(self._attributes())
+
+    def _attributes(self) -> dict[str, Any]:
+        native, parsed = self._native, self._parsed
+        if parsed is None or parsed[0] is not native:
+            parsed = self._parsed = native, json.loads(native.attributes)
+        return parsed[1]
+
+    def _change(self, change: Callable[[_native.Node], _native.Node]) -> _native.Node:
+        """Changes the stored metadata. With many threads, the last change is the one adopted."""
+        with self._changing:
+            changed = change(self._native)
+            self._adopt(changed)
+        return changed
+
+    def _update_attributes(self, updates: Mapping[str, Any], removed: Iterable[str]) -> None:
+        for name in updates:
+            if not isinstance(name, str):
+                raise ArgumentError(f"an attribute's name must be a string, not {name!r}")
+        texts = to_json(updates), to_json(list(removed))
+        self._change(lambda node: node.update_attributes(*texts))
+
+    def _require_writable(self) -> None:
+        """The library refuses too, but only after the value has been copied or converted."""
+        if self.read_only:
+            raise ReadOnlyError(f'{self.location} is read-only; open it with mode="r+"')
 
 
 def _reopen(context: Context, origin: Origin, path: str, framework: Framework) -> Node:

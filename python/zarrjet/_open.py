@@ -1,10 +1,13 @@
-"""The package's entry point."""
+"""The package's entry points."""
 
 import os
+from collections.abc import Mapping
+from typing import Any, Unpack
 
 from zarrjet._arguments import device_label, device_ordinal
 from zarrjet._array import Array
-from zarrjet._context import Context, Missing, shared_context
+from zarrjet._context import Context, Missing, Mode, shared_context
+from zarrjet._creation import ArrayOptions
 from zarrjet._frameworks import Framework
 from zarrjet._group import Group
 from zarrjet.errors import ArgumentError
@@ -12,7 +15,7 @@ from zarrjet.errors import ArgumentError
 
 def open(
     path: str | os.PathLike[str],
-    mode: str = "r",
+    mode: Mode = "r",
     *,
     device: str | int | None = None,
     framework: Framework | None = None,
@@ -20,11 +23,14 @@ def open(
     immutable: bool = False,
     missing: Missing = "fill",
     consolidated: bool | None = None,
+    fsync: bool = False,
+    **options: Unpack[ArrayOptions],
 ) -> Array | Group:
     """Opens the Zarr v2 or v3 array or group in the directory `path`.
 
     Args:
-        mode: Only "r".
+        mode: "r" reads, and "r+" also writes. "a" creates the node if it is absent, "w" replaces
+            it, and "w-" creates it or fails. Nothing but a Zarr node is ever replaced.
         device: "cpu", "cuda", "cuda:N" or an index. None takes the context's device, or else the
             current GPU or, where there is none, the CPU, with a warning.
         framework: Whose arrays reads return: "cupy" (the default on a GPU), "torch", "jax" or
@@ -34,19 +40,90 @@ def open(
         missing: "raise" makes an absent chunk a NotFoundError instead of the fill value.
         consolidated: True requires consolidated metadata, False ignores it, and None uses it
             where it is present.
+        fsync: Makes each change reach the disk before it counts as done.
+        options: What `create` takes, for a new node. It is a group unless they give a shape or
+            data, and `dtype` defaults to float64.
     """
-    if context is None:
-        context = shared_context(device_ordinal(device))
-    elif device is not None and not _is_on(context, device):
-        raise ArgumentError(f"device is {device!r}, but the context is on {context.device}")
-    return context.open(
+    return _context_for(device, context).open(
         path,
         mode,
         framework=framework,
         immutable=immutable,
         missing=missing,
         consolidated=consolidated,
+        fsync=fsync,
+        **options,
     )
+
+
+def create(
+    path: str | os.PathLike[str],
+    *,
+    name: str | None = None,
+    overwrite: bool = False,
+    fsync: bool = False,
+    device: str | int | None = None,
+    framework: Framework | None = None,
+    context: Context | None = None,
+    **options: Unpack[ArrayOptions],
+) -> Array:
+    """Creates an array in the directory `path`, with the keywords of `zarr.create_array`.
+
+    A codec is its v2 or v3 metadata, a zarr or numcodecs object, or a short name: "blosc-lz4",
+    "blosc-zstd", "zstd" or "gzip". `fsync`, `device`, `framework` and `context` are as in `open`.
+
+    Args:
+        name: A path for the array below the group at `path`. Absent groups are created.
+        overwrite: Replaces an array or group that is there, with all that is below it.
+        shape: Required, unless `data` gives it.
+        dtype: Likewise. What `numpy.dtype` takes, "bfloat16", a PyTorch or zarr data type, or `str`
+            or `bytes` for values of any length.
+        data: Values to write, as `Array.write` takes them.
+        chunks: The innermost chunk shape, where -1 is a whole dimension, or "auto".
+        shards: The shard shape, "auto", or a dict with "shape" and "index_location".
+        filters: "auto", None, a codec, or a list of codecs.
+        serializer: "auto", or a codec.
+        compressors: As `filters`.
+        fill_value: The value of absent chunks; zero by default. In v2, None stores null.
+        order: "C" or "F", the order of elements in a chunk.
+        zarr_format: 2, or 3 (the default).
+        attributes: Anything that JSON can hold, and NumPy's numbers and arrays.
+        dimension_names: A name or None for each dimension.
+        chunk_key_encoding: Such as `{"name": "v2", "separator": "/"}`.
+    """
+    return _context_for(device, context).create(
+        path, name=name, overwrite=overwrite, fsync=fsync, framework=framework, **options
+    )
+
+
+def create_group(
+    path: str | os.PathLike[str],
+    *,
+    zarr_format: int | None = None,
+    attributes: Mapping[str, Any] | None = None,
+    overwrite: bool = False,
+    fsync: bool = False,
+    device: str | int | None = None,
+    framework: Framework | None = None,
+    context: Context | None = None,
+) -> Group:
+    """Creates a group in the directory `path`. The keywords are as in `create`."""
+    return _context_for(device, context).create_group(
+        path,
+        zarr_format=zarr_format,
+        attributes=attributes,
+        overwrite=overwrite,
+        fsync=fsync,
+        framework=framework,
+    )
+
+
+def _context_for(device: str | int | None, context: Context | None) -> Context:
+    if context is None:
+        return shared_context(device_ordinal(device))
+    if device is not None and not _is_on(context, device):
+        raise ArgumentError(f"device is {device!r}, but the context is on {context.device}")
+    return context
 
 
 def _is_on(context: Context, device: str | int) -> bool:

@@ -18,7 +18,7 @@ PadMode = Literal["constant", "edge", "wrap", "reflect", "symmetric"]
 _PAD_MODES = get_args(PadMode)
 
 # The zj_kind and the size of each type that a view can be converted to.
-_TARGETS = {
+CONVERTIBLE = {
     "bool": (0, 1),
     **{f"int{8 * size}": (1, size) for size in (1, 2, 4, 8)},
     **{f"uint{8 * size}": (2, size) for size in (1, 2, 4, 8)},
@@ -44,7 +44,7 @@ def axis_order(axes: tuple[Any, ...], ndim: int) -> tuple[int, ...]:
 def type_name(dtype: Any) -> str:
     if type(dtype).__module__ == "torch":
         return str(dtype).removeprefix("torch.")
-    if isinstance(dtype, str) and dtype in _TARGETS:
+    if isinstance(dtype, str) and dtype in CONVERTIBLE:
         return dtype
     try:
         return str(np.dtype(dtype))
@@ -53,9 +53,9 @@ def type_name(dtype: Any) -> str:
 
 
 def kind_and_size(name: str) -> tuple[int, int]:
-    if name not in _TARGETS:
-        raise UnsupportedError(f"a view converts to {', '.join(_TARGETS)}, but not to {name}")
-    return _TARGETS[name]
+    if name not in CONVERTIBLE:
+        raise UnsupportedError(f"a view converts to {', '.join(CONVERTIBLE)}, but not to {name}")
+    return CONVERTIBLE[name]
 
 
 def pad_steps(

@@ -1,4 +1,4 @@
-"""Checks that a caller's `out` array can take a read, and finds its memory."""
+"""Finds the memory of a caller's array, and checks that an `out` array can take a read."""
 
 import sys
 from dataclasses import dataclass
@@ -13,12 +13,14 @@ from zarrjet._element import Element, dlpack_type_name
 from zarrjet._frameworks import DLPACK_CUDA, LEGACY_STREAM
 from zarrjet.errors import ArgumentError
 
-_DLPACK_HOST = (1, 3)  # pageable and pinned
-_DLPACK_GPU = (DLPACK_CUDA, 13)  # device and managed
+DLPACK_HOST = (1, 3)  # pageable and pinned
+DLPACK_GPU = (DLPACK_CUDA, 13)  # device and managed
 
 
 @dataclass(slots=True)
-class _Memory:
+class Memory:
+    """Where an array's elements are, and the stream whose work on them comes first."""
+
     destination: Destination
     shape: Shape
     # A NumPy dtype, or the name of a numeric type.
@@ -30,7 +32,7 @@ def wrap_out(
     out: Any, shape: Shape, element: Element, device: int, stream: int | None
 ) -> Destination:
     """The destination that fills `out`, for a context on `device`."""
-    memory = _inspect(out, device, stream)
+    memory = inspect_memory(out, device, stream)
     destination = memory.destination
     if memory.shape != shape:
         raise ArgumentError(f"out has shape {memory.shape}, but the view has shape {shape}")
@@ -63,20 +65,20 @@ def _may_overlap(shape: Shape, strides: Shape, item_size: int) -> bool:
     return False
 
 
-def _is_instance(value: object, module: str, name: str) -> bool:
+def is_instance(value: object, module: str, name: str) -> bool:
     """Imports nothing: a framework's array cannot exist unless the framework is loaded."""
     return isinstance(value, getattr(sys.modules.get(module), name, ()))
 
 
-def _inspect(out: Any, device: int, stream: int | None) -> _Memory:
+def inspect_memory(out: Any, device: int, stream: int | None) -> Memory:
     if isinstance(out, np.ndarray):
         destination = Destination(out, out.ctypes.data, strides=out.strides)
-        return _Memory(destination, out.shape, out.dtype, not out.flags.writeable)
-    if _is_instance(out, "cupy", "ndarray"):
+        return Memory(destination, out.shape, out.dtype, not out.flags.writeable)
+    if is_instance(out, "cupy", "ndarray"):
         return _from_cupy(out, stream)
-    if _is_instance(out, "torch", "Tensor"):
+    if is_instance(out, "torch", "Tensor"):
         return _from_torch(out, stream)
-    if _is_instance(out, "jax", "Array"):
+    if is_instance(out, "jax", "Array"):
         raise ArgumentError('out is a JAX array, which is read-only; pass framework="jax" instead')
     if hasattr(out, "__dlpack__"):
         return _from_dlpack(out, stream)
@@ -88,15 +90,15 @@ def _inspect(out: Any, device: int, stream: int | None) -> _Memory:
     )
 
 
-def _from_cupy(out: Any, stream: int | None) -> _Memory:
+def _from_cupy(out: Any, stream: int | None) -> Memory:
     device = out.device.id
     if stream is None:
         stream = sys.modules["cupy"].cuda.get_current_stream(device).ptr
     destination = Destination(out, out.data.ptr, device, stream, out.strides)
-    return _Memory(destination, out.shape, out.dtype)
+    return Memory(destination, out.shape, out.dtype)
 
 
-def _from_torch(out: Any, stream: int | None) -> _Memory:
+def _from_torch(out: Any, stream: int | None) -> Memory:
     torch = sys.modules["torch"]
     if out.requires_grad:
         raise ArgumentError("out requires gradients, which a read would bypass; pass out.detach()")
@@ -111,14 +113,14 @@ def _from_torch(out: Any, stream: int | None) -> _Memory:
         if stream is None:
             stream = torch.cuda.current_stream(out.device).cuda_stream
         destination.stream = stream
-    return _Memory(destination, tuple(out.shape), str(out.dtype).removeprefix("torch."))
+    return Memory(destination, tuple(out.shape), str(out.dtype).removeprefix("torch."))
 
 
-def _from_dlpack(out: Any, stream: int | None) -> _Memory:
+def _from_dlpack(out: Any, stream: int | None) -> Memory:
     kind, device = out.__dlpack_device__()
-    if kind in _DLPACK_HOST:
+    if kind in DLPACK_HOST:
         device, stream = _native.CPU, None
-    elif kind in _DLPACK_GPU:
+    elif kind in DLPACK_GPU:
         stream = stream or LEGACY_STREAM  # the producer makes it wait for its own work
     else:
         raise ArgumentError(f"out is on DLPack device type {kind}, neither the CPU nor a CUDA GPU")
@@ -129,20 +131,18 @@ def _from_dlpack(out: Any, stream: int | None) -> _Memory:
     data, shape, steps, dlpack_type, read_only = _native.inspect_dlpack(capsule)
     strides = tuple(step * dlpack_type[1] // 8 for step in steps)
     destination = Destination((out, capsule), data, device, stream or 0, strides, lambda: out)
-    return _Memory(destination, shape, dlpack_type_name(dlpack_type), read_only)
+    return Memory(destination, shape, dlpack_type_name(dlpack_type), read_only)
 
 
-def _from_cuda_array_interface(out: Any, device: int, stream: int | None) -> _Memory:
+def _from_cuda_array_interface(out: Any, device: int, stream: int | None) -> Memory:
     """The interface names no device, so the memory is taken to be on the context's."""
     if device == _native.CPU:
         raise ArgumentError("out is on a GPU, but the array was opened for cpu")
     interface = out.__cuda_array_interface__
     if interface.get("mask") is not None:
-        raise ArgumentError("out has a mask, which a read cannot honour")
+        raise ArgumentError("the array has a mask, which zarrjet cannot honour")
     data, read_only = interface["data"]
     if stream is None:
         stream = interface.get("stream") or 0
     destination = Destination(out, data, device, stream, tuple(interface.get("strides") or ()))
-    return _Memory(
-        destination, tuple(interface["shape"]), np.dtype(interface["typestr"]), read_only
-    )
+    return Memory(destination, tuple(interface["shape"]), np.dtype(interface["typestr"]), read_only)

@@ -73,7 +73,7 @@ class Reader:
         needed = (to, stream, self.context)
         native = self.context._native
         return Future(
-            native.read_async(view, to.data, to.device, to.strides, to.stream, needed), to
+            native.read_async(view, to.data, to.device, to.strides, to.stream, needed), to.result
         )
 
     def _destination(

@@ -39,6 +39,14 @@ class MemberNotFoundError(NotFoundError, KeyError):
     """A group has no member of that name."""
 
 
+class ExistsError(StoreError, FileExistsError):
+    """Something is in the way of a new array or group."""
+
+
+class ReadOnlyError(Error, PermissionError, ValueError):
+    """The array or group was not opened for writing."""
+
+
 class DeviceError(Error, RuntimeError):
     """The GPU, its driver or nvCOMP is absent or has failed."""
 
@@ -49,7 +57,7 @@ class OutOfMemoryError(MemoryError, Error):
 
 
 class CancelledError(Error, concurrent.futures.CancelledError):
-    """The read was cancelled, or its context was closed, before it ended."""
+    """A read or write was cancelled, or a read's context was closed, before it ended."""
 
 
 class MissingDependencyError(Error, ImportError):
@@ -77,4 +85,6 @@ _BY_STATUS: dict[int, type[Error]] = {
     9: OutOfMemoryError,
     10: CancelledError,
     11: InternalError,
+    12: ExistsError,
+    13: ReadOnlyError,
 }

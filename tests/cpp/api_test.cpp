@@ -184,7 +184,7 @@ TEST_F(Api, ARequestOutlivesItsViewAndItsContext) {
   ASSERT_EQ(zj_read_async(context, whole, &destination, 0, &request, &error), ZJ_OK);
   zj_view_free(std::exchange(whole, nullptr));
   zj_node_free(std::exchange(array, nullptr));
-  zj_context_flush(context);
+  EXPECT_EQ(zj_context_flush(context, &error), ZJ_OK);
   EXPECT_TRUE(zj_request_wait(request, 0));
   zj_context_free(std::exchange(context, nullptr));
   EXPECT_FALSE(zj_request_cancel(request));
@@ -195,8 +195,8 @@ TEST_F(Api, ARequestOutlivesItsViewAndItsContext) {
 
 TEST_F(Api, AClosedContextRefusesReadsAndKeepsItsCounters) {
   ASSERT_EQ(zj_read(context, whole, &destination, &error), ZJ_OK);
-  zj_context_close(context);
-  zj_context_close(context);
+  EXPECT_EQ(zj_context_close(context, &error), ZJ_OK);
+  EXPECT_EQ(zj_context_close(context, &error), ZJ_OK);
   EXPECT_EQ(zj_read(context, whole, &destination, &error), ZJ_ERROR_INVALID_ARGUMENT);
   EXPECT_TRUE(says("closed")) << error.message;
 

@@ -54,13 +54,13 @@ def test_v2_description(tmp_path):
     assert not array.gpu_decodable
 
 
-def test_attributes_serialise_but_do_not_change(tmp_path):
+def test_attributes_serialise_and_are_read_only_by_default(tmp_path):
     zarr.create_group(tmp_path, attributes={"a": [1]})
     attrs = zj.open(tmp_path, device="cpu").attrs
     assert json.loads(json.dumps(attrs)) == pickle.loads(pickle.dumps(attrs)) == {"a": [1]}
-    with pytest.raises(zj.UnsupportedError):
+    with pytest.raises(zj.ReadOnlyError):
         attrs["b"] = 2
-    with pytest.raises(zj.UnsupportedError):
+    with pytest.raises(zj.ReadOnlyError):
         attrs.update(b=2)
 
 
@@ -195,6 +195,6 @@ def test_invalid_options(hierarchy, option):
         zj.open(hierarchy, device="cpu", **option)
 
 
-def test_writing_is_unsupported(hierarchy):
-    with pytest.raises(zj.UnsupportedError, match="mode='w'"):
-        zj.open(hierarchy, "w", device="cpu")
+def test_an_unknown_mode(hierarchy):
+    with pytest.raises(zj.ArgumentError, match="mode must be one of"):
+        zj.open(hierarchy, "x", device="cpu")
