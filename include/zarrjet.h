@@ -1,4 +1,4 @@
-/* zarrjet: reads Zarr arrays into GPU or host memory. This is the C99 interface.
+/* zarrjet: moves Zarr arrays between storage and GPU or host memory. This is the C99 interface.
  *
  * A call that can fail returns a status and, unless `error` is NULL, fills it with a message.
  * Handles are independent: free them in any order. Every call but the `_free` ones may be made
@@ -35,7 +35,9 @@ typedef enum zj_status {
   ZJ_ERROR_DEVICE = 8,        /* the GPU, its driver or nvCOMP is absent or failed */
   ZJ_ERROR_OUT_OF_MEMORY = 9,
   ZJ_ERROR_CANCELLED = 10,
-  ZJ_ERROR_INTERNAL = 11
+  ZJ_ERROR_INTERNAL = 11,
+  ZJ_ERROR_EXISTS = 12,   /* something is in the way of a new node */
+  ZJ_ERROR_READ_ONLY = 13 /* a change to a node that was not opened for writing */
 } zj_status;
 
 typedef struct zj_error {
@@ -69,6 +71,13 @@ typedef enum zj_decoder {
   ZJ_DECODER_HOST = 2
 } zj_decoder;
 
+/* Who compresses values that are in GPU memory. The host compresses those in host memory. */
+typedef enum zj_encoder {
+  ZJ_ENCODER_AUTO = 0,   /* the GPU where nvCOMP has the codec, unless the write is small */
+  ZJ_ENCODER_NVCOMP = 1, /* the GPU wherever nvCOMP has the codec; an error without nvCOMP */
+  ZJ_ENCODER_HOST = 2    /* the only one that honours compression levels */
+} zj_encoder;
+
 typedef struct zj_context_options {
   size_t struct_size;
   int32_t device;
@@ -83,6 +92,7 @@ typedef struct zj_context_options {
   /* Bytes of stored data to keep for later reads, beside the working memory; 0: none. */
   uint64_t gpu_cache;
   uint64_t host_cache; /* pinned, in a context on a GPU */
+  int32_t encoder;     /* a zj_encoder */
 } zj_context_options;
 
 /* Valid until the context is freed. */
@@ -97,6 +107,7 @@ typedef struct zj_context_info {
   const char* nvcomp_problem; /* why nvCOMP was wanted and could not be loaded, or NULL */
   uint64_t gpu_cache;
   uint64_t host_cache;
+  int32_t encoder;
 } zj_context_info;
 
 typedef struct zj_stat {
@@ -109,10 +120,12 @@ ZJ_API zj_status zj_context_create(const zj_context_options* options, zj_context
 ZJ_API const zj_context_info* zj_context_get_info(const zj_context* context);
 /* Writes up to `capacity` counters and returns how many there are. */
 ZJ_API size_t zj_context_stats(const zj_context* context, zj_stat* stats, size_t capacity);
-/* Waits for the reads that are in flight. */
-ZJ_API void zj_context_flush(zj_context* context);
-/* Cancels the reads in flight and releases threads and memory. Later reads fail. */
-ZJ_API void zj_context_close(zj_context* context);
+/* Waits for the reads and writes that are in flight. Fails with the error of the first write whose
+ * failure has not yet been reported, here or by zj_request_result. */
+ZJ_API zj_status zj_context_flush(zj_context* context, zj_error* error);
+/* Finishes the writes in flight, cancels the reads, and releases threads and memory. It fails as
+ * zj_context_flush does, and the context is closed either way. */
+ZJ_API zj_status zj_context_close(zj_context* context, zj_error* error);
 /* Closes the context if it is open. */
 ZJ_API void zj_context_free(zj_context* context);
 
@@ -135,6 +148,8 @@ typedef struct zj_open_options {
   int32_t immutable;    /* nonzero promises that the store does not change */
   /* The text of an array's zarr.json or .zarray, to use in place of the stored one; or NULL. */
   const char* metadata;
+  int32_t writable; /* nonzero allows changes; it excludes `immutable` */
+  int32_t fsync;    /* nonzero makes each change reach the disk before it counts as done */
 } zj_open_options;
 
 typedef enum zj_kind {
@@ -191,6 +206,7 @@ typedef struct zj_node_info {
   const char* metadata;       /* JSON: zarr.json, .zarray or .zgroup */
   const char* attributes;     /* a JSON object */
   const zj_array_info* array; /* NULL for a group */
+  int32_t writable;
 } zj_node_info;
 
 /* Opens the array or group in the directory `path`. `options` may be NULL. */
@@ -204,6 +220,60 @@ ZJ_API zj_status zj_group_list(const zj_node* group, void (*visit)(const char* n
                                void* user, zj_error* error);
 ZJ_API const zj_node_info* zj_node_get_info(const zj_node* node);
 ZJ_API void zj_node_free(zj_node* node);
+
+/* ---- Creating and changing nodes ----
+ *
+ * A node handle never changes. A call that changes stored metadata starts from what is stored at
+ * that moment, keeps the fields that it does not know, and returns a new handle. If the node was
+ * reached through a group with consolidated metadata, it updates that copy too. */
+
+/* What to do about a node that is already there. Anything else that is there, but for an empty
+ * directory, is always ZJ_ERROR_EXISTS. */
+typedef enum zj_existing {
+  ZJ_EXISTING_FAIL = 0,
+  ZJ_EXISTING_REPLACE = 1, /* it is erased, with all that is below it */
+  ZJ_EXISTING_OPEN = 2
+} zj_existing;
+
+/* Creates a node at `path` and opens it for writing. `options` may be NULL. `spec` is a JSON
+ * object, in which an absent or null member has its default:
+ *
+ *   "node_type"    "array" (the default) or "group"
+ *   "zarr_format"  2 or 3 (the default, or in a group the group's)
+ *   "attributes"   an object
+ *   "metadata"     a whole zarr.json or .zarray, in place of the members below
+ *
+ *   "shape"        required
+ *   "dtype"        required: a descriptor as in zj_data_type, of either byte order, or a v3 data type
+ *   "chunks"       the innermost chunk shape, or "auto" (the default). A length of -1 is the whole
+ *                  dimension, and a list of lengths makes the grid rectilinear.
+ *   "shards"       the shard shape, "auto", or {"shape": ..., "index_location": ...}
+ *   "filters", "compressors"  "auto" (the default), a codec, or a list of codecs
+ *   "serializer"   "auto" (the default), or a codec
+ *   "fill_value"   as in metadata; for v2, the string "none" stores null
+ *   "order"        "C" (the default) or "F"
+ *   "chunk_key_encoding"  as in v3 metadata
+ *   "dimension_names"     a list
+ *
+ * A codec is its v2 or v3 metadata, whichever format the array has, or a short name such as
+ * "blosc-lz4", "blosc-zstd", "zstd" or "gzip". */
+ZJ_API zj_status zj_create(const char* path, const char* spec, int32_t existing,
+                           const zj_open_options* options, zj_node** node, zj_error* error);
+/* Likewise at `path` below a group. Absent groups on the way are created. */
+ZJ_API zj_status zj_group_create(const zj_node* group, const char* path, const char* spec,
+                                 int32_t existing, zj_node** node, zj_error* error);
+/* Erases the node at `path` below a group, with all that is below it. */
+ZJ_API zj_status zj_group_erase(const zj_node* group, const char* path, zj_error* error);
+/* Stores the metadata of all the nodes below a group in the group's own. */
+ZJ_API zj_status zj_group_consolidate(const zj_node* group, zj_node** changed, zj_error* error);
+/* Removes the attributes named in the JSON list `removed`, then sets those in the JSON object
+ * `updates`. Either may be NULL. */
+ZJ_API zj_status zj_node_update_attributes(const zj_node* node, const char* updates,
+                                           const char* removed, zj_node** changed, zj_error* error);
+/* Gives an array a new shape of the same rank, after the context's earlier writes to it. What a
+ * smaller shape cuts off is erased. */
+ZJ_API zj_status zj_array_resize(zj_context* context, const zj_node* array, const int64_t* shape,
+                                 size_t ndim, zj_node** changed, zj_error* error);
 
 /* ---- Views: what to read. Making one reads nothing. ---- */
 
@@ -335,8 +405,43 @@ ZJ_API int32_t zj_request_wait(const zj_request* request, double seconds);
 ZJ_API zj_status zj_request_result(const zj_request* request, zj_error* error);
 /* Asks the request to stop, without waiting. Returns nonzero if it will end as cancelled. */
 ZJ_API int32_t zj_request_cancel(zj_request* request);
-/* Cancels a request that has not ended, and waits until it no longer touches the destination. */
+/* Cancels a read that has not ended, or lets a write finish, and waits until the request no longer
+ * touches the caller's memory. */
 ZJ_API void zj_request_free(zj_request* request);
+
+/* ---- Writes ----
+ *
+ * The target is a view of one writable array that selects or transposes, and no more. Where it
+ * names an element twice, the last value is stored. Each chunk or shard is replaced atomically, so
+ * after a failure or a cancellation each is wholly old or wholly new. */
+
+/* Memory with the view's shape. It may have any alignment. */
+typedef struct zj_source {
+  size_t struct_size;
+  const void* data;
+  int32_t device;         /* ZJ_DEVICE_CPU, or the context's GPU */
+  const int64_t* strides; /* in bytes, one per dimension, where 0 broadcasts; NULL for C order */
+  /* A cudaStream_t. Nothing is read until the work queued on it before the write has finished. */
+  void* stream;
+  /* The elements' zj_kind and size, which convert as in zj_view_astype. A size of 0 stands for the
+   * view's data type. Variable-length elements are zj_strings. */
+  int32_t kind;
+  size_t size;
+} zj_source;
+
+/* Writes and waits. */
+ZJ_API zj_status zj_write(zj_context* context, const zj_view* view, const zj_source* source,
+                          zj_error* error);
+/* Starts a write. The source must stay as it is until the request has ended. A context's writes to
+ * one chunk take effect in the order of the calls; reads do not wait for them. The call blocks
+ * while earlier writes hold more bytes than the context's working memory. */
+ZJ_API zj_status zj_write_async(zj_context* context, const zj_view* view, const zj_source* source,
+                                zj_request** request, zj_error* error);
+/* Adds a source of `shape` to the end of the stored array along `axis`. The other lengths must be
+ * the array's. The metadata changes last, so an interrupted append leaves the old array. */
+ZJ_API zj_status zj_array_append(zj_context* context, const zj_node* array, int32_t axis,
+                                 const int64_t* shape, size_t ndim, const zj_source* source,
+                                 zj_node** changed, zj_error* error);
 
 #ifdef __cplusplus
 }

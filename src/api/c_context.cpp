@@ -5,9 +5,10 @@
 
 #include "api/handles.hpp"
 
-static_assert(static_cast<int>(zj::ErrorCode::internal) == ZJ_ERROR_INTERNAL);
+static_assert(static_cast<int>(zj::ErrorCode::read_only) == ZJ_ERROR_READ_ONLY);
 static_assert(static_cast<int>(zj::Kind::bytes) == ZJ_KIND_BYTES);
 static_assert(static_cast<int>(zj::Decoder::host) == ZJ_DECODER_HOST);
+static_assert(static_cast<int>(zj::Encoder::host) == ZJ_ENCODER_HOST);
 static_assert(sizeof(zj::StringRef) == sizeof(zj_string));
 static_assert(zj::kCpu == ZJ_DEVICE_CPU);
 
@@ -62,6 +63,7 @@ zj_status zj_context_create(const zj_context_options* options, zj_context** cont
     auto& result = zj::required(context, "context");
     const auto given = zj::versioned(options, "options");
     zj::check_choice(given.decoder, ZJ_DECODER_HOST, "decoder");
+    zj::check_choice(given.encoder, ZJ_ENCODER_HOST, "encoder");
     zj::check_choice(given.threads, INT32_MAX, "number of threads");
     const zj::ContextOptions wanted{
         .device = given.device,
@@ -71,7 +73,8 @@ zj_status zj_context_create(const zj_context_options* options, zj_context** cont
         .host_memory = given.host_memory,
         .nvcomp_paths = given.nvcomp_paths != nullptr ? given.nvcomp_paths : "",
         .gpu_cache = given.gpu_cache,
-        .host_cache = given.host_cache};
+        .host_cache = given.host_cache,
+        .encoder = static_cast<zj::Encoder>(given.encoder)};
     result = new zj_context{zj::Context(wanted)};
 
     const auto unless_empty = [](const std::string& s) { return s.empty() ? nullptr : s.c_str(); };
@@ -86,7 +89,8 @@ zj_status zj_context_create(const zj_context_options* options, zj_context** cont
                     .nvcomp_version = unless_empty(gpu.nvcomp_version),
                     .nvcomp_problem = unless_empty(gpu.nvcomp_problem),
                     .gpu_cache = chosen.gpu_cache,
-                    .host_cache = chosen.host_cache};
+                    .host_cache = chosen.host_cache,
+                    .encoder = given.encoder};
   });
 }
 
@@ -100,6 +104,12 @@ size_t zj_context_stats(const zj_context* context, zj_stat* stats, size_t capaci
   return named.size();
 }
 
-void zj_context_flush(zj_context* context) { context->context.flush(); }
-void zj_context_close(zj_context* context) { context->context.close(); }
+zj_status zj_context_flush(zj_context* context, zj_error* error) {
+  return zj::guarded(error, [&] { zj::required(context, "context").context.flush(); });
+}
+
+zj_status zj_context_close(zj_context* context, zj_error* error) {
+  return zj::guarded(error, [&] { zj::required(context, "context").context.close(); });
+}
+
 void zj_context_free(zj_context* context) { delete context; }

@@ -22,9 +22,9 @@ namespace {
 constexpr std::size_t kLeastMemory = 16 * kMiB;
 constexpr std::size_t kMostThreads = 1024;
 
-/// Guards every context's engine pointer. It is held across a fork, so a child never finds it
+/// Guards every context's services pointer. It is held across a fork, so a child never finds it
 /// locked.
-std::mutex& engines_mutex() {
+std::mutex& services_mutex() {
   static std::mutex mutex;
   [[maybe_unused]] static const int registered =
       ::pthread_atfork([] { mutex.lock(); }, [] { mutex.unlock(); }, [] { mutex.unlock(); });
@@ -49,20 +49,36 @@ void check_budget(const char* name, std::size_t size) {
   }
 }
 
+bool needs_nvcomp(const ContextOptions& options) {
+  return options.decoder == Decoder::nvcomp || options.encoder == Encoder::nvcomp;
+}
+
 OpenGpu open_device(const ContextOptions& options) {
   if (options.device != kCpu) {
-    return open_gpu(options.device, options.decoder != Decoder::host, options.nvcomp_paths);
+    const bool with_nvcomp = options.decoder != Decoder::host || options.encoder != Encoder::host;
+    return open_gpu(options.device, with_nvcomp, options.nvcomp_paths);
   }
 #ifdef ZARRJET_EMULATED_GPU
   if (emulation_requested()) return open_emulated_gpu();
 #endif
-  if (options.decoder == Decoder::nvcomp) {
-    fail(ErrorCode::invalid_argument, "the nvcomp decoder needs a GPU, and the device is the CPU");
+  if (needs_nvcomp(options)) {
+    fail(ErrorCode::invalid_argument, "the nvcomp {} needs a GPU, and the device is the CPU",
+         options.decoder == Decoder::nvcomp ? "decoder" : "encoder");
   }
   return {.name = "CPU"};
 }
 
 }  // namespace
+
+struct Context::Services {
+  Services(const EngineOptions& reading, const WriterOptions& writing, std::shared_ptr<Stats> given)
+      : stats(std::move(given)), engine(reading, *stats), writer(writing, engine, *stats) {}
+
+  /// A caller's thread may hold the services for a moment after the context is gone.
+  std::shared_ptr<Stats> stats;
+  Engine engine;
+  Writer writer;
+};
 
 Context::Context(ContextOptions options) : options_(std::move(options)) {
   check_budget("gpu_memory", options_.gpu_memory);
@@ -71,7 +87,7 @@ Context::Context(ContextOptions options) : options_(std::move(options)) {
     fail(ErrorCode::invalid_argument, "threads must be at most {}", kMostThreads);
   }
   gpu_ = open_device(options_);
-  if (options_.decoder == Decoder::nvcomp && !gpu_.nvcomp_problem.empty()) {
+  if (needs_nvcomp(options_) && !gpu_.nvcomp_problem.empty()) {
     throw Error(ErrorCode::device, gpu_.nvcomp_problem);
   }
   has_device_ = gpu_.device != nullptr;
@@ -85,10 +101,10 @@ Context::Context(ContextOptions options) : options_(std::move(options)) {
     // hand.
     options_.gpu_memory = std::min((options_.gpu_cache > 0 ? 8 : 4) * kGiB, gpu_.memory / 4);
   }
-  engine_ = start_engine();
+  services_ = start();
 }
 
-std::shared_ptr<Engine> Context::start_engine() {
+std::shared_ptr<Context::Services> Context::start() {
   const std::size_t tables = options_.host_memory / 16;
   const std::size_t pinned = has_device_ ? options_.host_memory / 4 : 0;
   EngineOptions engine{
@@ -114,61 +130,86 @@ std::shared_ptr<Engine> Context::start_engine() {
                                intake, pageable, *stats_);
     };
   }
+  const WriterOptions writer{.encoder = options_.encoder,
+                             .threads = options_.threads,
+                             .device = gpu_.device.get(),
+                             .device_memory = options_.gpu_memory,
+                             .host_memory = options_.host_memory};
   owner_ = ::getpid();
-  // A caller's thread may hold the engine for a moment after the context is gone.
-  return {new Engine(engine, *stats_), [stats = stats_](const Engine* ended) { delete ended; }};
+  return std::make_shared<Services>(engine, writer, stats_);
 }
 
 void Context::forget_parent() {
   if (owner_ == ::getpid()) return;
   closing_.reset();
-  if (engine_) {
-    [[maybe_unused]] const auto* never_destroyed = new std::shared_ptr(std::move(engine_));
+  if (services_) {
+    [[maybe_unused]] const auto* never_destroyed = new std::shared_ptr(std::move(services_));
   }
+}
+
+std::shared_ptr<Context::Services> Context::services() {
+  const std::scoped_lock lock(services_mutex());
+  if (closed_) fail(ErrorCode::invalid_argument, "the context is closed");
+  forget_parent();
+  if (!services_ && has_device_) {
+    fail(ErrorCode::device,
+         "CUDA cannot be used in a forked child; start it with the 'spawn' method, or use a "
+         "context on the CPU");
+  }
+  if (!services_) services_ = start();
+  return services_;
 }
 
 std::shared_ptr<Engine> Context::engine() {
-  const std::scoped_lock lock(engines_mutex());
-  if (closed_) fail(ErrorCode::invalid_argument, "the context is closed");
-  forget_parent();
-  if (!engine_ && has_device_) {
-    fail(ErrorCode::device,
-         "CUDA cannot be used in a forked child; start it with the 'spawn' method, or read with a "
-         "context on the CPU");
-  }
-  if (!engine_) engine_ = start_engine();
-  return engine_;
+  const auto all = services();
+  return {all, &all->engine};
 }
 
-bool Context::places_on_device(const DataType& type, int device) const {
+std::shared_ptr<Writer> Context::writer() {
+  const auto all = services();
+  return {all, &all->writer};
+}
+
+bool Context::is_on_device(const DataType& type, int device) const {
   if (device == kCpu) return has_device_ && options_.device == kCpu && type.numeric();  // emulated
   if (device != options_.device) {
-    fail(ErrorCode::invalid_argument, "the destination is on GPU {}, but the context is on {}",
+    fail(ErrorCode::invalid_argument, "the memory given is on GPU {}, but the context is on {}",
          device, options_.device == kCpu ? "the CPU" : "GPU " + std::to_string(options_.device));
   }
   if (!type.numeric()) {
-    fail(ErrorCode::invalid_argument, "{} values can be read only into host memory", type.name);
+    fail(ErrorCode::invalid_argument, "{} values can be held only in host memory", type.name);
   }
   return true;
 }
 
 void Context::flush() {
-  std::unique_lock lock(engines_mutex());
+  std::unique_lock lock(services_mutex());
   forget_parent();
-  const auto engine = engine_ ? engine_ : closing_.lock();
+  const auto all = services_ ? services_ : closing_.lock();
   lock.unlock();
-  if (engine) engine->flush();
+  if (!all) return;
+  all->writer.wait();
+  all->engine.flush();
+  all->writer.report_failures();
+}
+
+std::shared_ptr<Context::Services> Context::stop() {
+  std::unique_lock lock(services_mutex());
+  forget_parent();
+  closed_ = true;
+  if (services_) closing_ = services_;
+  auto all = closing_.lock();
+  services_.reset();
+  lock.unlock();
+  if (all) {
+    all->writer.close();  // first, because its merges read
+    all->engine.close();
+  }
+  return all;
 }
 
 void Context::close() {
-  std::unique_lock lock(engines_mutex());
-  forget_parent();
-  closed_ = true;
-  if (engine_) closing_ = engine_;
-  const auto engine = closing_.lock();
-  engine_.reset();
-  lock.unlock();
-  if (engine) engine->close();
+  if (const auto all = stop()) all->writer.report_failures();
 }
 
 }  // namespace zj

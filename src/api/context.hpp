@@ -11,6 +11,7 @@
 #include "cuda/gpu.hpp"
 #include "engine/engine.hpp"
 #include "wave/options.hpp"
+#include "write/writer.hpp"
 
 namespace zj {
 
@@ -26,15 +27,17 @@ struct ContextOptions {
   std::string nvcomp_paths;
   std::size_t gpu_cache = 0;
   std::size_t host_cache = 0;
+  Encoder encoder = Encoder::automatic;
 };
 
-/// An engine with the backends and the budgets that its options call for. Safe from many threads.
+/// An engine and a writer, with the backends and the budgets that its options call for. Safe from
+/// many threads.
 class Context {
  public:
   explicit Context(ContextOptions options);
   Context(const Context&) = delete;
   Context& operator=(const Context&) = delete;
-  ~Context() { close(); }
+  ~Context() { stop(); }
 
   /// With the defaults filled in.
   [[nodiscard]] const ContextOptions& options() const { return options_; }
@@ -44,24 +47,33 @@ class Context {
 
   /// Throws if the context is closed. A forked child gets an engine of its own, or an error.
   [[nodiscard]] std::shared_ptr<Engine> engine();
-  /// Whether a destination on `device` is the device backend's. Throws if it is neither backend's.
-  [[nodiscard]] bool places_on_device(const DataType& type, int device) const;
+  /// Likewise.
+  [[nodiscard]] std::shared_ptr<Writer> writer();
+  /// Whether memory on `device` is the device backend's. Throws if it is neither backend's.
+  [[nodiscard]] bool is_on_device(const DataType& type, int device) const;
 
+  /// Both throw if a write has failed and nobody has been told.
   void flush();
   void close();
 
  private:
-  [[nodiscard]] std::shared_ptr<Engine> start_engine();
-  /// Needs the lock. In a forked child, lets go of the parent's engine, whose threads are not here.
+  struct Services;
+
+  [[nodiscard]] std::shared_ptr<Services> start();
+  [[nodiscard]] std::shared_ptr<Services> services();
+  /// Needs the lock. In a forked child, lets go of the parent's services, whose threads are not
+  /// here.
   void forget_parent();
+  /// Closes the context, and returns its services if anyone still holds them.
+  std::shared_ptr<Services> stop();
 
   ContextOptions options_;
   OpenGpu gpu_;
   bool has_device_ = false;
   std::shared_ptr<Stats> stats_ = std::make_shared<Stats>();
-  std::shared_ptr<Engine> engine_;
+  std::shared_ptr<Services> services_;
   /// The same, for callers that wait while another closes it.
-  std::weak_ptr<Engine> closing_;
+  std::weak_ptr<Services> closing_;
   pid_t owner_ = 0;
   bool closed_ = false;
 };

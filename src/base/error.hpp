@@ -22,6 +22,8 @@ enum class ErrorCode : std::uint8_t {
   out_of_memory,
   cancelled,
   internal,
+  exists,
+  read_only,
 };
 
 /// The one exception type of the library. A thrower states the cause; the caller that knows the

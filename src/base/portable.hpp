@@ -24,6 +24,12 @@ ZJ_HOST_DEVICE constexpr T load_le(const std::uint8_t* at, std::size_t size = si
   return value;
 }
 
+/// Writes the low `size` bytes of `value`, little-endian, at any alignment.
+template <class T>
+ZJ_HOST_DEVICE constexpr void store_le(std::uint8_t* at, T value, std::size_t size = sizeof(T)) {
+  for (std::size_t i = 0; i < size; ++i) at[i] = static_cast<std::uint8_t>(value >> (8 * i));
+}
+
 /// Reads a big-endian integer at any alignment.
 template <class T>
 ZJ_HOST_DEVICE constexpr T load_be(const std::uint8_t* at) {

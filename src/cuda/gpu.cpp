@@ -57,7 +57,7 @@ class EventFence final : public Fence {
 
   void wait() override {
     const Gpu::Scope scope(gpu_);
-    check(cudaEventSynchronize(event_.get()), "copy to the GPU");
+    check(cudaEventSynchronize(event_.get()), "copy across the bus");
     passed_ = true;
   }
 
@@ -77,9 +77,10 @@ class EventFence final : public Fence {
 class StreamLane final : public Lane {
  public:
   /// The GPU must be current.
-  StreamLane(const Gpu& gpu, const Nvcomp* nvcomp)
+  StreamLane(const Gpu& gpu, const Nvcomp* nvcomp, EventPool& events)
       : gpu_(gpu),
         nvcomp_(nvcomp),
+        events_(events),
         stream_(make_stream()),
         end_(make_event(cudaEventBlockingSync)) {}
 
@@ -89,7 +90,7 @@ class StreamLane final : public Lane {
 
   // By a kernel, because a copy engine's queue is full of uploads.
   void copy(std::uint8_t* to, const std::uint8_t* from, std::size_t size) override {
-    queue(size, "copy a wave's tables", [&] { return launch_copy(to, from, size, stream_.get()); });
+    queue(size, "copy tables", [&] { return launch_copy(to, from, size, stream_.get()); });
   }
 
   void decode(DeviceCodec codec, const StreamTable& streams, std::size_t count,
@@ -116,6 +117,34 @@ class StreamLane final : public Lane {
           [&] { return launch_place(tiles.data(), tiles.size(), window, stream_.get()); });
   }
 
+  void run(Rows rows, Bases bases) override {
+    std::visit(
+        [&](auto table) {
+          queue(table.size(), "start a step of a write",
+                [&] { return launch_rows(table.data(), table.size(), bases, stream_.get()); });
+        },
+        rows);
+  }
+
+  void encode(DeviceCodec codec, const EncodeTable& streams, StreamLoad load,
+              Bytes scratch) override {
+    const Gpu::Scope scope(gpu_);
+    nvcomp_->encode(codec, streams, load, scratch, stream_.get());
+  }
+
+  void digest(const EncodeTable& streams, std::span<std::uint32_t> digests) override {
+    queue(digests.size(), "start computing checksums",
+          [&] { return launch_digest(streams, digests.data(), digests.size(), stream_.get()); });
+  }
+
+  std::shared_ptr<Fence> download(std::uint8_t* to, const std::uint8_t* from,
+                                  std::size_t size) override {
+    const Gpu::Scope scope(gpu_);
+    cuda::check(cudaMemcpyAsync(to, from, size, cudaMemcpyDeviceToHost, stream_.get()),
+                "copy from the GPU");
+    return std::make_shared<EventFence>(gpu_, events_, stream_.get());
+  }
+
   bool poll() noexcept override {
     const Gpu::Scope scope(gpu_);
     const auto deadline = std::chrono::steady_clock::now() + kPollTime;
@@ -127,8 +156,8 @@ class StreamLane final : public Lane {
 
   void wait() override {
     const Gpu::Scope scope(gpu_);
-    cuda::check(cudaEventRecord(end_.get(), stream_.get()), "finish a wave");
-    cuda::check(cudaEventSynchronize(end_.get()), "finish a wave");
+    cuda::check(cudaEventRecord(end_.get(), stream_.get()), "finish work on the GPU");
+    cuda::check(cudaEventSynchronize(end_.get()), "finish work on the GPU");
   }
 
  private:
@@ -141,6 +170,7 @@ class StreamLane final : public Lane {
 
   const Gpu& gpu_;
   const Nvcomp* nvcomp_;
+  EventPool& events_;
   Stream stream_;
   Event end_;
 };
@@ -159,16 +189,17 @@ class CudaDevice final : public Device {
 
   std::unique_ptr<Lane> make_lane() override {
     const Gpu::Scope scope(gpu_);
-    return std::make_unique<StreamLane>(gpu_, nvcomp_.get());
+    return std::make_unique<StreamLane>(gpu_, nvcomp_.get(), events_);
   }
 
-  std::shared_ptr<Fence> mark(const void* destination, void* stream) override {
+  std::shared_ptr<Fence> mark(const void* address, void* stream) override {
     const Gpu::Scope scope(gpu_);
     cudaPointerAttributes memory{};
-    check(cudaPointerGetAttributes(&memory, destination), "inspect the destination");
+    check(cudaPointerGetAttributes(&memory, address), "inspect the memory given");
     if (memory.type == cudaMemoryTypeUnregistered ||
         (memory.type == cudaMemoryTypeDevice && memory.device != gpu_.ordinal())) {
-      fail(ErrorCode::invalid_argument, "the destination is not memory of GPU {}", gpu_.ordinal());
+      fail(ErrorCode::invalid_argument, "the address given is not in the memory of GPU {}",
+           gpu_.ordinal());
     }
     return std::make_shared<EventFence>(gpu_, events_, static_cast<cudaStream_t>(stream));
   }
@@ -181,15 +212,20 @@ class CudaDevice final : public Device {
     return std::make_shared<EventFence>(gpu_, events_, stream);
   }
 
-  [[nodiscard]] bool has_decoders() const override { return nvcomp_ != nullptr; }
+  [[nodiscard]] bool has_codecs() const override { return nvcomp_ != nullptr; }
 
   [[nodiscard]] std::size_t input_alignment(DeviceCodec codec) const override {
     return nvcomp_->input_alignment(codec);
   }
 
-  [[nodiscard]] std::size_t scratch_size(DeviceCodec codec, DecodeLoad load) const override {
+  [[nodiscard]] std::size_t scratch_size(DeviceCodec codec, StreamLoad load) const override {
     const Gpu::Scope scope(gpu_);
     return nvcomp_->scratch_size(codec, load, uploads_.front().get());
+  }
+
+  [[nodiscard]] EncodeNeeds encode_needs(DeviceCodec codec, StreamLoad load) const override {
+    const Gpu::Scope scope(gpu_);
+    return nvcomp_->encode_needs(codec, load, uploads_.front().get());
   }
 
  private:
@@ -210,7 +246,7 @@ int current_gpu() {
   return ordinal;
 }
 
-OpenGpu open_gpu(int ordinal, bool with_decoders, const std::string& nvcomp_paths) {
+OpenGpu open_gpu(int ordinal, bool with_nvcomp, const std::string& nvcomp_paths) {
   const cuda::Gpu gpu(ordinal);
   const cuda::Gpu::Scope scope(gpu);
   cudaDeviceProp properties{};
@@ -218,7 +254,7 @@ OpenGpu open_gpu(int ordinal, bool with_decoders, const std::string& nvcomp_path
   OpenGpu opened{.name = properties.name, .memory = properties.totalGlobalMem};
   std::unique_ptr<const cuda::Nvcomp> nvcomp;
   try {
-    if (with_decoders) nvcomp = std::make_unique<const cuda::Nvcomp>(nvcomp_paths);
+    if (with_nvcomp) nvcomp = std::make_unique<const cuda::Nvcomp>(nvcomp_paths);
   } catch (const Error& error) {
     opened.nvcomp_problem = error.what();
   }

@@ -10,7 +10,7 @@
 namespace zj {
 
 struct OpenGpu {
-  std::unique_ptr<Device> device;
+  std::shared_ptr<Device> device;
   std::string name;
   std::size_t memory = 0;
   /// At most one of these is set.
@@ -21,8 +21,8 @@ struct OpenGpu {
 /// The calling thread's current GPU.
 int current_gpu();
 
-/// Loads nvCOMP if `with_decoders`; a failure to is reported in the result.
-OpenGpu open_gpu(int ordinal, bool with_decoders, const std::string& nvcomp_paths);
+/// Loads nvCOMP if `with_nvcomp`; a failure to is reported in the result.
+OpenGpu open_gpu(int ordinal, bool with_nvcomp, const std::string& nvcomp_paths);
 
 Allocation allocate_on_gpu(int ordinal, std::size_t size);
 void copy_from_gpu(int ordinal, ConstBytes from, void* to);

@@ -88,6 +88,18 @@ __global__ void join_kernel(StreamTable streams, const Join* joins) {
   join_stream(streams, joins[blockIdx.x], threadIdx.x, blockDim.x);
 }
 
+template <class Row>
+__global__ void __launch_bounds__(kRowThreads) row_kernel(const Row* rows, Bases bases) {
+  const Row row = rows[blockIdx.x];
+  run_row(row, bases, threadIdx.x);
+}
+
+__global__ void __launch_bounds__(kCheckThreads)
+    digest_kernel(EncodeTable streams, std::uint32_t* digests) {
+  const auto digest = xxh64_of(streams.inputs[blockIdx.x], streams.input_sizes[blockIdx.x]);
+  if (threadIdx.x == 0) digests[blockIdx.x] = digest;
+}
+
 }  // namespace
 
 cudaError_t load_kernels() {
@@ -96,6 +108,11 @@ cudaError_t load_kernels() {
   cudaFuncGetAttributes(&attributes, check_kernel);
   cudaFuncGetAttributes(&attributes, join_kernel);
   cudaFuncGetAttributes(&attributes, copy_kernel);
+  cudaFuncGetAttributes(&attributes, digest_kernel);
+  cudaFuncGetAttributes(&attributes, row_kernel<Gathering>);
+  cudaFuncGetAttributes(&attributes, row_kernel<Filling>);
+  cudaFuncGetAttributes(&attributes, row_kernel<Shuffling>);
+  cudaFuncGetAttributes(&attributes, row_kernel<Packing>);
   return cudaGetLastError();
 }
 
@@ -123,5 +140,22 @@ cudaError_t launch_join(const StreamTable& streams, const Join* joins, std::size
   join_kernel<<<count, kCheckThreads, 0, stream>>>(streams, joins);
   return cudaGetLastError();
 }
+
+cudaError_t launch_digest(const EncodeTable& streams, std::uint32_t* digests, std::size_t count,
+                          cudaStream_t stream) {
+  digest_kernel<<<count, kCheckThreads, 0, stream>>>(streams, digests);
+  return cudaGetLastError();
+}
+
+template <class Row>
+cudaError_t launch_rows(const Row* rows, std::size_t count, Bases bases, cudaStream_t stream) {
+  row_kernel<<<count, kRowThreads, 0, stream>>>(rows, bases);
+  return cudaGetLastError();
+}
+
+template cudaError_t launch_rows(const Gathering*, std::size_t, Bases, cudaStream_t);
+template cudaError_t launch_rows(const Filling*, std::size_t, Bases, cudaStream_t);
+template cudaError_t launch_rows(const Shuffling*, std::size_t, Bases, cudaStream_t);
+template cudaError_t launch_rows(const Packing*, std::size_t, Bases, cudaStream_t);
 
 }  // namespace zj::cuda

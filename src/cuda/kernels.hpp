@@ -5,6 +5,7 @@
 
 #include <cstddef>
 
+#include "wave/encode_rows.hpp"
 #include "wave/placement.hpp"
 #include "wave/stream_table.hpp"
 
@@ -21,5 +22,11 @@ cudaError_t launch_check(const StreamTable& streams, const Check* checks, std::s
                          cudaStream_t stream);
 cudaError_t launch_join(const StreamTable& streams, const Join* joins, std::size_t count,
                         cudaStream_t stream);
+
+cudaError_t launch_digest(const EncodeTable& streams, std::uint32_t* digests, std::size_t count,
+                          cudaStream_t stream);
+/// For each kind of row in `Rows`.
+template <class Row>
+cudaError_t launch_rows(const Row* rows, std::size_t count, Bases bases, cudaStream_t stream);
 
 }  // namespace zj::cuda

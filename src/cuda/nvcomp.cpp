@@ -13,8 +13,12 @@ namespace {
 
 // One build serves both major versions, whose headers clash, so the parts of the binary interface
 // that are used are declared here. Every codec's options have this size, and in both versions
-// zeros after the backend are the defaults.
-struct Options {
+// zeros are the defaults.
+struct EncodeOptions {
+  std::array<std::int32_t, 16> all{};
+};
+
+struct DecodeOptions {
   /// The CUDA kernels. Blackwell's engine would report success for corrupt LZ4.
   std::int32_t backend = 2;
   std::array<char, 60> rest{};
@@ -32,20 +36,21 @@ struct Alignments {
 };
 
 using GetProperties = int (*)(Properties*);
-using GetAlignments = int (*)(Options, Alignments*);
-using GetScratch5 = int (*)(std::size_t, std::size_t, Options, std::size_t*, std::size_t);
-using GetScratch6 = int (*)(std::size_t, std::size_t, Options, std::size_t*, std::size_t,
-                            cudaStream_t);
+using GetAlignments = int (*)(DecodeOptions, Alignments*);
 using Decompress = int (*)(const std::uint8_t* const*, const std::size_t*, const std::size_t*,
                            std::size_t*, std::size_t, void*, std::size_t, std::uint8_t* const*,
-                           Options, std::int32_t*, cudaStream_t);
+                           DecodeOptions, std::int32_t*, cudaStream_t);
+using GetEncodedSize = int (*)(std::size_t, EncodeOptions, std::size_t*);
+using Compress = int (*)(const std::uint8_t* const*, const std::size_t*, std::size_t, std::size_t,
+                         void*, std::size_t, std::uint8_t* const*, std::size_t*, EncodeOptions,
+                         std::int32_t*, cudaStream_t);
 
 /// In the order of `DeviceCodec`.
 constexpr std::array kNames{"LZ4", "Snappy", "Deflate", "Zstd"};
 
 void check(int status, const char* codec, const char* action) {
   if (status != 0) {
-    fail(ErrorCode::device, "nvCOMP's {} decoder cannot {} (status {})", codec, action, status);
+    fail(ErrorCode::device, "nvCOMP's {} codec cannot {} (status {})", codec, action, status);
   }
 }
 
@@ -93,6 +98,7 @@ void Nvcomp::bind(const std::string& path) {
   for (std::size_t codec = 0; codec < kDeviceCodecs; ++codec) {
     const char* name = kNames.at(codec);
     const std::string prefix = std::format("nvcompBatched{}Decompress", name);
+    const char* scratch = major_ == 5 ? "GetTempSizeAsync" : "GetTempSize";
     Alignments needs{};
     check(reinterpret_cast<GetAlignments>(symbol(prefix + "GetRequiredAlignments"))({}, &needs),
           name, "tell its alignments");
@@ -100,36 +106,67 @@ void Nvcomp::bind(const std::string& path) {
     if (needs.input > 16 || needs.output > 1 || needs.scratch > Arena::kAlignment) {
       fail(ErrorCode::device, "the {} decoder of {} needs unusual alignments", name, path);
     }
-    decoders_.at(codec) = {
-        .name = name,
-        .scratch_size = symbol(prefix + (major_ == 5 ? "GetTempSizeAsync" : "GetTempSize")),
-        .decode = symbol(prefix + "Async"),
-        .input_alignment = std::max<std::size_t>(needs.input, 1)};
+    Calls& calls = calls_.at(codec) = {.name = name,
+                                       .decode_scratch = symbol(prefix + scratch),
+                                       .decode = symbol(prefix + "Async"),
+                                       .input_alignment = std::max<std::size_t>(needs.input, 1)};
+    const auto which = static_cast<DeviceCodec>(codec);
+    if (which != DeviceCodec::lz4 && which != DeviceCodec::zstd) continue;
+    const std::string encoder = std::format("nvcompBatched{}Compress", name);
+    calls.encode_scratch = symbol(encoder + scratch);
+    calls.encoded_size = symbol(encoder + "GetMaxOutputChunkSize");
+    calls.encode = symbol(encoder + "Async");
   }
 }
 
 std::size_t Nvcomp::input_alignment(DeviceCodec codec) const {
-  return decoder(codec).input_alignment;
+  return calls_of(codec).input_alignment;
 }
 
-std::size_t Nvcomp::scratch_size(DeviceCodec codec, DecodeLoad load, cudaStream_t stream) const {
-  const Decoder& calls = decoder(codec);
+template <class Options>
+int Nvcomp::ask_scratch(void* call, StreamLoad load, cudaStream_t stream, std::size_t& size) const {
+  using Size = std::size_t;
+  using Version5 = int (*)(Size, Size, Options, Size*, Size);
+  using Version6 = int (*)(Size, Size, Options, Size*, Size, cudaStream_t);
+  const auto [count, largest, total] = load;
+  return major_ == 5 ? reinterpret_cast<Version5>(call)(count, largest, {}, &size, total)
+                     : reinterpret_cast<Version6>(call)(count, largest, {}, &size, total, stream);
+}
+
+std::size_t Nvcomp::scratch_size(DeviceCodec codec, StreamLoad load, cudaStream_t stream) const {
+  const Calls& calls = calls_of(codec);
   std::size_t size = 0;
-  check(major_ == 5 ? reinterpret_cast<GetScratch5>(calls.scratch_size)(load.count, load.largest,
-                                                                        {}, &size, load.total)
-                    : reinterpret_cast<GetScratch6>(calls.scratch_size)(
-                          load.count, load.largest, {}, &size, load.total, stream),
-        calls.name, "size its scratch");
+  check(ask_scratch<DecodeOptions>(calls.decode_scratch, load, stream, size), calls.name,
+        "size its scratch");
   return size;
 }
 
 void Nvcomp::decode(DeviceCodec codec, const StreamTable& streams, std::size_t count, Bytes scratch,
                     cudaStream_t stream) const {
-  const Decoder& calls = decoder(codec);
+  const Calls& calls = calls_of(codec);
   check(reinterpret_cast<Decompress>(calls.decode)(
             streams.inputs, streams.input_sizes, streams.capacities, streams.decoded_sizes, count,
             scratch.data(), scratch.size(), streams.outputs, {}, streams.statuses, stream),
-        calls.name, "start");
+        calls.name, "start decoding");
+}
+
+EncodeNeeds Nvcomp::encode_needs(DeviceCodec codec, StreamLoad load, cudaStream_t stream) const {
+  const Calls& calls = calls_of(codec);
+  EncodeNeeds needs;
+  check(reinterpret_cast<GetEncodedSize>(calls.encoded_size)(load.largest, {}, &needs.output_size),
+        calls.name, "size its output");
+  check(ask_scratch<EncodeOptions>(calls.encode_scratch, load, stream, needs.scratch_size),
+        calls.name, "size its scratch");
+  return needs;
+}
+
+void Nvcomp::encode(DeviceCodec codec, const EncodeTable& streams, StreamLoad load, Bytes scratch,
+                    cudaStream_t stream) const {
+  const Calls& calls = calls_of(codec);
+  check(reinterpret_cast<Compress>(calls.encode)(
+            streams.inputs, streams.input_sizes, load.largest, load.count, scratch.data(),
+            scratch.size(), streams.outputs, streams.output_sizes, {}, streams.statuses, stream),
+        calls.name, "start encoding");
 }
 
 }  // namespace zj::cuda

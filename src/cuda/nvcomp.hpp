@@ -10,7 +10,7 @@
 
 namespace zj::cuda {
 
-/// nvCOMP's batched decoders, version 5 or 6, loaded at run time and never unloaded. Calls need
+/// nvCOMP's batched codecs, version 5 or 6, loaded at run time and never unloaded. Calls need
 /// their GPU to be current.
 class Nvcomp {
  public:
@@ -20,25 +20,36 @@ class Nvcomp {
 
   [[nodiscard]] const std::string& version() const { return version_; }
   [[nodiscard]] std::size_t input_alignment(DeviceCodec codec) const;
-  [[nodiscard]] std::size_t scratch_size(DeviceCodec codec, DecodeLoad load,
+  [[nodiscard]] std::size_t scratch_size(DeviceCodec codec, StreamLoad load,
                                          cudaStream_t stream) const;
   void decode(DeviceCodec codec, const StreamTable& streams, std::size_t count, Bytes scratch,
               cudaStream_t stream) const;
+  /// These two take LZ4 and zstd.
+  [[nodiscard]] EncodeNeeds encode_needs(DeviceCodec codec, StreamLoad load,
+                                         cudaStream_t stream) const;
+  void encode(DeviceCodec codec, const EncodeTable& streams, StreamLoad load, Bytes scratch,
+              cudaStream_t stream) const;
 
  private:
-  struct Decoder {
+  struct Calls {
     const char* name;
-    void* scratch_size;
+    void* decode_scratch;
     void* decode;
     std::size_t input_alignment;
+    void* encode_scratch;
+    void* encoded_size;
+    void* encode;
   };
 
   void bind(const std::string& path);
-  [[nodiscard]] const Decoder& decoder(DeviceCodec codec) const {
-    return decoders_.at(static_cast<std::size_t>(codec));
+  [[nodiscard]] const Calls& calls_of(DeviceCodec codec) const {
+    return calls_.at(static_cast<std::size_t>(codec));
   }
+  /// Returns nvCOMP's status.
+  template <class Options>
+  int ask_scratch(void* call, StreamLoad load, cudaStream_t stream, std::size_t& size) const;
 
-  std::array<Decoder, kDeviceCodecs> decoders_{};
+  std::array<Calls, kDeviceCodecs> calls_{};
   unsigned major_ = 0;
   std::string version_;
 };

@@ -11,14 +11,13 @@ namespace {
 /// Enough requests in flight to fill a disk's or a file server's queue.
 constexpr std::size_t kBlockingThreads = 32;
 
-/// How many objects reads may hold open. Most descriptors are left to the application.
+}  // namespace
+
 std::size_t most_open_objects() {
   rlimit limit{};
   ::getrlimit(RLIMIT_NOFILE, &limit);
   return std::clamp<rlim_t>(limit.rlim_cur / 4, 4, 1024);
 }
-
-}  // namespace
 
 Engine::Engine(const EngineOptions& options, Stats& stats)
     : scheduler_(options.threads, most_open_objects(), blocking_, stats),
@@ -47,7 +46,7 @@ std::shared_ptr<Request> Engine::submit(std::shared_ptr<const View> view,
   pass->backend = (destination.on_device ? device_ : host_).get();
   pass->host_cache = cache_.get();
   if (lend) pass->hurry = hurry();
-  pass->gate = pass->backend->gate(destination.data, destination.stream);
+  if (!destination.idle) pass->gate = pass->backend->gate(destination.data, destination.stream);
   {
     const std::scoped_lock lock(mutex_);
     if (closed_) fail(ErrorCode::invalid_argument, "the context is closed");

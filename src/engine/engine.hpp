@@ -34,7 +34,12 @@ struct Destination {
   Shape strides;
   bool on_device = false;
   void* stream = nullptr;
+  /// No queued work uses the memory, so no stream need be waited for.
+  bool idle = false;
 };
+
+/// How many objects reads may hold open. Most descriptors are left to the application.
+std::size_t most_open_objects();
 
 /// Runs reads. Safe from many threads.
 class Engine {

@@ -17,7 +17,8 @@ void Request::fail(const Error& error) {
 }
 
 bool Request::cancel() {
-  fail({ErrorCode::cancelled, "the read was cancelled"});
+  fail({ErrorCode::cancelled,
+        direction_ == Direction::read ? "the read was cancelled" : "the write was cancelled"});
   const std::scoped_lock lock(mutex_);
   return error_ && error_->code() == ErrorCode::cancelled;
 }
@@ -49,7 +50,13 @@ bool Request::wait(double seconds) const {
 void Request::result() const {
   std::unique_lock lock(mutex_);
   on_end_.wait(lock, [this] { return ended_; });
+  reported_ = true;
   if (error_) throw Error(*error_);
+}
+
+bool Request::unreported() const {
+  const std::scoped_lock lock(mutex_);
+  return error_ && error_->code() != ErrorCode::cancelled && !reported_;
 }
 
 Feed::~Feed() { pass_->backend->seal(*pass_); }

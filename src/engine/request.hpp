@@ -19,12 +19,17 @@ namespace zj {
 class Backend;
 class ChunkCache;
 
-/// A read as its caller sees it. It may outlive its engine. Safe from many threads.
+/// A read or a write as its caller sees it. It may outlive its engine. Safe from many threads.
 class Request {
  public:
   /// `strides` are in bytes.
-  Request(std::shared_ptr<const View> view, std::uint8_t* destination, ShapeView strides)
-      : view_(std::move(view)), bound_(*view_, destination, strides) {}
+  Request(std::shared_ptr<const View> view, std::uint8_t* destination, ShapeView strides,
+          Direction direction = Direction::read)
+      : view_(std::move(view)),
+        direction_(direction),
+        bound_(*view_, destination, strides, direction) {}
+
+  [[nodiscard]] Direction direction() const { return direction_; }
 
   [[nodiscard]] const BoundView& bound() const { return bound_; }
   /// Of the result, in bytes.
@@ -45,13 +50,17 @@ class Request {
   [[nodiscard]] bool wait(double seconds) const;
   /// Waits for the end, and throws if the read failed.
   void result() const;
+  /// Whether it has an error, other than a cancellation, that `result` has not thrown.
+  [[nodiscard]] bool unreported() const;
 
  private:
   std::shared_ptr<const View> view_;
+  Direction direction_;
   BoundView bound_;
   mutable std::mutex mutex_;
   mutable std::condition_variable on_end_;
   bool ended_ = false;
+  mutable bool reported_ = false;
   std::atomic<bool> failed_ = false;
   std::optional<Error> error_;
   StringHeap strings_;

@@ -18,6 +18,10 @@ struct Stats {
   std::atomic<std::uint64_t> bytes_retried_on_cpu = 0;
   std::atomic<std::uint64_t> bytes_to_gpu = 0;
   std::atomic<std::uint64_t> waves = 0;
+  std::atomic<std::uint64_t> bytes_written = 0;
+  std::atomic<std::uint64_t> bytes_encoded_gpu = 0;
+  std::atomic<std::uint64_t> bytes_encoded_cpu = 0;
+  std::atomic<std::uint64_t> bytes_from_gpu = 0;
   Gauge gpu_memory;
   Gauge host_memory;
   Gauge gpu_cache;
@@ -33,6 +37,10 @@ struct Stats {
         {"bytes_retried_on_cpu", bytes_retried_on_cpu},
         {"bytes_to_gpu", bytes_to_gpu},
         {"waves", waves},
+        {"bytes_written", bytes_written},
+        {"bytes_encoded_gpu", bytes_encoded_gpu},
+        {"bytes_encoded_cpu", bytes_encoded_cpu},
+        {"bytes_from_gpu", bytes_from_gpu},
         {"peak_gpu_memory", gpu_memory.peak()},
         {"peak_host_memory", host_memory.peak()},
         {"peak_gpu_cache", gpu_cache.peak()},

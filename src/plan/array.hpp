@@ -25,6 +25,7 @@ struct Array {
   std::uint64_t serial = 0;
   bool raise_if_missing = false;
   bool immutable = false;
+  bool writable = false;
 };
 
 }  // namespace zj

@@ -89,6 +89,18 @@ View astype(View view, Kind kind, std::size_t size) {
   return view;
 }
 
+Conversion cast_to(const DataType& to, Kind kind, std::size_t size) {
+  if (kind == to.kind && size == to.size) return {};
+  const auto source = number_of(kind, size);
+  const auto target = number_of(to.kind, to.size);
+  if (!source || !target) {
+    fail(ErrorCode::unsupported,
+         "the values cannot be cast to {}: only bool, integers and floats convert", to.name);
+  }
+  return {.steps = {{.operation = Operation::cast, .from = *source, .to = *target}},
+          .size = static_cast<std::uint32_t>(to.size)};
+}
+
 View mask(View view, std::span<const double> values) {
   const Number type = float_of(view, "masked");
   for (const double value : values) {

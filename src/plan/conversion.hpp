@@ -11,6 +11,9 @@ namespace zj {
 
 View astype(View view, Kind kind, std::size_t size);
 
+/// What turns elements of a kind and size into those of `to`. It has no steps if they are alike.
+Conversion cast_to(const DataType& to, Kind kind, std::size_t size);
+
 /// Elements that equal one of `values` become NaN.
 View mask(View view, std::span<const double> values);
 

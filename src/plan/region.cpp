@@ -138,6 +138,13 @@ std::vector<Region> build(const TouchedChunk& chunk, std::span<const int> order,
 
 }  // namespace
 
+bool Region::is_aligned(std::uint64_t size) const {
+  auto bits = reinterpret_cast<std::uint64_t>(destination);
+  for (const RegionDim& dim : dims) bits |= dim.stride.destination;
+  for (const Pick& pick : picks) bits |= pick.destination;
+  return bits % std::min<std::uint64_t>(size, 8) == 0;
+}
+
 std::int64_t Region::count_before(std::int64_t position) const {
   // Finds the last element that lies before `position`, one dimension at a time.
   std::int64_t rest = position - source - 1;

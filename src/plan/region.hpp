@@ -39,6 +39,8 @@ struct Region {
            inner.stride.source == 1 && inner.stride.destination == size &&
            first / inner.count == (last - 1) / inner.count;
   }
+  /// Whether every address in the destination suits whole words, for elements of `size` bytes.
+  [[nodiscard]] bool is_aligned(std::uint64_t size) const;
   /// How many of the elements lie before `position` in the chunk.
   [[nodiscard]] std::int64_t count_before(std::int64_t position) const;
 };

@@ -13,9 +13,20 @@ bool is_empty(const Part& part) {
   return std::ranges::any_of(part.selectors, [](const Selector& s) { return s.count == 0; });
 }
 
+/// Sorts `picks`, and keeps the last of those that name one element.
+template <class Before>
+void keep_last(std::vector<Pick>& picks, Before before) {
+  std::ranges::reverse(picks);
+  std::ranges::stable_sort(picks, before, &Pick::source);
+  const auto same = [&](std::int64_t a, std::int64_t b) { return !before(a, b); };
+  picks.erase(std::ranges::unique(picks, same, &Pick::source).begin(), picks.end());
+}
+
 }  // namespace
 
-BoundView::BoundView(const View& view, std::uint8_t* destination, ShapeView strides) {
+BoundView::BoundView(const View& view, std::uint8_t* destination, ShapeView strides,
+                     Direction direction)
+    : direction_(direction) {
   std::unordered_map<std::string_view, std::size_t> by_identity;
   const Array* previous = nullptr;
   std::size_t entry = 0;
@@ -71,8 +82,12 @@ Selection BoundView::bind_outer(const Part& part, ShapeView strides) {
                   .destination = i * stride,
                   .channel = channels ? part.channel.at(i) - selection.channel : 0};
     }
-    std::ranges::sort(picks, {}, &Pick::source);
-    selection.axes.push_back({.count = selector.count, .picks = picks});
+    if (direction_ == Direction::write) {
+      keep_last(picks, std::less());
+    } else {
+      std::ranges::sort(picks, {}, &Pick::source);
+    }
+    selection.axes.push_back({.count = std::ssize(picks), .picks = picks});
   }
   return selection;
 }
@@ -87,6 +102,14 @@ Selection BoundView::bind_points(const Part& part, ShapeView strides) {
       pick.destination += rest % shape[d] * strides[part.point_axes[d]];
       if (part.point_axes[d] == part.channel.axis) pick.channel = part.channel.at(rest % shape[d]);
     }
+  }
+  if (direction_ == Direction::write) {
+    keep_last(chosen, [&](std::int64_t a, std::int64_t b) {
+      for (const Shape& indices : part.points->coordinates) {
+        if (indices[a] != indices[b]) return indices[a] < indices[b];
+      }
+      return false;
+    });
   }
   return {.points = part.points.get(), .chosen = chosen};
 }

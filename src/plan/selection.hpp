@@ -34,6 +34,9 @@ struct Selection {
   std::span<const Pick> chosen;
 };
 
+/// A write takes values from the "destination", and only the last for an element named twice.
+enum class Direction : std::uint8_t { read, write };
+
 /// The parts of a view, tied to a destination and gathered by array.
 class BoundView {
  public:
@@ -45,7 +48,8 @@ class BoundView {
   };
 
   /// `view` must outlive this. `strides` are in bytes.
-  BoundView(const View& view, std::uint8_t* destination, ShapeView strides);
+  BoundView(const View& view, std::uint8_t* destination, ShapeView strides,
+            Direction direction = Direction::read);
 
   [[nodiscard]] const std::vector<Entry>& entries() const { return entries_; }
 
@@ -53,6 +57,7 @@ class BoundView {
   Selection bind_outer(const Part& part, ShapeView strides);
   Selection bind_points(const Part& part, ShapeView strides);
 
+  Direction direction_;
   std::deque<std::vector<Pick>> lists_;
   std::vector<Entry> entries_;
 };

@@ -1,11 +1,14 @@
-// All that waves need of a GPU. CUDA implements it, and so do the tests, on the host.
+// All that reads and writes need of a GPU. CUDA implements it, and so do the tests, on the host.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <memory>
 #include <span>
+#include <variant>
 
 #include "engine/arena.hpp"
+#include "wave/encode_rows.hpp"
 #include "wave/placement.hpp"
 #include "wave/stream_table.hpp"
 
@@ -22,12 +25,27 @@ class Fence {
   virtual void wait() = 0;
 };
 
-/// Streams of one codec that one call decodes.
-struct DecodeLoad {
+/// Streams of one codec that one call takes, by their decoded sizes.
+struct StreamLoad {
   std::size_t count = 0;
   std::size_t largest = 0;
   std::size_t total = 0;
+
+  void add(std::size_t size) {
+    ++count;
+    largest = std::max(largest, size);
+    total += size;
+  }
 };
+
+struct EncodeNeeds {
+  /// The room that each stream must have.
+  std::size_t output_size = 0;
+  std::size_t scratch_size = 0;
+};
+
+using Rows = std::variant<std::span<const Gathering>, std::span<const Filling>,
+                          std::span<const Shuffling>, std::span<const Packing>>;
 
 /// An ordered queue of device work, used by one thread at a time. Only `wait` blocks. Spans and
 /// tables are in device memory.
@@ -45,6 +63,16 @@ class Lane {
   /// `staged` says whether any tile needs a window.
   virtual void place(std::span<const Tile> tiles, bool staged) = 0;
 
+  virtual void run(Rows rows, Bases bases) = 0;
+  /// LZ4 blocks, or zstd frames without checksums. Inputs and outputs start at multiples of 4.
+  virtual void encode(DeviceCodec codec, const EncodeTable& streams, StreamLoad load,
+                      Bytes scratch) = 0;
+  /// The low half of each input's XXH64.
+  virtual void digest(const EncodeTable& streams, std::span<std::uint32_t> digests) = 0;
+  /// To pinned memory. The fence is passed once the bytes are there.
+  [[nodiscard]] virtual std::shared_ptr<Fence> download(std::uint8_t* to, const std::uint8_t* from,
+                                                        std::size_t size) = 0;
+
   /// Spins for a moment, and returns whether all the work has finished.
   [[nodiscard]] virtual bool poll() noexcept = 0;
   /// Sleeps until all the work has finished.
@@ -60,16 +88,17 @@ class Device {
   [[nodiscard]] virtual Allocation allocate_pinned(std::size_t size) = 0;
   [[nodiscard]] virtual std::unique_ptr<Lane> make_lane() = 0;
 
-  /// The work that is now on a caller's stream. Throws unless the device can write `destination`.
-  [[nodiscard]] virtual std::shared_ptr<Fence> mark(const void* destination, void* stream) = 0;
+  /// The work that is now on a caller's stream. Throws unless the device can reach `memory`.
+  [[nodiscard]] virtual std::shared_ptr<Fence> mark(const void* memory, void* stream) = 0;
   /// Starts a copy from pinned memory. It never waits for a lane or for a caller's stream.
   [[nodiscard]] virtual std::shared_ptr<Fence> upload(std::uint8_t* to, const std::uint8_t* from,
                                                       std::size_t size) = 0;
 
   /// The rest may be called only if this is true.
-  [[nodiscard]] virtual bool has_decoders() const = 0;
+  [[nodiscard]] virtual bool has_codecs() const = 0;
   [[nodiscard]] virtual std::size_t input_alignment(DeviceCodec codec) const = 0;
-  [[nodiscard]] virtual std::size_t scratch_size(DeviceCodec codec, DecodeLoad load) const = 0;
+  [[nodiscard]] virtual std::size_t scratch_size(DeviceCodec codec, StreamLoad load) const = 0;
+  [[nodiscard]] virtual EncodeNeeds encode_needs(DeviceCodec codec, StreamLoad load) const = 0;
 };
 
 }  // namespace zj

@@ -79,12 +79,9 @@ struct Parcel {
   std::vector<std::shared_ptr<CachedRun>> to_cache;
 
   /// Adds its streams to each codec's load.
-  void count_streams(std::array<DecodeLoad, kDeviceCodecs>& loads) const {
+  void count_streams(std::array<StreamLoad, kDeviceCodecs>& loads) const {
     for (const Stream& stream : streams) {
-      DecodeLoad& codec = loads.at(static_cast<std::size_t>(stream.codec));
-      ++codec.count;
-      codec.largest = std::max<std::size_t>(codec.largest, stream.capacity);
-      codec.total += stream.capacity;
+      loads.at(static_cast<std::size_t>(stream.codec)).add(stream.capacity);
     }
   }
 };

@@ -119,7 +119,7 @@ Parcel ParcelBuilder::finish(std::uint64_t upload_size, std::uint64_t load) && {
                        bytes(parcel_.steps) + bytes(parcel_.scales);
   for (const auto& tiles : parcel_.tiles) parcel_.table_size += bytes(tiles);
   parcel_.footprint = parcel_.work_size + parcel_.table_size;
-  std::array<DecodeLoad, kDeviceCodecs> loads{};
+  std::array<StreamLoad, kDeviceCodecs> loads{};
   parcel_.count_streams(loads);
   for (std::size_t codec = 0; codec < kDeviceCodecs; ++codec) {
     if (loads.at(codec).count == 0) continue;

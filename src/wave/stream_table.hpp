@@ -30,6 +30,15 @@ struct StreamTable {
   }
 };
 
+/// The same for streams that are to be compressed.
+struct EncodeTable {
+  const std::uint8_t* const* inputs;
+  const std::size_t* input_sizes;
+  std::uint8_t* const* outputs;
+  std::size_t* output_sizes;
+  std::int32_t* statuses;
+};
+
 inline constexpr std::int32_t kBadChecksum = 13;
 
 /// Sets a stream's status to `kBadChecksum` unless its output has this digest.

@@ -7,15 +7,6 @@ namespace {
 
 constexpr std::int64_t kMostPerTile = 16 * kKiB;
 
-/// Whether every element of the region can be stored as whole words.
-bool is_aligned(const Region& region, std::uint64_t item_size) {
-  if (region.conversion != nullptr) item_size = region.conversion->size;
-  auto bits = reinterpret_cast<std::uint64_t>(region.destination);
-  for (const RegionDim& dim : region.dims) bits |= dim.stride.destination;
-  for (const Pick& pick : region.picks) bits |= pick.destination;
-  return bits % std::min<std::uint64_t>(item_size, 8) == 0;
-}
-
 TilePath fast_path(const Block& block, std::uint64_t item_size) {
   if (block.shuffle == Shuffle::none) {
     return block.part_size % item_size == 0 ? TilePath::interleaved : TilePath::general;
@@ -49,7 +40,8 @@ Tiler::Known Tiler::target_of(const Leaf& leaf, const Region& region) {
   const auto [entry, added] = targets_.try_emplace(&region);
   if (added) {
     entry->second = {.target = parcel_.targets.size(),
-                     .aligned = is_aligned(region, leaf.item_size)};
+                     .aligned = region.is_aligned(
+                         region.conversion != nullptr ? region.conversion->size : leaf.item_size)};
     parcel_.targets.push_back({.destination = address_of(region.destination),
                                .source = region.source,
                                .dims = {parcel_.dims.size()},

@@ -88,7 +88,7 @@ Wave::Wave(const Device& device, std::span<const Parcel> parcels) : parcels_(par
   scratch_offset_ = round_up(size_ + sum([](auto& p) { return p.work_size; }), Arena::kAlignment);
   std::size_t scratch = 0;  // the calls run one after another, and share it
   for (std::size_t codec = 0, first = 0; codec < kDeviceCodecs; ++codec) {
-    const DecodeLoad& load = loads_.at(codec);
+    const StreamLoad& load = loads_.at(codec);
     next_stream_.at(codec) = std::exchange(first, first + load.count);
     if (load.count == 0) continue;
     scratch = std::max(scratch, device.scratch_size(static_cast<DeviceCodec>(codec), load));
@@ -158,7 +158,7 @@ StreamTable Wave::streams_from(std::size_t first) const {
           .statuses = on_device(statuses_).data() + first};
 }
 
-void Wave::launch(Lane& lane, const Fence& gate, Arena::Lease device, Arena::Lease pinned) {
+void Wave::launch(Lane& lane, const Fence* gate, Arena::Lease device, Arena::Lease pinned) {
   device_ = std::move(device);
   pinned_ = std::move(pinned);
   std::uint8_t* work = device_.data() + results_end_;
@@ -183,7 +183,7 @@ void Wave::launch(Lane& lane, const Fence& gate, Arena::Lease device, Arena::Lea
   lane.check(streams_from(0), on_device(checks_));
   lane.join(streams_from(0), on_device(joins_));
   lane.place(on_device(tiles_[kFlatten]), false);
-  lane.follow(gate);
+  if (gate != nullptr) lane.follow(*gate);
   lane.place(on_device(tiles_[kPlace]), staged_);
 
   const std::size_t results = decoded_sizes_.offset;

@@ -19,9 +19,9 @@ class Wave {
   [[nodiscard]] std::size_t device_size() const { return size_; }
   [[nodiscard]] std::size_t pinned_size() const { return results_end_; }
 
-  /// Queues all of it on `lane`; placement waits for `gate`. The wave must live until the lane has
-  /// finished, even if this throws.
-  void launch(Lane& lane, const Fence& gate, Arena::Lease device, Arena::Lease pinned);
+  /// Queues all of it on `lane`; placement waits for `gate`, if any. The wave must live until the
+  /// lane has finished, even if this throws.
+  void launch(Lane& lane, const Fence* gate, Arena::Lease device, Arena::Lease pinned);
   /// Once the lane has finished: whether every stream decoded to its size and passed its checksum.
   [[nodiscard]] bool succeeded() const;
 
@@ -75,7 +75,7 @@ class Wave {
   Table<std::size_t> decoded_sizes_;
   Table<std::int32_t> statuses_;
 
-  std::array<DecodeLoad, kDeviceCodecs> loads_{};
+  std::array<StreamLoad, kDeviceCodecs> loads_{};
   std::array<std::size_t, kDeviceCodecs> next_stream_{};
   std::vector<Sequence> sequences_;
   bool staged_ = false;

@@ -15,7 +15,7 @@ constexpr std::uint64_t kUploadAlignment = 64;
 
 class WaveBackend final : public Backend {
  public:
-  WaveBackend(std::unique_ptr<Device> device, const WaveOptions& options, Intake& intake,
+  WaveBackend(std::shared_ptr<Device> device, const WaveOptions& options, Intake& intake,
               Arena& pageable, Stats& stats)
       : device_(std::move(device)),
         options_(options),
@@ -26,7 +26,7 @@ class WaveBackend final : public Backend {
             options.cache_memory, [this](std::size_t size) { return device_->allocate(size); },
             stats.gpu_cache)),
         uploader_(*device_, intake, stats, options),
-        router_(options, device_->has_decoders(), uploader_.largest_upload()) {}
+        router_(options, device_->has_codecs(), uploader_.largest_upload()) {}
 
   std::shared_ptr<void> gate(const void* destination, void* stream) override {
     return device_->mark(destination, stream);
@@ -217,7 +217,7 @@ class WaveBackend final : public Backend {
     pages.flush();
   }
 
-  std::unique_ptr<Device> device_;
+  std::shared_ptr<Device> device_;
   WaveOptions options_;
   Intake& intake_;
   Arena& pageable_;
@@ -229,7 +229,7 @@ class WaveBackend final : public Backend {
 
 }  // namespace
 
-std::unique_ptr<Backend> make_wave_backend(std::unique_ptr<Device> device,
+std::unique_ptr<Backend> make_wave_backend(std::shared_ptr<Device> device,
                                            const WaveOptions& options, Intake& intake,
                                            Arena& pageable, Stats& stats) {
   return std::make_unique<WaveBackend>(std::move(device), options, intake, pageable, stats);

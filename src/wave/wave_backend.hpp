@@ -13,7 +13,7 @@ namespace zj {
 /// The backend for destinations on a GPU. Workers fetch into pinned memory, find the streams and
 /// upload; waves decode and place. What the GPU should not decode, the worker decodes before it
 /// uploads. `pageable` must outlive the backend.
-std::unique_ptr<Backend> make_wave_backend(std::unique_ptr<Device> device,
+std::unique_ptr<Backend> make_wave_backend(std::shared_ptr<Device> device,
                                            const WaveOptions& options, Intake& intake,
                                            Arena& pageable, Stats& stats);
 

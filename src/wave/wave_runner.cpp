@@ -153,7 +153,7 @@ void WaveRunner::launch(Flight& flight) noexcept {
   try {
     flight.wave = std::make_unique<Wave>(device_, flight.parcels);
     Arena::Lease memory = work_.acquire(flight.wave->device_size());
-    flight.wave->launch(*flight.lane, *std::static_pointer_cast<Fence>(flight.pass->gate),
+    flight.wave->launch(*flight.lane, static_cast<const Fence*>(flight.pass->gate.get()),
                         std::move(memory), tables_.acquire(flight.wave->pinned_size()));
     ++stats_.waves;
   } catch (...) {

@@ -1,8 +1,7 @@
-zj_find_library(snappy snappy-c.h snappy)
 add_library(zj_emulated_gpu STATIC support/emulated_gpu.cpp)
 target_include_directories(zj_emulated_gpu PUBLIC .)
 target_compile_definitions(zj_emulated_gpu INTERFACE ZARRJET_EMULATED_GPU)
-target_link_libraries(zj_emulated_gpu PUBLIC zj_wave zj::snappy)
+target_link_libraries(zj_emulated_gpu PUBLIC zj_wave)
 target_link_libraries(zarrjet PRIVATE zj_emulated_gpu)
 
 find_package(GTest REQUIRED)

@@ -11,7 +11,7 @@ namespace {
 }  // namespace
 
 int current_gpu() { refuse(); }
-OpenGpu open_gpu(int /*ordinal*/, bool /*with_decoders*/, const std::string& /*nvcomp_paths*/) {
+OpenGpu open_gpu(int /*ordinal*/, bool /*with_nvcomp*/, const std::string& /*nvcomp_paths*/) {
   refuse();
 }
 Allocation allocate_on_gpu(int /*ordinal*/, std::size_t /*size*/) { refuse(); }

@@ -66,6 +66,17 @@ std::optional<std::size_t> decode_stream(DeviceCodec codec, ConstBytes input, By
   return decoded ? std::optional(size) : std::nullopt;
 }
 
+std::size_t room_for(StreamLoad load) { return ZSTD_compressBound(load.largest) + 16; }
+
+std::size_t encode_stream(DeviceCodec codec, ConstBytes input, Bytes output) {
+  if (codec == DeviceCodec::zstd) {
+    return ZSTD_compress(output.data(), output.size(), input.data(), input.size(), 1);
+  }
+  return LZ4_compress_default(reinterpret_cast<const char*>(input.data()),
+                              reinterpret_cast<char*>(output.data()),
+                              static_cast<int>(input.size()), static_cast<int>(output.size()));
+}
+
 std::uint32_t digest_of(DigestKind checksum, const std::uint8_t* data, std::uint64_t size) {
   if (checksum == DigestKind::xxh64) {
     std::array<std::uint64_t, xxh64::kLanes> lanes{};
@@ -133,6 +144,40 @@ class EmulatedLane final : public Lane {
     }
   }
 
+  void run(Rows rows, Bases bases) override {
+    std::visit(
+        [bases](auto table) {
+          for (const auto& row : table) {
+            for (std::uint32_t i = 0; i < kRowThreads; ++i) run_row(row, bases, i);
+          }
+        },
+        rows);
+  }
+
+  void encode(DeviceCodec codec, const EncodeTable& streams, StreamLoad load,
+              Bytes scratch) override {
+    std::memset(scratch.data(), 0xEE, scratch.size());
+    for (std::size_t i = 0; i < load.count; ++i) {
+      const ConstBytes input(streams.inputs[i], streams.input_sizes[i]);
+      streams.output_sizes[i] = encode_stream(codec, input, {streams.outputs[i], room_for(load)});
+      const bool aligned =
+          (address_of(input.data()).value | address_of(streams.outputs[i]).value) % 4 == 0;
+      streams.statuses[i] = aligned ? 0 : 1;
+    }
+  }
+
+  void digest(const EncodeTable& streams, std::span<std::uint32_t> digests) override {
+    for (std::size_t i = 0; i < digests.size(); ++i) {
+      digests[i] = digest_of(DigestKind::xxh64, streams.inputs[i], streams.input_sizes[i]);
+    }
+  }
+
+  std::shared_ptr<Fence> download(std::uint8_t* to, const std::uint8_t* from,
+                                  std::size_t size) override {
+    std::memset(to, 0xEE, size);
+    return std::make_shared<LazyFence>([=] { std::memcpy(to, from, size); });
+  }
+
   /// Alternates, so that callers' threads both finish waves and hand them over.
   bool poll() noexcept override { return prompt_ = !prompt_; }
   void wait() override {}
@@ -156,14 +201,18 @@ class EmulatedDevice final : public Device {
     return std::make_shared<LazyFence>([=] { std::memcpy(to, from, size); });
   }
 
-  [[nodiscard]] bool has_decoders() const override { return true; }
+  [[nodiscard]] bool has_codecs() const override { return true; }
 
   [[nodiscard]] std::size_t input_alignment(DeviceCodec codec) const override {
     return codec == DeviceCodec::deflate ? 4 : 1;
   }
 
-  [[nodiscard]] std::size_t scratch_size(DeviceCodec codec, DecodeLoad load) const override {
+  [[nodiscard]] std::size_t scratch_size(DeviceCodec codec, StreamLoad load) const override {
     return codec == DeviceCodec::zstd ? (3 * load.total) + (7000 * load.count) : 0;
+  }
+
+  [[nodiscard]] EncodeNeeds encode_needs(DeviceCodec /*codec*/, StreamLoad load) const override {
+    return {.output_size = room_for(load), .scratch_size = load.total / 4};
   }
 };
 

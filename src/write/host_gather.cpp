@@ -1,0 +1,112 @@
+#include "write/host_gather.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <string_view>
+
+#include "host/convert.hpp"
+
+namespace zj {
+namespace {
+
+std::string_view fill_text(const ArrayMetadata& array) {
+  const auto& value = array.fill_value;
+  return {value.empty() ? "" : reinterpret_cast<const char*>(value.data()), value.size()};
+}
+
+void fill(const ArrayMetadata& array, Bytes elements) {
+  const StringRef text{.data = fill_text(array).data(), .size = array.fill_value.size()};
+  const void* value = array.fill_value.data();
+  std::size_t size = array.data_type.size;
+  std::memcpy(elements.data(), array.data_type.variable_length() ? &text : value, size);
+  for (; size < elements.size(); size *= 2) {
+    std::memcpy(&elements[size], elements.data(), std::min(size, elements.size() - size));
+  }
+}
+
+/// A region's innermost dimension, with the addresses of its index 0.
+struct Row {
+  RegionDim dim;
+  const Pick* picks;
+  const std::uint8_t* from;
+  std::uint8_t* to;
+};
+
+/// `size` may be a constant.
+void copy_elements(Row row, auto size) {
+  for (std::int64_t i = 0; i < row.dim.count; ++i) {
+    const Pick at = row.dim.at(i, row.picks);
+    std::memcpy(row.to + (at.source * size), row.from + at.destination, size);
+  }
+}
+
+void copy_row(const Row& row, std::int64_t size) {
+  const Pick stride = row.dim.stride;
+  if (row.dim.first_pick == RegionDim::kEven && stride.source == 1 && stride.destination == size) {
+    std::memcpy(row.to, row.from, row.dim.count * size);
+  } else if (size == 1) {
+    copy_elements(row, std::integral_constant<std::int64_t, 1>());
+  } else if (size == 2) {
+    copy_elements(row, std::integral_constant<std::int64_t, 2>());
+  } else if (size == 4) {
+    copy_elements(row, std::integral_constant<std::int64_t, 4>());
+  } else if (size == 8) {
+    copy_elements(row, std::integral_constant<std::int64_t, 8>());
+  } else {
+    copy_elements(row, size);
+  }
+}
+
+void cast_row(const Row& row, const Source& source) {
+  constexpr std::int64_t kRun = 512;
+  std::array<std::uint64_t, kRun> values;
+  const std::int64_t size = source.cast.size;
+  for (std::int64_t first = 0; first < row.dim.count; first += kRun) {
+    const std::int64_t count = std::min(kRun, row.dim.count - first);
+    for (std::int64_t i = 0; i < count; ++i) {
+      const std::uint8_t* from = row.from + row.dim.at(first + i, row.picks).destination;
+      values[i] = load_le<std::uint64_t>(from, source.item_size);
+    }
+    convert_on_host(source.cast, std::span(values).first(count), nullptr);
+    for (std::int64_t i = 0; i < count; ++i) {
+      store_le(row.to + (row.dim.at(first + i, row.picks).source * size), values[i], size);
+    }
+  }
+}
+
+}  // namespace
+
+void gather_on_host(const Assignment& assignment, const LeafWrite& leaf, Bytes elements) {
+  if (leaf.background == Background::fill) fill(*assignment.array->metadata, elements);
+  const auto size = static_cast<std::int64_t>(assignment.data_type().size);
+  for (const Region& region : leaf.regions) {
+    for (std::int64_t item = 0; item < region.count; item += region.dims.back().count) {
+      const Pick start = region.locate(item);
+      const Row row{.dim = region.dims.back(),
+                    .picks = region.picks.data(),
+                    .from = region.destination + start.destination,
+                    .to = &elements[(region.source + start.source) * size]};
+      if (assignment.source.cast.steps.empty()) {
+        copy_row(row, size);
+      } else {
+        cast_row(row, assignment.source);
+      }
+    }
+  }
+}
+
+bool is_fill(const ArrayMetadata& array, ConstBytes elements) {
+  const std::size_t size = array.data_type.size;
+  if (array.data_type.variable_length()) {
+    const std::span texts(reinterpret_cast<const StringRef*>(elements.data()),
+                          elements.size() / size);
+    return std::ranges::all_of(texts, [fill = fill_text(array)](StringRef text) {
+      return std::string_view(text.data, text.size) == fill;
+    });
+  }
+  return std::memcmp(elements.data(), array.fill_value.data(), size) == 0 &&
+         std::memcmp(elements.data(), elements.data() + size, elements.size() - size) == 0;
+}
+
+}  // namespace zj
