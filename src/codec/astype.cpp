@@ -24,7 +24,8 @@ class AsType final : public NumberFilter {
     const NumberType from = types().decoded;
     const NumberType to = types().encoded;
     const auto checked = [&](auto value) { return range_.check(value, value); };
-    if (to.floating()) {
+    // An integer that wraps into a type no smaller wraps back when it is decoded.
+    if (to.floating() || (!from.floating() && to.size >= from.size)) {
       convert(from, decoded, to, encoded);
     } else if (from.floating() || from.size < 8) {
       transform<double>(from, decoded, to, encoded, checked);

@@ -76,10 +76,11 @@ IntegerRange::IntegerRange(std::string_view codec, NumberType type,
       type_(type),
       padding_(padding),
       limited_(!type.floating() && type.kind != Kind::boolean),
-      below_(static_cast<long double>(type.least()) - 1),
-      above_(static_cast<long double>(type.most()) + 1) {}
+      least_(static_cast<double>(type.least())),
+      above_(static_cast<double>(type.most()) + 1) {}
 
 long double IntegerRange::outside(long double value, long double result) const {
+  if (std::trunc(result) == least_) return result;
   if (!padding_ || (value != *padding_ && !(std::isnan(value) && std::isnan(*padding_)))) {
     fail(ErrorCode::invalid_argument, "{} cannot store {}: {} is out of the range of {}", codec_,
          static_cast<double>(value), static_cast<double>(result),

@@ -39,7 +39,7 @@ class IntegerRange {
   /// `result` is what the filter makes of `value`. Returns the number to store.
   template <class Wide>
   [[nodiscard]] Wide check(Wide value, Wide result) const {
-    return !limited_ || (result > below_ && result < above_)
+    return !limited_ || (result >= least_ && result < above_)
                ? result
                : static_cast<Wide>(outside(value, result));
   }
@@ -51,8 +51,9 @@ class IntegerRange {
   NumberType type_;
   std::optional<long double> padding_;
   bool limited_;
-  long double below_;
-  long double above_;
+  /// Zero or powers of two, so both are exact.
+  double least_;
+  double above_;
 };
 
 class NumberFilter : public Codec {

@@ -44,12 +44,14 @@ class Filters {
 
   /// Adds what only an encoder needs. A dictionary beyond `size` bytes would only cost memory.
   void prepare_to_encode(const Json& configuration, std::uint64_t size) {
-    for (Options& options : options_) {
-      options.lzma.dict_size = std::min<std::uint64_t>(
-          options.lzma.dict_size, std::bit_ceil(std::max<std::uint64_t>(size, LZMA_DICT_SIZE_MIN)));
-    }
-    for (std::size_t i = 0; const Json& json : configuration.list_or_empty("filters")) {
-      lzma_options_lzma& lzma = options_[i++].lzma;
+    const auto given = configuration.list_or_empty("filters");
+    for (std::size_t i = 0; i < options_.size(); ++i) {
+      if (filters_[i].id != LZMA_FILTER_LZMA1 && filters_[i].id != LZMA_FILTER_LZMA2) continue;
+      lzma_options_lzma& lzma = options_[i].lzma;
+      lzma.dict_size = std::min<std::uint64_t>(
+          lzma.dict_size, std::bit_ceil(std::max<std::uint64_t>(size, LZMA_DICT_SIZE_MIN)));
+      if (given.empty()) continue;
+      const Json& json = given[i];
       lzma.mode = static_cast<lzma_mode>(
           json.integer_or("mode", lzma.mode, LZMA_MODE_FAST, LZMA_MODE_NORMAL));
       lzma.mf =
@@ -93,7 +95,7 @@ class Filters {
     return {.id = id, .options = &lzma};
   }
 
-  std::array<Options, LZMA_FILTERS_MAX> options_{};
+  std::array<Options, LZMA_FILTERS_MAX> options_;
   /// Points into `options_`.
   std::array<lzma_filter, LZMA_FILTERS_MAX + 1> filters_{};
 };

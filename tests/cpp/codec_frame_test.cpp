@@ -101,6 +101,61 @@ void check_blocks(const Data& data, const Data& chunk) {
   EXPECT_TRUE(whole == data);
 }
 
+/// Frames `data` with streams that are stored as they are, and has c-blosc read the chunk.
+void check_made_header(const Compression& compression, const Data& data) {
+  BloscHeader header = make_blosc_header(compression, data.size(), 2048);
+  Data chunk(header.table_end());
+  Data expected;
+  auto next = data.begin();
+  for (std::uint32_t i = 0; i < header.block_count(); ++i) {
+    const std::uint32_t size = header.size_of(i);
+    const std::uint32_t part = size / header.stream_count(size);
+    const Data block = unshuffle(header, {next, next + size});
+    expected.insert(expected.end(), block.begin(), block.end());
+    store_le(&chunk[kBloscHeaderSize + (std::size_t{4} * i)], chunk.size(), 4);
+    for (std::uint32_t at = 0; at < size; at += part, next += part) {
+      chunk.resize(chunk.size() + 4);
+      store_le(&chunk[chunk.size() - 4], part);
+      chunk.insert(chunk.end(), next, next + part);
+    }
+  }
+  header.stored_size = chunk.size();
+  write_blosc_header(header, chunk.data());
+  Data decoded(data.size());
+  ASSERT_EQ(blosc_decompress_ctx(chunk.data(), decoded.data(), decoded.size(), 1), data.size());
+  EXPECT_TRUE(decoded == expected);
+
+  chunk.resize(kBloscHeaderSize);
+  write_blosc_header(as_memcpyed(header), chunk.data());
+  chunk.insert(chunk.end(), data.begin(), data.end());
+  ASSERT_EQ(blosc_decompress_ctx(chunk.data(), decoded.data(), decoded.size(), 1), data.size());
+  EXPECT_TRUE(decoded == data);
+}
+
+TEST(BloscFrame, MadeHeadersAreReadByBlosc) {
+  for (const StreamCodec codec : {StreamCodec::lz4, StreamCodec::zstd}) {
+    for (const Shuffle shuffle : {Shuffle::none, Shuffle::byte, Shuffle::bit}) {
+      for (const std::uint32_t typesize : {1, 3, 4, 17, 200, 300}) {
+        for (const std::size_t size : {2, 100, 5001}) {
+          check_made_header({codec, shuffle, typesize}, sample_bytes(size, 3));
+          check_made_header({codec, shuffle, typesize, 7}, sample_bytes(size, 3));
+        }
+      }
+    }
+  }
+}
+
+TEST(BloscFrame, MadeHeadersTakeTheBlockSizeLiterally) {
+  const BloscHeader split = make_blosc_header({StreamCodec::lz4, Shuffle::byte, 4, 1003}, 9000, 64);
+  EXPECT_EQ(split.block_size, 1000);
+  EXPECT_EQ(split.stream_count(1000), 4);
+  const BloscHeader whole = make_blosc_header({StreamCodec::zstd, Shuffle::bit, 4}, 9000, 1003);
+  EXPECT_EQ(whole.block_size, 992);
+  EXPECT_EQ(whole.stream_count(992), 1);
+  EXPECT_EQ(whole.shuffle(992), Shuffle::bit);
+  EXPECT_EQ(whole.codec(), StreamCodec::zstd);
+}
+
 TEST(BloscFrame, BlocksAndTheirStreamsDecodeOnTheirOwn) {
   // The last block is short, and ends inside an element.
   Data data = sample_bytes(70'001, 3);
