@@ -52,6 +52,9 @@ class Buffers(Protocol):
     def deliver(self, part: NDArray[Any], out: Buffer, offset: int) -> None:
         """Starts moving a part of the staging array to the byte `offset` of `out`."""
 
+    def collect(self, values: Buffer, part: NDArray[Any]) -> None:
+        """Copies `values` to a part of the staging array, and waits for that."""
+
     def lane(self, piece_size: int) -> Callable[[Fills], None]:
         """One thread's route from files to this memory. It returns once the bytes are there."""
 
@@ -97,6 +100,9 @@ class HostBuffers:
 
     def deliver(self, part: NDArray[Any], out: Buffer, offset: int) -> None:
         """Without staging, the part is in place."""
+
+    def collect(self, values: Buffer, part: NDArray[Any]) -> None:
+        """Without staging, the part is the values."""
 
     def lane(self, piece_size: int) -> Callable[[Fills], None]:
         piece = np.ones(piece_size, np.uint8)
@@ -160,6 +166,9 @@ class GpuBuffers:
 
     def deliver(self, part: NDArray[Any], out: Buffer, offset: int) -> None:
         (out.data + offset).copy_from_host_async(part.ctypes.data, part.nbytes)
+
+    def collect(self, values: Buffer, part: NDArray[Any]) -> None:
+        values.get(out=part)
 
     def lane(self, piece_size: int) -> Callable[[Fills], None]:
         cuda = self._cupy.cuda

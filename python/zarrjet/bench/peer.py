@@ -1,8 +1,9 @@
-"""tensorstore: it writes the stores, and is the reader that zarrjet is compared with."""
+"""tensorstore: it writes the stores, and is what zarrjet is compared with."""
 
 from __future__ import annotations
 
 import importlib
+import math
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -52,26 +53,28 @@ def _spec(store: Store, path: Path) -> dict[str, Any]:
     }
 
 
+def _context() -> Any:
+    """Pools that suit the cores that the process may use, and no fsync."""
+    resources = {
+        "data_copy_concurrency": {"limit": core_count()},
+        "file_io_concurrency": {"limit": 2 * core_count()},
+        "file_io_sync": False,
+    }
+    return import_tensorstore().Context(resources)
+
+
+def create_store(store: Store, path: Path) -> Any:
+    ts, spec = import_tensorstore(), _spec(store, path)
+    schema = {"shape": store.shape, "dtype": store.dtype}
+    return ts.open(spec, create=True, context=_context(), **schema).result()
+
+
 def write_store(store: Store, path: Path, values: NDArray[Any]) -> None:
-    ts = import_tensorstore()
-    array = ts.open(
-        _spec(store, path),
-        create=True,
-        shape=store.shape,
-        dtype=store.dtype,
-        context=ts.Context({"file_io_sync": False}),
-    ).result()
-    array.write(values, can_reference_source_data_indefinitely=True).result()
+    create_store(store, path).write(values, can_reference_source_data_indefinitely=True).result()
 
 
 def open_store(root: Path | str, store: Store) -> Any:
-    """A tensorstore array whose pools suit the cores that the process may use."""
-    ts = import_tensorstore()
-    limits = {
-        "data_copy_concurrency": {"limit": core_count()},
-        "file_io_concurrency": {"limit": 2 * core_count()},
-    }
-    return ts.open(_spec(store, store.path(root)), context=ts.Context(limits)).result()
+    return import_tensorstore().open(_spec(store, store.path(root)), context=_context()).result()
 
 
 class PeerReader:
@@ -98,3 +101,32 @@ class PeerReader:
         for index, (read, part) in enumerate(zip(reads, parts, strict=True)):
             read.result()
             self._buffers.deliver(part, out, offset=index * part.nbytes)
+
+
+class PeerWriter:
+    """tensorstore at its best: whole chunks, all in flight at once, encoded where they lie.
+
+    From a GPU they pass through one reused pinned buffer, and each slab is handed over as soon as
+    it is there.
+    """
+
+    _SLAB_BYTES = 16 << 20
+
+    def __init__(self, store: Store, buffers: Buffers) -> None:
+        self._buffers = buffers
+        self._staging = buffers.staging(store.shape, store.dtype)
+        layer = (store.shards or store.chunks)[0]
+        layer_bytes = layer * math.prod(store.shape[1:]) * store.dtype.itemsize
+        step, extent = layer * max(1, self._SLAB_BYTES // layer_bytes), store.shape[0]
+        self._slabs = [slice(start, min(start + step, extent)) for start in range(0, extent, step)]
+
+    def write(self, array: Any, values: Buffer) -> None:
+        host: NDArray[Any] = values if self._staging is None else self._staging
+        writes = []
+        for slab in self._slabs:
+            self._buffers.collect(values[slab], host[slab])
+            writes.append(
+                array[slab].write(host[slab], can_reference_source_data_indefinitely=True)
+            )
+        for write in writes:
+            write.result()

@@ -20,6 +20,8 @@ _CHECK_TITLES = {
     "adapters": "Through xarray and zarr-python",
     "soak": "Soak: small batches through prefetch",
     "training": "Training, on one ocean chunk a step",
+    "write": "Writing a whole array, against tensorstore",
+    "codecs": "Codecs, in the default chunks",
 }
 
 
@@ -127,7 +129,14 @@ def format_size(size: float) -> str:
 
 
 def decode_side(stats: dict[str, int]) -> str:
-    gpu, host = stats["bytes_decoded_gpu"], stats["bytes_decoded_cpu"]
+    return _side(stats["bytes_decoded_gpu"], stats["bytes_decoded_cpu"])
+
+
+def encode_side(stats: dict[str, int]) -> str:
+    return _side(stats["bytes_encoded_gpu"], stats["bytes_encoded_cpu"])
+
+
+def _side(gpu: int, host: int) -> str:
     if gpu and host:
         return f"GPU {min(max(round(100 * gpu / (gpu + host)), 1), 99)}%"
     return "GPU" if gpu else "host" if host else "-"

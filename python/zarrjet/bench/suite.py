@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, Literal, get_args
 
 import zarrjet as zj
-from zarrjet.bench import soak
+from zarrjet.bench import codecs, soak
 from zarrjet.bench.adapters import ADAPTERS, check_adapter
 from zarrjet.bench.buffers import buffers_on
 from zarrjet.bench.cache import Side, check_cache
@@ -24,6 +24,7 @@ from zarrjet.bench.stores import Progress, make_stores
 from zarrjet.bench.streamed import check_streamed
 from zarrjet.bench.system import Unavailable, core_count, files_in, lives_in_memory, require_package
 from zarrjet.bench.timing import time_tensorstore, time_zarrjet
+from zarrjet.bench.writes import check_write
 
 #: The cases of each section, in the order in which they run. The soak precedes PyTorch, which frees
 #: memory and descriptors in the background, and the last section empties the page cache.
@@ -36,6 +37,8 @@ _CASES = {
     "adapters": ("weather",),
     "soak": ("crops",),
     "training": ("ocean",),
+    "write": ("weather", "ocean", "zstd"),
+    "codecs": ("weather", "ocean", "crops"),
     "cpu": WORKLOADS,
     "cold": WORKLOADS,
 }
@@ -50,10 +53,11 @@ class Settings:
     sections: Sequence[str] = SECTIONS
     runs: int = 5
     scale: float = 1.0
-    #: These three go to every `Context`.
+    #: These four go to every `Context`.
     device: str | None = None
     decoder: Literal["auto", "nvcomp", "host"] = "auto"
     threads: int | None = None
+    encoder: Literal["auto", "nvcomp", "host"] = "auto"
 
 
 def _schedule(settings: Settings, device: str) -> list[tuple[str, Case]]:
@@ -88,6 +92,7 @@ class _Suite:
                     "GPU": None if context.device == "cpu" else context.device_name,
                     "nvCOMP": context.nvcomp_version,
                     "decoder": settings.decoder,
+                    "encoder": settings.encoder,
                     "cores": core_count(),
                     "threads": context.threads,
                     "runs": settings.runs,
@@ -101,8 +106,8 @@ class _Suite:
         """Every measurement gets its own, so that the peaks are its own."""
         settings = self._settings
         beside_gpu = device == "cpu" and settings.device != "cpu"
-        decoder = "auto" if beside_gpu else settings.decoder
-        return zj.Context(device=device, decoder=decoder, threads=settings.threads, **budgets)
+        sides = {} if beside_gpu else {"decoder": settings.decoder, "encoder": settings.encoder}
+        return zj.Context(device=device, threads=settings.threads, **sides, **budgets)
 
     def _measure_route(self, device: str, cold: bool) -> str:
         route = f"{'disk' if cold else 'page cache'} to {'host' if device == 'cpu' else 'GPU'}"
@@ -161,6 +166,15 @@ class _Suite:
         with self._new_context(self._device) as context:
             yield from training.check_training(context, self._root, case.store, step_ms)
 
+    def _write(self, case: Case) -> Iterator[Check]:
+        with self._new_context(self._device) as context:
+            yield check_write(context, self._root, case.store, self._settings.runs)
+
+    def _try_codecs(self, case: Case) -> Iterator[Check]:
+        runs = min(self._settings.runs, codecs.RUNS)
+        with self._new_context(self._device) as context:
+            yield from codecs.check_codecs(context, self._root, case.store, runs=runs)
+
     def _measurements(self, section: str, case: Case) -> dict[str, Measurement]:
         """The parts of a step that can fail without each other, by name."""
         name = f"{section}/{case.name}"
@@ -178,6 +192,10 @@ class _Suite:
                 return {name: partial(self._soak, case)}
             case "training":
                 return {name: partial(self._train, case)}
+            case "write":
+                return {name: partial(self._write, case)}
+            case "codecs":
+                return {name: partial(self._try_codecs, case)}
             case _:
                 return {name: partial(self._compare, section, case)}
 

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 import zarrjet as zj
 from zarrjet.bench.buffers import Buffer, Buffers, buffers_on
@@ -68,8 +69,8 @@ class _Stopwatch:
         self._times_ms.append(1e3 * (time.perf_counter() - start))
 
 
-def open_array(context: zj.Context, path: Path) -> zj.Array:
-    array = context.open(path)
+def open_array(context: zj.Context, path: Path, mode: Literal["r", "r+"] = "r") -> zj.Array:
+    array = context.open(path, mode)
     if not isinstance(array, zj.Array):
         raise ValueError(f"{path} is a group, not an array")
     return array

@@ -7,7 +7,7 @@ import contextlib
 import tempfile
 
 from zarrjet import bench
-from zarrjet.cli.options import add_context_options, add_scale_option, positive
+from zarrjet.cli.options import add_context_options, add_encoder_option, add_scale_option, positive
 from zarrjet.cli.output import note, print_json
 
 
@@ -28,10 +28,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
             help=f"any of {', '.join(names)} (default: all)",
         )
     parser.add_argument(
-        "--runs", type=positive, default=5, metavar="N", help="timed runs of each read (default: 5)"
+        "--runs", type=positive, default=5, metavar="N", help="timed runs of each (default: 5)"
     )
     parser.add_argument("--cores", type=positive, metavar="N", help="confine both readers to N")
     add_context_options(parser)
+    add_encoder_option(parser)
     add_scale_option(parser)
     parser.add_argument("--check", action="store_true", help="fail if a target is missed")
 
@@ -47,6 +48,7 @@ def run(arguments: argparse.Namespace) -> int:
         device=arguments.device,
         decoder=arguments.decoder,
         threads=arguments.threads,
+        encoder=arguments.encoder,
     )
     with contextlib.ExitStack() as stack:
         root = arguments.directory or stack.enter_context(tempfile.TemporaryDirectory())

@@ -35,6 +35,15 @@ def add_context_options(parser: argparse.ArgumentParser, device: str | None = No
     )
 
 
+def add_encoder_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--encoder",
+        choices=("auto", "nvcomp", "host"),
+        default="auto",
+        help="where to compress; only the host honours levels (default: the GPU where it can)",
+    )
+
+
 def add_scale_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--scale",
