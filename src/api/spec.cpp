@@ -40,7 +40,7 @@ StoredType parse_type(const Json& spec) {
     const std::string& codec =
         (filters.is_list() && !filters.items().empty() ? filters.items()[0] : filters)["id"].text();
     if (codec != "vlen-utf8" && codec != "vlen-bytes") {
-      fail(ErrorCode::unsupported, "objects cannot be stored; use \"string\" or \"bytes\"");
+      fail(ErrorCode::unsupported, R"(objects cannot be stored; use "string" or "bytes")");
     }
     return {variable_length_type(codec == "vlen-utf8" ? Kind::text : Kind::bytes)};
   }

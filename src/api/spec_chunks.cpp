@@ -58,7 +58,7 @@ std::vector<Json> parse_lengths(const Json& member, const char* name, ShapeView 
   std::vector<Json> lengths(member.items().begin(), member.items().end());
   if (member.is_number()) lengths.assign(shape.size(), member);
   if ((!member.is_list() && !member.is_number()) || lengths.size() != shape.size()) {
-    fail(ErrorCode::invalid_argument, "\"{}\" must be \"auto\" or have {} lengths, not {}", name,
+    fail(ErrorCode::invalid_argument, R"("{}" must be "auto" or have {} lengths, not {})", name,
          shape.size(), member.excerpt());
   }
   for (std::size_t k = 0; k < shape.size(); ++k) {
@@ -116,7 +116,8 @@ void check_members(const Json& object, std::string_view what,
 }
 
 Chunking chunking_from_spec(const Json& spec, ShapeView shape, const DataType& type) {
-  const auto bytes = type.variable_length() ? kAssumedStringBytes : std::int64_t(type.size);
+  const auto bytes =
+      type.variable_length() ? kAssumedStringBytes : static_cast<std::int64_t>(type.size);
   const Shape ones(shape.size(), 1);
   Chunking result;
   Json shards = spec["shards"];

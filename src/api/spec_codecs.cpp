@@ -85,8 +85,8 @@ void complete_blosc(Choice& codec, std::int64_t typesize, int zarr_format) {
   if (typesize > UINT8_MAX) typesize = 1;
   std::int64_t shuffle = codec.numcodecs ? 1 : -1;
   if (given["shuffle"].is_string()) {
-    shuffle =
-        std::int64_t(given.choice_or("shuffle", 0, {kShuffles[0], kShuffles[1], kShuffles[2]}));
+    shuffle = static_cast<std::int64_t>(
+        given.choice_or("shuffle", 0, {kShuffles[0], kShuffles[1], kShuffles[2]}));
   } else {
     shuffle = given.integer_or("shuffle", shuffle, -1, 2);
   }
@@ -104,7 +104,7 @@ void complete_blosc(Choice& codec, std::int64_t typesize, int zarr_format) {
 /// gives.
 void complete(Choice& codec, Json& dtype, int zarr_format) {
   const std::string& name = codec.name;
-  const auto size = [&] { return std::int64_t(parse_dtype(dtype).type.size); };
+  const auto size = [&] { return static_cast<std::int64_t>(parse_dtype(dtype).type.size); };
   const auto allow = [&](std::initializer_list<std::string_view> known) {
     check_members(codec.configuration, "the codec " + quote(name), known);
   };
@@ -201,7 +201,7 @@ Json v3_codecs_from_spec(const Json& spec, const DataType& type, std::size_t ran
   std::vector<Json> codecs;
   if (spec.choice_or("order", 0, {"C", "F"}) == 1 && rank > 1) {
     Shape order;
-    for (auto k = std::int64_t(rank); k-- > 0;) order.push_back(k);
+    for (auto k = static_cast<std::int64_t>(rank); k-- > 0;) order.push_back(k);
     codecs.push_back(as_v3({.name = "transpose",
                             .configuration = Json::object_of({{"order", Json::list_of(order)}})}));
   }

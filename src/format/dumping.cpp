@@ -86,7 +86,8 @@ Json dump_data_type(const DataType& type) {
     case Kind::fixed_bytes:
     case Kind::fixed_text:
     case Kind::raw:
-      return configured(type.name, {{"length_bytes", Json::of(std::int64_t(type.size))}});
+      return configured(type.name,
+                        {{"length_bytes", Json::of(static_cast<std::int64_t>(type.size))}});
     case Kind::structured:
       return dump_struct(type);
     case Kind::bytes:

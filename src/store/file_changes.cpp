@@ -3,8 +3,6 @@
 #include <fcntl.h>
 #include <sys/syscall.h>
 
-#include <random>
-
 #include "store/file_lock.hpp"
 
 namespace zj {
@@ -14,9 +12,9 @@ constexpr std::string_view kDraftPrefix = ".zarrjet-draft-";
 constexpr mode_t kFileMode = 0666;
 
 std::string draft_path(const std::string& directory) {
-  std::random_device random("/dev/urandom");
-  return directory + '/' + std::string(kDraftPrefix) + std::to_string(random()) + '-' +
-         std::to_string(random());
+  std::uint64_t random = 0;
+  if (::getentropy(&random, sizeof random) != 0) throw system_error("cannot name the file", errno);
+  return directory + '/' + std::string(kDraftPrefix) + std::to_string(random);
 }
 
 bool is_taken(const std::string& path) {
