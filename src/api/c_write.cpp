@@ -72,6 +72,19 @@ zj::Node stored_array(const zj_node& array) {
   return stored;
 }
 
+/// After a failed append, erases what lies beyond the stored shape, which a later resize would
+/// show.
+void take_back(zj::Context& context, const zj::Node& array,
+               const std::shared_ptr<const zj::Array>& grown) noexcept {
+  try {
+    const zj::Node stored = array.reloaded();
+    if (stored.array() && stored.metadata().document == array.metadata().document) {
+      zj::truncate(*context.writer(), grown, stored.array()->metadata->shape);
+    }
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the append's error is the news
+  }
+}
+
 }  // namespace
 
 zj_status zj_write(zj_context* context, const zj_view* view, const zj_source* source,
@@ -114,10 +127,18 @@ zj_status zj_array_append(zj_context* context, const zj_node* array, int32_t axi
       selectors.push_back({.start = d == along ? grown[d] : 0, .count = added[d]});
     }
     grown[along] += added[along];
-    const auto view = std::make_shared<const zj::View>(
-        zj::select(stored.with_shape(grown).array(), std::move(selectors)));
-    start(zj::required(context, "context").context, view, source)->result();
-    result = zj::make_handle(stored.store_shape(grown));
+    const auto target = stored.with_shape(grown).array();
+    zj::Context& writing = zj::required(context, "context").context;
+    const auto request =
+        start(writing, std::make_shared<const zj::View>(zj::select(target, std::move(selectors))),
+              source);
+    try {
+      request->result();
+      result = zj::make_handle(stored.store_shape(grown));
+    } catch (const zj::Error&) {
+      take_back(writing, stored, target);
+      throw;
+    }
   });
 }
 

@@ -66,7 +66,9 @@ std::optional<std::size_t> decode_stream(DeviceCodec codec, ConstBytes input, By
   return decoded ? std::optional(size) : std::nullopt;
 }
 
-std::size_t room_for(StreamLoad load) { return ZSTD_compressBound(load.largest) + 16; }
+std::size_t room_for(StreamLoad load) {
+  return std::max<std::size_t>(ZSTD_compressBound(load.largest), LZ4_COMPRESSBOUND(load.largest));
+}
 
 std::size_t encode_stream(DeviceCodec codec, ConstBytes input, Bytes output) {
   if (codec == DeviceCodec::zstd) {
