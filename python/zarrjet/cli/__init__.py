@@ -12,12 +12,12 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 import zarrjet as zj
-from zarrjet.cli import bench, demo, info, read
+from zarrjet.cli import bench, copy, demo, info, read
 from zarrjet.cli.output import note
 
 __all__ = ["main"]
 
-_COMMANDS = {"demo": demo, "info": info, "read": read, "bench": bench}
+_COMMANDS = {"demo": demo, "info": info, "read": read, "copy": copy, "bench": bench}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -27,7 +27,7 @@ class _Parser(argparse.ArgumentParser):
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = _Parser(prog="zarrjet", description="Reads Zarr arrays into GPU or host memory.")
+    parser = _Parser(prog="zarrjet", description="Moves Zarr arrays to and from GPU memory.")
     parser.add_argument("--version", action="version", version=f"zarrjet {zj.__version__}")
     json_help = "print the result as one JSON object"
     parser.add_argument("--json", action="store_true", help=json_help)

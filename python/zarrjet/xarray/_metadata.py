@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import base64
 import importlib
 import itertools
-import struct
 from typing import Any
 
-import numpy as np
 import xarray as xr
 
 from zarrjet._array import Array
+from zarrjet._fill_attribute import decode_fill_attribute
 from zarrjet._node import Node
 from zarrjet.errors import MetadataError
 from zarrjet.xarray._lazy import LazyArray
@@ -41,7 +39,7 @@ def stored_variable(array: Array, fill_value_masks: bool | None) -> xr.Variable:
         if array.zarr_format == 3:
             encoding["fill_value"] = array.fill_value
         if attrs.get("_FillValue") is not None:
-            attrs["_FillValue"] = _fill_attribute(array)
+            attrs["_FillValue"] = decode_fill_attribute(array)
     return xr.Variable(dims, LazyArray(array), attrs, encoding)
 
 
@@ -100,31 +98,3 @@ def _codec_objects(array: Array) -> dict[str, Any]:
         return {}
     serializer = {"serializer": twin.serializer} if array.zarr_format == 3 else {}
     return {"compressors": twin.compressors, "filters": twin.filters, **serializer}
-
-
-def _fill_attribute(array: Array) -> Any:
-    value, dtype = array.attrs["_FillValue"], array.dtype
-    try:
-        match dtype.kind:
-            case "f":
-                return _float(value) if isinstance(value, str) else dtype.type(value)
-            case "c":
-                real, imaginary = value
-                return complex(_float(real), _float(imaginary))
-            case "i" | "u":
-                return int(value)
-            case "b":
-                return bool(value)
-            case _:
-                return np.asarray(value, dtype)[()]
-    except (TypeError, ValueError, OverflowError, struct.error) as error:
-        raise MetadataError(
-            f"{array.location}: the attribute _FillValue is {value!r}, which is no {dtype}: {error}"
-        ) from error
-
-
-def _float(value: str | float) -> float:
-    """xarray writes the Base64 of a little-endian double. Others write as in `fill_value`."""
-    if not isinstance(value, str) or value in ("NaN", "Infinity", "-Infinity"):
-        return float(value)
-    return float(struct.unpack("<d", base64.b64decode(value, validate=True))[0])

@@ -1,0 +1,132 @@
+"""Copy an array or a group into other chunks, shards, compressors or another Zarr version."""
+
+from __future__ import annotations
+
+import argparse
+import dataclasses
+import json
+from pathlib import Path
+from typing import Any
+
+import zarrjet as zj
+from zarrjet._arguments import byte_count
+from zarrjet.bench.report import encode_side, format_size
+from zarrjet.cli.copying import Changes, Lengths, copy
+from zarrjet.cli.options import add_context_options, add_encoder_option
+from zarrjet.cli.output import escape, print_json
+from zarrjet.cli.progress import ProgressBar
+
+_LEAST_MEMORY = 32 << 20
+
+
+def _length(text: str) -> int:
+    if text.strip() != "-1" and not (text.strip().isdecimal() and int(text)):
+        raise argparse.ArgumentTypeError(f"{text.strip()!r} is not a positive length or -1")
+    return int(text)
+
+
+def _chunks(text: str) -> Lengths | str:
+    if text == "auto":
+        return text
+    items = text.removesuffix(",").split(",")
+    if not all("=" in item for item in items):
+        return [_length(item) for item in items]
+    pairs = (item.rpartition("=") for item in items)
+    return {name.strip(): _length(length) for name, _, length in pairs}
+
+
+def _shards(text: str) -> Lengths | str:
+    return text if text == "none" else _chunks(text)
+
+
+def _compressors(text: str) -> Any:
+    if not text.lstrip().startswith(("{", "[")):
+        return {"auto": "auto", "none": []}.get(text, text.split(","))
+    try:
+        codecs = json.loads(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(f"{text!r} is not JSON: {error}") from None
+    return codecs if isinstance(codecs, list) else [codecs]
+
+
+def _memory(text: str) -> int:
+    try:
+        size = byte_count("it", text)
+    except zj.ArgumentError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+    if size < _LEAST_MEMORY:
+        raise argparse.ArgumentTypeError(f"it must be at least {_LEAST_MEMORY >> 20}MiB")
+    return size
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("source", type=Path, metavar="SRC", help="the directory of an array or a group")
+    add("destination", type=Path, metavar="DST", help="where the copy appears once it is complete")
+    lengths = "such as 1,256,256 or time=24,lat=-1, where -1 is the whole dimension"
+    add("--chunks", type=_chunks, metavar="LENGTHS", help=f"{lengths}; or auto")
+    add("--shards", type=_shards, metavar="LENGTHS", help="as --chunks; or none")
+    add(
+        "--compressors",
+        type=_compressors,
+        metavar="CODECS",
+        help="such as blosc-lz4, blosc-zstd, zstd, gzip or JSON metadata; or auto, or none",
+    )
+    add(
+        "--filters",
+        action=argparse.BooleanOptionalAction,
+        default=True,
+        help="keep the filters where they change no value (the default), or drop them",
+    )
+    add("--zarr-format", type=int, choices=(2, 3), help="the version of the copy")
+    add(
+        "--consolidate",
+        action=argparse.BooleanOptionalAction,
+        help="write consolidated metadata (default: where the source has it)",
+    )
+    add("--memory", type=_memory, default="2GiB", metavar="SIZE", help="its bound (default: 2GiB)")
+    add("--overwrite", action="store_true", help="replace the array or group at DST")
+    add("--restart", action="store_true", help="discard an interrupted copy instead of resuming")
+    add("--fsync", action="store_true", help="make the copy and its progress survive a power cut")
+    add_context_options(parser)
+    add_encoder_option(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    changes = Changes(**{f.name: getattr(arguments, f.name) for f in dataclasses.fields(Changes)})
+    half = arguments.memory // 2
+    context = zj.Context(
+        arguments.device,
+        gpu_memory=half,
+        host_memory=half,
+        threads=arguments.threads,
+        decoder=arguments.decoder,
+        encoder=arguments.encoder,
+    )
+    with context, ProgressBar() as bar:
+        summary = copy(
+            context,
+            arguments.source,
+            arguments.destination,
+            changes,
+            memory=half,
+            overwrite=arguments.overwrite,
+            restart=arguments.restart,
+            fsync=arguments.fsync,
+            progress=bar.show,
+        )
+        stats = context.stats()
+    if arguments.json:
+        places = {"source": str(arguments.source), "destination": str(arguments.destination)}
+        print_json({**places, **vars(summary), "device": context.device, "stats": stats})
+        return 0
+    arrays = f"{summary.arrays} array{'' if summary.arrays == 1 else 's'}"
+    resumed = f" ({format_size(summary.bytes_resumed)} resumed)" if summary.bytes_resumed else ""
+    print(
+        escape(
+            f"{arguments.destination}: {arrays}, {format_size(summary.bytes)}{resumed} in "
+            f"{summary.seconds:.1f} s; wrote {format_size(stats['bytes_written'])}, "
+            f"encode {encode_side(stats)}"
+        )
+    )
+    return 0

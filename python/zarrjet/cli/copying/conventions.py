@@ -1,0 +1,70 @@
+"""Carries dimension names and xarray's missing values from one Zarr version to the other.
+
+In v2, xarray finds the names in the attribute _ARRAY_DIMENSIONS and masks the fill value. In v3 the
+names are metadata, and it masks the attribute _FillValue instead.
+"""
+
+from __future__ import annotations
+
+import warnings
+from typing import Any, NamedTuple
+
+import zarrjet as zj
+from zarrjet._fill_attribute import decode_fill_attribute, encode_fill_attribute
+
+_NAMES, _MASK = "_ARRAY_DIMENSIONS", "_FillValue"
+
+
+class Description(NamedTuple):
+    attributes: dict[str, Any]
+    dimension_names: tuple[str | None, ...] | None
+    #: None is v2's null.
+    fill_value: Any
+
+
+def is_named(array: zj.Array) -> bool:
+    names = array.dimension_names
+    return names is not None and None not in names
+
+
+def describe(array: zj.Array, zarr_format: int, in_dataset: bool) -> Description:
+    """`in_dataset` says that xarray may open the array's group."""
+    kept = Description(dict(array.attrs), array.dimension_names, array.fill_value)
+    if zarr_format == array.zarr_format:
+        return kept
+    variable = in_dataset and (is_named(array) or array.ndim == 0)
+    return (_to_v3 if zarr_format == 3 else _to_v2)(array, kept, variable)
+
+
+def _to_v3(array: zj.Array, kept: Description, variable: bool) -> Description:
+    attributes, names, fill_value = kept
+    if names is not None or attributes.get(_NAMES) == []:
+        attributes.pop(_NAMES, None)
+    if not variable or (fill_value is None and attributes.get(_MASK) is None):
+        return kept
+    mask = decode_fill_attribute(array) if fill_value is None else fill_value
+    if (encoded := encode_fill_attribute(mask, array.dtype)) is not None:
+        attributes[_MASK] = encoded
+    return kept
+
+
+def _to_v2(array: zj.Array, kept: Description, variable: bool) -> Description:
+    attributes, names, fill_value = kept
+    if names and not is_named(array):
+        warnings.warn(f"{array.location}: v2 cannot name only some dimensions", stacklevel=1)
+        names = None
+    if not variable:
+        return Description(attributes, names, fill_value)
+    attributes[_NAMES] = list(names or ())
+    if attributes.get(_MASK) is not None:
+        del attributes[_MASK]
+        return Description(attributes, names, decode_fill_attribute(array))
+    if fill_value != fill_value:  # NaN and NaT are missing anyway
+        return Description(attributes, names, fill_value)
+    if array.dtype.kind in "biufc" and fill_value != 0:
+        warnings.warn(
+            f"{array.location}: the fill value {fill_value} becomes null, since xarray would mask "
+            "it in v2",
+            stacklevel=1,
+        )
+    return Description(attributes, names, None)

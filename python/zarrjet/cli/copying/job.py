@@ -1,0 +1,206 @@
+"""Runs a copy as a sequence of steps that a journal counts.
+
+The first step makes the groups and the empty arrays, so that options that do not fit fail at once.
+Each further step is one tile.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import importlib.util
+import itertools
+import math
+import shutil
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import zarrjet as zj
+from zarrjet.cli.copying import transfer
+from zarrjet.cli.copying.conventions import is_named
+from zarrjet.cli.copying.layout import Changes, create_like, may_change_values
+from zarrjet.cli.copying.source import Source, is_consolidated
+from zarrjet.cli.copying.staging import Staging
+from zarrjet.cli.copying.tiles import Box, Tiling, choose_tiling, element_bytes
+
+#: Takes an array's path and the bytes copied, copied before an interruption, and in all.
+Progress = Callable[[str, int, int, int], None]
+
+
+@dataclasses.dataclass
+class Summary:
+    """Bytes are those of decoded values."""
+
+    arrays: int
+    groups: int
+    bytes: int
+    bytes_copied: int = 0
+    bytes_resumed: int = 0
+    seconds: float = 0
+
+
+def _bytes_in(box: Box, array: zj.Array) -> int:
+    return math.prod(item.stop - item.start for item in box) * array.dtype.itemsize
+
+
+class _Job:
+    def __init__(
+        self, source: Source, staging: Staging, changes: Changes, memory: int, progress: Progress
+    ) -> None:
+        self._source, self._staging, self._changes = source, staging, changes
+        self._memory, self._progress = memory, progress
+        self._context = source.nodes[""].context
+        arrays = source.arrays.values()
+        self._in_dataset = source.in_group and any(a.ndim and is_named(a) for a in arrays)
+        total = sum(array.nbytes for array in arrays)
+        self.summary = Summary(len(source.arrays), len(source.groups), total)
+
+    def run(self) -> None:
+        if not self._staging.done:
+            self._create_nodes()
+            self._staging.record_step()
+        first_step = 1
+        for path in self._source.arrays:
+            first_step += self._copy_array(path, first_step)
+        self._consolidate()
+
+    def _create_nodes(self) -> None:
+        for path, group in self._source.groups.items():
+            self._context.create_group(
+                self._staging.tree / path,
+                zarr_format=self._changes.zarr_format or group.zarr_format,
+                attributes=group.attrs,
+                fsync=self._staging.fsync,
+                framework="numpy",
+            )
+        for path in self._source.arrays:
+            self._create_array(path, self._staging.tree / path, self._changes)
+
+    def _create_array(self, path: str, place: Path, changes: Changes) -> zj.Array:
+        array, fsync = self._source.arrays[path], self._staging.fsync
+        try:
+            return create_like(array, place, changes, in_dataset=self._in_dataset, fsync=fsync)
+        except (zj.ArgumentError, zj.MetadataError, zj.UnsupportedError) as error:
+            cause = str(error).replace(f"{place}: ", "")
+            hint = " (--no-filters drops filters)" if may_change_values(array) else ""
+            raise ValueError(f"cannot copy {array.location}: {cause}{hint}") from error
+
+    def _open(self, path: str) -> zj.Array | zj.Group:
+        place, fsync = self._staging.tree / path, self._staging.fsync
+        return self._context.open(place, "r+", framework="numpy", consolidated=False, fsync=fsync)
+
+    def _copy_array(self, path: str, first_step: int) -> int:
+        """Copies the tiles that the journal lacks, and returns the number of all."""
+        source, target = self._source.arrays[path], self._open(path)
+        assert isinstance(target, zj.Array)
+        tiling = choose_tiling(source, target, self._memory)
+        done = self._staging.done - first_step
+        before = dataclasses.replace(self.summary)
+        self.summary.bytes_resumed += sum(
+            _bytes_in(b, source) for b in itertools.islice(tiling, done)
+        )
+        try:
+            for box in self._move(source, target, tiling, done) if done < len(tiling) else ():
+                self._staging.record_step()
+                self.summary.bytes_copied += _bytes_in(box, source)
+                self._report(path)
+        except transfer.ValuesChanged as cause:
+            warnings.warn(f"{source.location}: copied without its filters: {cause}", stacklevel=1)
+            self.summary = before
+            self._staging.rewind(first_step)
+            self._drop_filters(path)
+            return self._copy_array(path, first_step)
+        return len(tiling)
+
+    def _drop_filters(self, path: str) -> None:
+        """Erases the chunks, and replaces the metadata in one step."""
+        spare, place = self._staging.spare, self._staging.tree / path
+        array = self._create_array(path, spare, dataclasses.replace(self._changes, filters=False))
+        name = "zarr.json" if array.zarr_format == 3 else ".zarray"
+        if may_change_values(array):
+            raise ValueError(f"cannot copy {path or array.location}: the compressors change values")
+        for entry in place.iterdir():
+            if entry.is_dir():
+                shutil.rmtree(entry)
+            elif entry.name not in (name, ".zattrs"):
+                entry.unlink()
+        (spare / name).replace(place / name)
+
+    def _move(self, source: zj.Array, target: zj.Array, tiling: Tiling, done: int) -> Iterator[Box]:
+        boxes, size = itertools.islice(tiling, done, None), tiling.size * element_bytes(source)
+        if size > self._memory:
+            warnings.warn(
+                f"{source.location}: one chunk of the copy takes {size} bytes, which is more than "
+                "half of --memory",
+                stacklevel=1,
+            )
+        if may_change_values(target):
+            return transfer.move_checked(source, target, boxes)
+        on_gpu = self._context.device != "cpu" and source.dtype.kind in "biufc"
+        cupy = on_gpu and importlib.util.find_spec("cupy") is not None
+        move = transfer.move if 3 * size <= self._memory else transfer.move_singly
+        return move(source, target, boxes, "cupy" if cupy else "numpy")
+
+    def _report(self, path: str) -> None:
+        summary = self.summary
+        self._progress(path, summary.bytes_copied, summary.bytes_resumed, summary.bytes)
+
+    def _consolidate(self) -> None:
+        asked = self._changes.consolidate
+        for path, group in reversed(self._source.groups.items()):
+            if (asked and not path) or (asked is not False and is_consolidated(group)):
+                target = self._open(path)
+                assert isinstance(target, zj.Group)
+                target.consolidate()
+
+
+def copy(
+    context: zj.Context,
+    source_path: Path,
+    destination: Path,
+    changes: Changes,
+    *,
+    memory: int,
+    overwrite: bool = False,
+    restart: bool = False,
+    fsync: bool = False,
+    progress: Progress = lambda *_: None,
+) -> Summary:
+    """Copies, or resumes. `memory` bounds the tiles, beside the context's working memory."""
+    began = time.perf_counter()
+    source, destination = Source(context, source_path), destination.resolve()
+    source.check_apart_from(destination)
+    source.check_apart_from(Staging.folder_of(destination))
+    changes.check(source.arrays.values(), is_group=bool(source.groups))
+    options = {f"--{name.replace('_', '-')}": value for name, value in vars(changes).items()}
+    identity = {
+        "the source": str(source.path),
+        "the source's metadata": source.digest(),
+        "zarrjet's version": zj.__version__,
+        "--memory": memory,
+        **options,
+    }
+    with Staging(destination, fsync) as staging:
+        if restart or not staging.published:
+            staging.check_destination(overwrite)
+        staging.begin(identity, restart)
+        if staging.resumed_from and (changed := source.changed_since(staging.resumed_from)):
+            raise staging.refusal(f"{changed} has changed since it began")
+        job = _Job(source, staging, changes, memory, progress)
+        if staging.complete:
+            job.summary.bytes_resumed = job.summary.bytes
+        else:
+            try:
+                job.run()
+            finally:
+                _settle(context)
+        staging.publish(overwrite)
+    return dataclasses.replace(job.summary, seconds=time.perf_counter() - began)
+
+
+def _settle(context: zj.Context) -> None:
+    """No write may outlast the lock. Those that fail now are not in the journal."""
+    with contextlib.suppress(zj.Error):
+        context.flush()

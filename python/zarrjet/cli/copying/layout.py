@@ -1,0 +1,232 @@
+"""The metadata of a copied array: the source's, with the changes that were asked for."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal, cast
+
+import zarrjet as zj
+from zarrjet._creation import Blueprint, Existing
+from zarrjet._node import Origin
+from zarrjet.cli.copying.conventions import describe
+from zarrjet.cli.copying.tiles import outer_edges
+
+Codec = dict[str, Any]
+#: A length for each dimension, or for some by name. -1 is the whole dimension.
+Lengths = Sequence[int] | Mapping[str, int]
+
+_SHARDING = "sharding_indexed"
+_SERIALIZERS = {"bytes", "endian", "vlen-utf8", "vlen-bytes"}
+#: Encoding what these have decoded need not give the same values again.
+_INEXACT = {
+    "astype",
+    "bitround",
+    "cast_value",
+    "categorize",
+    "delta",
+    "fixedscaleoffset",
+    "quantize",
+    "scale_offset",
+}
+
+
+@dataclasses.dataclass(frozen=True)
+class Changes:
+    """None keeps what each array has."""
+
+    chunks: Lengths | Literal["auto"] | None = None
+    shards: Lengths | Literal["auto", "none"] | None = None
+    compressors: Sequence[str | Codec] | Literal["auto"] | None = None
+    filters: bool = True
+    zarr_format: Literal[2, 3] | None = None
+    consolidate: bool | None = None
+
+    def check(self, arrays: Iterable[zj.Array], is_group: bool) -> None:
+        """Refuses changes that would apply to nothing, which are likely to be mistakes."""
+        arrays = list(arrays)
+        if self.consolidate and not is_group:
+            raise ValueError("only a group has consolidated metadata")
+        in_v2 = any((self.zarr_format or array.zarr_format) == 2 for array in arrays)
+        if in_v2 and self.shards not in (None, "none"):
+            raise ValueError("Zarr v2 has no shards; pass --zarr-format 3")
+        names = {name for array in arrays for name in array.dimension_names or ()}
+        for option, lengths in (("--chunks", self.chunks), ("--shards", self.shards)):
+            if isinstance(lengths, Mapping):
+                if unknown := set(lengths) - names:
+                    raise ValueError(f"{option}: no array has a dimension named {min(unknown)!r}")
+            elif not isinstance(lengths, str | None) and all(
+                array.ndim != len(lengths) for array in arrays
+            ):
+                raise ValueError(f"{option}: no array has {len(lengths)} dimensions")
+
+
+def _name(codec: Codec) -> str:
+    return str(codec.get("id") or codec["name"]).removeprefix("numcodecs.")
+
+
+def _is_read_only(codec: Codec) -> bool:
+    return _name(codec).startswith("nvcomp_")
+
+
+def _quantizes_to_another_type(codec: Codec) -> bool:
+    """zarr-python reads that only in v2."""
+    return _name(codec) == "quantize" and codec.get("astype") not in (None, codec.get("dtype"))
+
+
+def _innermost(array: zj.Array) -> tuple[list[Codec], str | None]:
+    """The codecs of the innermost chunks in v3's form, and where shards have their index."""
+    codecs, location = array.codecs, None
+    while shard := next((c["configuration"] for c in codecs if _name(c) == _SHARDING), None):
+        codecs = [{"name": c} if isinstance(c, str) else c for c in shard["codecs"]]
+        location = location or shard.get("index_location", "end")
+    return codecs, location
+
+
+def _all_codecs(codecs: Iterable[Codec | str]) -> Iterator[Codec]:
+    for given in codecs:
+        codec: Codec = {"name": given} if isinstance(given, str) else given
+        yield codec
+        if _name(codec) == _SHARDING:
+            yield from _all_codecs(codec["configuration"]["codecs"])
+
+
+def may_change_values(array: zj.Array) -> bool:
+    return any(_name(codec) in _INEXACT for codec in _all_codecs(array.codecs))
+
+
+def _resolve(asked: Lengths, array: zj.Array, kept: Sequence[Any]) -> list[Any] | None:
+    """None if `asked` says nothing about this array."""
+    if isinstance(asked, Mapping):
+        lengths = [asked.get(name or "") for name in array.dimension_names or ()]
+    else:
+        lengths = list(asked) if len(asked) == array.ndim else []
+    if not any(lengths):
+        return None
+    return [
+        max(extent, 1) if length == -1 else length or old
+        for length, old, extent in zip(lengths, kept, array.shape, strict=True)
+    ]
+
+
+def _rounded_up(shards: Sequence[Any], chunks: Sequence[Any]) -> list[Any]:
+    def up(edges: Any, chunk: int) -> Any:
+        return (
+            -(-edges // chunk) * chunk if isinstance(edges, int) else [up(e, chunk) for e in edges]
+        )
+
+    return [up(edges, chunk) for edges, chunk in zip(shards, chunks, strict=True)]
+
+
+def _grid(array: zj.Array, changes: Changes, sharded: bool) -> tuple[Any, Any]:
+    """The chunks and the shards. Shards grow to hold whole chunks."""
+    outer = outer_edges(array)
+    chunks: Any = list(array.chunks) if array.chunks is not None else outer
+    if isinstance(changes.chunks, str):
+        chunks = changes.chunks
+    elif changes.chunks is not None:
+        chunks = _resolve(changes.chunks, array, chunks) or chunks
+    shards: Any = outer if sharded else None
+    if isinstance(changes.shards, str):
+        shards = "auto" if changes.shards == "auto" and array.ndim else None
+    elif changes.shards is not None:
+        kept = outer if sharded or chunks == "auto" else chunks
+        shards = _resolve(changes.shards, array, kept) or shards
+    elif sharded and chunks == "auto":
+        shards = "auto"
+    if isinstance(shards, list) and all(isinstance(length, int) for length in chunks):
+        shards = _rounded_up(shards, chunks)
+    return chunks, shards
+
+
+def _v2_codecs(array: zj.Array) -> tuple[list[Codec], list[Codec]]:
+    """The filters and the compressors. In v2 a filter may stand in the compressor's place."""
+    document = array.metadata
+    filters = [c for c in document.get("filters") or () if _name(c) not in _SERIALIZERS]
+    last = document.get("compressor")
+    if not last or _name(last) in _SERIALIZERS:
+        return filters, []
+    return ([*filters, last], []) if _name(last) in {*_INEXACT, "packbits"} else (filters, [last])
+
+
+def _codec_options(array: zj.Array, changes: Changes, zarr_format: int) -> dict[str, Any]:
+    codecs, _ = _innermost(array)
+    at = next(k for k, codec in enumerate(codecs) if _name(codec) in _SERIALIZERS)
+    filters, compressors = codecs[:at], codecs[at + 1 :]
+    dtype = bytes if array.dtype.kind == "O" else array.dtype
+    if codecs[at].get("configuration", {}).get("endian") == "big":
+        dtype = array.dtype.newbyteorder(">")
+    options: dict[str, Any] = {"dtype": dtype}
+    if array.zarr_format == 2:
+        filters, compressors = _v2_codecs(array)
+        options["order"] = array.metadata.get("order")
+    elif zarr_format == 3:
+        options["serializer"] = codecs[at]
+    else:
+        orders = [c["configuration"]["order"] for c in filters if _name(c) == "transpose"]
+        options["order"] = "F" if orders == [list(reversed(range(array.ndim)))] else "C"
+        filters = [codec for codec in filters if _name(codec) != "transpose"]
+
+    filters = [c for c in filters if _name(c) != "categorize" and not _is_read_only(c)]
+    if zarr_format > array.zarr_format:
+        filters = [codec for codec in filters if not _quantizes_to_another_type(codec)]
+    if not changes.filters:
+        filters = [codec for codec in filters if _name(codec) == "transpose"]
+    chosen: Any = compressors
+    if changes.compressors is not None:
+        chosen = changes.compressors
+    elif any(map(_is_read_only, compressors)):
+        chosen = "auto"
+    return options | {"filters": filters, "compressors": chosen}
+
+
+def _key_encoding(array: zj.Array, zarr_format: int) -> Any:
+    """Each version has its own by default."""
+    document = array.metadata
+    if zarr_format != array.zarr_format:
+        return None
+    if zarr_format == 3:
+        return document.get("chunk_key_encoding")
+    return {"name": "v2", "separator": document.get("dimension_separator") or "."}
+
+
+def _is_kept(array: zj.Array, changes: Changes) -> bool:
+    nothing = Changes(zarr_format=changes.zarr_format, consolidate=changes.consolidate)
+    return (
+        changes == nothing
+        and changes.zarr_format in (None, array.zarr_format)
+        and not any(map(_is_read_only, _all_codecs(array.codecs)))
+    )
+
+
+def create_like(
+    array: zj.Array, path: Path, changes: Changes, *, in_dataset: bool, fsync: bool
+) -> zj.Array:
+    """Makes the empty copy of `array`, in place of any at `path`."""
+    context = array.context
+    if _is_kept(array, changes):
+        spec = json.dumps({"metadata": array.metadata, "attributes": dict(array.attrs)})
+        origin = Origin(os.fsencode(path), writable=True, fsync=fsync)
+        return cast(zj.Array, context._create(origin, Blueprint(spec), Existing.REPLACE, "numpy"))
+
+    zarr_format = changes.zarr_format or array.zarr_format
+    _, index_location = _innermost(array)
+    chunks, shards = _grid(array, changes, sharded=bool(index_location) and zarr_format == 3)
+    if shards and index_location:
+        shards = {"shape": shards, "index_location": index_location}
+    return context.create(
+        path,
+        shape=array.shape,
+        chunks=chunks,
+        shards=shards,
+        zarr_format=zarr_format,
+        chunk_key_encoding=_key_encoding(array, zarr_format),
+        overwrite=True,
+        fsync=fsync,
+        framework="numpy",
+        **_codec_options(array, changes, zarr_format),
+        **describe(array, zarr_format, in_dataset)._asdict(),
+    )

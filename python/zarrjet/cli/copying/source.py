@@ -1,0 +1,86 @@
+"""The nodes to be copied, and whether they are still those of an interrupted copy."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+import zarrjet as zj
+
+Node = zj.Array | zj.Group
+
+
+def is_node(path: Path) -> bool:
+    return any((path / name).is_file() for name in ("zarr.json", ".zarray", ".zgroup"))
+
+
+def _document(directory: Path) -> dict[str, object]:
+    path = directory / "zarr.json"
+    document = json.loads(path.read_bytes()) if path.is_file() else {}
+    return document if isinstance(document, dict) else {}
+
+
+def is_consolidated(group: zj.Group) -> bool:
+    directory = Path(group.location)
+    if group.zarr_format == 2:
+        return (directory / ".zmetadata").is_file()
+    return bool(_document(directory).get("consolidated_metadata"))
+
+
+def _members(group: zj.Group) -> dict[str, Node]:
+    """Each by its own metadata or, if a member's folder has none, by the consolidated copy."""
+    members = dict(group.items())
+    directory = Path(group.location)
+    unlisted = (path.name for path in directory.iterdir() if path.name not in members)
+    if names := [name for name in unlisted if (directory / name).is_dir()]:
+        summary = group.context.open(directory, framework="numpy")
+        assert isinstance(summary, zj.Group)
+        members |= {name: summary[name] for name in names if name in summary}
+    return dict(sorted(members.items()))
+
+
+def _walk(node: Node, path: str, ancestors: frozenset[Path]) -> Iterator[tuple[str, Node]]:
+    yield path, node
+    if isinstance(node, zj.Group):
+        directory = Path(node.location).resolve()
+        if directory in ancestors:
+            raise ValueError(f"{node.location} is a link to a group that contains it")
+        for name, member in _members(node).items():
+            yield from _walk(member, f"{path}/{name}".lstrip("/"), ancestors | {directory})
+
+
+class Source:
+    def __init__(self, context: zj.Context, path: Path) -> None:
+        root = context.open(path, framework="numpy", consolidated=False)
+        self.path = Path(root.location).resolve()
+        #: By their paths below the root, which is "". Groups come before their members.
+        self.nodes = dict(_walk(root, "", frozenset()))
+        self.arrays = {p: node for p, node in self.nodes.items() if isinstance(node, zj.Array)}
+        self.groups = {p: node for p, node in self.nodes.items() if isinstance(node, zj.Group)}
+
+    @property
+    def in_group(self) -> bool:
+        """Whether the arrays are members of a group."""
+        return bool(self.groups) or is_node(self.path.parent)
+
+    def check_apart_from(self, destination: Path) -> None:
+        for node in self.nodes.values():
+            directory = Path(node.location).resolve()
+            if destination.is_relative_to(directory) or directory.is_relative_to(destination):
+                raise ValueError(f"cannot copy {directory} to {destination}: one holds the other")
+
+    def digest(self) -> str:
+        documents = [(path, node.metadata, dict(node.attrs)) for path, node in self.nodes.items()]
+        return hashlib.sha256(json.dumps(documents).encode()).hexdigest()
+
+    def changed_since(self, nanoseconds: int) -> Path | None:
+        """A file or folder of an array that has been written, replaced or moved since then."""
+        for array in self.arrays.values():
+            for parent, _, names in os.walk(array.location):
+                for path in (*(Path(parent, name) for name in names), Path(parent)):
+                    if path.exists() and path.stat().st_ctime_ns > nanoseconds:
+                        return path
+        return None

@@ -1,0 +1,115 @@
+"""Cuts an array into the boxes that are read and written in one piece."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+
+import zarrjet as zj
+
+Box = tuple[slice, ...]
+#: Along one axis: the length of every chunk, or of each.
+Edges = int | Sequence[int]
+
+#: A guess, since the lengths are not known before the elements are read.
+_VARIABLE_LENGTH_BYTES = 128
+
+
+def element_bytes(array: zj.Array) -> int:
+    return _VARIABLE_LENGTH_BYTES if array.dtype.kind in "OT" else array.dtype.itemsize
+
+
+def outer_edges(array: zj.Array) -> list[Edges]:
+    """The grid of the stored values: of shards, or else of chunks."""
+    grid = array.metadata.get("chunk_grid", {})
+    if grid.get("name") != "rectilinear":
+        return list(array.shards or array.chunks or ())
+    return [_expand(runs) for runs in grid["configuration"]["chunk_shapes"]]
+
+
+def _expand(runs: int | list[int | list[int]]) -> Edges:
+    if isinstance(runs, int):
+        return runs
+    pairs = (run if isinstance(run, list) else (run, 1) for run in runs)
+    return [length for length, count in pairs for _ in range(count)]
+
+
+class _Axis:
+    """A tile is `count` chunks of the destination long."""
+
+    def __init__(self, extent: int, written: Edges, read: int) -> None:
+        self._extent, self._written, self._read = extent, written, read
+        self._unit = max(1, written if isinstance(written, int) else max(written, default=1))
+        self._most = -(-extent // self._unit) if isinstance(written, int) else len(written)
+        self.count = 1
+
+    def length(self, count: int) -> int:
+        return min(count * self._unit, self._extent)
+
+    def longer(self) -> int:
+        """Twice the count, or less where that ends on both grids or at the array's end."""
+        aligned = math.lcm(self._unit, self._read) // self._unit
+        return min(2 * self.count, self._most, aligned if aligned > self.count else self._most)
+
+    def waste(self, count: int) -> float:
+        """The elements decoded for each one copied, since tiles cut the source's chunks."""
+        length = self.length(count)
+        if length == self._extent:
+            return 1
+        return (length + self._read - math.gcd(length, self._read)) / length
+
+    def slices(self) -> list[slice]:
+        starts: Sequence[int]
+        if isinstance(self._written, int):
+            starts = range(0, self._extent, self.count * self._unit)
+        else:
+            offsets = [0, *itertools.accumulate(self._written)][:: self.count]
+            starts = [offset for offset in offsets if offset < self._extent]
+        return list(itertools.starmap(slice, itertools.pairwise([*starts, self._extent])))
+
+
+class Tiling:
+    """Boxes of whole `written` chunks, which cut as few `read` chunks as `limit` elements allow.
+
+    A box is larger than that only where one chunk is.
+    """
+
+    def __init__(
+        self, shape: Sequence[int], written: Sequence[Edges], read: Sequence[int], limit: int
+    ) -> None:
+        axes = [
+            _Axis(extent, edges, max(1, min(length, extent)))
+            for extent, edges, length in zip(shape, written, read, strict=True)
+        ]
+
+        def size() -> int:
+            return math.prod(axis.length(axis.count) for axis in axes)
+
+        def can_grow(axis: _Axis) -> bool:
+            grown = size() // axis.length(axis.count) * axis.length(axis.longer())
+            return axis.longer() > axis.count and grown <= limit
+
+        # Among equals the last axis grows, whose elements are neighbours in memory.
+        while size() and (choices := list(filter(can_grow, reversed(axes)))):
+            best = max(choices, key=lambda axis: axis.waste(axis.count) / axis.waste(axis.longer()))
+            best.count = best.longer()
+        #: The elements of the largest box.
+        self.size = size()
+        self._slices = [axis.slices() for axis in axes]
+
+    def __iter__(self) -> Iterator[Box]:
+        return itertools.product(*self._slices)
+
+    def __len__(self) -> int:
+        return math.prod(map(len, self._slices))
+
+
+def choose_tiling(source: zj.Array, target: zj.Array, memory: int) -> Tiling:
+    """Tiles of which three fit in `memory` bytes. A shard too large for that much is cut."""
+    elements = memory // element_bytes(source)
+    read = source.chunks or [1] * source.ndim
+    tiling = Tiling(source.shape, outer_edges(target), read, elements // 3)
+    if tiling.size > elements and target.shards and target.chunks:
+        return Tiling(source.shape, target.chunks, read, elements // 3)
+    return tiling

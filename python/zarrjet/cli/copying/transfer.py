@@ -1,0 +1,64 @@
+"""Moves tiles from one array to another."""
+
+from __future__ import annotations
+
+import collections
+import itertools
+from collections.abc import Iterable, Iterator
+from typing import Literal
+
+import numpy as np
+
+import zarrjet as zj
+from zarrjet.cli.copying.tiles import Box
+
+Framework = Literal["cupy", "numpy"]
+
+
+class ValuesChanged(Exception):
+    """The destination's codecs cannot hold the values."""
+
+
+def move(
+    source: zj.Array, target: zj.Array, boxes: Iterable[Box], framework: Framework
+) -> Iterator[Box]:
+    """Yields each box, in order, once it is stored. One is read while two are written."""
+    writes: collections.deque[tuple[Box, zj.Future]] = collections.deque()
+    for box in boxes:
+        values = source.lazy[box].read(framework=framework)
+        writes.append((box, target.write_async(box, values, copy=False)))
+        del values  # so that they are freed when the write has ended
+        while writes and (len(writes) > 2 or writes[0][1].done()):
+            yield _finish(*writes.popleft())
+    yield from itertools.starmap(_finish, writes)
+
+
+def _finish(box: Box, write: zj.Future) -> Box:
+    write.result()
+    return box
+
+
+def move_singly(
+    source: zj.Array, target: zj.Array, boxes: Iterable[Box], framework: Framework
+) -> Iterator[Box]:
+    """As `move`, for tiles so large that there is room for only one."""
+    for box in boxes:
+        target[box] = source.lazy[box].read(framework=framework)
+        yield box
+
+
+def move_checked(source: zj.Array, target: zj.Array, boxes: Iterable[Box]) -> Iterator[Box]:
+    """As `move_singly`, but raises ValuesChanged unless each tile reads back bit for bit."""
+    for box in boxes:
+        values = source.lazy[box].read(framework="numpy")
+        try:
+            target[box] = values
+        except (zj.ArgumentError, zj.UnsupportedError) as error:
+            raise ValuesChanged(str(error)) from error
+        stored = target.lazy[box].read(framework="numpy")
+        if values.dtype.kind not in "OT":
+            values, stored = (one.reshape(-1).view(np.uint8) for one in (values, stored))
+        if not np.array_equal(values, stored):
+            raise ValuesChanged("they change the values")
+        del values, stored
+        yield box
