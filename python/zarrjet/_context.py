@@ -122,7 +122,7 @@ class Context:
         self._process = os.getpid()
         with _registry.lock:
             _registry.live.add(self)
-        if problem := self._native.nvcomp_problem:
+        if (problem := self._native.nvcomp_problem) and decoder != "host":
             warn_once(
                 "nvcomp",
                 f"zarrjet cannot load nvCOMP, so it decodes on the CPU: {problem}. Install "

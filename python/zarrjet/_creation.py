@@ -103,7 +103,9 @@ class Blueprint:
     ) -> Self:
         device = context._native.device
         if data is not None and (shape is None or dtype is None):
-            data_shape, data_type = shape_and_type(data, dtype)
+            data_shape, data_type = shape_and_type(
+                data, None if dtype is None else _spec.data_type(dtype)[1]
+            )
             shape = data_shape if shape is None else shape
             dtype = data_type if dtype is None else dtype
         if shape is None or dtype is None:

@@ -72,8 +72,8 @@ def source_of(
     return source
 
 
-def shape_and_type(value: Any, dtype: Any) -> tuple[Shape, Any]:
-    """Of data for a new array. `dtype`, if there is one, tells records from rows."""
+def shape_and_type(value: Any, wanted: Element | None) -> tuple[Shape, Any]:
+    """Of data for a new array. The type that is `wanted` tells records from rows."""
     if (view := _as_view(value)) is not None:
         element = view._reader.element
         return view.shape, bytes if element.name == "object" else _type_of(element)
@@ -85,9 +85,9 @@ def shape_and_type(value: Any, dtype: Any) -> tuple[Shape, Any]:
     if hasattr(value, "__dlpack__"):
         memory = inspect_memory(value, _native.CPU, None)
         return memory.shape, memory.dtype
-    is_record = isinstance(dtype, list) or getattr(dtype, "names", None)
+    record = wanted.dtype if wanted and wanted.dlpack_type is None and wanted.dtype.names else None
     with _converting("an array"):
-        array = np.asarray(value, dtype if is_record else None)
+        array = np.asarray(value, record)
     return array.shape, array.dtype
 
 

@@ -129,9 +129,12 @@ def fill(value: Any, element: Element, descriptor: Any, zarr_format: int) -> Any
     if is_zero and element.dlpack_type is None and element.dtype.kind not in "mM":
         return None  # zarr-python's users write 0 for the empty value of any type
     try:
-        return _fill(to_numpy(value), element, descriptor, zarr_format)
+        spelt = _fill(to_numpy(value), element, descriptor, zarr_format)
     except (TypeError, ValueError, OverflowError) as error:
         raise ArgumentError(f"{element.name} cannot hold fill_value={value!r}: {error}") from error
+    if spelt == "none" and zarr_format == 2:  # which is how zj_create spells null
+        raise UnsupportedError(f"a Zarr v2 array cannot be created with fill_value={value!r}")
+    return spelt
 
 
 def _fill(value: Any, element: Element, descriptor: Any, zarr_format: int) -> Any:
@@ -144,6 +147,8 @@ def _fill(value: Any, element: Element, descriptor: Any, zarr_format: int) -> An
         value.item() if isinstance(value, np.number) and scalar.dtype.kind in "iu" else value
     )
     match element.dtype.kind:
+        case "i" | "u" if scalar != value:
+            raise ValueError("it is not a whole number")
         case "f":
             return _float(scalar, zarr_format)
         case "c":

@@ -193,6 +193,31 @@ TEST_F(Api, ARequestOutlivesItsViewAndItsContext) {
   zj_request_free(request);
 }
 
+TEST_F(Api, AWriteConvertsItsSourceAndNeedsAWritableArray) {
+  const std::array<double, 4> row{1.5, -2, 1e9, 4};
+  const std::array<std::int64_t, 2> strides{0, sizeof(double)};
+  zj_source source{.struct_size = sizeof(source),
+                   .data = row.data(),
+                   .device = ZJ_DEVICE_CPU,
+                   .strides = strides.data(),
+                   .kind = ZJ_KIND_FLOAT,
+                   .size = sizeof(double)};
+  EXPECT_EQ(zj_write(context, whole, &source, &error), ZJ_ERROR_READ_ONLY);
+
+  const zj_open_options writing{.struct_size = sizeof(writing), .writable = 1};
+  zj_node_free(std::exchange(array, nullptr));
+  ASSERT_EQ(zj_open(path.c_str(), &writing, &array, &error), ZJ_OK) << error.message;
+  zj_view* target = nullptr;
+  ASSERT_EQ(zj_view_select(array, nullptr, 0, &target, &error), ZJ_OK);
+  EXPECT_EQ(zj_write(context, target, &source, &error), ZJ_OK) << error.message;
+  source.size = 3;
+  EXPECT_NE(zj_write(context, target, &source, &error), ZJ_OK);
+  source.size = 0;
+  source.data = nullptr;
+  EXPECT_EQ(zj_write(context, target, &source, &error), ZJ_ERROR_INVALID_ARGUMENT);
+  EXPECT_EQ(take(target), (Values{1, -2, 32767, 4, 1, -2, 32767, 4, 1, -2, 32767, 4}));
+}
+
 TEST_F(Api, AClosedContextRefusesReadsAndKeepsItsCounters) {
   ASSERT_EQ(zj_read(context, whole, &destination, &error), ZJ_OK);
   EXPECT_EQ(zj_context_close(context, &error), ZJ_OK);

@@ -34,12 +34,12 @@ def make_case(path, seed, *, large, dtype=None, shape=None):
     dtype = np.dtype(dtype or pick(rng, DTYPES))
     if shape is None:
         elements = rng.integers(150_000, 1_000_000) // dtype.itemsize if large else 60
-        chunks = _shape_of_about(rng, elements, rng.integers(1, 5))
+        chunks = shape_of_about(rng, elements, rng.integers(1, 5))
         growth = (6 if large else 40) ** (1 / len(chunks))
         shape = tuple(max(1, round(edge * rng.uniform(0.8, growth))) for edge in chunks)
     else:
         chunks = tuple(int(rng.integers(extent // 3, extent + 2)) or 1 for extent in shape)
-    layout = pick(rng, [_v2_layout, _v3_layout, _v3_layout])(rng, dtype, chunks)
+    layout = pick(rng, [v2_layout, v3_layout, v3_layout])(rng, dtype, chunks)
     fill = sample((1,), dtype, seed)[0] if dtype.kind in "biu" else pick(rng, [0, 1.5, np.nan])
 
     with warnings.catch_warnings(action="ignore"):
@@ -53,7 +53,7 @@ def make_case(path, seed, *, large, dtype=None, shape=None):
         return Case(path, np.asarray(array[...]), f"seed {seed}: {array.metadata.to_dict()}")
 
 
-def _shape_of_about(rng, elements, ndim):
+def shape_of_about(rng, elements, ndim):
     return tuple(max(1, round(elements**share)) for share in rng.dirichlet([3] * ndim))
 
 
@@ -66,7 +66,7 @@ def _blosc_options(rng):
     }
 
 
-def _v2_layout(rng, dtype, chunks):
+def v2_layout(rng, dtype, chunks):
     blosc = numcodecs.Blosc(shuffle=pick(rng, [-1, 0, 1, 2]), **_blosc_options(rng))
     others = [numcodecs.Zstd(1), numcodecs.LZ4(), numcodecs.Zlib(1), numcodecs.GZip(1), None]
     return {
@@ -80,7 +80,7 @@ def _v2_layout(rng, dtype, chunks):
     }
 
 
-def _v3_layout(rng, dtype, chunks):
+def v3_layout(rng, dtype, chunks):
     def transpose():
         order = rng.permutation(len(chunks)).tolist()
         return pick(rng, [[], [codecs.TransposeCodec(order=order)]])
