@@ -217,7 +217,7 @@ def test_the_gpu_cache_must_be_fast_and_spare_the_store(gb_s, bytes_read, met):
 def test_an_adapter_misses_its_target_if_zarrjet_did_not_decode(root, monkeypatch, falls_back):
     monkeypatch.setattr(time, "perf_counter", itertools.count().__next__)
     if falls_back:
-        monkeypatch.setattr("zarrjet.zarr._read.LocalStore", None)
+        monkeypatch.setattr("zarrjet.zarr._call.LocalStore", None)
     with zj.Context("cpu") as context:
         check = bench.check_adapter(context, "zarr", root, CASES["weather"].store)
     assert (check.correct, check.figures["ratio"], check.met) == (True, 1, not falls_back)
@@ -251,6 +251,56 @@ def test_the_soak_notices_leaks(root, monkeypatch):
         memory, descriptors = bench.check_soak(context, root, CASES["crops"], batches=20)
     assert (memory.met, descriptors.met) == (False, False)
     assert descriptors.figures["late"] - descriptors.figures["early"] >= 18
+
+
+def test_the_write_sections_report_every_case(run, device):
+    written = run(f"--json --device {device} --sections write")
+    assert written.returncode == 0, written.stderr
+    assert [check["name"].split()[0] for check in checks_of(written)] == [
+        "weather",
+        "ocean",
+        "zstd",
+    ]
+    for figures in (check["figures"] for check in checks_of(written)):
+        assert 0.9 < figures["bytes_written"] / figures["stored_bytes"] <= 1
+        assert figures["speedup"] == figures["tensorstore_ms"] / figures["ms"]
+
+    tried = run(f"--json --device {device} --sections codecs --cases crops --runs 1")
+    assert tried.returncode == 0, tried.stderr
+    ratios = {check["name"]: check["figures"]["ratio"] for check in checks_of(tried)}
+    assert len(ratios) == len(bench.candidates())
+    assert (
+        1
+        < ratios["crops, blosc-lz4, shuffle, 128 KiB"]
+        < ratios["crops, blosc-zstd, shuffle, 128 KiB"]
+    )
+
+
+@pytest.mark.parametrize("section", ["write", "codecs"])
+def test_one_wrongly_written_bit_fails_the_run(run, monkeypatch, section):
+    def write(array, key, values):
+        values = values.copy()
+        flip_last_bit(values)
+        array.write(key, values)
+
+    monkeypatch.setattr(zj.Array, "__setitem__", write)
+    monkeypatch.setattr(bench.codecs, "candidates", lambda: [bench.Candidate("zstd")])
+    result = run(f"--cases weather --sections {section}")
+    assert (result.returncode, result.stdout.count("WRONG VALUES")) == (1, 1)
+
+
+def test_a_larger_store_misses_the_target_wherever_it_is_written(root, monkeypatch):
+    sizes = iter([1000, 1101])
+    monkeypatch.setattr(bench.writes, "stored_bytes", lambda _: next(sizes))
+    monkeypatch.setattr(bench.writes, "_SHARED_MEMORY", root / "absent")
+    before, store = sorted(root.iterdir()), CASES["ocean"].store
+    with zj.Context("cpu") as context:
+        check = bench.check_write(context, root, store, runs=1)
+        with pytest.raises(FileExistsError, match="in the way"):
+            bench.time_zarrjet_write(context, root, store, np.zeros(store.shape))
+    assert (check.correct, check.met) == (True, False)
+    assert f"in {root} (" in check.measured
+    assert sorted(root.iterdir()) == before
 
 
 def test_all_three_feeds_train_to_the_same_losses(run, device):

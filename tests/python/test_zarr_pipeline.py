@@ -333,10 +333,10 @@ def test_a_read_leaves_the_event_loop_free_and_can_be_cancelled(tmp_path, monkey
     started, resume = threading.Event(), threading.Event()
     open_array = zj.Context._open_array
 
-    def held(*arguments):
+    def held(*arguments, **options):
         started.set()
         resume.wait(10)
-        return open_array(*arguments)
+        return open_array(*arguments, **options)
 
     async def main():
         task = asyncio.create_task(array.async_array.getitem(...))

@@ -1,4 +1,4 @@
-"""A codec pipeline that reads zarr-python 3's arrays through zarrjet.
+"""A codec pipeline that reads and writes zarr-python 3's arrays through zarrjet.
 
     zarr.config.set({"codec_pipeline.path": "zarrjet.zarr.CodecPipeline"})
 

@@ -9,7 +9,7 @@ _chosen: dict[str, Context | None] = {}
 
 
 def use_context(context: Context) -> contextlib.AbstractContextManager[object]:
-    """Makes `context` serve the pipeline's reads into memory on its device, for every thread.
+    """Makes `context` serve the pipeline's buffers on its device, for every thread.
 
     The choice holds from the call until the context closes or another takes its place. Used in a
     `with` statement, it ends with the block.

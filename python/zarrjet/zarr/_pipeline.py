@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import dataclasses
 import warnings
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Self
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING, Self, TypeVar
 
 from zarr.core.array import create_codec_pipeline
 from zarr.core.codec_pipeline import BatchedCodecPipeline
@@ -14,9 +15,11 @@ from zarr.storage import StorePath
 
 from zarrjet._arguments import warn_once
 from zarrjet.errors import ArgumentError, CorruptChunkError, FallbackWarning
-from zarrjet.zarr._read import Entry, Read, is_on_gpu
+from zarrjet.zarr._call import Entry, is_on_gpu
+from zarrjet.zarr._read import Read
 from zarrjet.zarr._source import Source
-from zarrjet.zarr._stats import Fallback, tally
+from zarrjet.zarr._stats import Fallback, reads, writes
+from zarrjet.zarr._write import Write
 
 if TYPE_CHECKING:
     from zarr.abc.codec import GetResult
@@ -24,10 +27,12 @@ if TYPE_CHECKING:
     from zarr.core.buffer import NDBuffer
     from zarr.core.metadata import ArrayMetadata
 
+T = TypeVar("T")
+
 
 @dataclasses.dataclass(frozen=True)
 class CodecPipeline(BatchedCodecPipeline):
-    """Reads local directories through zarrjet, and is the stock pipeline for everything else."""
+    """Reads and writes local directories through zarrjet. Else it is the stock pipeline."""
 
     # zarr-python's setting names a pipeline by its module.
     __module__ = "zarrjet.zarr"
@@ -50,55 +55,65 @@ class CodecPipeline(BatchedCodecPipeline):
         if not self._is_outermost(entries):
             return await super().read(entries, out, drop_axes)
         try:
-            present = await self._read_directly(entries, out, drop_axes)
+            call = Read(self._require_source(), entries, out.as_ndarray_like(), drop_axes)
+            present = await _run(call.run, call.cancel)
         except Fallback as raised:
             fallback = raised
         else:
             return tuple({"status": "present" if found else "missing"} for found in present)
-        return await self._fall_back(fallback, entries, out, drop_axes)
+        reads.count_fallback(fallback)
+        with _explained(fallback, out, "read", "decodes"):
+            return await super().read(entries, out, drop_axes)
 
     async def write(
         self, batch_info: Iterable[Entry], value: NDBuffer, drop_axes: tuple[int, ...] = ()
     ) -> None:
         entries = list(batch_info)
-        if self._is_outermost(entries):
-            tally.count_write()
-        await super().write(entries, value, drop_axes)
+        # The stock pipeline raises zarr-python's error for a read-only store.
+        if not self._is_outermost(entries) or entries[0][0].read_only:
+            return await super().write(entries, value, drop_axes)
+        try:
+            call = Write(self._require_source(), entries, value.as_ndarray_like(), drop_axes)
+            return await _run(call.run, call.cancel)
+        except Fallback as raised:
+            fallback = raised
+        writes.count_fallback(fallback)
+        with _explained(fallback, value, "write", "encodes"):
+            return await super().write(entries, value, drop_axes)
 
     @staticmethod
     def _is_outermost(entries: list[Entry]) -> bool:
         """False for the chunks inside a shard, whose read or write has been counted already."""
         return bool(entries) and isinstance(entries[0][0], StorePath)
 
-    async def _read_directly(
-        self, entries: list[Entry], out: NDBuffer, drop_axes: tuple[int, ...]
-    ) -> list[bool]:
+    def _require_source(self) -> Source:
         if self._source is None:
             raise Fallback("metadata", "the pipeline was made from codecs, without metadata")
-        read = Read(self._source, entries, out.as_ndarray_like(), drop_axes)
-        try:
-            return await asyncio.to_thread(read.run)
-        except asyncio.CancelledError:
-            read.cancel()
-            raise
+        return self._source
 
-    async def _fall_back(
-        self, fallback: Fallback, entries: list[Entry], out: NDBuffer, drop_axes: tuple[int, ...]
-    ) -> tuple[GetResult, ...]:
-        """Reads that failed come here too, so that callers catch the errors that they know."""
-        tally.count_fallback(fallback)
-        if fallback.reason != "error" and is_on_gpu(out.as_ndarray_like()):
-            warn_once(
-                f"zarr {fallback.reason}",
-                f"zarrjet leaves this read to zarr-python, which decodes on the CPU: {fallback}",
-            )
-        try:
-            results = await super().read(entries, out, drop_axes)
-        except Exception as error:
-            if fallback.reason == "error":
-                error.add_note(f"zarrjet: {fallback}")
-            raise
-        if isinstance(fallback.__cause__, CorruptChunkError):
-            message = f"zarr-python read data that zarrjet finds damaged: {fallback}"
-            warnings.warn(message, FallbackWarning, stacklevel=1)
-        return results
+
+async def _run(work: Callable[[], T], cancel: Callable[[], None]) -> T:
+    try:
+        return await asyncio.to_thread(work)
+    except asyncio.CancelledError:
+        cancel()
+        raise
+
+
+@contextlib.contextmanager
+def _explained(fallback: Fallback, buffer: NDBuffer, call: str, verb: str) -> Iterator[None]:
+    """Surrounds the stock pipeline, which repeats failed calls to raise the errors users know."""
+    if fallback.reason != "error" and is_on_gpu(buffer.as_ndarray_like()):
+        warn_once(
+            f"zarr {call} {fallback.reason}",
+            f"zarrjet leaves this {call} to zarr-python, which {verb} on the CPU: {fallback}",
+        )
+    try:
+        yield
+    except Exception as error:
+        if fallback.reason == "error":
+            error.add_note(f"zarrjet: {fallback}")
+        raise
+    if isinstance(fallback.__cause__, CorruptChunkError):
+        message = f"zarr-python read data that zarrjet finds damaged: {fallback}"
+        warnings.warn(message, FallbackWarning, stacklevel=1)

@@ -1,7 +1,7 @@
 """Opens the zarrjet array that matches zarr-python's metadata in memory."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -16,6 +16,9 @@ from zarrjet.zarr._stats import Fallback, Reason
 
 # Bools, numbers, dates and durations. zarr-python warns whenever it serialises most other types.
 _KINDS = "biufcmM"
+
+#: By axis: the index of the chunk in which the array ends, and the length that it has there.
+Ends = Mapping[int, tuple[int, int]]
 
 
 class Opened(NamedTuple):
@@ -59,21 +62,36 @@ class Source:
     def open(self, context: Context, directory: str, parts: Sequence[Part]) -> Opened:
         """An array that holds the chunks of `parts`. Threads that race here each get a fit one."""
         last = self._opened
-        grid = grow_grid(
+        grid = self._grid_for(parts, last)
+        if last and (last.array.context, last.grid, last.directory) == (context, grid, directory):
+            return last
+        array = self._open(context, directory, self._document(grid, {}), writable=False)
+        self._opened = opened = Opened(array, grid, directory)
+        return opened
+
+    def open_for_writing(
+        self, context: Context, directory: str, parts: Sequence[Part], ends: Ends
+    ) -> Opened:
+        """Likewise. With `ends`, writing all of a damaged last chunk replaces it."""
+        grid = self._grid_for(parts, None)
+        array = self._open(context, directory, self._document(grid, ends), writable=True)
+        return Opened(array, grid, directory)
+
+    def _grid_for(self, parts: Sequence[Part], last: Opened | None) -> Grid:
+        return grow_grid(
             last.grid if last else self._first_grid(),
             [part.position for part in parts],
             [part.shape for part in parts],
         )
-        if last and (last.array.context, last.grid, last.directory) == (context, grid, directory):
-            return last
+
+    def _open(self, context: Context, directory: str, document: str, *, writable: bool) -> Array:
         try:
-            array = context._open_array(directory, self._document(grid))
+            return context._open_array(directory, document, writable=writable)
         except (MetadataError, UnsupportedError) as error:
             reason: Reason = "codec" if "the codec " in str(error) else "metadata"
-            self._refusal = reason, str(error)
+            if not writable:  # what cannot be written may yet be read
+                self._refusal = reason, str(error)
             raise Fallback(reason, str(error)) from None
-        self._opened = opened = Opened(array, grid, directory)
-        return opened
 
     @cached_property
     def _objection(self) -> tuple[Reason, str] | None:
@@ -100,11 +118,13 @@ class Source:
         varying = hasattr(grid, "chunk_shapes")
         return make_grid(metadata.shape, grid.chunk_shapes if varying else grid.chunk_shape)
 
-    def _document(self, grid: Grid) -> str:
+    def _document(self, grid: Grid, ends: Ends) -> str:
         metadata = self._metadata
         document = metadata.to_dict()
         document.pop("attributes", None)
         document["shape"] = [axis.offset(axis.count) for axis in grid]
+        for k, (index, stop) in ends.items():
+            document["shape"][k] = grid[k].offset(index) + stop
         if metadata.zarr_format == 3 and document["chunk_grid"]["name"] == "rectilinear":
             document["chunk_grid"]["configuration"]["chunk_shapes"] = [axis.edges for axis in grid]
         if metadata.fill_value is None:  # zarr-python's default for dates is NaT, not zero
@@ -113,7 +133,7 @@ class Source:
         try:
             return json.dumps(document)
         except TypeError as error:
-            raise MetadataError(f"the metadata is not JSON: {error}") from error
+            raise Fallback("metadata", f"the metadata is not JSON: {error}") from None
 
 
 def _with_nested(codecs: Iterable[object]) -> Iterator[object]:

@@ -8,11 +8,13 @@ from typing import Any, Literal
 from zarrjet import _native
 from zarrjet._context import Context, shared_context
 
-Reason = Literal["store", "codec", "data_type", "metadata", "buffer", "selection", "error"]
+Reason = Literal[
+    "store", "codec", "data_type", "metadata", "buffer", "selection", "config", "error"
+]
 
 
 class Fallback(Exception):
-    """The stock pipeline must do this read. It never reaches the caller."""
+    """The stock pipeline must do this read or write. It never reaches the caller."""
 
     def __init__(self, reason: Reason, detail: str) -> None:
         super().__init__(detail)
@@ -20,52 +22,66 @@ class Fallback(Exception):
 
 
 class Tally:
-    """The counts of this process."""
+    """The counts of this process for reads, or for writes."""
 
     def __init__(self) -> None:
         self.reset()
+        os.register_at_fork(after_in_child=self.reset)
 
     def reset(self) -> None:
         self._lock = threading.Lock()
-        self._handled = self._writes = 0
+        self._handled = 0
         self._fallbacks: Counter[str] = Counter()
         self._causes: dict[str, str] = {}
-        self._contexts: set[Context] = set()
-        # The final counters of contexts that have closed, which need not be kept.
-        self._retired: dict[str, int] = {}
 
-    def count_read(self, context: Context) -> None:
+    def count(self, context: Context) -> None:
+        _contexts.add(context)
         with self._lock:
             self._handled += 1
-            if context not in self._contexts:
-                for closed in [known for known in self._contexts if known.closed]:
-                    _accumulate(self._retired, closed.stats())
-                    self._contexts.remove(closed)
-                self._contexts.add(context)
 
     def count_fallback(self, fallback: Fallback) -> None:
         with self._lock:
             self._fallbacks[fallback.reason] += 1
             self._causes[fallback.reason] = str(fallback)
 
-    def count_write(self) -> None:
+    def report(self, noun: str, prefix: str) -> dict[str, Any]:
         with self._lock:
-            self._writes += 1
+            return {
+                f"{noun}_handled": self._handled,
+                f"{noun}_fallen_back": self._fallbacks.total(),
+                f"{prefix}fallbacks": dict(self._fallbacks),
+                f"{prefix}fallback_causes": dict(self._causes),
+            }
 
-    def report(self) -> dict[str, Any]:
+
+class _Contexts:
+    """Those that have served the pipeline in this process."""
+
+    def __init__(self) -> None:
+        self.reset()
+        os.register_at_fork(after_in_child=self.reset)
+
+    def reset(self) -> None:
+        self._lock = threading.Lock()
+        self._known: set[Context] = set()
+        # The final counters of contexts that have closed, which need not be kept.
+        self._retired: dict[str, int] = {}
+
+    def add(self, context: Context) -> None:
+        with self._lock:
+            if context not in self._known:
+                for closed in [known for known in self._known if known.closed]:
+                    _accumulate(self._retired, closed.stats())
+                    self._known.remove(closed)
+                self._known.add(context)
+
+    def report(self) -> dict[str, int]:
         counters = dict.fromkeys(shared_context(_native.CPU).stats(), 0)
         with self._lock:
             _accumulate(counters, self._retired)
-            for context in self._contexts:
+            for context in self._known:
                 _accumulate(counters, context.stats())
-            return {
-                **counters,
-                "reads_handled": self._handled,
-                "reads_fallen_back": self._fallbacks.total(),
-                "writes_fallen_back": self._writes,
-                "fallbacks": dict(self._fallbacks),
-                "fallback_causes": dict(self._causes),
-            }
+        return counters
 
 
 def _accumulate(total: dict[str, int], counters: dict[str, int]) -> None:
@@ -74,8 +90,7 @@ def _accumulate(total: dict[str, int], counters: dict[str, int]) -> None:
         total[name] = max(before, value) if name.startswith("peak_") else before + value
 
 
-tally = Tally()
-os.register_at_fork(after_in_child=tally.reset)
+reads, writes, _contexts = Tally(), Tally(), _Contexts()
 
 
 def stats() -> dict[str, Any]:
@@ -84,9 +99,9 @@ def stats() -> dict[str, Any]:
     It holds the counters of `Context.stats`, summed over the contexts that have served the
     pipeline (peaks are the largest), and:
 
-    - `reads_handled`: the selections that zarrjet read.
+    - `reads_handled`, `writes_handled`: the selections that zarrjet read and wrote.
     - `reads_fallen_back`, `writes_fallen_back`: those that went to the stock pipeline.
-    - `fallbacks`: the reads among those, by reason.
-    - `fallback_causes`: for each reason, the latest cause in words.
+    - `fallbacks`, `write_fallbacks`: those reads and those writes, by reason.
+    - `fallback_causes`, `write_fallback_causes`: for each reason, the latest cause in words.
     """
-    return tally.report()
+    return _contexts.report() | reads.report("reads", "") | writes.report("writes", "write_")

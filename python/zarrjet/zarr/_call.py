@@ -1,0 +1,85 @@
+"""What one call of the pipeline's `read` or `write` needs in order to be one zarrjet request."""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from zarr.storage import LocalStore, StorePath
+
+from zarrjet import _native
+from zarrjet._future import Future
+from zarrjet._indexing import outer_view, point_view
+from zarrjet.zarr._selection import Part, rebuild_outer, rebuild_points, selects_points
+from zarrjet.zarr._source import Opened, Source
+from zarrjet.zarr._stats import Fallback
+
+# A chunk's StorePath and ArraySpec, the selections of the chunk and of the buffer, and whether the
+# whole chunk is selected.
+Entry = tuple[Any, Any, Any, Any, bool]
+
+
+def is_on_gpu(buffer: object) -> bool:
+    return isinstance(buffer, getattr(sys.modules.get("cupy"), "ndarray", ()))
+
+
+class Call:
+    """Made on the thread that zarr-python calls on, and run on another. Both may raise Fallback."""
+
+    def __init__(
+        self, source: Source, entries: Sequence[Entry], buffer: Any, drop_axes: tuple[int, ...]
+    ) -> None:
+        self._root = _root_of([entry[0] for entry in entries])
+        source.check()
+        self._source = source
+        self._entries = entries
+        self._paths = [entry[0].path for entry in entries]
+        self._buffer = buffer
+        self._drop_axes = drop_axes
+        self._future: Future | None = None
+        self._cancelled = False
+        self._device, self._stream = _native.CPU, None
+        if is_on_gpu(buffer):
+            # CuPy's pool may have handed out memory that this thread's stream is still using.
+            self._device = buffer.device.id
+            self._stream = sys.modules["cupy"].cuda.get_current_stream(self._device)
+        elif type(buffer) not in (np.ndarray, np.memmap):
+            raise Fallback("buffer", f"the buffer holds a {type(buffer).__name__}")
+
+    def cancel(self) -> None:
+        """Asks the request to stop, from any thread."""
+        self._cancelled = True
+        if self._future is not None:
+            self._future.cancel()
+
+    def _adopt(self, future: Future) -> Future:
+        self._future = future
+        if self._cancelled:
+            future.cancel()
+        return future
+
+    def _locate(self) -> tuple[str, list[Part]]:
+        """The array's directory, and the part that each entry selects."""
+        prefix, positions = self._source.locate(self._paths)
+        parts = [
+            Part(position, spec.shape, source, target)
+            for position, (_, spec, source, target, _) in zip(positions, self._entries, strict=True)
+        ]
+        return str(self._root / prefix), parts
+
+    def _select(self, opened: Opened, parts: list[Part], shape: tuple[int, ...]) -> _native.View:
+        node, grid = opened.array._native, opened.grid
+        if selects_points(parts):
+            return point_view(node, rebuild_points(parts, grid, shape))
+        return outer_view(node, rebuild_outer(parts, grid, shape, self._drop_axes))
+
+
+def _root_of(getters: list[Any]) -> Path:
+    """The directory that holds every chunk. A subclass may keep or change the bytes in any way."""
+    store = getattr(getters[0], "store", getters[0])
+    if type(store) is not LocalStore:
+        raise Fallback("store", f"the store is a {type(store).__name__}, not a plain LocalStore")
+    if not all(type(getter) is StorePath and getter.store is store for getter in getters):
+        raise Fallback("store", "the chunks are not all at plain paths of one store")
+    return store.root.absolute()
