@@ -35,6 +35,8 @@ struct zj_view {
 
 namespace zj {
 
+zj_node* make_handle(Node node);
+
 /// Reports the exception being handled.
 zj_status report(zj_error* error) noexcept;
 
