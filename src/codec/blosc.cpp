@@ -12,10 +12,6 @@
 namespace zj {
 namespace {
 
-// The size of a stream where the configuration leaves it open. A GPU decodes many short streams
-// faster than the long ones that c-blosc would choose.
-constexpr std::uint32_t kStreamSize = 64 * kKiB;
-
 struct Settings {
   std::string cname;
   Compression compression;
@@ -85,10 +81,10 @@ class Blosc final : public CompressingCodec {
   Encoded encode(ConstBytes decoded, ShapeView) const override {
     check_size(decoded.size());
     const auto& [cname, how] = settings_.get();
-    // Where c-blosc splits blocks it multiplies this size by the type size, so it is that of a
-    // stream either way. A bit shuffle needs a multiple of 8 elements.
+    // Where c-blosc splits blocks it multiplies this size by the type size.
     const std::uint32_t block_size =
-        how.block_size != 0 ? how.block_size : kStreamSize - (kStreamSize % (8 * how.typesize));
+        how.block_size != 0 ? how.block_size
+                            : default_block_size(how) / (splits(how) ? how.typesize : 1);
     Encoded encoded = Encoded::allocate(decoded.size() + BLOSC_MAX_OVERHEAD);
     const int size = blosc_compress_ctx(how.level, static_cast<int>(how.shuffle), how.typesize,
                                         decoded.size(), decoded.data(), encoded.owner.get(),

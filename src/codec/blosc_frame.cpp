@@ -85,6 +85,11 @@ BloscHeader parse_blosc_header(ConstBytes start, std::uint64_t chunk_size) {
   return header;
 }
 
+std::uint32_t default_block_size(const Compression& compression) {
+  const std::uint32_t size = splits(compression) ? 16 * kKiB * compression.typesize : 32 * kKiB;
+  return size - (size % (8 * compression.typesize));  // as a bit shuffle needs
+}
+
 BloscHeader make_blosc_header(const Compression& compression, std::uint32_t decoded_size,
                               std::uint32_t default_block_size) {
   const std::uint32_t typesize =
@@ -98,10 +103,7 @@ BloscHeader make_blosc_header(const Compression& compression, std::uint32_t deco
   unsigned flags = static_cast<unsigned>(compression.codec) << kCodecShift;
   if (compression.shuffle == Shuffle::byte) flags |= kByteShuffle;
   if (compression.shuffle == Shuffle::bit) flags |= kBitShuffle;
-  if (compression.codec == StreamCodec::zstd || typesize > kMaxSplits ||
-      elements < kLeastSplitElements) {
-    flags |= kDoNotSplit;
-  }
+  if (!splits(compression) || elements < kLeastSplitElements) flags |= kDoNotSplit;
   // Each of Blosc's compressors is at version 1 of its format.
   return {.codec_version = 1,
           .flags = static_cast<std::uint8_t>(flags),

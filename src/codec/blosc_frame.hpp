@@ -37,6 +37,15 @@ struct BloscHeader {
 /// beginning.
 BloscHeader parse_blosc_header(ConstBytes start, std::uint64_t chunk_size);
 
+/// Whether blocks, unless they are tiny, are split into one stream for each byte of an element.
+inline bool splits(const Compression& compression) {
+  return compression.codec != StreamCodec::zstd && compression.typesize <= kMaxSplits;
+}
+
+/// The block size where the configuration leaves it open. A GPU encodes and decodes many short
+/// streams faster than the long ones that c-blosc would choose, and they compress about as well.
+std::uint32_t default_block_size(const Compression& compression);
+
 /// The header, but for `stored_size`, of a chunk of `decoded_size` bytes that is not memcpyed.
 /// Blocks are split as c-blosc would (so not for zstd). `block_size` is the configured one or else
 /// `default_block_size`, made valid: at least 128 bytes, at most the chunk, a multiple of the type

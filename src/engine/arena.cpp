@@ -44,6 +44,13 @@ void Gauge::add(std::uint64_t size) {
   }
 }
 
+void Arena::Lease::shrink(std::size_t size) {
+  size = round_up(std::max<std::size_t>(size, 1), kAlignment);
+  if (size >= bytes_.size()) return;
+  arena_->release(bytes_.subspan(size), true);
+  bytes_ = bytes_.first(size);
+}
+
 Arena::Arena(std::size_t budget, std::function<Allocation(std::size_t)> allocate, Gauge& gauge,
              std::function<void()> released)
     : budget_(budget / kAlignment * kAlignment),
@@ -89,7 +96,7 @@ std::optional<Bytes> Arena::find(std::size_t exact_size) {
 }
 
 bool Arena::grow(std::size_t size) {
-  std::size_t wanted = std::clamp(std::max(2 * size, 3 * held_), kLeastSegment, kLargestStep);
+  std::size_t wanted = std::max(2 * size, std::clamp(3 * held_, kLeastSegment, kLargestStep));
   if (held_ + size > budget_) {
     if (leased_ > 0) return false;
     drop_segments();

@@ -57,6 +57,8 @@ class Arena {
     }
     /// Ends a lease that was never used, without the news that memory was freed.
     void undo() { std::exchange(arena_, nullptr)->release(bytes_, false); }
+    /// Gives back all but the first `size` bytes.
+    void shrink(std::size_t size);
     [[nodiscard]] std::uint8_t* data() const { return bytes_.data(); }
 
    private:

@@ -10,6 +10,7 @@ namespace {
 
 /// Enough requests in flight to fill a disk's or a file server's queue.
 constexpr std::size_t kBlockingThreads = 32;
+constexpr std::chrono::nanoseconds kLongestRest = std::chrono::milliseconds(10);
 
 }  // namespace
 
@@ -57,9 +58,22 @@ std::shared_ptr<Request> Engine::submit(std::shared_ptr<const View> view,
     const std::uint64_t id = pass->id;
     scheduler_.lend(id, [&] { start_pass(std::move(pass)); });
   } else {
+    pace(request);
     start_pass(std::move(pass));
   }
   return request;
+}
+
+// A caller that has not yet taken its last result is reading ahead, and is about to use another.
+// Its first moments decide whether the GPU runs dry, so they are not shared with this read.
+void Engine::pace(const std::shared_ptr<Request>& request) {
+  const auto now = std::chrono::steady_clock::now();
+  std::unique_lock lock(mutex_);
+  const auto last = std::exchange(last_, request).lock();
+  const auto step = now - std::exchange(last_time_, now);
+  const bool ahead = running_.size() == 1 && last && last->awaits_caller();
+  lock.unlock();
+  if (ahead) scheduler_.rest_until(now + std::min(step / 5, kLongestRest));
 }
 
 // NOLINTBEGIN(misc-no-recursion): a second pass never starts a third

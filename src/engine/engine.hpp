@@ -63,6 +63,7 @@ class Engine {
   void close();
 
  private:
+  void pace(const std::shared_ptr<Request>& request);
   void start_pass(std::unique_ptr<Pass> pass) noexcept;
   void end_pass(std::unique_ptr<Pass> pass) noexcept;
 
@@ -71,6 +72,9 @@ class Engine {
   std::map<std::uint64_t, std::shared_ptr<Request>> running_;
   std::uint64_t next_id_ = 0;
   bool closed_ = false;
+  /// The last read that its caller did not wait for, and when it came.
+  std::weak_ptr<Request> last_;
+  std::chrono::steady_clock::time_point last_time_;
 
   // The threads of each may call the ones above it, so they are destroyed from the bottom up.
   Scheduler scheduler_;

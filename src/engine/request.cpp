@@ -54,6 +54,11 @@ void Request::result() const {
   if (error_) throw Error(*error_);
 }
 
+bool Request::awaits_caller() const {
+  const std::scoped_lock lock(mutex_);
+  return ended_ && !reported_;
+}
+
 bool Request::unreported() const {
   const std::scoped_lock lock(mutex_);
   return error_ && error_->code() != ErrorCode::cancelled && !reported_;

@@ -52,6 +52,8 @@ class Request {
   void result() const;
   /// Whether it has an error, other than a cancellation, that `result` has not thrown.
   [[nodiscard]] bool unreported() const;
+  /// Whether it has ended, and `result` has not been called.
+  [[nodiscard]] bool awaits_caller() const;
 
  private:
   std::shared_ptr<const View> view_;

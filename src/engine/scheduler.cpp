@@ -146,8 +146,16 @@ void Scheduler::purge() {
 
 std::shared_ptr<void> Scheduler::hurry() {
   const std::scoped_lock lock(mutex_);
+  rest_end_.reset();
   if (waiting_++ == 0 && has_work()) wake_.notify_one();
   return {&waiting_, [](std::atomic<std::size_t>* waiting) { --*waiting; }};
+}
+
+void Scheduler::rest_until(std::chrono::steady_clock::time_point end) {
+  const std::scoped_lock lock(mutex_);
+  if (rest_end_ || hurried()) return;
+  rest_end_ = end;
+  wake_.notify_one();  // to watch the time
 }
 
 void Scheduler::work() {
@@ -168,6 +176,9 @@ void Scheduler::work() {
       --busy_;
     } else if (stopping_) {
       return;
+    } else if (const auto end = rest_end_) {
+      if (wake_.wait_until(lock, *end) == std::cv_status::timeout && rest_end_ == end)
+        rest_end_.reset();
     } else {
       wake_.wait(lock);
     }
@@ -202,7 +213,7 @@ std::optional<Scheduler::Choice> Scheduler::choose() {
   return std::nullopt;
 }
 
-bool Scheduler::may_start() const { return hurried() || 2 * busy_ < thread_count_; }
+bool Scheduler::may_start() const { return hurried() || (!rest_end_ && 2 * busy_ < thread_count_); }
 
 bool Scheduler::has_work() { return may_start() && (!tasks_.empty() || can_drain() || choose()); }
 

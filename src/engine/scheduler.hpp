@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <condition_variable>
 #include <cstdint>
 #include <deque>
@@ -56,6 +57,8 @@ class Scheduler final : public Intake {
   /// Says that a caller is waiting, for as long as the result lives. While none is, half the
   /// workers rest: reading ahead must not take the core of the thread that keeps the GPU busy.
   [[nodiscard]] std::shared_ptr<void> hurry();
+  /// All the workers rest until then, or until a caller waits.
+  void rest_until(std::chrono::steady_clock::time_point end);
 
   /// Runs `task`, which must not throw: at once if this is one of our threads, or else soon on one.
   void dispatch(std::function<void()> task);
@@ -121,6 +124,7 @@ class Scheduler final : public Intake {
   std::size_t open_ = 0;
   std::size_t inner_ = 0;
   std::size_t busy_ = 0;
+  std::optional<std::chrono::steady_clock::time_point> rest_end_;
   std::atomic<std::size_t> waiting_ = 0;
   bool stopping_ = false;
   std::atomic<bool> any_refused_ = false;

@@ -14,6 +14,7 @@ inline constexpr std::uint32_t kRowThreads = 256;
 struct Bases {
   std::uint8_t* data;
   std::uint8_t* tables;
+  std::uint8_t* packed;
 };
 
 /// Copies the elements `first` to `first + count` of a region from the caller's memory to a chunk.
@@ -60,7 +61,7 @@ struct Shuffling {
   Shuffle shuffle;
 };
 
-/// Copies bytes to their place among those that will cross the bus.
+/// Copies data to its place among the packed bytes, which will cross the bus.
 struct Packing {
   std::uint64_t from;
   std::uint64_t to;
@@ -172,7 +173,7 @@ ZJ_HOST_DEVICE inline void run_row(const Shuffling& row, Bases bases, std::uint3
 }
 
 ZJ_HOST_DEVICE inline void run_row(const Packing& row, Bases bases, std::uint32_t thread) {
-  std::uint8_t* to = bases.data + row.to;
+  std::uint8_t* to = bases.packed + row.to;
   if (thread == 0 && row.length != 0) store_le(to - 4, row.length);
   for (std::uint32_t i = thread; i < row.size; i += kRowThreads) {
     to[i] = encoding::swapped_byte(bases.data, row.from + i, row.swap_unit);

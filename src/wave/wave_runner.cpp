@@ -14,6 +14,8 @@ constexpr std::uint64_t kWaveLoad = 64 * kMiB;
 constexpr std::uint64_t kTinyLoad = 2 * kMiB;
 /// At least this many waves fit in the budget, so that they overlap however small it is.
 constexpr std::size_t kLeastWaves = 4;
+/// From the cache the decoders set the pace, and more waves keep them busier.
+constexpr std::size_t kCachedWaves = 6;
 
 }  // namespace
 
@@ -92,8 +94,8 @@ void WaveRunner::seal(const Pass& pass, bool here) noexcept {
 bool WaveRunner::is_ready(const Queue& queue) const {
   if (idle_lanes_.empty()) return false;
   // A large read takes larger waves, so that the lanes hold enough of it to hide their latency.
-  // Uploads come at the pace of the bus, so their waves start at half the size of cached ones.
-  const std::size_t waves = queue.uploaded > 0 ? 2 * kLeastWaves : kLeastWaves;
+  // Uploads come at the pace of the bus, so their waves start smaller than cached ones.
+  const std::size_t waves = queue.uploaded > 0 ? 2 * kLeastWaves : kCachedWaves;
   const std::uint64_t load = std::max(kWaveLoad, queue.pass->request->size() / waves);
   return queue.sealed || (queue.hurried && queue.load >= load) ||
          queue.footprint >= work_.budget() / waves ||
@@ -110,12 +112,12 @@ WaveRunner::Flight WaveRunner::take(Queues::iterator found) {
   Queue& queue = found->second;
   Flight flight{.pass = queue.pass, .lane = idle_lanes_.back()};
   idle_lanes_.pop_back();
+  const std::size_t waves = queue.uploaded > 0 ? kLeastWaves : kCachedWaves;
   for (std::uint64_t footprint = 0, tables = 0; !queue.parcels.empty(); queue.parcels.pop_front()) {
     Parcel& parcel = queue.parcels.front();
     footprint += parcel.footprint;
     tables += parcel.table_size;
-    const bool full =
-        footprint > work_.budget() / kLeastWaves || tables > tables_.budget() / kLeastWaves;
+    const bool full = footprint > work_.budget() / waves || tables > tables_.budget() / kLeastWaves;
     if (full && !flight.parcels.empty()) break;
     queue.load -= parcel.load;
     queue.footprint -= parcel.footprint;

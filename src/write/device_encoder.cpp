@@ -7,6 +7,7 @@
 #include "base/error.hpp"
 #include "write/device_gather.hpp"
 #include "write/object_write.hpp"
+#include "write/parallel.hpp"
 
 namespace zj {
 namespace {
@@ -16,16 +17,15 @@ constexpr std::uint64_t kLargestStream = 16 * kMiB;
 /// The bytes that one row shuffles or packs.
 constexpr std::uint64_t kRowBytes = 32 * kKiB;
 constexpr std::uint64_t kStreamAlignment = 16;
-constexpr std::uint32_t kDefaultStreamSize = 64 * kKiB;
+/// Fewer stored bytes than this are not worth another thread.
+constexpr std::uint64_t kLeastDelivery = 8 * kMiB;
 /// Where a zstd frame says that it ends in a checksum.
 constexpr std::size_t kZstdDescriptor = 4;
 constexpr std::uint8_t kZstdHasChecksum = 0x04;
 
 /// Its blocks are whole groups of 8 elements, which also aligns every stream for the encoder.
 BloscHeader blosc_header(const Compression& compression, std::uint32_t size) {
-  const bool splits = compression.codec != StreamCodec::zstd && compression.typesize <= kMaxSplits;
-  BloscHeader header = make_blosc_header(compression, size,
-                                         kDefaultStreamSize * (splits ? compression.typesize : 1));
+  BloscHeader header = make_blosc_header(compression, size, default_block_size(compression));
   const std::uint32_t group = 8U * header.typesize;
   if (compression.level == 0 || size < group) return as_memcpyed(header);
   std::uint32_t block = header.block_size;
@@ -41,7 +41,9 @@ std::optional<DeviceFormat> device_format(const Assignment& assignment, const De
   const CodecChain& chain = *assignment.chain;
   const auto& layout = chain.layout();
   if (!layout || chain.rounds()) return std::nullopt;
-  DeviceFormat format{.layout = *layout, .stream_size = assignment.leaf_size};
+  DeviceFormat format{.layout = *layout,
+                      .rearranges = chain.swap_unit() > 1 || layout->shuffle > 1,
+                      .stream_size = assignment.leaf_size};
   if (layout->compressor == Compressor::none) return format;
   format.compression = chain.compression();
   StreamCodec codec = StreamCodec::gzip;
@@ -49,6 +51,7 @@ std::optional<DeviceFormat> device_format(const Assignment& assignment, const De
   if (layout->compressor == Compressor::lz4) codec = StreamCodec::lz4;
   if (layout->compressor == Compressor::blosc && layout->shuffle == 1) {
     codec = format.compression.codec;
+    format.rearranges |= format.compression.shuffle != Shuffle::none;
     const auto header = blosc_header(format.compression, assignment.leaf_size);
     format.stream_size = header.block_size / header.stream_count(header.block_size);
     if (header.block_size > kLargestStream) return std::nullopt;
@@ -59,13 +62,20 @@ std::optional<DeviceFormat> device_format(const Assignment& assignment, const De
   return able ? std::optional(format) : std::nullopt;
 }
 
+std::uint64_t footprint(const DeviceFormat& format, const Device& device, std::uint64_t size) {
+  const std::uint64_t elements = (format.rearranges ? 2 : 1) * size;
+  if (!format.codec) return elements + size;
+  const std::uint64_t largest = std::max<std::uint64_t>(format.stream_size, 1);
+  const StreamLoad load{.count = ceil_div(size, largest), .largest = largest, .total = size};
+  const EncodeNeeds needs = device.encode_needs(*format.codec, load);
+  return elements + (load.count * needs.output_size) + std::max(size, needs.scratch_size);
+}
+
 DeviceEncoder::DeviceEncoder(const Assignment& assignment, const DeviceFormat& format,
-                             const LeafGroup& group, const Device& device, Workspace& workspace)
-    : assignment_(assignment), format_(format), group_(group), workspace_(workspace) {
+                             const LeafGroup& group, DevicePool& pool, Workspace& workspace)
+    : assignment_(assignment), format_(format), group_(group), pool_(pool), workspace_(workspace) {
   const bool blosc = format.layout.compressor == Compressor::blosc;
-  const bool changes = assignment.chain->swap_unit() > 1 || format.layout.shuffle > 1 ||
-                       (blosc && format.compression.shuffle != Shuffle::none);
-  const std::uint64_t prepared = changes ? workspace.take(group.size) : 0;
+  const std::uint64_t prepared = format.rearranges ? workspace.take(group.size) : 0;
   for (const LeafWrite& leaf : group.leaves) {
     Chunk& chunk = chunks_.emplace_back(
         Chunk{.first_stream = streams_.size(), .prepared = prepared + leaf.slot});
@@ -76,7 +86,7 @@ DeviceEncoder::DeviceEncoder(const Assignment& assignment, const DeviceFormat& f
     }
   }
   shuffles_ = workspace.add(shuffle_rows_);
-  lay_out_streams(device);
+  lay_out_streams();
 
   differs_ = workspace.reserve<std::uint8_t>(chunks_.size());
   output_sizes_ = workspace.reserve<std::size_t>(streams_.size());
@@ -94,7 +104,7 @@ DeviceEncoder::DeviceEncoder(const Assignment& assignment, const DeviceFormat& f
 
   const std::uint64_t most_packed =
       blosc || !format.codec ? group.size + (4 * streams_.size()) : room_size_ * streams_.size();
-  packed_.offset = workspace.take(most_packed);
+  workspace.widen_front(std::max(most_packed, scratch_size_));
   packs_ = workspace.reserve<Packing>((most_packed / kRowBytes) + streams_.size() + chunks_.size());
 }
 
@@ -134,16 +144,16 @@ void DeviceEncoder::plan_blosc(const LeafWrite& leaf, Chunk& chunk) {
   }
 }
 
-void DeviceEncoder::lay_out_streams(const Device& device) {
+void DeviceEncoder::lay_out_streams() {
   inputs_ = workspace_.reserve<const std::uint8_t*>(streams_.size());
   input_sizes_ = workspace_.reserve<std::size_t>(streams_.size());
   outputs_ = workspace_.reserve<std::uint8_t*>(streams_.size());
   if (!format_.codec || streams_.empty()) return;
   for (const ByteRange& stream : streams_) load_.add(stream.size);
-  const EncodeNeeds needs = device.encode_needs(*format_.codec, load_);
+  const EncodeNeeds needs = pool_.device.encode_needs(*format_.codec, load_);
   room_size_ = round_up<std::uint64_t>(needs.output_size, kStreamAlignment);
   rooms_ = workspace_.take(room_size_ * streams_.size());
-  scratch_ = {.offset = workspace_.take(needs.scratch_size), .size = needs.scratch_size};
+  scratch_size_ = needs.scratch_size;
 }
 
 void DeviceEncoder::complete_tables() const {
@@ -164,7 +174,7 @@ void DeviceEncoder::compress() const {
                           .statuses = workspace_.on_device(statuses_).data()};
   Lane& lane = workspace_.lane();
   if (format_.codec && !streams_.empty()) {
-    lane.encode(*format_.codec, table, load_, {workspace_.data() + scratch_.offset, scratch_.size});
+    lane.encode(*format_.codec, table, load_, {workspace_.front(), scratch_size_});
   }
   lane.digest(table, workspace_.on_device(digests_));
   workspace_.receive(results_);
@@ -182,7 +192,7 @@ ByteRange DeviceEncoder::compressed(std::size_t stream) const {
 }
 
 void DeviceEncoder::pack(Chunk& chunk, ByteRange bytes, bool with_length, std::uint32_t swap_unit) {
-  const std::uint64_t start = packed_.end() + chunk.packed_size + (with_length ? 4 : 0);
+  const std::uint64_t start = chunk.packed.end() + (with_length ? 4 : 0);
   for (std::uint64_t at = 0; at < bytes.size; at += kRowBytes) {
     workspace_.on_host(packs_)[packs_used_++] = {
         .from = bytes.offset + at,
@@ -191,7 +201,7 @@ void DeviceEncoder::pack(Chunk& chunk, ByteRange bytes, bool with_length, std::u
         .length = static_cast<std::uint32_t>(with_length && at == 0 ? bytes.size : 0),
         .swap_unit = static_cast<std::uint8_t>(swap_unit)};
   }
-  chunk.packed_size = start + bytes.size - packed_.end();
+  chunk.packed.size = start + bytes.size - chunk.packed.offset;
 }
 
 /// Returns false, and packs nothing, if the chunk is no larger uncompressed.
@@ -200,18 +210,18 @@ bool DeviceEncoder::frame_blocks(Chunk& chunk) {
   const std::size_t packs_before = packs_used_;
   chunk.head.resize(header.table_end());
   for (std::size_t block = 0, stream = chunk.first_stream; block < header.block_count(); ++block) {
-    store_le(&chunk.head[kBloscHeaderSize + (4 * block)], chunk.head.size() + chunk.packed_size, 4);
+    store_le(&chunk.head[kBloscHeaderSize + (4 * block)], chunk.head.size() + chunk.packed.size, 4);
     for (auto left = header.stream_count(header.size_of(block)); left > 0; --left, ++stream) {
       // A stream of its decoded length is raw.
       const ByteRange bytes = compressed(stream);
       pack(chunk, bytes.size < streams_[stream].size ? bytes : streams_[stream], true);
     }
   }
-  const std::uint64_t size = chunk.head.size() + chunk.packed_size;
+  const std::uint64_t size = chunk.head.size() + chunk.packed.size;
   header.stored_size = static_cast<std::uint32_t>(size);
   if (size < kBloscHeaderSize + header.decoded_size) return true;
   packs_used_ = packs_before;
-  chunk.packed_size = 0;
+  chunk.packed.size = 0;
   return false;
 }
 
@@ -232,10 +242,9 @@ void DeviceEncoder::frame(const LeafWrite& leaf, Chunk& chunk) {
     chunk.head.resize(4);
     store_le(chunk.head.data(), leaf.size, 4);
   }
-  packed_.size += chunk.packed_size;
 }
 
-void DeviceEncoder::deliver(const LeafWrite& leaf, const Chunk& chunk) {
+void DeviceEncoder::deliver(const LeafWrite& leaf, const Chunk& chunk, Download& download) const {
   std::vector<std::uint8_t> whole;
   const auto put = [&](ConstBytes bytes) {
     if (format_.layout.checksummed) {
@@ -245,8 +254,8 @@ void DeviceEncoder::deliver(const LeafWrite& leaf, const Chunk& chunk) {
     }
   };
   put(chunk.head);
-  for (std::uint64_t at = 0; at < chunk.packed_size;) {
-    const Bytes bytes = workspace_.downloaded(chunk.packed_size - at);
+  for (std::uint64_t at = 0; at < chunk.packed.size;) {
+    const Bytes bytes = download.next(chunk.packed.size - at);
     if (digests_.count > 0 && at <= kZstdDescriptor && kZstdDescriptor < at + bytes.size()) {
       bytes[kZstdDescriptor - at] |= kZstdHasChecksum;
     }
@@ -261,21 +270,42 @@ void DeviceEncoder::deliver(const LeafWrite& leaf, const Chunk& chunk) {
   if (!whole.empty()) leaf.object->append(assignment_.chain->add_checksums(whole).bytes);
 }
 
-void DeviceEncoder::run() {
+void DeviceEncoder::encode() {
+  const auto turn = pool_.take_turn();
   compress();
+  std::uint64_t packed = 0;
   for (std::size_t i = 0; i < chunks_.size(); ++i) {
-    chunks_[i].absent = !assignment_.keeps_fill && workspace_.on_host(differs_)[i] == 0;
-    if (!chunks_[i].absent) frame(group_.leaves[i], chunks_[i]);
+    Chunk& chunk = chunks_[i];
+    chunk.absent = !assignment_.keeps_fill && workspace_.on_host(differs_)[i] == 0;
+    chunk.packed.offset = packed;
+    if (!chunk.absent) frame(group_.leaves[i], chunk);
+    packed = chunk.packed.end();
   }
   packs_.count = packs_used_;
   workspace_.send(packs_);
   workspace_.run(packs_);
-  workspace_.start_download(packed_);
-  for (std::size_t i = 0; i < chunks_.size(); ++i) {
-    const LeafWrite& leaf = group_.leaves[i];
-    if (!chunks_[i].absent) deliver(leaf, chunks_[i]);
-    leaf.object->end_leaf(leaf);
+  workspace_.keep_front(packed);
+}
+
+void DeviceEncoder::deliver(ThreadPool& pool, std::size_t helpers) const {
+  std::vector<std::size_t> starts{0};
+  for (std::size_t i = 1; i < chunks_.size(); ++i) {
+    if (group_.leaves[i].object != group_.leaves[i - 1].object &&
+        chunks_[i].packed.offset - chunks_[starts.back()].packed.offset >= kLeastDelivery) {
+      starts.push_back(i);
+    }
   }
+  starts.push_back(chunks_.size());
+  for_each_index(pool, helpers, starts.size() - 1, [&](std::size_t run) {
+    const std::uint64_t first = chunks_[starts[run]].packed.offset;
+    Download download(
+        pool_, {workspace_.front() + first, chunks_[starts[run + 1] - 1].packed.end() - first});
+    for (std::size_t i = starts[run]; i < starts[run + 1]; ++i) {
+      const LeafWrite& leaf = group_.leaves[i];
+      if (!chunks_[i].absent) deliver(leaf, chunks_[i], download);
+      leaf.object->end_leaf(leaf);
+    }
+  });
 }
 
 }  // namespace zj

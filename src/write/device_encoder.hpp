@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "base/thread_pool.hpp"
 #include "codec/blosc_frame.hpp"
 #include "write/assignment.hpp"
 #include "write/leaf_write.hpp"
@@ -17,12 +18,17 @@ struct DeviceFormat {
   Compression compression;
   /// Nothing if the bytes are stored as they are.
   std::optional<DeviceCodec> codec;
+  /// Whether the bytes are swapped or shuffled first.
+  bool rearranges = false;
   /// Decoded bytes of the longest stream.
   std::uint64_t stream_size = 0;
 };
 
 /// Nothing unless `device` can encode the assignment's leaves.
 std::optional<DeviceFormat> device_format(const Assignment& assignment, const Device& device);
+
+/// About how much of the device's memory a group of `size` decoded bytes needs.
+std::uint64_t footprint(const DeviceFormat& format, const Device& device, std::uint64_t size);
 
 /// Shuffles, compresses and frames the leaves that a `DeviceGather` assembles.
 ///
@@ -32,12 +38,14 @@ class DeviceEncoder {
  public:
   /// Lays out its part of the workspace.
   DeviceEncoder(const Assignment& assignment, const DeviceFormat& format, const LeafGroup& group,
-                const Device& device, Workspace& workspace);
+                DevicePool& pool, Workspace& workspace);
 
   /// Once the workspace is acquired, and before its tables are sent.
   void complete_tables() const;
-  /// Encodes, and hands every leaf to its object.
-  void run();
+  /// Encodes, and leaves the workspace with the packed bytes alone.
+  void encode();
+  /// Hands every leaf to its object. Up to `helpers` of the pool's threads take some objects.
+  void deliver(ThreadPool& pool, std::size_t helpers) const;
 
  private:
   /// A leaf as it is stored: `head`, packed bytes, and a zstd frame's checksum.
@@ -48,24 +56,25 @@ class DeviceEncoder {
     std::uint64_t prepared = 0;
     bool absent = false;
     std::vector<std::uint8_t> head;
-    std::uint64_t packed_size = 0;
+    ByteRange packed;
   };
 
   void plan_blosc(const LeafWrite& leaf, Chunk& chunk);
   void plan_plain(const LeafWrite& leaf, Chunk& chunk);
   void add_shuffle(Shuffling block);
-  void lay_out_streams(const Device& device);
+  void lay_out_streams();
 
   void compress() const;
   void frame(const LeafWrite& leaf, Chunk& chunk);
   [[nodiscard]] bool frame_blocks(Chunk& chunk);
   [[nodiscard]] ByteRange compressed(std::size_t stream) const;
   void pack(Chunk& chunk, ByteRange bytes, bool with_length, std::uint32_t swap_unit = 1);
-  void deliver(const LeafWrite& leaf, const Chunk& chunk);
+  void deliver(const LeafWrite& leaf, const Chunk& chunk, Download& download) const;
 
   const Assignment& assignment_;
   const DeviceFormat& format_;
   const LeafGroup& group_;
+  DevicePool& pool_;
   Workspace& workspace_;
   std::vector<Chunk> chunks_;
   std::vector<Shuffling> shuffle_rows_;
@@ -74,8 +83,7 @@ class DeviceEncoder {
   /// The streams' rooms, side by side.
   std::uint64_t rooms_ = 0;
   std::uint64_t room_size_ = 0;
-  ByteRange scratch_;
-  ByteRange packed_;
+  std::uint64_t scratch_size_ = 0;
 
   Table<Filling> scans_;
   Table<Shuffling> shuffles_;

@@ -13,36 +13,37 @@
 namespace zj {
 namespace {
 
-/// A group needs up to this many times its size on the device: its elements, their shuffled,
-/// compressed and packed forms, and the encoder's scratch.
-constexpr std::uint64_t kDeviceFactor = 8;
 constexpr std::uint64_t kLargestGroup = 64 * kMiB;
+/// nvCOMP's zstd encoder takes over a gigabyte of scratch for each call, so few calls can run at
+/// once, and each must be large to fill the device.
+constexpr std::uint64_t kLeastZstdSlice = 128 * kMiB;
+constexpr std::uint64_t kLargestZstdGroup = 512 * kMiB;
 /// Below this, a group on the device takes as long as a larger one.
 constexpr std::uint64_t kLeastDeviceSlice = 8 * kMiB;
 /// Small chunks are encoded on the host while they are still in the processor's cache.
 constexpr std::uint64_t kLeastHostSlice = 256 * kKiB;
 constexpr std::uint64_t kLargestHostSlice = 2 * kMiB;
 
-/// Milliseconds per decoded megabyte, measured with nvCOMP 5.1 on an H100 and on its host.
-struct Costs {
-  /// For one core among many that are busy.
-  double host;
-  /// With enough streams to fill the GPU.
-  double device;
-  /// For one stream alone.
-  double stream;
-};
-
-bool device_finishes_first(const DeviceFormat& format, double leaf_size, double size,
+/// The costs are milliseconds per decoded megabyte, measured with nvCOMP 5.1 on an H100 and on its
+/// host.
+bool device_finishes_first(const DeviceFormat& format, std::uint64_t leaf_size, double size,
                            std::size_t threads) {
   if (!format.codec) return true;
   constexpr double kLaunchMs = 1;
-  const Costs costs = format.codec == DeviceCodec::zstd
-                          ? Costs{.host = 5, .device = 0.08, .stream = 10}
-                          : Costs{.host = 3, .device = 0.05, .stream = 60};
-  const double busy = std::clamp(size / leaf_size, 1.0, static_cast<double>(threads));
-  const double latency = kLaunchMs + (static_cast<double>(format.stream_size) / 1e6 * costs.stream);
-  return latency + (size / 1e6 * costs.device) < size / 1e6 * costs.host / busy;
+  const bool zstd = format.codec == DeviceCodec::zstd;
+  const double stream = static_cast<double>(format.stream_size) / 1e6;
+  // A zstd stream is encoded in pieces side by side, and an LZ4 stream from end to end.
+  const double latency =
+      zstd ? 60 * std::min(stream, 0.5) : (100 * std::min(stream, 0.065)) + (33 * stream);
+  const double busy =
+      std::clamp(size / static_cast<double>(leaf_size), 1.0, static_cast<double>(threads));
+  const double device = kLaunchMs + latency + (size / 1e6 * (zstd ? 0.07 : 0.05));
+  return device < size / 1e6 * (zstd ? 4 : 2.2) / busy;
+}
+
+std::uint64_t share_of(double size, std::size_t ways) {
+  return static_cast<std::uint64_t>(
+      std::min(size / static_cast<double>(ways), static_cast<double>(kGiB)));
 }
 
 }  // namespace
@@ -58,38 +59,47 @@ GroupWriter::GroupWriter(const WriterOptions& options, Engine& engine, ThreadPoo
       device_(options.device != nullptr
                   ? std::make_unique<DevicePool>(*options.device, options.device_memory,
                                                  options.host_memory / 4, stats)
-                  : nullptr) {}
+                  : nullptr),
+      couriers_(options.threads) {}
+
+std::optional<WriteRoute> GroupWriter::device_route(const Assignment& assignment,
+                                                    double size) const {
+  if (!assignment.source.on_device || options_.encoder == Encoder::host) return std::nullopt;
+  const bool automatic = options_.encoder == Encoder::automatic;
+  const auto format = device_format(assignment, device_->device);
+  if (!format || (automatic &&
+                  !device_finishes_first(*format, assignment.leaf_size, size, options_.threads))) {
+    return std::nullopt;
+  }
+  const bool zstd = format->codec == DeviceCodec::zstd;
+  const std::uint64_t slice = zstd ? std::max(share_of(size, 2), kLeastZstdSlice)
+                                   : std::max(share_of(size, options_.threads), kLeastDeviceSlice);
+  // The rest is for the bytes that are being stored, or for other groups.
+  const std::uint64_t room = options_.device_memory / 4 * (zstd ? 3 : 1);
+  const auto needs = [&](std::uint64_t group) {
+    return footprint(*format, device_->device, std::max(group, assignment.leaf_size));
+  };
+  std::uint64_t group = std::min(slice, zstd ? kLargestZstdGroup : kLargestGroup);
+  while (group > std::max(assignment.leaf_size, kMiB) && needs(group) > room) group = group / 4 * 3;
+  if (automatic && needs(group) > options_.device_memory) return std::nullopt;
+  return WriteRoute{.format = format, .slice_size = group, .group_size = group};
+}
 
 WriteRoute GroupWriter::route(const Assignment& assignment, double size) const {
-  WriteRoute route;
-  if (assignment.source.on_device && options_.encoder != Encoder::host) {
-    route.format = device_format(assignment, device_->device());
-  }
-  if (route.format && options_.encoder == Encoder::automatic &&
-      !device_finishes_first(*route.format, static_cast<double>(assignment.leaf_size), size,
-                             options_.threads)) {
-    route.format.reset();
-  }
-  const auto share = static_cast<std::uint64_t>(
-      std::min(size / static_cast<double>(options_.threads), static_cast<double>(kGiB)));
-  if (route.format) {
-    route.group_size = std::min(kLargestGroup, options_.device_memory / kDeviceFactor);
-    route.slice_size = std::min(std::max(share, kLeastDeviceSlice), route.group_size);
-    return route;
-  }
-  route.group_size = std::min(kLargestGroup, pageable_.budget() / options_.threads);
+  if (const auto on_device = device_route(assignment, size)) return *on_device;
+  WriteRoute route{.slice_size = std::clamp(share_of(size, options_.threads), kLeastHostSlice,
+                                            kLargestHostSlice),
+                   .group_size = std::min(kLargestGroup, pageable_.budget() / options_.threads)};
   if (assignment.source.on_device) {
     route.group_size = std::min(route.group_size, options_.device_memory / 2);
   }
-  route.slice_size = std::clamp(share, kLeastHostSlice, kLargestHostSlice);
   return route;
 }
 
 void GroupWriter::write(const Assignment& assignment, const WriteRoute& route, LeafGroup& group) {
   std::uint64_t size = 0;
   for (const LeafWrite& leaf : group.leaves) size += leaf.size;
-  if (route.format) {
-    write_from_device(assignment, *route.format, group);
+  if (route.format && write_from_device(assignment, *route.format, group)) {
     stats_.bytes_encoded_gpu += size;
   } else {
     write_from_host(assignment, group);
@@ -97,15 +107,23 @@ void GroupWriter::write(const Assignment& assignment, const WriteRoute& route, L
   }
 }
 
-void GroupWriter::write_from_device(const Assignment& assignment, const DeviceFormat& format,
+bool GroupWriter::write_from_device(const Assignment& assignment, const DeviceFormat& format,
                                     LeafGroup& group) {
   Workspace workspace(*device_);
   DeviceGather gather(assignment, group, workspace);
-  DeviceEncoder encoder(assignment, format, group, device_->device(), workspace);
-  workspace.acquire();
+  DeviceEncoder encoder(assignment, format, group, *device_, workspace);
+  try {
+    workspace.acquire();
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::out_of_memory && options_.encoder == Encoder::automatic)
+      return false;
+    throw;
+  }
   encoder.complete_tables();
   gather.launch(engine_);
-  encoder.run();
+  encoder.encode();
+  encoder.deliver(couriers_, options_.threads - 1);
+  return true;
 }
 
 void GroupWriter::download(const Assignment& assignment, LeafGroup& group, std::uint8_t* elements) {
@@ -113,9 +131,10 @@ void GroupWriter::download(const Assignment& assignment, LeafGroup& group, std::
   DeviceGather gather(assignment, group, workspace);
   workspace.acquire();
   gather.launch(engine_);
-  workspace.start_download({.offset = 0, .size = group.size});
+  workspace.finish();
+  Download download(*device_, {workspace.data(), group.size});
   for (std::uint64_t at = 0; at < group.size;) {
-    const Bytes bytes = workspace.downloaded(group.size);
+    const Bytes bytes = download.next(group.size);
     std::memcpy(elements + at, bytes.data(), bytes.size());
     at += bytes.size();
   }

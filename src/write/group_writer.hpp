@@ -42,8 +42,11 @@ class GroupWriter {
   void write(const Assignment& assignment, const WriteRoute& route, LeafGroup& group);
 
  private:
-  void write_from_device(const Assignment& assignment, const DeviceFormat& format,
-                         LeafGroup& group);
+  [[nodiscard]] std::optional<WriteRoute> device_route(const Assignment& assignment,
+                                                       double size) const;
+  /// Returns false, and has done nothing, if the host is to encode for want of the device's memory.
+  [[nodiscard]] bool write_from_device(const Assignment& assignment, const DeviceFormat& format,
+                                       LeafGroup& group);
   void download(const Assignment& assignment, LeafGroup& group, std::uint8_t* elements);
   void write_from_host(const Assignment& assignment, LeafGroup& group);
 
@@ -53,6 +56,8 @@ class GroupWriter {
   Stats& stats_;
   Arena pageable_;
   std::unique_ptr<DevicePool> device_;
+  /// They store what the device has encoded, while workers may all be waiting for its memory.
+  ThreadPool couriers_;
 };
 
 }  // namespace zj

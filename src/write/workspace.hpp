@@ -1,33 +1,12 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
-#include <mutex>
 #include <span>
 #include <vector>
 
-#include "engine/stats.hpp"
-#include "wave/device.hpp"
+#include "write/device_pool.hpp"
 
 namespace zj {
-
-/// What the writes of a context share on its device. Safe from many threads.
-class DevicePool {
- public:
-  DevicePool(Device& device, std::size_t device_memory, std::size_t pinned_memory, Stats& stats);
-
-  [[nodiscard]] Device& device() const { return device_; }
-
- private:
-  friend class Workspace;
-
-  Device& device_;
-  Stats& stats_;
-  Arena memory_;
-  Arena pinned_;
-  std::mutex mutex_;
-  std::vector<std::unique_ptr<Lane>> idle_lanes_;
-};
 
 /// An array at one offset in both the pinned and the device's copy of a workspace's tables.
 template <class T>
@@ -38,16 +17,16 @@ struct Table {
 
 /// A lane and the memory for one group of leaves. It is laid out first and then acquired in one
 /// piece, so that no thread holds some while it waits for more.
+///
+/// The memory holds the tables, the front and the data. The front is first the encoder's scratch,
+/// and then the packed bytes, which are all that is kept while they are stored.
 class Workspace {
  public:
   explicit Workspace(DevicePool& pool) : pool_(pool) {}
-  Workspace(const Workspace&) = delete;
-  Workspace& operator=(const Workspace&) = delete;
-  /// Waits for the lane.
-  ~Workspace();
 
   /// The offset of `size` more bytes of data.
   std::uint64_t take(std::uint64_t size);
+  void widen_front(std::uint64_t size);
   /// A table of zeros.
   template <class T>
   Table<T> reserve(std::size_t count) {
@@ -66,14 +45,15 @@ class Workspace {
   void acquire();
 
   [[nodiscard]] Lane& lane() const { return *lane_; }
-  [[nodiscard]] std::uint8_t* data() const { return memory_.data(); }
+  [[nodiscard]] std::uint8_t* front() const { return memory_.data() + tables_.size(); }
+  [[nodiscard]] std::uint8_t* data() const { return front() + front_size_; }
   template <class T>
   [[nodiscard]] std::span<T> on_host(Table<T> table) const {
     return {reinterpret_cast<T*>(pinned_.data() + table.offset), table.count};
   }
   template <class T>
   [[nodiscard]] std::span<T> on_device(Table<T> table) const {
-    return {reinterpret_cast<T*>(data() + data_size_ + table.offset), table.count};
+    return {reinterpret_cast<T*>(memory_.data() + table.offset), table.count};
   }
 
   // These queue work on the lane.
@@ -90,13 +70,13 @@ class Workspace {
   template <class Row>
   void run(Table<Row> rows) const {
     lane_->run(std::span<const Row>(on_device(rows)),
-               {.data = data(), .tables = data() + data_size_});
+               {.data = data(), .tables = memory_.data(), .packed = front()});
   }
 
-  /// Waits for the lane, and starts to bring a range of the data to the host.
-  void start_download(ByteRange range);
-  /// The range's next bytes, at least 1 and at most `most`. They last until the next call.
-  [[nodiscard]] Bytes downloaded(std::uint64_t most);
+  /// Waits for the lane.
+  void finish() const;
+  /// Does that, and gives back the lane and all the device's memory but `size` bytes of the front.
+  void keep_front(std::uint64_t size);
 
  private:
   template <class T>
@@ -105,22 +85,14 @@ class Workspace {
                 reinterpret_cast<const std::uint8_t*>(from.data()),
                 round_up<std::size_t>(to.size_bytes(), 16));
   }
-  void fetch_window();
 
   DevicePool& pool_;
+  std::uint64_t front_size_ = 0;
   std::uint64_t data_size_ = 0;
   std::vector<std::uint8_t> tables_;
   Arena::Lease memory_;
   Arena::Lease pinned_;
-  std::unique_ptr<Lane> lane_;
-
-  // Two pinned windows take turns: one is on its way while the other is used.
-  std::uint64_t window_size_ = 0;
-  std::size_t windows_ = 0;
-  ByteRange unfetched_;
-  Bytes coming_;
-  std::shared_ptr<Fence> arrival_;
-  Bytes here_;
+  DevicePool::BorrowedLane lane_;
 };
 
 }  // namespace zj

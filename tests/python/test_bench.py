@@ -271,8 +271,8 @@ def test_the_write_sections_report_every_case(run, device):
     assert len(ratios) == len(bench.candidates())
     assert (
         1
-        < ratios["crops, blosc-lz4, shuffle, 128 KiB"]
-        < ratios["crops, blosc-zstd, shuffle, 128 KiB"]
+        < ratios["crops, blosc-lz4, shuffle, 64 KiB"]
+        < ratios["crops, blosc-zstd, shuffle, 64 KiB"]
     )
 
 

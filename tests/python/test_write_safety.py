@@ -230,6 +230,7 @@ def test_ctrl_c_stops_a_write(context, backend, tmp_path):
         import signal, threading
         row = on_device(np.random.default_rng(0).integers(1, 99, 2**16, "int32"))
         array[0] = row
+        signal.signal(signal.SIGINT, signal.default_int_handler)
         threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
         try:
             array[...] = row

@@ -125,7 +125,7 @@ def test_a_read_only_node_refuses_every_change(host, tmp_path):
         {"data": "text"},
         {"framework": "cupy"},
     ],
-    ids=str,
+    ids="-".join,
 )
 def test_bad_keywords_leave_the_array_that_was_to_be_replaced(host, tmp_path, options):
     host.create(tmp_path, data=VALUES)

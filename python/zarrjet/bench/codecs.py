@@ -48,7 +48,7 @@ class Candidate:
         return dataclasses.replace(store, zarr_format=3, codec=codec, settings=settings)
 
 
-def candidates(block_kibs: Iterable[int] = (32, 128, 512)) -> list[Candidate]:
+def candidates(block_kibs: Iterable[int] = (32, 64, 256)) -> list[Candidate]:
     blosc = [
         Candidate(compressor, shuffle, kib)
         for kib in block_kibs

@@ -72,6 +72,15 @@ class Experiment:
     def resident(self) -> Run:
         return self._train(feeds.resident(self._device, self._root, self._store, self._times))
 
+    def refine(self, step_ms: float) -> Run:
+        """Corrects the model's depth by a run on resident data, and returns such a run of it."""
+        run, size = self.resident(), self.size
+        layers = max(1, round((size.layers + 1) * step_ms / run.step_ms) - 1)
+        if size.layers < 8 or abs(run.step_ms / step_ms - 1) < 0.02:
+            return run
+        self.size = Size(size.width, layers)
+        return self.resident()
+
     def zarrjet(self, context: zj.Context, depth: int = 2) -> Run:
         return self._train(feeds.prefetched(context, self._root, self._store, self._times, depth))
 
@@ -135,7 +144,8 @@ def check_training(
     on_gpu = context.device != "cpu"
     try:
         experiment = Experiment(context.device, root, store, step_ms)
-        size, resident = experiment.size, experiment.resident()
+        resident = experiment.refine(step_ms)
+        size = experiment.size
         name = f"resident data, {size.layers + 2} convolutions of {size.width} channels"
         yield _check(name, resident, resident)
         # On the CPU, decoding and training compete for the same cores.
