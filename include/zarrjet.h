@@ -244,12 +244,11 @@ typedef enum zj_existing {
  *   "metadata"     a whole zarr.json or .zarray, in place of the members below
  *
  *   "shape"        required
- *   "dtype"        required: a descriptor as in zj_data_type, of either byte order, or a v3 data type
- *   "chunks"       the innermost chunk shape, or "auto" (the default). A length of -1 is the whole
- *                  dimension, and a list of lengths makes the grid rectilinear.
- *   "shards"       the shard shape, "auto", or {"shape": ..., "index_location": ...}
- *   "filters", "compressors"  "auto" (the default), a codec, or a list of codecs
- *   "serializer"   "auto" (the default), or a codec
+ *   "dtype"        required: a descriptor as in zj_data_type, of either byte order, or a v3 data
+ * type "chunks"       the innermost chunk shape, or "auto" (the default). A length of -1 is the
+ * whole dimension, and a list of lengths makes the grid rectilinear. "shards"       the shard
+ * shape, "auto", or {"shape": ..., "index_location": ...} "filters", "compressors"  "auto" (the
+ * default), a codec, or a list of codecs "serializer"   "auto" (the default), or a codec
  *   "fill_value"   as in metadata; for v2, the string "none" stores null
  *   "order"        "C" (the default) or "F"
  *   "chunk_key_encoding"  as in v3 metadata

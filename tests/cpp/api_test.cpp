@@ -4,9 +4,11 @@
 
 #include <array>
 #include <cstddef>
+#include <cstdlib>
 #include <cstring>
 #include <filesystem>
 #include <fstream>
+#include <thread>
 #include <utility>
 #include <vector>
 
@@ -216,6 +218,54 @@ TEST_F(Api, AWriteConvertsItsSourceAndNeedsAWritableArray) {
   source.data = nullptr;
   EXPECT_EQ(zj_write(context, target, &source, &error), ZJ_ERROR_INVALID_ARGUMENT);
   EXPECT_EQ(take(target), (Values{1, -2, 32767, 4, 1, -2, 32767, 4, 1, -2, 32767, 4}));
+}
+
+TEST_F(Api, ThreadsWriteRowsOfOneShardOnBothBackends) {
+  constexpr std::int64_t kRows = 24;
+  zj_node* shard = nullptr;
+  ASSERT_EQ(
+      zj_create(
+          (root + "/shard").c_str(),
+          R"({"shape": [24, 1], "dtype": "<i2", "chunks": [4, 1], "shards": [24, 1], "compressors": "zstd"})",
+          ZJ_EXISTING_FAIL, nullptr, &shard, &error),
+      ZJ_OK)
+      << error.message;
+  // NOLINTBEGIN(concurrency-mt-unsafe): no other thread reads the environment
+  ::setenv("ZARRJET_EMULATE_GPU", "1", 1);
+  options.encoder = ZJ_ENCODER_NVCOMP;
+  zj_context* emulated = nullptr;
+  const zj_status created = zj_context_create(&options, &emulated, &error);
+  ::unsetenv("ZARRJET_EMULATE_GPU");
+  // NOLINTEND(concurrency-mt-unsafe)
+  ASSERT_EQ(created, ZJ_OK) << error.message;
+
+  const auto write_row = [&](zj_context* through, std::int64_t row, std::int16_t value) {
+    const zj_selector index{.kind = ZJ_SELECT_INDEX, .start = row};
+    const zj_source source{.struct_size = sizeof(source), .data = &value, .device = ZJ_DEVICE_CPU};
+    zj_view* target = nullptr;
+    zj_request* request = nullptr;
+    zj_view_select(shard, &index, 1, &target, nullptr);
+    EXPECT_EQ(zj_write_async(through, target, &source, &request, nullptr), ZJ_OK);
+    zj_view_free(target);
+    zj_request_free(request);  // it waits, and does not cancel
+  };
+  Values expected(kRows);
+  std::vector<std::jthread> threads;
+  for (std::int64_t row = 0; row < kRows; ++row) {
+    expected[row] = static_cast<std::int16_t>(100 + row);
+    threads.emplace_back(write_row, row % 2 == 0 ? context : emulated, row, expected[row]);
+  }
+  threads.clear();
+  EXPECT_EQ(zj_context_flush(context, &error), ZJ_OK) << error.message;
+  EXPECT_EQ(zj_context_close(emulated, &error), ZJ_OK) << error.message;
+  zj_context_free(emulated);
+
+  values.resize(kRows);
+  destination.data = values.data();
+  zj_view* all_rows = nullptr;
+  ASSERT_EQ(zj_view_select(shard, nullptr, 0, &all_rows, &error), ZJ_OK);
+  zj_node_free(shard);
+  EXPECT_EQ(take(all_rows), expected);
 }
 
 TEST_F(Api, AClosedContextRefusesReadsAndKeepsItsCounters) {

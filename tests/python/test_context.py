@@ -23,7 +23,7 @@ def path(tmp_path):
 
 def test_settings(device):
     with zj.Context(
-        device, gpu_memory="64MiB", host_memory=2**25, threads=3, decoder="host"
+        device, gpu_memory="64MiB", host_memory=2**25, threads=3, decoder="host", encoder="host"
     ) as context:
         assert context.device == ("cpu" if device == "cpu" else "cuda:0")
         assert (context.host_memory, context.threads, context.decoder) == (2**25, 3, "host")

@@ -3,6 +3,7 @@
 import collections
 import gc
 import itertools
+import time
 import weakref
 
 import numcodecs
@@ -42,6 +43,18 @@ def slow(backend, slow_path):
 
 def decoded(context):
     return context.stats()["bytes_decoded_cpu"]
+
+
+def test_reads_ahead_end_though_nobody_waits(array):
+    futures = []
+    for row in range(4):
+        futures.append(array.lazy[row].read_async())
+        deadline = time.monotonic() + 30
+        while not futures[-1].done():
+            assert time.monotonic() < deadline
+            time.sleep(0.02)
+    for row, future in enumerate(futures):
+        assert_same(future.result(), VALUES[row])
 
 
 @pytest.mark.parametrize("depth", [0, 1, 3, 50])

@@ -111,16 +111,16 @@ def test_a_forked_child_is_told_to_spawn(gpu_backend, slow_path):
 
 
 def usage(backend, context):
-    """Descriptors and threads, resident bytes, and bytes of GPU memory."""
-    handles = sum(len(list(Path("/proc/self", kind).iterdir())) for kind in ("fd", "task"))
+    """Descriptors, threads, resident bytes, and bytes of GPU memory."""
+    handles = [len(list(Path("/proc/self", kind).iterdir())) for kind in ("fd", "task")]
     resident = int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
     if backend.name != "cuda":
-        return handles, resident, 0
+        return *handles, resident, 0
     import cupy
 
     # The driver's own count includes other processes; the benchmark's soak watches that.
     pooled = cupy.get_default_memory_pool().total_bytes()
-    return handles, resident, pooled + context.stats()["peak_gpu_memory"]
+    return *handles, resident, pooled + context.stats()["peak_gpu_memory"]
 
 
 def test_ten_thousand_batches_leave_nothing_behind(backend, tmp_path):
@@ -139,8 +139,9 @@ def test_ten_thousand_batches_leave_nothing_behind(backend, tmp_path):
             return usage(backend, context)
 
         before, after = usage_after(1000), usage_after(10_000)
-    handles, resident, gpu = np.subtract(after, before)
-    assert handles <= 0
+    descriptors, threads, resident, gpu = np.subtract(after, before)
+    assert descriptors <= 0
+    assert threads <= 32  # the pool for calls that would block starts them on demand
     assert gpu <= 4 * 2**20
     # AddressSanitizer holds freed memory back.
     assert resident < 2 * 2**20 or "asan" in os.environ.get("LD_PRELOAD", "")
