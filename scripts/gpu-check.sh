@@ -29,9 +29,9 @@ for part; do
       # Only zarrjet's kernels: nvCOMP's and the frameworks' are not ours to fix.
       for tool in memcheck racecheck; do
         step "sanitizer $tool" 400 compute-sanitizer --tool "$tool" --error-exitcode 1 \
-          --kernel-name regex='(place|check|join|copy)_kernel' \
+          --kernel-name regex='(place|check|join|copy|row|digest)_kernel' \
           python -m pytest -q -m gpu --require-gpu \
-          tests/python/test_{gpu_codecs,random,views,conversions,caches}.py
+          tests/python/test_{gpu_codecs,random,views,conversions,caches,write_random}.py
       done
       ;;
     bench)
