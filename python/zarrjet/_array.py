@@ -177,7 +177,8 @@ class Array(Node):
         """
         view = self._target(_plain_view, selection)
         source = self._source(value, stream, copy=copy)
-        return self.context._writes.start(view, source, wait=copy and not source.private)
+        wait = copy and not source.private
+        return self.context._writes.start(self._native.location, view, source, wait=wait)
 
     def append(self, value: Any, axis: int = 0, *, stream: Any = None) -> tuple[int, ...]:
         """Adds `value` to the end of the stored array along `axis`, and returns the new shape.
@@ -190,9 +191,12 @@ class Array(Node):
         longer = self._change(lambda node: context.append(node, source.shape, values, number))
         return longer.array.shape
 
-    def resize(self, shape: int | Iterable[int]) -> None:
-        """Gives the array a new shape of the same rank. What a smaller one cuts off is erased."""
-        lengths = shape_of(shape)
+    def resize(self, shape: int | Iterable[int], *more: int) -> None:
+        """Gives the array a new shape of the same rank. What a smaller one cuts off is erased.
+
+        As in zarr-python 2, the lengths may also be separate arguments.
+        """
+        lengths = [*shape_of(shape), *shape_of(more)]
         self._change(lambda node: self.context._native.resize(node, lengths))
 
     def __setitem__(self, key: Any, value: Any) -> None:

@@ -49,6 +49,10 @@ class Attributes(dict[str, Any]):
         name = next(reversed(self))
         return name, self.pop(name)
 
+    def put(self, values: Mapping[str, Any]) -> None:
+        """Replaces all the attributes in one step."""
+        self._store(values, [name for name in self if name not in values])
+
     def clear(self) -> None:
         self._store({}, list(self))
 

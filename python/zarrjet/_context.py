@@ -25,7 +25,7 @@ from zarrjet._creation import ArrayOptions, Blueprint, Existing, existing_for
 from zarrjet._frameworks import Framework, resolve_framework
 from zarrjet._group import Group, wrap_node
 from zarrjet._node import Origin
-from zarrjet._pending import PendingWrites, finish_all
+from zarrjet._pending import PendingWrites, finish_all, wait_below
 from zarrjet._prefetch import prefetch
 from zarrjet.errors import ArgumentError, DeviceError, Error, ExistsError, NotFoundError
 
@@ -327,6 +327,8 @@ class Context:
         self, origin: Origin, blueprint: Blueprint, existing: Existing, framework: Framework | None
     ) -> Array | Group:
         chosen = resolve_framework(framework, self._native.device)
+        if existing is Existing.REPLACE:
+            wait_below(lambda: origin.open().location)
         node = origin.create(blueprint.spec, existing)
         blueprint.fill(self, node)
         return self._wrap(node, origin, chosen)

@@ -100,7 +100,10 @@ class Blueprint:
         attributes: Mapping[str, Any] | None = None,
         dimension_names: Iterable[str | None] | None = None,
         chunk_key_encoding: Any = None,
+        **others: Any,
     ) -> Self:
+        if others:
+            raise TypeError(f"zarrjet creates arrays without the keyword {min(others)!r}")
         device = context._native.device
         if data is not None and (shape is None or dtype is None):
             data_shape, data_type = shape_and_type(

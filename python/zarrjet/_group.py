@@ -10,6 +10,7 @@ from zarrjet._array import Array
 from zarrjet._creation import ArrayOptions, Blueprint, Existing, existing_for
 from zarrjet._frameworks import Framework
 from zarrjet._node import Node, Origin
+from zarrjet._pending import wait_below
 from zarrjet.errors import (
     ArgumentError,
     MemberNotFoundError,
@@ -44,6 +45,7 @@ class Group(Node, Mapping[str, "Array | Group"]):
 
     def __delitem__(self, path: str) -> None:
         """Erases a member, with all that is below it."""
+        self._wait_below(path)
         try:
             self._native.erase(_member_path(path))
         except NotFoundError as error:
@@ -97,9 +99,14 @@ class Group(Node, Mapping[str, "Array | Group"]):
         return f"<zarrjet.Group {self.location!r} on {self.context.device}>"
 
     def _create(self, path: str, blueprint: Blueprint, existing: Existing) -> Array | Group:
+        if existing is Existing.REPLACE:
+            self._wait_below(path)
         member = self._native.create(_member_path(path), blueprint.spec, existing)
         blueprint.fill(self.context, member)
         return self._wrap(member, path)
+
+    def _wait_below(self, path: str) -> None:
+        wait_below(lambda: self._native.open(_member_path(path)).location)
 
     def _wrap(self, member: _native.Node, path: str) -> Array | Group:
         below = "/".join(name for name in (self.path, *path.split("/")) if name)

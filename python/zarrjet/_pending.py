@@ -1,12 +1,11 @@
 """The writes of a context that run in the background."""
 
-import collections
 import functools
 import math
 import os
 import sys
-import threading
 import weakref
+from collections.abc import Callable
 
 from zarrjet import _native
 from zarrjet._future import Future
@@ -22,25 +21,25 @@ class PendingWrites:
 
     def __init__(self, context: _native.Context) -> None:
         self._context = context
-        self._started: collections.deque[tuple[_native.Request, Source]] = collections.deque()
-        self._releasing = threading.Lock()
+        # With the location of its array, and its memory.
+        self._started: dict[_native.Request, tuple[bytes, Source]] = {}
         # The process that has started writes, whose errors may not have been seen.
         self._writer: int | None = None
 
-    def start(self, view: _native.View, source: Source, *, wait: bool) -> Future:
+    def start(self, location: bytes, view: _native.View, source: Source, *, wait: bool) -> Future:
         self._release_ended()
         if self._writer != os.getpid():
             self._writer = os.getpid()
             _finish_at_exit(self)
         request = self._context.write_async(view, source.spread(view.shape))
-        self._started.append((request, source))
+        self._started[request] = location, source
         if wait:
             request.wait(math.inf)
         return Future(request, self._release_ended)
 
     def wait(self) -> None:
         """Unlike the library's own waits, it answers Ctrl-C."""
-        for request, _ in self._started.copy():
+        for request in self._started.copy():
             request.wait(math.inf)
         self._release_ended()
 
@@ -63,13 +62,9 @@ class PendingWrites:
     __del__ = finish
 
     def _release_ended(self) -> None:
-        if not self._releasing.acquire(blocking=False):
-            return
-        try:
-            while self._started and self._started[0][0].wait(0.0):
-                self._started.popleft()
-        finally:
-            self._releasing.release()
+        for request in self._started.copy():
+            if request.wait(0.0):
+                self._started.pop(request, None)
 
 
 _writers: weakref.WeakSet[PendingWrites] = weakref.WeakSet()
@@ -91,3 +86,17 @@ def finish_all() -> None:
     """Finishes this process's writes, and prints the failures that nobody has seen."""
     for writes in list(_writers):
         writes.finish()
+
+
+def wait_below(find_location: Callable[[], bytes]) -> None:
+    """Waits for this process's writes into a node that is about to be erased, if it is there."""
+    started = [entry for writes in list(_writers) for entry in writes._started.copy().items()]
+    if not started:
+        return
+    try:
+        node = os.path.realpath(find_location()) + b"/"
+    except Error:
+        return
+    for request, (location, _) in started:
+        if (os.path.realpath(location) + b"/").startswith(node):
+            request.wait(math.inf)

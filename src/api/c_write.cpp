@@ -1,4 +1,5 @@
 // The C interface: writes, and changes of shape.
+#include <tuple>
 #include <utility>
 
 #include "api/request_handle.hpp"
@@ -156,7 +157,12 @@ zj_status zj_array_resize(zj_context* context, const zj_node* array, const int64
     }
     // The metadata goes first, so that an interruption loses only what was to be cut off.
     zj::Node resized = stored.store_shape(wanted);
-    zj::truncate(*writer, stored.array(), wanted);
+    try {
+      zj::truncate(*writer, stored.array(), wanted);
+    } catch (const zj::Error&) {
+      std::ignore = stored.store_shape(stored.array()->metadata->shape);  // so that a retry works
+      throw;
+    }
     result = zj::make_handle(std::move(resized));
   });
 }

@@ -155,6 +155,7 @@ void Node::establish(const NodeDocuments& documents, Existing existing) {
     fail(ErrorCode::exists, "{}: an array or group is already there", location());
   }
   if (occupant != Occupant::node || existing == Existing::replace) {
+    if (occupant == Occupant::node) rehearse_documents(*store_, path_, documents);
     erase_copies(*store_, path_, documents.zarr_format);
     ++opening_->changes;
     if (occupant != Occupant::nothing) clear_node(*store_, path_, true);

@@ -32,8 +32,7 @@ Json read_document(Store& store, const std::string& key) {
   return parse_document(store, key, open_document(store, key, blocking).get(), blocking);
 }
 
-bool write_document(Store& store, const std::string& key, const Json& document,
-                    const Precondition& expected) {
+std::unique_ptr<Draft> draft_document(Store& store, const std::string& key, const Json& document) {
   return within(store.locate(key), [&] {
     const std::string text = document.pretty();
     if (text.size() > kMaxMetadataBytes) {
@@ -41,10 +40,16 @@ bool write_document(Store& store, const std::string& key, const Json& document,
            kMaxMetadataBytes);
     }
     Json::parse(text);  // what is beyond the parser's limits could never be opened again
-    const auto draft = store.draft(key);
+    auto draft = store.draft(key, "");
     draft->write(0, {reinterpret_cast<const std::uint8_t*>(text.data()), text.size()});
-    return draft->commit(expected);
+    return draft;
   });
+}
+
+bool write_document(Store& store, const std::string& key, const Json& document,
+                    const Precondition& expected) {
+  const auto draft = draft_document(store, key, document);
+  return within(store.locate(key), [&] { return draft->commit(expected); });
 }
 
 std::string copies_key(const std::string& group, int zarr_format) {
@@ -137,6 +142,13 @@ std::optional<NodeDocuments> read_documents(Store& store, const std::string& pat
   if (node.metadata.is_null()) return std::nullopt;
   if (zarr_format == 2) node.v2_attributes = read_document(store, join_path(path, ".zattrs"));
   return node;
+}
+
+void rehearse_documents(Store& store, const std::string& path, const NodeDocuments& node) {
+  const auto metadata = draft_document(store, join_path(path, node.metadata_name()), node.metadata);
+  if (!node.v2_attributes.is_null()) {
+    draft_document(store, join_path(path, ".zattrs"), node.v2_attributes);
+  }
 }
 
 void write_documents(Store& store, const std::string& path, const NodeDocuments& node) {

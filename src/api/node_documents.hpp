@@ -18,6 +18,8 @@ std::string normalized_path(const std::string& path);
 /// Nothing if there is no node of that format.
 std::optional<NodeDocuments> read_documents(Store& store, const std::string& path, int zarr_format);
 void write_documents(Store& store, const std::string& path, const NodeDocuments& node);
+/// Fails where that would, as on a full disk, and changes nothing.
+void rehearse_documents(Store& store, const std::string& path, const NodeDocuments& node);
 
 /// Gives `change` the stored document, or null, and stores the result if it returns true. Starts
 /// again if the document has changed meanwhile.

@@ -11,10 +11,10 @@
 namespace zj {
 namespace {
 
-/// The compressor "auto". A short name such as "blosc-lz4" changes only its "cname".
+/// The compressor "auto". A short name such as "blosc-lz4" changes its "cname".
 constexpr std::string_view kAutoCompressor =
     R"({"name":"blosc","configuration":
-        {"cname":"zstd","clevel":1,"shuffle":"shuffle","blocksize":0}})";
+        {"cname":"lz4","clevel":5,"shuffle":"bitshuffle","blocksize":0}})";
 constexpr std::string_view kAutoStringCompressor = "zstd";
 
 constexpr std::string_view kNumcodecs = "numcodecs.";
@@ -51,6 +51,8 @@ Choice parse_choice(const Json& json) {
     const std::string& name = json.text();
     Choice blosc = parse_choice(Json::parse(kAutoCompressor));
     if (name.starts_with("blosc-")) blosc.configuration.edit("cname") = Json::of(name.substr(6));
+    // The level that the GPU's encoder comes near.
+    if (name == "blosc-zstd") blosc.configuration.edit("clevel") = Json::of(1);
     if (name.starts_with("blosc-") || name == "blosc") return blosc;
   }
   if (json["id"].is_string() && json["name"].is_null()) {
@@ -112,7 +114,9 @@ void complete(Choice& codec, Json& dtype, int zarr_format) {
     complete_blosc(codec, size(), zarr_format);
   } else if (name == "zstd") {
     allow({"level", "checksum"});
-    codec.fall_back("level", Json::of(0));
+    // zstd takes a level beyond its range as the nearest that it has, but readers refuse it.
+    const auto level = codec.configuration.integer_or("level", 0, INT32_MIN, INT32_MAX);
+    codec.configuration.edit("level") = Json::of(std::clamp<std::int64_t>(level, -131072, 22));
     codec.fall_back("checksum", Json::parse("false"));
     if (zarr_format == 2 && codec.configuration["checksum"].is_false()) {
       codec.configuration.erase("checksum");  // older readers refuse the member
@@ -120,6 +124,9 @@ void complete(Choice& codec, Json& dtype, int zarr_format) {
   } else if (is_one_of(name, {"gzip", "zlib", "bz2"})) {
     allow({"level"});
     codec.fall_back("level", Json::of(name == "gzip" && !codec.numcodecs ? 5 : 1));
+    if (name != "bz2" && codec.configuration.integer("level", -1, 9) == -1) {
+      codec.configuration.edit("level") = Json::of(6);  // which is what -1 means to zlib
+    }
   } else if (name == "lz4") {
     allow({"acceleration"});
     codec.fall_back("acceleration", Json::of(1));

@@ -1,8 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <exception>
 #include <format>
-#include <stdexcept>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -28,14 +29,23 @@ enum class ErrorCode : std::uint8_t {
 
 /// The one exception type of the library. A thrower states the cause; the caller that knows the
 /// store and the key adds them with `at`.
-class Error : public std::runtime_error {
+class Error : public std::exception {
  public:
-  Error(ErrorCode code, const std::string& message) : std::runtime_error(message), code_(code) {}
+  Error(ErrorCode code, const std::string& message)
+      : message_(std::make_shared<const std::string>(message)), code_(code) {}
+  // No moves, which would leave an error without its message.
+  Error(const Error&) = default;
+  Error& operator=(const Error&) = default;
+  ~Error() override = default;
+
+  [[nodiscard]] const char* what() const noexcept override { return message_->c_str(); }
 
   [[nodiscard]] ErrorCode code() const noexcept { return code_; }
   [[nodiscard]] Error at(std::string_view where) const;
 
  private:
+  /// Not std::runtime_error's, whose reference count ThreadSanitizer cannot see.
+  std::shared_ptr<const std::string> message_;
   ErrorCode code_;
 };
 

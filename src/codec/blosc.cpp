@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "base/error.hpp"
+#include "codec/blosc_encoder.hpp"
 #include "codec/blosc_frame.hpp"
 #include "codec/encoder_settings.hpp"
 #include "codec/registry.hpp"
@@ -81,6 +82,7 @@ class Blosc final : public CompressingCodec {
   Encoded encode(ConstBytes decoded, ShapeView) const override {
     check_size(decoded.size());
     const auto& [cname, how] = settings_.get();
+    if (how.codec != StreamCodec::blosclz) return encode_blosc(decoded, how, cname == "lz4hc");
     // Where c-blosc splits blocks it multiplies this size by the type size.
     const std::uint32_t block_size =
         how.block_size != 0 ? how.block_size

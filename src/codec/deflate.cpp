@@ -4,6 +4,7 @@
 #include <new>
 
 #include "base/error.hpp"
+#include "codec/compressors.hpp"
 #include "codec/encoder_settings.hpp"
 #include "codec/registry.hpp"
 
@@ -90,6 +91,11 @@ class Deflate final : public CompressingCodec {
 };
 
 }  // namespace
+
+std::size_t compress_zlib(ConstBytes decoded, Bytes room, int level) {
+  return libdeflate_zlib_compress(thread_compressor(level), decoded.data(), decoded.size(),
+                                  room.data(), room.size());
+}
 
 std::unique_ptr<Codec> make_gzip(const Json& configuration, Stage&) {
   return std::make_unique<Deflate>(Compressor::gzip, configuration);

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "codec/compressors.hpp"
 #include "codec/registry.hpp"
 
 namespace zj {
@@ -33,6 +34,7 @@ using Constant = std::integral_constant<std::size_t, kSize>;
 // Passes the common sizes as constants, so that the loops above vectorise.
 template <class Run>
 void with_size(std::uint32_t size, Run run) {
+  if (size == 1) return run(Constant<1>());
   if (size == 2) return run(Constant<2>());
   if (size == 4) return run(Constant<4>());
   if (size == 8) return run(Constant<8>());
@@ -58,9 +60,7 @@ class ByteShuffle final : public Codec {
   Encoded encode(ConstBytes decoded, ShapeView) const override {
     require_encodable({decoded.size()});
     Encoded encoded = Encoded::allocate(decoded.size());
-    with_size(size_, [&](auto size) {
-      shuffle(decoded.data(), decoded.size() / size_, size, encoded.owner.get());
-    });
+    shuffle_bytes(decoded.data(), decoded.size() / size_, size_, encoded.owner.get());
     return encoded;
   }
 
@@ -77,6 +77,11 @@ class ByteShuffle final : public Codec {
 };
 
 }  // namespace
+
+void shuffle_bytes(const std::uint8_t* elements, std::size_t count, std::uint32_t size,
+                   std::uint8_t* planes) {
+  with_size(size, [&](auto bytes) { shuffle(elements, count, bytes, planes); });
+}
 
 std::unique_ptr<Codec> make_shuffle(const Json& configuration, Stage& stage) {
   const std::int64_t fallback = stage.v2_big_endian ? 4 : stage.data_type.size;

@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "base/error.hpp"
+#include "codec/compressors.hpp"
 #include "codec/encoder_settings.hpp"
 #include "codec/registry.hpp"
 
@@ -58,21 +59,8 @@ class Zstd final : public CompressingCodec {
   Encoded encode(ConstBytes decoded, ShapeView) const override {
     const Compression& how = settings_.get();
     Encoded encoded = Encoded::allocate(ZSTD_compressBound(decoded.size()));
-    thread_local std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(nullptr,
-                                                                              ZSTD_freeCCtx);
-    if (!context) context.reset(ZSTD_createCCtx());
-    if (!context) throw std::bad_alloc();
-    ZSTD_CCtx_reset(context.get(), ZSTD_reset_session_only);
-    ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, how.level);
-    ZSTD_CCtx_setParameter(context.get(), ZSTD_c_checksumFlag, how.checksum ? 1 : 0);
-    const std::size_t size = ZSTD_compress2(context.get(), encoded.owner.get(),
-                                            encoded.bytes.size(), decoded.data(), decoded.size());
-    if (ZSTD_sizeof_CCtx(context.get()) > kLargestKeptContext) context.reset();
-    if (ZSTD_getErrorCode(size) == ZSTD_error_memory_allocation) throw std::bad_alloc();
-    if (ZSTD_isError(size) != 0) {
-      fail(ErrorCode::internal, "zstd could not compress: {}", ZSTD_getErrorName(size));
-    }
-    encoded.shrink(size);
+    encoded.shrink(compress_zstd(decoded, {encoded.owner.get(), encoded.bytes.size()}, how.level,
+                                 how.checksum));
     return encoded;
   }
 
@@ -83,6 +71,24 @@ class Zstd final : public CompressingCodec {
 };
 
 }  // namespace
+
+std::size_t compress_zstd(ConstBytes decoded, Bytes room, int level, bool checksum) {
+  thread_local std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(nullptr, ZSTD_freeCCtx);
+  if (!context) context.reset(ZSTD_createCCtx());
+  if (!context) throw std::bad_alloc();
+  ZSTD_CCtx_reset(context.get(), ZSTD_reset_session_only);
+  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, level);
+  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_checksumFlag, checksum ? 1 : 0);
+  const std::size_t size =
+      ZSTD_compress2(context.get(), room.data(), room.size(), decoded.data(), decoded.size());
+  if (ZSTD_sizeof_CCtx(context.get()) > kLargestKeptContext) context.reset();
+  if (ZSTD_getErrorCode(size) == ZSTD_error_memory_allocation) throw std::bad_alloc();
+  if (ZSTD_getErrorCode(size) == ZSTD_error_dstSize_tooSmall) return 0;
+  if (ZSTD_isError(size) != 0) {
+    fail(ErrorCode::internal, "zstd could not compress: {}", ZSTD_getErrorName(size));
+  }
+  return size;
+}
 
 std::unique_ptr<Codec> make_zstd(const Json& configuration, Stage&) {
   return std::make_unique<Zstd>(configuration);

@@ -157,8 +157,9 @@ class Directory final : public Store {
                   : StoreCosts{.merge_gap = 64 * kKiB, .least_cached = 0};
   }
 
-  [[nodiscard]] std::unique_ptr<Draft> draft(const std::string& key) override {
-    return draft_file(place(key));
+  [[nodiscard]] std::unique_ptr<Draft> draft(const std::string& key,
+                                             const std::string& node) override {
+    return draft_file(place(key), locate(node.substr(0, node.find_last_not_of('/') + 1)));
   }
 
   [[nodiscard]] bool erase(const std::string& key, const Precondition& expected) override {

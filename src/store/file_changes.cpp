@@ -41,11 +41,11 @@ bool holds(const Precondition& expected, const FileLock* lock) {
 
 class FileDraft final : public Draft {
  public:
-  explicit FileDraft(FilePlace place)
+  FileDraft(FilePlace place, const std::string& node)
       : place_(std::move(place)), directory_(parent_of(place_.path)) {
     if (create()) return;
     if (errno == ENOENT) {
-      place_.make_directories(directory_);
+      FilePlace{.root = node}.make_directories(directory_);
       if (create()) return;
     }
     throw system_error("cannot create the file", errno);
@@ -145,6 +145,11 @@ class FileDraft final : public Draft {
   }
 
   void replace() {
+    // Best effort, since some file systems have no permissions.
+    if (struct stat old{}; ::stat(place_.path.c_str(), &old) == 0) {
+      const mode_t mode = old.st_mode & ACCESSPERMS;
+      static_cast<void>(name_.empty() ? ::fchmod(file_.get(), mode) : ::chmod(name_.c_str(), mode));
+    }
     if (name_.empty()) {
       std::string name = draft_path(directory_);
       if (!link_as(name)) throw system_error("cannot create the file", errno);
@@ -172,7 +177,7 @@ class FileDraft final : public Draft {
 
 void FilePlace::make_directories(const std::string& directory) const {
   if (directory.size() <= root.size()) {
-    if (!is_taken(root)) fail(ErrorCode::store, "the store's directory no longer exists");
+    if (!is_taken(root)) fail(ErrorCode::store, "the directory {} no longer exists", root);
     return;
   }
   const auto make = [&] { return ::mkdir(directory.c_str(), 0777) == 0 || errno == EEXIST; };
@@ -195,8 +200,8 @@ void FilePlace::sync_directories(std::string directory) const {
   }
 }
 
-std::unique_ptr<Draft> draft_file(FilePlace place) {
-  return std::make_unique<FileDraft>(std::move(place));
+std::unique_ptr<Draft> draft_file(FilePlace place, const std::string& node) {
+  return std::make_unique<FileDraft>(std::move(place), node);
 }
 
 bool erase_file(const FilePlace& place, const Precondition& expected) {

@@ -33,7 +33,8 @@ struct FilePlace {
   void sync_directories(std::string directory) const;
 };
 
-std::unique_ptr<Draft> draft_file(FilePlace place);
+/// It makes only the directories below `node`.
+std::unique_ptr<Draft> draft_file(FilePlace place, const std::string& node);
 bool erase_file(const FilePlace& place, const Precondition& expected);
 
 /// Whether a draft may have this name, which a killed writer can leave behind.

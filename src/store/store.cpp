@@ -42,7 +42,9 @@ void await(const Start& start) {
 
 }  // namespace
 
-std::unique_ptr<Draft> Store::draft(const std::string& /*key*/) { fail_unchangeable(); }
+std::unique_ptr<Draft> Store::draft(const std::string& /*key*/, const std::string& /*node*/) {
+  fail_unchangeable();
+}
 
 bool Store::erase(const std::string& /*key*/, const Precondition& /*expected*/) {
   fail_unchangeable();

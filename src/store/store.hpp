@@ -105,7 +105,9 @@ class Store {
 
   // The changes. Unless a store overrides them, they throw `unsupported`.
 
-  [[nodiscard]] virtual std::unique_ptr<Draft> draft(const std::string& key);
+  /// Where prefixes can be absent, `node` is one of the key that must be there already.
+  [[nodiscard]] virtual std::unique_ptr<Draft> draft(const std::string& key,
+                                                     const std::string& node);
   /// Returns false, and changes nothing, if `expected` fails. An absent key is no error.
   [[nodiscard]] virtual bool erase(const std::string& key, const Precondition& expected);
   /// Up to `most` of the names one level below `prefix`, of keys and of prefixes alike.

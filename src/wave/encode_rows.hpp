@@ -106,7 +106,7 @@ ZJ_HOST_DEVICE inline void shuffle_group(const Shuffling& row, std::uint8_t* dat
       *reinterpret_cast<std::uint64_t*>(plane + element) = bytes;
       continue;
     }
-    bytes = placement::transpose_bits(bytes);
+    bytes = transpose_bits(bytes);
     for (unsigned bit = 0; bit < 8; ++bit) {
       plane[((bit * elements) + element) / 8] = static_cast<std::uint8_t>(bytes >> (8 * bit));
     }

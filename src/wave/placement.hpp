@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <cstring>
 
+#include "codec/bit_matrix.hpp"
 #include "codec/streams.hpp"
 #include "plan/addressing.hpp"
 #include "plan/convert.hpp"
@@ -109,18 +110,6 @@ ZJ_HOST_DEVICE inline std::uint8_t unshuffled_byte(const Block& block, std::uint
 /// Which stored byte of an element is its byte `index` in memory. Units are powers of two.
 ZJ_HOST_DEVICE inline std::uint32_t swapped(std::uint32_t index, std::uint32_t swap_unit) {
   return swap_unit > 1 ? index ^ (swap_unit - 1) : index;
-}
-
-/// Exchanges bit 8i + j with bit 8j + i.
-ZJ_HOST_DEVICE inline std::uint64_t transpose_bits(std::uint64_t bits) {
-  const auto exchange = [&bits](unsigned distance, std::uint64_t mask) {
-    const std::uint64_t differing = (bits ^ (bits >> distance)) & mask;
-    bits ^= differing | (differing << distance);
-  };
-  exchange(7, 0x00AA00AA00AA00AAU);
-  exchange(14, 0x0000CCCC0000CCCCU);
-  exchange(28, 0x00000000F0F0F0F0U);
-  return bits;
 }
 
 /// One byte of each of 8 elements, from the 8 bit planes that start at `rows`.

@@ -155,7 +155,7 @@ void ObjectWrite::write_pending() {
 }
 
 void ObjectWrite::write(ConstBytes bytes) {
-  if (!draft_) draft_ = assignment_.array->store->draft(key_);
+  if (!draft_) draft_ = assignment_.array->store->draft(key_, assignment_.array->prefix);
   if (pending_.size() + bytes.size() > kLeastWrite) write_pending();
   if (bytes.size() > kLeastWrite) {
     draft_->write(size_, bytes);

@@ -101,7 +101,10 @@ std::shared_ptr<Request> Writer::submit(const std::shared_ptr<const View>& view,
   job->slice = std::clamp<std::size_t>(job->route.slice_size / assignment.object_size, 1,
                                        kMostObjectsPerSlice);
   const std::uint64_t budget = on_device ? options_.device_memory : options_.host_memory;
-  job->size = std::min(request->size(), budget + 1);
+  // What the caller holds for it. Strings may be of any length, so they count as too much.
+  const std::uint64_t held =
+      checked_product(view->shape, assignment.source.item_size).value_or(INT64_MAX);
+  job->size = view->data_type.variable_length() ? budget + 1 : std::min(held, budget + 1);
 
   std::unique_lock lock(mutex_);
   on_end_.wait(lock, [&] { return pending_bytes_ <= budget && pending_.size() < kMostPending; });

@@ -456,3 +456,18 @@ def test_attributes_alone_are_an_interrupted_creation(tmp_path, ctx):
     (tmp_path / ".zattrs").write_text('{"stale": 1}')
     zj.create(tmp_path, zarr_format=2, fsync=True, context=ctx, **SMALL)
     assert dict(zarr.open_array(tmp_path).attrs) == {}
+
+
+@pytest.mark.parametrize("zarr_format", [2, 3])
+@pytest.mark.parametrize(("name", "level", "stored"), [("zstd", 30, 22), ("gzip", -1, 6)])
+def test_levels_are_stored_as_other_readers_take_them(tmp_path, zarr_format, name, level, stored):
+    compressor = {"id": name, "level": level}
+    zj.create(tmp_path, data=[1, 2], compressors=compressor, zarr_format=zarr_format, device="cpu")
+    array = zarr.open_array(tmp_path)
+    assert (array.compressors[0].level, array[:].tolist()) == (stored, [1, 2])
+
+
+def test_put_replaces_all_attributes(tmp_path):
+    group = zj.create_group(tmp_path, attributes={"a": 1, "b": 2}, device="cpu")
+    group.attrs.put({"b": 3, "c": 4})
+    assert zarr.open_group(tmp_path).attrs.asdict() == {"b": 3, "c": 4}

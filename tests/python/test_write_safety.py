@@ -1,12 +1,15 @@
 """Nothing is lost: to killed writers, failing storage, other writers or a mistaken path."""
 
 import contextlib
+import fcntl
 import resource
 import signal
 import subprocess
 import sys
 import textwrap
+import threading
 import time
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -142,6 +145,96 @@ def test_a_full_disk_leaves_the_old_data(context, backend, tmp_path, layout):
     context.flush()  # each error has been raised once
     array[...] = value
     assert_stored(tmp_path, ~VALUES)
+
+
+def test_a_full_disk_keeps_the_array_that_was_to_be_replaced(host, tmp_path):
+    host.create(tmp_path, data=VALUES)
+    before = files_in(tmp_path)
+    with pytest.raises(zj.StoreError, match="too large"), full_disk(10):
+        host.create(tmp_path, shape=3, dtype="int8", overwrite=True)
+    assert files_in(tmp_path) == before
+
+
+def test_a_failed_shrink_can_be_repeated(context, tmp_path):
+    array = context.create(tmp_path, data=VALUES, chunks=(2, -1))
+    with pytest.raises(zj.StoreError, match="too large"), full_disk():
+        array.resize(1, 4096)
+    assert array.shape == read_with_zarr(tmp_path).shape == VALUES.shape
+    array.resize(1, 4096)
+    array.resize(VALUES.shape)
+    assert_stored(tmp_path, VALUES * (np.arange(4) == 0)[:, None])
+
+
+def test_a_replaced_file_keeps_its_permissions(host, tmp_path):
+    array = host.create(tmp_path, data=VALUES, chunks=-1)
+    files = tmp_path / "zarr.json", tmp_path / "c/0/0"
+    for file in files:
+        file.chmod(0o600)
+    array[0], array.attrs["a"] = 1, 1
+    assert [file.stat().st_mode & 0o777 for file in files] == [0o600, 0o600]
+
+
+@contextlib.contextmanager
+def held_up(chunk, seconds=60):
+    """Writers cannot replace `chunk` until the block ends, or for `seconds`."""
+    with chunk.open() as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        release = threading.Timer(seconds, fcntl.flock, (file, fcntl.LOCK_UN))
+        release.start()
+        try:
+            yield
+        finally:
+            release.cancel()
+            release.join()
+
+
+@pytest.mark.parametrize("how", ["path", "member", "del"])
+def test_erasing_waits_for_pending_writes(host, tmp_path, how):
+    group = host.create_group(tmp_path)
+    old = group.create_array("a", data=VALUES, chunks=-1)
+    options = {"shape": VALUES.shape, "dtype": "int32", "chunks": -1, "overwrite": True}
+    with held_up(tmp_path / "a/c/0/0", 0.2):
+        futures = [old.write_async(..., value) for value in (1, 2)]
+        if how == "del":
+            del group["a"]
+            with pytest.raises(zj.StoreError, match="no longer exists"):
+                old[...] = 3
+            assert not (tmp_path / "a").exists()
+        if how == "path":
+            host.create(tmp_path / "a", **options)
+        else:
+            group.create_array("a", **options)
+        assert all(future.done() for future in futures)
+    host.flush()
+    assert_stored(tmp_path / "a", np.zeros_like(VALUES))
+
+
+def test_a_stalled_write_does_not_hold_the_memory_of_later_ones(host, tmp_path):
+    array = host.create(tmp_path, data=VALUES, chunks=(1, -1))
+    with held_up(tmp_path / "c/0/0"):
+        array.write_async(0, 1)
+        value = VALUES[0].copy()
+        alive = weakref.ref(value)
+        array.write_async(1, value, copy=False).result()
+        del value
+        assert alive() is None
+    host.flush()
+
+
+def test_the_environment_may_change_during_a_write(host, tmp_path):
+    host.create(tmp_path, shape=(3000, 256), dtype="int32", chunks=(1, -1), shards=(500, -1))
+    code = """
+        import time
+        from unittest import mock
+        count, end = 0, time.monotonic() + 1
+        while time.monotonic() < end:
+            future = array.write_async(..., np.arange(256, dtype="int32"))
+            while not future.done():
+                with mock.patch.dict(os.environ, {f"V{i}": "x" for i in range(count % 40)}):
+                    count += 1
+            future.result()
+    """
+    assert run_python(program(code), tmp_path, "host").returncode == 0
 
 
 def test_an_append_that_fails_at_its_metadata_leaves_nothing_to_be_seen(context, tmp_path):

@@ -27,7 +27,8 @@ class Write(Call):
             opened = self._source.open_for_writing(context, directory, parts, self._ends(parts))
             view = self._select(opened, parts, value.shape or _covered_shape(parts))
             source = opened.array._source(value, self._stream)
-            self._adopt(context._writes.start(view, source, wait=False)).result()
+            location = opened.array._native.location
+            self._adopt(context._writes.start(location, view, source, wait=False)).result()
         except (ArgumentError, CorruptChunkError, StoreError, UnsupportedError) as error:
             raise Fallback("error", str(error)) from error
         writes.count(context)

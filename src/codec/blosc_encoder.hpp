@@ -1,0 +1,14 @@
+#pragma once
+
+#include "codec/codec.hpp"
+#include "codec/streams.hpp"
+
+namespace zj {
+
+/// A Blosc chunk in any compressor but blosclz. `thorough` chooses lz4hc over lz4.
+///
+/// c-blosc's own encoder reads the environment for each chunk, and so crashes if another thread
+/// sets a variable while a write runs in the background.
+Encoded encode_blosc(ConstBytes decoded, const Compression& how, bool thorough);
+
+}  // namespace zj
