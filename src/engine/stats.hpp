@@ -38,6 +38,7 @@ struct Stats {
         {"bytes_to_gpu", bytes_to_gpu},
         {"waves", waves},
         {"bytes_written", bytes_written},
+        {"bytes_written_posix", bytes_written},
         {"bytes_encoded_gpu", bytes_encoded_gpu},
         {"bytes_encoded_cpu", bytes_encoded_cpu},
         {"bytes_from_gpu", bytes_from_gpu},

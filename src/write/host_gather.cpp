@@ -10,13 +10,14 @@
 namespace zj {
 namespace {
 
-std::string_view fill_text(const ArrayMetadata& array) {
+StringRef fill_text(const ArrayMetadata& array) {
   const auto& value = array.fill_value;
-  return {value.empty() ? "" : reinterpret_cast<const char*>(value.data()), value.size()};
+  return {.data = value.empty() ? "" : reinterpret_cast<const char*>(value.data()),
+          .size = value.size()};
 }
 
 void fill(const ArrayMetadata& array, Bytes elements) {
-  const StringRef text{.data = fill_text(array).data(), .size = array.fill_value.size()};
+  const StringRef text = fill_text(array);
   const void* value = array.fill_value.data();
   std::size_t size = array.data_type.size;
   std::memcpy(elements.data(), array.data_type.variable_length() ? &text : value, size);
@@ -102,7 +103,7 @@ bool is_fill(const ArrayMetadata& array, ConstBytes elements) {
     const std::span texts(reinterpret_cast<const StringRef*>(elements.data()),
                           elements.size() / size);
     return std::ranges::all_of(texts, [fill = fill_text(array)](StringRef text) {
-      return std::string_view(text.data, text.size) == fill;
+      return std::string_view(text.data, text.size) == std::string_view(fill.data, fill.size);
     });
   }
   return std::memcmp(elements.data(), array.fill_value.data(), size) == 0 &&

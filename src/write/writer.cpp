@@ -132,7 +132,7 @@ void Writer::start(const std::shared_ptr<Job>& job) noexcept {
     for (; runners > 0; --runners) workers_.post([this, job] { run_slice(job); });
   } catch (...) {
     job->assignment.request->fail(current_error());
-    if ((job->runners -= runners) == 0) finish(*job);
+    if (job->runners.fetch_sub(runners) == runners) finish(*job);
   }
 }
 
@@ -143,7 +143,7 @@ void Writer::run_slice(const std::shared_ptr<Job>& job) noexcept {
     if (first < job->chunks.size() && !request.failed()) {
       std::vector<std::size_t> indices(std::min(job->slice, job->chunks.size() - first));
       std::iota(indices.begin(), indices.end(), first);
-      write_objects(*job, std::move(indices));
+      while (!indices.empty()) indices = write_objects(*job, indices);
       // Back to the end of the queue, so that a small write need not wait for a large one.
       if (job->next < job->chunks.size()) {
         workers_.post([this, job] { run_slice(job); });
@@ -177,43 +177,42 @@ void Writer::finish(Job& job) noexcept {
 
 // NOLINTEND(misc-no-recursion)
 
-void Writer::write_objects(const Job& job, std::vector<std::size_t> indices) {
+std::vector<std::size_t> Writer::write_objects(const Job& job,
+                                               std::span<const std::size_t> indices) {
   const Assignment& assignment = job.assignment;
-  // Each round but the first is for the objects that another writer replaced meanwhile.
-  while (!indices.empty()) {
-    std::deque<ObjectWrite> objects;
-    LeafGroup group;
-    std::size_t open = 0;
-    const auto write_group = [&] {
-      if (!group.leaves.empty()) groups_.write(assignment, job.route, group);
-      group = {};
-      open = 0;
-    };
-    for (const std::size_t index : indices) {
-      if (open == most_open_) write_group();
-      auto& object = objects.emplace_back(assignment, job.chunks.at(index), blocking_, stats_);
-      if (assignment.source.erases && !object.merges()) {
-        object.erase();
-        continue;
-      }
-      for (std::size_t i = 0; i < object.leaf_count(); ++i) {
-        if (assignment.request->failed()) return;
-        LeafWrite leaf = object.leaf(i);
-        if (group.size + leaf.size > job.route.group_size ||
-            group.leaves.size() == kMostLeavesPerGroup) {
-          write_group();
-        }
-        group.add(std::move(leaf));
-      }
-      if (object.merges()) ++open;
+
+  std::deque<ObjectWrite> objects;
+  LeafGroup group;
+  std::size_t open = 0;
+  const auto write_group = [&] {
+    if (!group.leaves.empty()) groups_.write(assignment, job.route, group);
+    group = {};
+    open = 0;
+  };
+  for (const std::size_t index : indices) {
+    if (open == most_open_) write_group();
+    auto& object = objects.emplace_back(assignment, job.chunks.at(index), blocking_, stats_);
+    if (assignment.source.erases && !object.merges()) {
+      object.erase();
+      continue;
     }
-    write_group();
-    std::vector<std::size_t> again;
-    for (std::size_t i = 0; i < indices.size(); ++i) {
-      if (objects[i].overtaken()) again.push_back(indices[i]);
+    for (std::size_t i = 0; i < object.leaf_count(); ++i) {
+      if (assignment.request->failed()) return {};
+      LeafWrite leaf = object.leaf(i);
+      if (group.size + leaf.size > job.route.group_size ||
+          group.leaves.size() == kMostLeavesPerGroup) {
+        write_group();
+      }
+      group.add(std::move(leaf));
     }
-    indices = std::move(again);
+    if (object.merges()) ++open;
   }
+  write_group();
+  std::vector<std::size_t> again;
+  for (std::size_t i = 0; i < indices.size(); ++i) {
+    if (objects[i].overtaken()) again.push_back(indices[i]);
+  }
+  return again;
 }
 
 void Writer::wait(const Array* array) {

@@ -35,7 +35,8 @@ class Writer {
 
   void start(const std::shared_ptr<Job>& job) noexcept;
   void run_slice(const std::shared_ptr<Job>& job) noexcept;
-  void write_objects(const Job& job, std::vector<std::size_t> indices);
+  /// Returns those that another writer replaced meanwhile, which must be written again.
+  std::vector<std::size_t> write_objects(const Job& job, std::span<const std::size_t> indices);
   void finish(Job& job) noexcept;
 
   WriterOptions options_;
