@@ -23,14 +23,14 @@ step() {
 for part; do
   case $part in
     tests)
-      step tests 400 python -m pytest -q -m gpu --require-gpu
+      step tests 400 python -m pytest -q -m gpu --require-gpu --numprocesses=6
       ;;
     sanitizer)
       # Only zarrjet's kernels: nvCOMP's and the frameworks' are not ours to fix.
       for tool in memcheck racecheck; do
-        step "sanitizer $tool" 400 compute-sanitizer --tool "$tool" --error-exitcode 1 \
+        step "sanitizer $tool" 600 compute-sanitizer --tool "$tool" --error-exitcode 1 \
           --kernel-name regex='(place|check|join|copy|row|digest)_kernel' \
-          python -m pytest -q -m gpu --require-gpu \
+          python -m pytest -q -m gpu --require-gpu --numprocesses=6 \
           tests/python/test_{gpu_codecs,random,views,conversions,caches,write_random}.py
       done
       ;;
