@@ -34,11 +34,11 @@ bool device_finishes_first(const DeviceFormat& format, std::uint64_t leaf_size, 
   const double stream = static_cast<double>(format.stream_size) / 1e6;
   // A zstd stream is encoded in pieces side by side, and an LZ4 stream from end to end.
   const double latency =
-      zstd ? 120 * std::min(stream, 0.5) : (100 * std::min(stream, 0.065)) + (33 * stream);
+      zstd ? 60 * std::min(stream, 0.5) : (100 * std::min(stream, 0.065)) + (33 * stream);
   const double busy =
       std::clamp(size / static_cast<double>(leaf_size), 1.0, static_cast<double>(threads));
-  const double device = kLaunchMs + latency + (size / 1e6 * (zstd ? 0.1 : 0.05));
-  return device < size / 1e6 * (zstd ? 3.2 : 2.2) / busy;
+  const double device = kLaunchMs + latency + (size / 1e6 * (zstd ? 0.07 : 0.05));
+  return device < size / 1e6 * (zstd ? 4 : 2.2) / busy;
 }
 
 std::uint64_t share_of(double size, std::size_t ways) {
