@@ -13,10 +13,16 @@ from stores import blosc, sample, write_repeated, write_v2
 
 # Runs `child` in a fork, and fails unless that returns True in good time.
 IN_A_FORK = """
-        import os, signal, sys, warnings, numpy as np, zarrjet as zj
+        import os, signal, sys, time, warnings, numpy as np, zarrjet as zj
         warnings.simplefilter("ignore", DeprecationWarning)
 
         def in_a_fork(child):
+            # A child inherits the locks that busy threads hold in AddressSanitizer's allocator.
+            busy = "asan" in os.environ.get("LD_PRELOAD", "")
+            while busy:
+                before = time.process_time()
+                time.sleep(0.2)
+                busy = time.process_time() - before > 0.002
             if (process := os.fork()) == 0:
                 signal.alarm(20)
                 sys.exit(0 if child() else 1)
