@@ -17,7 +17,7 @@ from zarrjet._arguments import stream_handle
 from zarrjet._destination import Shape
 from zarrjet._element import Element, import_optional
 from zarrjet._frameworks import LEGACY_STREAM
-from zarrjet._operands import CONVERTIBLE
+from zarrjet._operands import CONVERTIBLE, type_name
 from zarrjet._out import DLPACK_GPU, DLPACK_HOST, Memory, inspect_memory, is_instance
 from zarrjet._view import View
 from zarrjet.errors import ArgumentError, Error, UnsupportedError
@@ -209,10 +209,12 @@ class _Target:
             tensor = given.detach().resolve_conj().resolve_neg()
             if tensor.layout != torch.strided:
                 tensor = tensor.to_dense()
-            if _torch_name(tensor) not in _SIZES:  # the narrow floats
+            if type_name(tensor.dtype) not in _SIZES:  # the narrow floats
                 tensor = tensor.to(torch.complex64 if tensor.is_complex() else torch.float32)
             shape = tuple(tensor.shape)
-            if not (tensor.is_cuda and self._stays_on(tensor.device.index, _torch_name(tensor))):
+            if not (
+                tensor.is_cuda and self._stays_on(tensor.device.index, type_name(tensor.dtype))
+            ):
                 on_host = tensor[_distinct(tensor.stride())].cpu().expand(shape)
                 return self._from_host(inspect_memory(on_host, self.device, None))
             if self.copy:
@@ -275,10 +277,6 @@ def _as_view(value: Any) -> View | None:
 
 def _type_of(element: Element) -> Any:
     return "bfloat16" if element.name == "bfloat16" else element.dtype
-
-
-def _torch_name(tensor: Any) -> str:
-    return str(tensor.dtype).removeprefix("torch.")
 
 
 def _only_dlpack(array: Any) -> SimpleNamespace:

@@ -1,18 +1,16 @@
 // The C interface: reads and writes in flight.
 #include "api/request_handle.hpp"
+#include "codec/transpose.hpp"
 
 zj::Shape zj::strides_of(const View& view, std::size_t item_size, const void* data,
                          const std::int64_t* given) {
   const auto widest = static_cast<std::int64_t>(std::max(item_size, view.data_type.size));
   const auto size = checked_product(view.shape, widest);
   if (!size) fail(ErrorCode::unsupported, "the view holds 2^63 bytes or more");
-  Shape strides(view.shape.size());
-  if (*size == 0) return strides;
+  if (*size == 0) return Shape(view.shape.size());
   required(static_cast<const std::uint8_t*>(data), "data");
   if (given != nullptr) return {given, given + view.shape.size()};
-  auto stride = static_cast<std::int64_t>(item_size);
-  for (std::size_t d = strides.size(); d-- > 0; stride *= view.shape[d]) strides[d] = stride;
-  return strides;
+  return c_strides(view.shape, item_size);
 }
 
 int32_t zj_request_wait(const zj_request* request, double seconds) {

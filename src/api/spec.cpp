@@ -53,11 +53,6 @@ StoredType parse_type(const Json& spec) {
   }
 }
 
-Json extension(std::string_view name, std::vector<std::pair<std::string, Json>> configuration) {
-  return Json::object_of(
-      {{"name", Json::of(name)}, {"configuration", Json::object_of(std::move(configuration))}});
-}
-
 Json fill_value(const Json& spec, const StoredType& stored, int zarr_format) {
   const Json& given = spec["fill_value"];
   if (zarr_format == 2 && given.is_string() && given.text() == "none") return {};
@@ -105,11 +100,11 @@ Json v3_array(const Json& spec, ShapeView shape, const StoredType& stored, const
     const Json index_codecs =
         Json::parse(R"([{"name":"bytes","configuration":{"endian":"little"}},{"name":"crc32c"}])");
     codecs = Json::list_of(std::vector{
-        extension("sharding_indexed",
-                  {{"chunk_shape", chunks.inner},
-                   {"codecs", codecs},
-                   {"index_codecs", index_codecs},
-                   {"index_location", Json::of(chunks.index_at_start ? "start" : "end")}})});
+        configured("sharding_indexed",
+                   {{"chunk_shape", chunks.inner},
+                    {"codecs", codecs},
+                    {"index_codecs", index_codecs},
+                    {"index_location", Json::of(chunks.index_at_start ? "start" : "end")}})});
   }
   const ChunkKeyEncoding keys = key_encoding(spec, 3);
   Json document = Json::object_of({
@@ -117,11 +112,11 @@ Json v3_array(const Json& spec, ShapeView shape, const StoredType& stored, const
       {"node_type", Json::of("array")},
       {"shape", Json::list_of(shape)},
       {"data_type", dump_data_type(stored.type)},
-      {"chunk_grid", chunks.regular ? extension("regular", {{"chunk_shape", chunks.outer}})
-                                    : extension("rectilinear", {{"kind", Json::of("inline")},
-                                                                {"chunk_shapes", chunks.outer}})},
-      {"chunk_key_encoding", extension(keys.prefixed ? "default" : "v2",
-                                       {{"separator", Json::of(std::string{keys.separator})}})},
+      {"chunk_grid", chunks.regular ? configured("regular", {{"chunk_shape", chunks.outer}})
+                                    : configured("rectilinear", {{"kind", Json::of("inline")},
+                                                                 {"chunk_shapes", chunks.outer}})},
+      {"chunk_key_encoding", configured(keys.prefixed ? "default" : "v2",
+                                        {{"separator", Json::of(std::string{keys.separator})}})},
       {"fill_value", fill_value(spec, stored, 3)},
       {"codecs", codecs},
   });

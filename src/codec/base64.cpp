@@ -19,19 +19,8 @@ class Base64 final : public CompressingCodec {
   }
 
   Encoded encode(ConstBytes decoded, ShapeView) const override {
-    constexpr std::string_view kDigits =
-        "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    Encoded encoded = Encoded::allocate(4 * ceil_div<std::size_t>(decoded.size(), 3));
-    std::uint8_t* next = encoded.owner.get();
-    for (std::size_t at = 0; at < decoded.size(); at += 3) {
-      const std::size_t count = std::min<std::size_t>(decoded.size() - at, 3);
-      std::uint32_t group = 0;
-      for (std::size_t i = 0; i < count; ++i) group |= decoded[at + i] << (16 - (8 * i));
-      for (std::size_t i = 0; i < 4; ++i) {
-        *next++ = i <= count ? kDigits[(group >> (18 - (6 * i))) & 63U] : '=';
-      }
-    }
-    return encoded;
+    const std::string text = to_base64(decoded);
+    return Encoded::copy_of({reinterpret_cast<const std::uint8_t*>(text.data()), text.size()});
   }
 };
 

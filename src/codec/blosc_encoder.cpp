@@ -110,7 +110,7 @@ std::size_t write_blocks(ConstBytes decoded, const BloscHeader& header, Bytes ch
 Encoded encode_blosc(ConstBytes decoded, const Compression& how, bool thorough) {
   BloscHeader header = make_blosc_header(how, decoded.size(), default_block_size(how));
   Encoded encoded = Encoded::allocate(kBloscHeaderSize + decoded.size());
-  const Bytes chunk(encoded.owner.get(), encoded.bytes.size());
+  const Bytes chunk = encoded.room();
   if (how.level > 0 && decoded.size() >= std::max<std::size_t>(kLeastCompressed, how.typesize)) {
     header.stored_size = write_blocks(decoded, header, chunk, how, thorough);
   }

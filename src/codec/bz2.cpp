@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <climits>
 #include <new>
+#include <tuple>
 
 #include "base/error.hpp"
 #include "codec/encoder_settings.hpp"
@@ -74,6 +75,8 @@ class Bz2 final : public CompressingCodec {
     encoded.shrink(encoded.bytes.size() - room.size());
     return encoded;
   }
+
+  void require_encodable(ByteCount) const override { std::ignore = level_.get(); }
 
  private:
   EncoderSettings<int> level_;

@@ -2,6 +2,7 @@
 #include <libdeflate.h>
 
 #include <new>
+#include <tuple>
 
 #include "base/error.hpp"
 #include "codec/compressors.hpp"
@@ -59,6 +60,8 @@ class Deflate final : public CompressingCodec {
                             encoded.bytes.size()));
     return encoded;
   }
+
+  void require_encodable(ByteCount) const override { std::ignore = level_.get(); }
 
  private:
   bool gzip() const { return wrapper_ == Compressor::gzip; }

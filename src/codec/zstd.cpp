@@ -59,8 +59,7 @@ class Zstd final : public CompressingCodec {
   Encoded encode(ConstBytes decoded, ShapeView) const override {
     const Compression& how = settings_.get();
     Encoded encoded = Encoded::allocate(ZSTD_compressBound(decoded.size()));
-    encoded.shrink(compress_zstd(decoded, {encoded.owner.get(), encoded.bytes.size()}, how.level,
-                                 how.checksum));
+    encoded.shrink(compress_zstd(decoded, encoded.room(), how.level, how.checksum));
     return encoded;
   }
 

@@ -7,17 +7,13 @@
 #include <cmath>
 
 #include "base/error.hpp"
+#include "format/extension.hpp"
 #include "format/fill_value.hpp"
 #include "format/narrow_float.hpp"
 #include "format/text.hpp"
 
 namespace zj {
 namespace {
-
-Json configured(const std::string& name, std::vector<std::pair<std::string, Json>> configuration) {
-  return Json::object_of(
-      {{"name", Json::of(name)}, {"configuration", Json::object_of(std::move(configuration))}});
-}
 
 Json dump_time_type(const DataType& type) {
   const std::string_view text = type.descriptor;

@@ -26,6 +26,11 @@ std::vector<Extension> parse_codecs(const Json& object, std::string_view key) {
   return codecs;
 }
 
+Json configured(std::string_view name, std::vector<std::pair<std::string, Json>> configuration) {
+  return Json::object_of(
+      {{"name", Json::of(name)}, {"configuration", Json::object_of(std::move(configuration))}});
+}
+
 std::string dump_extensions(std::span<const Extension> extensions) {
   std::string out = "[";
   for (const Extension& extension : extensions) {

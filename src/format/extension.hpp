@@ -25,6 +25,9 @@ Extension parse_extension(const Json& json, std::string_view what);
 /// Parses the list of codecs `object[key]`.
 std::vector<Extension> parse_codecs(const Json& object, std::string_view key);
 
+/// An extension point as it is stored.
+Json configured(std::string_view name, std::vector<std::pair<std::string, Json>> configuration);
+
 /// A JSON list.
 std::string dump_extensions(std::span<const Extension> extensions);
 

@@ -4,9 +4,11 @@ import functools
 import os
 
 import pytest
+import zarr
 
 import zarrjet as zj
 from backends import Backend
+from written import writer
 
 # JAX would otherwise take three quarters of the GPU from the other frameworks.
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
@@ -59,3 +61,27 @@ def backend(request):
 def gpu_backend(request):
     """The backends that run the GPU's scheduler and kernels."""
     return _backend(request.param)
+
+
+@pytest.fixture
+def context(backend):
+    """It encodes on the backend's own side wherever it can."""
+    return writer(backend)
+
+
+@pytest.fixture
+def host():
+    return writer(Backend("host"))
+
+
+@pytest.fixture(params=[2, 3])
+def zarr_format(request):
+    return request.param
+
+
+@pytest.fixture
+def pipeline():
+    """Has zarr-python use zarrjet's codec pipeline."""
+    settings = {"codec_pipeline.path": "zarrjet.zarr.CodecPipeline"}
+    with zarr.config.set(settings | {"array.rectilinear_chunks": True}):
+        yield

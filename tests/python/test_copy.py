@@ -22,6 +22,7 @@ from zarr.codecs import BloscCodec, BytesCodec, Crc32cCodec, ShardingCodec, Tran
 import zarrjet as zj
 from backends import assert_same
 from stores import sample
+from written import document, files_in
 from zarrjet.cli import main
 from zarrjet.cli.copying import job, staging
 from zarrjet.cli.copying.tiles import Tiling
@@ -71,17 +72,8 @@ def make(path, values=VALUES, **options):
     return zarr.create_array(path, data=values, **{"chunks": (2, 8, 9)[: values.ndim]} | options)
 
 
-def files(directory):
-    paths = (path for path in directory.rglob("*") if path.is_file())
-    return {str(path.relative_to(directory)): path.read_bytes() for path in paths}
-
-
 def names_in(directory):
     return sorted(path.name for path in directory.iterdir())
-
-
-def document(path):
-    return json.loads(next(path.glob("zarr.json"), path / ".zarray").read_text())
 
 
 def interrupt(monkeypatch, copy, options="", steps=3):
@@ -158,7 +150,7 @@ def test_what_is_not_asked_to_change_stays(copy, source, target):
     (source / "zarr.json").write_text(json.dumps(stored))
     copy()
     assert document(target) == stored
-    assert files(target).keys() == files(source).keys()
+    assert files_in(target).keys() == files_in(source).keys()
     copy("--overwrite --chunks 2,8,9")
     (shard,) = document(target)["codecs"]
     assert shard["configuration"]["index_location"] == "start"
@@ -173,7 +165,7 @@ def test_a_rectilinear_grid_stays_or_becomes_regular(copy, source, target):
     with zarr.config.set({"array.rectilinear_chunks": True}):
         make(source, chunks=[[1, 6, 3], [8, 8, 8], [2, 16]], compressors=Crc32cCodec())
         copy("--compressors gzip")
-        assert files(target).keys() == files(source).keys()
+        assert files_in(target).keys() == files_in(source).keys()
         assert_same(zarr.open_array(target)[:], VALUES)
     copy("--overwrite --zarr-format 2 --chunks 4,4,4")
     assert_same(zarr.open_array(target)[:], VALUES)
@@ -386,7 +378,7 @@ def test_nothing_is_lost_to_a_wrong_destination(copy, source, target, tmp_path):
     (tmp_path / "papers").mkdir()
     (tmp_path / "papers/thesis").write_text("years")
     (tmp_path / "link").symlink_to(source)
-    before = files(tmp_path)
+    before = files_in(tmp_path)
     copy(error="--overwrite replaces it")
     for name in ("papers", "papers/thesis"):
         copy("--overwrite", paths=(source, tmp_path / name), error="not a Zarr array or group")
@@ -394,7 +386,7 @@ def test_nothing_is_lost_to_a_wrong_destination(copy, source, target, tmp_path):
         copy("--overwrite", paths=paths, error="one holds the other")
     (source / "linked").symlink_to(target)
     copy("--overwrite", error="one holds the other")
-    assert files(tmp_path) == before
+    assert files_in(tmp_path) == before
 
 
 @pytest.mark.parametrize(

@@ -10,12 +10,12 @@ from concurrent.futures import ThreadPoolExecutor
 import numcodecs
 import numpy as np
 import pytest
-import tensorstore as ts
 import xarray as xr
 import zarr
 from zarr.codecs import BloscCodec, BytesCodec, Crc32cCodec, TransposeCodec
 
 import zarrjet as zj
+from written import document, files_in, read_with_tensorstore
 
 pytestmark = pytest.mark.filterwarnings("ignore::zarr.errors.ZarrUserWarning")
 formats = pytest.mark.parametrize("zarr_format", [2, 3])
@@ -28,20 +28,6 @@ SMALL = {"shape": (6, 8), "dtype": "f4", "chunks": (3, 4)}
 def ctx():
     with zj.Context(device="cpu", threads=2) as context:
         yield context
-
-
-def document(path):
-    name = "zarr.json" if (path / "zarr.json").exists() else ".zarray"
-    return json.loads((path / name).read_text())
-
-
-def files(path):
-    return {str(p.relative_to(path)): p.read_bytes() for p in path.rglob("*") if p.is_file()}
-
-
-def by_tensorstore(path):
-    driver = "zarr3" if (path / "zarr.json").exists() else "zarr"
-    return ts.open({"driver": driver, "kvstore": f"file://{path}"}).result().read().result()
 
 
 def tree(path, consolidated):
@@ -99,14 +85,14 @@ def test_data_types_and_fill_values(tmp_path, ctx, zarr_format):
                 continue
             results = [ours, theirs[:]]
             if expected.dtype.kind in "biufc":
-                results.append(by_tensorstore(path))
+                results.append(read_with_tensorstore(path))
             for result in results:
                 assert result.astype(expected.dtype).tobytes() == expected.tobytes(), dtype
 
 
 def test_types_and_fill_values_of_one_format(tmp_path, ctx):
     zj.create(tmp_path / "nan", shape=1, dtype="f4", fill_value=PAYLOAD_NAN, context=ctx)
-    assert by_tensorstore(tmp_path / "nan").tobytes() == PAYLOAD_NAN.tobytes()
+    assert read_with_tensorstore(tmp_path / "nan").tobytes() == PAYLOAD_NAN.tobytes()
 
     options = {"shape": 1, "zarr_format": 2, "context": ctx}
     zj.create(tmp_path / "null", dtype="f4", fill_value=None, **options)
@@ -121,7 +107,7 @@ def test_types_and_fill_values_of_one_format(tmp_path, ctx):
 def test_bfloat16_and_bytes(tmp_path, ctx, zarr_format):
     options = {"shape": 1, "zarr_format": zarr_format, "context": ctx}
     zj.create(tmp_path / "a", dtype="bfloat16", fill_value=1.5, **options)
-    assert by_tensorstore(tmp_path / "a").view("u2") == [0x3FC0]
+    assert read_with_tensorstore(tmp_path / "a").view("u2") == [0x3FC0]
     zj.create(tmp_path / "b", dtype=bytes, fill_value=b"\xff\x00x", **options)
     assert zarr.open_array(tmp_path / "b").fill_value == b"\xff\x00x"
 
@@ -162,7 +148,7 @@ def test_codecs_and_layouts(tmp_path, ctx, zarr_format):
         zarr.open_array(path, mode="r+")[:] = VALUES
         np.testing.assert_array_equal(array[:], VALUES, err_msg=str(case))
         if not any(case is other for other in NOT_IN_TENSORSTORE):
-            np.testing.assert_array_equal(by_tensorstore(path), VALUES, err_msg=str(case))
+            np.testing.assert_array_equal(read_with_tensorstore(path), VALUES, err_msg=str(case))
 
 
 @pytest.mark.parametrize(
@@ -236,11 +222,11 @@ def test_xarray_opens_a_dataset(tmp_path, ctx, zarr_format):
 )
 def test_a_bad_spec_changes_nothing(tmp_path, ctx, options, message):
     zj.create(tmp_path / "old", context=ctx, **SMALL)
-    before = files(tmp_path)
+    before = files_in(tmp_path)
     for name in ("old", "new"):
         with pytest.raises(zj.Error, match=message):
             zj.create(tmp_path / name, overwrite=True, context=ctx, **{**SMALL, **options})
-    assert files(tmp_path) == before
+    assert files_in(tmp_path) == before
     assert not (tmp_path / "new").exists()
 
 
@@ -252,7 +238,7 @@ def test_only_a_node_is_replaced(tmp_path, ctx, zarr_format):
         (tmp_path / name / file).write_text("{}")
     (tmp_path / "file").write_text("kept")
     group.create_array("array", **SMALL)
-    before = files(tmp_path)
+    before = files_in(tmp_path)
     for name in ("notes", "lookalike", "file"):
         with pytest.raises(FileExistsError):
             zj.create(tmp_path / name, overwrite=True, context=ctx, **SMALL)
@@ -263,27 +249,27 @@ def test_only_a_node_is_replaced(tmp_path, ctx, zarr_format):
     for name in ("array", "array/below"):
         with pytest.raises(FileExistsError):
             group.create_group(name)
-    assert files(tmp_path) == before
+    assert files_in(tmp_path) == before
 
 
 def test_erasing_follows_no_link(tmp_path, ctx):
     outside = tmp_path / "outside"
     zarr.create_array(outside, data=VALUES)
-    before = files(outside)
+    before = files_in(outside)
     group = zj.create_group(tmp_path / "store", context=ctx)
     group.create_group("sub")
     for name in ("erased", "replaced", "sub/link"):
         (tmp_path / "store" / name).symlink_to(outside)
     del group["erased"], group["sub"]
     group.create_group("replaced", overwrite=True)
-    assert set(files(tmp_path / "store")) == {"zarr.json", "replaced/zarr.json"}
+    assert set(files_in(tmp_path / "store")) == {"zarr.json", "replaced/zarr.json"}
 
     linked = zj.create(tmp_path / "linked", context=ctx, **SMALL)
     (tmp_path / "linked/zarr.json").unlink()
     (tmp_path / "linked/zarr.json").symlink_to(outside / "zarr.json")
     linked.attrs["a"] = 1
     assert document(tmp_path / "linked")["attributes"] == {"a": 1}
-    assert files(outside) == before
+    assert files_in(outside) == before
 
 
 def test_bad_names(tmp_path, ctx):
@@ -310,7 +296,7 @@ def test_bad_names(tmp_path, ctx):
 
 def test_a_reader_cannot_change_anything(tmp_path, ctx):
     zj.create_group(tmp_path, context=ctx).create_group("a")
-    before = files(tmp_path)
+    before = files_in(tmp_path)
     group = ctx.open(tmp_path)
     for change in (
         lambda: group.create_group("b"),
@@ -320,7 +306,7 @@ def test_a_reader_cannot_change_anything(tmp_path, ctx):
     ):
         with pytest.raises(zj.Error, match="not opened for writing"):
             change()
-    assert files(tmp_path) == before
+    assert files_in(tmp_path) == before
 
 
 @formats
@@ -410,7 +396,7 @@ def test_writers_lose_none_of_each_others_changes(tmp_path, ctx, zarr_format):
     found = tree(tmp_path, consolidated=True)
     assert found["shared"][1] == {f"{name}{i}": i for name in "pqt" for i in range(25)}
     assert len(found) == 3 + 50
-    assert not [name for name in files(tmp_path) if ".zarrjet" in name]
+    assert not [name for name in files_in(tmp_path) if ".zarrjet" in name]
 
 
 FAILING = """
@@ -438,10 +424,10 @@ def test_failed_changes_can_be_retried(tmp_path, ctx, zarr_format):
         theirs.create_array(name, data=VALUES, chunks=(3, 4))
         (tmp_path / name).joinpath(*"d" * 40).mkdir(parents=True)  # too deep for few descriptors
     zarr.consolidate_metadata(tmp_path)
-    before = files(tmp_path / "kept")
+    before = files_in(tmp_path / "kept")
     assert start(FAILING, tmp_path).wait() == 0
 
-    assert files(tmp_path / "kept") == before
+    assert files_in(tmp_path / "kept") == before
     assert set(tree(tmp_path, consolidated=True)) == {"", "kept"}
     with pytest.raises(FileNotFoundError):
         zarr.open_array(tmp_path / "erased", mode="r")
@@ -449,7 +435,7 @@ def test_failed_changes_can_be_retried(tmp_path, ctx, zarr_format):
     del group["erased"]
     assert not (tmp_path / "erased").exists()
     assert not group.create_array("replaced", **SMALL)[:].any()
-    assert set(files(tmp_path / "replaced")) <= {"zarr.json", ".zarray", ".zattrs"}
+    assert set(files_in(tmp_path / "replaced")) <= {"zarr.json", ".zarray", ".zattrs"}
 
 
 def test_attributes_alone_are_an_interrupted_creation(tmp_path, ctx):

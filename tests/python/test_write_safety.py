@@ -36,16 +36,6 @@ array = context.open(path, "r+")
 """
 
 
-@pytest.fixture
-def context(backend):
-    return writer(backend)
-
-
-@pytest.fixture
-def host():
-    return writer(Backend("host"))
-
-
 def program(code):
     return PRELUDE + textwrap.dedent(code)
 

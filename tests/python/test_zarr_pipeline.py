@@ -32,7 +32,10 @@ from backends import assert_same, run_python
 from stores import flip, patch, sample
 from zarrjet.zarr import CodecPipeline, stats, use_context
 
-pytestmark = pytest.mark.filterwarnings("error::zarrjet.FallbackWarning")
+pytestmark = [
+    pytest.mark.filterwarnings("error::zarrjet.FallbackWarning"),
+    pytest.mark.usefixtures("pipeline"),
+]
 
 STOCK = {"codec_pipeline.path": "zarr.core.codec_pipeline.BatchedCodecPipeline"}
 SHAPE = (11, 14, 9)
@@ -46,13 +49,6 @@ LAYOUTS = {
     "rectilinear": {"chunks": [[1, 6, 4], [5, 5, 4], [2, 7]]},
 }
 ROWS, POINTS = np.arange(11) % 3 == 1, np.arange(np.prod(SHAPE)).reshape(SHAPE) % 17 == 3
-
-
-@pytest.fixture(autouse=True)
-def _configured():
-    settings = {"codec_pipeline.path": "zarrjet.zarr.CodecPipeline"}
-    with zarr.config.set(settings | {"array.rectilinear_chunks": True}):
-        yield
 
 
 @contextlib.contextmanager

@@ -14,16 +14,13 @@ import zarrjet as zj
 from backends import assert_same
 from stores import sample
 from test_zarr_pipeline import LAYOUTS, POINTS, ROWS, SHAPE, STOCK, OwnGzip
+from written import files_in
 from zarrjet.zarr import stats, use_context
 
-pytestmark = pytest.mark.filterwarnings("error::zarrjet.FallbackWarning")
-
-
-@pytest.fixture(autouse=True)
-def _configured():
-    settings = {"codec_pipeline.path": "zarrjet.zarr.CodecPipeline"}
-    with zarr.config.set(settings | {"array.rectilinear_chunks": True}):
-        yield
+pytestmark = [
+    pytest.mark.filterwarnings("error::zarrjet.FallbackWarning"),
+    pytest.mark.usefixtures("pipeline"),
+]
 
 
 @contextlib.contextmanager
@@ -45,10 +42,6 @@ def expecting(handled=0, **fallbacks):
 def read_by_stock(path):
     with zarr.config.set(STOCK):
         return zarr.open_array(path, mode="r")[...]
-
-
-def keys(path):
-    return sorted(str(file.relative_to(path)) for file in path.rglob("*") if file.is_file())
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
@@ -92,7 +85,7 @@ def test_the_same_chunks_are_stored_as_by_the_stock_pipeline(tmp_path, shards, w
         )
         array[:] = 1
         array[2:] = 0
-        return keys(path), array[:].tolist()
+        return sorted(files_in(path)), array[:].tolist()
 
     with zarr.config.set(STOCK):
         expected = write(tmp_path / "stock")
@@ -104,7 +97,7 @@ def test_a_read_only_store_refuses_as_zarr_does(tmp_path):
     zarr.create_array(tmp_path, shape=4, dtype="u1")
     with expecting(), pytest.raises(ValueError, match="read-only"):
         zarr.open_array(tmp_path, mode="r")[:] = 1
-    assert keys(tmp_path) == ["zarr.json"]
+    assert sorted(files_in(tmp_path)) == ["zarr.json"]
 
 
 def test_what_zarrjet_cannot_write_falls_back(tmp_path):

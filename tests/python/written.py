@@ -1,6 +1,7 @@
 """Contexts that write, and the other implementations that judge what they wrote."""
 
 import functools
+import json
 import warnings
 
 import numpy as np
@@ -45,3 +46,8 @@ def files_in(path):
 
 def chunk_keys(path):
     return sorted(name for name in files_in(path) if name != "zarr.json" and name[0] != ".")
+
+
+def document(path):
+    name = "zarr.json" if (path / "zarr.json").exists() else ".zarray"
+    return json.loads((path / name).read_text())

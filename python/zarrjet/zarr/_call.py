@@ -11,6 +11,7 @@ from zarr.storage import LocalStore, StorePath
 from zarrjet import _native
 from zarrjet._future import Future
 from zarrjet._indexing import outer_view, point_view
+from zarrjet._out import is_instance
 from zarrjet.zarr._selection import Part, rebuild_outer, rebuild_points, selects_points
 from zarrjet.zarr._source import Opened, Source
 from zarrjet.zarr._stats import Fallback
@@ -21,7 +22,7 @@ Entry = tuple[Any, Any, Any, Any, bool]
 
 
 def is_on_gpu(buffer: object) -> bool:
-    return isinstance(buffer, getattr(sys.modules.get("cupy"), "ndarray", ()))
+    return is_instance(buffer, "cupy", "ndarray")
 
 
 class Call:
