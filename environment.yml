@@ -19,6 +19,7 @@ dependencies:
   - bzip2
   - dlpack>=1.1
   - libcrc32c
+  - libcurl
   - libdeflate
   - liblzma-devel
   - lz4-c

@@ -4,8 +4,8 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARI
 find_package(nanobind CONFIG REQUIRED)
 find_path(ZJ_dlpack_INCLUDE dlpack/dlpack.h REQUIRED)
 
-nanobind_add_module(_native NB_SUPPRESS_WARNINGS src/buffer.cpp src/context.cpp src/module.cpp
-                    src/node.cpp src/view.cpp)
+file(GLOB binding_sources CONFIGURE_DEPENDS src/*.cpp)
+nanobind_add_module(_native NB_SUPPRESS_WARNINGS ${binding_sources})
 target_link_libraries(_native PRIVATE zarrjet)
 target_include_directories(_native SYSTEM PRIVATE ${ZJ_dlpack_INCLUDE})
 

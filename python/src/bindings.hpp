@@ -1,4 +1,4 @@
-// What the parts of zarrjet._native share. zarrjet/_native.pyi describes the module.
+// What the parts of zarrjet._native share. zarrjet/_native/ describes the module.
 #pragma once
 
 #include <nanobind/nanobind.h>
@@ -13,6 +13,7 @@ namespace nb = nanobind;
 
 void bind_buffer(nb::module_& module);
 void bind_context(nb::module_& module);
+void bind_cufile(nb::module_& module);
 void bind_node(nb::module_& module);
 void bind_view(nb::module_& module);
 

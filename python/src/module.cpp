@@ -38,4 +38,5 @@ NB_MODULE(_native, module) {
   bind_node(module);
   bind_buffer(module);
   bind_context(module);
+  bind_cufile(module);
 }

@@ -1,0 +1,81 @@
+/* Contexts: threads, working memory and statistics. */
+#ifndef ZARRJET_CONTEXT_H
+#define ZARRJET_CONTEXT_H
+
+#include <zarrjet/base.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct zj_context zj_context;
+
+typedef enum zj_decoder {
+  ZJ_DECODER_AUTO = 0,   /* each stream where it finishes first */
+  ZJ_DECODER_NVCOMP = 1, /* on the GPU wherever nvCOMP has the codec; an error without nvCOMP */
+  ZJ_DECODER_HOST = 2
+} zj_decoder;
+
+/* Who compresses values that are in GPU memory. The host compresses those in host memory. */
+typedef enum zj_encoder {
+  ZJ_ENCODER_AUTO = 0,   /* the GPU where nvCOMP has the codec, unless the write is small */
+  ZJ_ENCODER_NVCOMP = 1, /* the GPU wherever nvCOMP has the codec; an error without nvCOMP */
+  ZJ_ENCODER_HOST = 2    /* the only one that honours compression levels */
+} zj_encoder;
+
+typedef struct zj_context_options {
+  size_t struct_size;
+  int32_t device;
+  int32_t decoder; /* a zj_decoder */
+  int32_t threads; /* 0: one per core that the process may use */
+  /* Bytes of working memory. 0: 4 GiB, or 8 GiB with a gpu_cache, and at most a quarter of the GPU.
+   */
+  uint64_t gpu_memory;
+  uint64_t host_memory; /* likewise; 0: 1 GiB */
+  /* Files to try for nvCOMP before the loader's search path, separated by ':'. */
+  const char* nvcomp_paths;
+  /* Bytes of stored data to keep for later reads, beside the working memory; 0: none. */
+  uint64_t gpu_cache;
+  uint64_t host_cache; /* pinned, in a context on a GPU */
+  int32_t encoder;     /* a zj_encoder */
+} zj_context_options;
+
+/* Valid until the context is freed. */
+typedef struct zj_context_info {
+  int32_t device;
+  int32_t decoder;
+  int32_t threads;
+  uint64_t gpu_memory;
+  uint64_t host_memory;
+  const char* device_name;
+  const char* nvcomp_version; /* NULL where nvCOMP is not in use */
+  const char* nvcomp_problem; /* why nvCOMP was wanted and could not be loaded, or NULL */
+  uint64_t gpu_cache;
+  uint64_t host_cache;
+  int32_t encoder;
+} zj_context_info;
+
+typedef struct zj_stat {
+  const char* name; /* static */
+  uint64_t value;
+} zj_stat;
+
+ZJ_API zj_status zj_context_create(const zj_context_options* options, zj_context** context,
+                                   zj_error* error);
+ZJ_API const zj_context_info* zj_context_get_info(const zj_context* context);
+/* Writes up to `capacity` counters and returns how many there are. */
+ZJ_API size_t zj_context_stats(const zj_context* context, zj_stat* stats, size_t capacity);
+/* Waits for the reads and writes that are in flight. Fails with the error of the first write whose
+ * failure has not yet been reported, here or by zj_request_result. */
+ZJ_API zj_status zj_context_flush(zj_context* context, zj_error* error);
+/* Finishes the writes in flight, cancels the reads, and releases threads and memory. It fails as
+ * zj_context_flush does, and the context is closed either way. */
+ZJ_API zj_status zj_context_close(zj_context* context, zj_error* error);
+/* Closes the context if it is open. */
+ZJ_API void zj_context_free(zj_context* context);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* ZARRJET_CONTEXT_H */

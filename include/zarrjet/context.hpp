@@ -1,0 +1,139 @@
+// Contexts, which read and write.
+#pragma once
+
+#include <zarrjet/node.hpp>
+#include <zarrjet/request.hpp>
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace zarrjet {
+
+/// A zero stands for the default that zj_context_options gives.
+struct ContextOptions {
+  /// A CUDA ordinal or `kCpu`. Without one, the calling thread's current GPU.
+  std::optional<std::int32_t> device{};
+  zj_decoder decoder = ZJ_DECODER_AUTO;
+  std::int32_t threads = 0;
+  std::uint64_t gpu_memory = 0;
+  std::uint64_t host_memory = 0;
+  /// Files to try for nvCOMP before the loader's search path, separated by ':'.
+  std::string nvcomp_paths{};
+  std::uint64_t gpu_cache = 0;
+  std::uint64_t host_cache = 0;
+  zj_encoder encoder = ZJ_ENCODER_AUTO;
+};
+
+/// Threads, working memory and statistics. Many threads may use one context at once.
+class Context {
+ public:
+  explicit Context(const ContextOptions& options = {}) {
+    zj_context_options plain{};
+    plain.struct_size = sizeof plain;
+    plain.device = options.device ? *options.device : current_device();
+    plain.decoder = options.decoder;
+    plain.encoder = options.encoder;
+    plain.threads = options.threads;
+    plain.gpu_memory = options.gpu_memory;
+    plain.host_memory = options.host_memory;
+    plain.gpu_cache = options.gpu_cache;
+    plain.host_cache = options.host_cache;
+    if (!options.nvcomp_paths.empty()) plain.nvcomp_paths = detail::c_path(options.nvcomp_paths);
+    handle_.reset(detail::create<zj_context>(zj_context_create, &plain));
+  }
+
+  [[nodiscard]] const zj_context_info& info() const { return *zj_context_get_info(handle()); }
+  [[nodiscard]] zj_context* handle() const { return handle_.get(); }
+
+  [[nodiscard]] std::map<std::string, std::uint64_t> stats() const {
+    std::vector<zj_stat> counters(zj_context_stats(handle(), nullptr, 0));
+    zj_context_stats(handle(), counters.data(), counters.size());
+    std::map<std::string, std::uint64_t> named;
+    for (const zj_stat& counter : counters) named.emplace(counter.name, counter.value);
+    return named;
+  }
+
+  /// On return the values are in place for every stream. Variable-length types need `read_async`.
+  void read(const View& view, const Destination& destination) const {
+    const zj_destination plain = describe(view, destination);
+    detail::call(zj_read, handle(), view.handle(), &plain);
+  }
+
+  /// The destination's memory must live until the request has ended. `flags` are ZJ_READ_*.
+  [[nodiscard]] Request read_async(const View& view, const Destination& destination,
+                                   std::uint32_t flags = 0) const {
+    const zj_destination plain = describe(view, destination);
+    return Request(
+        detail::create<zj_request>(zj_read_async, handle(), view.handle(), &plain, flags));
+  }
+
+  /// `view` selects from one writable array, and `source` has its shape.
+  void write(const View& view, const Source& source) const {
+    const zj_source plain = describe(view.shape(), source);
+    detail::call(zj_write, handle(), view.handle(), &plain);
+  }
+
+  /// The source's memory must stay as it is until the request has ended.
+  [[nodiscard]] Request write_async(const View& view, const Source& source) const {
+    const zj_source plain = describe(view.shape(), source);
+    return Request(detail::create<zj_request>(zj_write_async, handle(), view.handle(), &plain));
+  }
+
+  /// Adds a source of `shape` to the end of the stored array, and returns the longer array.
+  [[nodiscard]] Node append(const Node& array, std::span<const std::int64_t> shape,
+                            const Source& source, std::int32_t axis = 0) const {
+    const zj_source plain = describe(shape, source);
+    return Node(detail::create<zj_node>(zj_array_append, handle(), array.handle(), axis,
+                                        shape.data(), shape.size(), &plain));
+  }
+
+  /// Returns the array with its new shape. What a smaller shape cuts off is erased.
+  [[nodiscard]] Node resize(const Node& array, std::span<const std::int64_t> shape) const {
+    return Node(detail::create<zj_node>(zj_array_resize, handle(), array.handle(), shape.data(),
+                                        shape.size()));
+  }
+
+  /// Waits for the reads and writes in flight, and throws a write's failure that nobody has seen.
+  void flush() const { detail::call(zj_context_flush, handle()); }
+
+  /// Finishes the writes, cancels the reads, and releases threads and memory. It throws as `flush`
+  /// does, which the destructor cannot.
+  void close() const { detail::call(zj_context_close, handle()); }
+
+ private:
+  static zj_source describe(std::span<const std::int64_t> shape, const Source& source) {
+    const bool strided = !source.strides.empty();
+    detail::require(!strided || source.strides.size() == shape.size(),
+                    "the source needs one stride for each dimension");
+    zj_source plain{};
+    plain.struct_size = sizeof plain;
+    plain.data = source.data;
+    plain.device = source.device;
+    plain.strides = strided ? source.strides.data() : nullptr;
+    plain.stream = source.stream;
+    plain.kind = source.kind;
+    plain.size = source.size;
+    return plain;
+  }
+
+  static zj_destination describe(const View& view, const Destination& destination) {
+    const bool strided = !destination.strides.empty();
+    detail::require(!strided || destination.strides.size() == view.shape().size(),
+                    "the destination needs one stride for each dimension of the view");
+    zj_destination plain{};
+    plain.struct_size = sizeof plain;
+    plain.data = destination.data;
+    plain.device = destination.device;
+    plain.strides = strided ? destination.strides.data() : nullptr;
+    plain.stream = destination.stream;
+    return plain;
+  }
+
+  detail::Handle<zj_context, zj_context_free> handle_;
+};
+
+}  // namespace zarrjet

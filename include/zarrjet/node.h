@@ -1,0 +1,159 @@
+/* Nodes: arrays and groups. */
+#ifndef ZARRJET_NODE_H
+#define ZARRJET_NODE_H
+
+#include <zarrjet/context.h>
+#include <zarrjet/store.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct zj_node zj_node;
+
+typedef enum zj_missing { ZJ_MISSING_FILL = 0, ZJ_MISSING_RAISE = 1 } zj_missing;
+
+typedef enum zj_consolidated {
+  ZJ_CONSOLIDATED_IF_PRESENT = 0,
+  ZJ_CONSOLIDATED_REQUIRE = 1,
+  ZJ_CONSOLIDATED_IGNORE = 2
+} zj_consolidated;
+
+typedef struct zj_open_options {
+  size_t struct_size;
+  int32_t missing;      /* a zj_missing */
+  int32_t consolidated; /* a zj_consolidated */
+  int32_t immutable;    /* nonzero promises that the store does not change */
+  /* The text of an array's zarr.json or .zarray, to use in place of the stored one; or NULL. */
+  const char* metadata;
+  int32_t writable; /* nonzero allows changes; it excludes `immutable` */
+  int32_t fsync;    /* nonzero makes each change reach the disk before it counts as done */
+} zj_open_options;
+
+typedef enum zj_kind {
+  ZJ_KIND_BOOL = 0,
+  ZJ_KIND_INT = 1,
+  ZJ_KIND_UINT = 2,
+  ZJ_KIND_FLOAT = 3,
+  ZJ_KIND_BFLOAT16 = 4,
+  ZJ_KIND_COMPLEX = 5,
+  /* The kinds below are read into host memory only. */
+  ZJ_KIND_DATETIME = 6,
+  ZJ_KIND_TIMEDELTA = 7,
+  ZJ_KIND_FIXED_BYTES = 8,
+  ZJ_KIND_FIXED_TEXT = 9, /* UTF-32 */
+  ZJ_KIND_RAW = 10,
+  ZJ_KIND_STRUCTURED = 11,
+  ZJ_KIND_TEXT = 12, /* a zj_string of UTF-8 */
+  ZJ_KIND_BYTES = 13 /* a zj_string */
+} zj_kind;
+
+/* A variable-length element. It is not NUL-terminated, and lives as long as its request. */
+typedef struct zj_string {
+  const char* data;
+  size_t size;
+} zj_string;
+
+/* An element in memory. Results always have native byte order. */
+typedef struct zj_data_type {
+  int32_t kind; /* a zj_kind */
+  size_t size;
+  /* JSON: a NumPy type string, a list of fields as in Zarr v2, "bfloat16", "string" or "bytes". */
+  const char* descriptor;
+} zj_data_type;
+
+typedef struct zj_array_info {
+  size_t ndim;
+  const int64_t* shape;
+  const int64_t* chunks; /* the innermost chunk shape; NULL where chunks vary (rectilinear) */
+  const int64_t* shards; /* the outermost shard shape; NULL without shards, or where they vary */
+  const char* const* dimension_names; /* NULL without names; a single name may be NULL too */
+  zj_data_type data_type;
+  /* One element, or a variable-length element's own bytes. NULL where v2 metadata has none. */
+  const void* fill_value;
+  size_t fill_value_size;
+  const char* codecs; /* a JSON list in v3 form, whichever version the array has */
+  /* Nonzero where a GPU can decode the chunks, going by the metadata. */
+  int32_t gpu_decodable;
+} zj_array_info;
+
+/* Valid until the node is freed. JSON here may hold bare NaN and Infinity. */
+typedef struct zj_node_info {
+  const char* location;
+  int32_t zarr_format;
+  const char* metadata;       /* JSON: zarr.json, .zarray or .zgroup */
+  const char* attributes;     /* a JSON object */
+  const zj_array_info* array; /* NULL for a group */
+  int32_t writable;
+} zj_node_info;
+
+/* Opens the array or group in the directory `path`. `options` may be NULL. */
+ZJ_API zj_status zj_open(const char* path, const zj_open_options* options, zj_node** node,
+                         zj_error* error);
+/* Opens the node at `path` ("a" or "a/b") below a group, with the group's options. */
+ZJ_API zj_status zj_group_open(const zj_node* group, const char* path, zj_node** node,
+                               zj_error* error);
+/* Calls `visit` with the name of each direct member, in sorted order. */
+ZJ_API zj_status zj_group_list(const zj_node* group, void (*visit)(const char* name, void* user),
+                               void* user, zj_error* error);
+ZJ_API const zj_node_info* zj_node_get_info(const zj_node* node);
+ZJ_API void zj_node_free(zj_node* node);
+
+/* ---- Creating and changing nodes ----
+ *
+ * A node handle never changes. A call that changes stored metadata starts from what is stored at
+ * that moment, keeps the fields that it does not know, and returns a new handle. If the node was
+ * reached through a group with consolidated metadata, it updates that copy too. */
+
+/* What to do about a node that is already there. Anything else that is there, but for an empty
+ * directory, is always ZJ_ERROR_EXISTS. */
+typedef enum zj_existing {
+  ZJ_EXISTING_FAIL = 0,
+  ZJ_EXISTING_REPLACE = 1, /* it is erased, with all that is below it */
+  ZJ_EXISTING_OPEN = 2
+} zj_existing;
+
+/* Creates a node at `path` and opens it for writing. `options` may be NULL. `spec` is a JSON
+ * object, in which an absent or null member has its default:
+ *
+ *   "node_type"    "array" (the default) or "group"
+ *   "zarr_format"  2 or 3 (the default, or in a group the group's)
+ *   "attributes"   an object
+ *   "metadata"     a whole zarr.json or .zarray, in place of the members below
+ *
+ *   "shape"        required
+ *   "dtype"        required: a descriptor as in zj_data_type, of either byte order, or a v3 data
+ * type "chunks"       the innermost chunk shape, or "auto" (the default). A length of -1 is the
+ * whole dimension, and a list of lengths makes the grid rectilinear. "shards"       the shard
+ * shape, "auto", or {"shape": ..., "index_location": ...} "filters", "compressors"  "auto" (the
+ * default), a codec, or a list of codecs "serializer"   "auto" (the default), or a codec
+ *   "fill_value"   as in metadata; for v2, the string "none" stores null
+ *   "order"        "C" (the default) or "F"
+ *   "chunk_key_encoding"  as in v3 metadata
+ *   "dimension_names"     a list
+ *
+ * A codec is its v2 or v3 metadata, whichever format the array has, or a short name such as
+ * "blosc-lz4", "blosc-zstd", "zstd" or "gzip". */
+ZJ_API zj_status zj_create(const char* path, const char* spec, int32_t existing,
+                           const zj_open_options* options, zj_node** node, zj_error* error);
+/* Likewise at `path` below a group. Absent groups on the way are created. */
+ZJ_API zj_status zj_group_create(const zj_node* group, const char* path, const char* spec,
+                                 int32_t existing, zj_node** node, zj_error* error);
+/* Erases the node at `path` below a group, with all that is below it. */
+ZJ_API zj_status zj_group_erase(const zj_node* group, const char* path, zj_error* error);
+/* Stores the metadata of all the nodes below a group in the group's own. */
+ZJ_API zj_status zj_group_consolidate(const zj_node* group, zj_node** changed, zj_error* error);
+/* Removes the attributes named in the JSON list `removed`, then sets those in the JSON object
+ * `updates`. Either may be NULL. */
+ZJ_API zj_status zj_node_update_attributes(const zj_node* node, const char* updates,
+                                           const char* removed, zj_node** changed, zj_error* error);
+/* Gives an array a new shape of the same rank, after the context's earlier writes to it. What a
+ * smaller shape cuts off is erased. */
+ZJ_API zj_status zj_array_resize(zj_context* context, const zj_node* array, const int64_t* shape,
+                                 size_t ndim, zj_node** changed, zj_error* error);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* ZARRJET_NODE_H */

@@ -1,0 +1,167 @@
+// Nodes: arrays and groups.
+#pragma once
+
+#include <zarrjet/store.hpp>
+#include <zarrjet/view.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <exception>
+#include <filesystem>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace zarrjet {
+
+struct OpenOptions {
+  zj_missing missing = ZJ_MISSING_FILL;
+  zj_consolidated consolidated = ZJ_CONSOLIDATED_IF_PRESENT;
+  bool immutable = false;
+  /// The text of an array's zarr.json or .zarray, to use in place of the stored one.
+  std::optional<std::string> metadata{};
+  bool writable = false;
+  /// Makes each change reach the disk before it counts as done.
+  bool fsync = false;
+};
+
+/// An array or a group. It never changes: a call that changes its metadata returns a new one.
+class Node {
+ public:
+  /// Takes ownership.
+  explicit Node(zj_node* handle) : handle_(handle) {}
+
+  [[nodiscard]] const zj_node_info& info() const { return *zj_node_get_info(handle_.get()); }
+  [[nodiscard]] bool is_array() const { return info().array != nullptr; }
+  [[nodiscard]] const zj_node* handle() const { return handle_.get(); }
+
+  [[nodiscard]] const zj_array_info& array() const {
+    if (!is_array()) {
+      throw Error(ZJ_ERROR_INVALID_ARGUMENT,
+                  std::string(info().location) + " is a group, not an array");
+    }
+    return *info().array;
+  }
+
+  [[nodiscard]] std::span<const std::int64_t> shape() const {
+    return {array().shape, array().ndim};
+  }
+
+  /// The node at `path` ("a" or "a/b") below this group.
+  [[nodiscard]] Node open(const std::string& path) const {
+    return Node(detail::create<zj_node>(zj_group_open, handle(), detail::c_path(path)));
+  }
+
+  /// Creates a node at `path` below this group, as `zarrjet::create` does.
+  [[nodiscard]] Node create(const std::string& path, const std::string& spec,
+                            zj_existing existing = ZJ_EXISTING_FAIL) const {
+    return Node(detail::create<zj_node>(zj_group_create, handle(), detail::c_path(path),
+                                        detail::c_json(spec), existing));
+  }
+
+  /// Erases the node at `path` below this group, with all that is below it.
+  void erase(const std::string& path) const {
+    detail::call(zj_group_erase, handle(), detail::c_path(path));
+  }
+
+  /// Stores the metadata of all the nodes below this group in the group's own.
+  [[nodiscard]] Node consolidate() const {
+    return Node(detail::create<zj_node>(zj_group_consolidate, handle()));
+  }
+
+  /// Removes the attributes in the JSON list `removed`, then sets those in the object `updates`.
+  [[nodiscard]] Node update_attributes(const std::string& updates,
+                                       const std::string& removed = "[]") const {
+    return Node(detail::create<zj_node>(zj_node_update_attributes, handle(),
+                                        detail::c_json(updates), detail::c_json(removed)));
+  }
+
+  /// The names of this group's direct members, sorted.
+  [[nodiscard]] std::vector<std::string> members() const {
+    struct Listing {
+      std::vector<std::string> names;
+      std::exception_ptr failure;  // an exception must not cross the C interface
+    } listing;
+    const auto visit = [](const char* name, void* user) {
+      auto& found = *static_cast<Listing*>(user);
+      try {
+        found.names.emplace_back(name);
+      } catch (...) {
+        found.failure = std::current_exception();
+      }
+    };
+    detail::call(zj_group_list, handle(), +visit, &listing);
+    if (listing.failure) std::rethrow_exception(listing.failure);
+    return std::move(listing.names);
+  }
+
+  /// An outer selection. Dimensions without a selector are taken whole.
+  [[nodiscard]] View select(std::span<const zj_selector> selectors = {}) const {
+    return View(
+        detail::create<zj_view>(zj_view_select, handle(), selectors.data(), selectors.size()));
+  }
+
+  [[nodiscard]] View select(std::initializer_list<zj_selector> selectors) const {
+    return select(std::span(selectors.begin(), selectors.size()));
+  }
+
+  /// Single elements, arranged in `view_shape`. `coordinates` has a list for each dimension of the
+  /// array, with an index for each element of the view.
+  [[nodiscard]] View points(std::span<const std::span<const std::int64_t>> coordinates,
+                            std::span<const std::int64_t> view_shape) const {
+    detail::require(coordinates.size() == array().ndim,
+                    "points need one list of coordinates for each dimension of the array");
+    std::size_t count = 1;
+    for (const std::int64_t extent : view_shape) count *= static_cast<std::size_t>(extent);
+    std::vector<const std::int64_t*> lists;
+    lists.reserve(coordinates.size());
+    for (const auto list : coordinates) {
+      detail::require(list.size() == count,
+                      "each list of coordinates needs one index for each element of the view");
+      lists.push_back(list.data());
+    }
+    return View(detail::create<zj_view>(zj_view_points, handle(), lists.data(), view_shape.size(),
+                                        view_shape.data()));
+  }
+
+ private:
+  detail::Handle<zj_node, zj_node_free> handle_;
+};
+
+namespace detail {
+
+inline zj_open_options describe(const OpenOptions& options) {
+  zj_open_options plain{};
+  plain.struct_size = sizeof plain;
+  plain.missing = options.missing;
+  plain.consolidated = options.consolidated;
+  plain.immutable = options.immutable ? 1 : 0;
+  plain.writable = options.writable ? 1 : 0;
+  plain.fsync = options.fsync ? 1 : 0;
+  if (options.metadata) {
+    require(options.metadata->find('\0') == std::string::npos,
+            "metadata cannot hold a NUL character");
+    plain.metadata = options.metadata->c_str();
+  }
+  return plain;
+}
+
+}  // namespace detail
+
+/// Opens the array or group in the directory `path`.
+inline Node open(const std::filesystem::path& path, const OpenOptions& options = {}) {
+  const zj_open_options plain = detail::describe(options);
+  return Node(detail::create<zj_node>(zj_open, detail::c_path(path.native()), &plain));
+}
+
+/// Creates a node in the directory `path` and opens it for writing. `spec` is the JSON object that
+/// zj_create describes, such as {"shape": [100, 200], "dtype": "float32"}.
+inline Node create(const std::filesystem::path& path, const std::string& spec,
+                   zj_existing existing = ZJ_EXISTING_FAIL, const OpenOptions& options = {}) {
+  const zj_open_options plain = detail::describe(options);
+  return Node(detail::create<zj_node>(zj_create, detail::c_path(path.native()),
+                                      detail::c_json(spec), existing, &plain));
+}
+
+}  // namespace zarrjet

@@ -1,0 +1,90 @@
+/* Reads and writes. */
+#ifndef ZARRJET_REQUEST_H
+#define ZARRJET_REQUEST_H
+
+#include <zarrjet/view.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* ---- Reads ---- */
+
+typedef struct zj_request zj_request;
+
+/* Memory with the view's shape and data type. It may have any alignment. */
+typedef struct zj_destination {
+  size_t struct_size;
+  void* data;
+  int32_t device;         /* ZJ_DEVICE_CPU, or the context's GPU */
+  const int64_t* strides; /* in bytes, one per dimension; NULL for C order */
+  /* A cudaStream_t. Nothing is written until the work queued on it before the read has finished.
+   * NULL is the legacy default stream. */
+  void* stream;
+} zj_destination;
+
+/* Reads and waits. On return the values are in place for every stream. After a failure the
+ * destination's content is unspecified. Variable-length types need zj_read_async, whose request
+ * owns the strings. */
+ZJ_API zj_status zj_read(zj_context* context, const zj_view* view,
+                         const zj_destination* destination, zj_error* error);
+
+/* A flag: the caller is about to wait, so its thread may do the first piece of the work. That
+ * saves small reads a hand-over between threads. */
+#define ZJ_READ_LEND_THREAD 1U
+
+/* Starts a read. The destination must live until the request has ended. While no caller waits for
+ * any read, only half the context's threads work. */
+ZJ_API zj_status zj_read_async(zj_context* context, const zj_view* view,
+                               const zj_destination* destination, uint32_t flags,
+                               zj_request** request, zj_error* error);
+/* Returns nonzero once the request has ended, waiting up to `seconds`; if negative, without limit.
+ */
+ZJ_API int32_t zj_request_wait(const zj_request* request, double seconds);
+/* Waits for the end and returns the outcome. */
+ZJ_API zj_status zj_request_result(const zj_request* request, zj_error* error);
+/* Asks the request to stop, without waiting. Returns nonzero if it will end as cancelled. */
+ZJ_API int32_t zj_request_cancel(zj_request* request);
+/* Cancels a read that has not ended, or lets a write finish, and waits until the request no longer
+ * touches the caller's memory. */
+ZJ_API void zj_request_free(zj_request* request);
+
+/* ---- Writes ----
+ *
+ * The target is a view of one writable array that selects or transposes, and no more. Where it
+ * names an element twice, the last value is stored. Each chunk or shard is replaced atomically, so
+ * after a failure or a cancellation each is wholly old or wholly new. */
+
+/* Memory with the view's shape. It may have any alignment. */
+typedef struct zj_source {
+  size_t struct_size;
+  const void* data;
+  int32_t device;         /* ZJ_DEVICE_CPU, or the context's GPU */
+  const int64_t* strides; /* in bytes, one per dimension, where 0 broadcasts; NULL for C order */
+  /* A cudaStream_t. Nothing is read until the work queued on it before the write has finished. */
+  void* stream;
+  /* The elements' zj_kind and size, which convert as in zj_view_astype. A size of 0 stands for the
+   * view's data type. Variable-length elements are zj_strings. */
+  int32_t kind;
+  size_t size;
+} zj_source;
+
+/* Writes and waits. */
+ZJ_API zj_status zj_write(zj_context* context, const zj_view* view, const zj_source* source,
+                          zj_error* error);
+/* Starts a write. The source must stay as it is until the request has ended. A context's writes to
+ * one chunk take effect in the order of the calls; reads do not wait for them. The call blocks
+ * while earlier writes hold more bytes than the context's working memory. */
+ZJ_API zj_status zj_write_async(zj_context* context, const zj_view* view, const zj_source* source,
+                                zj_request** request, zj_error* error);
+/* Adds a source of `shape` to the end of the stored array along `axis`. The other lengths must be
+ * the array's. The metadata changes last, so an interrupted append leaves the old array. */
+ZJ_API zj_status zj_array_append(zj_context* context, const zj_node* array, int32_t axis,
+                                 const int64_t* shape, size_t ndim, const zj_source* source,
+                                 zj_node** changed, zj_error* error);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* ZARRJET_REQUEST_H */

@@ -1,0 +1,64 @@
+// The memory of reads and writes, and those that are in flight.
+#pragma once
+
+#include <zarrjet/request.h>
+#include <zarrjet/base.hpp>
+
+#include <algorithm>
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+namespace zarrjet {
+
+/// Memory with a view's shape and data type.
+struct Destination {
+  void* data = nullptr;
+  /// `kCpu`, or the context's GPU.
+  std::int32_t device = kCpu;
+  /// In bytes, one per dimension; empty for C order.
+  std::span<const std::int64_t> strides{};
+  /// A cudaStream_t. Nothing is written until the work already queued on it has finished.
+  void* stream = nullptr;
+};
+
+/// Memory that holds the values of a write.
+struct Source {
+  const void* data = nullptr;
+  /// `kCpu`, or the context's GPU.
+  std::int32_t device = kCpu;
+  /// In bytes, one per dimension, where 0 broadcasts; empty for C order.
+  std::span<const std::int64_t> strides{};
+  /// A cudaStream_t. Nothing is read until the work already queued on it has finished.
+  void* stream = nullptr;
+  /// The elements' type, which converts as in `View::astype`. A size of 0 stands for the array's.
+  zj_kind kind = ZJ_KIND_BOOL;
+  std::size_t size = 0;
+};
+
+/// A read or write in flight. Destroying it cancels a read or lets a write finish, and waits until
+/// the caller's memory is left alone.
+class Request {
+ public:
+  /// Takes ownership.
+  explicit Request(zj_request* handle) : handle_(handle) {}
+
+  /// Whether the request has ended, waiting up to `timeout` for that.
+  [[nodiscard]] bool wait_for(std::chrono::duration<double> timeout) const {
+    return zj_request_wait(handle_.get(), std::max(timeout.count(), 0.0)) != 0;
+  }
+
+  [[nodiscard]] bool done() const { return wait_for({}); }
+
+  /// Waits for the end, and throws if the request failed.
+  void result() const { detail::call(zj_request_result, handle_.get()); }
+
+  /// Asks the request to stop, without waiting. Returns whether it will end as cancelled.
+  bool cancel() { return zj_request_cancel(handle_.get()) != 0; }
+
+ private:
+  detail::Handle<zj_request, zj_request_free> handle_;
+};
+
+}  // namespace zarrjet

@@ -1,0 +1,106 @@
+/* Views: what to read or write. Making one reads nothing. */
+#ifndef ZARRJET_VIEW_H
+#define ZARRJET_VIEW_H
+
+#include <zarrjet/node.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct zj_view zj_view;
+
+typedef enum zj_selector_kind {
+  ZJ_SELECT_ALL = 0,
+  ZJ_SELECT_INDEX = 1, /* `start`; the dimension is dropped */
+  ZJ_SELECT_SLICE = 2, /* `count` indices from `start`, `step` apart; `step` may be negative */
+  ZJ_SELECT_LIST = 3   /* `count` `indices`, in any order, repeats allowed */
+} zj_selector_kind;
+
+/* One dimension of an outer selection. A negative index, alone or in a list, counts from the end.
+ */
+typedef struct zj_selector {
+  int32_t kind; /* a zj_selector_kind */
+  int64_t start;
+  int64_t step;
+  int64_t count;
+  const int64_t* indices; /* copied */
+} zj_selector;
+
+/* Valid until the view is freed. */
+typedef struct zj_view_info {
+  size_t ndim;
+  const int64_t* shape;
+  zj_data_type data_type;
+} zj_view_info;
+
+/* An outer selection. Dimensions after the first `count` are taken whole. */
+ZJ_API zj_status zj_view_select(const zj_node* array, const zj_selector* selectors, size_t count,
+                                zj_view** view, zj_error* error);
+/* Single elements, arranged in `shape`. `coordinates` has one list per dimension of the array, each
+ * with one index per element of the view, in C order. Negative indices count from the end. */
+ZJ_API zj_status zj_view_points(const zj_node* array, const int64_t* const* coordinates,
+                                size_t ndim, const int64_t* shape, zj_view** view, zj_error* error);
+/* Joins views of one data type along a new axis, or along one they have. A negative axis counts
+ * from the end. */
+ZJ_API zj_status zj_view_stack(const zj_view* const* views, size_t count, int32_t axis,
+                               zj_view** view, zj_error* error);
+ZJ_API zj_status zj_view_concat(const zj_view* const* views, size_t count, int32_t axis,
+                                zj_view** view, zj_error* error);
+
+/* Each call below makes a new view, whose values are those of `source` after the operation. A read
+ * does all of them in the one pass that writes the destination. Negative axes count from the end.
+ */
+
+/* An outer selection, as zj_view_select. `source` may not hold points. */
+ZJ_API zj_status zj_view_index(const zj_view* source, const zj_selector* selectors, size_t count,
+                               zj_view** view, zj_error* error);
+/* The `count` ranges from `starts[i]` up to `stops[i]` along `axis`, one after another. Each lies
+ * inside the axis; they may be empty, overlap and come in any order. */
+ZJ_API zj_status zj_view_ranges(const zj_view* source, int32_t axis, const int64_t* starts,
+                                const int64_t* stops, size_t count, zj_view** view,
+                                zj_error* error);
+/* Axis i of the result is axis `axes[i]` of `source`. */
+ZJ_API zj_status zj_view_transpose(const zj_view* source, const int32_t* axes, size_t count,
+                                   zj_view** view, zj_error* error);
+
+/* The modes of numpy.pad. */
+typedef enum zj_pad_mode {
+  ZJ_PAD_CONSTANT = 0,
+  ZJ_PAD_EDGE = 1,
+  ZJ_PAD_WRAP = 2,
+  ZJ_PAD_REFLECT = 3,
+  ZJ_PAD_SYMMETRIC = 4
+} zj_pad_mode;
+
+/* Adds `before[i]` and `after[i]` elements to each axis. For ZJ_PAD_CONSTANT, `value` is one
+ * element of the view's data type, which is copied, or NULL for zeros. */
+ZJ_API zj_status zj_view_pad(const zj_view* source, const int64_t* before, const int64_t* after,
+                             int32_t mode, const void* value, zj_view** view, zj_error* error);
+/* Converts between bool, integers and floats; `kind` is a zj_kind. Floats round to nearest even,
+ * and every NaN becomes the positive quiet NaN. From a float, integers truncate and saturate, with
+ * NaN as 0; from an integer they wrap. */
+ZJ_API zj_status zj_view_astype(const zj_view* source, int32_t kind, size_t size, zj_view** view,
+                                zj_error* error);
+/* In a float32 or float64 view, elements that equal one of the `count` values, rounded to that
+ * type, become NaN. */
+ZJ_API zj_status zj_view_mask(const zj_view* source, const double* values, size_t count,
+                              zj_view** view, zj_error* error);
+/* x * scale + offset in a float32 or float64 view, as two operations in that type. */
+ZJ_API zj_status zj_view_rescale(const zj_view* source, double scale, double offset, zj_view** view,
+                                 zj_error* error);
+/* (x - mean) / deviation in float32, or in float64 for a float64 view, which is then the data type.
+ * Both lists have `count` values: one, or one per index of `axis`. Unless `nan` is NULL, a NaN
+ * result is replaced by it. */
+ZJ_API zj_status zj_view_normalize(const zj_view* source, const double* mean,
+                                   const double* deviation, size_t count, int32_t axis,
+                                   const double* nan, zj_view** view, zj_error* error);
+
+ZJ_API const zj_view_info* zj_view_get_info(const zj_view* view);
+ZJ_API void zj_view_free(zj_view* view);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* ZARRJET_VIEW_H */

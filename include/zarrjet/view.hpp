@@ -1,0 +1,133 @@
+// Views: what to read or write.
+#pragma once
+
+#include <zarrjet/view.h>
+#include <zarrjet/base.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+namespace zarrjet {
+
+/// The selectors of one dimension, for `Node::select` and `View::select`.
+namespace selector {
+
+constexpr zj_selector all() { return {ZJ_SELECT_ALL, 0, 0, 0, nullptr}; }
+
+/// One index. The dimension is dropped.
+constexpr zj_selector index(std::int64_t at) { return {ZJ_SELECT_INDEX, at, 0, 0, nullptr}; }
+
+/// `count` indices from `start`, `step` apart.
+constexpr zj_selector slice(std::int64_t start, std::int64_t count, std::int64_t step = 1) {
+  return {ZJ_SELECT_SLICE, start, step, count, nullptr};
+}
+
+/// `indices` must live until `select` returns.
+constexpr zj_selector list(std::span<const std::int64_t> indices) {
+  return {ZJ_SELECT_LIST, 0, 0, static_cast<std::int64_t>(indices.size()), indices.data()};
+}
+
+}  // namespace selector
+
+/// What to read or write. It outlives the nodes and views that it was made from.
+class View {
+ public:
+  /// Takes ownership.
+  explicit View(zj_view* handle) : handle_(handle) {}
+
+  [[nodiscard]] std::span<const std::int64_t> shape() const { return {info().shape, info().ndim}; }
+  [[nodiscard]] const zj_data_type& data_type() const { return info().data_type; }
+  [[nodiscard]] const zj_view* handle() const { return handle_.get(); }
+
+  /// An outer selection. Dimensions without a selector are taken whole.
+  [[nodiscard]] View select(std::span<const zj_selector> selectors) const {
+    return derive(zj_view_index, selectors.data(), selectors.size());
+  }
+
+  [[nodiscard]] View select(std::initializer_list<zj_selector> selectors) const {
+    return select(std::span(selectors.begin(), selectors.size()));
+  }
+
+  /// The ranges from `starts[i]` up to `stops[i]` along `axis`, one after another.
+  [[nodiscard]] View ranges(std::span<const std::int64_t> starts,
+                            std::span<const std::int64_t> stops, std::int32_t axis = 0) const {
+    detail::require(starts.size() == stops.size(), "ranges need as many stops as starts");
+    return derive(zj_view_ranges, axis, starts.data(), stops.data(), starts.size());
+  }
+
+  [[nodiscard]] View transpose(std::span<const std::int32_t> axes) const {
+    return derive(zj_view_transpose, axes.data(), axes.size());
+  }
+
+  /// `value` is the bytes of one element, or empty for zeros.
+  [[nodiscard]] View pad(std::span<const std::int64_t> before, std::span<const std::int64_t> after,
+                         zj_pad_mode mode = ZJ_PAD_CONSTANT,
+                         std::span<const std::byte> value = {}) const {
+    detail::require(before.size() == info().ndim && after.size() == info().ndim,
+                    "padding needs a width before and after each dimension of the view");
+    detail::require(value.empty() || value.size() == data_type().size,
+                    "the padding value must be one element of the view's data type");
+    return derive(zj_view_pad, before.data(), after.data(), mode,
+                  value.empty() ? nullptr : value.data());
+  }
+
+  /// `size` is that of an element, in bytes.
+  [[nodiscard]] View astype(zj_kind kind, std::size_t size) const {
+    return derive(zj_view_astype, kind, size);
+  }
+
+  [[nodiscard]] View mask(std::span<const double> values) const {
+    return derive(zj_view_mask, values.data(), values.size());
+  }
+
+  [[nodiscard]] View rescale(double scale, double offset) const {
+    return derive(zj_view_rescale, scale, offset);
+  }
+
+  /// Both lists have one value, or one for each index of `axis`. `nan` replaces a NaN result.
+  [[nodiscard]] View normalize(std::span<const double> mean, std::span<const double> deviation,
+                               std::int32_t axis = 0, std::optional<double> nan = {}) const {
+    detail::require(mean.size() == deviation.size(),
+                    "normalizing needs as many deviations as means");
+    return derive(zj_view_normalize, mean.data(), deviation.data(), mean.size(), axis,
+                  nan ? &*nan : nullptr);
+  }
+
+ private:
+  [[nodiscard]] View derive(auto function, auto... arguments) const {
+    return View(detail::create<zj_view>(function, handle(), arguments...));
+  }
+
+  [[nodiscard]] const zj_view_info& info() const { return *zj_view_get_info(handle_.get()); }
+
+  detail::Handle<zj_view, zj_view_free> handle_;
+};
+
+namespace detail {
+
+inline const zj_view* handle_of(const View& view) { return view.handle(); }
+inline const zj_view* handle_of(const View* view) { return view->handle(); }
+
+View join(auto function, const auto& views, std::int32_t axis) {
+  std::vector<const zj_view*> handles;
+  handles.reserve(std::size(views));
+  for (const auto& view : views) handles.push_back(handle_of(view));
+  return View(detail::create<zj_view>(function, handles.data(), handles.size(), axis));
+}
+
+}  // namespace detail
+
+/// Joins a container of views, or of pointers to them, along a new axis.
+View stack(const auto& views, std::int32_t axis = 0) {
+  return detail::join(zj_view_stack, views, axis);
+}
+
+/// Joins a container of views, or of pointers to them, along an axis that they have.
+View concat(const auto& views, std::int32_t axis = 0) {
+  return detail::join(zj_view_concat, views, axis);
+}
+
+}  // namespace zarrjet

@@ -1,0 +1,3 @@
+#!/usr/bin/env bash
+# Installs the servers that the tests of remote stores start.
+set -euo pipefail

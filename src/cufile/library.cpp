@@ -1,0 +1,1 @@
+// NVIDIA's cuFile library, loaded at run time.
