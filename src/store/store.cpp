@@ -96,9 +96,15 @@ bool exists(Store& store, const std::string& key) {
 
 std::optional<std::string> read_whole(Store& store, const std::string& key, std::uint64_t limit) {
   ThreadPool blocking(1);
-  const auto object = open_and_wait(store, key, blocking);
-  if (!object) return std::nullopt;
-  return read_text(*object, limit, blocking);
+  for (int attempt = 1;; ++attempt) {
+    const auto object = open_and_wait(store, key, blocking);
+    if (!object) return std::nullopt;
+    try {
+      return read_text(*object, limit, blocking);
+    } catch (const Error&) {
+      if (!object->outdated() || attempt == kMostReopenings) throw;
+    }
+  }
 }
 
 std::shared_ptr<Object> memory_object(ConstBytes bytes, std::shared_ptr<const void> owner) {

@@ -12,6 +12,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "base/error.hpp"
@@ -26,6 +27,9 @@ struct RangeRead {
 };
 
 using ReadDone = std::function<void(std::optional<Error>)>;
+/// Turns true once nobody wants a call's answer. The store may then end the call with `cancelled`,
+/// having stopped writing to its memory. Quick, for any thread, valid until `done`; may be empty.
+using Unwanted = std::function<bool()>;
 
 enum class Origin : std::uint8_t {
   store,
@@ -35,8 +39,8 @@ enum class Origin : std::uint8_t {
   memory,
 };
 
-/// One version of the value under a key. Reads see that version even after it is replaced. Only a
-/// file that is overwritten in place changes under them.
+/// One version of the value under a key. Reads see that version even after it is replaced, or else
+/// they fail and it is `outdated`. Only a file that is overwritten in place changes under them.
 class Object {
  public:
   virtual ~Object() = default;
@@ -48,6 +52,30 @@ class Object {
   /// Fills every range, each of which lies inside the object. The caller keeps the object, `reads`
   /// and their memory alive until `done`.
   virtual void read(std::span<const RangeRead> reads, ThreadPool& blocking, ReadDone done) = 0;
+  /// As `read`, for a caller that may lose interest.
+  virtual void read_unless(const Unwanted& /*unwanted*/, std::span<const RangeRead> reads,
+                           ThreadPool& blocking, ReadDone done) {
+    read(reads, blocking, std::move(done));
+  }
+  /// Whether a read has failed because this version is gone, so that opening again may help.
+  [[nodiscard]] virtual bool outdated() const { return false; }
+};
+
+/// The bytes that an opener will read first, which a store can fetch in the same round trip.
+struct Ahead {
+  /// Never empty, and it may reach beyond the value. With `from_end`, the last `size` bytes.
+  ByteRange wanted;
+  bool from_end = false;
+  /// Room for `wanted.size` bytes.
+  std::uint8_t* into = nullptr;
+  /// Whether most of the value will be read, however little of it is wanted here.
+  bool whole = false;
+  /// For a store that serves ranges but cannot tell a size: one that will do, given the wanted
+  /// bytes. With `from_end`, those bytes then lie at that assumed end. Empty if there is none.
+  std::function<std::uint64_t(ConstBytes)> assumed_size;
+  Unwanted unwanted;
+  /// The store sets it to the bytes that it has put at `into`, which may be any or none.
+  ByteRange got;
 };
 
 /// Gets no object and no error where the key is absent, and only then.
@@ -59,6 +87,11 @@ struct StoreCosts {
   std::uint64_t merge_gap = 0;
   /// A table smaller than this is cheaper to read again than to cache.
   std::uint64_t least_cached = 0;
+  /// Requests take long and many can be in flight, and an open object holds no descriptor. The
+  /// engine then opens with `open_ahead`, and fetches more to spare a round trip.
+  bool distant = false;
+  /// An object that was opened `whole` holds its value in memory, so few large ones may be open.
+  bool holds_values = false;
 };
 
 /// What a change needs to find under its key. Checking that and changing the key are one step,
@@ -79,6 +112,9 @@ class Draft {
   virtual void write(std::uint64_t offset, ConstBytes bytes) = 0;
   /// Replaces the value atomically. Returns false, and changes nothing, if `expected` fails.
   [[nodiscard]] virtual bool commit(const Precondition& expected) = 0;
+  /// Returns whether it has begun a commit that goes on by itself. `commit` then waits for the
+  /// outcome, and so does the destructor.
+  virtual bool start_commit(const Precondition& /*expected*/) { return false; }
 };
 
 /// How to erase all the keys below a prefix, so that an interruption can be told and made good.
@@ -97,10 +133,17 @@ class Store {
   virtual ~Store() = default;
 
   virtual void open(const std::string& key, ThreadPool& blocking, OpenDone done) = 0;
+  /// As `open`. The caller keeps `ahead` and its room alive until `done`.
+  virtual void open_ahead(const std::string& key, Ahead& /*ahead*/, ThreadPool& blocking,
+                          OpenDone done) {
+    open(key, blocking, std::move(done));
+  }
   /// The names one level below `prefix` that have keys below them. This call may block.
   [[nodiscard]] virtual std::vector<std::string> list(const std::string& prefix) = 0;
   /// A key as the user would write it: a path or a URL.
   [[nodiscard]] virtual std::string locate(const std::string& key) const = 0;
+  /// Tells apart stores that locate their keys alike, such as a bucket's name at two endpoints.
+  [[nodiscard]] virtual std::string scope() const { return {}; }
   [[nodiscard]] virtual StoreCosts costs() const = 0;
 
   // The changes. Unless a store overrides them, they throw `unsupported`.
@@ -119,6 +162,9 @@ class Store {
   /// holds up no other call. Unless `create` is set, a prefix that is not there is `not_found`.
   [[nodiscard]] virtual std::shared_ptr<void> lock(const std::string& prefix, bool create);
 };
+
+/// How often a reader starts again because what it had opened is outdated.
+inline constexpr int kMostReopenings = 8;
 
 /// Waits for the answer, which is null where the key is absent.
 std::shared_ptr<Object> open_and_wait(Store& store, const std::string& key, ThreadPool& blocking);
