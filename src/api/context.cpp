@@ -109,8 +109,9 @@ std::shared_ptr<Context::Services> Context::start() {
   const std::size_t pinned = has_device_ ? options_.host_memory / 4 : 0;
   EngineOptions engine{
       .threads = options_.threads,
-      // A second share like the tables' is left for what waves pin.
-      .pageable_memory = options_.host_memory - pinned - (has_device_ ? 2 * tables : tables),
+      // Two more shares like the tables' are left for what distant stores fetch with an open, and
+      // one for what waves pin.
+      .pageable_memory = options_.host_memory - pinned - ((has_device_ ? 4 : 3) * tables),
       .table_memory = tables,
       .host = [this](Intake&, Arena& pageable) { return make_host_backend(pageable, *stats_); },
       .cache_memory = options_.host_cache};

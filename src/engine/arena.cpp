@@ -45,15 +45,17 @@ void Gauge::add(std::uint64_t size) {
 }
 
 void Arena::Lease::shrink(std::size_t size) {
-  size = round_up(std::max<std::size_t>(size, 1), kAlignment);
+  if (arena_ == nullptr) return;
+  size = round_up(std::max<std::size_t>(size, 1), arena_->alignment_);
   if (size >= bytes_.size()) return;
   arena_->release(bytes_.subspan(size), true);
   bytes_ = bytes_.first(size);
 }
 
 Arena::Arena(std::size_t budget, std::function<Allocation(std::size_t)> allocate, Gauge& gauge,
-             std::function<void()> released)
-    : budget_(budget / kAlignment * kAlignment),
+             std::function<void()> released, std::size_t alignment)
+    : alignment_(alignment),
+      budget_(budget / alignment * alignment),
       allocate_(std::move(allocate)),
       gauge_(gauge),
       released_(std::move(released)) {}
@@ -73,7 +75,7 @@ Arena::Lease Arena::acquire(std::size_t size) {
 
 // First fit, so that a light load keeps reusing the same few cache-warm addresses.
 std::optional<Bytes> Arena::find(std::size_t exact_size) {
-  const std::size_t size = round_up(std::max<std::size_t>(exact_size, 1), kAlignment);
+  const std::size_t size = round_up(std::max<std::size_t>(exact_size, 1), alignment_);
   while (true) {
     for (Segment& segment : segments_) {
       const auto hole =

@@ -75,9 +75,10 @@ class Arena {
     std::shared_ptr<const void> owner_;
   };
 
-  /// `allocate` throws `out_of_memory` on failure. `released` runs after each lease ends.
+  /// `allocate` throws `out_of_memory` on failure. `released` runs after each lease ends. Leases
+  /// start at multiples of `alignment` in what it returns.
   Arena(std::size_t budget, std::function<Allocation(std::size_t)> allocate, Gauge& gauge,
-        std::function<void()> released = {});
+        std::function<void()> released = {}, std::size_t alignment = kAlignment);
 
   /// Returns nothing if the request must wait for another lease to end.
   [[nodiscard]] std::optional<Lease> try_acquire(std::size_t size);
@@ -97,6 +98,7 @@ class Arena {
   void drop_segments();
   void release(Bytes bytes, bool announce) noexcept;
 
+  std::size_t alignment_;
   std::size_t budget_;
   std::function<Allocation(std::size_t)> allocate_;
   Gauge& gauge_;

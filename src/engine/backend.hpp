@@ -6,16 +6,19 @@
 
 #include "engine/arena.hpp"
 #include "engine/batch.hpp"
+#include "engine/fetcher.hpp"
 
 namespace zj {
 
-/// The memory that a batch needs on the host.
+/// The memory that a batch needs. Only for `Route::cufile` is `input` on the device.
 struct Room {
   /// Receives the batch's ranges.
   Arena::Lease input;
   Arena::Lease output;
   /// The bytes are there already, and nothing is to be fetched.
   bool filled = false;
+  /// If set, it reads the local files.
+  std::shared_ptr<Fetcher> fetcher;
 };
 
 /// What a backend may ask of the scheduler.
@@ -45,6 +48,12 @@ class Backend {
   /// Where to decode these units, if the read has about `leaves` leaves like theirs.
   [[nodiscard]] virtual Route route(const Pass& pass, const Leaf& leaf, const Units& units,
                                     double leaves) const = 0;
+  /// Whether units for `Route::device` should come from `object` by `Route::cufile` instead.
+  [[nodiscard]] virtual bool takes_cufile(const Pass& /*pass*/, const Leaf& /*leaf*/,
+                                          std::span<const Unit> /*units*/, const Object& /*object*/,
+                                          double /*leaves*/) const {
+    return false;
+  }
   [[nodiscard]] virtual BatchLimits limits(Route route) const = 0;
   /// The cache in the memory that it places to, if it has one.
   [[nodiscard]] virtual ChunkCache* cache() { return nullptr; }

@@ -24,7 +24,7 @@ Engine::Engine(const EngineOptions& options, Stats& stats)
     : scheduler_(options.threads, most_open_objects(), blocking_, stats),
       resolver_(scheduler_, blocking_, stats, options.table_memory, most_open_objects() / 4),
       pageable_(options.pageable_memory, allocate_pages, stats.host_memory,
-                [this] { scheduler_.memory_freed(); }),
+                [this] { scheduler_.memory_freed(); }, lease_alignment(options.io)),
       cache_(make_cache(options.cache_memory, options.allocate_cache, stats.host_cache)),
       host_(options.host(scheduler_, pageable_)),
       device_(options.device ? options.device(scheduler_, pageable_) : nullptr),

@@ -26,6 +26,7 @@ struct EngineOptions {
   BackendFactory device;
   std::size_t cache_memory = 0;
   std::function<Allocation(std::size_t)> allocate_cache = allocate_pages;
+  Io io = Io::posix;
 };
 
 struct Destination {

@@ -71,6 +71,7 @@ class File final : public OpenFile {
 
   [[nodiscard]] std::uint64_t size() const override { return info_.st_size; }
   [[nodiscard]] FileId id() const override { return FileId(info_); }
+  [[nodiscard]] int descriptor() const override { return descriptor_.get(); }
 
   [[nodiscard]] std::string version() const override {
     if (!settled_) return {};
@@ -97,14 +98,10 @@ class File final : public OpenFile {
 
  private:
   [[nodiscard]] std::optional<Error> read_and_wait(std::span<const RangeRead> reads) const {
-    for (const auto& [range, into] : reads) {
-      for (std::uint64_t at = 0; at < range.size;) {
-        const auto got = ::pread(descriptor_.get(), into + at, range.size - at,
-                                 static_cast<off_t>(range.offset + at));
-        if (got == 0) return Error(ErrorCode::store, "the file shrank while it was being read");
-        if (got < 0 && errno != EINTR) return system_error("cannot read the file", errno);
-        at += std::max<ssize_t>(got, 0);
-      }
+    try {
+      for (const RangeRead& read : reads) read_buffered(descriptor_.get(), read);
+    } catch (...) {
+      return current_error();
     }
     return std::nullopt;
   }

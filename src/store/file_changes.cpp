@@ -3,6 +3,10 @@
 #include <fcntl.h>
 #include <sys/syscall.h>
 
+#include <algorithm>
+#include <cstring>
+#include <vector>
+
 #include "store/file_lock.hpp"
 
 namespace zj {
@@ -10,6 +14,7 @@ namespace {
 
 constexpr std::string_view kDraftPrefix = ".zarrjet-draft-";
 constexpr mode_t kFileMode = 0666;
+constexpr std::uint64_t kLargestDirectWrite = 4 * kMiB;
 
 std::string draft_path(const std::string& directory) {
   std::uint64_t random = 0;
@@ -34,12 +39,12 @@ bool is_dangling(const std::string& path) {
 bool holds(const Precondition& expected, const FileLock* lock) {
   if (!expected.applies) return true;
   if (!expected.current) return lock == nullptr;
-  const auto* file = dynamic_cast<const OpenFile*>(expected.current.get());
+  const auto* file = as_file(*expected.current);
   if (file == nullptr) fail(ErrorCode::internal, "the precondition is not from this store");
   return lock != nullptr && lock->file() == file->id();
 }
 
-class FileDraft final : public Draft {
+class FileDraft final : public DraftFile {
  public:
   FileDraft(FilePlace place, const std::string& node)
       : place_(std::move(place)), directory_(parent_of(place_.path)) {
@@ -65,6 +70,24 @@ class FileDraft final : public Draft {
     }
   }
 
+  std::uint64_t write_direct(std::uint64_t offset, ConstBytes bytes) override {
+    const ByteRange body = narrowed({.offset = offset, .size = bytes.size()});
+    const std::uint64_t head = body.offset - offset;
+    write(offset, bytes.first(head));
+    const std::uint64_t direct = write_sectors(body.offset, bytes.subspan(head, body.size));
+    write(body.offset + direct, bytes.subspan(head + direct));
+    return direct;
+  }
+
+  std::string name() override {
+    if (name_.empty()) {
+      std::string path = draft_path(directory_);
+      if (!link_as(path)) throw system_error("cannot create the file", errno);
+      name_ = std::move(path);
+    }
+    return name_;
+  }
+
   bool commit(const Precondition& expected) override {
     flush();
     if (!publish(expected)) return false;
@@ -81,9 +104,9 @@ class FileDraft final : public Draft {
       if (open(directory_, O_TMPFILE)) return true;
       if (errno == ENOENT) return false;
     }
-    std::string name = draft_path(directory_);
-    if (!open(name, O_CREAT | O_EXCL)) return false;
-    name_ = std::move(name);
+    std::string path = draft_path(directory_);
+    if (!open(path, O_CREAT | O_EXCL)) return false;
+    name_ = std::move(path);
     return true;
   }
 
@@ -91,6 +114,26 @@ class FileDraft final : public Draft {
     file_ = Descriptor(uninterrupted(
         [&] { return ::open(path.c_str(), flags | O_WRONLY | O_CLOEXEC, kFileMode); }));
     return static_cast<bool>(file_);
+  }
+
+  /// Stops at the first refusal of any kind, which an ordinary write then overcomes or explains.
+  std::uint64_t write_sectors(std::uint64_t offset, ConstBytes bytes) {
+    if (bytes.empty() || ::fcntl(file_.get(), F_SETFL, O_DIRECT) != 0) return 0;
+    struct alignas(kSector) Sector {
+      std::uint8_t bytes[kSector];  // NOLINT(*-avoid-c-arrays)
+    };
+    thread_local std::vector<Sector> aligned;
+    std::uint64_t at = 0;
+    while (at < bytes.size()) {
+      const std::uint64_t size = std::min(bytes.size() - at, kLargestDirectWrite);
+      aligned.resize(std::max(aligned.size(), size / kSector));
+      std::memcpy(aligned.data(), &bytes[at], size);
+      const auto put = ::pwrite(file_.get(), aligned.data(), size, static_cast<off_t>(offset + at));
+      if (std::cmp_not_equal(put, size)) break;
+      at += size;
+    }
+    if (::fcntl(file_.get(), F_SETFL, 0) != 0) throw system_error("cannot write the file", errno);
+    return at;
   }
 
   void sync() const {
@@ -121,7 +164,7 @@ class FileDraft final : public Draft {
   }
 
   [[nodiscard]] bool link_as(const std::string& path) const {
-    const std::string from = name_.empty() ? "/proc/self/fd/" + std::to_string(file_.get()) : name_;
+    const std::string from = name_.empty() ? path_of(file_.get()) : name_;
     return ::linkat(AT_FDCWD, from.c_str(), AT_FDCWD, path.c_str(), AT_SYMLINK_FOLLOW) == 0;
   }
 
@@ -150,12 +193,7 @@ class FileDraft final : public Draft {
       const mode_t mode = old.st_mode & ACCESSPERMS;
       static_cast<void>(name_.empty() ? ::fchmod(file_.get(), mode) : ::chmod(name_.c_str(), mode));
     }
-    if (name_.empty()) {
-      std::string name = draft_path(directory_);
-      if (!link_as(name)) throw system_error("cannot create the file", errno);
-      name_ = std::move(name);
-    }
-    if (::rename(name_.c_str(), place_.path.c_str()) != 0) {
+    if (::rename(name().c_str(), place_.path.c_str()) != 0) {
       throw system_error("cannot replace the file", errno);
     }
     name_.clear();

@@ -8,16 +8,9 @@
 #include <string>
 #include <string_view>
 
-#include "store/posix.hpp"
-#include "store/store.hpp"
+#include "store/file_io.hpp"
 
 namespace zj {
-
-/// An object that holds a file open. The preconditions of the changes below name these.
-class OpenFile : public Object {
- public:
-  [[nodiscard]] virtual FileId id() const = 0;
-};
 
 /// A place in a store's directory.
 struct FilePlace {
@@ -33,7 +26,7 @@ struct FilePlace {
   void sync_directories(std::string directory) const;
 };
 
-/// It makes only the directories below `node`.
+/// It makes only the directories below `node`. The preconditions of both name an `OpenFile`.
 std::unique_ptr<Draft> draft_file(FilePlace place, const std::string& node);
 bool erase_file(const FilePlace& place, const Precondition& expected);
 
