@@ -43,7 +43,7 @@ bool driver_is_open();
 /// Throws `invalid_argument` while there is a hold. The next hold opens the driver again.
 void close_driver();
 /// Waits for the calls in progress, closes the driver whatever holds it, and refuses later calls.
-/// An interpreter calls this before it exits. Otherwise the first step of `exit` does.
+/// An interpreter calls this before it exits. Without it, `exit` leaves the driver open.
 void shut_down() noexcept;
 
 /// The file that cuFile logs to once its driver is open. It is never in the working directory.

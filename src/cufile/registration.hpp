@@ -40,6 +40,7 @@ class FileRegistration {
 
  private:
   Driver driver_;
+  int descriptor_;
   void* handle_ = nullptr;
 };
 

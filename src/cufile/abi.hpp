@@ -1,0 +1,126 @@
+// The binary interface of libcufile.so.0. It is declared here because a CUDA toolkit may lack
+// cufile.h or have one that is too old. A test compares these layouts with NVIDIA's header.
+#pragma once
+
+#include <sys/types.h>
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <ctime>
+
+namespace zj::cufile::abi {
+
+inline constexpr int kFirstError = 5000;
+inline constexpr int kCudaError = 5011;
+inline constexpr int kInvalidValue = 5022;
+inline constexpr int kDriverAlreadyOpen = 5026;
+
+struct Status {
+  int code = 0;
+  int cuda = 0;
+};
+
+struct Descriptor {
+  int type = 1;  // a Linux file descriptor
+  alignas(void*) int number = -1;
+  const void* operations = nullptr;
+};
+
+/// Sizes are in KiB.
+struct Properties {
+  unsigned nvfs_major;
+  unsigned nvfs_minor;
+  std::size_t poll_threshold;
+  std::size_t max_direct_io_size;
+  unsigned status_flags;
+  unsigned control_flags;
+  unsigned feature_flags;
+  unsigned max_device_cache_size;
+  unsigned per_buffer_cache_size;
+  unsigned max_device_pinned_size;
+  unsigned max_batch_size;
+  unsigned max_batch_timeout_ms;
+};
+
+struct BatchEntry {
+  int mode = 1;
+  void* base = nullptr;
+  off_t file_offset = 0;
+  off_t buffer_offset = 0;
+  std::size_t size = 0;
+  void* file = nullptr;
+  int opcode = 0;  // 1 writes
+  std::uintptr_t cookie = 0;
+};
+
+enum BatchStatus : int {
+  kWaiting = 1,
+  kPending = 2,
+  kInvalid = 4,
+  kCancelled = 8,
+  kComplete = 16,
+  kTimedOut = 32,
+  kFailed = 64,
+};
+
+struct BatchEvent {
+  std::uintptr_t cookie;
+  int status;
+  ssize_t result;
+};
+
+/// The statistics of every level are a prefix of one run of 64-bit words: the counters, the two
+/// histograms, the number of GPUs, and for each GPU a UUID and its counters.
+inline constexpr std::size_t kHistogramWords = 32;
+inline constexpr std::size_t kMostGpus = 16;
+inline constexpr std::size_t kUuidWords = 2;
+inline constexpr std::size_t kGpuCounterWords = 29;
+/// Version 1.19 added counters for vectored calls, which moved everything after them.
+constexpr std::size_t counter_words(int version) { return version < 1190 ? 64 : 78; }
+
+/// The calls that an old library lacks are null.
+struct Calls {
+  using Transfer = ssize_t (*)(void*, void*, std::size_t, off_t, off_t);
+  using StreamTransfer = Status (*)(void*, void*, std::size_t*, off_t*, off_t*, ssize_t*, void*);
+
+  Status (*open)();
+  Status (*close)();
+  Status (*get_version)(int*);
+  Status (*get_properties)(Properties*);
+  Status (*register_file)(void**, Descriptor*);
+  void (*deregister_file)(void*);
+  Status (*register_buffer)(const void*, std::size_t, int);
+  Status (*deregister_buffer)(const void*);
+  Transfer read;
+  Transfer write;
+
+  Status (*set_up_batch)(void**, unsigned);
+  Status (*submit_batch)(void*, unsigned, BatchEntry*, unsigned);
+  Status (*get_batch_status)(void*, unsigned, unsigned*, BatchEvent*, timespec*);
+  Status (*cancel_batch)(void*);
+  void (*destroy_batch)(void*);
+
+  Status (*register_stream)(void*, unsigned);
+  Status (*deregister_stream)(void*);
+  StreamTransfer read_async;
+  StreamTransfer write_async;
+
+  Status (*get_size)(int, std::size_t*);
+  Status (*set_size)(int, std::size_t);
+  Status (*get_size_range)(int, std::size_t*, std::size_t*);
+  Status (*get_bool)(int, bool*);
+  Status (*set_bool)(int, bool);
+  Status (*get_string)(int, char*, int);
+  Status (*set_string)(int, const char*);
+  Status (*get_bar_size)(int, std::size_t*);
+
+  Status (*get_stats_level)(int*);
+  Status (*set_stats_level)(int);
+  Status (*start_stats)();
+  Status (*stop_stats)();
+  Status (*reset_stats)();
+  std::array<Status (*)(void*), 3> get_stats;
+};
+
+}  // namespace zj::cufile::abi

@@ -1,0 +1,175 @@
+#include "cufile/cuda_driver.hpp"
+
+#include <dlfcn.h>
+
+#include <array>
+#include <cstdlib>
+#include <map>
+#include <mutex>
+
+#include "base/error.hpp"
+
+namespace zj::cufile {
+namespace {
+
+constexpr int kOutOfMemory = 2;
+constexpr int kNotInitialized = 3;
+constexpr int kNotReady = 600;
+
+struct Loaded {
+  CudaCalls calls{};
+  std::string problem;
+};
+
+Loaded load() {
+  Loaded loaded;
+  const char* chosen = ::secure_getenv("ZARRJET_LIBCUDA");
+  const char* path = chosen != nullptr && *chosen != 0 ? chosen : "libcuda.so.1";
+  void* library = ::dlopen(path, RTLD_NOW | RTLD_LOCAL);
+  if (library == nullptr) {
+    return {.problem = std::format("no NVIDIA driver is installed ({} was not found)", path)};
+  }
+  const auto bind = [&]<class Call>(Call& call, const char* name) {
+    call = reinterpret_cast<Call>(::dlsym(library, name));
+    if (call == nullptr) loaded.problem = std::format("the NVIDIA driver lacks {}", name);
+  };
+  CudaCalls& calls = loaded.calls;
+  bind(calls.init, "cuInit");
+  bind(calls.error_name, "cuGetErrorName");
+  bind(calls.get_device, "cuDeviceGet");
+  bind(calls.retain_primary, "cuDevicePrimaryCtxRetain");
+  bind(calls.current_context, "cuCtxGetCurrent");
+  bind(calls.context_id, "cuCtxGetId");
+  bind(calls.push, "cuCtxPushCurrent_v2");
+  bind(calls.pop, "cuCtxPopCurrent_v2");
+  bind(calls.pointer_attributes, "cuPointerGetAttributes");
+  bind(calls.allocate, "cuMemAlloc_v2");
+  bind(calls.free, "cuMemFree_v2");
+  bind(calls.allocate_pinned, "cuMemHostAlloc");
+  bind(calls.copy, "cuMemcpyAsync");
+  bind(calls.create_stream, "cuStreamCreate");
+  bind(calls.stream_context, "cuStreamGetCtx");
+  bind(calls.wait_for_stream, "cuStreamSynchronize");
+  bind(calls.launch_on_host, "cuLaunchHostFunc");
+  bind(calls.create_event, "cuEventCreate");
+  bind(calls.destroy_event, "cuEventDestroy_v2");
+  bind(calls.record, "cuEventRecord");
+  bind(calls.query_event, "cuEventQuery");
+  bind(calls.wait_for_event, "cuEventSynchronize");
+  return loaded;
+}
+
+const Loaded& loaded() {
+  static const auto* const kept = new Loaded(load());  // still valid during exit
+  return *kept;
+}
+
+std::string describe(int status) {
+  const char* name = nullptr;
+  loaded().calls.error_name(status, &name);
+  return std::format("{} ({}){}", name != nullptr ? name : "CUDA error", status,
+                     status == kNotInitialized ? "; CUDA cannot be used in a forked child, so if "
+                                                 "this is one, start it with the 'spawn' method"
+                                               : "");
+}
+
+struct Primaries {
+  std::mutex mutex;
+  std::map<int, void*> retained;
+};
+
+}  // namespace
+
+const CudaCalls& cuda() {
+  if (!loaded().problem.empty()) throw Error(ErrorCode::device, loaded().problem);
+  return loaded().calls;
+}
+
+void check_cuda(int status, std::string_view action) {
+  if (status == 0) return;
+  fail(status == kOutOfMemory ? ErrorCode::out_of_memory : ErrorCode::device, "cannot {}: {}",
+       action, describe(status));
+}
+
+std::string start_cuda() {
+  if (!loaded().problem.empty()) return loaded().problem;
+  const int status = cuda().init(0);
+  return status == 0 ? "" : "CUDA cannot be initialised: " + describe(status);
+}
+
+void* primary_context(int device) {
+  auto& primaries = per_process<Primaries>();
+  const std::scoped_lock lock(primaries.mutex);
+  void*& context = primaries.retained[device];
+  if (context == nullptr) {
+    int handle = 0;
+    check_cuda(cuda().get_device(&handle, device), std::format("find GPU {}", device));
+    check_cuda(cuda().retain_primary(&context, handle), "create a CUDA context");
+  }
+  return context;
+}
+
+std::uint64_t context_id(void* context) {
+  unsigned long long id = 0;
+  check_cuda(cuda().context_id(context, &id), "identify a CUDA context");
+  return id;
+}
+
+Place locate(const void* address) {
+  if (!loaded().problem.empty()) return {};
+  const Activity activity;
+  constexpr unsigned kDeviceMemory = 2;
+  Place place;
+  unsigned type = 0;
+  unsigned managed = 0;
+  std::array names{1, 2, 8, 9};  // CU_POINTER_ATTRIBUTE_*, in the order of `values`
+  std::array<void*, 4> values{static_cast<void*>(&place.context), &type, &managed, &place.device};
+  if (cuda().pointer_attributes(names.size(), names.data(), values.data(), address) != 0) return {};
+  if (type != kDeviceMemory && managed == 0) return {};
+  // Memory from a pool or from virtual memory management belongs to no context.
+  if (place.context == nullptr) place.context = primary_context(std::max(place.device, 0));
+  return place;
+}
+
+ContextScope::ContextScope(void* context) : pushed_(context != nullptr) {
+  if (pushed_) check_cuda(cuda().push(context), "make a CUDA context current");
+}
+
+ContextScope::~ContextScope() {
+  void* popped = nullptr;
+  if (pushed_) loaded().calls.pop(&popped);
+}
+
+Event::Event(void* context, bool sleeps) : context_(context) {
+  constexpr unsigned kBlocking = 1;
+  constexpr unsigned kUntimed = 2;
+  const ContextScope scope(context_);
+  check_cuda(cuda().create_event(&event_, kUntimed | (sleeps ? kBlocking : 0)),
+             "create a CUDA event");
+}
+
+Event::~Event() {
+  release_quietly(made_in_, [&] {
+    const ContextScope scope(context_);
+    cuda().destroy_event(event_);
+  });
+}
+
+void Event::record(void* stream) const {
+  const ContextScope scope(context_);
+  check_cuda(cuda().record(event_, stream), "record an event on the stream");
+}
+
+bool Event::done() const {
+  const ContextScope scope(context_);
+  const int status = cuda().query_event(event_);
+  if (status != kNotReady) check_cuda(status, "finish the stream's work");
+  return status == 0;
+}
+
+void Event::wait() const {
+  const ContextScope scope(context_);
+  check_cuda(cuda().wait_for_event(event_), "finish the stream's work");
+}
+
+}  // namespace zj::cufile

@@ -1,0 +1,119 @@
+#include "cufile/statistics.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <mutex>
+
+#include "cufile/calls.hpp"
+#include "cufile/library.hpp"
+#include "cufile/process.hpp"
+
+namespace zj::cufile {
+namespace {
+
+constexpr std::size_t kGpuWords = abi::kUuidWords + abi::kGpuCounterWords;
+
+/// Whether the statistics were started or stopped since the driver opened.
+std::atomic<bool> decided;
+
+struct Deciding {
+  std::mutex mutex;
+};
+
+template <class Call>
+Call counting(Call call) {
+  return needed(call, "statistics", "1.15");
+}
+
+void check_level(int level) {
+  if (level < 1 || level > 3) {
+    fail(ErrorCode::invalid_argument, "the level of statistics must be 1, 2 or 3, not {}", level);
+  }
+}
+
+void start(int level) {
+  check(counting(calls().set_stats_level)(level), "set the level of its statistics");
+  check(counting(calls().start_stats)(), "start its statistics");
+}
+
+template <class Change>
+void decide(const Change& change) {
+  const Driver driver;
+  const Activity activity;
+  const std::scoped_lock lock(per_process<Deciding>().mutex);
+  change();
+  decided = true;
+}
+
+}  // namespace
+
+int statistics_level() {
+  const Activity activity;
+  const auto get = counting(calls().get_stats_level);
+  int level = 0;
+  if (driver_is_open()) check(get(&level), "tell the level of its statistics");
+  return level;
+}
+
+void start_statistics(int level) {
+  check_level(level);
+  decide([&] { start(level); });
+}
+
+void stop_statistics() {
+  decide([] { check(counting(calls().stop_stats)(), "stop its statistics"); });
+}
+
+void reset_statistics() {
+  const Driver driver;
+  const Activity activity;
+  check(counting(calls().reset_stats)(), "reset its statistics");
+}
+
+bool want_statistics() {
+  if (calls().get_stats[2] == nullptr) return false;
+  if (!decided) {
+    decide([] {
+      if (!decided) start(3);
+    });
+  }
+  return true;
+}
+
+void silence_statistics(const abi::Calls& calls) noexcept {
+  if (!decided.exchange(false)) return;
+  calls.stop_stats();
+  calls.set_stats_level(0);
+}
+
+Snapshot::Snapshot(int level) : level_(level) {
+  check_level(level);
+  const Activity activity;
+  const auto get = counting(calls().get_stats.at(level - 1));
+  histograms_at_ = abi::counter_words(version_number());
+  const std::size_t gpus_at = histograms_at_ + 2 * abi::kHistogramWords;
+  std::fill_n(words_.begin(), gpus_at + 1 + (level == 3 ? abi::kMostGpus * kGpuWords : 0), 0);
+  const abi::Status status =
+      driver_is_open() ? get(words_.data()) : abi::Status{abi::kInvalidValue};
+  if (status.code == abi::kInvalidValue) {
+    fail(ErrorCode::invalid_argument,
+         "cuFile is not counting at level {}; start its statistics at that level first", level);
+  }
+  check(status, "give its statistics");
+}
+
+std::size_t Snapshot::gpu_count() const {
+  if (level_ < 3) return 0;
+  const auto count = static_cast<std::uint32_t>(words_[histograms_at_ + 2 * abi::kHistogramWords]);
+  if (count > abi::kMostGpus) {
+    fail(ErrorCode::unsupported, "this cuFile lays out its statistics in an unknown way");
+  }
+  return count;
+}
+
+Snapshot::Words Snapshot::gpu(std::size_t index) const {
+  const std::size_t first = histograms_at_ + 2 * abi::kHistogramWords + 1;
+  return Words(words_).subspan(first + index * kGpuWords, kGpuWords);
+}
+
+}  // namespace zj::cufile
