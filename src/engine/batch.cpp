@@ -27,18 +27,19 @@ std::uint64_t load_of(const Leaf& leaf, const Units& units, const Unit& unit) {
 
 /// Adds `stored` to the batch's ranges, and returns where it will be in the buffer.
 std::uint64_t add_range(Batch& batch, const Leaf& leaf, const std::shared_ptr<Object>& object,
-                        ByteRange stored, std::uint64_t merge_gap) {
+                        ByteRange stored, std::uint64_t merge_gap, std::uint64_t sector) {
   if (batch.fetches.empty() || batch.fetches.back().object != object) {
     batch.fetches.push_back({.object = object, .leaf = &leaf, .first_range = batch.ranges.size()});
   } else if (auto& last = batch.ranges.back(); stored.offset >= last.stored.offset &&
                                                stored.offset <= last.stored.end() + merge_gap) {
     last.stored.size = std::max(last.stored.end(), stored.end()) - last.stored.offset;
-    batch.input_size = last.input + last.stored.size;
+    batch.input_size = round_up(last.input + last.stored.size, sector);
     return last.input + (stored.offset - last.stored.offset);
   }
-  const std::uint64_t input = round_up(batch.input_size, kRangeAlignment);
+  const std::uint64_t input =
+      round_up(batch.input_size, std::max(kRangeAlignment, sector)) + (stored.offset % sector);
   batch.ranges.push_back({.stored = stored, .input = input});
-  batch.input_size = input + stored.size;
+  batch.input_size = round_up(input + stored.size, sector);
   return input;
 }
 
@@ -49,6 +50,7 @@ void Batcher::add(const std::shared_ptr<const Leaf>& leaf, const std::shared_ptr
   const BatchLimits limits = feed_->pass()->backend->limits(route);
   const std::uint64_t merge_gap =
       leaf->array != nullptr ? leaf->array->store->costs().merge_gap : 0;
+  const std::uint64_t sector = limits.sectors && as_file(*object) != nullptr ? kSector : 1;
   Batch& batch = open_.at(static_cast<std::size_t>(route));
   // Alone in a batch, a run in the host cache can cross the bus from where it lies.
   const bool alone = route == Route::device && object->origin() == Origin::cache &&
@@ -66,7 +68,7 @@ void Batcher::add(const std::shared_ptr<const Leaf>& leaf, const std::shared_ptr
     const auto shares = shares_of(units, unit);
     unit.first_share = batch.shares.size();
     batch.shares.insert(batch.shares.end(), shares.begin(), shares.end());
-    const std::uint64_t input = add_range(batch, *leaf, object, unit.stored, merge_gap);
+    const std::uint64_t input = add_range(batch, *leaf, object, unit.stored, merge_gap, sector);
     batch.items.push_back(
         {.unit = unit, .leaf = leaf.get(), .input = input, .fetch = batch.fetches.size() - 1});
     batch.load += load;

@@ -21,6 +21,8 @@ enum class Route : std::uint8_t {
   host_then_pages,
   /// On the device, from its cache. Nothing is fetched.
   resident,
+  /// On the device, from bytes that cuFile brings there and that the host never sees.
+  cufile,
 };
 
 /// Units that are fetched into one buffer and decoded by one thread, or sent in one copy.
@@ -66,10 +68,12 @@ struct Batch {
   }
 };
 
-/// A batch closes when it reaches either.
 struct BatchLimits {
+  /// A batch closes when it reaches either.
   std::uint64_t input_size;
   std::uint64_t load;
+  /// Whether each range of a local file gets room for its whole sectors, for a `Fetcher`.
+  bool sectors = false;
 };
 
 /// Packs units into batches, merging neighbouring ranges. For one thread at a time.
@@ -91,7 +95,7 @@ class Batcher {
  private:
   std::shared_ptr<Feed> feed_;
   std::function<void(Batch)> sink_;
-  std::array<Batch, 4> open_;
+  std::array<Batch, static_cast<std::size_t>(Route::cufile) + 1> open_;
 };
 
 /// The exception being handled, with the store and the key that it concerns.

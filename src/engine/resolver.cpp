@@ -84,8 +84,12 @@ class Resolver::Slice {
     const auto stretches = find_cached(pass(), *leaf, planned.units.units);
     const std::scoped_lock lock(mutex_);
     for (const auto& [units, run, on_device] : stretches) {
-      batcher_.add(leaf, run ? run : object, planned.units, units,
-                   on_device ? Route::resident : route);
+      Route way = on_device ? Route::resident : route;
+      if (way == Route::device && !run &&
+          pass().backend->takes_cufile(pass(), *leaf, units, *object, peers)) {
+        way = Route::cufile;
+      }
+      batcher_.add(leaf, run ? run : object, planned.units, units, way);
     }
   }
 
@@ -225,7 +229,7 @@ void Resolver::read(const VisitPtr& visit, ByteRange range, Next next) {
   visit->reading = {.range = {.offset = visit->chunk.extent.offset + range.offset + have,
                               .size = range.size - have},
                     .into = visit->buffer.data() + have};
-  stats_.bytes_read += visit->reading.range.size;
+  stats_.count_read(*visit->chunk.array->store, *visit->object, visit->reading.range.size);
   visit->object->read({&visit->reading, 1}, blocking_,
                       [this, held = visit, next](std::optional<Error> error) mutable {
                         resume(std::move(held), std::move(error), next);

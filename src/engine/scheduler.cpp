@@ -325,17 +325,24 @@ void Scheduler::fetch(Batch batch, Room room) {
     const auto reads = std::span(state->reads).subspan(first, last - first);
     std::uint64_t size = 0;
     for (const RangeRead& read : reads) size += read.range.size;
-    if (object->origin() == Origin::store) stats_.bytes_read += size;
+    const OpenFile* file = state->room.fetcher ? as_file(*object) : nullptr;
+    if (object->origin() == Origin::store && file == nullptr) {
+      stats_.count_read(*leaf->array->store, *object, size);
+    }
     if (object->origin() == Origin::cache) stats_.bytes_from_cache += size;
     if (state->room.filled) {
       arrived();
       continue;
     }
-    object->read(reads, blocking_,
-                 [arrived, leaf, &pass = state->batch.pass()](const std::optional<Error>& error) {
-                   if (error) pass.request->fail(error->at(leaf->array->store->locate(leaf->key)));
-                   arrived();
-                 });
+    auto done = [arrived, leaf, &pass = state->batch.pass()](const std::optional<Error>& error) {
+      if (error) pass.request->fail(error->at(leaf->array->store->locate(leaf->key)));
+      arrived();
+    };
+    if (file != nullptr) {
+      state->room.fetcher->read(*file, reads, blocking_, std::move(done));
+    } else {
+      object->read(reads, blocking_, std::move(done));
+    }
   }
   arrived();
 }
