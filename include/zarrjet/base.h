@@ -5,11 +5,20 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#ifdef __GNUC__
 #define ZJ_API __attribute__((visibility("default")))
+#else
+#define ZJ_API
+#endif
 
 #ifdef __cplusplus
 extern "C" {
 #endif
+
+/* Of these headers. */
+#define ZJ_VERSION_MAJOR 0
+#define ZJ_VERSION_MINOR 1
+#define ZJ_VERSION_PATCH 0
 
 /* "major.minor.patch" of the library that is loaded. */
 ZJ_API const char* zj_version(void);
@@ -36,6 +45,9 @@ typedef enum zj_status {
 typedef struct zj_error {
   char message[2048];
 } zj_error;
+
+/* A static string such as "ZJ_ERROR_INDEX", or "unknown". */
+ZJ_API const char* zj_status_name(int32_t status);
 
 /* ---- Devices ---- */
 

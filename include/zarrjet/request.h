@@ -45,8 +45,21 @@ ZJ_API int32_t zj_request_wait(const zj_request* request, double seconds);
 ZJ_API zj_status zj_request_result(const zj_request* request, zj_error* error);
 /* Asks the request to stop, without waiting. Returns nonzero if it will end as cancelled. */
 ZJ_API int32_t zj_request_cancel(zj_request* request);
-/* Cancels a read that has not ended, or lets a write finish, and waits until the request no longer
- * touches the caller's memory. */
+/* `message` is empty after a success, and valid until the function returns. */
+typedef void (*zj_completion)(void* user, zj_status status, const char* message);
+
+/* Has `completion` called exactly once with the outcome, after the request has ended, however it
+ * ends and even if it already has. That counts as waiting for it, and as taking its result.
+ *
+ * The call comes on one of 16 threads that run nothing else, or inside zj_request_free if it has
+ * not begun by then. It may block and may call anything here, also to free its own request and
+ * context. A request may have several, which run in any order or at once. Flushing or closing a
+ * context does not wait for them. */
+ZJ_API zj_status zj_request_on_end(zj_request* request, zj_completion completion, void* user,
+                                   zj_error* error);
+
+/* Cancels a read that has not ended, or lets a write finish. It waits until the request no longer
+ * touches the caller's memory, and its completions have returned. */
 ZJ_API void zj_request_free(zj_request* request);
 
 /* ---- Writes ----

@@ -8,7 +8,12 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <exception>
+#include <functional>
+#include <memory>
 #include <span>
+#include <tuple>
+#include <utility>
 
 namespace zarrjet {
 
@@ -38,9 +43,11 @@ struct Source {
 };
 
 /// A read or write in flight. Destroying it cancels a read or lets a write finish, and waits until
-/// the caller's memory is left alone.
+/// the caller's memory is left alone and its completions have returned.
 class Request {
  public:
+  using Completion = std::function<void(std::exception_ptr)>;
+
   /// Takes ownership.
   explicit Request(zj_request* handle) : handle_(handle) {}
 
@@ -57,7 +64,21 @@ class Request {
   /// Asks the request to stop, without waiting. Returns whether it will end as cancelled.
   bool cancel() { return zj_request_cancel(handle_.get()) != 0; }
 
+  /// Calls `function` once the request has ended, as zj_request_on_end does, with null or the
+  /// `Error`. An exception that leaves it ends the program.
+  void on_end(Completion function) {
+    auto owned = std::make_unique<Completion>(std::move(function));
+    detail::require(static_cast<bool>(*owned), "the completion is empty");
+    detail::call(zj_request_on_end, handle_.get(), &complete, owned.get());
+    std::ignore = owned.release();
+  }
+
  private:
+  static void complete(void* user, zj_status status, const char* message) noexcept {
+    const std::unique_ptr<Completion> function(static_cast<Completion*>(user));
+    (*function)(status == ZJ_OK ? nullptr : std::make_exception_ptr(Error(status, message)));
+  }
+
   detail::Handle<zj_request, zj_request_free> handle_;
 };
 

@@ -97,7 +97,14 @@ ZJ_API zj_status zj_view_normalize(const zj_view* source, const double* mean,
                                    const double* nan, zj_view** view, zj_error* error);
 
 ZJ_API const zj_view_info* zj_view_get_info(const zj_view* view);
+/* The bytes that the view's values take in C order. It fails if they are 2^63 or more. */
+ZJ_API zj_status zj_view_byte_size(const zj_view* view, size_t* size, zj_error* error);
 ZJ_API void zj_view_free(zj_view* view);
+
+/* The indices along `axis`, from `start` up to `stop`, that lie in the same stored chunk or shard
+ * as `index`. With it, selections can follow any chunk grid, regular or not. */
+ZJ_API zj_status zj_array_chunk_bounds(const zj_node* array, int32_t axis, int64_t index,
+                                       int64_t* start, int64_t* stop, zj_error* error);
 
 #ifdef __cplusplus
 }

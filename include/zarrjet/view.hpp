@@ -42,6 +42,13 @@ class View {
   [[nodiscard]] const zj_data_type& data_type() const { return info().data_type; }
   [[nodiscard]] const zj_view* handle() const { return handle_.get(); }
 
+  /// The bytes that the values take in C order.
+  [[nodiscard]] std::size_t byte_size() const {
+    std::size_t size = 0;
+    detail::call(zj_view_byte_size, handle(), &size);
+    return size;
+  }
+
   /// An outer selection. Dimensions without a selector are taken whole.
   [[nodiscard]] View select(std::span<const zj_selector> selectors) const {
     return derive(zj_view_index, selectors.data(), selectors.size());

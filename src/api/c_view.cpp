@@ -188,5 +188,35 @@ zj_status zj_view_normalize(const zj_view* source, const double* mean, const dou
   });
 }
 
-const zj_view_info* zj_view_get_info(const zj_view* view) { return &view->info; }
+const zj_view_info* zj_view_get_info(const zj_view* view) {
+  return view != nullptr ? &view->info : nullptr;
+}
+
+zj_status zj_view_byte_size(const zj_view* view, size_t* size, zj_error* error) {
+  return zj::guarded(error, [&] {
+    const zj::View& whole = *zj::required(view, "view").view;
+    const auto bytes =
+        zj::checked_product(whole.shape, static_cast<std::int64_t>(whole.data_type.size));
+    if (!bytes) zj::fail(zj::ErrorCode::unsupported, "the view holds 2^63 bytes or more");
+    zj::required(size, "size") = *bytes;
+  });
+}
+
 void zj_view_free(zj_view* view) { delete view; }
+
+zj_status zj_array_chunk_bounds(const zj_node* array, int32_t axis, int64_t index, int64_t* start,
+                                int64_t* stop, zj_error* error) {
+  return zj::guarded(error, [&] {
+    const zj::ArrayMetadata& metadata = *array_of(array)->metadata;
+    const std::size_t along = zj::wrap_axis(axis, metadata.shape.size());
+    const std::int64_t extent = metadata.shape[along];
+    if (index < 0 || index >= extent) {
+      zj::fail(zj::ErrorCode::index, "index {} is out of bounds for axis {} with length {}", index,
+               along, extent);
+    }
+    const zj::GridAxis& grid = metadata.grid.axes[along];
+    const std::int64_t chunk = grid.chunk_of(index);
+    const std::int64_t first = zj::required(start, "start") = grid.start(chunk);
+    zj::required(stop, "stop") = first + std::min(grid.length(chunk), extent - first);
+  });
+}

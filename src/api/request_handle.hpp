@@ -5,7 +5,10 @@
 
 #include <cstdint>
 #include <memory>
+#include <mutex>
+#include <vector>
 
+#include "api/completion.hpp"
 #include "api/handles.hpp"
 
 struct zj_request {
@@ -14,6 +17,8 @@ struct zj_request {
   std::weak_ptr<zj::Engine> engine;
   /// A forked child has the handle but not the threads, so there the request never ends.
   pid_t owner = ::getpid();
+  std::mutex mutex;
+  std::vector<std::shared_ptr<zj::Completion>> completions;
 
   [[nodiscard]] bool inherited() const { return owner != ::getpid(); }
 

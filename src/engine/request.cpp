@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <iterator>
+#include <utility>
 
 #include "engine/backend.hpp"
 
@@ -29,11 +30,22 @@ void Request::keep(StringHeap&& strings) {
 }
 
 void Request::end() {
-  {
-    const std::scoped_lock lock(mutex_);
-    ended_ = true;
-  }
+  std::unique_lock lock(mutex_);
+  ended_ = true;
+  const auto hooks = std::exchange(hooks_, {});
+  lock.unlock();
   on_end_.notify_all();
+  for (const auto& hook : hooks) hook();
+}
+
+void Request::at_end(std::function<void()> hook) {
+  std::unique_lock lock(mutex_);
+  if (ended_) {
+    lock.unlock();
+    hook();
+  } else {
+    hooks_.push_back(std::move(hook));
+  }
 }
 
 bool Request::wait(double seconds) const {

@@ -9,6 +9,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <vector>
 
 #include "base/error.hpp"
 #include "codec/chain.hpp"
@@ -45,6 +46,9 @@ class Request {
   /// Keeps decoded strings alive as long as the request.
   void keep(StringHeap&& strings);
   void end();
+  /// Calls `hook` at the end, or now if that is past. It may be called under the engine's locks,
+  /// and must not throw.
+  void at_end(std::function<void()> hook);
 
   /// Whether the read has ended within `seconds`; if those are negative, it waits without limit.
   [[nodiscard]] bool wait(double seconds) const;
@@ -66,6 +70,7 @@ class Request {
   std::atomic<bool> failed_ = false;
   std::optional<Error> error_;
   StringHeap strings_;
+  std::vector<std::function<void()>> hooks_;
 };
 
 /// One attempt at a request. There is a second, with host decoders only, if a GPU decoder fails:
@@ -83,6 +88,10 @@ struct Pass {
   std::shared_ptr<void> hurry;
   bool host_only = false;
   std::atomic<bool> wants_retry = false;
+  /// Set with `wants_retry` if the reason is that a chunk was replaced while it was being read.
+  std::atomic<bool> outdated = false;
+  /// How many earlier passes ended for that reason.
+  int restarts = 0;
 
   /// Remaining work may be dropped.
   [[nodiscard]] bool stopped() const { return wants_retry || request->failed(); }
