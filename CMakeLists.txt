@@ -78,17 +78,19 @@ endif()
 
 file(GLOB api_sources CONFIGURE_DEPENDS src/api/*.cpp)
 add_library(zarrjet SHARED ${api_sources})
-target_include_directories(zarrjet PUBLIC include)
+target_include_directories(zarrjet PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_precompile_headers(zarrjet PRIVATE cmake/standard_headers.hpp)
 target_compile_definitions(zarrjet PRIVATE ZARRJET_VERSION="${PROJECT_VERSION}")
 target_link_libraries(zarrjet PRIVATE zj_write zj_cuda zj_remote)
+# The threads that run completions never stop, so the library stays loaded after dlclose.
 target_link_options(zarrjet PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/src/api/exports.map
-                    LINKER:--no-undefined)
+                    LINKER:--no-undefined LINKER:-z,nodelete)
 if(NOT ZARRJET_SANITIZE)
   # The host process may have loaded an older C++ runtime already.
   target_link_options(zarrjet PRIVATE -static-libstdc++)
 endif()
 set_target_properties(zarrjet PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+include(cmake/Install.cmake)
 
 if(ZARRJET_TESTS)
   enable_testing()
