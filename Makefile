@@ -4,6 +4,7 @@ SHELL := /bin/bash
 .SHELLFLAGS := -euo pipefail -c
 # Each step uses every core by itself.
 .NOTPARALLEL:
+MAKEFLAGS += --no-print-directory
 .DEFAULT_GOAL := help
 
 export PATH := $(CURDIR)/.env/bin:$(PATH)
@@ -16,6 +17,7 @@ export CUDAHOSTCXX := $(CXX)
 # conda-forge's libraries need the libstdc++ in .env/lib, which is newer than the one GCC links with.
 export LDFLAGS := -Wl,--allow-shlib-undefined
 export PYTHONNOUSERSITE := 1
+export JULIA := $(CURDIR)/.env/julia/bin/julia
 unexport PYTHONHOME PYTHONPATH
 
 # The CUDA version of the GPU's driver; empty without a GPU.
@@ -25,14 +27,15 @@ JOBS := $(shell nproc)
 export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
 
 READY := .env/.ready$(CUDA_MAJOR)
-CXX_SOURCES = $(shell find include python/src src tests -type f \
+TESTS_READY := .env/.tests-ready$(CUDA_MAJOR)
+CXX_SOURCES = $(shell find examples include python/src src tests -type f \
 	-regextype posix-extended -regex '.*\.(c|h|cpp|hpp|cu|cuh)')
 
 PYTEST := python -m pytest --numprocesses=auto --maxprocesses=4
 # These spend their time in other packages, and reach no C++ that the other tests do not.
-ADAPTER_TESTS := bench dask torch_dataset training_examples xarray
+ADAPTER_TESTS := bench dask install julia torch_dataset training_examples xarray
 
-.PHONY: help demo test setup install build test-release test-sanitize test-threads \
+.PHONY: help demo test setup setup-tests install build test-release test-sanitize test-threads \
 	lint tidy format clean
 
 help: ## List the targets
@@ -51,6 +54,12 @@ $(READY): environment.yml requirements-dev.txt scripts/setup.sh
 	scripts/setup.sh $(CUDA_MAJOR)
 	touch $@
 
+setup-tests: $(TESTS_READY) ## Add what only the tests need: Julia, servers and PyTorch
+
+$(TESTS_READY): $(READY) scripts/setup-tests.sh scripts/setup-servers.sh
+	scripts/setup-tests.sh $(CUDA_MAJOR)
+	touch $@
+
 install: setup ## Install the package and its command into .env/
 	python -m pip install --root-user-action=ignore --no-build-isolation --no-deps . \
 		-Cbuild-dir=build/wheel -Ccmake.define.CMAKE_CUDA_ARCHITECTURES="$(CUDA_ARCHITECTURES)"
@@ -59,13 +68,15 @@ build: setup ## Build the library, the extension and the C++ tests in build/rele
 	cmake --preset release -DCMAKE_CUDA_ARCHITECTURES="$(CUDA_ARCHITECTURES)"
 	cmake --build build/release
 
-test-release: build ## Run the C++ and Python tests, on the GPU too if there is one
+# The downloads run while the compiler does.
+test-release: setup ## Run the C++, Python and Julia tests, on the GPU too if there is one
+	trap wait EXIT; $(MAKE) setup-tests & $(MAKE) build; wait $$!
 	ctest --preset release --parallel $(JOBS)
 	PYTHONPATH="$(CURDIR)/build/release/python" $(PYTEST) $(if $(CUDA_MAJOR),--require-gpu)
 
 # ASan must be loaded first, and libstdc++ with it so that it can intercept exceptions. Python
 # itself leaks. Capturing at the level of descriptors would swallow a sanitizer's report.
-test-sanitize: setup ## Run them again without CUDA, under ASan and UBSan
+test-sanitize: setup-tests ## Run them again without CUDA, under ASan and UBSan
 	cmake --preset sanitize -DZARRJET_PYTHON=ON
 	cmake --build build/sanitize
 	ctest --preset sanitize --parallel $(JOBS)

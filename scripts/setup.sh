@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Creates .env/, or brings it up to date: the toolchain, the C libraries and the Python packages.
 # With a major version of CUDA as its argument, it adds CuPy, nvCOMP and PyTorch for that version.
-# Without one, PyTorch is the CPU build, which is far smaller.
+# Without one, setup-tests.sh adds PyTorch's CPU build, which is far smaller.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -21,20 +21,7 @@ case $cuda in
     ;;
 esac
 
-if ! micromamba=$(command -v micromamba); then
-  micromamba=.bootstrap/micromamba/bin/micromamba
-  [[ -x $micromamba ]] || scripts/bootstrap.sh
-  export MAMBA_ROOT_PREFIX=$PWD/.bootstrap/cache
-fi
-
-conda_install() {
-  local prefix=$PWD/$1
-  shift
-  # With this file, `install` serves a new environment, an old one and a half-made one alike.
-  mkdir -p "$prefix/conda-meta"
-  touch "$prefix/conda-meta/history"
-  "$micromamba" install --yes --quiet --prefix "$prefix" "$@"
-}
+source scripts/conda.sh
 
 echo "Installing the toolchain into .env/"
 conda_install .env --file environment.yml
@@ -44,12 +31,3 @@ echo "Installing the Python packages into .env/"
 cpu_torch=$(.env/bin/python -I -c 'import site; print(site.getsitepackages()[0])')/cpu-torch.pth
 rm -f "$cpu_torch"
 .env/bin/python -I -m pip install --quiet --root-user-action=ignore "${packages[@]}"
-
-# conda-forge's PyTorch brings its own NumPy and OpenMP, which would overwrite pip's and GCC's.
-# So it gets a prefix of its own, which comes last on Python's path.
-if [[ -z $cuda ]]; then
-  echo "Installing PyTorch for the CPU into .env/torch/"
-  version=$(.env/bin/python -I -c 'import sysconfig; print(sysconfig.get_python_version())')
-  conda_install .env/torch --channel conda-forge "python=$version" pytorch-cpu nomkl
-  echo "$PWD/.env/torch/lib/python$version/site-packages" >"$cpu_torch"
-fi

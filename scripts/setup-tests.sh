@@ -1,0 +1,21 @@
+#!/usr/bin/env bash
+# Installs what only the tests need, each in a prefix of its own below .env/, so that a build can
+# run meanwhile. It follows setup.sh, and takes the same argument.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+source scripts/conda.sh
+
+# conda-forge's PyTorch brings its own NumPy and OpenMP, which would overwrite pip's and GCC's.
+# So it comes last on Python's path.
+if [[ -z ${1:-} ]]; then
+  echo "Installing PyTorch for the CPU into .env/torch/"
+  version=$(.env/bin/python -I -c 'import sysconfig; print(sysconfig.get_python_version())')
+  conda_install .env/torch "python=$version" pytorch-cpu nomkl
+  echo "$PWD/.env/torch/lib/python$version/site-packages" \
+    >".env/lib/python$version/site-packages/cpu-torch.pth"
+fi
+
+echo "Installing Julia into .env/julia/"
+conda_install .env/julia "julia>=1.10"
+
+scripts/setup-servers.sh
