@@ -24,27 +24,43 @@ struct Frame {
   std::uint32_t digest = 0;
 };
 
-/// The zstd frame at the start of `data`, found by walking its blocks (RFC 8878, section 3.1).
-ZJ_HOST_DEVICE inline Frame parse_zstd_frame(const std::uint8_t* data, std::uint64_t size) {
-  constexpr std::uint64_t kLargestBlock = 128 * kKiB;
-  if (size < 8) return {};
-  const auto magic = load_le<std::uint32_t>(data);
-  if ((magic & 0xFFFFFFF0U) == 0x184D2A50U) {
-    const std::uint64_t skipped = 8 + std::uint64_t{load_le<std::uint32_t>(data + 4)};
-    return {.size = skipped <= size ? skipped : 0, .sized = true};
-  }
+struct ZstdHeader {
+  /// How many bytes it takes; 0 where it is malformed, truncated or needs a dictionary.
+  std::uint32_t size = 0;
+  bool sized = false;
+  bool has_checksum = false;
+  std::uint64_t content_size = 0;
+};
+
+/// The header of a zstd frame that is not skippable (RFC 8878, section 3.1.1.1).
+ZJ_HOST_DEVICE inline ZstdHeader parse_zstd_header(const std::uint8_t* data, std::uint64_t size) {
+  if (size < 6 || load_le<std::uint32_t>(data) != 0xFD2FB528U || (data[4] & 0x08U) != 0) return {};
   const unsigned flags = data[4];
-  if (magic != 0xFD2FB528U || (flags & 0x08U) != 0) return {};
   const unsigned single_segment = (flags >> 5U) & 1U;
   const unsigned dictionary_bytes = (1U << (flags & 3U)) >> 1U;
   const unsigned size_bytes = (flags >> 6U) == 0 ? single_segment : 1U << (flags >> 6U);
-  std::uint64_t at = 6 - single_segment;
-  if (at + dictionary_bytes + size_bytes > size) return {};
-  if (load_le<std::uint32_t>(data + at, dictionary_bytes) != 0) return {};
-  at += dictionary_bytes;
-  const auto content = load_le<std::uint64_t>(data + at, size_bytes) + (size_bytes == 2 ? 256 : 0);
-  at += size_bytes;
+  const unsigned at = 6 - single_segment + dictionary_bytes;
+  if (at + size_bytes > size) return {};
+  if (load_le<std::uint32_t>(data + at - dictionary_bytes, dictionary_bytes) != 0) return {};
+  return {
+      .size = at + size_bytes,
+      .sized = size_bytes != 0,
+      .has_checksum = (flags & 0x04U) != 0,
+      .content_size = load_le<std::uint64_t>(data + at, size_bytes) + (size_bytes == 2 ? 256 : 0)};
+}
 
+/// The zstd frame at the start of `data`, found by walking its blocks.
+ZJ_HOST_DEVICE inline Frame parse_zstd_frame(const std::uint8_t* data, std::uint64_t size) {
+  constexpr std::uint64_t kLargestBlock = 128 * kKiB;
+  if (size < 8) return {};
+  if ((load_le<std::uint32_t>(data) & 0xFFFFFFF0U) == 0x184D2A50U) {
+    const std::uint64_t skipped = 8 + std::uint64_t{load_le<std::uint32_t>(data + 4)};
+    return {.size = skipped <= size ? skipped : 0, .sized = true};
+  }
+  const ZstdHeader start = parse_zstd_header(data, size);
+  if (start.size == 0) return {};
+
+  std::uint64_t at = start.size;
   std::uint64_t bound = 0;
   for (bool last = false; !last;) {
     if (size - at < 3) return {};
@@ -57,11 +73,11 @@ ZJ_HOST_DEVICE inline Frame parse_zstd_frame(const std::uint8_t* data, std::uint
     at += 3 + stored;
     last = (header & 1U) != 0;
   }
-  if (size_bytes != 0 && content > bound) return {};
+  if (start.content_size > bound) return {};
 
-  Frame frame{.decoded_size = size_bytes != 0 ? content : bound,
-              .sized = size_bytes != 0 || bound == 0};
-  if ((flags & 0x04U) != 0) {
+  Frame frame{.decoded_size = start.sized ? start.content_size : bound,
+              .sized = start.sized || bound == 0};
+  if (start.has_checksum) {
     if (size - at < 4) return {};
     frame.checksum = DigestKind::xxh64;
     frame.digest = load_le<std::uint32_t>(data + at);

@@ -1,1 +1,0 @@
-// The decoders on the host.

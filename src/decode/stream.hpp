@@ -1,0 +1,73 @@
+// What every native decoder takes and gives.
+//
+// Whatever its input holds, a decoder reads only its input and its output, writes only its output
+// and its scratch, and takes time in proportion to their sizes. None needs any alignment.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+
+#include "base/portable.hpp"
+
+namespace zj {
+
+/// The bare formats that a device decodes.
+enum class DeviceCodec : std::uint8_t { lz4, snappy, deflate, zstd, blosclz };
+inline constexpr std::size_t kDeviceCodecs = 5;
+
+namespace decode {
+
+/// No input and no output may be larger.
+inline constexpr std::uint32_t kLargestStream = (512 * kMiB) - 1;
+
+enum class Status : std::int32_t {
+  ok,
+  malformed,
+  /// The output does not fit.
+  too_long,
+  /// The format forbids it, in a way that its reference decoder may overlook.
+  irregular,
+};
+
+struct Input {
+  const std::uint8_t* data;
+  std::uint32_t size;
+
+  /// `length` bytes from `at`, which the caller has checked.
+  [[nodiscard]] ZJ_HOST_DEVICE Input part(std::uint32_t at, std::uint32_t length) const {
+    return {.data = data + at, .size = length};
+  }
+  [[nodiscard]] ZJ_HOST_DEVICE Input from(std::uint32_t at) const { return part(at, size - at); }
+};
+
+struct Output {
+  std::uint8_t* data;
+  std::uint32_t capacity;
+  /// Decoded so far. The bytes behind those may be overwritten too.
+  std::uint32_t size = 0;
+};
+
+/// Holds zstd's sequences. It has room for at least one, and more makes fewer rounds.
+struct Scratch {
+  std::uint64_t* data;
+  std::uint32_t room;
+};
+
+/// The scratch for `count` streams that decode to `total` bytes, which they share equally: half
+/// their output, unless they are tiny or very long.
+inline std::size_t scratch_size(DeviceCodec codec, std::size_t count, std::size_t total) {
+  if (codec != DeviceCodec::zstd) return 0;
+  return std::clamp(total / 2, count * 64, count * 2 * kMiB);
+}
+
+/// The share of stream `index`, in scratch that starts at a multiple of 8.
+ZJ_HOST_DEVICE inline Scratch share_of(std::uint8_t* scratch, std::size_t size, std::size_t count,
+                                       std::size_t index) {
+  const std::size_t share = size / count / sizeof(std::uint64_t);
+  const auto room = static_cast<std::uint32_t>(share < kMiB ? share : kMiB);
+  return {.data = reinterpret_cast<std::uint64_t*>(scratch) + (index * room), .room = room};
+}
+
+}  // namespace decode
+}  // namespace zj

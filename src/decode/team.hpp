@@ -1,0 +1,231 @@
+// The threads that decode one stream together: a thread block on a GPU, and a loop on the host.
+//
+// A decoder is a series of steps. Every thread runs the code between the steps with the same
+// values, and that code writes no memory. It may read shared memory only if no thread can be
+// changing it in the next step, or else through `Team::read`.
+#pragma once
+
+#include <bit>
+#include <cstdint>
+#include <cstring>
+
+#ifdef __CUDACC__
+#define ZJ_TEAM __device__ __forceinline__
+#define ZJ_UNROLL _Pragma("unroll")
+#else
+#define ZJ_TEAM inline
+#define ZJ_UNROLL
+#endif
+
+namespace zj::decode {
+
+inline constexpr std::uint32_t kWarp = 32;
+#ifndef ZJ_THREADS
+#define ZJ_THREADS 256
+#endif
+inline constexpr std::uint32_t kThreads = ZJ_THREADS;
+
+template <class T>
+ZJ_TEAM T least(T a, T b) {
+  return b < a ? b : a;
+}
+
+template <class T>
+ZJ_TEAM T most(T a, T b) {
+  return a < b ? b : a;
+}
+
+#ifdef __CUDACC__
+
+ZJ_TEAM std::uint32_t count_ones(std::uint32_t bits) { return __popc(bits); }
+/// The position of the highest one, of which there must be one.
+ZJ_TEAM std::uint32_t highest_one(std::uint32_t bits) { return 31 - __clz(static_cast<int>(bits)); }
+
+/// The upper or lower half of two words after a shift by the low five bits of `by`.
+ZJ_TEAM std::uint32_t shift_up(std::uint32_t high, std::uint32_t low, std::uint32_t by) {
+  return __funnelshift_l(low, high, by);
+}
+ZJ_TEAM std::uint32_t shift_down(std::uint32_t high, std::uint32_t low, std::uint32_t by) {
+  return __funnelshift_r(low, high, by);
+}
+
+/// At an address that is aligned for `T`.
+template <class T>
+ZJ_TEAM T load(const std::uint8_t* at) {
+  return *reinterpret_cast<const T*>(at);
+}
+template <class T>
+ZJ_TEAM void store(std::uint8_t* at, T value) {
+  *reinterpret_cast<T*>(at) = value;
+}
+
+/// A value that each thread keeps from one step to the next.
+template <class T>
+class Own {
+ public:
+  ZJ_TEAM T& operator[](std::uint32_t /*thread*/) { return value_; }
+
+ private:
+  T value_;
+};
+
+class Team {
+ public:
+  struct Memory {
+    std::uint64_t warps[kThreads / kWarp];
+  };
+
+  /// Serial steps fall to the first threads. Blocks number their warps from different ones, so
+  /// that those steps spread over a multiprocessor's schedulers.
+  ZJ_TEAM explicit Team(Memory& memory)
+      : memory_(memory),
+        thread_((threadIdx.x + (kWarp * ((blockIdx.x * 0x9E3779B1U) >> 29U))) % kThreads) {}
+
+  /// A step of every thread. What one writes, all see afterwards.
+  ZJ_TEAM void each(auto step) {
+    step(thread_);
+    __syncthreads();
+  }
+
+  /// A step that touches nothing that another thread touches in it or in the next.
+  ZJ_TEAM void apart(auto step) { step(thread_); }
+
+  ZJ_TEAM bool any(auto step) { return __syncthreads_or(step(thread_)) != 0; }
+
+  /// The first thread whose step is true, or `kThreads`.
+  ZJ_TEAM std::uint32_t first(auto step) {
+    const std::uint32_t votes = __ballot_sync(~0U, step(thread_));
+    if (thread_ % kWarp == 0) {
+      memory_.warps[thread_ / kWarp] =
+          votes != 0 ? thread_ + __ffs(static_cast<int>(votes)) - 1 : kThreads;
+    }
+    __syncthreads();
+    std::uint32_t found = kThreads;
+    for (const std::uint64_t warp : memory_.warps) found = least<std::uint32_t>(found, warp);
+    __syncthreads();
+    return found;
+  }
+
+  /// Gives each thread the sum of the steps of the threads before it, and returns the sum of all.
+  ZJ_TEAM std::uint64_t scan(Own<std::uint64_t>& before, auto step) {
+    const std::uint64_t own = step(thread_);
+    std::uint64_t sum = own;
+    for (std::uint32_t reach = 1; reach < kWarp; reach *= 2) {
+      const std::uint64_t other = __shfl_up_sync(~0U, sum, reach);
+      if (thread_ % kWarp >= reach) sum += other;
+    }
+    if (thread_ % kWarp == kWarp - 1) memory_.warps[thread_ / kWarp] = sum;
+    __syncthreads();
+    std::uint64_t total = 0;
+    for (std::uint32_t warp = 0; warp < kThreads / kWarp; ++warp) {
+      if (warp == thread_ / kWarp) before[thread_] = total + sum - own;
+      total += memory_.warps[warp];
+    }
+    __syncthreads();
+    return total;
+  }
+
+  template <class T>
+  ZJ_TEAM T read(const T& shared) {
+    const T value = shared;
+    __syncthreads();
+    return value;
+  }
+
+ private:
+  Memory& memory_;
+  std::uint32_t thread_;
+};
+
+#else
+
+inline std::uint32_t count_ones(std::uint32_t bits) { return std::popcount(bits); }
+inline std::uint32_t highest_one(std::uint32_t bits) { return 31 - std::countl_zero(bits); }
+
+inline std::uint32_t shift_up(std::uint32_t high, std::uint32_t low, std::uint32_t by) {
+  return (((std::uint64_t{high} << 32U) | low) << (by % 32)) >> 32U;
+}
+inline std::uint32_t shift_down(std::uint32_t high, std::uint32_t low, std::uint32_t by) {
+  return ((std::uint64_t{high} << 32U) | low) >> (by % 32);
+}
+
+/// A GPU faults at a misaligned address, so the host does too.
+template <class T>
+void require_aligned(const std::uint8_t* at) {
+  if (reinterpret_cast<std::uintptr_t>(at) % alignof(T) != 0) __builtin_trap();
+}
+
+template <class T>
+T load(const std::uint8_t* at) {
+  require_aligned<T>(at);
+  T value;
+  std::memcpy(&value, at, sizeof(T));
+  return value;
+}
+template <class T>
+void store(std::uint8_t* at, T value) {
+  require_aligned<T>(at);
+  std::memcpy(at, &value, sizeof(T));
+}
+
+template <class T>
+class Own {
+ public:
+  T& operator[](std::uint32_t thread) { return values_[thread]; }
+
+ private:
+  T values_[kThreads];
+};
+
+/// Runs the threads of each step in another order, so that a step whose threads depend on each
+/// other gives wrong bytes.
+class Team {
+ public:
+  void each(auto step) {
+    order_ = (order_ * 1664525U) + 1013904223U;
+    const std::uint32_t flipped = (order_ >> 16U) % kThreads;
+    for (std::uint32_t thread = 0; thread < kThreads; ++thread) step(thread ^ flipped);
+  }
+
+  void apart(auto step) { each(step); }
+
+  bool any(auto step) { return first(step) < kThreads; }
+
+  std::uint32_t first(auto step) {
+    std::uint32_t found = kThreads;
+    each([&](std::uint32_t thread) {
+      if (step(thread)) found = least(found, thread);
+    });
+    return found;
+  }
+
+  std::uint64_t scan(Own<std::uint64_t>& before, auto step) {
+    each([&](std::uint32_t thread) { before[thread] = step(thread); });
+    std::uint64_t total = 0;
+    for (std::uint32_t thread = 0; thread < kThreads; ++thread) {
+      const std::uint64_t own = before[thread];
+      before[thread] = total;
+      total += own;
+    }
+    return total;
+  }
+
+  template <class T>
+  T read(const T& shared) {
+    return shared;
+  }
+
+ private:
+  std::uint32_t order_ = 0;
+};
+
+#endif
+
+/// A step of the first thread alone.
+ZJ_TEAM void serially(Team& team, auto step) {
+  team.each([&](std::uint32_t thread) {
+    if (thread == 0) step();
+  });
+}
+
+}  // namespace zj::decode

@@ -1,0 +1,40 @@
+// The formats' own libraries, by which the native decoders are judged.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/types.hpp"
+#include "decode/on_host.hpp"
+
+namespace zj::test {
+
+using Data = std::vector<std::uint8_t>;
+
+const char* name_of(DeviceCodec codec);
+
+/// Settings count from 0, and cover each library's levels and the options that change its output.
+int setting_count(DeviceCodec codec);
+/// Empty where blosclz finds nothing to gain, or the values are too many for one of its streams.
+Data reference_encode(DeviceCodec codec, int setting, ConstBytes values);
+/// As the native decoders, it takes one whole stream and ignores checksums. blosclz must fill
+/// `capacity`.
+std::optional<Data> reference_decode(DeviceCodec codec, ConstBytes stream, std::size_t capacity);
+
+struct Decoded {
+  decode::Status status;
+  /// Empty after a failure.
+  Data values;
+};
+
+/// Runs a native decoder on the host. The low bits of `skew` misalign its input and output, which
+/// end where their allocations do.
+Decoded native_decode(DeviceCodec codec, ConstBytes stream, std::size_t capacity, unsigned skew);
+
+/// How the native decoder's result differs from the reference's; empty if it does not.
+std::string disagreement(DeviceCodec codec, ConstBytes stream, std::size_t capacity,
+                         const Decoded& native);
+
+}  // namespace zj::test
