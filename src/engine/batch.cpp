@@ -12,6 +12,9 @@ constexpr std::uint64_t kRangeAlignment = 64;
 /// However short, a stream needs tables and scratch as if it had this size.
 constexpr std::uint64_t kLeastStreamLoad = 2 * kKiB;
 constexpr std::uint64_t kLeastAlone = 512 * kKiB;
+/// Batches grow by one step for each this many bytes of a read, which leaves enough of them to keep
+/// every connection and thread busy.
+constexpr std::uint64_t kLeastGrownShare = 32 * kMiB;
 
 std::uint64_t load_of(const Leaf& leaf, const Units& units, const Unit& unit) {
   std::uint64_t placed = 0;
@@ -47,9 +50,14 @@ std::uint64_t add_range(Batch& batch, const Leaf& leaf, const std::shared_ptr<Ob
 
 void Batcher::add(const std::shared_ptr<const Leaf>& leaf, const std::shared_ptr<Object>& object,
                   const Units& units, std::span<const Unit> some, Route route) {
-  const BatchLimits limits = feed_->pass()->backend->limits(route);
-  const std::uint64_t merge_gap =
-      leaf->array != nullptr ? leaf->array->store->costs().merge_gap : 0;
+  BatchLimits limits = feed_->pass()->backend->limits(route);
+  const StoreCosts costs = leaf->array != nullptr ? leaf->array->store->costs() : StoreCosts();
+  if (costs.distant) {
+    const std::uint64_t growth = std::clamp<std::uint64_t>(
+        feed_->pass()->request->size() / kLeastGrownShare, 1, limits.growth);
+    limits.input_size *= growth;
+    limits.load *= growth;
+  }
   const std::uint64_t sector = limits.sectors && as_file(*object) != nullptr ? kSector : 1;
   Batch& batch = open_.at(static_cast<std::size_t>(route));
   // Alone in a batch, a run in the host cache can cross the bus from where it lies.
@@ -68,7 +76,8 @@ void Batcher::add(const std::shared_ptr<const Leaf>& leaf, const std::shared_ptr
     const auto shares = shares_of(units, unit);
     unit.first_share = batch.shares.size();
     batch.shares.insert(batch.shares.end(), shares.begin(), shares.end());
-    const std::uint64_t input = add_range(batch, *leaf, object, unit.stored, merge_gap, sector);
+    const std::uint64_t input =
+        add_range(batch, *leaf, object, unit.stored, costs.merge_gap, sector);
     batch.items.push_back(
         {.unit = unit, .leaf = leaf.get(), .input = input, .fetch = batch.fetches.size() - 1});
     batch.load += load;
@@ -79,6 +88,18 @@ void Batcher::add(const std::shared_ptr<const Leaf>& leaf, const std::shared_ptr
 void Batcher::flush() {
   for (Batch& batch : open_) {
     if (batch.feed) sink_(std::exchange(batch, {}));
+  }
+}
+
+void report_store_error(Pass& pass, const Array& array, const std::string& key,
+                        const Object* object, const Error& error) {
+  if (pass.stopped()) return;
+  if (object != nullptr && object->outdated() && !array.immutable &&
+      pass.restarts < kMostReopenings) {
+    pass.outdated = true;
+    pass.wants_retry = true;
+  } else {
+    pass.request->fail(error.at(array.store->locate(key)));
   }
 }
 

@@ -74,6 +74,8 @@ struct BatchLimits {
   std::uint64_t load;
   /// Whether each range of a local file gets room for its whole sectors, for a `Fetcher`.
   bool sectors = false;
+  /// Both may be this many times larger in a large read from a distant store, to spare requests.
+  std::uint64_t growth = 1;
 };
 
 /// Packs units into batches, merging neighbouring ranges. For one thread at a time.
@@ -97,6 +99,11 @@ class Batcher {
   std::function<void(Batch)> sink_;
   std::array<Batch, static_cast<std::size_t>(Route::cufile) + 1> open_;
 };
+
+/// Fails the read with an error from a store, or starts it again if `object`, which may be null,
+/// has been replaced. A pass that has stopped has given up its calls, so their errors do not count.
+void report_store_error(Pass& pass, const Array& array, const std::string& key,
+                        const Object* object, const Error& error);
 
 /// The exception being handled, with the store and the key that it concerns.
 Error error_at(const Array& array, const std::string& key);

@@ -6,6 +6,7 @@
 
 #include "engine/backend.hpp"
 #include "engine/chunk_cache.hpp"
+#include "engine/read_ahead.hpp"
 #include "plan/leaf.hpp"
 
 namespace zj {
@@ -17,8 +18,8 @@ constexpr std::uint64_t kSliceBytes = 8 * kMiB;
 constexpr std::uint64_t kLeastSliceBytes = 256 * kKiB;
 /// Up to this many inner chunks are planned with their shard, and share batches with other shards.
 constexpr std::size_t kMostInline = 16;
-/// The first read of a Blosc chunk covers its table if blocks are at least this large.
-constexpr std::uint64_t kUsualLeastBlock = 32 * kKiB;
+/// What an entry of a cache costs beside its content.
+constexpr std::size_t kEntryOverhead = 256;
 
 /// One element in memory. `value` is as `ArrayMetadata::fill_value`, and must outlive the object.
 std::shared_ptr<Object> element_object(const DataType& type, ConstBytes value) {
@@ -50,6 +51,8 @@ struct Resolver::Level {
   std::unique_ptr<const ChunkList> chunks;
   /// How many chunks the whole read has at this depth, if all shards are like this one.
   double peers = 0;
+  Quota quota = Quota::inner;
+  std::size_t weight = 1;
 
   // For a shard:
   std::uint64_t depth = 0;
@@ -58,6 +61,13 @@ struct Resolver::Level {
   std::uint64_t offset = 0;
   Shape index_shape;
   std::shared_ptr<const Table> index;
+
+  /// Without its key and its extent.
+  [[nodiscard]] StoredChunk chunk_at(std::size_t i) const {
+    StoredChunk chunk{.array = array, .chain = chain, .touched = chunks->at(i)};
+    for (const int k : chain->order()) chunk.order.push_back(order[k]);
+    return chunk;
+  }
 };
 
 /// Some chunks that share batches. Their last batches go out when the last of them is planned.
@@ -99,6 +109,12 @@ class Resolver::Slice {
   Batcher batcher_;
 };
 
+/// What a distant store is asked to fetch with an open.
+struct Resolver::Fetched {
+  Ahead ahead;
+  Arena::Lease memory;
+};
+
 /// One chunk on its way through the rounds.
 struct Resolver::Visit {
   std::shared_ptr<Slice> slice;  // first, so that it is released last
@@ -106,6 +122,7 @@ struct Resolver::Visit {
   std::shared_ptr<void> permit;
   StoredChunk chunk;
   std::shared_ptr<Object> object;
+  std::unique_ptr<Fetched> fetched;
   std::vector<std::uint8_t> buffer;
   RangeRead reading{};
   /// Empty unless its table is to be cached.
@@ -119,13 +136,8 @@ struct Resolver::Visit {
     add(plan_fill(chunk.touched, metadata.data_type.size));
   }
 
-  /// The inner chunks per dimension, as the shard's index counts them.
-  [[nodiscard]] Shape index_shape() const {
-    Shape shape = chunk.chain->sharding()->chunk_shape();
-    for (std::size_t k = 0; k < shape.size(); ++k) {
-      shape[k] = ceil_div(chunk.touched.shape[chunk.order[k]], shape[k]);
-    }
-    return shape;
+  [[nodiscard]] Unwanted unwanted() const {
+    return [&pass = slice->pass()] { return pass.stopped(); };
   }
 };
 
@@ -146,6 +158,9 @@ void Resolver::start(const std::shared_ptr<Feed>& feed) {
     std::iota(level->order.begin(), level->order.end(), 0);
     level->chunks =
         std::make_unique<ChunkList>(array->metadata->grid.axes, Shape(rank), selections);
+    const StoreCosts costs = array->store->costs();
+    level->quota = costs.distant || costs.holds_values ? Quota::distant : Quota::descriptors;
+    if (level->quota == Quota::distant) level->weight = distant_weight(*level);
     total += static_cast<double>(level->chunks->size());
     levels.push_back(std::move(level));
   }
@@ -165,7 +180,24 @@ std::size_t Resolver::slice_size(const Level& level) const {
   const auto even_share = static_cast<std::size_t>(level.peers) / scheduler_.threads();
   const std::size_t size = std::clamp(even_share, kLeastSliceBytes / chunk_bytes,  //
                                       kSliceBytes / chunk_bytes);
-  return std::clamp<std::size_t>(size, 1, level.object ? 1024 : scheduler_.most_per_slice());
+  return std::clamp<std::size_t>(
+      size, 1, level.object ? 1024 : scheduler_.most_per_slice(level.quota, level.weight));
+}
+
+// As many objects are open as `ahead_` has room for, but enough to keep the connections busy: those
+// that find no room take a second request. A store that holds values itself has no such way out.
+std::size_t Resolver::distant_weight(const Level& level) const {
+  constexpr std::size_t kHeaviest = 4;
+  const std::size_t count = level.chunks->size();
+  if (count < 2) return 1;
+  const bool holds_values = level.array->store->costs().holds_values;
+  std::uint64_t size = 1;
+  for (const std::size_t i : {std::size_t{0}, count / 2}) {
+    const StoredChunk chunk = level.chunk_at(i);
+    size = std::max(size, holds_values ? decoded_size(chunk) : foresee(chunk, false).wanted.size);
+  }
+  return std::min(ceil_div(size, ceil_div(ahead_.budget(), kMostDistantWeight)),
+                  holds_values ? kMostDistantWeight / 8 : kHeaviest);
 }
 
 void Resolver::queue(const std::shared_ptr<Feed>& feed, const std::shared_ptr<const Level>& level) {
@@ -177,7 +209,8 @@ void Resolver::queue(const std::shared_ptr<Feed>& feed, const std::shared_ptr<co
                       .visit = std::make_shared<const Job::Visit>(visit),
                       .last = level->chunks->size(),
                       .slice = slice_size(*level),
-                      .opens = !level->object});
+                      .quota = level->quota,
+                      .weight = level->weight});
 }
 
 // NOLINTBEGIN(misc-no-recursion): as deep as shards are nested, which the codec chain limits
@@ -188,8 +221,7 @@ void Resolver::visit_slice(const std::shared_ptr<const Level>& level,
   for (std::size_t i = first; i < last; ++i) {
     const auto visit = std::make_shared<Visit>(slice, level, level->object ? permit : nullptr);
     StoredChunk& chunk = visit->chunk;
-    chunk = {.array = level->array, .chain = level->chain, .touched = level->chunks->at(i)};
-    for (const int k : chunk.chain->order()) chunk.order.push_back(level->order[k]);
+    chunk = level->chunk_at(i);
     if (!level->object) {
       chunk.key =
           chunk.array->prefix + chunk.array->metadata->key_encoding.key(chunk.touched.coords);
@@ -212,13 +244,15 @@ void Resolver::visit_slice(const std::shared_ptr<const Level>& level,
 template <class Step>
 void Resolver::resume(VisitPtr visit, std::optional<Error> error, Step step) {
   scheduler_.dispatch([this, visit = std::move(visit), error = std::move(error), step] {
+    Pass& pass = visit->slice->pass();
+    const StoredChunk& chunk = visit->chunk;
     try {
-      if (error) throw Error(*error);
-      if (!visit->slice->pass().stopped()) step(visit);
+      if (error) report_store_error(pass, *chunk.array, chunk.key, visit->object.get(), *error);
+      if (!pass.stopped()) step(visit);
     } catch (...) {
-      visit->slice->pass().request->fail(error_at(*visit->chunk.array, visit->chunk.key));
-      scheduler_.purge();
+      pass.request->fail(error_at(*chunk.array, chunk.key));
     }
+    if (pass.stopped()) scheduler_.purge();
   });
 }
 
@@ -230,25 +264,34 @@ void Resolver::read(const VisitPtr& visit, ByteRange range, Next next) {
                               .size = range.size - have},
                     .into = visit->buffer.data() + have};
   stats_.count_read(*visit->chunk.array->store, *visit->object, visit->reading.range.size);
-  visit->object->read({&visit->reading, 1}, blocking_,
-                      [this, held = visit, next](std::optional<Error> error) mutable {
-                        resume(std::move(held), std::move(error), next);
-                      });
+  visit->object->read_unless(visit->unwanted(), {&visit->reading, 1}, blocking_,
+                             [this, held = visit, next](std::optional<Error> error) mutable {
+                               resume(std::move(held), std::move(error), next);
+                             });
 }
 
 void Resolver::open(const VisitPtr& visit, const std::shared_ptr<void>& permit) {
   const Array& array = *visit->chunk.array;
+  const StoreCosts costs = array.store->costs();
+  const bool distant = costs.distant;
+  const bool keep = array.immutable && !costs.holds_values;
   std::string name;
-  if (array.immutable) name = std::to_string(array.serial) + ':' + visit->chunk.key;
-  const auto kept = array.immutable ? objects_.find(name) : nullptr;
+  if (keep || distant) name = std::to_string(array.serial) + ':' + visit->chunk.key;
+  const auto kept = keep ? objects_.find(name) : nullptr;
 
-  auto opened = [this, held = visit, permit = permit, name](const std::shared_ptr<Object>& object,
-                                                            std::optional<Error> error) mutable {
+  auto opened = [this, held = visit, permit = permit, name, keep](
+                    std::shared_ptr<Object> object, std::optional<Error> error) mutable {
     if (object) {
-      if (!name.empty()) objects_.insert(std::move(name), object, 1);
+      if (keep) objects_.insert(std::move(name), object, 1);
       held->chunk.extent = {.offset = 0, .size = object->size()};
+      if (const auto fetched = std::move(held->fetched); fetched && fetched->ahead.got.size > 0) {
+        fetched->memory.shrink(fetched->ahead.got.size);
+        object = with_held_bytes(std::move(object), fetched->ahead.got, std::move(fetched->memory),
+                                 stats_);
+      }
       using Owners = std::pair<std::shared_ptr<void>, std::shared_ptr<Object>>;
-      held->object = {std::make_shared<Owners>(permit, object), object.get()};
+      Object* const pointer = object.get();
+      held->object = {std::make_shared<Owners>(permit, std::move(object)), pointer};
     }
     if (error && error->code() == ErrorCode::not_found) error = {ErrorCode::store, error->what()};
     permit.reset();
@@ -256,9 +299,41 @@ void Resolver::open(const VisitPtr& visit, const std::shared_ptr<void>& permit) 
   };
   if (kept) {
     opened(kept, std::nullopt);
+  } else if (distant) {
+    open_distant(visit, name, std::move(opened));
   } else {
     array.store->open(visit->chunk.key, blocking_, std::move(opened));
   }
+}
+
+void Resolver::open_distant(const VisitPtr& visit, const std::string& name, OpenDone done) {
+  constexpr std::uint64_t kSmallTable = 64 * kKiB;
+  const StoredChunk& chunk = visit->chunk;
+  const Pass& pass = visit->slice->pass();
+  visit->fetched = std::make_unique<Fetched>(foresee(chunk, false));
+  auto& [ahead, memory] = *visit->fetched;
+  const bool has_caches = pass.host_cache != nullptr || pass.backend->cache() != nullptr;
+  const bool large_index =
+      chunk.chain->sharding() != nullptr && !ahead.whole && ahead.wanted.size > kSmallTable;
+  std::optional<Arena::Lease> lease;
+  if ((has_caches || large_index) && opened_.find(name)) {
+    ahead = foresee(chunk, true);
+    if (large_index) ahead.wanted.size = 1;
+  } else {
+    if (has_caches || large_index) {
+      opened_.insert(name, std::make_shared<const bool>(), name.size() + kEntryOverhead);
+    }
+    if (ahead.wanted.size <= ahead_.budget()) lease = ahead_.try_acquire(ahead.wanted.size);
+    if (!lease) ahead = foresee(chunk, true);
+  }
+  if (!lease) {
+    const auto small = std::make_shared<std::vector<std::uint8_t>>(ahead.wanted.size);
+    lease.emplace(*small, small);
+  }
+  memory = std::move(*lease);
+  ahead.into = memory.data();
+  ahead.unwanted = visit->unwanted();
+  chunk.array->store->open_ahead(chunk.key, ahead, blocking_, std::move(done));
 }
 
 void Resolver::enter(const VisitPtr& visit) {
@@ -275,11 +350,12 @@ void Resolver::enter(const VisitPtr& visit) {
     visit->add_fill();
   } else if (chunk.chain->sharding() != nullptr) {
     read_index(visit);
-  } else if (!has_block_table(*chunk.chain)) {
+  } else if (!has_block_table(*chunk.chain) ||
+             (visit->level->object && chunk.array->store->costs().distant &&
+              is_better_read_whole(chunk))) {
     visit->add(plan_chunk(chunk));
   } else {
-    const std::uint64_t guess =
-        kBloscHeaderSize + (4 * ceil_div(decoded_size(chunk), kUsualLeastBlock));
+    const std::uint64_t guess = blosc_table_guess(chunk);
     if (const auto table = cached_table(*visit, guess)) {
       visit->add(plan_blosc_chunk(chunk, table->blosc, table->ranges));
     } else {
@@ -306,14 +382,15 @@ void Resolver::read_block_table(const VisitPtr& visit, std::uint64_t size) {
 
 void Resolver::read_index(const VisitPtr& visit) {
   const Sharding& sharding = *visit->chunk.chain->sharding();
-  const ByteRange range = sharding.index_range(visit->index_shape(), visit->chunk.extent.size);
+  const ByteRange range =
+      sharding.index_range(index_shape_of(visit->chunk), visit->chunk.extent.size);
   if (auto index = cached_table(*visit, range.size)) {
     enter_shard(visit, std::move(index));
     return;
   }
   read(visit, range, [this, &sharding](const VisitPtr& next) {
     auto entries =
-        sharding.decode_index(next->buffer, next->index_shape(), next->chunk.extent.size);
+        sharding.decode_index(next->buffer, index_shape_of(next->chunk), next->chunk.extent.size);
     enter_shard(next, keep_table(*next, {.ranges = std::move(entries)}));
   });
 }
@@ -334,7 +411,7 @@ void Resolver::enter_shard(const VisitPtr& visit, std::shared_ptr<const Table> i
   level->object = visit->object;
   level->key = shard.key;
   level->offset = shard.extent.offset;
-  level->index_shape = visit->index_shape();
+  level->index_shape = index_shape_of(visit->chunk);
   level->index = std::move(index);
   if (count <= std::min(slice_size(*level), kMostInline)) {
     visit_slice(level, visit->slice, 0, count, visit->permit);
@@ -359,7 +436,6 @@ std::shared_ptr<const Resolver::Table> Resolver::cached_table(Visit& visit,
 }
 
 std::shared_ptr<const Resolver::Table> Resolver::keep_table(Visit& visit, Table table) {
-  constexpr std::size_t kEntryOverhead = 256;
   const std::size_t cost =
       (table.ranges.size() * sizeof(ByteRange)) + visit.table_key.size() + kEntryOverhead;
   auto kept = std::make_shared<const Table>(std::move(table));

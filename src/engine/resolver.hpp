@@ -19,7 +19,9 @@ class Resolver {
         blocking_(blocking),
         stats_(stats),
         tables_(table_bytes),
-        objects_(kept_objects) {}
+        objects_(kept_objects),
+        ahead_(2 * table_bytes, allocate_pages, stats.host_memory),
+        opened_(table_bytes / 8) {}
 
   /// Queues the planning of every chunk that the feed's request touches.
   void start(const std::shared_ptr<Feed>& feed);
@@ -27,6 +29,7 @@ class Resolver {
  private:
   struct Level;
   class Slice;
+  struct Fetched;
   struct Visit;
   using VisitPtr = std::shared_ptr<Visit>;
 
@@ -38,10 +41,12 @@ class Resolver {
 
   void queue(const std::shared_ptr<Feed>& feed, const std::shared_ptr<const Level>& level);
   [[nodiscard]] std::size_t slice_size(const Level& level) const;
+  [[nodiscard]] std::size_t distant_weight(const Level& level) const;
   void visit_slice(const std::shared_ptr<const Level>& level, const std::shared_ptr<Slice>& slice,
                    std::size_t first, std::size_t last, const std::shared_ptr<void>& permit);
 
   void open(const VisitPtr& visit, const std::shared_ptr<void>& permit);
+  void open_distant(const VisitPtr& visit, const std::string& name, OpenDone done);
   void enter(const VisitPtr& visit);
   void read_index(const VisitPtr& visit);
   void enter_shard(const VisitPtr& visit, std::shared_ptr<const Table> index);
@@ -64,6 +69,10 @@ class Resolver {
   LruCache<const Table> tables_;
   /// Open objects of immutable arrays.
   LruCache<Object> objects_;
+  /// For the bytes that distant stores fetch with an open. Nothing ever waits for it.
+  Arena ahead_;
+  /// Their chunks that a cache may hold, so that an open need only tell the version.
+  LruCache<const bool> opened_;
 };
 
 }  // namespace zj

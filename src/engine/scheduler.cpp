@@ -17,6 +17,8 @@ constexpr std::size_t kMostInner = 16384;
 thread_local const Scheduler* serving = nullptr;
 thread_local bool lent = false;
 
+std::size_t index_of(Quota quota) { return static_cast<std::size_t>(quota); }
+
 template <class T>
 T pop_front(std::deque<T>& queue) {
   T front = std::move(queue.front());
@@ -35,7 +37,10 @@ struct Fetching {
 }  // namespace
 
 Scheduler::Scheduler(std::size_t threads, std::size_t most_open, ThreadPool& blocking, Stats& stats)
-    : thread_count_(threads), most_open_(most_open), blocking_(blocking), stats_(stats) {
+    : thread_count_(threads),
+      quotas_{most_open, kMostDistantWeight, kMostInner},
+      blocking_(blocking),
+      stats_(stats) {
   try {
     while (workers_.size() < threads) workers_.emplace_back([this] { work(); });
   } catch (...) {
@@ -55,8 +60,8 @@ void Scheduler::stop() {
 
 bool Scheduler::on_lent_thread() const { return serving == this && lent; }
 
-std::size_t Scheduler::most_per_slice() const {
-  return std::max<std::size_t>(1, most_open_ / (2 * thread_count_));
+std::size_t Scheduler::most_per_slice(Quota quota, std::size_t weight) const {
+  return std::max<std::size_t>(1, quotas_.at(index_of(quota)) / (2 * thread_count_ * weight));
 }
 
 void Scheduler::wake_worker() {
@@ -76,7 +81,7 @@ void Scheduler::push(Job job) {
   if (job.feed->pass()->stopped()) return;
   auto& jobs = queue_of(*job.feed).jobs;
   // Depth first: finishing a shard closes it.
-  jobs.insert(job.opens ? jobs.end() : jobs.begin(), std::move(job));
+  jobs.insert(job.quota == Quota::inner ? jobs.begin() : jobs.end(), std::move(job));
   wake_worker();
 }
 
@@ -192,7 +197,8 @@ bool Scheduler::is_refused(const Line& line) const {
 bool Scheduler::can_plan(const Queue& queue) const {
   if (queue.jobs.empty() || queue.line.batches.size() >= kMostWaiting) return false;
   const Job& job = queue.jobs.front();
-  return job.opens ? open_ == 0 || open_ + job.slice <= most_open_ : inner_ < kMostInner;
+  const std::size_t taken = taken_.at(index_of(job.quota));
+  return taken == 0 || taken + (job.slice * job.weight) <= quotas_.at(index_of(job.quota));
 }
 
 bool Scheduler::can_drain() const { return !draining_.batches.empty() && !is_refused(draining_); }
@@ -234,7 +240,7 @@ Scheduler::Work Scheduler::take(Choice choice) {
     Job slice = jobs.front();
     slice.last = jobs.front().first = std::min(slice.last, slice.first + slice.slice);
     if (jobs.front().first == jobs.front().last) jobs.pop_front();
-    (slice.opens ? open_ : inner_) += slice.last - slice.first;
+    taken_.at(index_of(slice.quota)) += (slice.last - slice.first) * slice.weight;
     next = std::move(slice);
   }
   if (line.batches.empty() && jobs.empty()) queues_.erase(choice.queue);
@@ -261,12 +267,12 @@ void Scheduler::run(Work work) {
 }
 
 void Scheduler::plan(const Job& job) {
-  const auto give_back = [this, count = job.last - job.first](std::size_t* counter) {
+  const auto give_back = [this, count = (job.last - job.first) * job.weight](std::size_t* counter) {
     const std::scoped_lock lock(mutex_);
     *counter -= count;
     if (has_work()) wake_worker();
   };
-  const std::shared_ptr<void> permit(job.opens ? &open_ : &inner_, give_back);
+  const std::shared_ptr<void> permit(&taken_.at(index_of(job.quota)), give_back);
   if (!job.feed->pass()->stopped()) (*job.visit)(job.feed, job.first, job.last, permit);
 }
 
@@ -334,14 +340,15 @@ void Scheduler::fetch(Batch batch, Room room) {
       arrived();
       continue;
     }
-    auto done = [arrived, leaf, &pass = state->batch.pass()](const std::optional<Error>& error) {
-      if (error) pass.request->fail(error->at(leaf->array->store->locate(leaf->key)));
+    Pass& pass = state->batch.pass();
+    auto done = [arrived, leaf, source = object.get(), &pass](const std::optional<Error>& error) {
+      if (error) report_store_error(pass, *leaf->array, leaf->key, source, *error);
       arrived();
     };
     if (file != nullptr) {
       state->room.fetcher->read(*file, reads, blocking_, std::move(done));
     } else {
-      object->read(reads, blocking_, std::move(done));
+      object->read_unless([&pass] { return pass.stopped(); }, reads, blocking_, std::move(done));
     }
   }
   arrived();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
@@ -19,6 +20,17 @@
 
 namespace zj {
 
+/// What the chunks of a job take up, of which there is only so much.
+enum class Quota : std::uint8_t {
+  descriptors,
+  /// Open objects that hold memory and no descriptor, by their weight.
+  distant,
+  /// Inner chunks that are being planned.
+  inner,
+};
+
+inline constexpr std::size_t kMostDistantWeight = 1024;
+
 /// Chunks that are still to be planned, which workers take a slice at a time.
 struct Job {
   /// Gets a slice and a permit, which it must hold for as long as that slice's objects are open or,
@@ -31,8 +43,9 @@ struct Job {
   std::size_t first = 0;
   std::size_t last = 0;
   std::size_t slice = 1;
-  /// Whether each chunk opens an object. The inner chunks of a shard do not.
-  bool opens = false;
+  Quota quota = Quota::inner;
+  /// How much of it each chunk takes.
+  std::size_t weight = 1;
 };
 
 /// The worker threads and their queues. Earlier requests go first, and within one, batches go
@@ -68,7 +81,7 @@ class Scheduler final : public Intake {
   void purge();
 
   /// The most chunks that one slice should open, so that every worker can have some.
-  [[nodiscard]] std::size_t most_per_slice() const;
+  [[nodiscard]] std::size_t most_per_slice(Quota quota, std::size_t weight) const;
   [[nodiscard]] std::size_t threads() const { return thread_count_; }
 
  private:
@@ -111,7 +124,8 @@ class Scheduler final : public Intake {
   void consume(const Batch& batch, Room room) noexcept;
 
   std::size_t thread_count_;
-  std::size_t most_open_;
+  /// By `Quota`, as `taken_` is.
+  std::array<std::size_t, 3> quotas_;
   ThreadPool& blocking_;
   Stats& stats_;
 
@@ -120,9 +134,7 @@ class Scheduler final : public Intake {
   std::deque<std::function<void()>> tasks_;
   Line draining_;
   Queues queues_;
-  /// Objects that are open, and inner chunks that are being planned.
-  std::size_t open_ = 0;
-  std::size_t inner_ = 0;
+  std::array<std::size_t, 3> taken_{};
   std::size_t busy_ = 0;
   std::optional<std::chrono::steady_clock::time_point> rest_end_;
   std::atomic<std::size_t> waiting_ = 0;

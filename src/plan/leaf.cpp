@@ -39,9 +39,11 @@ std::uint64_t decoded_size(const StoredChunk& chunk) {
 
 bool has_block_table(const CodecChain& chain) { return is_only(chain, Compressor::blosc); }
 
+bool is_plain(const CodecChain& chain) { return is_only(chain, Compressor::none); }
+
 PlannedLeaf plan_chunk(const StoredChunk& chunk) {
   PlannedLeaf planned{.leaf = make_leaf(chunk)};
-  if (!is_only(*chunk.chain, Compressor::none)) {
+  if (!is_plain(*chunk.chain)) {
     // The margin is for padding and for frames that decoders skip.
     const std::uint64_t most =
         chunk.chain->encoded_size(planned.leaf.shape).times(2).plus(16 * kMiB).most;

@@ -31,6 +31,8 @@ std::uint64_t decoded_size(const StoredChunk& chunk);
 
 /// Whether chunks of this chain start with a Blosc table that can spare reading all of them.
 bool has_block_table(const CodecChain& chain);
+/// Whether they are stored as they decode.
+bool is_plain(const CodecChain& chain);
 
 /// For a chunk that is neither a shard nor has a block table.
 PlannedLeaf plan_chunk(const StoredChunk& chunk);

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "format/json.hpp"
+
+namespace zj {
+
+/// `storage_options` under one name each, whether they were spelled as for s3fs, gcsfs, obstore or
+/// boto3. Errors are `invalid_argument`, and name the option but never its value.
+class StorageOptions {
+ public:
+  explicit StorageOptions(const std::string& json);
+
+  // Each of these takes an option out.
+  Json take(const std::string& name);
+  /// Empty if it is absent.
+  std::string text(const std::string& name);
+  bool flag(const std::string& name, bool fallback);
+  double number(const std::string& name, double fallback, double least, double most);
+
+  /// Throws if any option has not been taken.
+  void finish(std::string_view scheme) const;
+
+ private:
+  void add(const Json& object, bool nested);
+
+  std::map<std::string, Json> values_;
+};
+
+}  // namespace zj
