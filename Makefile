@@ -35,8 +35,8 @@ PYTEST := python -m pytest --numprocesses=auto --maxprocesses=4
 # These spend their time in other packages, and reach no C++ that the other tests do not.
 ADAPTER_TESTS := bench dask install julia torch_dataset training_examples xarray
 
-.PHONY: help demo test setup setup-tests install build test-release test-sanitize test-threads \
-	lint tidy format clean
+.PHONY: help demo test setup setup-tests install build build-for-tests \
+	test-release test-sanitize test-threads lint tidy format clean
 
 help: ## List the targets
 	@sed -En 's/^([a-z-]+):.*## (.*)/\1 \2/p' Makefile | while read -r name text; do \
@@ -46,7 +46,12 @@ demo: install ## Install the package, then make a store, read it and check it
 	zarrjet demo
 	@echo; echo "The command is .env/bin/zarrjet, and .env/bin/python imports the package."
 
-test: lint test-release test-sanitize tidy ## Run every test and every linter
+# At the lowest priority, clang-tidy gets the cores that the tests leave idle.
+test: lint build-for-tests ## Run every test and every linter
+	set -m; nice -n 19 scripts/tidy.sh >build/tidy.log 2>&1 & tidy=$$!; set +m; \
+	trap 'kill -- -$$tidy 2>/dev/null || true' EXIT; \
+	$(MAKE) --assume-old=build-for-tests test-release test-sanitize; \
+	echo "Waiting for clang-tidy"; wait $$tidy || { cat build/tidy.log; exit 1; }
 
 setup: $(READY) ## Install the toolchain and the dependencies under .env/
 
@@ -69,8 +74,10 @@ build: setup ## Build the library, the extension and the C++ tests in build/rele
 	cmake --build build/release
 
 # The downloads run while the compiler does.
-test-release: setup ## Run the C++, Python and Julia tests, on the GPU too if there is one
+build-for-tests: setup
 	trap wait EXIT; $(MAKE) setup-tests & $(MAKE) build; wait $$!
+
+test-release: build-for-tests ## Run the C++, Python and Julia tests, on the GPU too if there is one
 	ctest --preset release --parallel $(JOBS)
 	PYTHONPATH="$(CURDIR)/build/release/python" $(PYTEST) $(if $(CUDA_MAJOR),--require-gpu)
 

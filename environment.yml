@@ -8,6 +8,7 @@ dependencies:
   - pip
   - cmake>=3.25
   - ninja
+  - pkg-config
   - gcc=13
   - gxx=13
   - sysroot_linux-64=2.28
@@ -25,5 +26,6 @@ dependencies:
   - lz4-c
   - nlohmann_json>=3.11
   - snappy
+  - zlib
   - zstd
   - gtest
