@@ -28,6 +28,11 @@ typedef struct zj_open_options {
   const char* metadata;
   int32_t writable; /* nonzero allows changes; it excludes `immutable` */
   int32_t fsync;    /* nonzero makes each change reach the disk before it counts as done */
+  /* For a URL: a JSON object, such as {"anon": true, "region": "us-west-2"}; or NULL. */
+  const char* storage_options;
+  const zj_credential_source* credentials; /* for a URL; or NULL */
+  /* Unless NULL, the path names a node in this store: "" for its root, or "a/b". */
+  const zj_store* store;
 } zj_open_options;
 
 typedef enum zj_kind {
@@ -87,7 +92,8 @@ typedef struct zj_node_info {
   int32_t writable;
 } zj_node_info;
 
-/* Opens the array or group in the directory `path`. `options` may be NULL. */
+/* Opens the array or group at `path`: a directory, an http://, https://, s3:// or gs:// URL, or a
+ * zip file at either, where the path may go on inside it. `options` may be NULL. */
 ZJ_API zj_status zj_open(const char* path, const zj_open_options* options, zj_node** node,
                          zj_error* error);
 /* Opens the node at `path` ("a" or "a/b") below a group, with the group's options. */
@@ -122,11 +128,12 @@ typedef enum zj_existing {
  *   "metadata"     a whole zarr.json or .zarray, in place of the members below
  *
  *   "shape"        required
- *   "dtype"        required: a descriptor as in zj_data_type, of either byte order, or a v3 data
- * type "chunks"       the innermost chunk shape, or "auto" (the default). A length of -1 is the
- * whole dimension, and a list of lengths makes the grid rectilinear. "shards"       the shard
- * shape, "auto", or {"shape": ..., "index_location": ...} "filters", "compressors"  "auto" (the
- * default), a codec, or a list of codecs "serializer"   "auto" (the default), or a codec
+ *   "dtype"        required: a descriptor as in zj_data_type, of either byte order, or a v3 type
+ *   "chunks"       the innermost chunk shape, or "auto" (the default). A length of -1 is the whole
+ *                  dimension, and a list of lengths makes the grid rectilinear.
+ *   "shards"       the shard shape, "auto", or {"shape": ..., "index_location": ...}
+ *   "filters", "compressors"  "auto" (the default), a codec, or a list of codecs
+ *   "serializer"   "auto" (the default), or a codec
  *   "fill_value"   as in metadata; for v2, the string "none" stores null
  *   "order"        "C" (the default) or "F"
  *   "chunk_key_encoding"  as in v3 metadata

@@ -24,6 +24,11 @@ struct OpenOptions {
   bool writable = false;
   /// Makes each change reach the disk before it counts as done.
   bool fsync = false;
+  /// For a URL: a JSON object.
+  std::string storage_options{};
+  const CredentialSource* credentials = nullptr;
+  /// Unless null, the path names a node in this store.
+  const Store* store = nullptr;
 };
 
 /// An array or a group. It never changes: a call that changes its metadata returns a new one.
@@ -144,18 +149,21 @@ inline zj_open_options describe(const OpenOptions& options) {
             "metadata cannot hold a NUL character");
     plain.metadata = options.metadata->c_str();
   }
+  if (!options.storage_options.empty()) plain.storage_options = c_json(options.storage_options);
+  if (options.credentials != nullptr) plain.credentials = options.credentials->handle();
+  if (options.store != nullptr) plain.store = options.store->handle();
   return plain;
 }
 
 }  // namespace detail
 
-/// Opens the array or group in the directory `path`.
+/// Opens the array or group at `path`, which may be a URL or go on inside a zip file.
 inline Node open(const std::filesystem::path& path, const OpenOptions& options = {}) {
   const zj_open_options plain = detail::describe(options);
   return Node(detail::create<zj_node>(zj_open, detail::c_path(path.native()), &plain));
 }
 
-/// Creates a node in the directory `path` and opens it for writing. `spec` is the JSON object that
+/// Creates a node at `path` and opens it for writing. `spec` is the JSON object that
 /// zj_create describes, such as {"shape": [100, 200], "dtype": "float32"}.
 inline Node create(const std::filesystem::path& path, const std::string& spec,
                    zj_existing existing = ZJ_EXISTING_FAIL, const OpenOptions& options = {}) {

@@ -1,4 +1,8 @@
-/* Stores that the caller implements, and credentials for remote ones. */
+/* Stores that the caller implements, and credentials for remote ones.
+ *
+ * Callbacks run on the library's threads, many at once. Each gets a reply, and must pass it to one
+ * zj_reply_ function exactly once. It may block and then answer, or return at once and answer later
+ * from any thread, which keeps more requests in flight. Strings last until it returns. */
 #ifndef ZARRJET_STORE_H
 #define ZARRJET_STORE_H
 
@@ -7,6 +11,75 @@
 #ifdef __cplusplus
 extern "C" {
 #endif
+
+/* ---- Replies ---- */
+
+typedef struct zj_reply zj_reply;
+
+typedef struct zj_credentials {
+  const char* access_key;
+  const char* secret_key;
+  const char* token; /* S3's session token, or a bearer token. Any of the three may be NULL. */
+  double expiry;     /* in seconds since 1970; 0 for never */
+} zj_credentials;
+
+/* Without `release`, the bytes are copied. With it they are lent, until `release(owner)`. */
+ZJ_API void zj_reply_bytes(zj_reply* reply, const void* data, size_t size,
+                           void (*release)(void* owner), void* owner);
+ZJ_API void zj_reply_names(zj_reply* reply, const char* const* names, size_t count);
+ZJ_API void zj_reply_credentials(zj_reply* reply, const zj_credentials* credentials);
+ZJ_API void zj_reply_done(zj_reply* reply);
+/* The key has no value. This alone makes a chunk missing. */
+ZJ_API void zj_reply_absent(zj_reply* reply);
+/* Fails the call that is waiting, with ZJ_ERROR_STORE and this cause. */
+ZJ_API void zj_reply_error(zj_reply* reply, const char* message);
+
+/* ---- Stores ---- */
+
+typedef struct zj_store zj_store;
+
+/* As a size: all of the value. */
+#define ZJ_WHOLE_VALUE UINT64_MAX
+/* As an offset: the last `size` bytes. */
+#define ZJ_FROM_END UINT64_MAX
+
+/* Only `get` is required. Writing values needs `set` and `erase`, and creating or erasing nodes
+ * also `list` and `clear`. */
+typedef struct zj_store_callbacks {
+  size_t struct_size;
+  /* Stands for the store in locations and errors. Handles for the same data should share it. */
+  const char* name;
+  void* user;
+  /* Answers bytes, or absent. A range that passes the value's end is cut short there. */
+  void (*get)(void* user, const char* key, uint64_t offset, uint64_t size, zj_reply* reply);
+  /* Nonzero if `get` honours ranges. Otherwise it is only asked for whole values. */
+  int32_t ranges;
+  /* Answers the names one level below `prefix` ("", "a" or "a/b"), of keys and prefixes alike. */
+  void (*list)(void* user, const char* prefix, zj_reply* reply);
+  /* These answer done. `data` lasts until then. Erasing an absent key is no error. */
+  void (*set)(void* user, const char* key, const void* data, size_t size, zj_reply* reply);
+  void (*erase)(void* user, const char* key, zj_reply* reply);
+  /* Erases every key below `prefix`, and answers done. */
+  void (*clear)(void* user, const char* prefix, zj_reply* reply);
+  /* The last call, on any thread, once the handle and all that was opened through it are freed. */
+  void (*release)(void* user);
+} zj_store_callbacks;
+
+/* For zj_open_options. If this fails, `release` is not called. */
+ZJ_API zj_status zj_store_create(const zj_store_callbacks* callbacks, zj_store** store,
+                                 zj_error* error);
+ZJ_API void zj_store_free(zj_store* store);
+
+/* ---- Credentials ---- */
+
+typedef struct zj_credential_source zj_credential_source;
+
+/* For zj_open_options. `fetch` answers credentials when they are first needed, are about to expire
+ * or have been refused. `release` is as for a store, and may be NULL. */
+ZJ_API zj_status zj_credential_source_create(void (*fetch)(void* user, zj_reply* reply),
+                                             void (*release)(void* user), void* user,
+                                             zj_credential_source** source, zj_error* error);
+ZJ_API void zj_credential_source_free(zj_credential_source* source);
 
 #ifdef __cplusplus
 }

@@ -15,6 +15,7 @@ void bind_buffer(nb::module_& module);
 void bind_context(nb::module_& module);
 void bind_cufile(nb::module_& module);
 void bind_node(nb::module_& module);
+void bind_store(nb::module_& module);
 void bind_view(nb::module_& module);
 
 nb::tuple to_tuple(std::span<const std::int64_t> values);

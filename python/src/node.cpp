@@ -15,7 +15,9 @@ namespace {
 std::string to_string(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
 
 Node open_node(const nb::bytes& path, int missing, int consolidated, bool immutable,
-               const std::optional<std::string>& metadata, bool writable, bool fsync) {
+               const std::optional<std::string>& metadata, bool writable, bool fsync,
+               const std::string& storage_options, const CredentialSource* credentials,
+               const Store* store) {
   const std::string name = to_string(path);
   const WithoutGil unlocked;
   return open(name, {.missing = static_cast<zj_missing>(missing),
@@ -23,18 +25,25 @@ Node open_node(const nb::bytes& path, int missing, int consolidated, bool immuta
                      .immutable = immutable,
                      .metadata = metadata,
                      .writable = writable,
-                     .fsync = fsync});
+                     .fsync = fsync,
+                     .storage_options = storage_options,
+                     .credentials = credentials,
+                     .store = store});
 }
 
 Node create_node(const nb::bytes& path, const std::string& spec, int existing, int missing,
-                 int consolidated, bool fsync) {
+                 int consolidated, bool fsync, const std::string& storage_options,
+                 const CredentialSource* credentials, const Store* store) {
   const std::string name = to_string(path);
   const WithoutGil unlocked;
   return create(name, spec, static_cast<zj_existing>(existing),
                 {.missing = static_cast<zj_missing>(missing),
                  .consolidated = static_cast<zj_consolidated>(consolidated),
                  .writable = true,
-                 .fsync = fsync});
+                 .fsync = fsync,
+                 .storage_options = storage_options,
+                 .credentials = credentials,
+                 .store = store});
 }
 
 Node create_member(const Node& group, const std::string& path, const std::string& spec,
@@ -77,6 +86,7 @@ void bind_array_info(nb::module_& module) {
 void bind_node(nb::module_& module) {
   const nb::call_guard<WithoutGil> blocking;
   bind_array_info(module);
+  bind_store(module);
   nb::class_<Node>(module, "Node")
       .def_prop_ro("location", [](const Node& node) { return nb::bytes(node.info().location); })
       .def_prop_ro("zarr_format", [](const Node& node) { return node.info().zarr_format; })
@@ -93,8 +103,11 @@ void bind_node(nb::module_& module) {
       .def("update_attributes", &Node::update_attributes, blocking);
   module.def("open", &open_node, nb::arg(), nb::arg(), nb::arg(), nb::arg(),
              nb::arg("metadata") = nb::none(), nb::arg("writable") = false,
-             nb::arg("fsync") = false);
-  module.def("create", &create_node);
+             nb::arg("fsync") = false, nb::arg("storage_options") = "",
+             nb::arg("credentials") = nb::none(), nb::arg("store") = nb::none());
+  module.def("create", &create_node, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
+             nb::arg(), nb::arg("storage_options") = "", nb::arg("credentials") = nb::none(),
+             nb::arg("store") = nb::none());
 }
 
 }  // namespace zarrjet::python

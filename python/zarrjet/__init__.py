@@ -13,6 +13,7 @@ Importing the package touches no GPU and imports no array framework but NumPy.
 from zarrjet import _native
 from zarrjet._array import Array
 from zarrjet._context import Context
+from zarrjet._doctor import DoctorReport, doctor
 from zarrjet._future import Future
 from zarrjet._group import Group
 from zarrjet._kvikio import open_cupy_array
@@ -47,6 +48,7 @@ __all__ = [
     "Context",
     "CorruptChunkError",
     "DeviceError",
+    "DoctorReport",
     "Error",
     "ExistsError",
     "FallbackWarning",
@@ -67,6 +69,7 @@ __all__ = [
     "concat",
     "create",
     "create_group",
+    "doctor",
     "open",
     "open_cupy_array",
     "stack",

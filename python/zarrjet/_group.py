@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+import functools
+from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Unpack, cast
 
 from zarrjet import _native
@@ -11,6 +12,7 @@ from zarrjet._creation import ArrayOptions, Blueprint, Existing, existing_for
 from zarrjet._frameworks import Framework
 from zarrjet._node import Node, Origin
 from zarrjet._pending import wait_below
+from zarrjet._workers import Workers
 from zarrjet.errors import (
     ArgumentError,
     MemberNotFoundError,
@@ -23,11 +25,14 @@ if TYPE_CHECKING:
     from zarrjet._context import Context
 
 
+_openers = Workers(16)
+
+
 class Group(Node, Mapping[str, "Array | Group"]):
     """A Zarr group. A key is a member's name, or a path such as "a/b".
 
     Members are opened when asked for, with the group's options. Only iteration and `len` list the
-    directory, and only where there is no consolidated metadata.
+    store, and only where there is no consolidated metadata.
     """
 
     # Comparing as a mapping would open every member.
@@ -38,7 +43,7 @@ class Group(Node, Mapping[str, "Array | Group"]):
         if not isinstance(path, str):
             raise MemberNotFoundError(f"{self.location} is a group, so {path!r} selects nothing")
         try:
-            member = self._native.open(path)
+            member = self._open(path)
         except NotFoundError as error:
             raise MemberNotFoundError(*error.args) from None
         return self._wrap(member, path)
@@ -55,7 +60,7 @@ class Group(Node, Mapping[str, "Array | Group"]):
         if not isinstance(path, str):
             return False
         try:
-            self._native.open(path)
+            self._open(path)
         except (NotFoundError, ArgumentError):
             return False
         except (MetadataError, UnsupportedError):
@@ -63,18 +68,18 @@ class Group(Node, Mapping[str, "Array | Group"]):
         return True
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._native.members())
+        return iter(self._origin.ask(self._native.members))
 
     def __len__(self) -> int:
-        return len(self._native.members())
+        return len(self._origin.ask(self._native.members))
 
     def arrays(self) -> Iterator[tuple[str, Array]]:
         """The names and arrays directly in this group, sorted by name."""
-        return ((name, node) for name, node in self.items() if isinstance(node, Array))
+        return ((name, node) for name, get in self._openings() if isinstance(node := get(), Array))
 
     def groups(self) -> Iterator[tuple[str, Group]]:
         """The names and groups directly in this group, sorted by name."""
-        return ((name, node) for name, node in self.items() if isinstance(node, Group))
+        return ((name, node) for name, get in self._openings() if isinstance(node := get(), Group))
 
     def create_array(
         self, name: str, *, overwrite: bool = False, **options: Unpack[ArrayOptions]
@@ -97,6 +102,16 @@ class Group(Node, Mapping[str, "Array | Group"]):
 
     def __repr__(self) -> str:
         return f"<zarrjet.Group {self.location!r} on {self.context.device}>"
+
+    def _openings(self) -> list[tuple[str, Callable[[], Array | Group]]]:
+        """For each member, a call that returns it. Those of a distant store open side by side."""
+        calls = [(name, functools.partial(self.__getitem__, name)) for name in self]
+        if self._origin.access is None:
+            return list(calls)
+        return [(name, _openers.submit(call).result) for name, call in calls]
+
+    def _open(self, path: str) -> _native.Node:
+        return self._origin.ask(lambda: self._native.open(path))
 
     def _create(self, path: str, blueprint: Blueprint, existing: Existing) -> Array | Group:
         if existing is Existing.REPLACE:

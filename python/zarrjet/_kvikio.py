@@ -1,9 +1,7 @@
 """KvikIO's `open_cupy_array`, which took the keywords of zarr-python 2's `open_array`."""
 
 import contextlib
-import os
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -12,6 +10,7 @@ from zarrjet import _open, _spec
 from zarrjet._arguments import choice
 from zarrjet._array import Array
 from zarrjet._frameworks import Framework
+from zarrjet._location import Location, resolve
 from zarrjet.errors import ArgumentError, ExistsError, NotFoundError, UnsupportedError
 
 # The standard codec that is written in place of each of KvikIO's. Blosc, like nvCOMP's container,
@@ -41,6 +40,7 @@ _IGNORED = (
     "write_empty_chunks",
 )
 _FOR_ANY_NODE = ("context", "device", "framework", "fsync")
+_FOR_A_URL = ("storage_options", "credentials")
 _FRAMEWORKS: dict[str, Framework] = {
     "cupy": "cupy",
     "jax": "jax",
@@ -51,7 +51,7 @@ _FRAMEWORKS: dict[str, Framework] = {
 
 
 def open_cupy_array(
-    store: str | os.PathLike[str],
+    store: Location,
     mode: Literal["r", "r+", "a", "w", "w-", "x"] = "a",
     compressor: Any = "default",
     meta_array: Any = None,
@@ -65,28 +65,27 @@ def open_cupy_array(
             object or a configuration, stands for the nearest standard codec.
         meta_array: An array of the framework whose arrays reads return. The default is CuPy, or
             NumPy where there is no GPU.
-        kwargs: The keywords of zarr-python 2's `open_array`, and `device`, `context`, `framework`
-            and `fsync` as in `open`. Those that describe a new array do not affect one that exists.
+        kwargs: The keywords of zarr-python 2's `open_array`, and `device`, `context`, `framework`,
+            `fsync`, `storage_options` and `credentials` as in `open`. Those that describe a new
+            array do not affect one that exists.
     """
-    if not isinstance(store, str | os.PathLike):
-        raise ArgumentError(f"store must be a path, not a {type(store).__name__}")
     choice("mode", mode, ("r", "r+", "a", "w", "w-", "x"))
-    for keyword in ("chunk_store", "storage_options"):
-        if kwargs.pop(keyword, None):
-            raise UnsupportedError(f"{keyword} is not supported: an array is one local directory")
+    if kwargs.pop("chunk_store", None) is not None:
+        raise UnsupportedError("chunk_store is not supported: an array lies in one store")
     for keyword in _IGNORED:
         kwargs.pop(keyword, None)
     name = _normal_path(kwargs.pop("path", None) or "")
     common = {keyword: kwargs.pop(keyword) for keyword in _FOR_ANY_NODE if keyword in kwargs}
+    reach = {keyword: kwargs.pop(keyword, None) for keyword in _FOR_A_URL}
+    place = resolve(store, **reach, writable=mode != "r")
     if meta_array is not None:
         common.setdefault("framework", _framework_of(meta_array))
     options = _creation_options(compressor, **kwargs)
 
     def existing() -> Array:
-        path = Path(store, name)
-        node = _open.open(path, "r" if mode == "r" else "r+", **common)
+        node = _open.open(place.below(name), "r" if mode == "r" else "r+", **common)
         if not isinstance(node, Array):
-            raise ArgumentError(f"{path} is a group, not an array")
+            raise ArgumentError(f"{node.location} is a group, not an array")
         return node
 
     if mode in ("r", "r+", "a"):
@@ -96,7 +95,7 @@ def open_cupy_array(
             if mode != "a" or options["shape"] is None:
                 raise
     try:
-        return _open.create(store, name=name or None, overwrite=mode == "w", **common, **options)
+        return _open.create(place, name=name or None, overwrite=mode == "w", **common, **options)
     except ExistsError:
         if mode == "a":  # another process may just have created it
             with contextlib.suppress(NotFoundError):

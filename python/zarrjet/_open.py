@@ -1,6 +1,5 @@
 """The package's entry points."""
 
-import os
 from collections.abc import Mapping
 from typing import Any, Unpack
 
@@ -8,13 +7,15 @@ from zarrjet._arguments import device_label, device_ordinal
 from zarrjet._array import Array
 from zarrjet._context import Context, Missing, Mode, shared_context
 from zarrjet._creation import ArrayOptions
+from zarrjet._credentials import Credentials
 from zarrjet._frameworks import Framework
 from zarrjet._group import Group
+from zarrjet._location import Location, StorageOptions
 from zarrjet.errors import ArgumentError
 
 
 def open(
-    path: str | os.PathLike[str],
+    path: Location,
     mode: Mode = "r",
     *,
     device: str | int | None = None,
@@ -24,11 +25,15 @@ def open(
     missing: Missing = "fill",
     consolidated: bool | None = None,
     fsync: bool = False,
+    storage_options: StorageOptions | None = None,
+    credentials: Credentials | None = None,
     **options: Unpack[ArrayOptions],
 ) -> Array | Group:
-    """Opens the Zarr v2 or v3 array or group in the directory `path`.
+    """Opens the Zarr v2 or v3 array or group at `path`.
 
     Args:
+        path: A directory; an http://, https://, s3:// or gs:// URL; a zip file at either, where the
+            path may go on inside it; a zarr-python 3 store, array or group; or a mapping.
         mode: "r" reads, and "r+" also writes. "a" creates the node if it is absent, "w" replaces
             it, and "w-" creates it or fails. Nothing but a Zarr node is ever replaced.
         device: "cpu", "cuda", "cuda:N" or an index. None takes the context's device, or else the
@@ -41,6 +46,9 @@ def open(
         consolidated: True requires consolidated metadata, False ignores it, and None uses it
             where it is present.
         fsync: Makes each change reach the disk before it counts as done.
+        storage_options: For a URL, such as `{"anon": True}`.
+        credentials: For a URL, a function that returns a bearer token, or a dict or object with
+            `access_key`, `secret_key`, and optionally `token` and `expiry`.
         options: What `create` takes, for a new node. It is a group unless they give a shape or
             data, and `dtype` defaults to float64.
     """
@@ -52,25 +60,29 @@ def open(
         missing=missing,
         consolidated=consolidated,
         fsync=fsync,
+        storage_options=storage_options,
+        credentials=credentials,
         **options,
     )
 
 
 def create(
-    path: str | os.PathLike[str],
+    path: Location,
     *,
     name: str | None = None,
     overwrite: bool = False,
     fsync: bool = False,
+    storage_options: StorageOptions | None = None,
+    credentials: Credentials | None = None,
     device: str | int | None = None,
     framework: Framework | None = None,
     context: Context | None = None,
     **options: Unpack[ArrayOptions],
 ) -> Array:
-    """Creates an array in the directory `path`, with the keywords of `zarr.create_array`.
+    """Creates an array at `path`, with the keywords of `zarr.create_array`.
 
     A codec is its v2 or v3 metadata, a zarr or numcodecs object, or a short name: "blosc-lz4",
-    "blosc-zstd", "zstd" or "gzip". `fsync`, `device`, `framework` and `context` are as in `open`.
+    "blosc-zstd", "zstd" or "gzip". `path` and the keywords not listed here are as in `open`.
 
     Args:
         name: A path for the array below the group at `path`. Absent groups are created.
@@ -92,28 +104,39 @@ def create(
         chunk_key_encoding: Such as `{"name": "v2", "separator": "/"}`.
     """
     return _context_for(device, context).create(
-        path, name=name, overwrite=overwrite, fsync=fsync, framework=framework, **options
+        path,
+        name=name,
+        overwrite=overwrite,
+        fsync=fsync,
+        storage_options=storage_options,
+        credentials=credentials,
+        framework=framework,
+        **options,
     )
 
 
 def create_group(
-    path: str | os.PathLike[str],
+    path: Location,
     *,
     zarr_format: int | None = None,
     attributes: Mapping[str, Any] | None = None,
     overwrite: bool = False,
     fsync: bool = False,
+    storage_options: StorageOptions | None = None,
+    credentials: Credentials | None = None,
     device: str | int | None = None,
     framework: Framework | None = None,
     context: Context | None = None,
 ) -> Group:
-    """Creates a group in the directory `path`. The keywords are as in `create`."""
+    """Creates a group at `path`. The keywords are as in `create`."""
     return _context_for(device, context).create_group(
         path,
         zarr_format=zarr_format,
         attributes=attributes,
         overwrite=overwrite,
         fsync=fsync,
+        storage_options=storage_options,
+        credentials=credentials,
         framework=framework,
     )
 

@@ -88,6 +88,13 @@ def finish_all() -> None:
         writes.finish()
 
 
+def wait_for_all() -> None:
+    """Waits for this process's writes, and leaves their outcomes."""
+    for writes in list(_writers):
+        if writes._writer == os.getpid():
+            writes.wait()
+
+
 def wait_below(find_location: Callable[[], bytes]) -> None:
     """Waits for this process's writes into a node that is about to be erased, if it is there."""
     started = [entry for writes in list(_writers) for entry in writes._started.copy().items()]

@@ -1,10 +1,9 @@
 // The C interface: creating and changing nodes.
 #include "api/c_node.hpp"
 #include "api/handles.hpp"
+#include "api/location.hpp"
 #include "api/spec.hpp"
 #include "format/documents.hpp"
-#include "store/directory.hpp"
-#include "store/path.hpp"
 
 namespace {
 
@@ -28,7 +27,7 @@ zj_status zj_create(const char* path, const char* spec, int32_t existing,
                     const zj_open_options* options, zj_node** node, zj_error* error) {
   return zj::guarded(error, [&] {
     auto& result = zj::required(node, "node");
-    const std::string location = zj::absolute_path(&zj::required(path, "path"));
+    const std::string location = &zj::required(path, "path");
     const zj::Json parsed = parse_argument(spec, "spec");
     auto given = options != nullptr ? zj::versioned(options, "options") : zj_open_options{};
     if (given.metadata != nullptr) {
@@ -36,18 +35,18 @@ zj_status zj_create(const char* path, const char* spec, int32_t existing,
     }
     given.writable = 1;
     const zj::OpenOptions opening = zj::open_options(given);
-    const bool durable = given.fsync != 0;
     // The spec need not be complete for a node that is already there.
     if (existing_of(existing) == zj::Existing::open) {
       try {
-        result = zj::make_handle(zj::Node::open(zj::open_directory(location, durable), opening));
+        result = zj::make_handle(zj::Node::open(zj::open_location(location, given), opening));
         return;
       } catch (const zj::Error& absent) {
         if (absent.code() != zj::ErrorCode::not_found) throw;
       }
     }
-    const auto documents = zj::within(location, [&] { return zj::documents_from_spec(parsed, 3); });
-    result = zj::make_handle(zj::Node::create(zj::create_directory(location, durable), documents,
+    const auto documents = zj::within(zj::describe_location(location, given),
+                                      [&] { return zj::documents_from_spec(parsed, 3); });
+    result = zj::make_handle(zj::Node::create(zj::create_location(location, given), documents,
                                               existing_of(existing), opening));
   });
 }

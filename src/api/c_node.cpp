@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "api/handles.hpp"
-#include "store/directory.hpp"
+#include "api/location.hpp"
 
 namespace {
 
@@ -95,7 +95,7 @@ zj_status zj_open(const char* path, const zj_open_options* options, zj_node** no
     const auto given = options != nullptr ? zj::versioned(options, "options") : zj_open_options{};
     const zj::OpenOptions opening = zj::open_options(given);
     result = zj::make_handle(
-        zj::Node::open(zj::open_directory(&zj::required(path, "path"), given.fsync != 0), opening));
+        zj::Node::open(zj::open_location(&zj::required(path, "path"), given), opening));
   });
 }
 
@@ -114,5 +114,7 @@ zj_status zj_group_list(const zj_node* group, void (*visit)(const char* name, vo
   });
 }
 
-const zj_node_info* zj_node_get_info(const zj_node* node) { return &node->info; }
+const zj_node_info* zj_node_get_info(const zj_node* node) {
+  return node != nullptr ? &node->info : nullptr;
+}
 void zj_node_free(zj_node* node) { delete node; }

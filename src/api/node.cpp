@@ -7,16 +7,48 @@
 #include <utility>
 
 #include "api/node_documents.hpp"
+#include "store/probes.hpp"
 
 namespace zj {
 namespace {
 
-std::optional<std::string> read_document(Store& store, const std::string& key) {
-  try {
-    return read_whole(store, key, kMaxMetadataBytes);
-  } catch (const Error& error) {
-    if (error.code() == ErrorCode::not_found) return std::nullopt;
-    throw error.at(key.substr(key.rfind('/') + 1));
+/// How many of a group's possible members are probed at once.
+constexpr std::size_t kMostProbed = 64;
+
+/// Reads the documents of the node at `path`. A distant store is asked for all of them at once, and
+/// the error of one that is not needed does not count.
+std::optional<NodeMetadata> load_stored(Store& store, const std::string& path, bool consolidated) {
+  std::vector<std::string> keys;
+  for (const char* name : {"zarr.json", ".zarray", ".zgroup", ".zattrs", ".zmetadata"}) {
+    keys.push_back(join_path(path, name));
+  }
+  if (!consolidated) keys.pop_back();
+  Probes probes(store, keys);
+  const auto read = [&](const std::string& name) -> std::optional<std::string> {
+    try {
+      return probes.read(join_path(path, name), kMaxMetadataBytes);
+    } catch (const Error& error) {
+      if (error.code() == ErrorCode::not_found) return std::nullopt;
+      throw error.at(name);
+    }
+  };
+  return load_node(read, consolidated);
+}
+
+/// Those of `names` that are arrays or groups below `path`.
+void add_nodes(Store& store, const std::string& path, std::span<const std::string> names,
+               std::vector<std::string>& nodes) {
+  constexpr std::array kDocuments{"zarr.json", ".zarray", ".zgroup"};
+  std::vector<std::string> keys;
+  for (const std::string& name : names) {
+    for (const char* file : kDocuments) keys.push_back(join_path(join_path(path, name), file));
+  }
+  Probes probes(store, keys);
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    const auto own = std::span(keys).subspan(i * kDocuments.size(), kDocuments.size());
+    if (std::ranges::any_of(own, [&](const std::string& key) { return probes.exists(key); })) {
+      nodes.push_back(names[i]);
+    }
   }
 }
 
@@ -65,11 +97,7 @@ std::shared_ptr<const Consolidated> Node::consolidated() const {
   std::unique_lock lock(listing_->mutex);
   if (listing_->changes >= changes) return listing_->copy;
   lock.unlock();
-  const auto group = load_node(
-      [this](const std::string& name) {
-        return read_document(*store_, join_path(listing_->root, name));
-      },
-      true);
+  const auto group = load_stored(*store_, listing_->root, true);
   lock.lock();
   if (listing_->changes < changes) {
     listing_->changes = changes;
@@ -82,12 +110,17 @@ void Node::load(bool stored) {
   try {
     const std::uint64_t changes = opening_->changes;
     const auto copies = stored ? nullptr : consolidated();
-    const auto read = [this](const std::string& name) {
-      if (options_.metadata.empty()) return read_document(*store_, join_path(path_, name));
-      return name == options_.metadata_name ? std::optional(options_.metadata) : std::nullopt;
-    };
-    auto found =
-        copies ? copies->find(consolidated_path()) : load_node(read, options_.use_consolidated);
+    std::optional<NodeMetadata> found;
+    if (copies) {
+      found = copies->find(consolidated_path());
+    } else if (options_.metadata.empty()) {
+      found = load_stored(*store_, path_, options_.use_consolidated);
+    } else {
+      const auto given = [this](const std::string& name) {
+        return name == options_.metadata_name ? std::optional(options_.metadata) : std::nullopt;
+      };
+      found = load_node(given, options_.use_consolidated);
+    }
     if (!found) {
       throw Error(ErrorCode::not_found,
                   copies ? "not in the group's consolidated metadata (if that is out of "
@@ -110,7 +143,8 @@ void Node::load(bool stored) {
 void Node::open_array() {
   const std::string flags{options_.raise_if_missing ? 'r' : '-', options_.immutable ? 'i' : '-',
                           options_.writable ? 'w' : '-'};
-  const std::string identity = location() + '\0' + flags + metadata_.document;
+  const std::string identity =
+      location() + '\0' + store_->scope() + '\0' + flags + metadata_.document;
   array_ = std::make_shared<const Array>(
       Array{.metadata = metadata_.array,
             .chain = CodecChain(*metadata_.array),
@@ -145,12 +179,13 @@ std::vector<std::string> Node::members() const {
   require_group();
   try {
     if (const auto copies = consolidated()) return copies->members(consolidated_path());
-    std::vector<std::string> names = store_->list(path_);
-    std::erase_if(names, [this](const std::string& name) {
-      return std::ranges::none_of(std::array{"zarr.json", ".zarray", ".zgroup"}, [&](auto file) {
-        return exists(*store_, join_path(join_path(path_, name), file));
-      });
-    });
+    const std::vector<std::string> listed = store_->list(path_);
+    std::vector<std::string> names;
+    for (std::span rest(listed); !rest.empty();) {
+      const auto some = rest.first(std::min(rest.size(), kMostProbed));
+      add_nodes(*store_, path_, some, names);
+      rest = rest.subspan(some.size());
+    }
     std::ranges::sort(names);
     return names;
   } catch (...) {

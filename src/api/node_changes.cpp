@@ -225,7 +225,10 @@ void Node::erase_child(const std::string& path) const {
   } catch (const Error& error) {
     if (error.code() != ErrorCode::not_found) throw;
   }
-  const bool erasable = lock && find_occupant(*store_, target) != Occupant::other;
+  const Occupant occupant = lock ? find_occupant(*store_, target) : Occupant::other;
+  // Only a directory can be there and hold nothing.
+  const bool erasable =
+      occupant != Occupant::other && (occupant != Occupant::nothing || !store_->costs().distant);
   // The copies go first, since an array would read through them with chunks missing.
   const bool listed = erase_copies(*store_, target, metadata_.zarr_format);
   ++opening_->changes;

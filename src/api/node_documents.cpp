@@ -27,9 +27,22 @@ Json parse_document(Store& store, const std::string& key, Object* object, Thread
                 [&] { return Json::parse(read_text(*object, kMaxMetadataBytes, blocking)); });
 }
 
-Json read_document(Store& store, const std::string& key) {
+/// Also gives the version that it has read, which is null for none.
+Json read_document(Store& store, const std::string& key, std::shared_ptr<Object>& version) {
   ThreadPool blocking(1);
-  return parse_document(store, key, open_document(store, key, blocking).get(), blocking);
+  for (int attempt = 1;; ++attempt) {
+    version = open_document(store, key, blocking);
+    try {
+      return parse_document(store, key, version.get(), blocking);
+    } catch (const Error&) {
+      if (!version->outdated() || attempt == kMostReopenings) throw;
+    }
+  }
+}
+
+Json read_document(Store& store, const std::string& key) {
+  std::shared_ptr<Object> version;
+  return read_document(store, key, version);
 }
 
 std::unique_ptr<Draft> draft_document(Store& store, const std::string& key, const Json& document) {
@@ -160,10 +173,9 @@ void write_documents(Store& store, const std::string& path, const NodeDocuments&
 
 void change_document(Store& store, const std::string& key,
                      const std::function<bool(Json&)>& change) {
-  ThreadPool blocking(1);
   while (true) {
-    const Precondition read{.applies = true, .current = open_document(store, key, blocking)};
-    Json document = parse_document(store, key, read.current.get(), blocking);
+    Precondition read{.applies = true};
+    Json document = read_document(store, key, read.current);
     if (!change(document) || write_document(store, key, document, read)) return;
   }
 }

@@ -12,6 +12,26 @@
 namespace zj {
 namespace {
 
+std::string without_scheme(const std::string& path) {
+  const auto mark = path.find("://");
+  if (mark == std::string::npos) return path;
+  const std::string scheme = path.substr(0, mark);
+  if (!std::ranges::all_of(scheme, [](unsigned char c) { return std::isalnum(c) != 0; })) {
+    return path;
+  }
+  if (scheme != "file") {
+    fail(ErrorCode::unsupported,
+         "{}:// is not supported; zarrjet opens file://, http://, https://, s3:// and gs://, and "
+         "in Python any zarr Store, such as FsspecStore.from_url(...)",
+         scheme);
+  }
+  std::string_view rest = std::string_view(path).substr(mark + 3);
+  if (rest.starts_with("localhost/")) rest.remove_prefix(rest.find('/'));
+  return percent_decoded(rest);
+}
+
+}  // namespace
+
 std::string percent_decoded(std::string_view text) {
   std::string decoded;
   for (std::size_t i = 0; i < text.size(); ++i) {
@@ -27,24 +47,6 @@ std::string percent_decoded(std::string_view text) {
   }
   return decoded;
 }
-
-std::string without_scheme(const std::string& path) {
-  const auto mark = path.find("://");
-  if (mark == std::string::npos) return path;
-  const std::string scheme = path.substr(0, mark);
-  if (!std::ranges::all_of(scheme, [](unsigned char c) { return std::isalnum(c) != 0; })) {
-    return path;
-  }
-  if (scheme != "file") {
-    fail(ErrorCode::unsupported, "{}:// stores are not supported; zarrjet reads directories",
-         scheme);
-  }
-  std::string_view rest = std::string_view(path).substr(mark + 3);
-  if (rest.starts_with("localhost/")) rest.remove_prefix(rest.find('/'));
-  return percent_decoded(rest);
-}
-
-}  // namespace
 
 std::string absolute_path(const std::string& path) {
   std::string local = without_scheme(path);

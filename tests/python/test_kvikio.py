@@ -322,7 +322,7 @@ def test_what_is_no_array_is_kept(tmp_path):
     ("keywords", "message"),
     [
         ({"mode": "rw"}, "mode"),
-        ({"store": {}}, "must be a path"),
+        ({"store": 3}, "must be a path"),
         ({"path": "a/../../b"}, r"\.\."),
         ({"meta_array": []}, "meta_array"),
         ({"compressor": batch("brotli")}, "brotli"),

@@ -53,7 +53,8 @@ def test_members_open_through_their_group(tmp_path):
 def test_an_array_with_given_metadata(path):
     metadata = (path / ".zarray").read_text()
     (path / ".zarray").unlink()
-    assert_same(again(zj.Context("cpu")._open_array(path, metadata))[...], VALUES)
+    array = zj.Context("cpu")._open(zj._node.Origin.of(path, metadata=metadata), None)
+    assert_same(again(array)[...], VALUES)
 
 
 def test_one_context_for_each_set_of_options():

@@ -423,8 +423,8 @@ def test_bad_arguments(store):
         CPU.open(store, group="nowhere")
     with pytest.raises(TypeError, match="no keyword 'framework'"):
         CPU.open(store, framework="torch")
-    with pytest.raises(TypeError, match="opens a path, not a dict"):
-        CPU.open({})
+    with pytest.raises(zj.ArgumentError, match="not a list"):
+        CPU.open([])
 
 
 def test_imports_wait_until_asked_and_zarr_is_not_needed(store, expected):

@@ -246,12 +246,14 @@ class OwnGzip(GzipCodec):
 @pytest.mark.parametrize(
     "make", [lambda _: MemoryStore(), Subclass, lambda path: WrapperStore(LocalStore(path))]
 )
-def test_other_stores_fall_back_and_count_once(tmp_path, make):
+def test_other_stores_are_read_and_written_through_their_own_methods(tmp_path, make):
     values = sample(SHAPE)
-    with expecting(store=1) as growth:
-        assert_same(create(make(tmp_path), values, **LAYOUTS["shards"])[1:], values[1:])
-    assert growth["writes_fallen_back"] == 1
-    assert "not a plain LocalStore" in stats()["fallback_causes"]["store"]
+    store = make(tmp_path)
+    with expecting(handled=1) as growth:
+        assert_same(create(store, values, **LAYOUTS["shards"])[1:], values[1:])
+    assert growth["writes_handled"] == 1
+    with zarr.config.set({"codec_pipeline.path": "zarr.core.codec_pipeline.BatchedCodecPipeline"}):
+        assert_same(zarr.open_array(store)[...], values)
 
 
 @pytest.mark.parametrize(
@@ -327,7 +329,7 @@ def test_arrays_pickle_compare_and_serve_many_threads(tmp_path):
 def test_a_read_leaves_the_event_loop_free_and_can_be_cancelled(tmp_path, monkeypatch):
     array = create(tmp_path, sample(SHAPE))
     started, resume = threading.Event(), threading.Event()
-    open_array = zj.Context._open_array
+    open_array = zj.Context._open
 
     def held(*arguments, **options):
         started.set()
@@ -342,7 +344,7 @@ def test_a_read_leaves_the_event_loop_free_and_can_be_cancelled(tmp_path, monkey
         resume.set()
         return task.cancelled()
 
-    monkeypatch.setattr(zj.Context, "_open_array", held)
+    monkeypatch.setattr(zj.Context, "_open", held)
     assert asyncio.run(main())
 
 

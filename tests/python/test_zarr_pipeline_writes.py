@@ -8,7 +8,6 @@ import pytest
 import xarray as xr
 import zarr
 from zarr.codecs import BloscCodec, Crc32cCodec
-from zarr.storage import MemoryStore
 
 import zarrjet as zj
 from backends import assert_same
@@ -102,12 +101,10 @@ def test_a_read_only_store_refuses_as_zarr_does(tmp_path):
 
 def test_what_zarrjet_cannot_write_falls_back(tmp_path):
     values = np.arange(8.0)
-    with expecting(store=1, codec=1, data_type=1, selection=1):
-        in_memory = zarr.create_array(MemoryStore(), data=values, chunks=(2,), shards=(8,))
+    with expecting(codec=1, data_type=1, selection=1):
         zarr.create_array(tmp_path / "codec", data=values, compressors=OwnGzip())
         zarr.create_array(tmp_path / "text", shape=2, dtype=str)[:] = ["a", "bc"]
         zarr.create_array(tmp_path / "row", shape=(2, 8), dtype="f8")[:] = values[None]
-    assert_same(in_memory[:], values)
     assert_same(read_by_stock(tmp_path / "row"), np.stack([values, values]))
     assert read_by_stock(tmp_path / "text").tolist() == ["a", "bc"]
 

@@ -1,5 +1,7 @@
 from typing import final
 
+from ._store import CredentialSource, Store
+
 @final
 class ArrayInfo:
     @property
@@ -51,7 +53,19 @@ def open(
     metadata: str | None = None,
     writable: bool = False,
     fsync: bool = False,
+    storage_options: str = "",
+    credentials: CredentialSource | None = None,
+    store: Store | None = None,
 ) -> Node: ...
 def create(
-    path: bytes, spec: str, existing: int, missing: int, consolidated: int, fsync: bool, /
+    path: bytes,
+    spec: str,
+    existing: int,
+    missing: int,
+    consolidated: int,
+    fsync: bool,
+    /,
+    storage_options: str = "",
+    credentials: CredentialSource | None = None,
+    store: Store | None = None,
 ) -> Node: ...

@@ -5,14 +5,20 @@ from __future__ import annotations
 import argparse
 import dataclasses
 import json
-from pathlib import Path
 from typing import Any
 
 import zarrjet as zj
 from zarrjet._arguments import byte_count
+from zarrjet._location import Place, is_url, resolve
 from zarrjet.bench.report import encode_side, format_size
 from zarrjet.cli.copying import Changes, Lengths, copy
-from zarrjet.cli.options import add_context_options, add_encoder_option
+from zarrjet.cli.options import (
+    add_context_options,
+    add_encoder_option,
+    add_storage_option,
+    json_object,
+    shown,
+)
 from zarrjet.cli.output import escape, print_json
 from zarrjet.cli.progress import ProgressBar
 
@@ -61,8 +67,12 @@ def _memory(text: str) -> int:
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("source", type=Path, metavar="SRC", help="the directory of an array or a group")
-    add("destination", type=Path, metavar="DST", help="where the copy appears once it is complete")
+    add("source", metavar="SRC", help="the path or URL of an array or a group")
+    add(
+        "destination",
+        metavar="DST",
+        help="a path, where the copy appears once complete, or an s3:// URL",
+    )
     lengths = "such as 1,256,256 or time=24,lat=-1, where -1 is the whole dimension"
     add("--chunks", type=_chunks, metavar="LENGTHS", help=f"{lengths}; or auto")
     add("--shards", type=_shards, metavar="LENGTHS", help="as --chunks; or none")
@@ -88,13 +98,26 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--overwrite", action="store_true", help="replace the array or group at DST")
     add("--restart", action="store_true", help="discard an interrupted copy instead of resuming")
     add("--fsync", action="store_true", help="make the copy and its progress survive a power cut")
+    add_storage_option(parser)
+    add(
+        "--destination-options",
+        type=json_object,
+        metavar="JSON",
+        help="others for DST, if it needs them",
+    )
     add_context_options(parser)
     add_encoder_option(parser)
+
+
+def _place(location: str, options: dict[str, Any] | None) -> Place:
+    return resolve(location, options if is_url(location) else None)
 
 
 def run(arguments: argparse.Namespace) -> int:
     changes = Changes(**{f.name: getattr(arguments, f.name) for f in dataclasses.fields(Changes)})
     half = arguments.memory // 2
+    options = arguments.destination_options
+    options = arguments.storage_options if options is None else options
     context = zj.Context(
         arguments.device,
         gpu_memory=half,
@@ -102,12 +125,13 @@ def run(arguments: argparse.Namespace) -> int:
         threads=arguments.threads,
         decoder=arguments.decoder,
         encoder=arguments.encoder,
+        io=arguments.io,
     )
     with context, ProgressBar() as bar:
         summary = copy(
             context,
-            arguments.source,
-            arguments.destination,
+            _place(arguments.source, arguments.storage_options),
+            _place(arguments.destination, options),
             changes,
             memory=half,
             overwrite=arguments.overwrite,
@@ -117,14 +141,14 @@ def run(arguments: argparse.Namespace) -> int:
         )
         stats = context.stats()
     if arguments.json:
-        places = {"source": str(arguments.source), "destination": str(arguments.destination)}
+        places = {"source": shown(arguments.source), "destination": shown(arguments.destination)}
         print_json({**places, **vars(summary), "device": context.device, "stats": stats})
         return 0
     arrays = f"{summary.arrays} array{'' if summary.arrays == 1 else 's'}"
     resumed = f" ({format_size(summary.bytes_resumed)} resumed)" if summary.bytes_resumed else ""
     print(
         escape(
-            f"{arguments.destination}: {arrays}, {format_size(summary.bytes)}{resumed} in "
+            f"{shown(arguments.destination)}: {arrays}, {format_size(summary.bytes)}{resumed} in "
             f"{summary.seconds:.1f} s; wrote {format_size(stats['bytes_written'])}, "
             f"encode {encode_side(stats)}"
         )

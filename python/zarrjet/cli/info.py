@@ -10,13 +10,15 @@ from typing import Any
 
 import zarrjet as zj
 from zarrjet.bench.report import format_size
+from zarrjet.cli.options import add_storage_option, shown
 from zarrjet.cli.output import escape, plain, print_fields, print_json
 
 Description = dict[str, Any]
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("path", help="the directory of an array or a group")
+    parser.add_argument("path", help="the path or URL of an array or a group")
+    add_storage_option(parser)
 
 
 def _describe_array(array: zj.Array) -> Description:
@@ -43,9 +45,9 @@ def _describe(node: zj.Array | zj.Group, ancestors: frozenset[str]) -> Descripti
     if directory in ancestors:
         return {"error": "a link to a group that contains it"}
     members = {}
-    for name in node:
+    for name, opening in node._openings():
         try:
-            members[name] = _describe(node[name], ancestors | {directory})
+            members[name] = _describe(opening(), ancestors | {directory})
         except zj.Error as error:
             members[name] = {"error": str(error)}
     return {
@@ -117,11 +119,12 @@ def _print(path: str, node: Description) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     with zj.Context(device="cpu") as context:
-        description = _describe(context.open(arguments.path), frozenset())
+        node = context.open(arguments.path, storage_options=arguments.storage_options)
+        description = _describe(node, frozenset())
     if arguments.json:
         print_json(description)
     else:
-        _print(arguments.path, description)
+        _print(shown(arguments.path), description)
     if broken := [name for name, member in _descendants(description) if "error" in member]:
-        raise ValueError(f"cannot open {', '.join(broken)} in {arguments.path}")
+        raise ValueError(f"cannot open {', '.join(broken)} in {shown(arguments.path)}")
     return 0

@@ -3,14 +3,34 @@
 from __future__ import annotations
 
 import argparse
+import json
+from typing import Any
 
 import zarrjet as zj
+from zarrjet._calls import without_secrets
+from zarrjet._location import is_url
 
 
 def positive(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"{text.strip()!r} is not a positive whole number")
     return int(text)
+
+
+def json_object(text: str) -> dict[str, Any]:
+    """Its errors do not quote the text, which may hold secrets."""
+    try:
+        options = json.loads(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(f"this is not JSON: {error}") from None
+    if not isinstance(options, dict):
+        raise argparse.ArgumentTypeError("this is not a JSON object")
+    return options
+
+
+def shown(location: str) -> str:
+    """A command's argument, to be printed."""
+    return without_secrets(location) if is_url(location) else location
 
 
 def _device(text: str) -> str:
@@ -32,6 +52,21 @@ def add_context_options(parser: argparse.ArgumentParser, device: str | None = No
     )
     parser.add_argument(
         "--threads", type=positive, metavar="N", help="zarrjet's threads (default: one per core)"
+    )
+    parser.add_argument(
+        "--io",
+        choices=("auto", "cufile", "posix", "direct"),
+        default="auto",
+        help="how local files are read and written (default: cuFile only where it is DMA)",
+    )
+
+
+def add_storage_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--storage-options",
+        type=json_object,
+        metavar="JSON",
+        help="""for a URL, such as '{"anon": true}'""",
     )
 
 
@@ -55,4 +90,9 @@ def add_scale_option(parser: argparse.ArgumentParser) -> None:
 
 
 def make_context(arguments: argparse.Namespace) -> zj.Context:
-    return zj.Context(device=arguments.device, decoder=arguments.decoder, threads=arguments.threads)
+    return zj.Context(
+        device=arguments.device,
+        decoder=arguments.decoder,
+        threads=arguments.threads,
+        io=arguments.io,
+    )

@@ -13,17 +13,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 import zarrjet as zj
-from zarrjet.cli.options import add_context_options, make_context
+from zarrjet.cli.options import add_context_options, add_storage_option, make_context, shown
 from zarrjet.cli.output import escape, print_json
 from zarrjet.cli.selection import parse_selection
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("path", help="the array's directory")
+    parser.add_argument("path", help="the array's path or URL")
     parser.add_argument(
         "selection", nargs="?", default="...", help='such as "0,10:20,::2" (default: everything)'
     )
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="FILE")
+    add_storage_option(parser)
     add_context_options(parser, device="cpu")
 
 
@@ -61,9 +62,9 @@ def _without_pickling(values: NDArray[Any]) -> NDArray[Any]:
 def run(arguments: argparse.Namespace) -> int:
     selection = parse_selection(arguments.selection)
     with make_context(arguments) as context:
-        array = context.open(arguments.path)
+        array = context.open(arguments.path, storage_options=arguments.storage_options)
         if not isinstance(array, zj.Array):
-            raise ValueError(f"{arguments.path} is a group; `zarrjet info` lists its arrays")
+            raise ValueError(f"{shown(arguments.path)} is a group; `zarrjet info` lists its arrays")
         view = array.lazy[selection]
         with _replacing(arguments.output) as file:
             values = _without_pickling(np.asarray(view.read(framework="numpy")))

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 from typing import Any
 
 import numpy as np
@@ -21,7 +20,15 @@ from zarrjet.xarray._lazy import LazyArray
 from zarrjet.xarray._metadata import stored_variable, visible_attributes
 from zarrjet.xarray._variable import DeviceVariable
 
-_OPEN_KEYWORDS = ("device", "context", "consolidated", "immutable", "missing")
+_OPEN_KEYWORDS = (
+    "device",
+    "context",
+    "consolidated",
+    "immutable",
+    "missing",
+    "storage_options",
+    "credentials",
+)
 _CF_KEYWORDS = (
     "mask_and_scale",
     "decode_times",
@@ -43,8 +50,8 @@ class Backend(BackendEntrypoint):
     """`engine="zarrjet"`. xarray never chooses it by itself, because it changes where data lives.
 
     It takes xarray's decoding keywords; `group` and `use_zarr_fill_value_as_mask` as
-    `engine="zarr"` does; and `device`, `context`, `consolidated`, `immutable` and `missing` as
-    `zarrjet.open` does.
+    `engine="zarr"` does; and `device`, `context`, `consolidated`, `immutable`, `missing`,
+    `storage_options` and `credentials` as `zarrjet.open` does. It opens the same locations.
     """
 
     description = "Reads Zarr stores into GPU memory"
@@ -79,10 +86,6 @@ def _open_group(path: Any, options: dict[str, Any]) -> Group:
         raise TypeError(
             f'engine="zarrjet" has no keyword {min(unknown)!r}; it takes {", ".join(_KEYWORDS)}'
         )
-    if not isinstance(path, str | os.PathLike):
-        raise TypeError(f'engine="zarrjet" opens a path, not a {type(path).__name__}')
-    if "://" not in os.fspath(path):
-        path = Path(path).expanduser().absolute()  # workers have their own working directories
     node = _open.open(path, **_among(options, _OPEN_KEYWORDS))
     if isinstance(node, Group) and (below := (options.get("group") or "").strip("/")):
         node = node[below]
@@ -105,9 +108,9 @@ def _read_group(group: Group, options: dict[str, Any]) -> tuple[xr.Dataset, dict
     dropped = options.get("drop_variables")
     dropped = [dropped] if isinstance(dropped, str) else [] if dropped is None else list(dropped)
     arrays, variables, children = {}, {}, {}
-    for name in group:
+    for name, opening in group._openings():
         try:
-            member = group[name]
+            member = opening()
             if isinstance(member, Array):
                 arrays[name] = member
                 variables[name] = stored_variable(

@@ -1,17 +1,22 @@
 """What one call of the pipeline's `read` or `write` needs in order to be one zarrjet request."""
 
+import asyncio
+import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from zarr.abc.store import ByteRequest, Store
 from zarr.storage import LocalStore, StorePath
 
 from zarrjet import _native
 from zarrjet._future import Future
 from zarrjet._indexing import outer_view, point_view
+from zarrjet._location import Access, Place
 from zarrjet._out import is_instance
+from zarrjet._zarr_store import Loop, ZarrProvider
 from zarrjet.zarr._selection import Part, rebuild_outer, rebuild_points, selects_points
 from zarrjet.zarr._source import Opened, Source
 from zarrjet.zarr._stats import Fallback
@@ -25,14 +30,35 @@ def is_on_gpu(buffer: object) -> bool:
     return is_instance(buffer, "cupy", "ndarray")
 
 
+class CallProvider(ZarrProvider):
+    """Serves one call, on the loop that zarr-python would have used the store on."""
+
+    def __init__(self, store: Store) -> None:
+        super().__init__(store)
+        self.absent: set[str] = set()
+        self._callers_loop = asyncio.get_running_loop()
+
+    def _loop(self) -> Loop:
+        return self._callers_loop
+
+    async def _get(self, key: str, byte_range: ByteRequest | None) -> Any:
+        if (value := await super()._get(key, byte_range)) is None:
+            self.absent.add(key)
+        else:
+            self.absent.discard(key)
+        return value
+
+
 class Call:
     """Made on the thread that zarr-python calls on, and run on another. Both may raise Fallback."""
 
     def __init__(
         self, source: Source, entries: Sequence[Entry], buffer: Any, drop_axes: tuple[int, ...]
     ) -> None:
-        self._root = _root_of([entry[0] for entry in entries])
+        store = _store_of([entry[0] for entry in entries])
         source.check()
+        # A subclass may keep or change the bytes in any way.
+        self._root = store.root.absolute() if type(store) is LocalStore else CallProvider(store)
         self._source = source
         self._entries = entries
         self._paths = [entry[0].path for entry in entries]
@@ -60,14 +86,16 @@ class Call:
             future.cancel()
         return future
 
-    def _locate(self) -> tuple[str, list[Part]]:
-        """The array's directory, and the part that each entry selects."""
+    def _locate(self) -> tuple[Place, list[Part]]:
+        """Where the array is, and the part that each entry selects."""
         prefix, positions = self._source.locate(self._paths)
         parts = [
             Part(position, spec.shape, source, target)
             for position, (_, spec, source, target, _) in zip(positions, self._entries, strict=True)
         ]
-        return str(self._root / prefix), parts
+        if isinstance(self._root, Path):
+            return Place(os.fsencode(self._root / prefix)), parts
+        return Place(os.fsencode(prefix), Access(provider=self._root)), parts
 
     def _select(self, opened: Opened, parts: list[Part], shape: tuple[int, ...]) -> _native.View:
         node, grid = opened.array._native, opened.grid
@@ -76,11 +104,8 @@ class Call:
         return outer_view(node, rebuild_outer(parts, grid, shape, self._drop_axes))
 
 
-def _root_of(getters: list[Any]) -> Path:
-    """The directory that holds every chunk. A subclass may keep or change the bytes in any way."""
-    store = getattr(getters[0], "store", getters[0])
-    if type(store) is not LocalStore:
-        raise Fallback("store", f"the store is a {type(store).__name__}, not a plain LocalStore")
+def _store_of(getters: list[Any]) -> Store:
+    store: Store = getters[0].store
     if not all(type(getter) is StorePath and getter.store is store for getter in getters):
         raise Fallback("store", "the chunks are not all at plain paths of one store")
-    return store.root.absolute()
+    return store

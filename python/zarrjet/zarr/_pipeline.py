@@ -14,6 +14,7 @@ from zarr.core.codec_pipeline import BatchedCodecPipeline
 from zarr.storage import StorePath
 
 from zarrjet._arguments import warn_once
+from zarrjet._workers import callers
 from zarrjet.errors import ArgumentError, CorruptChunkError, FallbackWarning
 from zarrjet.zarr._call import Entry, is_on_gpu
 from zarrjet.zarr._read import Read
@@ -32,7 +33,7 @@ T = TypeVar("T")
 
 @dataclasses.dataclass(frozen=True)
 class CodecPipeline(BatchedCodecPipeline):
-    """Reads and writes local directories through zarrjet. Else it is the stock pipeline."""
+    """Reads and writes through zarrjet. Where that cannot, it is the stock pipeline."""
 
     # zarr-python's setting names a pipeline by its module.
     __module__ = "zarrjet.zarr"
@@ -94,7 +95,8 @@ class CodecPipeline(BatchedCodecPipeline):
 
 async def _run(work: Callable[[], T], cancel: Callable[[], None]) -> T:
     try:
-        return await asyncio.to_thread(work)
+        # Not in the loop's executor, which the store may need in order to answer.
+        return await asyncio.wrap_future(callers.submit(work))
     except asyncio.CancelledError:
         cancel()
         raise

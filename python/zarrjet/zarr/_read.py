@@ -5,7 +5,7 @@ import os
 from zarrjet import _native
 from zarrjet._reader import Reader
 from zarrjet.errors import ArgumentError, CorruptChunkError, StoreError, UnsupportedError
-from zarrjet.zarr._call import Call
+from zarrjet.zarr._call import Call, CallProvider
 from zarrjet.zarr._contexts import context_for
 from zarrjet.zarr._stats import Fallback, reads
 
@@ -14,9 +14,9 @@ class Read(Call):
     def run(self) -> list[bool]:
         """Fills the buffer, and returns whether each entry's chunk is stored."""
         context = context_for(self._device)
-        directory, parts = self._locate()
+        place, parts = self._locate()
         try:
-            opened = self._source.open(context, directory, parts)
+            opened = self._source.open(context, place, parts)
             view = self._select(opened, parts, self._buffer.shape)
             present = self._fill(opened.array._reader, view, self._paths)
         except (CorruptChunkError, StoreError, UnsupportedError) as error:
@@ -39,11 +39,15 @@ class Read(Call):
             raise Fallback("buffer", str(error)) from None
         after = self._stored(paths)
         future.result()
+        if isinstance(self._root, CallProvider):
+            after = [path not in self._root.absent for path in paths]
         if swapped:
             out.byteswap(inplace=True)
         return [first and second for first, second in zip(before, after, strict=True)]
 
     def _stored(self, paths: list[str]) -> list[bool]:
+        if isinstance(self._root, CallProvider):  # the read itself finds out
+            return [True] * len(paths)
         root = str(self._root)
         # A Path for each chunk would cost several times the system call.
         return [os.path.isfile(f"{root}/{path}") for path in paths]  # noqa: PTH113

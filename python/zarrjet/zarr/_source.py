@@ -3,12 +3,14 @@
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, cast
 
 from zarr.codecs import ShardingCodec
 
 from zarrjet._array import Array
 from zarrjet._context import Context
+from zarrjet._location import Place
+from zarrjet._node import Origin
 from zarrjet.errors import MetadataError, UnsupportedError
 from zarrjet.zarr._grid import Grid, grow_grid, make_grid
 from zarrjet.zarr._selection import Part
@@ -24,7 +26,7 @@ Ends = Mapping[int, tuple[int, int]]
 class Opened(NamedTuple):
     array: Array
     grid: Grid
-    directory: str
+    place: Place
 
 
 class Source:
@@ -59,23 +61,23 @@ class Source:
             raise Fallback("selection", "the keys are not those of one array's chunks")
         return prefix, [tuple(map(int, key)) for key in keys]
 
-    def open(self, context: Context, directory: str, parts: Sequence[Part]) -> Opened:
+    def open(self, context: Context, place: Place, parts: Sequence[Part]) -> Opened:
         """An array that holds the chunks of `parts`. Threads that race here each get a fit one."""
         last = self._opened
         grid = self._grid_for(parts, last)
-        if last and (last.array.context, last.grid, last.directory) == (context, grid, directory):
+        if last and (last.array.context, last.grid, last.place) == (context, grid, place):
             return last
-        array = self._open(context, directory, self._document(grid, {}), writable=False)
-        self._opened = opened = Opened(array, grid, directory)
+        array = self._open(context, place, self._document(grid, {}), writable=False)
+        self._opened = opened = Opened(array, grid, place)
         return opened
 
     def open_for_writing(
-        self, context: Context, directory: str, parts: Sequence[Part], ends: Ends
+        self, context: Context, place: Place, parts: Sequence[Part], ends: Ends
     ) -> Opened:
         """Likewise. With `ends`, writing all of a damaged last chunk replaces it."""
         grid = self._grid_for(parts, None)
-        array = self._open(context, directory, self._document(grid, ends), writable=True)
-        return Opened(array, grid, directory)
+        array = self._open(context, place, self._document(grid, ends), writable=True)
+        return Opened(array, grid, place)
 
     def _grid_for(self, parts: Sequence[Part], last: Opened | None) -> Grid:
         return grow_grid(
@@ -84,9 +86,10 @@ class Source:
             [part.shape for part in parts],
         )
 
-    def _open(self, context: Context, directory: str, document: str, *, writable: bool) -> Array:
+    def _open(self, context: Context, place: Place, document: str, *, writable: bool) -> Array:
         try:
-            return context._open_array(directory, document, writable=writable)
+            origin = Origin.of(place, metadata=document, writable=writable)
+            return cast(Array, context._open(origin, None))
         except (MetadataError, UnsupportedError) as error:
             reason: Reason = "codec" if "the codec " in str(error) else "metadata"
             if not writable:  # what cannot be written may yet be read

@@ -19,12 +19,12 @@ class Write(Call):
         if self._entries[0][1].config.write_empty_chunks:
             raise Fallback("config", "write_empty_chunks is set")
         context = context_for(self._device)
-        directory, parts = self._locate()
+        place, parts = self._locate()
         value = self._buffer
         if self._device != _native.CPU:
             value.device.synchronize()  # the stream that computes it is unknown on this thread
         try:
-            opened = self._source.open_for_writing(context, directory, parts, self._ends(parts))
+            opened = self._source.open_for_writing(context, place, parts, self._ends(parts))
             view = self._select(opened, parts, value.shape or _covered_shape(parts))
             source = opened.array._source(value, self._stream)
             location = opened.array._native.location

@@ -11,19 +11,23 @@ import dataclasses
 import importlib.util
 import itertools
 import math
+import os
 import shutil
 import time
 import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from urllib.parse import unquote_to_bytes
 
 import zarrjet as zj
+from zarrjet._location import Place
 from zarrjet.cli.copying import transfer
 from zarrjet.cli.copying.conventions import is_named
 from zarrjet.cli.copying.layout import Changes, create_like, may_change_values
 from zarrjet.cli.copying.source import Source, is_consolidated
 from zarrjet.cli.copying.staging import Staging
 from zarrjet.cli.copying.tiles import Box, Tiling, choose_tiling, element_bytes
+from zarrjet.cli.copying.upload import Upload
 
 #: Takes an array's path and the bytes copied, copied before an interruption, and in all.
 Progress = Callable[[str, int, int, int], None]
@@ -47,7 +51,12 @@ def _bytes_in(box: Box, array: zj.Array) -> int:
 
 class _Job:
     def __init__(
-        self, source: Source, staging: Staging, changes: Changes, memory: int, progress: Progress
+        self,
+        source: Source,
+        staging: Staging | Upload,
+        changes: Changes,
+        memory: int,
+        progress: Progress,
     ) -> None:
         self._source, self._staging, self._changes = source, staging, changes
         self._memory, self._progress = memory, progress
@@ -69,16 +78,17 @@ class _Job:
     def _create_nodes(self) -> None:
         for path, group in self._source.groups.items():
             self._context.create_group(
-                self._staging.tree / path,
+                self._staging.place(path),
+                overwrite=True,
                 zarr_format=self._changes.zarr_format or group.zarr_format,
                 attributes=group.attrs,
                 fsync=self._staging.fsync,
                 framework="numpy",
             )
         for path in self._source.arrays:
-            self._create_array(path, self._staging.tree / path, self._changes)
+            self._create_array(path, self._staging.place(path), self._changes)
 
-    def _create_array(self, path: str, place: Path, changes: Changes) -> zj.Array:
+    def _create_array(self, path: str, place: Path | Place, changes: Changes) -> zj.Array:
         array, fsync = self._source.arrays[path], self._staging.fsync
         try:
             return create_like(array, place, changes, in_dataset=self._in_dataset, fsync=fsync)
@@ -88,7 +98,7 @@ class _Job:
             raise ValueError(f"cannot copy {array.location}: {cause}{hint}") from error
 
     def _open(self, path: str) -> zj.Array | zj.Group:
-        place, fsync = self._staging.tree / path, self._staging.fsync
+        place, fsync = self._staging.place(path), self._staging.fsync
         return self._context.open(place, "r+", framework="numpy", consolidated=False, fsync=fsync)
 
     def _copy_array(self, path: str, first_step: int) -> int:
@@ -116,17 +126,21 @@ class _Job:
 
     def _drop_filters(self, path: str) -> None:
         """Erases the chunks, and replaces the metadata in one step."""
-        spare, place = self._staging.spare, self._staging.tree / path
+        staging = self._staging
+        spare = staging.place(path) if isinstance(staging, Upload) else staging.spare
         array = self._create_array(path, spare, dataclasses.replace(self._changes, filters=False))
-        name = "zarr.json" if array.zarr_format == 3 else ".zarray"
         if may_change_values(array):
             raise ValueError(f"cannot copy {path or array.location}: the compressors change values")
+        if isinstance(staging, Upload):
+            staging.mark()
+            return
+        name, place = "zarr.json" if array.zarr_format == 3 else ".zarray", staging.place(path)
         for entry in place.iterdir():
             if entry.is_dir():
                 shutil.rmtree(entry)
             elif entry.name not in (name, ".zattrs"):
                 entry.unlink()
-        (spare / name).replace(place / name)
+        (staging.spare / name).replace(place / name)
 
     def _move(self, source: zj.Array, target: zj.Array, tiling: Tiling, done: int) -> Iterator[Box]:
         boxes, size = itertools.islice(tiling, done, None), tiling.size * element_bytes(source)
@@ -158,8 +172,8 @@ class _Job:
 
 def copy(
     context: zj.Context,
-    source_path: Path,
-    destination: Path,
+    origin: Place,
+    target: Place,
     changes: Changes,
     *,
     memory: int,
@@ -170,13 +184,24 @@ def copy(
 ) -> Summary:
     """Copies, or resumes. `memory` bounds the tiles, beside the context's working memory."""
     began = time.perf_counter()
-    source, destination = Source(context, source_path), destination.resolve()
+    source = Source(context, origin)
+    changes.check(source.arrays.values(), is_group=bool(source.groups))
+    if target.access:
+        upload = Upload(source, target, overwrite)
+        job = _Job(source, upload, changes, memory, progress)
+        try:
+            job.run()
+        finally:
+            _settle(context)
+        upload.finish()
+        return dataclasses.replace(job.summary, seconds=time.perf_counter() - began)
+
+    destination = _local_path(target).resolve()
     source.check_apart_from(destination)
     source.check_apart_from(Staging.folder_of(destination))
-    changes.check(source.arrays.values(), is_group=bool(source.groups))
     options = {f"--{name.replace('_', '-')}": value for name, value in vars(changes).items()}
     identity = {
-        "the source": str(source.path),
+        "the source": source.location,
         "the source's metadata": source.digest(),
         "zarrjet's version": zj.__version__,
         "--memory": memory,
@@ -198,6 +223,12 @@ def copy(
                 _settle(context)
         staging.publish(overwrite)
     return dataclasses.replace(job.summary, seconds=time.perf_counter() - began)
+
+
+def _local_path(place: Place) -> Path:
+    if place.path.startswith(b"file://"):
+        return Path(os.fsdecode(unquote_to_bytes(place.path[7:].removeprefix(b"localhost"))))
+    return Path(os.fsdecode(place.path))
 
 
 def _settle(context: zj.Context) -> None:

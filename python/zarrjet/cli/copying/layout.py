@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import dataclasses
 import json
-import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import Any, Literal, cast
 
 import zarrjet as zj
 from zarrjet._creation import Blueprint, Existing
+from zarrjet._location import Location
 from zarrjet._node import Origin
 from zarrjet.cli.copying.conventions import describe
 from zarrjet.cli.copying.tiles import outer_edges
@@ -203,13 +202,13 @@ def _is_kept(array: zj.Array, changes: Changes) -> bool:
 
 
 def create_like(
-    array: zj.Array, path: Path, changes: Changes, *, in_dataset: bool, fsync: bool
+    array: zj.Array, path: Location, changes: Changes, *, in_dataset: bool, fsync: bool
 ) -> zj.Array:
     """Makes the empty copy of `array`, in place of any at `path`."""
     context = array.context
     if _is_kept(array, changes):
         spec = json.dumps({"metadata": array.metadata, "attributes": dict(array.attrs)})
-        origin = Origin(os.fsencode(path), writable=True, fsync=fsync)
+        origin = Origin.of(path, writable=True, fsync=fsync)
         return cast(zj.Array, context._create(origin, Blueprint(spec), Existing.REPLACE, "numpy"))
 
     zarr_format = changes.zarr_format or array.zarr_format

@@ -9,8 +9,14 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import zarrjet as zj
+from zarrjet._location import Place, is_url
 
 Node = zj.Array | zj.Group
+
+
+def _in_directory(node: Node) -> bool:
+    """As against a zip file or a URL."""
+    return not is_url(node.location) and Path(node.location).is_dir()
 
 
 def is_node(path: Path) -> bool:
@@ -24,6 +30,12 @@ def _document(directory: Path) -> dict[str, object]:
 
 
 def is_consolidated(group: zj.Group) -> bool:
+    if not _in_directory(group):
+        try:
+            group.context.open(group, framework="numpy", consolidated=True)
+        except (zj.MetadataError, zj.NotFoundError):
+            return False
+        return True
     directory = Path(group.location)
     if group.zarr_format == 2:
         return (directory / ".zmetadata").is_file()
@@ -32,7 +44,9 @@ def is_consolidated(group: zj.Group) -> bool:
 
 def _members(group: zj.Group) -> dict[str, Node]:
     """Each by its own metadata or, if a member's folder has none, by the consolidated copy."""
-    members = dict(group.items())
+    members = {name: opening() for name, opening in group._openings()}
+    if not _in_directory(group):
+        return members
     directory = Path(group.location)
     unlisted = (path.name for path in directory.iterdir() if path.name not in members)
     if names := [name for name in unlisted if (directory / name).is_dir()]:
@@ -53,9 +67,10 @@ def _walk(node: Node, path: str, ancestors: frozenset[Path]) -> Iterator[tuple[s
 
 
 class Source:
-    def __init__(self, context: zj.Context, path: Path) -> None:
-        root = context.open(path, framework="numpy", consolidated=False)
-        self.path = Path(root.location).resolve()
+    def __init__(self, context: zj.Context, place: Place) -> None:
+        # A URL may have no listing but the consolidated one.
+        root = context.open(place, framework="numpy", consolidated=None if place.access else False)
+        self.location = root.location if place.access else str(Path(root.location).resolve())
         #: By their paths below the root, which is "". Groups come before their members.
         self.nodes = dict(_walk(root, "", frozenset()))
         self.arrays = {p: node for p, node in self.nodes.items() if isinstance(node, zj.Array)}
@@ -64,10 +79,12 @@ class Source:
     @property
     def in_group(self) -> bool:
         """Whether the arrays are members of a group."""
-        return bool(self.groups) or is_node(self.path.parent)
+        return bool(self.groups) or (
+            _in_directory(self.nodes[""]) and is_node(Path(self.location).parent)
+        )
 
     def check_apart_from(self, destination: Path) -> None:
-        for node in self.nodes.values():
+        for node in () if is_url(self.location) else self.nodes.values():
             directory = Path(node.location).resolve()
             if destination.is_relative_to(directory) or directory.is_relative_to(destination):
                 raise ValueError(f"cannot copy {directory} to {destination}: one holds the other")
@@ -78,6 +95,11 @@ class Source:
 
     def changed_since(self, nanoseconds: int) -> Path | None:
         """A file or folder of an array that has been written, replaced or moved since then."""
+        if is_url(self.location):
+            return None
+        holder = next(p for p in Path(self.location, "_").parents if p.exists())
+        if holder.is_file():
+            return holder if holder.stat().st_ctime_ns > nanoseconds else None
         for array in self.arrays.values():
             for parent, _, names in os.walk(array.location):
                 for path in (*(Path(parent, name) for name in names), Path(parent)):

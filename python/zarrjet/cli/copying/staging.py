@@ -59,6 +59,9 @@ class Staging:
     def folder_of(destination: Path) -> Path:
         return destination.with_name(f".{destination.name}.zarrjet-copy")
 
+    def place(self, path: str) -> Path:
+        return self.tree / path
+
     def __enter__(self) -> Self:
         self.folder.mkdir(parents=True, exist_ok=True)
         self._journal = self._path.open("a+b", buffering=0)

@@ -1,0 +1,135 @@
+"""zarr-python 3's stores. Only a caller who holds one brings this module, and zarr, in."""
+
+import asyncio
+import functools
+import os
+import sys
+import threading
+import time
+import traceback
+import weakref
+from typing import Any
+
+import zarr
+from zarr.abc.store import ByteRequest, RangeByteRequest, Store, SuffixByteRequest
+from zarr.core.buffer import cpu
+from zarr.core.sync import _get_loop
+
+from zarrjet import _native
+from zarrjet._calls import Call, watch, without_secrets
+from zarrjet._stores import StoreProvider, as_buffer
+
+Loop = asyncio.AbstractEventLoop
+
+_ZARR_CONCURRENCY = 10
+_CONCURRENCY = 64
+_PATIENCE_SECONDS = 0.2
+# The modules in which a thread waits for the library.
+_WAITING = {
+    f"zarrjet._{name}" for name in ("node", "reader", "future", "array", "pending", "creation")
+}
+
+# A loop holds its tasks weakly.
+_tasks: set[asyncio.Task[None]] = set()
+
+
+class ZarrProvider(StoreProvider):
+    """Calls the store on zarr's I/O loop, to which its sessions and locks may be bound."""
+
+    ranges = True
+
+    def __init__(self, store: Store, name: str | None = None) -> None:
+        super().__init__(store, name)
+        self.lists = store.supports_listing
+        self.writes = store.supports_writes and not store.read_only
+        self._gates: weakref.WeakKeyDictionary[Loop, tuple[asyncio.Semaphore, asyncio.Lock]]
+        self._gates = weakref.WeakKeyDictionary()
+
+    def serve(self, calls: list[Call]) -> None:
+        loop, began = self._loop(), time.monotonic()
+        unclaimed = [calls]
+
+        def start() -> None:
+            try:
+                claimed = unclaimed.pop()
+            except IndexError:
+                return
+            for call in claimed:
+                _tasks.add(task := asyncio.ensure_future(self._answer(call)))
+                task.add_done_callback(_tasks.discard)
+
+        def rescue() -> bool:
+            """A coroutine that calls zarrjet stops the very loop that it would wait for."""
+            if unclaimed and time.monotonic() - began > _PATIENCE_SECONDS and _is_stuck(loop):
+                _spare_loop(os.getpid()).call_soon_threadsafe(start)
+                return True
+            return not unclaimed
+
+        loop.call_soon_threadsafe(start)
+        watch(rescue)
+
+    def _loop(self) -> Loop:
+        return _get_loop()
+
+    def _label(self) -> str:
+        path = getattr(self.store, "path", None)
+        where = f" {without_secrets(path)}" if path and isinstance(path, str) else ""
+        return super()._label() + where
+
+    async def _answer(self, call: Call) -> None:
+        loop = asyncio.get_running_loop()
+        if loop not in self._gates:
+            self._gates[loop] = asyncio.Semaphore(_concurrency()), asyncio.Lock()
+        slots, opening = self._gates[loop]
+        with self.answering(call):
+            async with opening:
+                await self.store._ensure_open()
+            async with slots:
+                await self._call(call)
+
+    async def _call(self, call: Call) -> None:
+        store, key = self.store, call.key
+        if call.operation == "get":
+            if (value := await self._get(key, _byte_range(call))) is None:
+                _native.reply_absent(call.ticket)
+            else:
+                _native.reply_bytes(call.ticket, as_buffer(value))
+        elif call.operation == "list":
+            names = [name.rstrip("/") async for name in store.list_dir(key)]
+            _native.reply_names(call.ticket, names)
+        else:
+            if call.operation == "set":
+                await store.set(key, cpu.Buffer.from_bytes(call.value))
+            else:
+                await (store.delete if call.operation == "erase" else store.delete_dir)(key)
+            _native.reply_done(call.ticket)
+
+    async def _get(self, key: str, byte_range: ByteRequest | None) -> Any:
+        return await self.store.get(key, prototype=cpu.buffer_prototype, byte_range=byte_range)
+
+
+def _byte_range(call: Call) -> ByteRequest | None:
+    if call.size == _native.WHOLE_VALUE:
+        return None
+    if call.offset == _native.FROM_END:
+        return SuffixByteRequest(call.size)
+    return RangeByteRequest(call.offset, call.offset + call.size)
+
+
+def _concurrency() -> int:
+    """zarr's setting counts where it has been changed."""
+    chosen = zarr.config.get("async.concurrency")
+    return _CONCURRENCY if chosen in (None, _ZARR_CONCURRENCY) else max(1, int(chosen))
+
+
+def _is_stuck(loop: Loop) -> bool:
+    frame = sys._current_frames().get(getattr(loop, "_thread_id", 0))
+    stack = traceback.walk_stack(frame) if frame else ()
+    return loop.is_closed() or any(f.f_globals.get("__name__") in _WAITING for f, _ in stack)
+
+
+@functools.cache
+def _spare_loop(process: int) -> Loop:
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, name="zarrjet loop", daemon=True).start()
+    return loop

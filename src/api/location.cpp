@@ -1,0 +1,101 @@
+#include "api/location.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <filesystem>
+
+#include "api/c_store.hpp"
+#include "api/node_documents.hpp"
+#include "store/directory.hpp"
+#include "store/path.hpp"
+#include "store/zip.hpp"
+
+namespace zj {
+namespace {
+
+bool is_named_as_zip(std::string_view path) {
+  std::string suffix(path.substr(path.size() - std::min<std::size_t>(path.size(), 4)));
+  for (char& c : suffix) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return suffix == ".zip" || suffix == ".ozx";
+}
+
+std::shared_ptr<Store> remote_store(const std::string& url, const zj_open_options& options) {
+  return open_remote(
+      url, {.storage_options = options.storage_options != nullptr ? options.storage_options : "",
+            .credentials = options.credentials != nullptr ? options.credentials->fetch : nullptr});
+}
+
+/// Null unless a part of the URL is named as a zip file, and is one.
+std::shared_ptr<Store> remote_zip(const std::string& url, const zj_open_options& options) {
+  const std::size_t host = url.find("://") + 3;
+  // In a bucket's URL, every character is the key's.
+  const bool http = std::tolower(static_cast<unsigned char>(url.front())) == 'h';
+  const std::size_t path_end = std::min(http ? url.find_first_of("?#") : url.size(), url.size());
+  for (std::size_t end = url.find('/', host); end < path_end;) {
+    end = std::min(url.find('/', end + 1), path_end);
+    if (!is_named_as_zip(std::string_view(url).substr(0, end))) continue;
+    const std::string inner = url.substr(end, path_end - end);
+    const auto holder = remote_store(url.substr(0, end) + url.substr(path_end), options);
+    auto zip = open_zip(holder, "", normalized_path(http ? percent_decoded(inner) : inner), false);
+    if (zip) return zip;
+  }
+  return nullptr;
+}
+
+/// Null unless the path names a zip file, or goes on inside one.
+std::shared_ptr<Store> local_zip(const std::string& path) {
+  std::filesystem::path file = path;
+  std::error_code unreadable;
+  while (file.has_relative_path() && !std::filesystem::exists(file, unreadable)) {
+    file = file.parent_path();
+  }
+  if (!std::filesystem::is_regular_file(file, unreadable)) return nullptr;
+  return open_zip(open_directory(file.parent_path()), file.filename(),
+                  normalized_path(path.substr(file.native().size())),
+                  is_named_as_zip(file.native()));
+}
+
+bool is_local(const std::string& path, const zj_open_options& options) {
+  if (options.store == nullptr && is_remote(path)) return false;
+  if (options.credentials != nullptr ||
+      (options.storage_options != nullptr && std::string_view(options.storage_options) != "{}")) {
+    if (options.store == nullptr) absolute_path(path);  // says more about an unknown kind of URL
+    fail(ErrorCode::invalid_argument,
+         "storage_options and credentials are for http://, https://, s3:// and gs:// URLs");
+  }
+  return options.store == nullptr;
+}
+
+std::shared_ptr<Store> choose(const std::string& path, const zj_open_options& options,
+                              bool create) {
+  const bool local = is_local(path, options);
+  if (options.store != nullptr) {
+    return open_callbacks(options.store->callbacks, normalized_path(path));
+  }
+  if (auto zip = local ? local_zip(absolute_path(path)) : remote_zip(path, options)) {
+    if (options.writable == 0) return zip;
+    fail(ErrorCode::unsupported,
+         "{}: a zip file can only be read; in Python, zarr.storage.ZipStore can write one",
+         zip->locate(""));
+  }
+  if (!local) return remote_store(path, options);
+  return (create ? create_directory : open_directory)(path, options.fsync != 0);
+}
+
+}  // namespace
+
+std::shared_ptr<Store> open_location(const std::string& path, const zj_open_options& options) {
+  return choose(path, options, false);
+}
+
+std::shared_ptr<Store> create_location(const std::string& path, const zj_open_options& options) {
+  return choose(path, options, true);
+}
+
+std::string describe_location(const std::string& path, const zj_open_options& options) {
+  if (is_local(path, options)) return absolute_path(path);
+  return (options.store != nullptr ? choose(path, options, false) : remote_store(path, options))
+      ->locate("");
+}
+
+}  // namespace zj

@@ -1,0 +1,42 @@
+// A store that the caller implements. zarrjet/store.h has the contract of each callback.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "store/store.hpp"
+
+namespace zj {
+
+struct Callbacks {
+  struct Absent {};
+  struct Done {};
+  struct Value {
+    ConstBytes bytes;
+    std::shared_ptr<const void> owner;
+  };
+  using Names = std::vector<std::string>;
+  using Answer = std::variant<Error, Absent, Done, Value, Names>;
+  /// Must not throw.
+  using Reply = std::function<void(Answer)>;
+  using ByKey = std::function<void(const std::string&, Reply)>;
+
+  static constexpr ByteRange kWhole{.offset = 0, .size = UINT64_MAX};
+  static constexpr std::uint64_t kFromEnd = UINT64_MAX;
+
+  std::string name;
+  std::function<void(const std::string&, ByteRange, Reply)> get;
+  bool ranges = false;
+  ByKey list;
+  std::function<void(const std::string&, ConstBytes, Reply)> set;
+  ByKey erase;
+  ByKey clear;
+};
+
+/// The keys of `callbacks` below `root`, which has no empty segment.
+std::shared_ptr<Store> open_callbacks(std::shared_ptr<const Callbacks> callbacks, std::string root);
+
+}  // namespace zj
