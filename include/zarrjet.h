@@ -12,6 +12,7 @@
 #include <zarrjet/base.h>
 #include <zarrjet/context.h>
 #include <zarrjet/cufile.h>
+#include <zarrjet/doctor.h>
 #include <zarrjet/node.h>
 #include <zarrjet/request.h>
 #include <zarrjet/store.h>

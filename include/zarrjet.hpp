@@ -6,6 +6,7 @@
 #include <zarrjet/base.hpp>
 #include <zarrjet/context.hpp>
 #include <zarrjet/cufile.hpp>
+#include <zarrjet/doctor.hpp>
 #include <zarrjet/node.hpp>
 #include <zarrjet/request.hpp>
 #include <zarrjet/store.hpp>

@@ -23,6 +23,14 @@ typedef enum zj_encoder {
   ZJ_ENCODER_HOST = 2    /* the only one that honours compression levels */
 } zj_encoder;
 
+/* How the bytes of chunks in local files move. The statistics say how they did. */
+typedef enum zj_io {
+  ZJ_IO_AUTO = 0,   /* cuFile where it is real DMA and the transfer is large; otherwise POSIX */
+  ZJ_IO_CUFILE = 1, /* cuFile for all that the GPU can decode or encode; an error where it fails */
+  ZJ_IO_POSIX = 2,  /* through the page cache, and pinned memory for a GPU */
+  ZJ_IO_DIRECT = 3  /* O_DIRECT without cuFile, where the file system has it */
+} zj_io;
+
 typedef struct zj_context_options {
   size_t struct_size;
   int32_t device;
@@ -38,6 +46,7 @@ typedef struct zj_context_options {
   uint64_t gpu_cache;
   uint64_t host_cache; /* pinned, in a context on a GPU */
   int32_t encoder;     /* a zj_encoder */
+  int32_t io;          /* a zj_io */
 } zj_context_options;
 
 /* Valid until the context is freed. */
@@ -53,6 +62,7 @@ typedef struct zj_context_info {
   uint64_t gpu_cache;
   uint64_t host_cache;
   int32_t encoder;
+  int32_t io;
 } zj_context_info;
 
 typedef struct zj_stat {

@@ -26,23 +26,35 @@ struct ContextOptions {
   std::uint64_t gpu_cache = 0;
   std::uint64_t host_cache = 0;
   zj_encoder encoder = ZJ_ENCODER_AUTO;
+  zj_io io = ZJ_IO_AUTO;
 };
+
+namespace detail {
+
+/// It points into `options`.
+inline zj_context_options describe(const ContextOptions& options) {
+  zj_context_options plain{};
+  plain.struct_size = sizeof plain;
+  plain.device = options.device ? *options.device : current_device();
+  plain.decoder = options.decoder;
+  plain.encoder = options.encoder;
+  plain.io = options.io;
+  plain.threads = options.threads;
+  plain.gpu_memory = options.gpu_memory;
+  plain.host_memory = options.host_memory;
+  plain.gpu_cache = options.gpu_cache;
+  plain.host_cache = options.host_cache;
+  if (!options.nvcomp_paths.empty()) plain.nvcomp_paths = c_path(options.nvcomp_paths);
+  return plain;
+}
+
+}  // namespace detail
 
 /// Threads, working memory and statistics. Many threads may use one context at once.
 class Context {
  public:
   explicit Context(const ContextOptions& options = {}) {
-    zj_context_options plain{};
-    plain.struct_size = sizeof plain;
-    plain.device = options.device ? *options.device : current_device();
-    plain.decoder = options.decoder;
-    plain.encoder = options.encoder;
-    plain.threads = options.threads;
-    plain.gpu_memory = options.gpu_memory;
-    plain.host_memory = options.host_memory;
-    plain.gpu_cache = options.gpu_cache;
-    plain.host_cache = options.host_cache;
-    if (!options.nvcomp_paths.empty()) plain.nvcomp_paths = detail::c_path(options.nvcomp_paths);
+    const zj_context_options plain = detail::describe(options);
     handle_.reset(detail::create<zj_context>(zj_context_create, &plain));
   }
 

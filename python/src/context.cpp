@@ -1,5 +1,6 @@
 // Contexts, and the reads and writes that they run.
 #include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
@@ -48,7 +49,7 @@ struct PySource {
 
 void create(PyContext* self, std::int32_t device, int decoder, std::int32_t threads,
             std::uint64_t gpu_memory, std::uint64_t host_memory, const nb::bytes& nvcomp_paths,
-            std::uint64_t gpu_cache, std::uint64_t host_cache, int encoder) {
+            std::uint64_t gpu_cache, std::uint64_t host_cache, int encoder, int io) {
   const ContextOptions options{.device = device,
                                .decoder = static_cast<zj_decoder>(decoder),
                                .threads = threads,
@@ -57,7 +58,8 @@ void create(PyContext* self, std::int32_t device, int decoder, std::int32_t thre
                                .nvcomp_paths = nvcomp_paths.c_str(),
                                .gpu_cache = gpu_cache,
                                .host_cache = host_cache,
-                               .encoder = static_cast<zj_encoder>(encoder)};
+                               .encoder = static_cast<zj_encoder>(encoder),
+                               .io = static_cast<zj_io>(io)};
   const WithoutGil unlocked;
   new (self) PyContext{{new Context(options), {}}};
 }
@@ -170,6 +172,18 @@ nb::list strings(std::uintptr_t data, std::size_t count, bool text) {
   return items;
 }
 
+nb::tuple examine(const nb::bytes& path, std::optional<std::int32_t> device,
+                  const nb::bytes& nvcomp_paths) {
+  const std::string place(path.c_str(), path.size());
+  const ContextOptions options{.device = device, .nvcomp_paths = nvcomp_paths.c_str()};
+  DoctorReport report;
+  {
+    const WithoutGil unlocked;
+    report = doctor(place, options);
+  }
+  return nb::make_tuple(report.text, report.json);
+}
+
 template <auto Field>
 auto info(const PyContext& self) {
   return self.context->info().*Field;
@@ -193,6 +207,7 @@ void bind_context(nb::module_& module) {
       .def_prop_ro("device", &info<&zj_context_info::device>)
       .def_prop_ro("decoder", &info<&zj_context_info::decoder>)
       .def_prop_ro("encoder", &info<&zj_context_info::encoder>)
+      .def_prop_ro("io", &info<&zj_context_info::io>)
       .def_prop_ro("threads", &info<&zj_context_info::threads>)
       .def_prop_ro("gpu_memory", &info<&zj_context_info::gpu_memory>)
       .def_prop_ro("host_memory", &info<&zj_context_info::host_memory>)
@@ -215,6 +230,7 @@ void bind_context(nb::module_& module) {
       .def("resize", &resize, blocking);
 
   module.def("strings", &strings);
+  module.def("doctor", &examine, nb::arg(), nb::arg().none(), nb::arg());
 }
 
 }  // namespace zarrjet::python

@@ -22,20 +22,25 @@ from zarrjet._arguments import (
 )
 from zarrjet._array import Array
 from zarrjet._creation import ArrayOptions, Blueprint, Existing, existing_for
+from zarrjet._credentials import Credentials
 from zarrjet._frameworks import Framework, resolve_framework
 from zarrjet._group import Group, wrap_node
+from zarrjet._location import Location, StorageOptions
 from zarrjet._node import Origin
 from zarrjet._pending import PendingWrites, finish_all, wait_below
 from zarrjet._prefetch import prefetch
+from zarrjet.cufile._library import locate
 from zarrjet.errors import ArgumentError, DeviceError, Error, ExistsError, NotFoundError
 
 # These list their options in the order of the enumerations in zarrjet.h.
 Decoder = Literal["auto", "nvcomp", "host"]
 Encoder = Literal["auto", "nvcomp", "host"]
+Io = Literal["auto", "cufile", "posix", "direct"]
 Missing = Literal["fill", "raise"]
 _CONSOLIDATED = (None, True, False)
 _DECODERS: tuple[Decoder, ...] = get_args(Decoder)
 _ENCODERS: tuple[Encoder, ...] = get_args(Encoder)
+_IOS: tuple[Io, ...] = get_args(Io)
 
 Mode = Literal["r", "r+", "a", "w", "w-"]
 
@@ -51,6 +56,7 @@ class _Options(NamedTuple):
     gpu_cache: int = 0
     host_cache: int = 0
     encoder: Encoder = "auto"
+    io: Io = "auto"
 
 
 class Context:
@@ -71,6 +77,9 @@ class Context:
         encoder: Who compresses values that are in GPU memory. "auto" takes the GPU where nvCOMP
             has the codec, unless the write is small, and "nvcomp" even then. Only "host" honours
             compression levels.
+        io: How chunks in local files move. "posix" goes through the page cache, and "direct" around
+            it. "cufile" uses cuFile for all that the GPU can decode or encode, and fails where
+            cuFile does. "auto" is "posix", except for large transfers where cuFile is real DMA.
         gpu_cache: GPU memory, beside the working memory, that keeps stored bytes for later reads.
         host_cache: The same in host memory, which is pinned in a context on a GPU.
     """
@@ -84,18 +93,22 @@ class Context:
         threads: int | None = None,
         decoder: Decoder = "auto",
         encoder: Encoder = "auto",
+        io: Io = "auto",
         gpu_cache: int | str | None = 0,
         host_cache: int | str | None = 0,
     ) -> None:
         decoding = choice("decoder", decoder, _DECODERS)
         encoding = choice("encoder", encoder, _ENCODERS)
+        moving = choice("io", io, _IOS)
         threads = thread_count(threads)
         gpu_memory = byte_count("gpu_memory", gpu_memory)
         host_memory = byte_count("host_memory", host_memory)
         gpu_cache = byte_count("gpu_cache", gpu_cache, may_be_zero=True)
         host_cache = byte_count("host_cache", host_cache, may_be_zero=True)
         ordinal = device_ordinal(device)
-        nvcomp = b"" if ordinal == _native.CPU else b":".join(map(os.fsencode, _find_nvcomp()))
+        nvcomp = b"" if ordinal == _native.CPU else nvcomp_paths()
+        if ordinal != _native.CPU:
+            locate()
         self._native = _native.Context(
             ordinal,
             decoding,
@@ -106,6 +119,7 @@ class Context:
             gpu_cache,
             host_cache,
             encoding,
+            moving,
         )
         self._writes = PendingWrites(self._native)
         self._options = _Options(
@@ -117,6 +131,7 @@ class Context:
             gpu_cache,
             host_cache,
             encoder,
+            io,
         )
         self._closed = False
         self._process = os.getpid()
@@ -145,6 +160,10 @@ class Context:
     @property
     def encoder(self) -> Encoder:
         return _ENCODERS[self._native.encoder]
+
+    @property
+    def io(self) -> Io:
+        return _IOS[self._native.io]
 
     @property
     def threads(self) -> int:
@@ -177,7 +196,7 @@ class Context:
 
     def open(
         self,
-        path: str | os.PathLike[str],
+        path: Location,
         mode: Mode = "r",
         *,
         framework: Framework | None = None,
@@ -185,6 +204,8 @@ class Context:
         missing: Missing = "fill",
         consolidated: bool | None = None,
         fsync: bool = False,
+        storage_options: StorageOptions | None = None,
+        credentials: Credentials | None = None,
         **options: Unpack[ArrayOptions],
     ) -> Array | Group:
         """As `zarrjet.open`, through this context."""
@@ -193,11 +214,13 @@ class Context:
             raise ArgumentError(f'immutable=True needs mode="r", not {mode!r}')
         if unknown := options.keys() - ArrayOptions.__optional_keys__:
             raise TypeError(f"open() got an unexpected keyword argument {min(unknown)!r}")
-        origin = Origin(
-            os.fsencode(path),
-            choice("missing", missing, get_args(Missing)),
-            choice("consolidated", consolidated, _CONSOLIDATED),
-            bool(immutable),
+        origin = Origin.of(
+            path,
+            storage_options,
+            credentials,
+            missing=choice("missing", missing, get_args(Missing)),
+            consolidated=choice("consolidated", consolidated, _CONSOLIDATED),
+            immutable=bool(immutable),
             writable=mode != "r",
             fsync=bool(fsync),
         )
@@ -221,38 +244,48 @@ class Context:
 
     def create(
         self,
-        path: str | os.PathLike[str],
+        path: Location,
         *,
         name: str | None = None,
         overwrite: bool = False,
         fsync: bool = False,
+        storage_options: StorageOptions | None = None,
+        credentials: Credentials | None = None,
         framework: Framework | None = None,
         **options: Unpack[ArrayOptions],
     ) -> Array:
         """As `zarrjet.create`, through this context."""
         if name:
             root = self.open(
-                path, "a", framework=framework, fsync=fsync, zarr_format=options.get("zarr_format")
+                path,
+                "a",
+                framework=framework,
+                fsync=fsync,
+                storage_options=storage_options,
+                credentials=credentials,
+                zarr_format=options.get("zarr_format"),
             )
             if not isinstance(root, Group):
                 raise ExistsError(f"{root.location} is an array, so it cannot hold {name!r}")
             return root.create_array(name, overwrite=overwrite, **options)
-        origin = Origin(os.fsencode(path), writable=True, fsync=bool(fsync))
+        origin = Origin.of(path, storage_options, credentials, writable=True, fsync=bool(fsync))
         blueprint = Blueprint.of_array(self, **options)
         return cast(Array, self._create(origin, blueprint, existing_for(overwrite), framework))
 
     def create_group(
         self,
-        path: str | os.PathLike[str],
+        path: Location,
         *,
         zarr_format: int | None = None,
         attributes: Mapping[str, Any] | None = None,
         overwrite: bool = False,
         fsync: bool = False,
+        storage_options: StorageOptions | None = None,
+        credentials: Credentials | None = None,
         framework: Framework | None = None,
     ) -> Group:
         """As `zarrjet.create_group`, through this context."""
-        origin = Origin(os.fsencode(path), writable=True, fsync=bool(fsync))
+        origin = Origin.of(path, storage_options, credentials, writable=True, fsync=bool(fsync))
         blueprint = Blueprint.of_group(zarr_format, attributes)
         return cast(Group, self._create(origin, blueprint, existing_for(overwrite), framework))
 
@@ -277,7 +310,7 @@ class Context:
         return prefetch(self, iter(batches), whole_number("depth", depth), framework)
 
     def stats(self) -> dict[str, int]:
-        """Counters since the context was made: bytes moved, which side coded them, peak memory."""
+        """Counters since the context was made: bytes by I/O path and by coding side, and peak memory."""
         return self._native.stats()
 
     def flush(self) -> None:
@@ -334,20 +367,7 @@ class Context:
         return self._wrap(node, origin, chosen)
 
     def _wrap(self, node: _native.Node, origin: Origin, framework: Framework) -> Array | Group:
-        # The node's own location is absolute, so it holds in any working directory.
-        return wrap_node(node, origin._replace(location=node.location), "", self, framework)
-
-    def _open_array(
-        self,
-        path: str | os.PathLike[str],
-        metadata: str,
-        framework: Framework | None = None,
-        *,
-        writable: bool = False,
-    ) -> Array:
-        """The chunks in the directory `path`, as the text of a zarr.json or .zarray describes."""
-        origin = Origin(os.fsencode(path), metadata=metadata, writable=writable)
-        return cast(Array, self._open(origin, framework))
+        return wrap_node(node, origin.settled(node), "", self, framework)
 
 
 def _restore(options: _Options) -> Context:
@@ -358,6 +378,10 @@ def _restore(options: _Options) -> Context:
             f"a zarrjet object that was pickled for {options.device} cannot be used in this "
             f'process: {error}. Open the store with device="cpu" for workers without that GPU.'
         ) from error
+
+
+def nvcomp_paths() -> bytes:
+    return b":".join(map(os.fsencode, _find_nvcomp()))
 
 
 def _find_nvcomp() -> list[Path]:

@@ -10,6 +10,8 @@
 #include <thread>
 #include <utility>
 
+#include "cufile/library.hpp"
+#include "cufile/route.hpp"
 #include "host/host_backend.hpp"
 #include "wave/wave_backend.hpp"
 #ifdef ZARRJET_EMULATED_GPU
@@ -53,6 +55,18 @@ bool needs_nvcomp(const ContextOptions& options) {
   return options.decoder == Decoder::nvcomp || options.encoder == Encoder::nvcomp;
 }
 
+Io resolve_io(Io io, bool has_device) {
+  if (io == Io::automatic && !(has_device && cufile::machine_obstacle().empty())) return Io::posix;
+  if (io != Io::cufile) return io;
+  if (!has_device) {
+    fail(ErrorCode::invalid_argument, "io \"cufile\" needs a GPU, and the device is the CPU");
+  }
+  const cufile::Driver opens_or_says_why;
+  return io;
+}
+
+}  // namespace
+
 OpenGpu open_device(const ContextOptions& options) {
   if (options.device != kCpu) {
     const bool with_nvcomp = options.decoder != Decoder::host || options.encoder != Encoder::host;
@@ -67,8 +81,6 @@ OpenGpu open_device(const ContextOptions& options) {
   }
   return {.name = "CPU"};
 }
-
-}  // namespace
 
 struct Context::Services {
   Services(const EngineOptions& reading, const WriterOptions& writing, std::shared_ptr<Stats> given)
@@ -94,6 +106,7 @@ Context::Context(ContextOptions options) : options_(std::move(options)) {
   if (options_.gpu_cache > 0 && !has_device_) {
     fail(ErrorCode::invalid_argument, "gpu_cache needs a GPU; on the CPU, use host_cache");
   }
+  io_ = resolve_io(options_.io, has_device_);
   if (options_.threads == 0) options_.threads = usable_cores();
   if (options_.host_memory == 0) options_.host_memory = kGiB;
   if (options_.gpu_memory == 0) {
@@ -113,8 +126,10 @@ std::shared_ptr<Context::Services> Context::start() {
       // one for what waves pin.
       .pageable_memory = options_.host_memory - pinned - ((has_device_ ? 4 : 3) * tables),
       .table_memory = tables,
-      .host = [this](Intake&, Arena& pageable) { return make_host_backend(pageable, *stats_); },
-      .cache_memory = options_.host_cache};
+      .host = [this](Intake&,
+                     Arena& pageable) { return make_host_backend(pageable, *stats_, io_); },
+      .cache_memory = options_.host_cache,
+      .io = io_};
   if (has_device_) {
     // The backend owns the device, and is there whenever a read fills the cache.
     engine.allocate_cache = [device = gpu_.device.get()](std::size_t size) {
@@ -127,7 +142,8 @@ std::shared_ptr<Context::Services> Context::start() {
                                 .device_memory = options_.gpu_memory,
                                 .pinned_memory = pinned,
                                 .table_memory = tables,
-                                .cache_memory = options_.gpu_cache},
+                                .cache_memory = options_.gpu_cache,
+                                .io = io_},
                                intake, pageable, *stats_);
     };
   }
@@ -135,7 +151,8 @@ std::shared_ptr<Context::Services> Context::start() {
                              .threads = options_.threads,
                              .device = gpu_.device.get(),
                              .device_memory = options_.gpu_memory,
-                             .host_memory = options_.host_memory};
+                             .host_memory = options_.host_memory,
+                             .io = io_};
   owner_ = ::getpid();
   return std::make_shared<Services>(engine, writer, stats_);
 }

@@ -28,7 +28,11 @@ struct ContextOptions {
   std::size_t gpu_cache = 0;
   std::size_t host_cache = 0;
   Encoder encoder = Encoder::automatic;
+  Io io = Io::automatic;
 };
+
+/// The result has no `device` on the CPU.
+OpenGpu open_device(const ContextOptions& options);
 
 /// An engine and a writer, with the backends and the budgets that its options call for. Safe from
 /// many threads.
@@ -70,6 +74,8 @@ class Context {
   ContextOptions options_;
   OpenGpu gpu_;
   bool has_device_ = false;
+  /// `options_.io`, but `posix` where no file could be read by DMA.
+  Io io_ = Io::posix;
   std::shared_ptr<Stats> stats_ = std::make_shared<Stats>();
   std::shared_ptr<Services> services_;
   /// The same, for callers that wait while another closes it.

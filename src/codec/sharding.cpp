@@ -4,8 +4,8 @@
 
 #include "base/error.hpp"
 #include "codec/chain.hpp"
+#include "codec/elements.hpp"
 #include "codec/transpose.hpp"
-#include "codec/vlen.hpp"
 #include "format/chunk_grid.hpp"
 #include "format/text.hpp"
 
@@ -59,34 +59,6 @@ void decode_and_place(const CodecChain& chain, ConstBytes stored, ShapeView shap
     reverse_words(scratch, unit, {{{.offset = 0, .word_size = unit, .count = 1}}});
   }
   scatter(scratch, permuted, element_size, target, permute(strides, chain.order()));
-}
-
-void fill_elements(Bytes elements, const DataType& type, const std::vector<std::uint8_t>& value,
-                   StringHeap& strings) {
-  const void* element = value.data();
-  StringRef string{};
-  if (type.variable_length()) {
-    const auto copy = std::make_shared<std::string>(value.begin(), value.end());
-    strings.push_back(copy);
-    string = {.data = copy->data(), .size = copy->size()};
-    element = &string;
-  }
-  for (std::size_t at = 0; at < elements.size(); at += type.size) {
-    std::memcpy(&elements[at], element, type.size);
-  }
-}
-
-bool all_equal(ConstBytes elements, const DataType& type, ConstBytes value) {
-  if (!type.variable_length()) {
-    // The first element is the value, and each of the others equals the one before it.
-    return std::ranges::equal(elements.first(type.size), value) &&
-           std::memcmp(elements.data(), elements.data() + type.size, elements.size() - type.size) ==
-               0;
-  }
-  for (std::size_t at = 0; at < elements.size(); at += type.size) {
-    if (string_at(elements, at) != as_text(value)) return false;
-  }
-  return true;
 }
 
 // Where inner chunk `number` starts in a decoded shard.
@@ -192,7 +164,10 @@ ConstBytes Sharding::decode(ConstBytes encoded, Output& out) const {
 
   const Bytes decoded = out.take(out.size().most, "shard");
   if (std::ranges::find(index, kAbsent) != index.end()) {
-    fill_elements(decoded, data_type_, fill_value_, out.strings());
+    const auto fill = std::make_shared<std::string>(fill_value_.begin(), fill_value_.end());
+    if (data_type_.variable_length()) out.strings().push_back(fill);
+    fill_elements(decoded, data_type_,
+                  {reinterpret_cast<const std::uint8_t*>(fill->data()), fill->size()});
   }
   const Shape strides = c_strides(shape, data_type_.size);
   const std::size_t chunk_bytes = decoded.size() / index.size();

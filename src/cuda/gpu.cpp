@@ -145,6 +145,11 @@ class StreamLane final : public Lane {
     return std::make_shared<EventFence>(gpu_, events_, stream_.get());
   }
 
+  void bring(std::uint8_t* to, const std::uint8_t* from, std::size_t size) override {
+    queue(size, "copy to cuFile's staging memory",
+          [&] { return cudaMemcpyAsync(to, from, size, cudaMemcpyDefault, stream_.get()); });
+  }
+
   bool poll() noexcept override {
     const Gpu::Scope scope(gpu_);
     const auto deadline = std::chrono::steady_clock::now() + kPollTime;
@@ -184,6 +189,7 @@ class CudaDevice final : public Device {
     while (uploads_.size() < kUploadStreams) uploads_.push_back(make_stream());
   }
 
+  [[nodiscard]] int ordinal() const override { return gpu_.ordinal(); }
   Allocation allocate(std::size_t size) override { return gpu_.allocate(size); }
   Allocation allocate_pinned(std::size_t size) override { return gpu_.allocate_pinned(size); }
 
@@ -206,10 +212,22 @@ class CudaDevice final : public Device {
 
   std::shared_ptr<Fence> upload(std::uint8_t* to, const std::uint8_t* from,
                                 std::size_t size) override {
-    const Gpu::Scope scope(gpu_);
-    cudaStream_t stream = uploads_[next_upload_++ % uploads_.size()].get();
-    check(cudaMemcpyAsync(to, from, size, cudaMemcpyHostToDevice, stream), "copy to the GPU");
-    return std::make_shared<EventFence>(gpu_, events_, stream);
+    return start("copy to the GPU", [&](cudaStream_t stream) {
+      return cudaMemcpyAsync(to, from, size, cudaMemcpyHostToDevice, stream);
+    });
+  }
+
+  std::shared_ptr<Fence> relay(std::uint8_t* to, const std::uint8_t* from,
+                               std::size_t size) override {
+    return start("copy from cuFile's staging memory", [&](cudaStream_t stream) {
+      return cudaMemcpyAsync(to, from, size, cudaMemcpyDeviceToDevice, stream);
+    });
+  }
+
+  std::shared_ptr<Fence> probe(std::span<const Probe> probes) override {
+    return start("start finding streams", [&](cudaStream_t stream) {
+      return launch_probe(probes.data(), probes.size(), stream);
+    });
   }
 
   [[nodiscard]] bool has_codecs() const override { return nvcomp_ != nullptr; }
@@ -229,6 +247,15 @@ class CudaDevice final : public Device {
   }
 
  private:
+  /// Queues `call` on the next of the upload streams.
+  template <class Call>
+  std::shared_ptr<Fence> start(std::string_view action, Call call) {
+    const Gpu::Scope scope(gpu_);
+    cudaStream_t stream = uploads_[next_upload_++ % uploads_.size()].get();
+    check(call(stream), action);
+    return std::make_shared<EventFence>(gpu_, events_, stream);
+  }
+
   Gpu gpu_;
   std::unique_ptr<const Nvcomp> nvcomp_;
   EventPool events_;
@@ -238,6 +265,13 @@ class CudaDevice final : public Device {
 
 }  // namespace
 }  // namespace cuda
+
+int driver_cuda_version() {
+  int version = 0;
+  cuda::check(cudaDriverGetVersion(&version), "ask the driver for its version");
+  if (version == 0) fail(ErrorCode::device, "no NVIDIA driver is installed");
+  return version;
+}
 
 int current_gpu() {
   cuda::device_count();

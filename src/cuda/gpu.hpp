@@ -18,6 +18,9 @@ struct OpenGpu {
   std::string nvcomp_problem;
 };
 
+/// The newest CUDA that the driver runs, as 1000 times the major version plus 10 times the minor.
+int driver_cuda_version();
+
 /// The calling thread's current GPU.
 int current_gpu();
 

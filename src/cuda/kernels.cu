@@ -84,6 +84,13 @@ __global__ void copy_kernel(uint4* to, const uint4* from, std::size_t count) {
   if (i < count) to[i] = from[i];
 }
 
+__global__ void probe_kernel(const Probe* probes, std::size_t count) {
+  const std::size_t i = (std::size_t{blockIdx.x} * blockDim.x) + threadIdx.x;
+  if (i >= count) return;
+  const Probe probe = probes[i];
+  run_probe(probe);
+}
+
 __global__ void join_kernel(StreamTable streams, const Join* joins) {
   join_stream(streams, joins[blockIdx.x], threadIdx.x, blockDim.x);
 }
@@ -108,6 +115,7 @@ cudaError_t load_kernels() {
   cudaFuncGetAttributes(&attributes, check_kernel);
   cudaFuncGetAttributes(&attributes, join_kernel);
   cudaFuncGetAttributes(&attributes, copy_kernel);
+  cudaFuncGetAttributes(&attributes, probe_kernel);
   cudaFuncGetAttributes(&attributes, digest_kernel);
   cudaFuncGetAttributes(&attributes, row_kernel<Gathering>);
   cudaFuncGetAttributes(&attributes, row_kernel<Filling>);
@@ -138,6 +146,12 @@ cudaError_t launch_check(const StreamTable& streams, const Check* checks, std::s
 cudaError_t launch_join(const StreamTable& streams, const Join* joins, std::size_t count,
                         cudaStream_t stream) {
   join_kernel<<<count, kCheckThreads, 0, stream>>>(streams, joins);
+  return cudaGetLastError();
+}
+
+cudaError_t launch_probe(const Probe* probes, std::size_t count, cudaStream_t stream) {
+  constexpr std::size_t kThreads = 32;
+  probe_kernel<<<ceil_div(count, kThreads), kThreads, 0, stream>>>(probes, count);
   return cudaGetLastError();
 }
 

@@ -5,6 +5,7 @@
 
 #include <cstddef>
 
+#include "plan/framing_probe.hpp"
 #include "wave/encode_rows.hpp"
 #include "wave/placement.hpp"
 #include "wave/stream_table.hpp"
@@ -22,6 +23,9 @@ cudaError_t launch_check(const StreamTable& streams, const Check* checks, std::s
                          cudaStream_t stream);
 cudaError_t launch_join(const StreamTable& streams, const Join* joins, std::size_t count,
                         cudaStream_t stream);
+
+/// With one thread for each probe. The table may be pinned host memory.
+cudaError_t launch_probe(const Probe* probes, std::size_t count, cudaStream_t stream);
 
 cudaError_t launch_digest(const EncodeTable& streams, std::uint32_t* digests, std::size_t count,
                           cudaStream_t stream);

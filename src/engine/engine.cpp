@@ -23,8 +23,9 @@ std::size_t most_open_objects() {
 Engine::Engine(const EngineOptions& options, Stats& stats)
     : scheduler_(options.threads, most_open_objects(), blocking_, stats),
       resolver_(scheduler_, blocking_, stats, options.table_memory, most_open_objects() / 4),
-      pageable_(options.pageable_memory, allocate_pages, stats.host_memory,
-                [this] { scheduler_.memory_freed(); }, lease_alignment(options.io)),
+      pageable_(
+          options.pageable_memory, allocate_pages, stats.host_memory,
+          [this] { scheduler_.memory_freed(); }, lease_alignment(options.io)),
       cache_(make_cache(options.cache_memory, options.allocate_cache, stats.host_cache)),
       host_(options.host(scheduler_, pageable_)),
       device_(options.device ? options.device(scheduler_, pageable_) : nullptr),
@@ -76,7 +77,7 @@ void Engine::pace(const std::shared_ptr<Request>& request) {
   if (ahead) scheduler_.rest_until(now + std::min(step / 5, kLongestRest));
 }
 
-// NOLINTBEGIN(misc-no-recursion): a second pass never starts a third
+// NOLINTBEGIN(misc-no-recursion): passes are few
 
 void Engine::start_pass(std::unique_ptr<Pass> pass) noexcept {
   const std::shared_ptr<Pass> shared(
@@ -90,7 +91,11 @@ void Engine::start_pass(std::unique_ptr<Pass> pass) noexcept {
 
 void Engine::end_pass(std::unique_ptr<Pass> pass) noexcept {
   if (pass->wants_retry.exchange(false) && !pass->request->failed()) {
-    pass->host_only = true;
+    if (pass->outdated.exchange(false)) {
+      ++pass->restarts;
+    } else {
+      pass->host_only = true;
+    }
     start_pass(std::move(pass));
     return;
   }

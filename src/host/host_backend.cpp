@@ -25,7 +25,8 @@ std::uint8_t* direct_destination(const Batch& batch, const Batch::Item& item) {
 
 class HostBackend final : public Backend {
  public:
-  HostBackend(Arena& memory, Stats& stats) : memory_(memory), stats_(stats) {}
+  HostBackend(Arena& memory, Stats& stats, Io io)
+      : memory_(memory), stats_(stats), direct_(make_direct_fetcher(io, stats)) {}
 
   std::shared_ptr<void> gate(const void* /*destination*/, void* /*stream*/) override { return {}; }
   void seal(const Pass& /*pass*/) noexcept override {}
@@ -36,7 +37,8 @@ class HostBackend final : public Backend {
   }
 
   [[nodiscard]] BatchLimits limits(Route /*route*/) const override {
-    return {.input_size = 512 * kKiB, .load = 512 * kKiB};
+    return {
+        .input_size = 512 * kKiB, .load = 512 * kKiB, .sectors = direct_ != nullptr, .growth = 8};
   }
 
   std::optional<Room> reserve(const Batch& batch) override {
@@ -48,7 +50,7 @@ class HostBackend final : public Backend {
     }
     auto lease = memory_.try_acquire(batch.scratch_offset() + scratch);
     if (!lease) return std::nullopt;
-    return Room{.input = std::move(*lease)};
+    return Room{.input = std::move(*lease), .fetcher = direct_};
   }
 
   void consume(const Batch& batch, Room room) override {
@@ -75,12 +77,13 @@ class HostBackend final : public Backend {
  private:
   Arena& memory_;
   Stats& stats_;
+  std::shared_ptr<Fetcher> direct_;
 };
 
 }  // namespace
 
-std::unique_ptr<Backend> make_host_backend(Arena& memory, Stats& stats) {
-  return std::make_unique<HostBackend>(memory, stats);
+std::unique_ptr<Backend> make_host_backend(Arena& memory, Stats& stats, Io io) {
+  return std::make_unique<HostBackend>(memory, stats, io);
 }
 
 }  // namespace zj

@@ -14,50 +14,64 @@ constexpr std::size_t kMostJoined = 4096;
 /// The tables for smaller pieces of a container could claim more memory than was planned.
 constexpr std::uint64_t kSmallestPiece = 4 * kKiB;
 
-Frame bare_frame(ConstBytes stream) {
-  return {.stream = {.offset = 0, .size = stream.size()}, .size = stream.size()};
+/// The one stream that a compressor makes of a chunk.
+struct Lone {
+  StreamCodec codec;
+  Wrapper wrapper;
+};
+
+std::optional<Lone> lone_stream(Compressor compressor) {
+  switch (compressor) {
+    case Compressor::zstd:
+      return Lone{.codec = StreamCodec::zstd, .wrapper = Wrapper::zstd};
+    case Compressor::gzip:
+      return Lone{.codec = StreamCodec::gzip, .wrapper = Wrapper::gzip};
+    case Compressor::zlib:
+      return Lone{.codec = StreamCodec::zlib, .wrapper = Wrapper::zlib};
+    case Compressor::lz4:
+      return Lone{.codec = StreamCodec::lz4, .wrapper = Wrapper::lz4};
+    case Compressor::bare_lz4:
+      return Lone{.codec = StreamCodec::lz4, .wrapper = Wrapper::none};
+    case Compressor::bare_snappy:
+      return Lone{.codec = StreamCodec::snappy, .wrapper = Wrapper::snappy};
+    case Compressor::bare_deflate:  // what a zlib stream holds
+      return Lone{.codec = StreamCodec::zlib, .wrapper = Wrapper::none};
+    default:
+      return std::nullopt;
+  }
+}
+
+/// Of a stream in a Blosc block or in a container.
+Wrapper inner_wrapper(StreamCodec codec) {
+  switch (codec) {
+    case StreamCodec::snappy:
+      return Wrapper::snappy;
+    case StreamCodec::zlib:
+      return Wrapper::zlib;
+    case StreamCodec::zstd:
+      return Wrapper::zstd;
+    default:
+      return Wrapper::none;
+  }
 }
 
 class Finder {
  public:
-  Finder(ConstBytes unit, Framing& framing) : unit_(unit), framing_(framing) {}
+  Finder(ConstBytes unit, Framing& framing, std::span<const Finding> findings)
+      : unit_(unit), framing_(framing), findings_(findings) {}
 
   bool add_chunk(const Leaf& leaf) {
     const ConstBytes payload = leaf.chain->verify(unit_);
     const Layout layout = leaf.chain->layout().value_or(Layout{});
     const std::uint64_t size = leaf.decoded_size;
-    bool found = false;
-    switch (layout.compressor) {
-      case Compressor::blosc:
-        return add_blosc_chunk(leaf, payload, layout.shuffle);
-      case Compressor::container:
-        return add_container(leaf, payload, layout.shuffle);
-      case Compressor::none:
-        found = payload.size() == size && add_raw(payload);
-        break;
-      case Compressor::zstd:
-        found = add_piece(StreamCodec::zstd, payload, size);
-        break;
-      case Compressor::gzip:
-        found = add_piece(StreamCodec::gzip, payload, size);
-        break;
-      case Compressor::zlib:
-        found = add_piece(StreamCodec::zlib, payload, size);
-        break;
-      case Compressor::lz4:
-        found = add_frame(StreamCodec::lz4, payload,
-                          parse_lz4_frame(payload.data(), payload.size()), size);
-        break;
-      case Compressor::bare_lz4:
-        found = add_piece(StreamCodec::lz4, payload, size);
-        break;
-      case Compressor::bare_snappy:
-        found = add_piece(StreamCodec::snappy, payload, size);
-        break;
-      case Compressor::bare_deflate:  // what a zlib stream holds
-        found = add_frame(StreamCodec::zlib, payload, bare_frame(payload), size);
-        break;
+    if (layout.compressor == Compressor::blosc)
+      return add_blosc_chunk(leaf, payload, layout.shuffle);
+    if (layout.compressor == Compressor::container) {
+      return add_container(leaf, payload, layout.shuffle);
     }
+    const auto lone = lone_stream(layout.compressor);
+    const bool found = lone ? add_stream(lone->codec, lone->wrapper, payload, size)
+                            : payload.size() == size && add_raw(payload);
     return found && add_whole(size, layout.shuffle);
   }
 
@@ -65,7 +79,7 @@ class Finder {
     const auto size = static_cast<std::uint32_t>(decoded.size);
     const std::uint32_t count = header.stream_count(size);
     std::array<StreamSpan, kMaxSplits> spans{};
-    if (!split_blosc_block(stored.data(), stored.size(), count, spans.data())) return false;
+    if (!split(stored, std::span(spans).first(count))) return false;
     framing_.blocks.push_back({.decoded = decoded,
                                .first_piece = framing_.pieces.size(),
                                .count = count,
@@ -81,6 +95,23 @@ class Finder {
  private:
   [[nodiscard]] std::uint64_t offset_of(ConstBytes bytes) const {
     return bytes.data() - unit_.data();
+  }
+
+  // Without findings, these two are all that reads a stream's bytes.
+
+  [[nodiscard]] bool split(ConstBytes block, std::span<StreamSpan> spans) const {
+    if (findings_.empty()) {
+      return split_blosc_block(block.data(), block.size(), spans.size(), spans.data());
+    }
+    std::ranges::transform(findings_, spans.begin(), &Finding::span);
+    return spans.front().size > 0;
+  }
+
+  [[nodiscard]] Frame parse(Wrapper wrapper, ConstBytes stored) const {
+    if (findings_.empty()) return parse_frame(wrapper, stored.data(), stored.size());
+    const auto found = std::ranges::find(findings_, offset_of(stored),
+                                         [](const Finding& each) { return each.span.offset; });
+    return found != findings_.end() ? found->frame : Frame{};
   }
 
   /// Makes the one piece found so far the whole chunk.
@@ -141,26 +172,12 @@ class Finder {
   }
 
   bool add_piece(StreamCodec codec, ConstBytes stored, std::uint64_t size) {
-    const std::uint8_t* data = stored.data();
-    const std::uint64_t length = stored.size();
-    switch (codec) {
-      case StreamCodec::lz4:
-        return add_frame(codec, stored, bare_frame(stored), size);
-      case StreamCodec::snappy:
-        return add_frame(codec, stored, parse_snappy_frame(data, length), size);
-      case StreamCodec::zlib:
-        return add_frame(codec, stored, parse_zlib_frame(data, length), size);
-      case StreamCodec::gzip:
-        return add_frame(codec, stored, parse_gzip_frame(data, length), size);
-      case StreamCodec::zstd:
-        return add_zstd_frames(stored, size);
-      case StreamCodec::blosclz:
-        break;
-    }
-    return false;
+    return codec != StreamCodec::blosclz && add_stream(codec, inner_wrapper(codec), stored, size);
   }
 
-  bool add_frame(StreamCodec codec, ConstBytes stored, Frame frame, std::uint64_t size) {
+  bool add_stream(StreamCodec codec, Wrapper wrapper, ConstBytes stored, std::uint64_t size) {
+    if (wrapper == Wrapper::zstd) return add_zstd_frames(stored, size);
+    Frame frame = parse(wrapper, stored);
     if (frame.size == 0 || (frame.sized && frame.decoded_size != size)) return false;
     frame.stream.offset += offset_of(stored);
     frame.decoded_size = size;
@@ -175,7 +192,7 @@ class Finder {
     std::uint64_t bound = 0;
     std::size_t unsized = 0;
     while (!stored.empty()) {
-      Frame frame = parse_zstd_frame(stored.data(), stored.size());
+      Frame frame = parse(Wrapper::zstd, stored);
       if (frame.size == 0 || (frame.sized && frame.decoded_size > size)) return false;
       frame.stream.offset += offset_of(stored);
       frame.decoded_size = std::min(frame.decoded_size, size);
@@ -200,18 +217,36 @@ class Finder {
 
   ConstBytes unit_;
   Framing& framing_;
+  std::span<const Finding> findings_;
 };
 
 }  // namespace
 
-bool find_framing(const Leaf& leaf, const Unit& unit, ConstBytes stored, Framing& framing) {
+bool find_framing(const Leaf& leaf, const Unit& unit, ConstBytes stored, Framing& framing,
+                  std::span<const Finding> findings) {
   framing.streams.clear();
   framing.pieces.clear();
   framing.blocks.clear();
   framing.flattened_shuffle = 0;
-  Finder finder(stored, framing);
+  Finder finder(stored, framing, findings);
   return unit.kind == UnitKind::chunk ? finder.add_chunk(leaf)
                                       : finder.add_blosc_block(leaf.blosc, stored, unit.decoded);
+}
+
+std::optional<Probe> probe_for(const Leaf& leaf, const Unit& unit) {
+  if (unit.kind == UnitKind::plain) return Probe{};
+  if (unit.kind == UnitKind::block) {
+    return Probe{.size = unit.stored.size,
+                 .count = leaf.blosc.stream_count(unit.decoded.size),
+                 .block = true,
+                 .wrapper = inner_wrapper(leaf.blosc.codec())};
+  }
+  const auto& layout = leaf.chain->layout();
+  if (!layout || layout->checksummed) return std::nullopt;
+  const auto lone = lone_stream(layout->compressor);
+  if (!lone && layout->compressor != Compressor::none) return std::nullopt;
+  return Probe{
+      .size = unit.stored.size, .count = 1, .wrapper = lone ? lone->wrapper : Wrapper::none};
 }
 
 }  // namespace zj

@@ -3,9 +3,11 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
+#include <span>
 #include <vector>
 
-#include "codec/stream_frame.hpp"
+#include "plan/framing_probe.hpp"
 #include "plan/units.hpp"
 
 namespace zj {
@@ -46,7 +48,14 @@ struct Framing {
 /// Fills `framing` for a unit that is not plain, whose chain has a layout. Returns false unless a
 /// GPU can surely decode it; the host must then read it, or say what is wrong with it. Throws on a
 /// failed checksum or a bad Blosc table.
+///
+/// With the `findings` of the unit's probe, it reads nothing at `stored`, which may be on a GPU. It
+/// then also returns false for a stream of several zstd frames.
 [[nodiscard]] bool find_framing(const Leaf& leaf, const Unit& unit, ConstBytes stored,
-                                Framing& framing);
+                                Framing& framing, std::span<const Finding> findings = {});
+
+/// Its pointers are the caller's to set, and a plain unit's finds nothing. There is none for a unit
+/// that the host must see: one under a checksum, or with a table of its own.
+[[nodiscard]] std::optional<Probe> probe_for(const Leaf& leaf, const Unit& unit);
 
 }  // namespace zj

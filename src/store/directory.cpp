@@ -90,13 +90,25 @@ class File final : public OpenFile {
       if (std::cmp_equal(got, range.size)) continue;
       // tmpfs, for one, cannot say whether it would wait.
       if (got < 0 && errno == EOPNOTSUPP && local_) break;
-      blocking.post([this, reads, done = std::move(done)] { done(read_and_wait(reads)); });
+      blocking.post([this, reads, done = std::move(done)] {
+        announce(reads.subspan(1));
+        done(read_and_wait(reads));
+      });
       return;
     }
     done(read_and_wait(reads));
   }
 
  private:
+  /// Puts the ranges in the disk's queue together. One thread would wait for each in turn.
+  void announce(std::span<const RangeRead> reads) const {
+    for (const auto& [range, into] : reads) {
+      if (range.size == 0) continue;  // which would stand for all the rest of the file
+      ::posix_fadvise(descriptor_.get(), static_cast<off_t>(range.offset),
+                      static_cast<off_t>(range.size), POSIX_FADV_WILLNEED);
+    }
+  }
+
   [[nodiscard]] std::optional<Error> read_and_wait(std::span<const RangeRead> reads) const {
     try {
       for (const RangeRead& read : reads) read_buffered(descriptor_.get(), read);

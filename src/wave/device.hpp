@@ -8,6 +8,7 @@
 #include <variant>
 
 #include "engine/arena.hpp"
+#include "plan/framing_probe.hpp"
 #include "wave/encode_rows.hpp"
 #include "wave/placement.hpp"
 #include "wave/stream_table.hpp"
@@ -73,6 +74,10 @@ class Lane {
   [[nodiscard]] virtual std::shared_ptr<Fence> download(std::uint8_t* to, const std::uint8_t* from,
                                                         std::size_t size) = 0;
 
+  /// To device memory at any alignment, from there or from pageable memory, which may change as
+  /// soon as this returns.
+  virtual void bring(std::uint8_t* to, const std::uint8_t* from, std::size_t size) = 0;
+
   /// Spins for a moment, and returns whether all the work has finished.
   [[nodiscard]] virtual bool poll() noexcept = 0;
   /// Sleeps until all the work has finished.
@@ -84,6 +89,7 @@ class Device {
  public:
   virtual ~Device() = default;
 
+  [[nodiscard]] virtual int ordinal() const = 0;
   [[nodiscard]] virtual Allocation allocate(std::size_t size) = 0;
   [[nodiscard]] virtual Allocation allocate_pinned(std::size_t size) = 0;
   [[nodiscard]] virtual std::unique_ptr<Lane> make_lane() = 0;
@@ -93,6 +99,12 @@ class Device {
   /// Starts a copy from pinned memory. It never waits for a lane or for a caller's stream.
   [[nodiscard]] virtual std::shared_ptr<Fence> upload(std::uint8_t* to, const std::uint8_t* from,
                                                       std::size_t size) = 0;
+
+  /// Likewise, from device memory.
+  [[nodiscard]] virtual std::shared_ptr<Fence> relay(std::uint8_t* to, const std::uint8_t* from,
+                                                     std::size_t size) = 0;
+  /// Likewise starts the probes. They and their findings are in pinned memory.
+  [[nodiscard]] virtual std::shared_ptr<Fence> probe(std::span<const Probe> probes) = 0;
 
   /// The rest may be called only if this is true.
   [[nodiscard]] virtual bool has_codecs() const = 0;

@@ -61,6 +61,8 @@ struct Parcel {
   std::array<std::vector<Tile>, kTilePasses> tiles;
 
   std::uint64_t upload_size = 0;
+  /// The upload is from cuFile's staging memory, and does not cross the bus.
+  bool staged_on_device = false;
   std::uint64_t work_size = 0;
   /// As `Batch::load`.
   std::uint64_t load = 0;

@@ -115,8 +115,9 @@ Route Router::route(const Pass& pass, const Leaf& leaf, const Units& units, doub
   workload.total_size =
       std::max(leaves * static_cast<double>(decoded), options_.cache_memory > 0 ? 1e9 : 0);
   workload.ratio = static_cast<double>(leaf.extent.size) / static_cast<double>(leaf.decoded_size);
-  const bool on_device =
-      options_.decoder == Decoder::nvcomp || device_finishes_first(workload, options_.threads);
+  // Only what the device decodes can come by cuFile.
+  const bool on_device = options_.decoder == Decoder::nvcomp || options_.io == Io::cufile ||
+                         device_finishes_first(workload, options_.threads);
   return on_device ? Route::device : host;
 }
 
@@ -131,6 +132,7 @@ BatchLimits Router::limits(Route route) const {
   switch (route) {
     case Route::device:
     case Route::resident:
+    case Route::cufile:
       // Large enough to make the driver's cost per copy small, and still the size of a core's
       // cache.
       return {.input_size = 2 * kMiB,

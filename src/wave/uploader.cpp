@@ -12,7 +12,7 @@ Uploader::Uploader(Device& device, Intake& intake, Stats& stats, const WaveOptio
       ring_length_(std::clamp<std::size_t>(options.threads, 4, 16)),
       pinned_(
           options.pinned_memory, [&device](std::size_t n) { return device.allocate_pinned(n); },
-          stats.host_memory, [&intake] { intake.memory_freed(); }),
+          stats.host_memory, [&intake] { intake.memory_freed(); }, lease_alignment(options.io)),
       landing_(
           options.landing_memory(), [&device](std::size_t n) { return device.allocate(n); },
           stats.gpu_memory),
@@ -39,10 +39,10 @@ bool Uploader::has_room() {
   return true;
 }
 
-std::optional<Arena::Lease> Uploader::stage(std::size_t size) {
+std::optional<Arena::Lease> Uploader::stage(std::size_t size, Arena& ring) {
   if (!has_room()) return std::nullopt;
   while (true) {
-    auto lease = pinned_.try_acquire(size);
+    auto lease = ring.try_acquire(size);
     if (lease || !retire_copy(0)) return lease;
   }
 }
@@ -91,9 +91,10 @@ void Uploader::upload(Outgoing outgoing) noexcept {
   Parcel& parcel = outgoing.parcel;
   try {
     if (pass->stopped()) return;
+    const auto copy = parcel.staged_on_device ? &Device::relay : &Device::upload;
     parcel.uploaded =
-        device_.upload(parcel.landing.data(), outgoing.staged.data(), parcel.upload_size);
-    stats_.bytes_to_gpu += parcel.upload_size;
+        (device_.*copy)(parcel.landing.data(), outgoing.staged.data(), parcel.upload_size);
+    if (!parcel.staged_on_device) stats_.bytes_to_gpu += parcel.upload_size;
     {
       const std::scoped_lock lock(copies_mutex_);
       copies_.push_back({.done = parcel.uploaded, .staged = std::move(outgoing.staged)});

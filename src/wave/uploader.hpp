@@ -22,7 +22,9 @@ class Uploader {
 
   /// Returns nothing if there is no room until the next `Intake::memory_freed`. It may wait for a
   /// copy that is already on the bus.
-  [[nodiscard]] std::optional<Arena::Lease> stage(std::size_t size);
+  [[nodiscard]] std::optional<Arena::Lease> stage(std::size_t size) { return stage(size, pinned_); }
+  /// The same from another ring, which must outlive the uploader.
+  [[nodiscard]] std::optional<Arena::Lease> stage(std::size_t size, Arena& ring);
   /// As `stage`, for bytes that are in pinned memory already.
   [[nodiscard]] bool has_room();
   /// Uploads now, or once there is landing memory.

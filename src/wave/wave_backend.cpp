@@ -4,8 +4,10 @@
 #include <utility>
 
 #include "engine/host_decode.hpp"
+#include "wave/cufile_fetcher.hpp"
 #include "wave/parcel_builder.hpp"
 #include "wave/routing.hpp"
+#include "wave/survey.hpp"
 #include "wave/uploader.hpp"
 
 namespace zj {
@@ -25,6 +27,9 @@ class WaveBackend final : public Backend {
         cache_(make_cache(
             options.cache_memory, [this](std::size_t size) { return device_->allocate(size); },
             stats.gpu_cache)),
+        direct_(make_direct_fetcher(options.io, stats)),
+        cufile_(make_cufile_path(*device_, options.io, options.device_memory, stats,
+                                 [&intake] { intake.memory_freed(); })),
         uploader_(*device_, intake, stats, options),
         router_(options, device_->has_codecs(), uploader_.largest_upload()) {}
 
@@ -40,10 +45,32 @@ class WaveBackend final : public Backend {
     return router_.route(pass, leaf, units, leaves);
   }
 
-  [[nodiscard]] BatchLimits limits(Route route) const override { return router_.limits(route); }
+  [[nodiscard]] bool takes_cufile(const Pass& pass, const Leaf& leaf, std::span<const Unit> units,
+                                  const Object& object, double leaves) const override {
+    const OpenFile* file = cufile_ ? as_file(object) : nullptr;
+    if (file == nullptr || !probe_for(leaf, units.front())) return false;
+    std::uint64_t size = 0;
+    for (const Unit& unit : units) {
+      if (widened(unit.stored).size > cufile_->staging().budget()) return false;
+      size += unit.stored.size;
+    }
+    // A host cache is filled only by bytes that the host sees.
+    return cufile_->required() ||
+           (pass.host_cache == nullptr && size >= CufilePath::kLeastTransfer &&
+            static_cast<double>(size) * leaves >= CufilePath::kLeastRead &&
+            cufile_->verdict(file->id().device).value_or(true));
+  }
+
+  [[nodiscard]] BatchLimits limits(Route route) const override {
+    BatchLimits limits = router_.limits(route);
+    if (route == Route::cufile) limits.input_size = cufile_->portion();
+    limits.sectors = route == Route::cufile || direct_ != nullptr;
+    return limits;
+  }
 
   std::optional<Room> reserve(const Batch& batch) override {
     if (batch.route == Route::resident) return Room{.filled = true};
+    if (batch.route == Route::cufile) return reserve_staging(batch);
     if (batch.route == Route::device && batch.ranges.size() == 1 &&
         batch.origin(batch.items.front()) == Origin::cache) {
       if (!uploader_.has_room()) return std::nullopt;
@@ -63,12 +90,14 @@ class WaveBackend final : public Backend {
       if (!output) input->undo();
     }
     if (!input || !output) return std::nullopt;
-    return Room{.input = std::move(*input), .output = std::move(*output)};
+    return Room{.input = std::move(*input), .output = std::move(*output), .fetcher = direct_};
   }
 
   void consume(const Batch& batch, Room room) override {
     if (batch.route == Route::device) {
-      send_stored(batch, std::move(room.input));
+      send_stored(batch, std::move(room.input), nullptr);
+    } else if (batch.route == Route::cufile) {
+      send_unseen(batch, std::move(room));
     } else if (batch.route == Route::resident) {
       send_resident(batch);
     } else if (batch.route == Route::host) {
@@ -89,6 +118,31 @@ class WaveBackend final : public Backend {
     return *std::ranges::find(batch.leaves, item.leaf, &std::shared_ptr<const Leaf>::get);
   }
 
+  std::optional<Room> reserve_staging(const Batch& batch) {
+    auto input = uploader_.stage(batch.input_size, cufile_->staging());
+    if (!input) return std::nullopt;
+    auto findings = uploader_.stage(Survey::size_for(batch));
+    if (!findings) {
+      input->undo();
+      return std::nullopt;
+    }
+    return Room{.input = std::move(*input),
+                .output = std::move(*findings),
+                .fetcher = std::make_shared<CufileFetcher>(*cufile_)};
+  }
+
+  /// Has an item fetched again, by another route.
+  static void redo(const Batch& batch, const Batch::Item& item, Route route, Batcher& again) {
+    const auto shares = shares_of(batch, item.unit);
+    Units alone{.units = {item.unit}, .shares = {shares.begin(), shares.end()}};
+    alone.units.front().first_share = 0;
+    again.add(leaf_of(batch, item), batch.fetches[item.fetch].object, alone, route);
+  }
+
+  Batcher batcher_for(const Batch& batch) {
+    return {batch.feed, [this](Batch again) { intake_.push(std::move(again)); }};
+  }
+
   /// Counts a unit that needs no decoding for the side that the context decodes on.
   void count_plain(const Batch& batch, const Batch::Item& item, Parcel& parcel) {
     if (item.unit.kind != UnitKind::plain || batch.origin(item) == Origin::memory) return;
@@ -100,7 +154,7 @@ class WaveBackend final : public Backend {
   }
 
   /// Offers each run of the batch to the device's cache, and else to the host's. `uploaded` says
-  /// where each item is in the upload, if it is there.
+  /// where each item is in the upload, if it is there. `input` is null if the host has not seen it.
   void offer_to_caches(const Batch& batch, const std::uint8_t* input,
                        std::span<const std::optional<CachedUnit>> uploaded,
                        ParcelBuilder& builder) {
@@ -114,7 +168,7 @@ class WaveBackend final : public Backend {
       }
       if (kept) {
         builder.parcel().to_cache.push_back(std::move(kept));
-      } else {
+      } else if (input != nullptr) {
         keep_on_host(batch, run, input);
       }
     }
@@ -132,9 +186,23 @@ class WaveBackend final : public Backend {
     return run;
   }
 
-  void send_stored(const Batch& batch, Arena::Lease staged) {
+  void send_unseen(const Batch& batch, Room room) {
+    if (dynamic_cast<const CufileFetcher&>(*room.fetcher).declined()) {
+      Batcher again = batcher_for(batch);
+      for (const auto& item : batch.items) redo(batch, item, Route::device, again);
+      again.flush();
+      return;
+    }
+    const Survey survey(*device_, batch, room.input.data(), room.output.data());
+    send_stored(batch, std::move(room.input), &survey);
+  }
+
+  /// With a `survey`, the staged bytes are on the device, and what is doubtful is first shown to
+  /// the host.
+  void send_stored(const Batch& batch, Arena::Lease staged, const Survey* survey) {
     ParcelBuilder builder(*device_);
-    Batcher refused(batch.feed, [this](Batch again) { intake_.push(std::move(again)); });
+    builder.parcel().staged_on_device = survey != nullptr;
+    Batcher refused = batcher_for(batch);
     std::vector<std::optional<CachedUnit>> uploaded;
     Framing framing;
     for (const auto& item : batch.items) {
@@ -142,13 +210,13 @@ class WaveBackend final : public Backend {
       const auto shares = shares_of(batch, unit);
       const bool plain = unit.kind == UnitKind::plain;
       if (cache_) uploaded.emplace_back();
+      const ConstBytes stored(staged.data() + item.input, unit.stored.size);
+      std::span<const Finding> findings;
+      if (survey != nullptr) findings = survey->findings(&item - batch.items.data());
       try {
-        if (!plain && !find_framing(*item.leaf, unit,
-                                    {staged.data() + item.input, unit.stored.size}, framing)) {
-          Units alone{.units = {unit}, .shares = {shares.begin(), shares.end()}};
-          alone.units.front().first_share = 0;
-          refused.add(leaf_of(batch, item), batch.fetches[item.fetch].object, alone,
-                      router_.host_route(unit.decoded.size));
+        if (!plain && !find_framing(*item.leaf, unit, stored, framing, findings)) {
+          redo(batch, item,
+               survey != nullptr ? Route::device : router_.host_route(unit.decoded.size), refused);
           continue;
         }
       } catch (...) {
@@ -164,7 +232,7 @@ class WaveBackend final : public Backend {
     }
     refused.flush();
     if (builder.parcel().blocks.empty()) return;
-    offer_to_caches(batch, staged.data(), uploaded, builder);
+    offer_to_caches(batch, survey != nullptr ? nullptr : staged.data(), uploaded, builder);
     uploader_.send(batch.feed, std::move(builder).finish(batch.input_size, batch.load),
                    std::move(staged));
   }
@@ -223,6 +291,9 @@ class WaveBackend final : public Backend {
   Arena& pageable_;
   Stats& stats_;
   std::unique_ptr<ChunkCache> cache_;
+  /// Each is null unless `options_.io` allows it.
+  std::shared_ptr<Fetcher> direct_;
+  std::unique_ptr<CufilePath> cufile_;
   Uploader uploader_;
   Router router_;
 };

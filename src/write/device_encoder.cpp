@@ -6,8 +6,6 @@
 
 #include "base/error.hpp"
 #include "write/device_gather.hpp"
-#include "write/object_write.hpp"
-#include "write/parallel.hpp"
 
 namespace zj {
 namespace {
@@ -17,11 +15,6 @@ constexpr std::uint64_t kLargestStream = 16 * kMiB;
 /// The bytes that one row shuffles or packs.
 constexpr std::uint64_t kRowBytes = 32 * kKiB;
 constexpr std::uint64_t kStreamAlignment = 16;
-/// Fewer stored bytes than this are not worth another thread.
-constexpr std::uint64_t kLeastDelivery = 8 * kMiB;
-/// Where a zstd frame says that it ends in a checksum.
-constexpr std::size_t kZstdDescriptor = 4;
-constexpr std::uint8_t kZstdHasChecksum = 0x04;
 
 /// Its blocks are whole groups of 8 elements, which also aligns every stream for the encoder.
 BloscHeader blosc_header(const Compression& compression, std::uint32_t size) {
@@ -244,32 +237,6 @@ void DeviceEncoder::frame(const LeafWrite& leaf, Chunk& chunk) {
   }
 }
 
-void DeviceEncoder::deliver(const LeafWrite& leaf, const Chunk& chunk, Download& download) const {
-  std::vector<std::uint8_t> whole;
-  const auto put = [&](ConstBytes bytes) {
-    if (format_.layout.checksummed) {
-      whole.insert(whole.end(), bytes.begin(), bytes.end());
-    } else {
-      leaf.object->append(bytes);
-    }
-  };
-  put(chunk.head);
-  for (std::uint64_t at = 0; at < chunk.packed.size;) {
-    const Bytes bytes = download.next(chunk.packed.size - at);
-    if (digests_.count > 0 && at <= kZstdDescriptor && kZstdDescriptor < at + bytes.size()) {
-      bytes[kZstdDescriptor - at] |= kZstdHasChecksum;
-    }
-    put(bytes);
-    at += bytes.size();
-  }
-  if (digests_.count > 0) {
-    std::array<std::uint8_t, 4> digest{};
-    store_le(digest.data(), workspace_.on_host(digests_)[chunk.first_stream]);
-    put(digest);
-  }
-  if (!whole.empty()) leaf.object->append(assignment_.chain->add_checksums(whole).bytes);
-}
-
 void DeviceEncoder::encode() {
   const auto turn = pool_.take_turn();
   compress();
@@ -285,27 +252,6 @@ void DeviceEncoder::encode() {
   workspace_.send(packs_);
   workspace_.run(packs_);
   workspace_.keep_front(packed);
-}
-
-void DeviceEncoder::deliver(ThreadPool& pool, std::size_t helpers) const {
-  std::vector<std::size_t> starts{0};
-  for (std::size_t i = 1; i < chunks_.size(); ++i) {
-    if (group_.leaves[i].object != group_.leaves[i - 1].object &&
-        chunks_[i].packed.offset - chunks_[starts.back()].packed.offset >= kLeastDelivery) {
-      starts.push_back(i);
-    }
-  }
-  starts.push_back(chunks_.size());
-  for_each_index(pool, helpers, starts.size() - 1, [&](std::size_t run) {
-    const std::uint64_t first = chunks_[starts[run]].packed.offset;
-    Download download(
-        pool_, {workspace_.front() + first, chunks_[starts[run + 1] - 1].packed.end() - first});
-    for (std::size_t i = starts[run]; i < starts[run + 1]; ++i) {
-      const LeafWrite& leaf = group_.leaves[i];
-      if (!chunks_[i].absent) deliver(leaf, chunks_[i], download);
-      leaf.object->end_leaf(leaf);
-    }
-  });
 }
 
 }  // namespace zj

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <vector>
@@ -11,6 +12,8 @@
 #include "write/workspace.hpp"
 
 namespace zj {
+
+class CufileCourier;
 
 /// How a device encodes the leaves of a chain.
 struct DeviceFormat {
@@ -69,7 +72,13 @@ class DeviceEncoder {
   [[nodiscard]] bool frame_blocks(Chunk& chunk);
   [[nodiscard]] ByteRange compressed(std::size_t stream) const;
   void pack(Chunk& chunk, ByteRange bytes, bool with_length, std::uint32_t swap_unit = 1);
+  [[nodiscard]] std::array<std::uint8_t, 4> digest_of(const Chunk& chunk) const;
   void deliver(const LeafWrite& leaf, const Chunk& chunk, Download& download) const;
+  void deliver(const LeafWrite& leaf, const Chunk& chunk, CufileCourier& courier) const;
+  /// For the leaves from `first` to `last`, exclusive.
+  [[nodiscard]] bool takes_cufile(std::size_t first, std::size_t last) const;
+  void deliver_by_host(std::size_t first, std::size_t last) const;
+  void deliver_by_cufile(std::size_t first, std::size_t last) const;
 
   const Assignment& assignment_;
   const DeviceFormat& format_;

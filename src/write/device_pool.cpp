@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/error.hpp"
+#include "wave/options.hpp"
 
 namespace zj {
 namespace {
@@ -14,18 +15,20 @@ constexpr std::uint64_t kWindowSize = 2 * kMiB;
 
 }  // namespace
 
-DevicePool::DevicePool(Device& on, std::size_t device_memory, std::size_t pinned_memory,
+DevicePool::DevicePool(Device& on, std::size_t device_memory, std::size_t pinned_memory, Io io,
                        Stats& counters)
     : device(on),
       stats(counters),
       memory(
-          device_memory, [&on](std::size_t n) { return on.allocate(n); }, stats.gpu_memory),
+          device_memory - staging_memory(io, device_memory),
+          [&on](std::size_t n) { return on.allocate(n); }, stats.gpu_memory),
       tables(
           pinned_memory / 4, [&on](std::size_t n) { return on.allocate_pinned(n); },
           stats.host_memory),
       windows(
           pinned_memory - tables.budget(), [&on](std::size_t n) { return on.allocate_pinned(n); },
           stats.host_memory),
+      cufile(make_cufile_path(on, io, device_memory, stats)),
       turns_(kTurns) {}
 
 DevicePool::BorrowedLane DevicePool::borrow_lane() {

@@ -7,19 +7,21 @@
 #include <vector>
 
 #include "engine/stats.hpp"
-#include "wave/device.hpp"
+#include "wave/cufile_path.hpp"
 
 namespace zj {
 
 /// What the writes of a context share on its device. Safe from many threads.
 ///
-/// A thread takes from `memory`, `tables` and `windows` in this order, once from each.
+/// A thread takes from `memory`, `tables`, cuFile's staging and `windows` in this order, once from
+/// each.
 class DevicePool {
  public:
   /// Waits for its lane before it gives it back, so it must go before the memory that that uses.
   using BorrowedLane = std::unique_ptr<Lane, std::function<void(Lane*)>>;
 
-  DevicePool(Device& on, std::size_t device_memory, std::size_t pinned_memory, Stats& counters);
+  DevicePool(Device& on, std::size_t device_memory, std::size_t pinned_memory, Io io,
+             Stats& counters);
 
   [[nodiscard]] BorrowedLane borrow_lane();
   /// Waits for a turn to compress, which lasts as long as the result. A few groups fill the device.
@@ -32,6 +34,8 @@ class DevicePool {
   /// These two are pinned.
   Arena tables;
   Arena windows;
+  /// Null unless writes may use cuFile.
+  std::unique_ptr<CufilePath> cufile;
 
  private:
   std::counting_semaphore<> turns_;

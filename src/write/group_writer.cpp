@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "codec/elements.hpp"
 #include "codec/transpose.hpp"
 #include "write/device_gather.hpp"
 #include "write/host_gather.hpp"
@@ -34,11 +35,11 @@ bool device_finishes_first(const DeviceFormat& format, std::uint64_t leaf_size, 
   const double stream = static_cast<double>(format.stream_size) / 1e6;
   // A zstd stream is encoded in pieces side by side, and an LZ4 stream from end to end.
   const double latency =
-      zstd ? 60 * std::min(stream, 0.5) : (100 * std::min(stream, 0.065)) + (33 * stream);
+      zstd ? 120 * std::min(stream, 0.5) : (100 * std::min(stream, 0.065)) + (33 * stream);
   const double busy =
       std::clamp(size / static_cast<double>(leaf_size), 1.0, static_cast<double>(threads));
-  const double device = kLaunchMs + latency + (size / 1e6 * (zstd ? 0.07 : 0.05));
-  return device < size / 1e6 * (zstd ? 4 : 2.2) / busy;
+  const double device = kLaunchMs + latency + (size / 1e6 * (zstd ? 0.1 : 0.05));
+  return device < size / 1e6 * (zstd ? 3.2 : 2.2) / busy;
 }
 
 std::uint64_t share_of(double size, std::size_t ways) {
@@ -58,7 +59,7 @@ GroupWriter::GroupWriter(const WriterOptions& options, Engine& engine, ThreadPoo
       pageable_(options.host_memory / 2, allocate_pages, stats.host_memory),
       device_(options.device != nullptr
                   ? std::make_unique<DevicePool>(*options.device, options.device_memory,
-                                                 options.host_memory / 4, stats)
+                                                 options.host_memory / 4, options.io, stats)
                   : nullptr),
       couriers_(options.threads) {}
 
@@ -67,7 +68,8 @@ std::optional<WriteRoute> GroupWriter::device_route(const Assignment& assignment
   if (!assignment.source.on_device || options_.encoder == Encoder::host) return std::nullopt;
   const bool automatic = options_.encoder == Encoder::automatic;
   const auto format = device_format(assignment, device_->device);
-  if (!format || (automatic &&
+  // Only what the device encodes can leave by cuFile.
+  if (!format || (automatic && options_.io != Io::cufile &&
                   !device_finishes_first(*format, assignment.leaf_size, size, options_.threads))) {
     return std::nullopt;
   }
@@ -75,13 +77,13 @@ std::optional<WriteRoute> GroupWriter::device_route(const Assignment& assignment
   const std::uint64_t slice = zstd ? std::max(share_of(size, 2), kLeastZstdSlice)
                                    : std::max(share_of(size, options_.threads), kLeastDeviceSlice);
   // The rest is for the bytes that are being stored, or for other groups.
-  const std::uint64_t room = options_.device_memory / 4 * (zstd ? 3 : 1);
+  const std::uint64_t room = device_->memory.budget() / 4 * (zstd ? 3 : 1);
   const auto needs = [&](std::uint64_t group) {
     return footprint(*format, device_->device, std::max(group, assignment.leaf_size));
   };
   std::uint64_t group = std::min(slice, zstd ? kLargestZstdGroup : kLargestGroup);
   while (group > std::max(assignment.leaf_size, kMiB) && needs(group) > room) group = group / 4 * 3;
-  if (automatic && needs(group) > options_.device_memory) return std::nullopt;
+  if (automatic && needs(group) > device_->memory.budget()) return std::nullopt;
   return WriteRoute{.format = format, .slice_size = group, .group_size = group};
 }
 
@@ -91,7 +93,7 @@ WriteRoute GroupWriter::route(const Assignment& assignment, double size) const {
                                             kLargestHostSlice),
                    .group_size = std::min(kLargestGroup, pageable_.budget() / options_.threads)};
   if (assignment.source.on_device) {
-    route.group_size = std::min(route.group_size, options_.device_memory / 2);
+    route.group_size = std::min(route.group_size, device_->memory.budget() / 2);
   }
   return route;
 }
@@ -155,7 +157,8 @@ void GroupWriter::write_from_host(const Assignment& assignment, LeafGroup& group
     const LeafWrite& leaf = group.leaves[i];
     const Bytes elements(memory.data() + leaf.slot, leaf.size);
     if (!assignment.source.on_device) gather_on_host(assignment, leaf, elements);
-    if (!assignment.keeps_fill && is_fill(*assignment.array->metadata, elements)) return;
+    const ArrayMetadata& array = *assignment.array->metadata;
+    if (!assignment.keeps_fill && all_equal(elements, array.data_type, array.fill_value)) return;
     try {
       encoded[i] =
           assignment.chain->encode(elements, permute<std::int64_t>(leaf.shape, assignment.order));

@@ -19,6 +19,7 @@ struct WriterOptions {
   Device* device = nullptr;
   std::size_t device_memory = 0;
   std::size_t host_memory = 0;
+  Io io = Io::posix;
 };
 
 /// Where a write encodes, and in what portions.

@@ -3,28 +3,13 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
-#include <string_view>
+#include <span>
 
+#include "codec/elements.hpp"
 #include "host/convert.hpp"
 
 namespace zj {
 namespace {
-
-StringRef fill_text(const ArrayMetadata& array) {
-  const auto& value = array.fill_value;
-  return {.data = value.empty() ? "" : reinterpret_cast<const char*>(value.data()),
-          .size = value.size()};
-}
-
-void fill(const ArrayMetadata& array, Bytes elements) {
-  const StringRef text = fill_text(array);
-  const void* value = array.fill_value.data();
-  std::size_t size = array.data_type.size;
-  std::memcpy(elements.data(), array.data_type.variable_length() ? &text : value, size);
-  for (; size < elements.size(); size *= 2) {
-    std::memcpy(&elements[size], elements.data(), std::min(size, elements.size() - size));
-  }
-}
 
 /// A region's innermost dimension, with the addresses of its index 0.
 struct Row {
@@ -79,7 +64,9 @@ void cast_row(const Row& row, const Source& source) {
 }  // namespace
 
 void gather_on_host(const Assignment& assignment, const LeafWrite& leaf, Bytes elements) {
-  if (leaf.background == Background::fill) fill(*assignment.array->metadata, elements);
+  if (leaf.background == Background::fill) {
+    fill_elements(elements, assignment.data_type(), assignment.array->metadata->fill_value);
+  }
   const auto size = static_cast<std::int64_t>(assignment.data_type().size);
   for (const Region& region : leaf.regions) {
     for (std::int64_t item = 0; item < region.count; item += region.dims.back().count) {
@@ -95,19 +82,6 @@ void gather_on_host(const Assignment& assignment, const LeafWrite& leaf, Bytes e
       }
     }
   }
-}
-
-bool is_fill(const ArrayMetadata& array, ConstBytes elements) {
-  const std::size_t size = array.data_type.size;
-  if (array.data_type.variable_length()) {
-    const std::span texts(reinterpret_cast<const StringRef*>(elements.data()),
-                          elements.size() / size);
-    return std::ranges::all_of(texts, [fill = fill_text(array)](StringRef text) {
-      return std::string_view(text.data, text.size) == std::string_view(fill.data, fill.size);
-    });
-  }
-  return std::memcmp(elements.data(), array.fill_value.data(), size) == 0 &&
-         std::memcmp(elements.data(), elements.data() + size, elements.size() - size) == 0;
 }
 
 }  // namespace zj

@@ -8,7 +8,4 @@ namespace zj {
 /// Completes a leaf's `elements` from a source in host memory. A `stored` background is there.
 void gather_on_host(const Assignment& assignment, const LeafWrite& leaf, Bytes elements);
 
-/// Whether every element has the bits of the fill value.
-bool is_fill(const ArrayMetadata& array, ConstBytes elements);
-
 }  // namespace zj

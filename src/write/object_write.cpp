@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <utility>
 
-#include "engine/batch.hpp"
-
 namespace zj {
 namespace {
 
 /// Pieces below this size share a system call.
 constexpr std::uint64_t kLeastWrite = 256 * kKiB;
+/// No cache gathers direct writes, and the two ends of each are not direct.
+constexpr std::uint64_t kLeastDirectWrite = 4 * kMiB;
 constexpr std::uint64_t kCarryStep = 2 * kMiB;
 
 /// A write names each element once, so counting them tells what it covers.
@@ -35,19 +35,11 @@ bool covers_inside(const TouchedChunk& chunk, ShapeView array_shape) {
 
 }  // namespace
 
-template <class Step>
-void ObjectWrite::named(Step step) {
-  try {
-    step();
-  } catch (...) {
-    throw error_at(*assignment_.array, key_);
-  }
-}
-
-ObjectWrite::ObjectWrite(const Assignment& assignment, TouchedChunk touched, ThreadPool& blocking,
-                         Stats& stats)
+ObjectWrite::ObjectWrite(const Assignment& assignment, TouchedChunk touched, Io io,
+                         ThreadPool& blocking, Stats& stats)
     : assignment_(assignment),
       touched_(std::move(touched)),
+      direct_(io == Io::direct),
       blocking_(blocking),
       stats_(stats),
       key_(assignment.array->prefix +
@@ -67,6 +59,18 @@ ObjectWrite::ObjectWrite(const Assignment& assignment, TouchedChunk touched, Thr
 }
 
 void ObjectWrite::open_stored() {
+  for (int tries = 1;; ++tries) {
+    try {
+      open_version();
+      return;
+    } catch (const Error&) {
+      if (tries == kMostReopenings || !expected_.current || !expected_.current->outdated()) throw;
+      expected_ = {};
+    }
+  }
+}
+
+void ObjectWrite::open_version() {
   expected_ = {.applies = true,
                .current = open_and_wait(*assignment_.array->store, key_, blocking_)};
   merges_ = expected_.current != nullptr;
@@ -76,7 +80,7 @@ void ObjectWrite::open_stored() {
     const ByteRange range = assignment_.sharding->index_range(index_shape_, size);
     std::vector<std::uint8_t> stored(range.size);
     read_and_wait(*expected_.current, {.range = range, .into = stored.data()}, blocking_);
-    stats_.bytes_read += range.size;
+    stats_.count_read(*array().store, *expected_.current, range.size);
     stored_index_ = assignment_.sharding->decode_index(stored, index_shape_, size);
   } catch (const Error& error) {
     // Writing all of a damaged shard repairs it.
@@ -128,12 +132,20 @@ void ObjectWrite::carry_over() {
   std::vector<std::uint8_t> buffer;
   ByteRange run;
   const auto copy_run = [&] {
+    Object& stored = *expected_.current;
+    const std::uint64_t step = array().store->costs().distant ? 16 * kCarryStep : kCarryStep;
     for (std::uint64_t at = run.offset; at < run.end(); at += buffer.size()) {
-      buffer.resize(std::min(kCarryStep, run.end() - at));
-      read_and_wait(*expected_.current,
-                    {.range = {.offset = at, .size = buffer.size()}, .into = buffer.data()},
-                    blocking_);
-      stats_.bytes_read += buffer.size();
+      buffer.resize(std::min(step, run.end() - at));
+      try {
+        if (!stored.outdated()) {
+          read_and_wait(stored,
+                        {.range = {.offset = at, .size = buffer.size()}, .into = buffer.data()},
+                        blocking_);
+          stats_.count_read(*array().store, stored, buffer.size());
+        }
+      } catch (const Error&) {
+        if (!stored.outdated()) throw;  // otherwise the commit will be overtaken
+      }
       write(buffer);
     }
   };
@@ -149,16 +161,37 @@ void ObjectWrite::carry_over() {
   copy_run();
 }
 
+Draft& ObjectWrite::draft() {
+  if (!draft_) draft_ = array().store->draft(key_, array().prefix);
+  return *draft_;
+}
+
+DraftFile* ObjectWrite::file() { return dynamic_cast<DraftFile*>(&draft()); }
+
+void ObjectWrite::write_at(std::uint64_t offset, ConstBytes bytes) {
+  DraftFile* const local = file();
+  std::uint64_t direct = 0;
+  if (direct_ && local != nullptr) {
+    direct = local->write_direct(offset, bytes);
+    stats_.count_write(IoPath::direct, direct);
+  } else {
+    draft_->write(offset, bytes);
+  }
+  stats_.count_write(local != nullptr ? IoPath::posix : path_to(*array().store),
+                     bytes.size() - direct);
+}
+
 void ObjectWrite::write_pending() {
-  if (!pending_.empty()) draft_->write(size_ - pending_.size(), pending_);
+  if (!pending_.empty()) write_at(size_ - pending_.size(), pending_);
   pending_.clear();
 }
 
 void ObjectWrite::write(ConstBytes bytes) {
-  if (!draft_) draft_ = assignment_.array->store->draft(key_, assignment_.array->prefix);
-  if (pending_.size() + bytes.size() > kLeastWrite) write_pending();
-  if (bytes.size() > kLeastWrite) {
-    draft_->write(size_, bytes);
+  draft();
+  const std::uint64_t least = direct_ ? kLeastDirectWrite : kLeastWrite;
+  if (pending_.size() + bytes.size() > least) write_pending();
+  if (bytes.size() > least) {
+    write_at(size_, bytes);
   } else {
     pending_.insert(pending_.end(), bytes.begin(), bytes.end());
   }
@@ -170,6 +203,15 @@ void ObjectWrite::append(ConstBytes bytes) {
     start();
     write(bytes);
   });
+}
+
+std::uint64_t ObjectWrite::skip(std::uint64_t size) {
+  named([&] {
+    start();
+    draft();
+    write_pending();
+  });
+  return std::exchange(size_, size_ + size);
 }
 
 void ObjectWrite::end_leaf(const LeafWrite& leaf) {
@@ -187,6 +229,11 @@ void ObjectWrite::erase() {
   named([this] { commit(); });
 }
 
+bool ObjectWrite::overtaken() {
+  if (sending_) named([this] { overtaken_ = !std::exchange(sending_, nullptr)->commit({}); });
+  return overtaken_;
+}
+
 void ObjectWrite::commit() {
   if (draft_) {
     Encoded index;
@@ -194,9 +241,12 @@ void ObjectWrite::commit() {
     const bool index_first = inner_ && !assignment_.sharding->index_at_end();
     if (!index_first) write(index.bytes);
     write_pending();
-    if (index_first) draft_->write(0, index.bytes);
-    overtaken_ = !draft_->commit(expected_);
-    stats_.bytes_written += size_;
+    if (index_first) write_at(0, index.bytes);
+    if (draft_->start_commit(expected_)) {
+      sending_ = std::move(draft_);
+    } else {
+      overtaken_ = !draft_->commit(expected_);
+    }
   } else {
     overtaken_ = !assignment_.array->store->erase(key_, expected_);
   }

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "engine/batch.hpp"
 #include "engine/stats.hpp"
-#include "store/store.hpp"
 #include "write/assignment.hpp"
 #include "write/leaf_write.hpp"
 
@@ -18,11 +18,12 @@ namespace zj {
 /// has replaced the version that it started from. Errors name the key.
 class ObjectWrite {
  public:
-  ObjectWrite(const Assignment& assignment, TouchedChunk touched, ThreadPool& blocking,
+  ObjectWrite(const Assignment& assignment, TouchedChunk touched, Io io, ThreadPool& blocking,
               Stats& stats);
   ObjectWrite(const ObjectWrite&) = delete;
   ObjectWrite& operator=(const ObjectWrite&) = delete;
 
+  [[nodiscard]] const Array& array() const { return *assignment_.array; }
   [[nodiscard]] const std::string& key() const { return key_; }
   /// Whether anything that is stored now may stay. If so, it holds the stored object open.
   [[nodiscard]] bool merges() const { return merges_; }
@@ -30,27 +31,45 @@ class ObjectWrite {
   [[nodiscard]] LeafWrite leaf(std::size_t index);
 
   void append(ConstBytes bytes);
+  /// Appends `size` bytes that the caller stores before the last leaf ends. Returns their offset.
+  [[nodiscard]] std::uint64_t skip(std::uint64_t size);
   /// A leaf to which nothing was appended is absent.
   void end_leaf(const LeafWrite& leaf);
   /// Commits at once, as absent. For an object that does not merge.
   void erase();
   /// Whether another writer came first, so that the object has to be written again.
-  [[nodiscard]] bool overtaken() const { return overtaken_; }
+  /// It waits for a commit that is under way.
+  [[nodiscard]] bool overtaken();
+
+  /// Runs `step`, and adds the key to what it throws. The two calls below do not.
+  template <class Step>
+  void named(Step step) {
+    try {
+      step();
+    } catch (...) {
+      throw error_at(array(), key_);
+    }
+  }
+  /// Null unless the store is a directory. Only for an object that gets some bytes.
+  [[nodiscard]] DraftFile* file();
+  /// Stores bytes that were skipped.
+  void write_at(std::uint64_t offset, ConstBytes bytes);
 
  private:
+  /// Opens again if the object is replaced before its index is read.
   void open_stored();
+  void open_version();
   [[nodiscard]] std::size_t entry_of(ShapeView coords) const;
+  Draft& draft();
   void start();
   void carry_over();
   void write(ConstBytes bytes);
   void write_pending();
   void commit();
-  /// Runs `step`, and adds the key to what it throws.
-  template <class Step>
-  void named(Step step);
 
   const Assignment& assignment_;
   TouchedChunk touched_;
+  bool direct_;
   ThreadPool& blocking_;
   Stats& stats_;
   std::string key_;
@@ -65,6 +84,8 @@ class ObjectWrite {
   std::vector<ByteRange> index_;
 
   std::unique_ptr<Draft> draft_;
+  /// The draft, once its commit goes on by itself.
+  std::unique_ptr<Draft> sending_;
   bool started_ = false;
   /// Small pieces, which end at `size_`, on their way to the draft.
   std::vector<std::uint8_t> pending_;

@@ -191,7 +191,8 @@ std::vector<std::size_t> Writer::write_objects(const Job& job,
   };
   for (const std::size_t index : indices) {
     if (open == most_open_) write_group();
-    auto& object = objects.emplace_back(assignment, job.chunks.at(index), blocking_, stats_);
+    auto& object =
+        objects.emplace_back(assignment, job.chunks.at(index), options_.io, blocking_, stats_);
     if (assignment.source.erases && !object.merges()) {
       object.erase();
       continue;

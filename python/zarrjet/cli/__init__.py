@@ -12,12 +12,19 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 import zarrjet as zj
-from zarrjet.cli import bench, copy, demo, info, read
+from zarrjet.cli import bench, copy, demo, doctor, info, read
 from zarrjet.cli.output import note
 
 __all__ = ["main"]
 
-_COMMANDS = {"demo": demo, "info": info, "read": read, "copy": copy, "bench": bench}
+_COMMANDS = {
+    "demo": demo,
+    "info": info,
+    "read": read,
+    "copy": copy,
+    "bench": bench,
+    "doctor": doctor,
+}
 
 
 class _Parser(argparse.ArgumentParser):

@@ -10,6 +10,7 @@ namespace {
 
 }  // namespace
 
+int driver_cuda_version() { refuse(); }
 int current_gpu() { refuse(); }
 OpenGpu open_gpu(int /*ordinal*/, bool /*with_nvcomp*/, const std::string& /*nvcomp_paths*/) {
   refuse();

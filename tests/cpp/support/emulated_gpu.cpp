@@ -180,6 +180,10 @@ class EmulatedLane final : public Lane {
     return std::make_shared<LazyFence>([=] { std::memcpy(to, from, size); });
   }
 
+  void bring(std::uint8_t* to, const std::uint8_t* from, std::size_t size) override {
+    std::memcpy(to, from, size);
+  }
+
   /// Alternates, so that callers' threads both finish waves and hand them over.
   bool poll() noexcept override { return prompt_ = !prompt_; }
   void wait() override {}
@@ -190,6 +194,7 @@ class EmulatedLane final : public Lane {
 
 class EmulatedDevice final : public Device {
  public:
+  [[nodiscard]] int ordinal() const override { return 0; }
   Allocation allocate(std::size_t size) override { return allocate_pages(size); }
   Allocation allocate_pinned(std::size_t size) override { return allocate_pages(size); }
   std::unique_ptr<Lane> make_lane() override { return std::make_unique<EmulatedLane>(); }
@@ -201,6 +206,15 @@ class EmulatedDevice final : public Device {
   std::shared_ptr<Fence> upload(std::uint8_t* to, const std::uint8_t* from,
                                 std::size_t size) override {
     return std::make_shared<LazyFence>([=] { std::memcpy(to, from, size); });
+  }
+
+  std::shared_ptr<Fence> relay(std::uint8_t* to, const std::uint8_t* from,
+                               std::size_t size) override {
+    return upload(to, from, size);
+  }
+
+  std::shared_ptr<Fence> probe(std::span<const Probe> probes) override {
+    return std::make_shared<LazyFence>([probes] { std::ranges::for_each(probes, run_probe); });
   }
 
   [[nodiscard]] bool has_codecs() const override { return true; }

@@ -1,0 +1,139 @@
+"""Context(io=...): each path moves the right bytes, and the statistics say which did."""
+
+import os
+import pickle
+import subprocess
+import sys
+import tempfile
+
+import numpy as np
+import pytest
+
+import fake_cufile
+import io_cases
+import zarrjet as zj
+from backends import LEAST_MEMORY, assert_same, counting, run_python
+from io_cases import LARGE, read_parts, share, write_layouts, write_whole
+from stores import blosc, write_v2
+
+IN_COMPATIBILITY_MODE = [
+    "codecs",
+    "through_the_host",
+    "writes",
+    "budgets",
+    "counted_as_compatibility",
+    "compatibility",
+]
+
+
+def run_checks(backend_name, directory, checks, working_directory, environment=None):
+    working_directory.mkdir()
+    command = [sys.executable, io_cases.__file__, backend_name, str(directory), *checks]
+    environment = dict(environment or os.environ)
+    environment["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, sys.path))
+    done = subprocess.run(
+        command, env=environment, cwd=working_directory, capture_output=True, text=True, timeout=240
+    )
+    assert done.returncode == 0, done.stderr
+    assert not list(working_directory.iterdir())  # no cufile.log
+
+
+@pytest.fixture
+def direct_path(tmp_path):
+    try:
+        os.close(os.open(tmp_path / "probe", os.O_CREAT | os.O_WRONLY | os.O_DIRECT))
+    except OSError:
+        pytest.skip("the temporary directory's file system has no O_DIRECT")
+    return tmp_path
+
+
+def test_direct_reads_and_writes(backend, direct_path):
+    side = "auto" if backend.name == "host" else "nvcomp"
+    context = backend.new_context(io="direct", decoder=side, encoder=side)
+    for growth in write_layouts(backend, context, direct_path):
+        assert share(growth, "direct", "written") > 0.9
+    for name in io_cases.LAYOUTS:
+        with counting(context) as growth:
+            context.open(direct_path / name)[...]
+        assert share(growth, "direct") > 0.99
+
+
+def test_direct_within_the_least_memory(backend, direct_path):
+    context = backend.new_context(io="direct", **LEAST_MEMORY)
+    growth = write_whole(
+        backend, context, direct_path / "a", LARGE, chunks=(24, 131_101), compressors=None
+    )
+    assert share(growth, "direct", "written") > 0.999
+    picks = np.arange(5, 131_101, 3001)
+    with counting(context) as growth:
+        assert_same(context.open(direct_path / "a").oindex[:, picks], LARGE[:, picks])
+    assert share(growth, "direct") == 1
+    path = write_v2(direct_path / "b", LARGE, (7, 131_101), compressor=blosc("blosclz"))
+    assert share(read_parts(context, path, LARGE), "direct") > 0.99
+
+
+def test_direct_leaves_the_page_cache_alone(direct_path):
+    def storage_reads():
+        with open("/proc/self/io") as file:
+            return int(dict(line.split() for line in file)["read_bytes:"])
+
+    write_v2(direct_path, LARGE)
+    with open(direct_path / "0.0", "rb") as file:
+        os.fsync(file.fileno())
+        before = storage_reads()
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+        file.read()
+    if storage_reads() - before < LARGE.nbytes:
+        pytest.skip("this kernel does not count reads from the temporary directory's storage")
+    for io in ("posix", "direct"):
+        before = storage_reads()
+        assert_same(zj.Context("cpu", io=io).open(direct_path)[...], LARGE)
+        assert (storage_reads() - before >= LARGE.nbytes) == (io == "direct")
+
+
+def test_the_choice_is_checked_and_kept():
+    assert zj.Context("cpu").io == "auto"
+    assert pickle.loads(pickle.dumps(zj.Context("cpu", io="direct"))).io == "direct"
+    with pytest.raises(ValueError, match="io must be one of 'auto', 'cufile', 'posix', 'direct'"):
+        zj.Context("cpu", io="gds")
+    with pytest.raises(ValueError, match='"cufile" needs a GPU'):
+        zj.Context("cpu", io="cufile")
+
+
+def test_without_cufile_only_asking_for_it_fails(tmp_path):
+    code = """
+        import sys, zarrjet as zj
+        assert zj.Context("cpu").open(sys.argv[1])[...].shape == (24, 131_101)
+        try:
+            zj.Context("cpu", io="cufile")
+        except zj.DeviceError as error:
+            print(error)
+    """
+    missing = {"ZARRJET_LIBCUFILE": str(tmp_path / "absent.so"), "ZARRJET_EMULATE_GPU": "1"}
+    done = run_python(code, write_v2(tmp_path, LARGE), **fake_cufile.environment(**missing))
+    assert "absent.so" in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("route", "checks"), [("compat", IN_COMPATIBILITY_MODE), ("dma", ["dma"]), ("dma", ["refused"])]
+)
+def test_fake_cufile(direct_path, route, checks):
+    environment = fake_cufile.environment(route, refuse=direct_path / "refused")
+    run_checks("emulated", direct_path, checks, direct_path / "cwd", environment)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("check", IN_COMPATIBILITY_MODE)
+def test_real_cufile_in_memory(tmp_path, check):
+    """cuFile 1.17 takes files on tmpfs even without nvidia-fs, and never by DMA."""
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as directory:
+        run_checks("cuda", directory, [check], tmp_path / "cwd")
+
+
+@pytest.mark.gpu
+def test_real_cufile_refuses_the_disk(tmp_path):
+    report = zj.doctor(tmp_path)
+    assert not report["cufile"]["problem"]
+    if not report["trials"]["cufile"]["problem"]:
+        pytest.skip(f"cuFile accepts this {report['file_system']['type']} file system")
+    run_checks("cuda", tmp_path, ["refused"], tmp_path / "cwd")
