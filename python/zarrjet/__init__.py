@@ -10,7 +10,7 @@
 Importing the package touches no GPU and imports no array framework but NumPy.
 """
 
-from zarrjet import _native
+from zarrjet import _native, cufile
 from zarrjet._array import Array
 from zarrjet._context import Context
 from zarrjet._doctor import DoctorReport, doctor
@@ -69,6 +69,7 @@ __all__ = [
     "concat",
     "create",
     "create_group",
+    "cufile",
     "doctor",
     "open",
     "open_cupy_array",
