@@ -22,8 +22,9 @@ ZJ_TEAM bool holds(Input input, std::int32_t at, std::int32_t length) {
 
 ZJ_TEAM std::uint32_t edge_word(Input input, std::int32_t at) {
   std::uint32_t word = 0;
-  for (std::int32_t i = most(at, 0); i < least<std::int32_t>(at + 4, input.size); ++i) {
-    word |= std::uint32_t{input.data[i]} << (8 * (i - at));
+  ZJ_NO_UNROLL
+  for (std::int32_t i = at + 3; i >= at; --i) {
+    word = (word << 8U) | (static_cast<std::uint32_t>(i) < input.size ? input.data[i] : 0);
   }
   return word;
 }
@@ -31,6 +32,7 @@ ZJ_TEAM std::uint32_t edge_word(Input input, std::int32_t at) {
 /// The 16 bytes at an offset whose address is a multiple of 16.
 ZJ_TEAM Quad quad_at(Input input, std::int32_t at) {
   if (holds(input, at, 16)) return load<Quad>(input.data + at);
+  if (at <= -16 || at >= static_cast<std::int32_t>(input.size)) return {};
   return {edge_word(input, at), edge_word(input, at + 4), edge_word(input, at + 8),
           edge_word(input, at + 12)};
 }
@@ -53,5 +55,43 @@ ZJ_TEAM std::uint64_t bits_at(Input input, std::int32_t position) {
 ZJ_TEAM std::uint32_t low_bits(std::uint64_t bits, std::uint32_t count) {
   return static_cast<std::uint32_t>(bits) & ((1U << count) - 1);
 }
+
+/// Reads bits upwards, and loads only when it has few left.
+class BitReader {
+ public:
+  static constexpr std::int32_t kWidest = 16;
+
+  ZJ_TEAM BitReader(Input input, std::int32_t position)
+      : input_(input), position_(position), refill_at_(position) {}
+
+  /// At least `kWidest` of them are valid.
+  ZJ_TEAM std::uint32_t peek() {
+    if (position_ >= refill_at_) {
+      window_ = bits_at(input_, position_);
+      refill_at_ = position_ + 64 - kWidest;
+    }
+    return window_;
+  }
+
+  /// No more than a `peek` has just made valid.
+  ZJ_TEAM void skip(std::uint32_t count) {
+    window_ >>= count;
+    position_ += count;
+  }
+
+  ZJ_TEAM std::uint32_t take(std::uint32_t count) {
+    const std::uint32_t value = low_bits(peek(), count);
+    skip(count);
+    return value;
+  }
+
+  [[nodiscard]] ZJ_TEAM std::int32_t position() const { return position_; }
+
+ private:
+  Input input_;
+  std::uint64_t window_ = 0;
+  std::int32_t position_;
+  std::int32_t refill_at_;
+};
 
 }  // namespace zj::decode

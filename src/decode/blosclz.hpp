@@ -10,28 +10,21 @@ namespace zj::decode {
 struct Blosclz {
   using Memory = TokenDecoder<Blosclz>::Memory;
 
-  template <bool kGuess>
-  ZJ_TEAM static Token parse(Input input, std::uint32_t at) {
+  ZJ_TEAM static Token parse(auto& cursor) {
     constexpr std::uint32_t kFar = 8191;
     // The first token is of literals, and its upper bits name the format's level.
-    const std::uint32_t length = at == 0 ? 0 : input.data[at] >> 5U;
-    const std::uint32_t field = input.data[at++] & 31U;
-    if (length == 0) {
-      if (field >= input.size - at) return {};
-      return {.next = at + field + 1, .literals_at = at, .literals = field + 1};
-    }
-    Token token{.match = length + 2};
-    if (length == 7 && !extend_length<kGuess>(input, at, token.match)) return {};
-    if (at + 1 >= input.size) return {};
-    token.distance = (field << 8U) | input.data[at++];
-    if (token.distance == kFar) {
-      if (at + 2 > input.size) return {};
-      token.distance += load_be<std::uint16_t>(input.data + at);
-      at += 2;
-    }
-    ++token.distance;
-    if (at == input.size) token.match = 0;  // c-blosc ends its streams in literals, and drops this
-    token.next = at;
+    const bool first = cursor.at_start();
+    const std::uint32_t control = cursor.number(1);
+    const std::uint32_t length = first ? 0 : control / 32;
+    Token token{.literals = length == 0 ? (control % 32) + 1 : 0};
+    token.literals_at = cursor.skip(token.literals);
+    if (length == 0) return token;
+    token.match = length + 2 + cursor.extension(length == 7);
+    const std::uint32_t near = (256 * (control % 32)) + cursor.number(1);
+    cursor.require(!cursor.at_end());
+    const std::uint32_t far = cursor.number(near == kFar ? 2 : 0);  // big-endian
+    token.distance = 1 + near + (256 * (far % 256)) + (far / 256);
+    if (cursor.at_end()) token.match = 0;  // c-blosc ends its streams in literals, and drops this
     return token;
   }
 

@@ -100,50 +100,34 @@ class StreamDecoder {
     const std::int32_t end = kSegmentBits * static_cast<std::int32_t>(thread + 1);
     Exit::Cause cause = Exit::kSegment;
     std::uint32_t pending = 0;
-    std::uint64_t window = 0;
-    std::int32_t refill_at = position;
-    while (position < end) {
-      if (position >= refill_at) {
-        window = bits_at(input_, position);
-        refill_at = position + 64 - kLongestCode;
-      }
-      const Symbol symbol = memory_.codes.lengths.find(window);
-      window >>= symbol.bits;
-      position += symbol.bits;
-      if (symbol.value < kEndOfBlock) {
-        literal(pending++, symbol.value);
+    BitReader reader(input_, position);
+    // The codes of lengths and distances come in groups, each with one more extra bit.
+    const auto value_of = [&](std::uint32_t code, std::uint32_t group) {
+      const std::uint32_t extra = most(code / group, 1U) - 1;
+      return ((code - (group * extra)) << extra) + reader.take(extra);
+    };
+    while (reader.position() < end) {
+      const std::uint32_t symbol = memory_.codes.lengths.take(reader);
+      if (symbol < kEndOfBlock) {
+        literal(pending++, symbol);
         continue;
       }
-      if (symbol.value == kEndOfBlock || symbol.value >= kLengthSymbols) {
-        cause = symbol.value == kEndOfBlock ? Exit::kBlock : Exit::kFault;
+      if (symbol == kEndOfBlock || symbol >= kLengthSymbols) {
+        cause = symbol == kEndOfBlock ? Exit::kBlock : Exit::kFault;
         break;
       }
-      window = bits_at(input_, position);
-      refill_at = position + 64 - kLongestCode;
-      const auto take = [&](std::uint32_t count) {
-        const std::uint32_t value = low_bits(window, count);
-        window >>= count;
-        position += count;
-        return value;
-      };
-      // The codes of both come in groups, each with one more extra bit than the one before.
-      const auto value_of = [&](std::uint32_t code, std::uint32_t group) {
-        const std::uint32_t extra = most(code / group, 1U) - 1;
-        return ((code - (group * extra)) << extra) + take(extra);
-      };
-      const std::uint32_t length = symbol.value == 285 ? 258 : 3 + value_of(symbol.value - 257, 4);
-      const Symbol distance = memory_.codes.distances.find(window);
-      if (distance.value >= kDistanceSymbols) {
+      const std::uint32_t length = symbol == 285 ? 258 : 3 + value_of(symbol - 257, 4);
+      const std::uint32_t distance = memory_.codes.distances.take(reader);
+      if (distance >= kDistanceSymbols) {
         cause = Exit::kFault;
         break;
       }
-      take(distance.bits);
       literals(pending);
       pending = 0;
-      match(1 + value_of(distance.value, 2), length);
+      match(1 + value_of(distance, 2), length);
     }
     literals(pending);
-    return {.position = position, .cause = position > size ? Exit::kFault : cause};
+    return {.position = reader.position(), .cause = reader.position() > size ? Exit::kFault : cause};
   }
 
   /// Returns how many segments belong to the block.
@@ -179,14 +163,14 @@ class StreamDecoder {
 
   /// Takes as many segments at a time as have room for their runs.
   ZJ_TEAM Status expand(Own<Segment>& segments, std::uint32_t count) {
-    Own<std::uint64_t> before;
-    const Tally all{team_.scan(before, [&](std::uint32_t thread) {
-      return thread < count ? segments[thread].tally.packed : 0;
-    })};
+    Own<Tally> before;
+ const Tally all = team_.scan(before, [&](std::uint32_t thread) {
+      return thread < count ? segments[thread].tally : Tally{};
+ });
     if (!all.fits(output_)) return Status::too_long;
     std::uint64_t* tallies = memory_.tallies;
     team_.each([&](std::uint32_t thread) {
-      tallies[thread] = before[thread];
+      tallies[thread] = before[thread].packed;
       if (thread == 0) tallies[kThreads] = all.packed;
     });
     for (std::uint32_t first = 0, last = 0; first < count; first = last) {

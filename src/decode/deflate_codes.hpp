@@ -44,16 +44,19 @@ class Code {
     return true;
   }
 
-  [[nodiscard]] ZJ_TEAM Symbol find(std::uint64_t bits) const {
+  ZJ_TEAM std::uint32_t take(BitReader& reader) const {
+    const std::uint32_t bits = reader.peek();
     const std::uint32_t entry = table_[low_bits(bits, kDirect)];
-    if (entry % 16 == 0) return search(bits, kLongestCode);
-    return {.value = entry >> 4U, .bits = entry % 16};
+    const Symbol symbol = entry % 16 != 0 ? Symbol{entry / 16, entry % 16} : search(bits, kLongestCode);
+    reader.skip(symbol.bits);
+    return symbol.value;
   }
 
  private:
   [[nodiscard]] ZJ_TEAM Symbol search(std::uint32_t bits, std::uint32_t longest) const {
     std::uint32_t rank = 0;  // among the codes and prefixes of this length
-    for (std::uint32_t length = 1; length <= longest; ++length, bits >>= 1U) {
+    ZJ_NO_UNROLL
+ for (std::uint32_t length = 1; length <= longest; ++length, bits >>= 1U) {
       rank = (2 * rank) + (bits & 1U);
       const std::uint32_t count = ranks_.counts[length];
       if (rank < count) return {.value = ranks_.symbols[length][rank], .bits = length};
@@ -109,23 +112,21 @@ class Codes {
  private:
   /// Returns the position behind them, or -1.
   ZJ_TEAM std::int32_t read_lengths(Input input, std::int32_t position, std::uint32_t size) {
+    BitReader reader(input, position);
     for (std::uint32_t count = 0; count < size;) {
-      const std::uint64_t bits = bits_at(input, position);
-      const Symbol symbol = distances.find(bits);
-      position += symbol.bits;
-      if (symbol.value < 16) {
-        bits_[count++] = symbol.value;
+      const std::uint32_t symbol = distances.take(reader);
+      if (symbol < 16) {
+        bits_[count++] = symbol;
         continue;
       }
-      const bool again = symbol.value == 16;
-      const std::uint32_t extra = again ? 2 : symbol.value == 17 ? 3 : 7;
-      const std::uint32_t end = count + (extra == 7 ? 11 : 3) + low_bits(bits >> symbol.bits, extra);
-      if (symbol.value == Symbol::kNone || end > size || (again && count == 0)) return -1;
-      position += extra;
+      const bool again = symbol == 16;
+      const std::uint32_t extra = again ? 2 : symbol == 17 ? 3 : 7;
+      const std::uint32_t end = count + (extra == 7 ? 11 : 3) + reader.take(extra);
+      if (symbol == Symbol::kNone || end > size || (again && count == 0)) return -1;
       const std::uint8_t length = again ? bits_[count - 1] : 0;
       while (count < end) bits_[count++] = length;
     }
-    return position;
+    return reader.position();
   }
 
   std::uint8_t bits_[288 + 32];

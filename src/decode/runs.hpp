@@ -7,19 +7,23 @@
 
 #include <cstdint>
 
-#include "decode/bits.hpp"
+#include "decode/copy.hpp"
 
 namespace zj::decode {
 
-/// The output from `start` up to the next run's, which is later.
-struct alignas(8) Run {
-  static constexpr std::uint32_t kLiteral = 1U << 31U;
+/// Where the bytes of a run come from: their own positions plus a shift, among the literals or in
+/// the output; or else one fixed position of the output.
+struct Source {
+  static constexpr std::uint32_t kLiteral = 1;
+  static constexpr std::uint32_t kFixed = 2;
 
-  std::uint32_t start;
-  /// A match's distance, or `kLiteral` and a position among the literals.
-  std::uint32_t source;
+  std::uint32_t packed;
 
-  [[nodiscard]] ZJ_TEAM bool is_literal() const { return source >= kLiteral; }
+  ZJ_TEAM static Source of(std::uint32_t shift, std::uint32_t kind) { return {(shift << 2U) | kind}; }
+  [[nodiscard]] ZJ_TEAM bool is_literal() const { return (packed & kLiteral) != 0; }
+  [[nodiscard]] ZJ_TEAM std::uint32_t of_byte(std::uint32_t position) const {
+    return (static_cast<std::int32_t>(packed) >> 2) + ((packed & kFixed) != 0 ? 0 : position);
+  }
 };
 
 inline constexpr std::uint32_t kMostRuns = (8 * kThreads) + 2;
@@ -37,7 +41,11 @@ struct TileMemory {
   std::uint16_t cells[kTile];
 };
 
-using Runs = Run[kMostRuns + 1];
+/// A run is the output from its start up to the next run's, which is later.
+struct Runs {
+  std::uint32_t starts[kMostRuns + 1];
+  Source sources[kMostRuns + 1];
+};
 
 /// A size in bytes and a number of runs, as one number that a scan can sum.
 struct Tally {
@@ -49,6 +57,7 @@ struct Tally {
   ZJ_TEAM void add(std::uint32_t length) {
     packed += (std::uint64_t{length} << kRunBits) + (length != 0 ? 1 : 0);
   }
+  ZJ_TEAM Tally operator+(Tally later) const { return {packed + later.packed}; }
   [[nodiscard]] ZJ_TEAM std::uint64_t bytes() const { return packed >> kRunBits; }
   [[nodiscard]] ZJ_TEAM std::uint32_t runs() const { return low_bits(packed, kRunBits); }
   [[nodiscard]] ZJ_TEAM bool fits(const Output& output) const {
@@ -62,15 +71,20 @@ class RunWriter {
   ZJ_TEAM RunWriter(Runs& runs, const Output& output, Tally before)
       : runs_(runs), index_(before.runs()), position_(output.size + before.bytes()) {}
 
-  ZJ_TEAM void literals(std::uint32_t at, std::uint32_t length) { add(Run::kLiteral | at, length); }
+  ZJ_TEAM void literals(std::uint32_t at, std::uint32_t length) {
+    add(Source::of(at - position_, Source::kLiteral), length);
+  }
   ZJ_TEAM void match(std::uint32_t distance, std::uint32_t length) {
-    add(least(distance, kLargestStream), length);
+    add(distance == 1 ? Source::of(position_ - 1, Source::kFixed) : Source::of(0 - least(distance, kLargestStream), 0), length);
   }
   [[nodiscard]] ZJ_TEAM std::uint32_t position() const { return position_; }
 
  private:
-  ZJ_TEAM void add(std::uint32_t source, std::uint32_t length) {
-    if (length != 0) runs_[index_++] = {.start = position_, .source = source};
+  ZJ_TEAM void add(Source source, std::uint32_t length) {
+    if (length != 0) {
+      runs_.starts[index_] = position_;
+      runs_.sources[index_++] = source;
+    }
     position_ += length;
   }
 
@@ -78,52 +92,6 @@ class RunWriter {
   std::uint32_t index_;
   std::uint32_t position_;
 };
-
-/// The ranges may overlap if `from` is the later.
-ZJ_TEAM void copy_bytes(Team& team, std::uint8_t* to, const std::uint8_t* from,
-                        std::uint32_t size) {
-  constexpr std::uint32_t kDepth = 2;
-  constexpr std::uint32_t kWord = 4;
-  struct Quads {
-    Quad quads[kDepth];
-  };
-  // The edges go by bytes. They are wide enough that the aligned words between are all inside.
-  const std::uint32_t head = least(size, kWord + 15 - misalignment(to + kWord + 15, 16));
-  const std::uint32_t quads = size - head > kWord ? (size - head - kWord) / 16 : 0;
-  const std::uint32_t edges = size - (16 * quads);
-  const auto edge_of = [&](std::uint32_t thread) { return thread + (thread < head ? 0 : 16 * quads); };
-  Own<std::uint8_t> edge;
-  team.each([&](std::uint32_t thread) {
-    if (thread < edges) edge[thread] = from[edge_of(thread)];
-  });
-  if (to == from) return;
- const std::uint32_t skew = misalignment(from + head, kWord);
-  for (std::uint32_t first = 0; first < quads; first += kDepth * kThreads) {
-    Own<Quads> held;
-    team.each([&](std::uint32_t thread) {
-      ZJ_UNROLL
-      for (std::uint32_t k = 0; k < kDepth; ++k) {
-        const std::uint32_t quad = least(first + thread + (k * kThreads), quads - 1);
-        const std::uint8_t* at = from + (head - skew) + (16 * quad);
-        std::uint32_t words[5];
-        for (std::uint32_t i = 0; i < 5; ++i) words[i] = load<std::uint32_t>(at + (kWord * i));
-        for (std::uint32_t i = 0; i < 4; ++i) {
-          held[thread].quads[k].words[i] = shift_down(words[i + 1], words[i], 8 * skew);
-        }
-      }
-    });
-    team.apart([&](std::uint32_t thread) {
-      ZJ_UNROLL
-      for (std::uint32_t k = 0; k < kDepth; ++k) {
-        const std::uint32_t quad = first + thread + (k * kThreads);
-        if (quad < quads) store(to + head + (16 * quad), held[thread].quads[k]);
-      }
-    });
-  }
-  team.each([&](std::uint32_t thread) {
-    if (thread < edges) to[edge_of(thread)] = edge[thread];
-  });
-}
 
 /// Appends the bytes of `tally.runs()` runs to an output that they fit.
 class RunExpander {
@@ -153,85 +121,106 @@ class RunExpander {
     std::uint32_t cells[kTileDepth];
   };
 
-  /// Whether a thread's share of the runs take their bytes from where there are some.
+  /// Whether a thread's share of the runs take their bytes from where there are some. One more run
+  /// gives the rest of the last tile something harmless to read.
   ZJ_TEAM bool are_sound(std::uint32_t thread, std::uint32_t end) {
-    if (thread == 0) runs_[count_] = {.start = end, .source = 0};
+    if (thread == 0) {
+      runs_.starts[count_] = end;
+      runs_.sources[count_] = Source::of(0, Source::kFixed);
+    }
     bool sound = true;
     for (std::uint32_t i = thread; i < count_; i += kThreads) {
-      const Run run = runs_[i];
-      const std::uint32_t length = (i + 1 < count_ ? runs_[i + 1].start : end) - run.start;
-      sound &= run.is_literal() ? run.source - Run::kLiteral + length <= literals_.size
-                                : run.source - 1 < run.start;
+      const std::uint32_t start = runs_.starts[i];
+      const std::uint32_t length = (i + 1 < count_ ? runs_.starts[i + 1] : end) - start;
+      const std::uint32_t from = runs_.sources[i].of_byte(start);
+      sound &= runs_.sources[i].is_literal() ? std::uint64_t{from} + length <= literals_.size : from < start;
     }
     return sound;
   }
 
   ZJ_TEAM bool copy_long_run() {
-    const Run run = runs_[run_];
-    const std::uint32_t done = output_.size - run.start;
-    const std::uint32_t left = runs_[run_ + 1].start - output_.size;
-    if (left < kLongRun || (!run.is_literal() && done + run.source < kLongRun)) return false;
+    const std::uint32_t left = runs_.starts[run_ + 1] - output_.size;
+    if (left < kLongRun) return false;
+    const Source source = runs_.sources[run_];
+    const std::uint32_t start = runs_.starts[run_];
+    const std::uint32_t distance = start - source.of_byte(start);
     std::uint8_t* to = output_.data + output_.size;
-    const std::uint8_t* from = nullptr;
     std::uint32_t size = left;
-    if (run.is_literal()) {
-      from = literals_.data + (run.source - Run::kLiteral + done);
-    } else {  // any number of whole periods repeats too
-      const std::uint32_t reach = (done + run.source) / run.source * run.source;
-      from = to - reach;
-      size = least(left, reach);
+    if (!source.is_literal() && distance == 1) {
+      fill_bytes(team_, to, to[-1], size);
+    } else {
+      const std::uint8_t* from = nullptr;
+      if (source.is_literal()) {
+        from = literals_.data + source.of_byte(output_.size);
+      } else {  // any number of whole periods repeats too
+        const std::uint32_t reach = (output_.size - start + distance) / distance * distance;
+        if (reach < kLongRun) return false;
+        from = to - reach;
+        size = least(left, reach);
+      }
+      copy_bytes(team_, to, from, size);
     }
-    
-    copy_bytes(team_, to, from, size);
     output_.size += size;
     run_ += size == left ? 1 : 0;
     return true;
   }
 
   ZJ_TEAM void find_row(std::uint32_t row) {
+    constexpr std::uint32_t kTogether = 4;
     const std::uint32_t at = output_.size + (kWarp * row);
     std::uint32_t run = run_;
-    for (std::uint32_t span = least(count_ - run_, (kWarp * row) + 1); span > 1;) {
-      const std::uint32_t half = span / 2;
-      run += runs_[run + half].start <= at ? half : 0;
-      span -= half;
+    for (std::uint32_t span = least(count_ - run_, kWarp * row) + 1; span > 1;) {
+      const std::uint32_t part = ceil_div(span, kTogether);
+      std::uint32_t passed = 0;
+      ZJ_UNROLL
+      for (std::uint32_t i = 1; i < kTogether; ++i) {
+        passed += runs_.starts[least(run + (i * part), count_)] <= at ? part : 0;
+      }
+      run = least(run + passed, count_);
+      span = part;
     }
     std::uint32_t starts = 0;
-    for (std::uint32_t next = run + 1; next < count_; ++next) {
-      const std::uint32_t offset = runs_[next].start - at;
-      if (offset >= kWarp) break;
-      starts |= 1U << offset;
+    for (std::uint32_t next = run + 1, offset = 0; next <= count_ && offset < kWarp;) {
+      ZJ_UNROLL
+      for (std::uint32_t i = 0; i < kTogether; ++i) {
+        offset = runs_.starts[least(next++, count_)] - at;
+        starts |= offset < kWarp ? 1U << offset : 0;
+      }
     }
     tile_.rows[row] = {.run = run, .starts = starts};
   }
 
-  [[nodiscard]] ZJ_TEAM std::uint32_t run_of(std::uint32_t byte) const {
-    const TileMemory::Row row = tile_.rows[byte / kWarp];
-    return row.run + count_ones(row.starts << (kWarp - 1 - (byte % kWarp)));
+  [[nodiscard]] ZJ_TEAM static std::uint32_t run_of(TileMemory::Row row, std::uint32_t lane) {
+    return row.run + count_ones(row.starts << (kWarp - 1 - lane));
   }
 
-  /// Returns whether any of the thread's cells is a link.
+  /// Returns whether any of the thread's cells is a link. Within a group there is no branch, so
+  /// that its loads overlap.
   ZJ_TEAM bool find_cells(std::uint32_t thread, std::uint32_t size, Cells& own) const {
-    bool linked = false;
+    constexpr std::uint32_t kGroup = 4;
+    const TileMemory::Row* rows = tile_.rows + (thread / kWarp);
+    const std::uint32_t first = output_.size;
+    std::uint32_t furthest = 0;
+    own = {};
     ZJ_UNROLL
-    for (std::uint32_t k = 0; k < kTileDepth; ++k) {
-      const std::uint32_t byte = thread + (k * kThreads);
-      own.cells[k] = 0;
-      if (byte >= size) continue;
-      const Run run = runs_[run_of(byte)];
-      std::uint32_t offset = output_.size + byte - run.start;
-      // A match that overlaps itself is taken from its first period, which shortens the chains.
-      if (offset >= run.source) offset %= run.source;
-      const bool literal = run.is_literal();
-      const std::uint32_t at = offset + (literal ? run.source - Run::kLiteral : run.start - run.source);
-      if (literal || at < output_.size) {
-        own.cells[k] = (literal ? literals_.data : output_.data)[at];
-      } else {
-        own.cells[k] = kLink + (2 * (at - output_.size));
-        linked = true;
+    for (std::uint32_t group = 0; group < kTileDepth; group += kGroup) {
+      if (group * kThreads >= size) break;
+      Source sources[kGroup];
+      ZJ_UNROLL
+      for (std::uint32_t k = 0; k < kGroup; ++k) {
+        sources[k] = runs_.sources[run_of(rows[(group + k) * (kThreads / kWarp)], thread % kWarp)];
+      }
+      ZJ_UNROLL
+      for (std::uint32_t k = 0; k < kGroup; ++k) {
+        const std::uint32_t at = sources[k].of_byte(first + thread + ((group + k) * kThreads));
+        const bool literal = sources[k].is_literal();
+        const bool linked = !literal && at >= first;
+        const std::uint32_t link = linked ? kLink + (2 * (at - first)) : 0;
+        furthest |= link;
+        own.cells[group + k] = load_unless(linked, link, literal ? literals_.data : output_.data, at);
       }
     }
-    return linked;
+    return furthest != 0;
   }
 
   ZJ_TEAM bool follow_links(Cells& own) const {
@@ -252,10 +241,10 @@ class RunExpander {
 
   ZJ_TEAM void make_tile(std::uint32_t size) {
     team_.each([&](std::uint32_t thread) {
-      if (thread * kWarp < size) find_row(thread);
+      if (thread < kTile / kWarp) find_row(thread);
     });
-    const std::uint32_t last = run_of(size - 1);
-    run_ = last + (runs_[last + 1].start == output_.size + size ? 1 : 0);
+    const std::uint32_t last = run_of(tile_.rows[(size - 1) / kWarp], (size - 1) % kWarp);
+    run_ = last + (runs_.starts[last + 1] == output_.size + size ? 1 : 0);
 
     Own<Cells> own;
     bool linked =
@@ -273,8 +262,7 @@ class RunExpander {
       std::uint8_t* to = output_.data + output_.size;
       ZJ_UNROLL
       for (std::uint32_t k = 0; k < kTileDepth; ++k) {
-        const std::uint32_t byte = thread + (k * kThreads);
-        if (byte < size) to[byte] = own[thread].cells[k];
+        if (thread + (k * kThreads) < size) (to + thread)[k * kThreads] = own[thread].cells[k];
       }
     });
     output_.size += size;

@@ -10,22 +10,18 @@ namespace zj::decode {
 struct Snappy {
   using Memory = TokenDecoder<Snappy>::Memory;
 
-  template <bool kGuess>
-  ZJ_TEAM static Token parse(Input input, std::uint32_t at) {
-    const std::uint32_t kind = input.data[at] & 3U;
-    const std::uint32_t field = input.data[at++] >> 2U;
+  ZJ_TEAM static Token parse(auto& cursor) {
+    const std::uint32_t tag = cursor.number(1);
+    const std::uint32_t kind = tag % 4;
+    const std::uint32_t field = tag / 4;
     // The tag is followed by a distance, or by the length of many literals.
     const std::uint32_t width = kind != 0 ? 1U << (kind - 1) : most(field, 59U) - 59;
-    if (at + width > input.size) return {};
-    const auto number = load_le<std::uint32_t>(input.data + at, width);
-    at += width;
-    if (kind == 1) {
-      return {.next = at, .match = 4 + (field & 7U), .distance = ((field >> 3U) << 8U) | number};
-    }
-    if (kind != 0) return {.next = at, .match = field + 1, .distance = number};
-    const std::uint32_t last = width != 0 ? number : field;
-    if (last >= input.size - at) return {};
-    return {.next = at + last + 1, .literals_at = at, .literals = last + 1};
+    const std::uint32_t number = cursor.number(width);
+    Token token{.literals = kind != 0 ? 0 : 1 + (width != 0 ? least(number, kLargestStream) : field),
+                .match = kind == 0 ? 0 : kind == 1 ? 4 + (field % 8) : field + 1,
+                .distance = kind == 1 ? (256 * (field / 8)) + number : number};
+    token.literals_at = cursor.skip(token.literals);
+    return token;
   }
 
   ZJ_TEAM static Status decode(Team& team, Memory& memory, Input input, Output& output,

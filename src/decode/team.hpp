@@ -12,9 +12,11 @@
 #ifdef __CUDACC__
 #define ZJ_TEAM __device__ __forceinline__
 #define ZJ_UNROLL _Pragma("unroll")
+#define ZJ_NO_UNROLL _Pragma("unroll 1")
 #else
 #define ZJ_TEAM inline
 #define ZJ_UNROLL
+#define ZJ_NO_UNROLL
 #endif
 
 namespace zj::decode {
@@ -24,6 +26,8 @@ inline constexpr std::uint32_t kWarp = 32;
 #define ZJ_THREADS 256
 #endif
 inline constexpr std::uint32_t kThreads = ZJ_THREADS;
+/// In bytes, of what `Team::scan` sums.
+inline constexpr std::uint32_t kLargestSum = 24;
 
 template <class T>
 ZJ_TEAM T least(T a, T b) {
@@ -59,6 +63,15 @@ ZJ_TEAM void store(std::uint8_t* at, T value) {
   *reinterpret_cast<T*>(at) = value;
 }
 
+/// `bytes[index]` in global memory, or `instead`. It takes no branch, and does not wait for the byte.
+ZJ_TEAM std::uint32_t load_unless(bool skip, std::uint32_t instead, const std::uint8_t* bytes, std::uint32_t index) {
+  asm volatile("{ .reg .pred p; setp.eq.u32 p, %1, 0; @p ld.global.u8 %0, [%2]; }"
+               : "+r"(instead)
+               : "r"(static_cast<std::uint32_t>(skip)), "l"(bytes + index)
+               : "memory");
+  return instead;
+}
+
 /// A value that each thread keeps from one step to the next.
 template <class T>
 class Own {
@@ -72,7 +85,7 @@ class Own {
 class Team {
  public:
   struct Memory {
-    std::uint64_t warps[kThreads / kWarp];
+    std::uint32_t warps[kThreads / kWarp][kLargestSum / 4];
   };
 
   /// Serial steps fall to the first threads. Blocks number their warps from different ones, so
@@ -96,33 +109,34 @@ class Team {
   ZJ_TEAM std::uint32_t first(auto step) {
     const std::uint32_t votes = __ballot_sync(~0U, step(thread_));
     if (thread_ % kWarp == 0) {
-      memory_.warps[thread_ / kWarp] =
-          votes != 0 ? thread_ + __ffs(static_cast<int>(votes)) - 1 : kThreads;
+      memory_.warps[thread_ / kWarp][0] = votes != 0 ? thread_ + __ffs(static_cast<int>(votes)) - 1 : kThreads;
     }
     __syncthreads();
     std::uint32_t found = kThreads;
-    for (const std::uint64_t warp : memory_.warps) found = least<std::uint32_t>(found, warp);
+    for (const auto& warp : memory_.warps) found = least(found, warp[0]);
     __syncthreads();
     return found;
   }
 
   /// Gives each thread the sum of the steps of the threads before it, and returns the sum of all.
-  ZJ_TEAM std::uint64_t scan(Own<std::uint64_t>& before, auto step) {
-    const std::uint64_t own = step(thread_);
-    std::uint64_t sum = own;
-    for (std::uint32_t reach = 1; reach < kWarp; reach *= 2) {
-      const std::uint64_t other = __shfl_up_sync(~0U, sum, reach);
-      if (thread_ % kWarp >= reach) sum += other;
-    }
-    if (thread_ % kWarp == kWarp - 1) memory_.warps[thread_ / kWarp] = sum;
+  /// Addition need not commute, and `T{}` is its zero.
+  template <class T>
+  ZJ_TEAM T scan(Own<T>& before, auto step) {
+    static_assert(sizeof(T) <= kLargestSum);
+    constexpr std::uint32_t kWarps = kThreads / kWarp;
+    const std::uint32_t lane = thread_ % kWarp;
+    const std::uint32_t warp = thread_ / kWarp;
+    const T in_warp = sum_lanes(T(step(thread_)), kWarp);
+    if (lane == kWarp - 1) std::memcpy(memory_.warps[warp], &in_warp, sizeof(T));
     __syncthreads();
-    std::uint64_t total = 0;
-    for (std::uint32_t warp = 0; warp < kThreads / kWarp; ++warp) {
-      if (warp == thread_ / kWarp) before[thread_] = total + sum - own;
-      total += memory_.warps[warp];
-    }
+    T of_warps;
+    std::memcpy(&of_warps, memory_.warps[lane % kWarps], sizeof(T));
+    of_warps = sum_lanes(of_warps, kWarps);
+    const T earlier_warps = from_lane(of_warps, warp - 1);
+    const T earlier_lanes = from_lane(in_warp, lane - 1);
+    before[thread_] = (warp > 0 ? earlier_warps : T{}) + (lane > 0 ? earlier_lanes : T{});
     __syncthreads();
-    return total;
+    return from_lane(of_warps, kWarps - 1);
   }
 
   template <class T>
@@ -133,6 +147,25 @@ class Team {
   }
 
  private:
+  template <class T>
+  ZJ_TEAM static T from_lane(T value, std::uint32_t lane) {
+    std::uint32_t words[sizeof(T) / 4];
+    std::memcpy(words, &value, sizeof(T));
+    for (std::uint32_t& word : words) word = __shfl_sync(~0U, word, static_cast<int>(lane));
+    std::memcpy(&value, words, sizeof(T));
+    return value;
+  }
+
+  /// For each of the first lanes, the sum up to its own value.
+  template <class T>
+  ZJ_TEAM T sum_lanes(T sum, std::uint32_t lanes) const {
+    for (std::uint32_t reach = 1; reach < lanes; reach *= 2) {
+      const T earlier = from_lane(sum, thread_ - reach);
+      if (thread_ % kWarp >= reach) sum = earlier + sum;
+    }
+    return sum;
+  }
+
   Memory& memory_;
   std::uint32_t thread_;
 };
@@ -168,6 +201,10 @@ void store(std::uint8_t* at, T value) {
   std::memcpy(at, &value, sizeof(T));
 }
 
+inline std::uint32_t load_unless(bool skip, std::uint32_t instead, const std::uint8_t* bytes, std::uint32_t index) {
+  return skip ? instead : bytes[index];
+}
+
 template <class T>
 class Own {
  public:
@@ -199,13 +236,19 @@ class Team {
     return found;
   }
 
-  std::uint64_t scan(Own<std::uint64_t>& before, auto step) {
+  template <class T>
+  T scan(Own<T>& before, auto step) {
     each([&](std::uint32_t thread) { before[thread] = step(thread); });
-    std::uint64_t total = 0;
-    for (std::uint32_t thread = 0; thread < kThreads; ++thread) {
-      const std::uint64_t own = before[thread];
-      before[thread] = total;
-      total += own;
+    // Summed as a GPU groups them, which tests that the addition is associative.
+    T total{};
+    for (std::uint32_t first = 0; first < kThreads; first += kWarp) {
+      T in_warp{};
+      for (std::uint32_t thread = first; thread < first + kWarp; ++thread) {
+        const T own = before[thread];
+        before[thread] = total + in_warp;
+        in_warp = in_warp + own;
+      }
+      total = total + in_warp;
     }
     return total;
   }

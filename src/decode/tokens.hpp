@@ -1,63 +1,48 @@
 // Formats that are a series of whole-byte tokens.
 //
 // Only a token says where the next one starts. So in a window of the input, every position is
-// parsed as though a token began there. Each thread then works out where a walk from any position
-// of its segment leaves it, and one thread hops from segment to segment to find the true tokens.
+// parsed as though a token began there. Each thread works out where a walk from any position of its
+// segment leaves it, and one thread then hops from segment to segment to find the true tokens.
 #pragma once
 
 #include <cstdint>
 
+#include "decode/cursors.hpp"
 #include "decode/runs.hpp"
 
 namespace zj::decode {
 
-/// Literals and then a match, of which either may be empty. Each that is not takes at least two
-/// bytes of the input. No length exceeds twice `kLargestStream`.
-struct Token {
-  /// Where the next starts; 0 if this one is malformed, or too long for a guess.
-  std::uint32_t next = 0;
-  std::uint32_t literals_at = 0;
-  std::uint32_t literals = 0;
-  std::uint32_t match = 0;
-  std::uint32_t distance = 0;
-};
-
-/// Adds bytes to `length` up to the first below 255. A guess gives up early, or a long series would
-/// be read once for each of its bytes.
-template <bool kGuess>
-ZJ_TEAM bool extend_length(Input input, std::uint32_t& at, std::uint32_t& length) {
-  for (int step = 0; at < input.size && length <= kLargestStream; ++step) {
-    const std::uint32_t byte = input.data[at++];
-    length += byte;
-    if (byte < 255) return true;
-    if (kGuess && step == 1) break;
-    while (!kGuess && length <= kLargestStream && bits_at(input.from(at), 0) == ~std::uint64_t{0}) {
-      at += 8;
-      length += 8 * 255;
-    }
-  }
-  return false;
-}
-
-/// `Format::parse<guess>(input, at)` gives the token at a position inside the input.
+/// `Format::parse(cursor)` reads a `Token`.
 template <class Format>
 class TokenDecoder {
   static constexpr std::uint32_t kSegment = 16;
   static constexpr std::uint32_t kWindow = kSegment * kThreads;
-  static constexpr std::uint16_t kSkipped = 0xFFFF;
+  /// Rows of exits are padded, so that threads use different banks.
+  static constexpr std::uint32_t kRow = kSegment + 2;
+  static constexpr std::uint32_t kHops = 4;
+  static constexpr std::uint32_t kMostUnusual = kThreads / 4;
   static_assert((kWindow / 2) + 2 <= kMostRuns);
 
+  /// Positions count from the aligned address at or before the window's first token.
   struct Window {
-    /// Where a walk from each position goes on; the position itself if its token must be parsed in
-    /// earnest. Rows are padded, so that threads use different banks.
-    std::uint16_t exits[kThreads][kSegment + 2];
-    /// The first true token of each segment.
-    std::uint16_t entries[kThreads];
-    /// As `Token::next`, for the window.
+    alignas(16) std::uint8_t bytes[kWindow + QuickCursor::kOverhang];
+    /// Where a walk from each position goes on, or the position itself if its token is unusual.
+    /// Positions here and in the path are as `place_of` gives them.
+    std::uint16_t exits[kThreads * kRow];
+    /// A thread has the tokens from its stop up to the next. An unusual token is alone.
+    alignas(8) std::uint16_t path[kThreads + kHops];
+    Token unusual[kMostUnusual];
+    std::uint32_t stops;
+    /// In the input; 0 if a token is malformed.
     std::uint32_t next;
 
-    ZJ_TEAM std::uint16_t& exit(std::uint32_t at) { return exits[at / kSegment][at % kSegment]; }
+    ZJ_TEAM std::uint16_t& exit(std::uint32_t place) {
+      return *reinterpret_cast<std::uint16_t*>(reinterpret_cast<std::uint8_t*>(exits) + place);
+    }
   };
+
+  /// An exit that holds the index of an unusual token, and no place.
+  static constexpr std::uint32_t kUnusual = 0x8000;
 
  public:
   struct Memory {
@@ -73,77 +58,119 @@ class TokenDecoder {
                                Output& output) {
     Window& window = memory.window;
     while (at < input.size) {
-      const std::uint32_t size = least(kWindow, input.size - at);
-      team.each([&](std::uint32_t thread) { guess(window, input, at, size, thread); });
-      team.each([&](std::uint32_t thread) { cross_segment(window, size, thread); });
-      serially(team, [&] { window.next = hop(window, input, at, size); });
-      const std::uint32_t next = window.next;
-      if (next == 0) return Status::malformed;
-
-      const auto walk = [&](std::uint32_t thread, auto visit) {
-        const std::uint32_t end = at + least(size, kSegment * (thread + 1));
-        for (std::uint32_t position = at + window.entries[thread]; position < end;) {
-          const Token token = Format::template parse<false>(input, position);
-          visit(token);
-          position = token.next;
+      const std::uint32_t skew = misalignment(input.data + at, 16);
+      const auto origin = static_cast<std::int32_t>(at - skew);
+      const std::uint32_t size = least(kWindow, input.size - origin);
+      team.each([&](std::uint32_t thread) {
+        for (std::uint32_t i = 16 * thread; i < size + QuickCursor::kOverhang; i += kWindow) {
+          store(window.bytes + i, quad_at(input, origin + static_cast<std::int32_t>(i)));
         }
-      };
-      Own<std::uint64_t> before;
-      const Tally tally{team.scan(before, [&](std::uint32_t thread) {
+      });
+      team.each([&](std::uint32_t thread) { find_exits(window, size, thread); });
+      serially(team, [&] {
+        if (at == 0) window.exit(place_of(skew)) = place_of(skew);
+        find_path(window, input, origin, size, skew);
+      });
+      at = window.next;
+      if (at == 0) return Status::malformed;
+
+      Own<Tally> before;
+      const Tally tally = team.scan(before, [&](std::uint32_t thread) {
         Tally own;
-        walk(thread, [&](const Token& token) {
+        walk(window, origin, thread, [&](const Token& token) {
           own.add(token.literals);
           own.add(token.match);
         });
-        return own.packed;
-      })};
+        return own;
+      });
       if (!tally.fits(output)) return Status::too_long;
       team.each([&](std::uint32_t thread) {
-        RunWriter writer(memory.runs, output, {before[thread]});
-        walk(thread, [&](const Token& token) {
+        RunWriter writer(memory.runs, output, before[thread]);
+        walk(window, origin, thread, [&](const Token& token) {
           writer.literals(token.literals_at, token.literals);
           writer.match(token.distance, token.match);
         });
       });
       const Status status = RunExpander(team, memory.runs, memory.tile, input, output).expand(tally);
       if (status != Status::ok) return status;
-      at = next;
     }
     return Status::ok;
   }
 
  private:
-  ZJ_TEAM static void guess(Window& window, Input input, std::uint32_t start, std::uint32_t size,
-                            std::uint32_t thread) {
-    window.entries[thread] = kSkipped;
-    for (std::uint32_t at = thread; at < size; at += kThreads) {
-      const std::uint32_t next = Format::template parse<true>(input, start + at).next;
-      window.exit(at) = next != 0 && next - start < size ? next - start : at;
-    }
+  /// The offset in bytes of a position's exit, which spares each hop the arithmetic.
+  ZJ_TEAM static std::uint32_t place_of(std::uint32_t at) {
+    return 2 * (at + ((kRow - kSegment) * (at / kSegment)));
+  }
+  ZJ_TEAM static std::uint32_t position_of(std::uint32_t place) {
+    return (place / 2) - ((kRow - kSegment) * (place / (2 * kRow)));
   }
 
-  ZJ_TEAM static void cross_segment(Window& window, std::uint32_t size, std::uint32_t thread) {
+  ZJ_TEAM static void find_exits(Window& window, std::uint32_t size, std::uint32_t thread) {
     const std::uint32_t first = kSegment * thread;
-    std::uint16_t* exits = window.exits[thread];
-    for (std::uint32_t at = first < size ? least(kSegment, size - first) : 0; at-- > 0;) {
-      const std::uint32_t next = exits[at] - first;
-      if (next < kSegment) exits[at] = exits[next];
+    if (first >= size) return;
+    std::uint32_t nexts[kSegment];
+    ZJ_UNROLL
+    for (std::uint32_t i = 0; i < kSegment; ++i) {
+      QuickCursor cursor(window.bytes + first, i);
+      Format::parse(cursor);
+      nexts[i] = cursor.next() < size - first ? cursor.next() : i;
+    }
+    std::uint16_t* exits = window.exits + (kRow * thread);
+    ZJ_UNROLL
+    for (std::uint32_t i = kSegment; i-- > 0;) {
+      const bool inside = nexts[i] > i && nexts[i] < kSegment;
+      exits[i] = inside ? exits[nexts[i]] : (2 * kRow * thread) + place_of(nexts[i]);
     }
   }
 
-  ZJ_TEAM static std::uint32_t hop(Window& window, Input input, std::uint32_t start,
-                                   std::uint32_t size) {
-    std::uint32_t visited = kSkipped;
-    for (std::uint32_t at = 0;;) {
-      std::uint32_t exit = window.exit(at);
-      if (at / kSegment != visited) window.entries[at / kSegment] = at;
-      visited = at / kSegment;
-      if (exit == at) {
-        const std::uint32_t next = Format::template parse<false>(input, start + at).next;
-        if (next == 0 || next - start >= size) return next;
-        exit = next - start;
+  /// The window's last token is unusual too, so the path ends with one unless it runs out of room.
+  ZJ_TEAM static void find_path(Window& window, Input input, std::int32_t origin,
+                                std::uint32_t size, std::uint32_t at) {
+    std::uint32_t stops = 0;
+    std::uint32_t place = place_of(at);
+    for (std::uint32_t unusual = 0;;) {
+      // A hop from an unusual token stays there, so several can be made before anyone looks.
+      std::uint32_t from = 0;
+      ZJ_NO_UNROLL
+      do {
+        ZJ_UNROLL
+        for (std::uint32_t hop = 0; hop < kHops; ++hop) {
+          window.path[stops] = from = place;
+          place = window.exit(place);
+          stops += place != from ? 1 : 0;
+        }
+      } while (place != from && stops < kThreads);
+      window.path[stops] = place;
+      if (stops >= kThreads || unusual == kMostUnusual) {
+        window.stops = stops = least(stops, kThreads);
+        window.next = origin + position_of(window.path[stops]);
+        return;
       }
-      at = exit;
+      SafeCursor cursor(input, origin + position_of(place));
+      window.unusual[unusual] = Format::parse(cursor);
+      window.exit(place) = kUnusual + unusual++;
+      window.stops = ++stops;
+      window.next = cursor.next();
+      if (cursor.next() == 0 || cursor.next() - origin >= size) return;
+      place = place_of(cursor.next() - origin);
+    }
+  }
+
+  ZJ_TEAM static void walk(Window& window, std::int32_t origin, std::uint32_t thread, auto visit) {
+    if (thread >= window.stops) return;
+    const std::uint32_t exit = window.exit(window.path[thread]);
+    if (exit >= kUnusual) {
+      visit(window.unusual[exit - kUnusual]);
+      return;
+    }
+    ZJ_NO_UNROLL
+    for (std::uint32_t at = position_of(window.path[thread]); at < position_of(exit);) {
+      QuickCursor cursor(window.bytes, at);
+      Token token = Format::parse(cursor);
+      token.literals_at += origin;
+      visit(token);
+      at = cursor.next();
     }
   }
 };

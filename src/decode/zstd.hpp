@@ -1,7 +1,7 @@
 // One Zstandard frame without a dictionary (RFC 8878). The caller verifies its checksum.
 //
 // Sequences are the one part that only a single thread can decode. So a frame goes in rounds of
-// several blocks: a thread for each decodes its sequences into the scratch, and then the whole team
+// several blocks: a thread for each records its sequences in the scratch, and then the whole team
 // expands the blocks in turn. Literals are decoded into the end of the output, and need no scratch.
 #pragma once
 
@@ -39,7 +39,7 @@ struct Sources {
 struct Slot {
   Block block;
   Sources sources;
-  SequenceReader reader;
+  StateChain chain;
   /// Its sequences in the scratch.
   std::uint32_t first;
   std::uint32_t count;
@@ -67,6 +67,55 @@ struct Memory {
       TileMemory tile;
     } expansion;
   };
+};
+
+/// What some sequences do, when taken together.
+struct Progress {
+  Tally tally;
+  std::uint32_t literals = 0;
+  Repeats repeats;
+
+  ZJ_TEAM Progress operator+(const Progress& later) const {
+    return {.tally = tally + later.tally, .literals = literals + later.literals, .repeats = repeats + later.repeats};
+  }
+};
+
+inline constexpr std::uint32_t kEach = (kMostRuns - 1) / 2 / kThreads;
+
+/// One thread's share of a batch. Those that it lacks have no match.
+class Sequences {
+ public:
+  ZJ_TEAM Progress decode(const std::uint64_t* records, std::uint32_t count, Input bits) {
+    Record held[kEach];
+    ZJ_UNROLL
+    for (std::uint32_t i = 0; i < kEach; ++i) held[i] = {i < count ? records[i] : 0};
+    Progress progress;
+    ZJ_UNROLL
+    for (std::uint32_t i = 0; i < kEach; ++i) {
+      Sequence& sequence = sequences_[i];
+      sequence = i < count ? held[i].decode(bits) : Sequence{};
+      if (i >= count) continue;
+      progress.tally.add(sequence.literals);
+      progress.tally.add(sequence.match);
+      progress.literals += sequence.literals;
+      progress.repeats.advance(sequence.offset, sequence.literals != 0);
+    }
+    return progress;
+  }
+
+  ZJ_TEAM void write(RunWriter writer, std::uint32_t literal, Repeats repeats) const {
+    ZJ_UNROLL
+    for (const Sequence& sequence : sequences_) {
+      if (sequence.match == 0) break;
+      repeats.advance(sequence.offset, sequence.literals != 0);
+      writer.literals(literal, sequence.literals);
+      writer.match(repeats.first, sequence.match);
+      literal += sequence.literals;
+    }
+  }
+
+ private:
+  Sequence sequences_[kEach];
 };
 
 class FrameDecoder {
@@ -112,7 +161,7 @@ class FrameDecoder {
       slot.sources = round.latest;
       slot.first = round.sequences;
       slot.count = 0;
-      slot.reader.left = count;
+      slot.chain.left = count;
       round.rest = rest;
       round.sequences += count;
       round.last = slot.block.last;
@@ -143,7 +192,7 @@ class FrameDecoder {
       for (std::uint32_t field = 0; field < kFields; ++field) {
         if (!read_table(input, field, block.mode(field), memory_.codes[index].fields[field])) return false;
       }
-      slot.reader.bits = input;
+      slot.chain.bits = input;
       return top_of(input) >= 0;
     }
     if (thread / kWarp == 1 && block.kind == LiteralKind::coded) {
@@ -159,21 +208,46 @@ class FrameDecoder {
     const std::uint32_t field = thread / kWarp;
     if (index >= memory_.round.slots || field >= kFields) return;
     Slot& slot = memory_.slots[index];
-    if (slot.reader.left == 0) return;
+    if (slot.chain.left == 0) return;
     const Distribution& distribution = memory_.codes[slot.sources.of[field]].fields[field];
     Tables& tables = memory_.tables[index];
-    slot.reader.logs[field] = distribution.log;
+    slot.chain.logs[field] = distribution.log;
     build_table(distribution, tables.states + Tables::start_of(field), tables.work[field],
-                [&](std::uint32_t code) { return meaning_of(field, code); });
+                [&](std::uint32_t code) { return meaning_of(field, code).extra_bits; });
   }
 
-  ZJ_TEAM bool read_sequences(std::uint32_t thread) {
-    if (thread >= memory_.round.slots) return true;
-    Slot& slot = memory_.slots[thread];
-    if (slot.reader.left == 0) return true;
-    if (slot.reader.left == slot.block.sequence_count) slot.reader.start();
-    slot.count = least(slot.reader.left, scratch_.room);
-    return slot.reader.read(memory_.tables[thread], scratch_.data + slot.first, slot.count);
+  [[nodiscard]] ZJ_TEAM std::uint32_t wanted(const Slot& slot) const {
+    return least(slot.chain.left, scratch_.room - slot.count);
+  }
+
+  /// Fills the scratch with the slots' next sequences.
+  ZJ_TEAM bool follow_chains() {
+    constexpr std::uint32_t kStep = 320;  // about what the staged words hold, so that slots keep pace
+    const std::uint32_t slots = memory_.round.slots;
+    team_.each([&](std::uint32_t thread) { build_tables(thread); });
+    team_.each([&](std::uint32_t thread) {
+      if (thread >= slots) return;
+      Slot& slot = memory_.slots[thread];
+      if (slot.chain.left > 0 && slot.chain.left == slot.block.sequence_count) slot.chain.start();
+      slot.count = 0;
+    });
+    for (bool more = true; more;) {
+      team_.each([&](std::uint32_t thread) {
+        for (std::uint32_t index = 0; index < slots; ++index) {
+          const Slot& slot = memory_.slots[index];
+          if (wanted(slot) > 0) slot.chain.stage(memory_.tables[index], thread);
+        }
+      });
+      more = team_.any([&](std::uint32_t thread) {
+        if (thread >= slots || wanted(memory_.slots[thread]) == 0) return false;
+        Slot& slot = memory_.slots[thread];
+        slot.count += slot.chain.follow(memory_.tables[thread], scratch_.data + slot.first + slot.count, least(wanted(slot), kStep));
+        return wanted(slot) > 0;
+      });
+    }
+    return !team_.any([&](std::uint32_t thread) {
+      return thread < slots && memory_.slots[thread].count > 0 && !memory_.slots[thread].chain.is_sound();
+    });
   }
 
   ZJ_TEAM void keep_codes(std::uint32_t thread) {
@@ -194,14 +268,9 @@ class FrameDecoder {
 
   ZJ_TEAM Status decode_round() {
     const Round& round = memory_.round;
-    for (bool begun = false; !begun || team_.read(memory_.slots[0].reader.left) > 0; begun = true) {
-      if (round.sequences > 0) {
-        team_.each([&](std::uint32_t thread) { build_tables(thread); });
-        if (team_.any([&](std::uint32_t thread) { return !read_sequences(thread); })) {
-          return Status::malformed;
-        }
-      }
-      for (std::uint32_t index = 0; index < round.slots; ++index) {
+    for (bool begun = false; !begun || team_.read(memory_.slots[0].chain.left) > 0; begun = true) {
+      if (round.sequences > 0 && !follow_chains()) return Status::malformed;
+for (std::uint32_t index = 0; index < round.slots; ++index) {
         const Slot& slot = memory_.slots[index];
         Status status = begun ? Status::ok : decode_literals(slot);
         if (status == Status::ok) status = expand(slot);
@@ -220,11 +289,8 @@ class FrameDecoder {
     std::uint8_t* to = output_.data + (block.sequence_count == 0 ? output_.size : output_.capacity - count);
     literals_ = {.data = to, .size = count};
     if (block.kind == LiteralKind::repeated) {
-      team_.each([&](std::uint32_t thread) {
-        const std::uint8_t byte = block.literals.data[0];
-        for (std::uint32_t i = thread; i < count; i += kThreads) to[i] = byte;
-      });
-      return Status::ok;
+      fill_bytes(team_, to, block.literals.data[0], count);
+return Status::ok;
     }
     return HuffmanDecoder(team_, memory_.huffman, memory_.codes[slot.sources.of[kTree]].tree)
         .decode(block.literals, block.four_streams, to, count);
@@ -232,55 +298,36 @@ class FrameDecoder {
 
   /// Expands the slot's sequences in the scratch, and after its last the literals that are left.
   ZJ_TEAM Status expand(const Slot& slot) {
-    constexpr std::uint32_t kEach = (kMostRuns - 1) / 2 / kThreads;
     auto& [runs, tile] = memory_.expansion;
-    const std::uint64_t* sequences = scratch_.data + slot.first;
+    const std::uint64_t* records = scratch_.data + slot.first;
     std::uint32_t left = slot.count;
     do {
       const std::uint32_t count = least(left, kEach * kThreads);
-      const auto walk = [&](std::uint32_t thread, auto visit) {
-        const std::uint32_t share = ceil_div(count, kThreads);
-        for (std::uint32_t i = share * thread; i < least(count, share * (thread + 1)); ++i) {
-          visit(Sequence{sequences[i]});
-        }
-      };
-      Own<std::uint64_t> before;
-      Own<std::uint32_t> own_literals;
-      Tally tally{team_.scan(before, [&](std::uint32_t thread) {
-        Tally own;
-        own_literals[thread] = 0;
-        walk(thread, [&](Sequence sequence) {
-          own.add(sequence.literals());
-          own.add(sequence.match());
-          own_literals[thread] += sequence.literals();
-        });
-        return own.packed;
-      })};
-      Own<std::uint64_t> literals_before;
-      auto used = static_cast<std::uint32_t>(
-          team_.scan(literals_before, [&](std::uint32_t thread) { return own_literals[thread]; }));
-      if (used > literals_.size) return Status::malformed;
+      const std::uint32_t share = ceil_div(count, kThreads);
+      Own<Sequences> own;
+      Own<Progress> before;
+      const Progress all = count == 0 ? Progress{} : team_.scan(before, [&](std::uint32_t thread) {
+        const std::uint32_t first = least(share * thread, count);
+        return own[thread].decode(records + first, least(share, count - first), slot.chain.bits);
+      });
+      if (all.literals > literals_.size) return Status::malformed;
       left -= count;
-      const Tally matched = tally;
-      const std::uint32_t trailing = left == 0 && slot.reader.left == 0 ? literals_.size - used : 0;
+      const std::uint32_t trailing = left == 0 && slot.chain.left == 0 ? literals_.size - all.literals : 0;
+      Tally tally = all.tally;
       tally.add(trailing);
       if (!tally.fits(output_)) return Status::too_long;
       team_.each([&](std::uint32_t thread) {
-        RunWriter writer(runs, output_, {before[thread]});
-        auto literal = static_cast<std::uint32_t>(literals_before[thread]);
-        walk(thread, [&](Sequence sequence) {
-          writer.literals(literal, sequence.literals());
-          writer.match(repeats_.resolve(sequence.distance()), sequence.match());
-          literal += sequence.literals();
-        });
-        if (thread == 0) RunWriter(runs, output_, matched).literals(used, trailing);
+        if (thread == 0) RunWriter(runs, output_, all.tally).literals(all.literals, trailing);
+        if (share * thread >= count) return;
+        const Progress& start = before[thread];
+        own[thread].write(RunWriter(runs, output_, start.tally), start.literals, repeats_ + start.repeats);
       });
       const Status status = RunExpander(team_, runs, tile, literals_, output_).expand(tally);
       if (status != Status::ok) return status;
-      literals_ = literals_.from(used);
-      sequences += count;
+      literals_ = literals_.from(all.literals);
+      repeats_ = repeats_ + all.repeats;
+      records += count;
     } while (left > 0);
-    if (slot.count > 0) repeats_ = repeats_.resolve(slot.reader.repeats);
     return Status::ok;
   }
 

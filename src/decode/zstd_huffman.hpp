@@ -8,92 +8,99 @@
 #include <cstdint>
 
 #include "decode/ranks.hpp"
-#include "decode/zstd_fse.hpp"
+#include "decode/zstd_tree.hpp"
 
 namespace zj::decode::zstd {
 
-/// The RFC says 11, and libzstd reads 12.
-inline constexpr std::uint32_t kLongestCode = 12;
+/// One thread's place in a stream. Positions are in bits, and count from the aligned address at or
+/// before the stream. The thread keeps the next bytes in its own column of shared memory.
+class CodeReader {
+ public:
+  static constexpr std::int32_t kQuads = 5;
+  using Columns = std::uint32_t[4 * kQuads][kThreads];
 
-/// The weights of a complete code. One of weight w has `log + 1 - w` bits.
-struct Tree {
-  std::uint8_t weights[256];
-  std::uint16_t symbols;
-  std::uint8_t log;
-};
-
-struct TreeWork {
-  Distribution distribution;
-  State table[64];
-  std::uint32_t words[kMostSymbols];
-};
-
-/// Returns how many there are, or 0.
-ZJ_TEAM std::uint32_t read_coded_weights(Input input, TreeWork& work, std::uint8_t* weights) {
-  const std::uint32_t described = read_distribution(input, kMostSymbols, 6, work.distribution);
-  if (described == 0) return 0;
-  build_table(work.distribution, work.table, work.words,
-              [](std::uint32_t symbol) { return State::meaning(symbol, 0); });
-  const Input bits = input.from(described);
-  const std::uint32_t log = work.distribution.log;
-  std::int32_t position = top_of(bits);
-  std::uint64_t window = window_below(bits, position);
-  std::int32_t refill_at = position - 58;
-  // Two states take turns, until one wants more bits than are left.
-  State turn = work.table[take_bits(window, 0, log)];
-  State other = work.table[take_bits(window, 0, log)];
-  position -= 2 * log;
-  if (position < 0) return 0;
-  for (std::uint32_t count = 0; count < 254;) {
-    weights[count++] = turn.value_lead();
-    if (position < refill_at) {
-      window = window_below(bits, position);
-      refill_at = position - 58;
-    }
-    position -= turn.next_bits();
-    if (position < 0) {
-      weights[count++] = other.value_lead();
-      return count;
-    }
-    const State next = work.table[take_bits(window, turn.next_lead(), turn.next_bits()) - (1U << log)];
-    turn = other;
-    other = next;
+  ZJ_TEAM static std::int32_t floor_of(Input stream) {
+    return static_cast<std::int32_t>(8 * misalignment(stream.data, 16));
   }
-  return 0;
-}
 
-/// Returns how many bytes the description takes, or 0 if it is malformed.
-ZJ_TEAM std::uint32_t read_tree(Input input, TreeWork& work, Tree& tree) {
-  if (input.size == 0) return 0;
-  const std::uint32_t header = input.data[0];
-  const std::uint32_t size = header < 128 ? header : (header - 126) / 2;
-  if (size >= input.size) return 0;
-  std::uint32_t count = header - 127;
-  if (header < 128) {
-    count = read_coded_weights(input.part(1, size), work, tree.weights);
-  } else {
-    for (std::uint32_t i = 0; i < count; ++i) {
-      tree.weights[i] = (input.data[1 + (i / 2)] >> (i % 2 == 0 ? 4U : 0U)) & 15U;
+  /// The table has a symbol above the length of its code, for each value of the next `log` bits.
+  ZJ_TEAM CodeReader(Input stream, std::int32_t position, const std::uint16_t* table, std::uint32_t log,
+                     Columns& columns, std::uint32_t thread)
+      : stream_(stream), position_(position), table_(table), unused_(32 - log), columns_(columns), thread_(thread) {}
+
+  [[nodiscard]] ZJ_TEAM std::int32_t position() const { return position_; }
+
+  /// Runs `step`, which takes at most 8 codes, for as long as `more` says. The threads of a warp
+  /// fetch at the same time, so that they wait once.
+  ZJ_TEAM void repeat(auto more, auto step) {
+    constexpr std::int32_t kReserve = 96 + (4 * kLongestCode);
+    while (more()) {
+      if (position_ - bottom_ < kReserve) fetch();
+      ZJ_NO_UNROLL
+      do step();
+      while (more() && position_ - bottom_ >= kReserve);
     }
   }
-  std::uint32_t sum = 0;
-  for (std::uint32_t i = 0; i < count; ++i) sum += (1U << least<std::uint32_t>(tree.weights[i], 15)) / 2;
-  if (sum == 0 || sum >= 1U << kLongestCode) return 0;
-  // The last symbol's weight is what completes the code.
-  tree.log = highest_one(sum) + 1;
-  const std::uint32_t rest = (1U << tree.log) - sum;
-  if (count_ones(rest) != 1) return 0;
-  tree.weights[count] = highest_one(rest) + 1;
-  tree.symbols = count + 1;
-  return 1 + size;
-}
+
+  /// The symbols of the next codes, the first in the low byte.
+  template <std::uint32_t kCodes>
+  ZJ_TEAM std::uint32_t take() {
+    const std::int32_t last = position_ - bottom_ - 1;
+    const std::uint32_t row = static_cast<std::uint32_t>(last) / 32;
+    const std::uint32_t middle = columns_[row - 1][thread_];
+    std::uint32_t high = shift_up(columns_[row][thread_], middle, ~last);
+    std::uint32_t low = shift_up(middle, columns_[row - 2][thread_], ~last);
+    std::uint32_t symbols = 0;
+    std::uint32_t sum = 0;
+    ZJ_UNROLL
+    for (std::uint32_t i = 0; i < kCodes; ++i) {
+      const std::uint32_t found = table_[high >> unused_];
+      high = shift_up(high, low, found);
+      low = shift_up(low, 0, found);
+      symbols |= (found >> 8U) << (8 * i);
+      sum += found;
+    }
+    position_ -= sum & 0xFFU;
+    return symbols;
+  }
+
+ private:
+  ZJ_TEAM void fetch() {
+    bottom_ = 128 * (((position_ + 127) >> 7) - kQuads);
+    const std::int32_t at = (bottom_ - floor_of(stream_)) / 8;
+    const auto keep = [&](std::int32_t index, Quad quad) {
+      for (int i = 0; i < 4; ++i) columns_[(4 * index) + i][thread_] = quad.words[i];
+    };
+    if (holds(stream_, at, 16 * kQuads)) {
+      Quad quads[kQuads];
+      for (int i = 0; i < kQuads; ++i) quads[i] = load<Quad>(stream_.data + at + (16 * i));
+      for (int i = 0; i < kQuads; ++i) keep(i, quads[i]);
+    } else {
+      ZJ_NO_UNROLL
+      for (int i = 0; i < kQuads; ++i) keep(i, quad_at(stream_, at + (16 * i)));
+    }
+  }
+
+  Input stream_;
+  std::int32_t position_;
+  /// Of the column.
+  std::int32_t bottom_ = position_;
+  const std::uint16_t* table_;
+  std::uint32_t unused_;
+  Columns& columns_;
+  std::uint32_t thread_;
+};
 
 class HuffmanDecoder {
+  /// A segment is counted in parts, so that a second walk can stop where it meets the first.
+  static constexpr std::int32_t kParts = 4;
  public:
   struct Memory {
     Ranks<std::uint8_t, kLongestCode + 1, 256> ranks;
-    /// A symbol above the length of its code, for each value of the next `log` bits.
     std::uint16_t table[1U << kLongestCode];
+    CodeReader::Columns columns;
+    /// For each part, its number of codes above how far the last reaches past its end.
+    std::uint32_t marks[kParts][kThreads];
     std::int32_t exits[kThreads];
   };
 
@@ -119,30 +126,30 @@ class HuffmanDecoder {
         })) {
       return Status::irregular;
     }
-    for (bool moved = true; moved;) {
-      team_.each([&](std::uint32_t thread) { count(segments[thread], memory_.exits[thread]); });
+    for (bool moved = true, again = false; moved; again = true) {
+      team_.each([&](std::uint32_t thread) { count(thread, segments[thread], again); });
       moved = team_.any([&](std::uint32_t thread) {
         Segment& segment = segments[thread];
-        segment.stale = thread % crew != 0 && segment.high > 0 && segment.entry != memory_.exits[thread - 1];
+        segment.stale = thread % crew != 0 && segment.entry != memory_.exits[thread - 1];
         if (segment.stale) segment.entry = memory_.exits[thread - 1];
-        return segment.stale;
+        return segment.stale && segment.high > segment.low;
       });
     }
-    Own<std::uint64_t> before;
+    Own<std::uint32_t> before;
     const auto total = team_.scan(before, [&](std::uint32_t thread) { return segments[thread].count; });
     const bool inexact = team_.any([&](std::uint32_t thread) {
       const Segment& segment = segments[thread];
+      const bool last = segment.high > segment.low && segment.low == CodeReader::floor_of(segment.stream);
       return (thread % crew == 0 && before[thread] != thread / crew * ((size + 3) / 4)) ||
-             (segment.high > 0 && segment.low == 0 && memory_.exits[thread] != floor_of(segment.stream));
+             (last && memory_.exits[thread] != segment.low);
     });
     if (inexact || total != size) return Status::irregular;
-    team_.each([&](std::uint32_t thread) { write(segments[thread], to + before[thread]); });
+    team_.each([&](std::uint32_t thread) { write(thread, segments[thread], to + before[thread]); });
     return Status::ok;
   }
 
  private:
-  /// Positions are in bits, and both they and quads count from the aligned address at or before
-  /// the stream. A thread has the codes whose top bits lie in its quads.
+  /// A thread has the codes whose top bits lie between `low` and `high`.
   struct Segment {
     Input stream;
     std::int32_t low;
@@ -152,10 +159,6 @@ class HuffmanDecoder {
     std::uint32_t count;
     bool stale;
   };
-
-  ZJ_TEAM static std::int32_t floor_of(Input stream) {
-    return static_cast<std::int32_t>(8 * misalignment(stream.data, 16));
-  }
 
   ZJ_TEAM void fill_table(std::uint32_t thread) {
     std::uint32_t weight = 0;
@@ -196,76 +199,62 @@ class HuffmanDecoder {
 
   ZJ_TEAM static bool cut(Input stream, std::int32_t index, std::int32_t crew, std::int32_t stride,
                           Segment& segment) {
-    constexpr std::int32_t kFewestQuads = 4;
-    if (top_of(stream) < 0) return false;
-    const std::int32_t top = floor_of(stream) + top_of(stream);
-    const std::int32_t quads = (top + 127) / 128;
-    const std::int32_t each = most((quads + crew - 1) / crew, kFewestQuads);
-    const std::int32_t high = most(quads - (index * each), 0);
-    segment = {.stream = stream,
-               .low = most(high - each, 0),
-               .high = high,
-               .entry = top - round_up(most(top - (128 * high), 0), stride),
-               .stale = true};
-    return true;
+    constexpr std::int32_t kFewestBits = 384;
+    const std::int32_t bits = top_of(stream);
+    const std::int32_t each = round_up(most(ceil_div(bits, crew), kFewestBits), stride);
+    const std::int32_t floor = CodeReader::floor_of(stream);
+    const std::int32_t high = floor + most(bits - (index * each), 0);
+    segment = {.stream = stream, .low = most(high - each, floor), .high = high, .entry = high, .stale = true};
+    return bits >= 0;
   }
 
-  /// Returns the position above the next segment's first code.
-  ZJ_TEAM std::int32_t walk(const Segment& segment, auto visit) const {
-    const std::int32_t floor = floor_of(segment.stream);
-    const auto quad_of = [&](std::int32_t quad) { return quad_at(segment.stream, (16 * quad) - (floor / 8)); };
-    std::int32_t used = (128 * segment.high) - segment.entry;
-    Quad next = quad_of(segment.high - 1);
-    for (std::int32_t quad = segment.high - 1; quad >= segment.low; --quad) {
-      const Quad words = next;
-      next = quad_of(quad - 1);
-      ZJ_UNROLL
-      for (int i = 3; i >= 0; --i) {
-        const std::uint32_t below = i > 0 ? words.words[i - 1] : next.words[3];
-        const std::int32_t limit = least((128 * quad) + (32 * (i + 1)) - floor, 32);
-        while (used < limit) {
-          const std::uint32_t found = memory_.table[shift_up(words.words[i], below, used) >> (32 - log_)];
-          used += found & 0xFFU;
-          visit(found >> 8U);
-        }
-        used -= 32;
-      }
+  [[nodiscard]] ZJ_TEAM CodeReader reader_of(std::uint32_t thread, const Segment& segment) const {
+    return {segment.stream, segment.entry, memory_.table, log_, memory_.columns, thread};
+  }
+
+  ZJ_TEAM void count(std::uint32_t thread, Segment& segment, bool again) const {
+    constexpr std::int32_t kShortestPart = 640;
+    if (!segment.stale || (again && segment.high == segment.low)) return;
+    const std::int32_t part_bits = most(ceil_div(segment.high - segment.low, kParts), kShortestPart);
+    CodeReader reader = reader_of(thread, segment);
+    std::int32_t end = segment.high;
+    ZJ_NO_UNROLL
+    for (std::int32_t part = 0; end > segment.low; ++part) {
+      end = most(end - part_bits, segment.low);
+      std::uint32_t codes = 0;
+      const std::int32_t near_end = end + static_cast<std::int32_t>(3 * log_);
+      reader.repeat([&] { return reader.position() > near_end; }, [&] {
+        reader.take<4>();
+        codes += 4;
+      });
+      reader.repeat([&] { return reader.position() > end; }, [&] {
+        reader.take<1>();
+        ++codes;
+      });
+      std::uint32_t& mark = memory_.marks[part][thread];
+      const std::uint32_t past = end - reader.position();
+      const bool met = again && mark % 16 == past;
+      segment.count += codes - (again ? mark / 16 : 0);
+      mark = (16 * codes) + past;
+      if (met) return;
     }
-    return (128 * segment.low) - used;
-  }
-
-  ZJ_TEAM void count(Segment& segment, std::int32_t& exit) const {
-    if (!segment.stale) return;
-    std::uint32_t codes = 0;
-    exit = walk(segment, [&](std::uint32_t /*symbol*/) { ++codes; });
-    segment.count = codes;
+    memory_.exits[thread] = reader.position();
   }
 
   /// Threads write far apart, so each gathers whole words.
-  ZJ_TEAM void write(const Segment& segment, std::uint8_t* to) const {
-    const std::uint32_t first = misalignment(to, 8);
-    std::uint32_t end = first;
-    std::uint64_t word = 0;
-    const auto write_bytes = [&](std::uint32_t from) {
-      for (std::uint32_t at = most(from, first); at < end; ++at) {
-        to[at - first] = word >> (64 - (8 * (end - at)));
-      }
+  ZJ_TEAM void write(std::uint32_t thread, const Segment& segment, std::uint8_t* to) const {
+    CodeReader reader = reader_of(thread, segment);
+    std::uint32_t at = 0;
+    const auto singly = [&](std::uint32_t end) {
+      reader.repeat([&] { return at < end; }, [&] { to[at++] = reader.take<1>(); });
     };
-    std::uint64_t head = 0;
-    walk(segment, [&](std::uint32_t symbol) {
-      word = (word >> 8U) | (std::uint64_t{symbol} << 56U);
-      if (++end % 8 != 0) return;
-      if (end > 8) {
-        store(to + (end - 8 - first), word);
-      } else {
-        head = word;
-      }
+    singly(least(segment.count, (8 - misalignment(to, 8)) % 8));
+    reader.repeat([&] { return at + 8 <= segment.count; }, [&] {
+      const std::uint64_t first = reader.take<4>();
+      store(to + at, first | (std::uint64_t{reader.take<4>()} << 32U));
+      at += 8;
     });
-    write_bytes(end / 8 * 8);
-    if (end < 8) return;
-    word = head;
-    end = 8;
-    write_bytes(0);
+    singly(segment.count);
   }
 
   Team& team_;

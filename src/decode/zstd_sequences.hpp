@@ -1,4 +1,7 @@
-// The sequences of a block (RFC 8878, section 3.1.1.3.2), which one thread decodes.
+// The sequences of a block (RFC 8878, section 3.1.1.3.2).
+//
+// Only a chain of states says where each lies in the bit stream. One thread follows that chain and
+// does nothing else; any thread can then work out a sequence's numbers.
 #pragma once
 
 #include <cstdint>
@@ -50,47 +53,54 @@ ZJ_TEAM bool read_table(Input& input, std::uint32_t field, std::uint32_t mode,
   return true;
 }
 
-/// Each code's baseline is a multiple of the range of its extra bits, once match lengths count
-/// from the shortest.
-ZJ_TEAM std::uint32_t meaning_of(std::uint32_t field, std::uint32_t code) {
+/// A code stands for some leading bits, followed by extra bits of the stream. That holds for match
+/// lengths too, if they count from the shortest.
+struct Meaning {
+  std::uint32_t lead;
+  std::uint32_t extra_bits;
+};
+
+ZJ_TEAM Meaning meaning_of(std::uint32_t field, std::uint32_t code) {
   // Lead and bits of the codes between those without extra bits and the powers of two.
   static constexpr std::uint8_t kLiteralCodes[][2] = {{8, 1}, {9, 1}, {10, 1}, {11, 1}, {6, 2},
                                                       {7, 2}, {4, 3}, {5, 3},  {3, 4}};
   static constexpr std::uint8_t kMatchCodes[][2] = {{16, 1}, {17, 1}, {18, 1}, {19, 1},
                                                     {10, 2}, {11, 2}, {6, 3},  {7, 3},
                                                     {4, 4},  {5, 4},  {3, 5}};
-  if (field == kOffset) return State::meaning(1, code);
+  if (field == kOffset) return {1, code};
   const bool literals = field == kLiterals;
-  if (code < (literals ? 16 : 32)) return State::meaning(code, 0);
-  if (code >= (literals ? 25 : 43)) return State::meaning(1, code - (literals ? 19 : 36));
+  if (code < (literals ? 16 : 32)) return {code, 0};
+  if (code >= (literals ? 25 : 43)) return {1, code - (literals ? 19 : 36)};
   const std::uint8_t* found = literals ? kLiteralCodes[code - 16] : kMatchCodes[code - 32];
-  return State::meaning(found[0], found[1]);
+  return {found[0], found[1]};
 }
+
+inline constexpr std::uint32_t kStagedWords = 256;
 
 struct Tables {
   State states[512 + 256 + 512];
-  std::uint32_t work[kFields][kMostSymbols];
+  union {
+    std::uint32_t work[kFields][kMostSymbols];
+    /// The next stretch of the bit stream.
+    std::uint32_t words[kStagedWords];
+  };
 
   ZJ_TEAM static std::uint32_t start_of(std::uint32_t field) {
     return field == kLiterals ? 0 : field == kOffset ? 512 : 768;
   }
 };
 
-/// The three most recent distances. A block's first ones come from the block before, which another
-/// thread is still decoding. So each block starts from stand-ins, which stay recognisable when
-/// sequences subtract from them, and which are replaced later. 0 is no valid distance.
+/// The three most recent distances. A thread does not know those before its own sequences, so it
+/// starts from stand-ins, which stay recognisable when sequences subtract from them. 0 is no valid
+/// distance.
 struct Repeats {
   static constexpr std::uint32_t kStandIn = kLargestStream + 1;
   static constexpr unsigned kSpanBits = 20;
   static constexpr std::uint32_t kTop = (1U << kSpanBits) - 1;
 
-  std::uint32_t first;
-  std::uint32_t second;
-  std::uint32_t third;
-
-  ZJ_TEAM static Repeats stand_ins() {
-    return {kStandIn + kTop, kStandIn + (1U << kSpanBits) + kTop, kStandIn + (2U << kSpanBits) + kTop};
-  }
+  std::uint32_t first = kStandIn + kTop;
+  std::uint32_t second = kStandIn + (1U << kSpanBits) + kTop;
+  std::uint32_t third = kStandIn + (2U << kSpanBits) + kTop;
 
   /// Replaces a stand-in with one of these.
   [[nodiscard]] ZJ_TEAM std::uint32_t resolve(std::uint32_t distance) const {
@@ -100,7 +110,7 @@ struct Repeats {
     return known - least(known, kTop - (distance & kTop));
   }
 
-  [[nodiscard]] ZJ_TEAM Repeats resolve(const Repeats& later) const {
+  ZJ_TEAM Repeats operator+(const Repeats& later) const {
     return {resolve(later.first), resolve(later.second), resolve(later.third)};
   }
 
@@ -119,32 +129,43 @@ struct Repeats {
 };
 
 struct Sequence {
-  static constexpr unsigned kLengthBits = 17;
-
-  std::uint64_t packed;
-
-  ZJ_TEAM static Sequence of(std::uint32_t literals, std::uint32_t longer, std::uint32_t distance) {
-    return {(std::uint64_t{distance} << (2 * kLengthBits)) | (std::uint64_t{longer} << kLengthBits) | literals};
-  }
-  [[nodiscard]] ZJ_TEAM std::uint32_t literals() const { return low_bits(packed, kLengthBits); }
-  [[nodiscard]] ZJ_TEAM std::uint32_t match() const {
-    return kShortestMatch + low_bits(packed >> kLengthBits, kLengthBits);
-  }
-  /// May be a stand-in.
-  [[nodiscard]] ZJ_TEAM std::uint32_t distance() const { return packed >> (2 * kLengthBits); }
+  std::uint32_t literals;
+  std::uint32_t offset;
+  std::uint32_t match;
 };
 
-/// A block's bit stream, which can be left and taken up again.
-struct SequenceReader {
+/// A sequence as the chain of states leaves it: its three codes, and the top of its extra bits.
+struct Record {
+  std::uint64_t packed;
+
+  ZJ_TEAM static Record of(const State (&states)[kFields], std::int32_t position) {
+    const std::uint32_t codes = states[kLiterals].symbol() | (states[kOffset].symbol() << 8U) | (states[kMatch].symbol() << 16U);
+    return {(std::uint64_t{static_cast<std::uint32_t>(position)} << 32U) | codes};
+  }
+
+  [[nodiscard]] ZJ_TEAM Sequence decode(Input bits) const {
+    std::uint64_t window = window_below(bits, static_cast<std::int32_t>(packed >> 32U));
+    const auto take = [&](Field field) {
+      const Meaning meaning = meaning_of(field, low_bits(packed >> (8 * field), 8));
+      return take_bits(window, meaning.lead, meaning.extra_bits);
+    };
+    const std::uint32_t offset = take(kOffset);
+    const std::uint32_t match = take(kMatch);
+    return {.literals = take(kLiterals), .offset = offset, .match = kShortestMatch + match};
+  }
+};
+
+/// Follows a block's chain of states, which can be left and taken up again.
+struct StateChain {
   Input bits;
   std::int32_t position;
-  /// As `take_bits` gives them: with the size of the table added.
+  /// As `State::next` gives them.
   std::uint16_t states[kFields];
   std::uint8_t logs[kFields];
-  /// Sequences still to decode.
+  /// What the last step took for states.
+  std::uint8_t state_bits;
+  /// Sequences still to come.
   std::uint32_t left;
-  /// After the last `read`, in terms of those before it.
-  Repeats repeats;
 
   /// Needs `bits` and `logs`.
   ZJ_TEAM void start() {
@@ -156,41 +177,62 @@ struct SequenceReader {
     }
   }
 
-  /// Returns false if the stream ended too early or too late.
-  ZJ_TEAM bool read(const Tables& tables, std::uint64_t* to, std::uint32_t count) {
-    constexpr std::uint32_t kMostStateBits = 9 + 8 + 9;
-    const auto origin = [&](Field field) { return Tables::start_of(field) - (1U << logs[field]); };
-    const std::uint32_t origins[kFields] = {origin(kLiterals), origin(kOffset), origin(kMatch)};
-    std::uint32_t now[kFields] = {states[kLiterals], states[kOffset], states[kMatch]};
-    const Input input = bits;
-    std::int32_t at = position;
-    Repeats recent = Repeats::stand_ins();
-    std::uint32_t state_bits = 0;
-    for (std::uint32_t i = 0; i < count; ++i) {
-      const State literals = tables.states[origins[kLiterals] + now[kLiterals]];
-      const State offset = tables.states[origins[kOffset] + now[kOffset]];
-      const State match = tables.states[origins[kMatch] + now[kMatch]];
-      std::uint64_t window = window_below(input, at);
-      const State sums{literals.packed + offset.packed + match.packed};
-      const auto offset_value = take_bits(window, offset.value_lead(), offset.value_bits());
-      const auto match_value = take_bits(window, match.value_lead(), match.value_bits());
-      const auto literal_value = take_bits(window, literals.value_lead(), literals.value_bits());
-      at -= sums.value_bits();
-      if (sums.value_bits() > 64 - kMostStateBits) window = window_below(input, at);
-      now[kLiterals] = take_bits(window, literals.next_lead(), literals.next_bits());
-      now[kMatch] = take_bits(window, match.next_lead(), match.next_bits());
-      now[kOffset] = take_bits(window, offset.next_lead(), offset.next_bits());
-      state_bits = sums.next_bits();
-      at -= state_bits;
-      recent.advance(offset_value, literal_value != 0);
-      to[i] = Sequence::of(literal_value, match_value, recent.first).packed;
+  /// One thread's share of fetching the words that `follow` reads.
+  ZJ_TEAM void stage(Tables& tables, std::uint32_t thread) const {
+    for (std::uint32_t i = thread; i < kStagedWords; i += kThreads) {
+      tables.words[i] = bits_at(bits, bottom() + static_cast<std::int32_t>(32 * i));
     }
+  }
+
+  /// Records up to `limit` sequences, as far as the staged words reach. Returns how many.
+  ZJ_TEAM std::uint32_t follow(const Tables& tables, std::uint64_t* to, std::uint32_t limit) {
+    constexpr std::int32_t kLongestSequence = 31 + 16 + 16 + 9 + 8 + 9;
+    constexpr std::uint32_t kTogether = 4;
+    std::uint32_t origins[kFields];
+    std::uint32_t now[kFields];
+    for (std::uint32_t field = 0; field < kFields; ++field) {
+      origins[field] = Tables::start_of(field) - (1U << logs[field]);
+      now[field] = states[field];
+    }
+    const std::int32_t base = bottom() + 32;
+    std::int32_t at = position - base;
+    std::uint32_t taken = 0;
+    const auto step = [&](std::uint64_t& record) {
+      State found[kFields];
+      for (std::uint32_t field = 0; field < kFields; ++field) found[field] = tables.states[origins[field] + now[field]];
+      record = Record::of(found, base + at).packed;
+      const State sums{found[0].packed + found[1].packed + found[2].packed};
+      at -= sums.extra_bits();
+      const std::uint32_t word = static_cast<std::uint32_t>(at) / 32;
+      std::uint32_t window = shift_down(tables.words[word + 1], tables.words[word], at);
+      now[kLiterals] = found[kLiterals].next(window);
+ now[kMatch] = found[kMatch].next(window);
+ now[kOffset] = found[kOffset].next(window);
+      taken = sums.next_bits();
+      at -= taken;
+    };
+    std::uint32_t count = 0;
+    ZJ_NO_UNROLL
+    for (; count + kTogether <= limit && at >= static_cast<std::int32_t>(kTogether) * kLongestSequence; count += kTogether) {
+      ZJ_UNROLL
+      for (std::uint32_t i = 0; i < kTogether; ++i) step((to + count)[i]);
+    }
+    ZJ_NO_UNROLL
+    for (; count < limit && at >= kLongestSequence; ++count) step(to[count]);
     for (std::uint32_t field = 0; field < kFields; ++field) states[field] = now[field];
-    position = at;
-    repeats = recent;
+    position = base + at;
+    state_bits = taken;
     left -= count;
-    // No states follow the last sequence.
-    return left > 0 ? at >= 0 : at + static_cast<std::int32_t>(state_bits) == 0;
+    return count;
+  }
+
+  /// No states follow the last sequence.
+  [[nodiscard]] ZJ_TEAM bool is_sound() const { return left > 0 ? position >= 0 : position + state_bits == 0; }
+
+ private:
+  /// The position of the first staged word.
+  [[nodiscard]] ZJ_TEAM std::int32_t bottom() const {
+    return position - static_cast<std::int32_t>(32 * (kStagedWords - 1));
   }
 };
 

@@ -48,11 +48,13 @@ GpuBatch::GpuBatch(const cuda::Gpu& gpu, std::span<const Sample> samples, std::s
   std::vector<const std::uint8_t*> inputs;
   std::vector<std::size_t> input_sizes;
   std::vector<std::size_t> capacities;
-  const std::uint8_t* copied = nullptr;
+  // Each turn has its own copy, or the cache would serve them.
+  std::uint8_t* turns = memory_.emplace_back(gpu.allocate(ceil_div(count, samples.size()) * once.size())).get();
   std::size_t end = 0;
   for (std::size_t i = 0; i < count; ++i) {
     const std::size_t index = i % samples.size();
-    if (index == 0) copied = upload(once);  // each turn has its own, or the cache would serve them
+    std::uint8_t* copied = turns + (i / samples.size() * once.size());
+    if (index == 0) copy(copied, i == 0 ? once.data() : turns, once.size());
     inputs.push_back(copied + starts[index]);
     input_sizes.push_back(samples[index].stream.size());
     capacities.push_back(samples[index].capacity);

@@ -1,0 +1,136 @@
+// The native decoders on the host, judged by each format's own library.
+
+#include <gtest/gtest.h>
+
+#include <filesystem>
+#include <fstream>
+#include <iterator>
+
+#include "samples.hpp"
+
+namespace zj::test {
+namespace {
+
+using decode::Status;
+
+class Decoder : public testing::TestWithParam<DeviceCodec> {
+ protected:
+  /// Returns whether the encoder made a stream.
+  bool expect_restored(int setting, const Data& values, std::size_t spare = 0) {
+    const Data stream = reference_encode(GetParam(), setting, values);
+    if (stream.empty()) return false;
+    const Decoded decoded = native_decode(GetParam(), stream, values.size() + spare, random());
+    EXPECT_EQ(decoded.status, Status::ok) << "setting " << setting << ", size " << values.size();
+    EXPECT_TRUE(decoded.values == values) << "setting " << setting << ", size " << values.size();
+    return true;
+  }
+
+  int any_setting() { return static_cast<int>(random() % setting_count(GetParam())); }
+
+  std::mt19937 random{7};
+};
+
+TEST_P(Decoder, ReadsEverySettingOfItsEncoder) {
+  for (int setting = 0; setting < setting_count(GetParam()); ++setting) {
+    int streams = 0;
+    for (int texture = 0; texture < kTextures; ++texture) {
+      streams += expect_restored(setting, make_values(texture, 2000 + (random() % 20000), random));
+    }
+    EXPECT_GT(streams, 0) << "setting " << setting;
+  }
+}
+
+TEST_P(Decoder, ReadsSizesEitherSideOfItsBoundaries) {
+  for (const std::size_t edge : {1, 16, 32, 2048, 4096, 65536, 131072}) {
+    for (const std::size_t size : {edge - 1, edge, edge + 1}) {
+      for (const int texture : {0, 1, 6}) expect_restored(any_setting(), make_values(texture, size, random));
+    }
+  }
+}
+
+TEST_P(Decoder, ReadsLongStreamsIntoSpareRoom) {
+  const std::size_t size = GetParam() == DeviceCodec::blosclz ? 200000 : 1000000;
+  for (int texture = 0; texture < kTextures; ++texture) {
+    expect_restored(std::min(7, setting_count(GetParam()) - 1), make_values(texture, size, random), random() % 1000);
+  }
+}
+
+TEST_P(Decoder, ReadsRealMeasurements) {
+  const std::filesystem::path fields = ZARRJET_FIELDS;
+  if (!exists(fields)) GTEST_SKIP() << fields << " is absent";
+  int streams = 0;
+  for (const auto& entry : std::filesystem::directory_iterator(fields)) {
+    if (entry.path().extension() != ".npy") continue;
+    std::ifstream file(entry.path(), std::ios::binary);
+    const Data all(std::istreambuf_iterator<char>(file), {});
+    constexpr std::size_t kSize = 48 * kKiB;
+    for (int setting = 0; setting < setting_count(GetParam()); ++setting) {
+      const std::uint8_t* values = &all[4 * (random() % ((all.size() - kSize) / 4))];
+      Data shuffled(kSize);
+      for (std::size_t i = 0; i < kSize; ++i) shuffled[(i % 4 * (kSize / 4)) + (i / 4)] = values[i];
+      streams += expect_restored(setting, {values, values + kSize});
+      streams += expect_restored(setting, shuffled);
+    }
+  }
+  EXPECT_GE(streams, setting_count(GetParam()));
+}
+
+TEST_P(Decoder, RefusesAnOutputThatIsTooSmallAndAStreamThatIsCutShort) {
+  for (int i = 0; i < 100; ++i) {
+    auto [stream, size] = make_sample(GetParam(), 5000, random);
+    EXPECT_NE(native_decode(GetParam(), stream, size - 1, random()).status, Status::ok);
+    stream.pop_back();
+    EXPECT_NE(native_decode(GetParam(), stream, size, random()).status, Status::ok);
+  }
+}
+
+TEST_P(Decoder, AgreesWithTheReferenceOnDamagedStreams) {
+  int refused = 0;
+  constexpr int kTrials = 1000;
+  Sample valid;
+  for (int i = 0; i < kTrials; ++i) {
+    if (i % 20 == 0) valid = make_sample(GetParam(), 20000, random);
+    const auto [stream, capacity] = mutate(valid, random);
+    const Decoded decoded = native_decode(GetParam(), stream, capacity, random());
+    ASSERT_EQ(disagreement(GetParam(), stream, capacity, decoded), "") << "trial " << i;
+    refused += decoded.status != Status::ok;
+  }
+  EXPECT_GT(refused, kTrials / 4);
+  EXPECT_LT(refused, kTrials);
+}
+
+INSTANTIATE_TEST_SUITE_P(Native, Decoder,
+                         testing::Values(DeviceCodec::lz4, DeviceCodec::snappy, DeviceCodec::deflate,
+                                         DeviceCodec::zstd, DeviceCodec::blosclz),
+                         [](const auto& info) { return name_of(info.param); });
+
+TEST(NativeZstd, ReadsABlockInRoundsWhenTheScratchHoldsOneSequence) {
+  std::mt19937 random(1);
+  const Data values = make_values(5, 3000, random);
+  const Data stream = reference_encode(DeviceCodec::zstd, 7, values);
+  Data output(values.size());
+  std::uint64_t scratch = 0;
+  const auto outcome = decode::decode_on_host(DeviceCodec::zstd, stream, output, {.data = &scratch, .room = 1});
+  EXPECT_EQ(outcome.status, Status::ok);
+  EXPECT_EQ(output, values);
+}
+
+TEST(NativeZstd, ReadsRepeatedLiteralsAndTablesOfOneSymbol) {
+  // Nine literals "a"; two sequences of 2 literals and a match of 8 at distance 1; and a raw block.
+  const Data frame{0x28, 0xB5, 0x2F, 0xFD, 0x00, 0x00, 0x44, 0x00, 0x00, 0x49, 'a', 2, 0x54, 2, 0, 5, 0x01,
+                   0x09, 0x00, 0x00, 'b'};
+  Data expected(25, 'a');
+  expected.push_back('b');
+  EXPECT_EQ(reference_decode(DeviceCodec::zstd, frame, 26), expected);
+  EXPECT_EQ(native_decode(DeviceCodec::zstd, frame, 26, 0).values, expected);
+}
+
+TEST(NativeLz4, RefusesAMatchFromBeforeTheOutputOrFromNowhere) {
+  for (const std::uint8_t distance : {0, 1, 2}) {
+    const Data block{0x10, 'a', distance, 0, 0x50, 'b', 'c', 'd', 'e', 'f'};
+    EXPECT_EQ(native_decode(DeviceCodec::lz4, block, 10, 0).status, distance == 1 ? Status::ok : Status::irregular);
+  }
+}
+
+}  // namespace
+}  // namespace zj::test
