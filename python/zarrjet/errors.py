@@ -1,10 +1,26 @@
 """What zarrjet raises. Every error derives from `Error` and from the fitting built-in."""
 
 import concurrent.futures
+import re
+
+_FROM_CUFILE = re.compile(r".*cuFile cannot .*: (CU_FILE_\w+) \((\d+)\)[^.]*\. (.*)", re.DOTALL)
 
 
 class Error(Exception):
-    """The base of zarrjet's errors."""
+    """The base of zarrjet's errors. Its properties are None unless cuFile gave one of its codes."""
+
+    @property
+    def cufile_name(self) -> str | None:
+        """Such as "CU_FILE_HANDLE_NOT_REGISTERED"."""
+        return found[1] if (found := _FROM_CUFILE.match(str(self))) else None
+
+    @property
+    def cufile_code(self) -> int | None:
+        return int(found[2]) if (found := _FROM_CUFILE.match(str(self))) else None
+
+    @property
+    def remedy(self) -> str | None:
+        return found[3] if (found := _FROM_CUFILE.match(str(self))) else None
 
 
 class ArgumentError(Error, ValueError):
@@ -48,7 +64,7 @@ class ReadOnlyError(Error, PermissionError, ValueError):
 
 
 class DeviceError(Error, RuntimeError):
-    """The GPU, its driver or nvCOMP is absent or has failed."""
+    """The GPU, its driver, nvCOMP or cuFile is absent or has failed."""
 
 
 # In the other order, `__new__` refuses the call with which tblib unpickles errors for Dask.

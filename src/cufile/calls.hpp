@@ -8,7 +8,7 @@
 
 namespace zj::cufile {
 
-/// Loads the library and initialises CUDA, without which cuFile hangs. Throws `device` otherwise.
+/// Loads the library and initialises CUDA, which must come first. Throws `device` otherwise.
 const abi::Calls& calls();
 /// 1000 times the major version, plus 10 times the minor one.
 int version_number();

@@ -10,6 +10,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cufile/library.hpp"
+#include "cufile/parameters.hpp"
 
 namespace zj::cufile {
 namespace {
@@ -40,6 +41,7 @@ std::string private_log() {
 }
 
 std::string configured_log_folder() {
+  if (std::string chosen = chosen_parameter("log_dir"); !chosen.empty()) return chosen;
   const nlohmann::json folder = settings()["/logging/dir"];
   return folder.is_string() ? folder.get<std::string>() : "";
 }
@@ -52,6 +54,7 @@ std::string environment(const char* name) {
 }
 
 bool p2pdma_is_configured() {
+  if (chosen_parameter("use_pcip2pdma") == "true") return true;
   if (const std::string value = environment("CUFILE_USE_PCIP2PDMA"); !value.empty()) {
     return ::strcasecmp(value.c_str(), "true") == 0 || value == "1";
   }
@@ -63,13 +66,17 @@ bool p2pdma_is_configured() {
 }
 
 std::string log_path() {
+  if (std::string chosen = chosen_parameter("env_logfile_path"); !chosen.empty()) return chosen;
   if (std::string chosen = environment(kLogVariable); !chosen.empty()) return chosen;
   const std::string folder = configured_log_folder();
   return folder.empty() ? private_log() : folder;
 }
 
 void redirect_log() {
-  if (!environment(kLogVariable).empty() || !configured_log_folder().empty()) return;
+  if (!environment(kLogVariable).empty() || !configured_log_folder().empty() ||
+      !chosen_parameter("env_logfile_path").empty()) {
+    return;
+  }
   // NOLINTNEXTLINE(concurrency-mt-unsafe): once in a process, and old versions have no other way
   ::setenv(kLogVariable, private_log().c_str(), 1);
 }

@@ -80,8 +80,10 @@ struct Primaries {
 
 }  // namespace
 
+bool has_cuda() { return loaded().problem.empty(); }
+
 const CudaCalls& cuda() {
-  if (!loaded().problem.empty()) throw Error(ErrorCode::device, loaded().problem);
+  if (!has_cuda()) throw Error(ErrorCode::device, loaded().problem);
   return loaded().calls;
 }
 
@@ -92,7 +94,7 @@ void check_cuda(int status, std::string_view action) {
 }
 
 std::string start_cuda() {
-  if (!loaded().problem.empty()) return loaded().problem;
+  if (!has_cuda()) return loaded().problem;
   const int status = cuda().init(0);
   return status == 0 ? "" : "CUDA cannot be initialised: " + describe(status);
 }
@@ -116,7 +118,7 @@ std::uint64_t context_id(void* context) {
 }
 
 Place locate(const void* address) {
-  if (!loaded().problem.empty()) return {};
+  if (!has_cuda()) return {};
   const Activity activity;
   constexpr unsigned kDeviceMemory = 2;
   Place place;

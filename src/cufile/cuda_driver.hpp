@@ -36,6 +36,7 @@ struct CudaCalls {
   int (*wait_for_event)(void*);
 };
 
+bool has_cuda();
 /// Throws `device` if there is no driver.
 const CudaCalls& cuda();
 void check_cuda(int status, std::string_view action);

@@ -1,6 +1,7 @@
 #include "cufile/library.hpp"
 
 #include <dlfcn.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
@@ -12,6 +13,7 @@
 #include "cufile/calls.hpp"
 #include "cufile/configuration.hpp"
 #include "cufile/cuda_driver.hpp"
+#include "cufile/parameters.hpp"
 #include "cufile/process.hpp"
 #include "cufile/statistics.hpp"
 
@@ -100,13 +102,13 @@ Library bind(const std::string& path) {
 /// Returns why no library loads, or nothing.
 std::string load(const State& state) {
   if (loaded != nullptr) return {};
-  std::vector candidates{environment("ZARRJET_LIBCUFILE")};
-  if (candidates[0].empty()) {
-    candidates = state.search_paths;
-    candidates.emplace_back(kLibraryName);
-    candidates.push_back(std::string("/usr/local/cuda/lib64/") + kLibraryName);
-    // Two copies in one process would each claim the kernel driver and the GPU's BAR1 space.
-    if (::dlopen(kLibraryName, RTLD_NOW | RTLD_NOLOAD) != nullptr) candidates = {kLibraryName};
+  std::vector<std::string> candidates = state.search_paths;
+  candidates.emplace_back(kLibraryName);
+  candidates.emplace_back("/usr/local/cuda/lib64/libcufile.so.0");
+  // Two copies in one process would each claim the kernel driver and the GPU's BAR1 space.
+  if (::dlopen(kLibraryName, RTLD_NOW | RTLD_NOLOAD) != nullptr) candidates = {kLibraryName};
+  if (const std::string chosen = environment("ZARRJET_LIBCUFILE"); !chosen.empty()) {
+    candidates = {chosen};
   }
   std::string problems;
   for (const std::string& candidate : candidates) {
@@ -134,7 +136,10 @@ std::string prepare(State& state) {
   std::string problem = load(state);
   if (problem.empty()) problem = start_cuda();
   if (!problem.empty()) return problem;
-  redirect_log();
+  const bool real_driver = environment("ZARRJET_LIBCUDA").empty();
+  if (real_driver && ::access("/proc/modules", R_OK) != 0) {
+    return "/proc/modules cannot be read, as in some sandboxes, and cuFile would hang on that";
+  }
   started_in = generation();
   state.ready = true;
   return {};
@@ -202,6 +207,8 @@ Driver::Driver() {
   auto& state = per_process<State>();
   const std::scoped_lock lock(state.mutex);
   if (!state.open) {
+    redirect_log();
+    stage_parameters(library);
     const abi::Status status = library.open();
     if (status.code != abi::kDriverAlreadyOpen) check(status, "open its driver");
     state.open = true;

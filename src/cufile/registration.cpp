@@ -4,12 +4,20 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <functional>
+#include <map>
+#include <mutex>
 
 #include "cufile/calls.hpp"
 #include "cufile/cuda_driver.hpp"
 
 namespace zj::cufile {
 namespace {
+
+struct Registered {
+  std::mutex mutex;
+  std::map<std::uint8_t*, std::size_t, std::greater<>> sizes;
+};
 
 /// Repeats the call until it has moved `expected` bytes, or moves nothing.
 std::size_t transfer(abi::Calls::Transfer call, void* file, Window window, std::size_t expected,
@@ -67,14 +75,31 @@ void FileRegistration::write(Window from, std::uint64_t file_offset) const {
   }
 }
 
+Window as_registered(Window window) {
+  auto& registered = per_process<Registered>();
+  const std::scoped_lock lock(registered.mutex);
+  const auto found = registered.sizes.lower_bound(window.data());
+  if (found == registered.sizes.end()) return window;
+  const auto offset = static_cast<std::size_t>(window.data() - found->first);
+  return offset + window.size <= found->second ? Window{found->first, offset, window.size} : window;
+}
+
 BufferRegistration::BufferRegistration(void* base, std::size_t size) : base_(base) {
   const ContextScope scope(locate(base).context);
   check(calls().register_buffer(base, size, 0), std::format("register {} bytes of memory", size));
+  auto& registered = per_process<Registered>();
+  const std::scoped_lock lock(registered.mutex);
+  registered.sizes[static_cast<std::uint8_t*>(base)] = size;
 }
 
 BufferRegistration::~BufferRegistration() {
   if (!Driver::usable()) return;
   release_quietly(generation(), [&] {
+    {
+      auto& registered = per_process<Registered>();
+      const std::scoped_lock lock(registered.mutex);
+      registered.sizes.erase(static_cast<std::uint8_t*>(base_));
+    }
     const ContextScope scope(locate(base_).context);
     calls().deregister_buffer(base_);
   });

@@ -32,7 +32,7 @@ class FileRegistration {
   ~FileRegistration();
 
   /// These block and ignore streams, so earlier users of the memory must have finished. Only the
-  /// end of the file makes a read short.
+  /// end of the file makes a read short, and up to 4 KiB after the bytes read may then change.
   [[nodiscard]] std::size_t read(Window to, std::uint64_t file_offset) const;
   void write(Window from, std::uint64_t file_offset) const;
 
@@ -43,6 +43,9 @@ class FileRegistration {
   int descriptor_;
   void* handle_ = nullptr;
 };
+
+/// The same bytes, from the start of the registered buffer that holds them, if there is one.
+Window as_registered(Window window);
 
 /// Spares transfers cuFile's own staging buffers. It is slow to make and takes BAR1 space, so it
 /// suits memory that is used again and again. The memory must outlive it.

@@ -75,7 +75,7 @@ std::optional<RouteWatch::Counts> RouteWatch::count() const {
   try {
     if (!want_statistics()) return std::nullopt;
     const Snapshot snapshot(3);
-    Counts counts;
+    Counts counts{.all = snapshot.counters()[direction_ == Direction::read ? 0 : 2]};
     for (std::size_t gpu = 0; gpu < snapshot.gpu_count(); ++gpu) {
       const auto routes =
           snapshot.gpu(gpu).subspan(direction_ == Direction::read ? kReadRoutes : kWriteRoutes);
@@ -93,7 +93,9 @@ Route RouteWatch::route() const {
   if (!after || after->dma < before_->dma || after->posix < before_->posix) return Route::unknown;
   const bool dma = after->dma > before_->dma;
   const bool posix = after->posix > before_->posix;
-  return dma == posix ? Route::unknown : dma ? Route::dma : Route::compatibility;
+  if (dma) return posix ? Route::unknown : Route::dma;
+  // Without any DMA driver, cuFile 1.17 counts a transfer only in the totals.
+  return posix || after->all > before_->all ? Route::compatibility : Route::unknown;
 }
 
 std::string machine_obstacle() {

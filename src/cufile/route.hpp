@@ -29,6 +29,7 @@ class RouteWatch {
 
  private:
   struct Counts {
+    std::uint64_t all = 0;
     std::uint64_t dma = 0;
     std::uint64_t posix = 0;
   };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <memory>
 #include <mutex>
 
 #include "cufile/calls.hpp"
@@ -18,6 +19,7 @@ std::atomic<bool> decided;
 
 struct Deciding {
   std::mutex mutex;
+  std::unique_ptr<Snapshot> at_stop;
 };
 
 template <class Call>
@@ -57,17 +59,27 @@ int statistics_level() {
 
 void start_statistics(int level) {
   check_level(level);
-  decide([&] { start(level); });
+  decide([&] {
+    start(level);
+    per_process<Deciding>().at_stop.reset();
+  });
 }
 
 void stop_statistics() {
-  decide([] { check(counting(calls().stop_stats)(), "stop its statistics"); });
+  decide([] {
+    const int level = statistics_level();
+    if (level == 0) return;
+    per_process<Deciding>().at_stop = std::make_unique<Snapshot>(level);
+    check(counting(calls().stop_stats)(), "stop its statistics");
+  });
 }
 
 void reset_statistics() {
   const Driver driver;
   const Activity activity;
-  check(counting(calls().reset_stats)(), "reset its statistics");
+  const std::scoped_lock lock(per_process<Deciding>().mutex);
+  per_process<Deciding>().at_stop.reset();
+  if (statistics_level() > 0) check(counting(calls().reset_stats)(), "reset its statistics");
 }
 
 bool want_statistics() {
@@ -81,7 +93,7 @@ bool want_statistics() {
 }
 
 void silence_statistics(const abi::Calls& calls) noexcept {
-  if (!decided.exchange(false)) return;
+  if (!decided.exchange(false) || calls.stop_stats == nullptr) return;
   calls.stop_stats();
   calls.set_stats_level(0);
 }
@@ -100,6 +112,17 @@ Snapshot::Snapshot(int level) : level_(level) {
          "cuFile is not counting at level {}; start its statistics at that level first", level);
   }
   check(status, "give its statistics");
+}
+
+Snapshot statistics(int level) {
+  if (level != 0) check_level(level);
+  const int counted = statistics_level();
+  if (counted == 0) {
+    auto& deciding = per_process<Deciding>();
+    const std::scoped_lock lock(deciding.mutex);
+    if (deciding.at_stop && deciding.at_stop->level() >= level) return *deciding.at_stop;
+  }
+  return Snapshot(level != 0 ? level : std::max(counted, 1));
 }
 
 std::size_t Snapshot::gpu_count() const {

@@ -12,7 +12,7 @@ namespace zj::cufile {
 
 /// 0 counts nothing. Level 2 adds histograms to the counters of level 1, and 3 adds each GPU's.
 int statistics_level();
-/// These open the driver.
+/// These open the driver. Once stopped, cuFile has level 0 and gives no statistics.
 void start_statistics(int level);
 void stop_statistics();
 void reset_statistics();
@@ -34,6 +34,7 @@ class Snapshot {
   explicit Snapshot(int level);
 
   [[nodiscard]] Words counters() const { return Words(words_).first(kCounters); }
+  [[nodiscard]] int level() const { return level_; }
   /// From level 2: the sizes of reads, and then of writes.
   [[nodiscard]] Words histograms() const {
     return Words(words_).subspan(histograms_at_, 2 * abi::kHistogramWords);
@@ -49,5 +50,8 @@ class Snapshot {
   /// Over three times the largest known layout, since cuFile is not told how much room it has.
   std::array<std::uint64_t, 2048> words_;
 };
+
+/// At `level`, or for 0 at the level being counted. After `stop_statistics`, as they were then.
+Snapshot statistics(int level);
 
 }  // namespace zj::cufile

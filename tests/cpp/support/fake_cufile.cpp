@@ -1,6 +1,6 @@
 // A cuFile that moves bytes with pread and pwrite, and has the real one's bad habits: it logs into
-// the working directory, and aborts where the real one hangs or crashes. Host memory passes for the
-// GPU's, which suits the emulated GPU. These variables are read at every call:
+// the working directory, and aborts where the real one is known to misbehave. Host memory passes
+// for the GPU's, which suits the emulated GPU. These variables are read at every call:
 //
 //   FAKE_CUFILE_ROUTE    "dma" counts aligned transfers with O_DIRECT as nvidia-fs's
 //   FAKE_CUFILE_REFUSE   files whose paths start with this cannot be registered
@@ -46,7 +46,6 @@ struct File {
 struct Batch {
   unsigned capacity;
   std::deque<cufile::BatchEntry> waiting;
-  bool cancelled = false;
 };
 
 struct Counts {
@@ -107,12 +106,15 @@ ssize_t move(bool writes, void* handle, void* base, std::size_t size, off_t at, 
   const ssize_t done =
       writes ? ::pwrite(file.buffered, memory, size, at) : ::pread(file.buffered, memory, size, at);
 
+  if (!writes && done >= 0) std::memset(static_cast<char*>(memory) + done, 0xEE, size - done);
+
   const bool aligned = (at | size | reinterpret_cast<std::uintptr_t>(address)) % 4096 == 0;
   const bool dma = variable("FAKE_CUFILE_ROUTE") == "dma" && aligned &&
                    (::fcntl(file.given, F_GETFL) & O_DIRECT) != 0;
   const std::scoped_lock lock(state.mutex);
   if (done < 0 || !state.counting) return done;
   ++state.counts.sizes.at(writes).at(std::bit_width(size / 4096));
+  if (variable("FAKE_CUFILE_ROUTE") != "dma" && version() < 1190) return done;  // as 1.17 does
   std::uint64_t* gpu = &state.counts.gpu.at(writes ? 13 : 0);
   gpu[0] += done;
   ++gpu[4];
@@ -259,8 +261,8 @@ FAKE_API Status cuFileBatchIOSetUp(Batch** batch, unsigned capacity) {
 FAKE_API Status cuFileBatchIOSubmit(Batch* batch, unsigned size, cufile::BatchEntry* entries,
                                     unsigned) {
   return when(true, "cuFileBatchIOSubmit", [=] {
-    if (batch->waiting.size() + size > batch->capacity) return 5037;
-    batch->waiting.insert(batch->waiting.end(), entries, entries + size);
+    if (size > batch->capacity) return 5037;
+    batch->waiting.assign(entries, entries + size);
     count(22);
     return 0;
   });
@@ -270,13 +272,12 @@ FAKE_API Status cuFileBatchIOSubmit(Batch* batch, unsigned size, cufile::BatchEn
 FAKE_API Status cuFileBatchIOGetStatus(Batch* batch, unsigned, unsigned* size,
                                        cufile::BatchEvent* events, timespec*) {
   return when(true, "cuFileBatchIOGetStatus", [=] {
-    const bool held = !variable("FAKE_CUFILE_HOLD").empty() && !batch->cancelled;
+    const bool held = !variable("FAKE_CUFILE_HOLD").empty();
     *size = *size == 0 || batch->waiting.empty() || held ? 0 : 1;
     if (*size == 0) return 0;
     const cufile::BatchEntry entry = batch->waiting.back();
     batch->waiting.pop_back();
-    *events = {entry.cookie, cufile::kCancelled, 0};
-    if (batch->cancelled) return 0;
+
     const bool writes = entry.opcode == 1;
     const ssize_t done =
         move(writes, entry.file, entry.base, entry.size, entry.file_offset, entry.buffer_offset);
@@ -288,7 +289,7 @@ FAKE_API Status cuFileBatchIOGetStatus(Batch* batch, unsigned, unsigned* size,
 
 FAKE_API Status cuFileBatchIOCancel(Batch* batch) {
   return when(true, "cuFileBatchIOCancel", [=] {
-    batch->cancelled = true;
+    batch->waiting.clear();
     count(28);
     return 0;
   });
@@ -381,6 +382,7 @@ FAKE_API Status cuFileStatsStart() {
 FAKE_API Status cuFileStatsStop() {
   return when(true, "cuFileStatsStop", [] {
     state.counting = false;
+    state.level = 0;
     return 0;
   });
 }

@@ -1,0 +1,228 @@
+// cuFile's statistics. Each field is a native property of one snapshot, so reading it is cheap.
+#include <nanobind/ndarray.h>
+
+#include <array>
+#include <cstring>
+#include <memory>
+#include <string_view>
+
+#include "cufile.hpp"
+#include "gil.hpp"
+
+namespace zarrjet::python {
+namespace {
+
+// The fields of zj_cufile_counters and zj_cufile_gpu_stats in order. A name that ends in "_ops" is
+// a zj_cufile_count.
+constexpr std::array kCounters{"read_ops",
+                               "write_ops",
+                               "hdl_register_ops",
+                               "hdl_deregister_ops",
+                               "buf_register_ops",
+                               "buf_deregister_ops",
+                               "read_bytes",
+                               "write_bytes",
+                               "read_bw_bytes_per_sec",
+                               "write_bw_bytes_per_sec",
+                               "read_lat_avg_us",
+                               "write_lat_avg_us",
+                               "read_ops_per_sec",
+                               "write_ops_per_sec",
+                               "read_lat_sum_us",
+                               "write_lat_sum_us",
+                               "batch_submit_ops",
+                               "batch_complete_ops",
+                               "batch_setup_ops",
+                               "batch_cancel_ops",
+                               "batch_destroy_ops",
+                               "batch_enqueued_ops",
+                               "batch_posix_enqueued_ops",
+                               "batch_processed_ops",
+                               "batch_posix_processed_ops",
+                               "batch_nvfs_submit_ops",
+                               "batch_p2p_submit_ops",
+                               "batch_aio_submit_ops",
+                               "batch_iouring_submit_ops",
+                               "batch_mixed_io_submit_ops",
+                               "batch_total_submit_ops",
+                               "batch_read_bytes",
+                               "batch_write_bytes",
+                               "batch_read_bw_bytes",
+                               "batch_write_bw_bytes",
+                               "batch_submit_lat_avg_us",
+                               "batch_completion_lat_avg_us",
+                               "batch_submit_ops_per_sec",
+                               "batch_complete_ops_per_sec",
+                               "batch_submit_lat_sum_us",
+                               "batch_completion_lat_sum_us",
+                               "last_batch_read_bytes",
+                               "last_batch_write_bytes"};
+constexpr std::array kGpuCounters{"read_bytes",
+                                  "read_bw_bytes_per_sec",
+                                  "read_utilization",
+                                  "read_duration_us",
+                                  "n_total_reads",
+                                  "n_p2p_reads",
+                                  "n_nvfs_reads",
+                                  "n_posix_reads",
+                                  "n_unaligned_reads",
+                                  "n_dr_reads",
+                                  "n_sparse_regions",
+                                  "n_inline_regions",
+                                  "n_reads_err",
+                                  "writes_bytes",
+                                  "write_bw_bytes_per_sec",
+                                  "write_utilization",
+                                  "write_duration_us",
+                                  "n_total_writes",
+                                  "n_p2p_writes",
+                                  "n_nvfs_writes",
+                                  "n_posix_writes",
+                                  "n_unaligned_writes",
+                                  "n_dr_writes",
+                                  "n_writes_err",
+                                  "n_mmap",
+                                  "n_mmap_ok",
+                                  "n_mmap_err",
+                                  "n_mmap_free",
+                                  "reg_bytes"};
+
+constexpr bool is_count(std::string_view name) { return name.ends_with("_ops"); }
+
+struct PyStats {
+  std::shared_ptr<const cufile::Stats> stats;
+  /// Made on first use.
+  std::array<nb::object, 2> histograms;
+  nb::object gpus;
+
+  void require(int level) const {
+    if (stats->level >= level) return;
+    throw Error(ZJ_ERROR_INVALID_ARGUMENT,
+                "that needs statistics of level " + std::to_string(level));
+  }
+};
+
+template <class T>
+T field_at(const void* object, std::size_t offset) {
+  T value{};
+  std::memcpy(&value, static_cast<const char*>(object) + offset, sizeof(T));
+  return value;
+}
+
+template <bool Writes>
+nb::object histogram(PyStats& self) {
+  nb::object& kept = self.histograms[Writes ? 1 : 0];
+  if (kept.is_valid()) return kept;
+  self.require(2);
+  using Owner = std::shared_ptr<const cufile::Stats>;
+  const nb::capsule owner(new Owner(self.stats),
+                          [](void* held) noexcept { delete static_cast<Owner*>(held); });
+  const auto& bins = Writes ? self.stats->write_size_kb_hist : self.stats->read_size_kb_hist;
+  kept = nb::cast(nb::ndarray<nb::numpy, const std::uint64_t>(bins, {std::size(bins)}, owner));
+  return kept;
+}
+
+nb::object gpus(PyStats& self) {
+  if (self.gpus.is_valid()) return self.gpus;
+  self.require(3);
+  nb::list all;
+  for (const auto& gpu : std::span(self.stats->per_gpu_stats, self.stats->num_gpus)) {
+    all.append(nb::cast(gpu, nb::rv_policy::copy));
+  }
+  self.gpus = nb::tuple(all);
+  return self.gpus;
+}
+
+nb::dict to_dict(nb::handle self, std::span<const char* const> names) {
+  nb::dict values;
+  for (const char* name : names) {
+    const nb::object value = self.attr(name);
+    values[name] = is_count(name) ? value.attr("as_dict")() : value;
+  }
+  return values;
+}
+
+nb::dict all_to_dict(nb::handle self) {
+  nb::dict values = to_dict(self, kCounters);
+  const int level = nb::cast<const PyStats&>(self).stats->level;
+  values["level"] = level;
+  if (level < 2) return values;
+  for (const char* name : {"read_size_kb_hist", "write_size_kb_hist"}) {
+    values[name] = self.attr(name).attr("tolist")();
+  }
+  if (level < 3) return values;
+  nb::list each;
+  for (const nb::handle gpu : self.attr("per_gpu_stats")) each.append(gpu.attr("as_dict")());
+  values["per_gpu_stats"] = each;
+  return values;
+}
+
+nb::str represent(nb::handle self) {
+  return nb::str("<{} {}>").format(self.type().attr("__name__"), self.attr("as_dict")());
+}
+
+void bind_gpu_stats(nb::module_& module) {
+  nb::class_<zj_cufile_gpu_stats> type(module, "GpuStats");
+  type.def_prop_ro(
+          "uuid",
+          [](const zj_cufile_gpu_stats& self) { return nb::bytes(self.uuid, sizeof(self.uuid)); })
+      .def("as_dict",
+           [](nb::handle self) {
+             nb::dict values = to_dict(self, kGpuCounters);
+             values["uuid"] = self.attr("uuid").attr("hex")();
+             return values;
+           })
+      .def("__repr__", &represent);
+  std::size_t offset = offsetof(zj_cufile_gpu_stats, read_bytes);
+  for (const char* name : kGpuCounters) {
+    type.def_prop_ro(name, [offset](const zj_cufile_gpu_stats& self) {
+      return field_at<std::uint64_t>(&self, offset);
+    });
+    offset += sizeof(std::uint64_t);
+  }
+}
+
+void bind_stats(nb::module_& module) {
+  nb::class_<PyStats> type(module, "Stats");
+  type.def_prop_ro("level", [](const PyStats& self) { return self.stats->level; })
+      .def_prop_ro("read_size_kb_hist", &histogram<false>)
+      .def_prop_ro("write_size_kb_hist", &histogram<true>)
+      .def_prop_ro("per_gpu_stats", &gpus)
+      .def("as_dict", &all_to_dict)
+      .def("__repr__", &represent);
+  std::size_t offset = offsetof(cufile::Stats, counters);
+  const auto add = [&]<class T>(const char* name, T) {
+    type.def_prop_ro(
+        name, [offset](const PyStats& self) { return field_at<T>(self.stats.get(), offset); });
+    offset += sizeof(T);
+  };
+  for (const char* name : kCounters) {
+    is_count(name) ? add(name, zj_cufile_count{}) : add(name, std::uint64_t{});
+  }
+}
+
+}  // namespace
+
+void bind_cufile_stats(nb::module_& module) {
+  static constexpr std::array kCountNames{"ok", "err"};
+  nb::class_<zj_cufile_count>(module, "OpCount")
+      .def_ro("ok", &zj_cufile_count::ok)
+      .def_ro("err", &zj_cufile_count::err)
+      .def("as_dict", [](nb::handle self) { return to_dict(self, kCountNames); })
+      .def("__repr__", &represent);
+  bind_gpu_stats(module);
+  bind_stats(module);
+
+  const nb::call_guard<WithoutGil> blocks;
+  module.def("start_stats", &cufile::start_stats, blocks);
+  module.def("stop_stats", &cufile::stop_stats, blocks);
+  module.def("reset_stats", &cufile::reset_stats, blocks);
+  module.def("stats_level", &cufile::stats_level);
+  module.def("stats", [](std::int32_t level) {
+    auto stats = std::make_shared_for_overwrite<cufile::Stats>();
+    detail::call(zj_cufile_get_stats, level, stats.get());
+    return PyStats{std::move(stats)};
+  });
+}
+
+}  // namespace zarrjet::python

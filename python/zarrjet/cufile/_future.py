@@ -1,0 +1,43 @@
+"""The outcome of a file transfer that runs in the background."""
+
+from zarrjet._native import cufile as native
+from zarrjet.cufile._pending import everything, wait_in_slices
+
+
+class Future:
+    """A read or write in flight. It keeps its buffer alive, and dropping it waits for its end."""
+
+    __slots__ = ("__weakref__", "_native")
+
+    def __init__(self, transfer: native.Future) -> None:
+        self._native = transfer
+        everything.add(self)
+
+    def wait(self, timeout: float | None = None) -> bool:
+        """Whether the transfer has ended, waiting up to `timeout` seconds for that."""
+        return wait_in_slices(self._native.wait, timeout)
+
+    def result(self, timeout: float | None = None) -> int:
+        """Waits for the end, and returns the bytes moved or raises the error.
+
+        After `timeout` seconds it raises TimeoutError, and the transfer goes on.
+        """
+        if not self.wait(timeout):
+            raise TimeoutError(f"the transfer did not end within {timeout} seconds")
+        return self._native.get()
+
+    #: KvikIO's names.
+    get = check_bytes_done = result
+
+    def done(self) -> bool:
+        return self._native.wait(0.0)
+
+    def cancel(self) -> bool:
+        """Drops the tasks that have not begun, and returns whether `result` will raise for that.
+
+        It does not wait. A transfer that is queued on a stream cannot be cancelled.
+        """
+        return self._native.cancel()
+
+    def __repr__(self) -> str:
+        return f"<zarrjet.cufile.Future {'done' if self.done() else 'running'}>"

@@ -1,0 +1,285 @@
+"""Files and GPU memory, with the real cuFile. test_cufile.py runs them again with the fake one."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import zarrjet as zj
+from cufile_memory import FAKED, FakeGpu, RealGpu, noise
+from launch import python
+from zarrjet import cufile
+
+pytestmark = pytest.mark.gpu
+
+MIB = 1 << 20
+#: Sizes, file offsets and buffer offsets.
+SHAPES = [(1, 0, 0), (4095, 1, 3), (4096, 4096, 0), (MIB + 1, 4097, 511), (5 * MIB + 77, 3, 4096)]
+
+
+@pytest.fixture(scope="module")
+def gpu():
+    return FakeGpu() if FAKED else RealGpu()
+
+
+@pytest.fixture
+def path():
+    """Without nvidia-fs and udev, cuFile registers files only in memory."""
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
+        yield Path(folder, "bytes")
+
+
+@pytest.fixture
+def counting():
+    if (problem := cufile.unavailable()) or cufile.version() < (1, 17):
+        pytest.skip(f"needs cuFile 1.17: {problem or cufile.library().path}")
+    cufile.start_stats(3)
+    cufile.reset_stats()
+
+
+@pytest.fixture(params=["off", "on"])
+def mode(request):
+    if request.param == "off":
+        request.getfixturevalue("counting")
+    return request.param
+
+
+def blocking(file, verb, buffer, size, file_offset, offset, _stream):
+    return getattr(file, verb)(buffer[offset:], size, file_offset)
+
+
+def threaded(file, verb, buffer, size, file_offset, offset, _stream):
+    return getattr(file, f"p{verb}")(buffer[offset:], size, file_offset, 700_001).get()
+
+
+def raw(file, verb, buffer, size, file_offset, offset, _stream):
+    return getattr(file, f"raw_{verb}")(buffer, size, file_offset, offset)
+
+
+def batched(file, verb, buffer, size, file_offset, offset, _stream):
+    batch = cufile.Batch()
+    getattr(batch, verb)(file, buffer, size, file_offset, offset)
+    return batch.submit().result(30)[0]
+
+
+def streamed(file, verb, buffer, size, file_offset, offset, stream):
+    return getattr(file, f"raw_{verb}_async")(buffer, stream, size, file_offset, offset).get(30)
+
+
+CALLS = [blocking, threaded, raw, batched, streamed]
+
+
+@pytest.mark.parametrize("call", CALLS)
+def test_round_trips_at_any_alignment_touch_only_their_bytes(gpu, path, mode, call):
+    stream = gpu.stream()
+    for size, file_offset, offset in SHAPES:
+        values, stored = noise(offset + size + 5, 1), noise(file_offset + size + 9, 2)
+        stored.tofile(path)
+        source, target = gpu.upload(values), gpu.upload(np.full_like(values, 7))
+        gpu.download(target)
+        with cufile.File(path, "r+", compat_mode=mode) as file:
+            assert call(file, "write", source, size, file_offset, offset, stream) == size
+            assert call(file, "read", target, size, file_offset, offset, stream) == size
+        stored[file_offset : file_offset + size] = values[offset : offset + size]
+        assert path.read_bytes() == stored.tobytes()
+        values[:offset] = values[offset + size :] = 7
+        assert np.array_equal(gpu.download(target), values)
+        moved = file.stats()
+        assert sum(moved.values()) == 2 * size
+        assert moved["bytes_pinned"] == (2 * size if mode == "on" else 0)
+
+
+# On a stream, the file's size is not known in advance, so the outcome is left to cuFile.
+@pytest.mark.parametrize(
+    ("mode", "call"),
+    [("off", call) for call in CALLS[:-1]] + [("on", call) for call in CALLS],
+    indirect=["mode"],
+)
+def test_a_read_stops_at_the_end_of_the_file(gpu, path, mode, call):
+    stored = noise(MIB + 5)
+    stored.tofile(path)
+    target, stream = gpu.upload(np.full(3 * MIB, 7, np.uint8)), gpu.stream()
+    with cufile.File(path, compat_mode=mode) as file:
+        assert call(file, "read", target, 0, 0, 0, stream) == 0
+        assert call(file, "read", target, 3 * MIB, 2, 0, stream) == MIB + 3
+        assert call(file, "read", target, 100, 2 * MIB, 0, stream) == 0
+    values = gpu.download(target)
+    assert np.array_equal(values[: MIB + 3], stored[2:])
+    assert (values[MIB + 3 :] == 7).all()
+
+
+def test_a_transfer_longer_than_the_pinned_memory_goes_in_pieces(gpu, path):
+    values = noise(35 * MIB + 1)
+    source, target = gpu.upload(values), gpu.upload(np.zeros_like(values))
+    stream = gpu.stream()
+    with cufile.File(path, "w+", compat_mode="on") as file:
+        futures = [file.write_async(source, stream), file.read_async(target, stream)]
+        assert [future.get(30) for future in futures] == [values.size] * 2
+    assert np.array_equal(gpu.download(target), values)
+
+
+@pytest.mark.usefixtures("counting")
+def test_the_statistics_count_each_kind_of_call(gpu, path):
+    buffer, stream = gpu.upload(noise(10_001)), gpu.stream()
+    with cufile.File(path, "w+", compat_mode="off") as file:
+        file.write(buffer, file_offset=3)
+        file.read(buffer, 5000, 1)
+        stats = cufile.stats()
+        assert (stats.level, stats.hdl_register_ops.ok, stats.read_ops.err) == (3, 1, 0)
+        assert (stats.write_ops.ok, stats.write_bytes) == (1, 10_001)
+        assert (stats.read_ops.ok, stats.read_bytes) == (1, 5000)
+        assert np.flatnonzero(stats.read_size_kb_hist).tolist() == [1]
+        assert np.flatnonzero(stats.write_size_kb_hist).tolist() == [2]
+        assert len(stats.per_gpu_stats[0].uuid) == 16
+        assert sum(one.n_nvfs_reads + one.n_p2p_reads for one in stats.per_gpu_stats) == 0
+        assert file.stats()["bytes_compat"] == 15_001
+
+        with cufile.Batch() as batch:
+            batch.read(file, buffer, 777, 5)
+            batch.read(file, buffer, 1001, 9, dev_offset=2001)
+        stats = cufile.stats()
+        assert (stats.batch_submit_ops.ok, stats.batch_read_bytes) == (1, 1778)
+
+        assert file.read_async(buffer, stream, 333, 7).get(30) == 333
+        assert cufile.stats().read_ops.ok == 2
+
+
+def test_a_batch_may_exceed_what_cufile_takes_at_once(gpu, path, mode):
+    stored = noise(300 * 1001)
+    stored.tofile(path)
+    target, on_host = gpu.upload(np.zeros_like(stored)), bytearray(50)
+    with cufile.File(path, compat_mode=mode) as file, cufile.Batch() as batch:
+        for row in range(300):
+            batch.read(file, target, 1001, 1001 * row, 1001 * (299 - row))
+        batch.read(file, on_host, file_offset=1)
+    assert batch.result() == [1001] * 300 + [50]
+    assert np.array_equal(gpu.download(target).reshape(300, -1)[::-1].ravel(), stored)
+    assert on_host == stored[1:51].tobytes()
+
+
+@pytest.mark.parametrize("call", ["pwrite", "write_async"])
+def test_a_transfer_follows_the_work_on_its_stream(gpu, path, mode, call):
+    values = noise(2 * MIB + 1)
+    source, buffer = gpu.upload(values), gpu.upload(np.zeros_like(values))
+    stream = gpu.stream()
+    with cufile.File(path, "w", compat_mode=mode) as file:
+        getattr(file, call)(buffer, stream=stream).get(30)  # first uses allocate, and may wait
+        release = gpu.stall(stream)
+        gpu.copy(buffer, source, stream)
+        future = getattr(file, call)(buffer, stream=stream)
+        waited = not future.wait(0.05)
+        release()
+    assert path.read_bytes() == values.tobytes()
+    assert waited or (mode, call) == ("off", "write_async")  # cuFile itself may block the caller
+
+
+def test_later_work_on_the_stream_follows_a_read(gpu, path, mode):
+    values = noise(3 * MIB + 1)
+    values.tofile(path)
+    first, second = gpu.upload(np.zeros_like(values)), gpu.upload(np.zeros_like(values))
+    stream = gpu.stream()
+    with cufile.File(path, compat_mode=mode) as file:
+        futures = [file.read_async(first, stream)]
+        gpu.copy(second, first, stream)
+        futures.append(file.read_async(first, stream, 10, 1))
+    assert [future.get() for future in futures] == [values.size, 10]
+    assert np.array_equal(gpu.download(second), values)
+
+
+def test_a_read_that_waits_for_its_stream_can_be_cancelled(gpu, path):
+    noise(MIB).tofile(path)
+    target, stream = gpu.upload(np.zeros(MIB, np.uint8)), gpu.stream()
+    with cufile.File(path) as file:
+        release = gpu.stall(stream)
+        future = file.pread(target, stream=stream)
+        with pytest.raises(TimeoutError):
+            future.result(0.01)
+        assert future.cancel()
+        with pytest.raises(zj.CancelledError):
+            future.result(5)
+        release()
+    assert not gpu.download(target).any()
+
+
+@pytest.mark.usefixtures("counting")
+def test_registered_memory_serves_its_slices(gpu, path):
+    stored = noise(MIB)
+    stored.tofile(path)
+    target, stream = gpu.upload(np.zeros(2 * MIB, np.uint8)), gpu.stream()
+    with cufile.register_buffer(target), cufile.register_stream(stream):
+        with pytest.raises(zj.Error, match="CU_FILE_MEMORY_ALREADY_REGISTERED"):
+            cufile.register_buffer(target)
+        with cufile.File(path, compat_mode="off") as file:
+            assert file.read(target[8193:]) == MIB
+            assert file.read_async(target, stream, 100, 1).get(30) == 100
+        with pytest.raises(zj.ArgumentError, match="still in use"):
+            cufile.close_driver()
+    values = gpu.download(target)
+    assert np.array_equal(values[8193 : 8193 + MIB], stored)
+    assert np.array_equal(values[:100], stored[1:101])
+    assert cufile.stats().buf_deregister_ops.ok == 1
+
+
+@pytest.mark.usefixtures("counting")
+def test_a_refusal_has_a_name_and_a_remedy_and_auto_reads_anyway(gpu, monkeypatch):
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
+        monkeypatch.setenv("FAKE_CUFILE_REFUSE", folder)
+        path, stored = Path(folder, "bytes"), noise(2 * MIB + 1)
+        stored.tofile(path)
+        try:
+            cufile.File(path, compat_mode="off").close()
+        except zj.StoreError:
+            pass
+        else:
+            pytest.skip(f"cuFile accepts the file system of {folder}")
+        with pytest.raises(zj.StoreError, match=f"{path}: cuFile cannot register") as raised:
+            cufile.File(path, "w", compat_mode="off")
+        error = raised.value
+        assert (error.cufile_name, error.cufile_code) == ("CU_FILE_HANDLE_NOT_REGISTERED", 5027)
+        assert "file system" in error.remedy
+
+        target = gpu.upload(np.zeros_like(stored))
+        with cufile.File(path) as file:
+            assert file.read(target) == file.stats()["bytes_pinned"] == stored.size
+            assert file.obstacle(0)
+        assert np.array_equal(gpu.download(target), stored)
+
+
+@pytest.mark.usefixtures("counting")
+def test_a_program_exits_cleanly_and_leaves_no_log(path, monkeypatch):
+    noise(8 * MIB).tofile(path)
+    monkeypatch.delenv("CUFILE_LOGFILE_PATH", raising=False)
+    program = f"""
+import os, sys
+sys.path.insert(0, {str(Path(__file__).parent)!r})
+from cufile_memory import *
+from zarrjet import cufile
+os.chdir({str(path.parent)!r})
+buffer = (FakeGpu() if FAKED else RealGpu()).upload(noise(8 << 20))
+registration = cufile.register_buffer(buffer)
+file = cufile.File("bytes", "r+", compat_mode="off")
+print(file.read(buffer), cufile.stats().level)
+future = file.pwrite(buffer, file_offset=8 << 20)
+"""
+    assert python("-c", program).split() == [str(8 * MIB), "3"]
+    assert list(path.parent.iterdir()) == [path]
+    assert path.read_bytes() == 2 * noise(8 * MIB).tobytes()
+
+
+@pytest.mark.skipif(FAKED, reason="frameworks need a real GPU")
+def test_every_framework_is_a_buffer(path):
+    import cupy
+
+    torch, jnp = pytest.importorskip("torch"), pytest.importorskip("jax.numpy")
+    values = np.arange(MIB, dtype=np.float32)
+    managed = cupy.ndarray(MIB, np.float32, cupy.cuda.malloc_managed(4 * MIB))
+    pooled = cupy.ndarray(MIB, np.float32, cupy.cuda.malloc_async(4 * MIB))
+    with cufile.File(path, "w+") as file:
+        assert file.write(jnp.asarray(values)) == 4 * MIB
+        for target in (torch.zeros(MIB, device="cuda"), torch.zeros(MIB).pin_memory()):
+            assert file.read(target) == 4 * MIB
+            assert np.array_equal(target.cpu().numpy(), values)
+        for target in (managed, pooled):
+            assert file.read(target) == 4 * MIB
+            assert np.array_equal(target.get(), values)
