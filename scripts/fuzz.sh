@@ -25,5 +25,5 @@ wait $!
 "${clang[@]}" -fsanitize=fuzzer "$out"/*.o -o "$out/fuzz_decoders" "-L$env/lib" \
   "-Wl,-rpath,$env/lib" -Wl,--allow-shlib-undefined -lblosc -ldeflate -llz4 -lsnappy -lz -lzstd
 
-(($#)) || set -- -seed=1 -runs=15000 -verbosity=0 -print_final_stats=1
+(($#)) || set -- -seed=1 -runs=15000 -verbosity=0 -print_funcs=0 -print_final_stats=1
 exec "$out/fuzz_decoders" -max_len=16384 -len_control=0 -timeout=20 "-artifact_prefix=$out/" "$@"

@@ -24,7 +24,7 @@ ZJ_TEAM std::uint32_t edge_word(Input input, std::int32_t at) {
   std::uint32_t word = 0;
   ZJ_NO_UNROLL
   for (std::int32_t i = at + 3; i >= at; --i) {
-    word = (word << 8U) | (static_cast<std::uint32_t>(i) < input.size ? input.data[i] : 0);
+    word = (word << 8U) | (holds(input, i, 1) ? input.data[i] : 0);
   }
   return word;
 }
@@ -32,12 +32,13 @@ ZJ_TEAM std::uint32_t edge_word(Input input, std::int32_t at) {
 /// The 16 bytes at an offset whose address is a multiple of 16.
 ZJ_TEAM Quad quad_at(Input input, std::int32_t at) {
   if (holds(input, at, 16)) return load<Quad>(input.data + at);
-  if (at <= -16 || at >= static_cast<std::int32_t>(input.size)) return {};
+  if (at <= -16 || !holds(input, most(at, 0), 1)) return {};
   return {edge_word(input, at), edge_word(input, at + 4), edge_word(input, at + 8),
           edge_word(input, at + 12)};
 }
 
-/// The 64 bits from bit `position` on, which may be negative. Bits count from the low end of a byte.
+/// The 64 bits from bit `position` on, which may be negative. Bits count from the low end of a
+/// byte.
 ZJ_TEAM std::uint64_t bits_at(Input input, std::int32_t position) {
   const auto skew = static_cast<std::int32_t>(misalignment(input.data, 4));
   position += 8 * skew;

@@ -32,13 +32,15 @@ ZJ_TEAM void copy_bytes(Team& team, std::uint8_t* to, const std::uint8_t* from,
   const std::uint32_t head = least(size, kWord + 15 - misalignment(to + kWord + 15, 16));
   const std::uint32_t quads = size - head > kWord ? (size - head - kWord) / 16 : 0;
   const std::uint32_t edges = size - (16 * quads);
-  const auto edge_of = [&](std::uint32_t thread) { return thread + (thread < head ? 0 : 16 * quads); };
+  const auto edge_of = [&](std::uint32_t thread) {
+    return thread + (thread < head ? 0 : 16 * quads);
+  };
   Own<std::uint8_t> edge;
   team.each([&](std::uint32_t thread) {
     if (thread < edges) edge[thread] = from[edge_of(thread)];
   });
   if (to == from) return;
- const std::uint32_t skew = misalignment(from + head, kWord);
+  const std::uint32_t skew = misalignment(from + head, kWord);
   for (std::uint32_t first = 0; first < quads; first += kDepth * kThreads) {
     Own<Quads> held;
     team.each([&](std::uint32_t thread) {

@@ -68,8 +68,8 @@ class SafeCursor {
   bool sound_ = true;
 };
 
-/// Reads ordinary tokens without a branch, from bytes that go on for `kOverhang` more. It agrees with
-/// `SafeCursor` on every token but the first of a stream, if `next` is inside the stream.
+/// Reads ordinary tokens without a branch, from bytes that go on for `kOverhang` more. It agrees
+/// with `SafeCursor` on every token but the first of a stream, if `next` is inside the stream.
 class QuickCursor {
  public:
   static constexpr std::uint32_t kOverhang = 288;
@@ -79,7 +79,8 @@ class QuickCursor {
   ZJ_TEAM std::uint32_t number(std::uint32_t width) {
     std::uint32_t value = 0;
     ZJ_UNROLL
-    for (std::uint32_t i = 0; i < 4; ++i) value |= i < width ? std::uint32_t{bytes_[at_ + i]} << (8 * i) : 0;
+    for (std::uint32_t i = 0; i < 4; ++i)
+      value |= i < width ? std::uint32_t{bytes_[at_ + i]} << (8 * i) : 0;
     at_ += width;
     return value;
   }

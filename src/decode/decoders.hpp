@@ -8,7 +8,8 @@
 
 namespace zj::decode {
 
-/// Calls `visit` with the decoder of a codec. Each has the `Memory` that a team shares, and `decode`.
+/// Calls `visit` with the decoder of a codec. Each has the `Memory` that a team shares, and
+/// `decode`.
 auto with_decoder(DeviceCodec codec, auto visit) {
   switch (codec) {
     case DeviceCodec::lz4:
@@ -32,7 +33,9 @@ ZJ_TEAM Status decode_stream(Team& team, typename Decoder::Memory& memory, const
                              Scratch scratch, std::size_t& size) {
   if (input_size > kLargestStream) return Status::too_long;
   const Input input{.data = from, .size = static_cast<std::uint32_t>(input_size)};
-  Output output{.data = to, .capacity = static_cast<std::uint32_t>(least<std::size_t>(capacity, kLargestStream))};
+  Output output{
+      .data = to,
+      .capacity = static_cast<std::uint32_t>(least<std::size_t>(capacity, kLargestStream))};
   const Status status = Decoder::decode(team, memory, input, output, scratch);
   size = output.size;
   return status;

@@ -1,7 +1,8 @@
 // Raw Deflate (RFC 1951), which must fill its input.
 //
 // As with zstd's literals, each thread decodes a segment from a guess, and again from where its
-// neighbour ended, until all agree up to the end of the block. Literals go straight to their places.
+// neighbour ended, until all agree up to the end of the block. Literals go straight to their
+// places.
 #pragma once
 
 #include <cstdint>
@@ -47,7 +48,8 @@ class StreamDecoder {
       const Status status = type == kStored ? copy_stored() : decode_block(type == kFixed);
       if (status != Status::ok) return status;
     }
-    return static_cast<std::uint32_t>(position_ + 7) / 8 == input_.size ? Status::ok : Status::malformed;
+    return static_cast<std::uint32_t>(position_ + 7) / 8 == input_.size ? Status::ok
+                                                                        : Status::malformed;
   }
 
  private:
@@ -70,7 +72,8 @@ class StreamDecoder {
     const auto lengths = static_cast<std::uint32_t>(bits_at(input_, position_));
     const std::uint32_t size = lengths & 0xFFFFU;
     position_ += 32;
-    if (!drop_read() || (size ^ (lengths >> 16U)) != 0xFFFFU || size > input_.size) return Status::malformed;
+    if (!drop_read() || (size ^ (lengths >> 16U)) != 0xFFFFU || size > input_.size)
+      return Status::malformed;
     if (size > output_.capacity - output_.size) return Status::too_long;
     copy_bytes(team_, output_.data + output_.size, input_.data, size);
     output_.size += size;
@@ -79,7 +82,9 @@ class StreamDecoder {
   }
 
   ZJ_TEAM Status decode_block(bool fixed) {
-    if (!memory_.codes.read(team_, input_, fixed, position_)) return Status::malformed;
+    Codes& codes = memory_.codes;
+    if (!(fixed ? codes.fix(team_) : codes.read(team_, input_, position_)))
+      return Status::malformed;
     for (Exit exit{}; exit.cause == Exit::kSegment;) {
       if (!drop_read()) return Status::malformed;
       Own<Segment> segments;
@@ -127,13 +132,15 @@ class StreamDecoder {
       match(1 + value_of(distance, 2), length);
     }
     literals(pending);
-    return {.position = reader.position(), .cause = reader.position() > size ? Exit::kFault : cause};
+    return {.position = reader.position(),
+            .cause = reader.position() > size ? Exit::kFault : cause};
   }
 
   /// Returns how many segments belong to the block.
   ZJ_TEAM std::uint32_t settle(Own<Segment>& segments) {
     team_.apart([&](std::uint32_t thread) {
-      segments[thread] = {.entry = most<std::int32_t>(position_, kSegmentBits * thread), .stale = true};
+      segments[thread] = {.entry = most<std::int32_t>(position_, kSegmentBits * thread),
+                          .stale = true};
     });
     while (true) {
       const std::uint32_t last = team_.first([&](std::uint32_t thread) {
@@ -164,9 +171,9 @@ class StreamDecoder {
   /// Takes as many segments at a time as have room for their runs.
   ZJ_TEAM Status expand(Own<Segment>& segments, std::uint32_t count) {
     Own<Tally> before;
- const Tally all = team_.scan(before, [&](std::uint32_t thread) {
+    const Tally all = team_.scan(before, [&](std::uint32_t thread) {
       return thread < count ? segments[thread].tally : Tally{};
- });
+    });
     if (!all.fits(output_)) return Status::too_long;
     std::uint64_t* tallies = memory_.tallies;
     team_.each([&](std::uint32_t thread) {
@@ -174,7 +181,9 @@ class StreamDecoder {
       if (thread == 0) tallies[kThreads] = all.packed;
     });
     for (std::uint32_t first = 0, last = 0; first < count; first = last) {
-      const auto up_to = [&](std::uint32_t thread) { return Tally{tallies[thread] - tallies[first]}; };
+      const auto up_to = [&](std::uint32_t thread) {
+        return Tally{tallies[thread] - tallies[first]};
+      };
       last = team_.first([&](std::uint32_t thread) {
         return thread >= count || (thread > first && up_to(thread + 1).runs() > kMostRuns);
       });
@@ -184,12 +193,15 @@ class StreamDecoder {
         RunWriter writer(memory_.runs, output_, up_to(thread));
         walk(
             thread, segments[thread].entry,
-            [&](std::uint32_t index, std::uint32_t byte) { output_.data[writer.position() + index] = byte; },
+            [&](std::uint32_t index, std::uint32_t byte) {
+              output_.data[writer.position() + index] = byte;
+            },
             [&](std::uint32_t length) { writer.literals(writer.position(), length); },
             [&](std::uint32_t distance, std::uint32_t length) { writer.match(distance, length); });
       });
       const Input literals{.data = output_.data, .size = output_.capacity};
-      const Status status = RunExpander(team_, memory_.runs, memory_.tile, literals, output_).expand(tally);
+      const Status status =
+          RunExpander(team_, memory_.runs, memory_.tile, literals, output_).expand(tally);
       if (status != Status::ok) return status;
     }
     return Status::ok;

@@ -32,7 +32,8 @@ class Code {
       if (thread - 1 < kLongestCode) ranks_.collect(thread, lengths, size);
     });
     std::uint32_t used = 0;
-    for (std::uint32_t bits = 1; bits <= kLongestCode; ++bits) used = (2 * used) + ranks_.counts[bits];
+    for (std::uint32_t bits = 1; bits <= kLongestCode; ++bits)
+      used = (2 * used) + ranks_.counts[bits];
     const bool lone = ranks_.counts[1] == 1 && used == 1U << (kLongestCode - 1);
     if (used != 1U << kLongestCode && used != 0 && !lone) return false;
     team.each([&](std::uint32_t thread) {
@@ -47,7 +48,8 @@ class Code {
   ZJ_TEAM std::uint32_t take(BitReader& reader) const {
     const std::uint32_t bits = reader.peek();
     const std::uint32_t entry = table_[low_bits(bits, kDirect)];
-    const Symbol symbol = entry % 16 != 0 ? Symbol{entry / 16, entry % 16} : search(bits, kLongestCode);
+    const Symbol symbol =
+        entry % 16 != 0 ? Symbol{entry / 16, entry % 16} : search(bits, kLongestCode);
     reader.skip(symbol.bits);
     return symbol.value;
   }
@@ -56,7 +58,7 @@ class Code {
   [[nodiscard]] ZJ_TEAM Symbol search(std::uint32_t bits, std::uint32_t longest) const {
     std::uint32_t rank = 0;  // among the codes and prefixes of this length
     ZJ_NO_UNROLL
- for (std::uint32_t length = 1; length <= longest; ++length, bits >>= 1U) {
+    for (std::uint32_t length = 1; length <= longest; ++length, bits >>= 1U) {
       rank = (2 * rank) + (bits & 1U);
       const std::uint32_t count = ranks_.counts[length];
       if (rank < count) return {.value = ranks_.symbols[length][rank], .bits = length};
@@ -76,40 +78,42 @@ class Codes {
   /// While a header is read, the code of its code lengths.
   Code<32, 9> distances;
 
-  /// Reads the header at `position` of a block that has one, and moves past it.
-  ZJ_TEAM bool read(Team& team, Input input, bool fixed, std::int32_t& position) {
-    std::uint32_t first = 288;
-    std::uint32_t second = 32;
-    if (fixed) {
-      team.each([&](std::uint32_t thread) {
-        for (std::uint32_t i = thread; i < first + second; i += kThreads) {
-          bits_[i] = i < 144 ? 8 : i < 256 ? 9 : i < 280 ? 7 : i < 288 ? 8 : 5;
-        }
-      });
-    } else {
-      const std::uint64_t header = bits_at(input, position);
-      first = 257 + low_bits(header, 5);
-      second = 1 + low_bits(header >> 5U, 5);
-      const std::uint32_t given = 4 + low_bits(header >> 10U, 4);
-      const std::uint64_t triples = bits_at(input, position + 14);
-      position += 14 + (3 * given);
-      team.each([&](std::uint32_t thread) {
-        static constexpr std::uint8_t kOrder[] = {16, 17, 18, 0, 8,  7, 9,  6, 10, 5,
-                                                  11, 4,  12, 3, 13, 2, 14, 1, 15};
-        if (thread >= sizeof(kOrder)) return;
-        bits_[kOrder[thread]] = thread < given ? low_bits(triples >> (3 * thread), 3) : 0;
-      });
-      if (first > kLengthSymbols || second > kDistanceSymbols || !distances.build(team, bits_, 19)) {
-        return false;
+  ZJ_TEAM bool fix(Team& team) {
+    team.each([&](std::uint32_t thread) {
+      for (std::uint32_t i = thread; i < sizeof(bits_); i += kThreads) {
+        bits_[i] = i < 144 ? 8 : i < 256 ? 9 : i < 280 ? 7 : i < 288 ? 8 : 5;
       }
-      serially(team, [&] { end_ = read_lengths(input, position, first + second); });
-      position = end_;
-      if (position < 0 || bits_[kEndOfBlock] == 0) return false;
+    });
+    return build(team, 288, 32);
+  }
+
+  /// Reads the description at `position`, and moves past it.
+  ZJ_TEAM bool read(Team& team, Input input, std::int32_t& position) {
+    const std::uint64_t header = bits_at(input, position);
+    const std::uint32_t first = 257 + low_bits(header, 5);
+    const std::uint32_t second = 1 + low_bits(header >> 5U, 5);
+    const std::uint32_t given = 4 + low_bits(header >> 10U, 4);
+    const std::uint64_t triples = bits_at(input, position + 14);
+    position += 14 + (3 * given);
+    team.each([&](std::uint32_t thread) {
+      static constexpr std::uint8_t kOrder[] = {16, 17, 18, 0, 8,  7, 9,  6, 10, 5,
+                                                11, 4,  12, 3, 13, 2, 14, 1, 15};
+      if (thread >= sizeof(kOrder)) return;
+      bits_[kOrder[thread]] = thread < given ? low_bits(triples >> (3 * thread), 3) : 0;
+    });
+    if (first > kLengthSymbols || second > kDistanceSymbols || !distances.build(team, bits_, 19)) {
+      return false;
     }
-    return lengths.build(team, bits_, first) && distances.build(team, bits_ + first, second);
+    serially(team, [&] { end_ = read_lengths(input, position, first + second); });
+    position = end_;
+    return position >= 0 && bits_[kEndOfBlock] != 0 && build(team, first, second);
   }
 
  private:
+  ZJ_TEAM bool build(Team& team, std::uint32_t first, std::uint32_t second) {
+    return lengths.build(team, bits_, first) && distances.build(team, bits_ + first, second);
+  }
+
   /// Returns the position behind them, or -1.
   ZJ_TEAM std::int32_t read_lengths(Input input, std::int32_t position, std::uint32_t size) {
     BitReader reader(input, position);

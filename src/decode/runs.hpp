@@ -19,7 +19,9 @@ struct Source {
 
   std::uint32_t packed;
 
-  ZJ_TEAM static Source of(std::uint32_t shift, std::uint32_t kind) { return {(shift << 2U) | kind}; }
+  ZJ_TEAM static Source of(std::uint32_t shift, std::uint32_t kind) {
+    return {(shift << 2U) | kind};
+  }
   [[nodiscard]] ZJ_TEAM bool is_literal() const { return (packed & kLiteral) != 0; }
   [[nodiscard]] ZJ_TEAM std::uint32_t of_byte(std::uint32_t position) const {
     return (static_cast<std::int32_t>(packed) >> 2) + ((packed & kFixed) != 0 ? 0 : position);
@@ -75,7 +77,9 @@ class RunWriter {
     add(Source::of(at - position_, Source::kLiteral), length);
   }
   ZJ_TEAM void match(std::uint32_t distance, std::uint32_t length) {
-    add(distance == 1 ? Source::of(position_ - 1, Source::kFixed) : Source::of(0 - least(distance, kLargestStream), 0), length);
+    add(distance == 1 ? Source::of(position_ - 1, Source::kFixed)
+                      : Source::of(0 - least(distance, kLargestStream), 0),
+        length);
   }
   [[nodiscard]] ZJ_TEAM std::uint32_t position() const { return position_; }
 
@@ -133,7 +137,8 @@ class RunExpander {
       const std::uint32_t start = runs_.starts[i];
       const std::uint32_t length = (i + 1 < count_ ? runs_.starts[i + 1] : end) - start;
       const std::uint32_t from = runs_.sources[i].of_byte(start);
-      sound &= runs_.sources[i].is_literal() ? std::uint64_t{from} + length <= literals_.size : from < start;
+      sound &= runs_.sources[i].is_literal() ? std::uint64_t{from} + length <= literals_.size
+                                             : from < start;
     }
     return sound;
   }
@@ -217,7 +222,8 @@ class RunExpander {
         const bool linked = !literal && at >= first;
         const std::uint32_t link = linked ? kLink + (2 * (at - first)) : 0;
         furthest |= link;
-        own.cells[group + k] = load_unless(linked, link, literal ? literals_.data : output_.data, at);
+        own.cells[group + k] =
+            load_unless(linked, link, literal ? literals_.data : output_.data, at);
       }
     }
     return furthest != 0;

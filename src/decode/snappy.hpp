@@ -17,9 +17,12 @@ struct Snappy {
     // The tag is followed by a distance, or by the length of many literals.
     const std::uint32_t width = kind != 0 ? 1U << (kind - 1) : most(field, 59U) - 59;
     const std::uint32_t number = cursor.number(width);
-    Token token{.literals = kind != 0 ? 0 : 1 + (width != 0 ? least(number, kLargestStream) : field),
-                .match = kind == 0 ? 0 : kind == 1 ? 4 + (field % 8) : field + 1,
-                .distance = kind == 1 ? (256 * (field / 8)) + number : number};
+    Token token{
+        .literals = kind != 0 ? 0 : 1 + (width != 0 ? least(number, kLargestStream) : field),
+        .match = kind == 0   ? 0
+                 : kind == 1 ? 4 + (field % 8)
+                             : field + 1,
+        .distance = kind == 1 ? (256 * (field / 8)) + number : number};
     token.literals_at = cursor.skip(token.literals);
     return token;
   }

@@ -22,10 +22,9 @@
 namespace zj::decode {
 
 inline constexpr std::uint32_t kWarp = 32;
-#ifndef ZJ_THREADS
-#define ZJ_THREADS 256
-#endif
-inline constexpr std::uint32_t kThreads = ZJ_THREADS;
+/// Half as many decode large batches of short streams a third faster, and long streams as much
+/// more slowly. Reads wait for their longest stream, not for throughput.
+inline constexpr std::uint32_t kThreads = 256;
 /// In bytes, of what `Team::scan` sums.
 inline constexpr std::uint32_t kLargestSum = 24;
 
@@ -63,8 +62,10 @@ ZJ_TEAM void store(std::uint8_t* at, T value) {
   *reinterpret_cast<T*>(at) = value;
 }
 
-/// `bytes[index]` in global memory, or `instead`. It takes no branch, and does not wait for the byte.
-ZJ_TEAM std::uint32_t load_unless(bool skip, std::uint32_t instead, const std::uint8_t* bytes, std::uint32_t index) {
+/// `bytes[index]` in global memory, or `instead`. It takes no branch, and does not wait for the
+/// byte.
+ZJ_TEAM std::uint32_t load_unless(bool skip, std::uint32_t instead, const std::uint8_t* bytes,
+                                  std::uint32_t index) {
   asm volatile("{ .reg .pred p; setp.eq.u32 p, %1, 0; @p ld.global.u8 %0, [%2]; }"
                : "+r"(instead)
                : "r"(static_cast<std::uint32_t>(skip)), "l"(bytes + index)
@@ -109,7 +110,8 @@ class Team {
   ZJ_TEAM std::uint32_t first(auto step) {
     const std::uint32_t votes = __ballot_sync(~0U, step(thread_));
     if (thread_ % kWarp == 0) {
-      memory_.warps[thread_ / kWarp][0] = votes != 0 ? thread_ + __ffs(static_cast<int>(votes)) - 1 : kThreads;
+      memory_.warps[thread_ / kWarp][0] =
+          votes != 0 ? thread_ + __ffs(static_cast<int>(votes)) - 1 : kThreads;
     }
     __syncthreads();
     std::uint32_t found = kThreads;
@@ -201,7 +203,8 @@ void store(std::uint8_t* at, T value) {
   std::memcpy(at, &value, sizeof(T));
 }
 
-inline std::uint32_t load_unless(bool skip, std::uint32_t instead, const std::uint8_t* bytes, std::uint32_t index) {
+inline std::uint32_t load_unless(bool skip, std::uint32_t instead, const std::uint8_t* bytes,
+                                 std::uint32_t index) {
   return skip ? instead : bytes[index];
 }
 

@@ -91,7 +91,8 @@ class TokenDecoder {
           writer.match(token.distance, token.match);
         });
       });
-      const Status status = RunExpander(team, memory.runs, memory.tile, input, output).expand(tally);
+      const Status status =
+          RunExpander(team, memory.runs, memory.tile, input, output).expand(tally);
       if (status != Status::ok) return status;
     }
     return Status::ok;

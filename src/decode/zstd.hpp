@@ -8,18 +8,15 @@
 #include <cstdint>
 
 #include "codec/stream_frame.hpp"
-#include "decode/runs.hpp"
 #include "decode/zstd_block.hpp"
 #include "decode/zstd_huffman.hpp"
-#include "decode/zstd_sequences.hpp"
+#include "decode/zstd_runs.hpp"
 
 namespace zj::decode {
 namespace zstd {
 
-#ifndef ZJ_SLOTS
-#define ZJ_SLOTS 6
-#endif
-inline constexpr std::uint32_t kSlots = ZJ_SLOTS;
+/// The blocks of a round. The tables of so many take no more shared memory than the literals' do.
+inline constexpr std::uint32_t kSlots = 6;
 /// A block's four codes are those of the fields, and this one.
 inline constexpr std::uint32_t kTree = kFields;
 
@@ -69,55 +66,6 @@ struct Memory {
   };
 };
 
-/// What some sequences do, when taken together.
-struct Progress {
-  Tally tally;
-  std::uint32_t literals = 0;
-  Repeats repeats;
-
-  ZJ_TEAM Progress operator+(const Progress& later) const {
-    return {.tally = tally + later.tally, .literals = literals + later.literals, .repeats = repeats + later.repeats};
-  }
-};
-
-inline constexpr std::uint32_t kEach = (kMostRuns - 1) / 2 / kThreads;
-
-/// One thread's share of a batch. Those that it lacks have no match.
-class Sequences {
- public:
-  ZJ_TEAM Progress decode(const std::uint64_t* records, std::uint32_t count, Input bits) {
-    Record held[kEach];
-    ZJ_UNROLL
-    for (std::uint32_t i = 0; i < kEach; ++i) held[i] = {i < count ? records[i] : 0};
-    Progress progress;
-    ZJ_UNROLL
-    for (std::uint32_t i = 0; i < kEach; ++i) {
-      Sequence& sequence = sequences_[i];
-      sequence = i < count ? held[i].decode(bits) : Sequence{};
-      if (i >= count) continue;
-      progress.tally.add(sequence.literals);
-      progress.tally.add(sequence.match);
-      progress.literals += sequence.literals;
-      progress.repeats.advance(sequence.offset, sequence.literals != 0);
-    }
-    return progress;
-  }
-
-  ZJ_TEAM void write(RunWriter writer, std::uint32_t literal, Repeats repeats) const {
-    ZJ_UNROLL
-    for (const Sequence& sequence : sequences_) {
-      if (sequence.match == 0) break;
-      repeats.advance(sequence.offset, sequence.literals != 0);
-      writer.literals(literal, sequence.literals);
-      writer.match(repeats.first, sequence.match);
-      literal += sequence.literals;
-    }
-  }
-
- private:
-  Sequence sequences_[kEach];
-};
-
 class FrameDecoder {
  public:
   ZJ_TEAM FrameDecoder(Team& team, Memory& memory, Output& output, Scratch scratch)
@@ -132,7 +80,8 @@ class FrameDecoder {
     });
     do {
       serially(team_, [&] { plan_round(); });
-      if (round.slots == 0 || team_.any([&](std::uint32_t thread) { return !read_codes(thread); })) {
+      if (round.slots == 0 ||
+          team_.any([&](std::uint32_t thread) { return !read_codes(thread); })) {
         return Status::malformed;
       }
       if (const Status status = decode_round(); status != Status::ok) return status;
@@ -190,13 +139,15 @@ class FrameDecoder {
     if (thread / kWarp == 0 && block.sequence_count > 0) {
       Input input = block.sequences;
       for (std::uint32_t field = 0; field < kFields; ++field) {
-        if (!read_table(input, field, block.mode(field), memory_.codes[index].fields[field])) return false;
+        if (!read_table(input, field, block.mode(field), memory_.codes[index].fields[field]))
+          return false;
       }
       slot.chain.bits = input;
       return top_of(input) >= 0;
     }
     if (thread / kWarp == 1 && block.kind == LiteralKind::coded) {
-      const std::uint32_t size = read_tree(block.literals, memory_.tree_work[index], memory_.codes[index].tree);
+      const std::uint32_t size =
+          read_tree(block.literals, memory_.tree_work[index], memory_.codes[index].tree);
       block.literals = block.literals.from(size);
       return size != 0;
     }
@@ -222,7 +173,8 @@ class FrameDecoder {
 
   /// Fills the scratch with the slots' next sequences.
   ZJ_TEAM bool follow_chains() {
-    constexpr std::uint32_t kStep = 320;  // about what the staged words hold, so that slots keep pace
+    constexpr std::uint32_t kStep =
+        320;  // about what the staged words hold, so that slots keep pace
     const std::uint32_t slots = memory_.round.slots;
     team_.each([&](std::uint32_t thread) { build_tables(thread); });
     team_.each([&](std::uint32_t thread) {
@@ -241,12 +193,15 @@ class FrameDecoder {
       more = team_.any([&](std::uint32_t thread) {
         if (thread >= slots || wanted(memory_.slots[thread]) == 0) return false;
         Slot& slot = memory_.slots[thread];
-        slot.count += slot.chain.follow(memory_.tables[thread], scratch_.data + slot.first + slot.count, least(wanted(slot), kStep));
+        slot.count +=
+            slot.chain.follow(memory_.tables[thread], scratch_.data + slot.first + slot.count,
+                              least(wanted(slot), kStep));
         return wanted(slot) > 0;
       });
     }
     return !team_.any([&](std::uint32_t thread) {
-      return thread < slots && memory_.slots[thread].count > 0 && !memory_.slots[thread].chain.is_sound();
+      return thread < slots && memory_.slots[thread].count > 0 &&
+             !memory_.slots[thread].chain.is_sound();
     });
   }
 
@@ -270,7 +225,7 @@ class FrameDecoder {
     const Round& round = memory_.round;
     for (bool begun = false; !begun || team_.read(memory_.slots[0].chain.left) > 0; begun = true) {
       if (round.sequences > 0 && !follow_chains()) return Status::malformed;
-for (std::uint32_t index = 0; index < round.slots; ++index) {
+      for (std::uint32_t index = 0; index < round.slots; ++index) {
         const Slot& slot = memory_.slots[index];
         Status status = begun ? Status::ok : decode_literals(slot);
         if (status == Status::ok) status = expand(slot);
@@ -286,11 +241,12 @@ for (std::uint32_t index = 0; index < round.slots; ++index) {
     if (count > output_.capacity - output_.size) return Status::too_long;
     literals_ = block.literals;
     if (block.kind == LiteralKind::raw) return Status::ok;
-    std::uint8_t* to = output_.data + (block.sequence_count == 0 ? output_.size : output_.capacity - count);
+    std::uint8_t* to =
+        output_.data + (block.sequence_count == 0 ? output_.size : output_.capacity - count);
     literals_ = {.data = to, .size = count};
     if (block.kind == LiteralKind::repeated) {
       fill_bytes(team_, to, block.literals.data[0], count);
-return Status::ok;
+      return Status::ok;
     }
     return HuffmanDecoder(team_, memory_.huffman, memory_.codes[slot.sources.of[kTree]].tree)
         .decode(block.literals, block.four_streams, to, count);
@@ -312,7 +268,8 @@ return Status::ok;
       });
       if (all.literals > literals_.size) return Status::malformed;
       left -= count;
-      const std::uint32_t trailing = left == 0 && slot.chain.left == 0 ? literals_.size - all.literals : 0;
+      const std::uint32_t trailing =
+          left == 0 && slot.chain.left == 0 ? literals_.size - all.literals : 0;
       Tally tally = all.tally;
       tally.add(trailing);
       if (!tally.fits(output_)) return Status::too_long;
@@ -320,7 +277,8 @@ return Status::ok;
         if (thread == 0) RunWriter(runs, output_, all.tally).literals(all.literals, trailing);
         if (share * thread >= count) return;
         const Progress& start = before[thread];
-        own[thread].write(RunWriter(runs, output_, start.tally), start.literals, repeats_ + start.repeats);
+        own[thread].write(RunWriter(runs, output_, start.tally), start.literals,
+                          repeats_ + start.repeats);
       });
       const Status status = RunExpander(team_, runs, tile, literals_, output_).expand(tally);
       if (status != Status::ok) return status;

@@ -20,9 +20,9 @@ struct Distribution {
 ZJ_TEAM std::uint32_t read_distribution(Input input, std::uint32_t most_symbols,
                                         std::uint32_t largest_log, Distribution& distribution) {
   BitReader reader(input, 0);
- const std::uint32_t log = 5 + reader.take(4);
+  const std::uint32_t log = 5 + reader.take(4);
   if (log > largest_log) return 0;
-  
+
   std::uint32_t symbols = 0;
   for (std::uint32_t left = 1U << log; left > 0;) {
     if (symbols == most_symbols) return 0;
@@ -36,7 +36,7 @@ ZJ_TEAM std::uint32_t read_distribution(Input input, std::uint32_t most_symbols,
     distribution.shares[symbols++] = static_cast<std::int16_t>(value - 1);
     left -= value == 0 ? 1 : value - 1;
     for (std::uint32_t zeros = value == 1 ? 3 : 0; zeros == 3;) {
- zeros = reader.take(2);
+      zeros = reader.take(2);
       if (symbols + zeros > most_symbols) return 0;
       for (std::uint32_t i = 0; i < zeros; ++i) distribution.shares[symbols++] = 0;
     }
@@ -83,7 +83,8 @@ ZJ_TEAM std::uint64_t window_below(Input input, std::int32_t position) {
 /// Where such a stream starts, below the one that marks its end. Negative without that mark.
 ZJ_TEAM std::int32_t top_of(Input input) {
   if (input.size == 0 || input.data[input.size - 1] == 0) return -1;
-  return static_cast<std::int32_t>((8 * (input.size - 1)) + highest_one(input.data[input.size - 1]));
+  return static_cast<std::int32_t>((8 * (input.size - 1)) +
+                                   highest_one(input.data[input.size - 1]));
 }
 
 /// `extra_bits(symbol)` gives their number. `work` has a word for each symbol.
@@ -97,7 +98,8 @@ ZJ_TEAM void build_table(const Distribution& distribution, State* table, std::ui
   for (std::uint32_t symbol = 0; symbol < symbols; ++symbol) {
     const std::int32_t share = distribution.shares[symbol];
     if (share < 0) table[--common].packed = symbol;
-    work[symbol] = State::meaning(symbol, extra_bits(symbol)) + (kOneLead * (share < 0 ? 1 : share));
+    work[symbol] =
+        State::meaning(symbol, extra_bits(symbol)) + (kOneLead * (share < 0 ? 1 : share));
   }
   const std::uint32_t step = (size / 2) + (size / 8) + 3;
   std::uint32_t at = 0;

@@ -1,8 +1,8 @@
 // Huffman-coded literals (RFC 8878, section 4.2).
 //
 // A decoder that starts in the middle of a code soon falls into step with the true one. So each
-// thread decodes a segment of a stream from a guess, and again from where its neighbour ended, until
-// nothing changes. At worst that takes as long as decoding the stream alone.
+// thread decodes a segment of a stream from a guess, and again from where its neighbour ended,
+// until nothing changes. At worst that takes as long as decoding the stream alone.
 #pragma once
 
 #include <cstdint>
@@ -24,9 +24,14 @@ class CodeReader {
   }
 
   /// The table has a symbol above the length of its code, for each value of the next `log` bits.
-  ZJ_TEAM CodeReader(Input stream, std::int32_t position, const std::uint16_t* table, std::uint32_t log,
-                     Columns& columns, std::uint32_t thread)
-      : stream_(stream), position_(position), table_(table), unused_(32 - log), columns_(columns), thread_(thread) {}
+  ZJ_TEAM CodeReader(Input stream, std::int32_t position, const std::uint16_t* table,
+                     std::uint32_t log, Columns& columns, std::uint32_t thread)
+      : stream_(stream),
+        position_(position),
+        table_(table),
+        unused_(32 - log),
+        columns_(columns),
+        thread_(thread) {}
 
   [[nodiscard]] ZJ_TEAM std::int32_t position() const { return position_; }
 
@@ -94,6 +99,7 @@ class CodeReader {
 class HuffmanDecoder {
   /// A segment is counted in parts, so that a second walk can stop where it meets the first.
   static constexpr std::int32_t kParts = 4;
+
  public:
   struct Memory {
     Ranks<std::uint8_t, kLongestCode + 1, 256> ranks;
@@ -136,10 +142,12 @@ class HuffmanDecoder {
       });
     }
     Own<std::uint32_t> before;
-    const auto total = team_.scan(before, [&](std::uint32_t thread) { return segments[thread].count; });
+    const auto total =
+        team_.scan(before, [&](std::uint32_t thread) { return segments[thread].count; });
     const bool inexact = team_.any([&](std::uint32_t thread) {
       const Segment& segment = segments[thread];
-      const bool last = segment.high > segment.low && segment.low == CodeReader::floor_of(segment.stream);
+      const bool last =
+          segment.high > segment.low && segment.low == CodeReader::floor_of(segment.stream);
       return (thread % crew == 0 && before[thread] != thread / crew * ((size + 3) / 4)) ||
              (last && memory_.exits[thread] != segment.low);
     });
@@ -179,7 +187,8 @@ class HuffmanDecoder {
   [[nodiscard]] ZJ_TEAM std::uint32_t common_length() const {
     std::uint32_t common = log_;
     for (std::uint32_t weight = 2; weight <= log_ && common > 1; ++weight) {
-      for (std::uint32_t other = memory_.ranks.counts[weight] != 0 ? log_ + 1 - weight : 0; other != 0;) {
+      for (std::uint32_t other = memory_.ranks.counts[weight] != 0 ? log_ + 1 - weight : 0;
+           other != 0;) {
         const std::uint32_t rest = common % other;
         common = other;
         other = rest;
@@ -190,7 +199,9 @@ class HuffmanDecoder {
 
   /// Empty if the jump table leads outside the input.
   ZJ_TEAM static Input one_of_four(Input input, std::uint32_t index) {
-    const auto size_of = [&](std::uint32_t i) { return load_le<std::uint32_t>(input.data + (2 * i), 2); };
+    const auto size_of = [&](std::uint32_t i) {
+      return load_le<std::uint32_t>(input.data + (2 * i), 2);
+    };
     std::uint32_t start = 6;
     for (std::uint32_t i = 0; i < index; ++i) start += size_of(i);
     const std::uint32_t end = index < 3 ? start + size_of(index) : input.size;
@@ -204,7 +215,11 @@ class HuffmanDecoder {
     const std::int32_t each = round_up(most(ceil_div(bits, crew), kFewestBits), stride);
     const std::int32_t floor = CodeReader::floor_of(stream);
     const std::int32_t high = floor + most(bits - (index * each), 0);
-    segment = {.stream = stream, .low = most(high - each, floor), .high = high, .entry = high, .stale = true};
+    segment = {.stream = stream,
+               .low = most(high - each, floor),
+               .high = high,
+               .entry = high,
+               .stale = true};
     return bits >= 0;
   }
 
@@ -215,7 +230,8 @@ class HuffmanDecoder {
   ZJ_TEAM void count(std::uint32_t thread, Segment& segment, bool again) const {
     constexpr std::int32_t kShortestPart = 640;
     if (!segment.stale || (again && segment.high == segment.low)) return;
-    const std::int32_t part_bits = most(ceil_div(segment.high - segment.low, kParts), kShortestPart);
+    const std::int32_t part_bits =
+        most(ceil_div(segment.high - segment.low, kParts), kShortestPart);
     CodeReader reader = reader_of(thread, segment);
     std::int32_t end = segment.high;
     ZJ_NO_UNROLL
@@ -223,14 +239,16 @@ class HuffmanDecoder {
       end = most(end - part_bits, segment.low);
       std::uint32_t codes = 0;
       const std::int32_t near_end = end + static_cast<std::int32_t>(3 * log_);
-      reader.repeat([&] { return reader.position() > near_end; }, [&] {
-        reader.take<4>();
-        codes += 4;
-      });
-      reader.repeat([&] { return reader.position() > end; }, [&] {
-        reader.take<1>();
-        ++codes;
-      });
+      reader.repeat([&] { return reader.position() > near_end; },
+                    [&] {
+                      reader.take<4>();
+                      codes += 4;
+                    });
+      reader.repeat([&] { return reader.position() > end; },
+                    [&] {
+                      reader.take<1>();
+                      ++codes;
+                    });
       std::uint32_t& mark = memory_.marks[part][thread];
       const std::uint32_t past = end - reader.position();
       const bool met = again && mark % 16 == past;
@@ -249,11 +267,12 @@ class HuffmanDecoder {
       reader.repeat([&] { return at < end; }, [&] { to[at++] = reader.take<1>(); });
     };
     singly(least(segment.count, (8 - misalignment(to, 8)) % 8));
-    reader.repeat([&] { return at + 8 <= segment.count; }, [&] {
-      const std::uint64_t first = reader.take<4>();
-      store(to + at, first | (std::uint64_t{reader.take<4>()} << 32U));
-      at += 8;
-    });
+    reader.repeat([&] { return at + 8 <= segment.count; },
+                  [&] {
+                    const std::uint64_t first = reader.take<4>();
+                    store(to + at, first | (std::uint64_t{reader.take<4>()} << 32U));
+                    at += 8;
+                  });
     singly(segment.count);
   }
 

@@ -22,7 +22,7 @@ ZJ_TEAM std::uint32_t most_symbols(std::uint32_t field) {
 }
 
 ZJ_TEAM void predefine(std::uint32_t field, Distribution& distribution) {
-  static constexpr std::int8_t kShares[kFields][kMostSymbols] = {
+  static constexpr std::int16_t kShares[kFields][kMostSymbols] = {
       {4, 3, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 1, 1,  1,  2,  2,
        2, 2, 2, 2, 2, 2, 2, 3, 2, 1, 1, 1, 1, 1, -1, -1, -1, -1},
       {1, 1, 1, 1, 1, 1, 2, 2, 2, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, -1, -1, -1, -1, -1},
@@ -64,13 +64,12 @@ ZJ_TEAM Meaning meaning_of(std::uint32_t field, std::uint32_t code) {
   // Lead and bits of the codes between those without extra bits and the powers of two.
   static constexpr std::uint8_t kLiteralCodes[][2] = {{8, 1}, {9, 1}, {10, 1}, {11, 1}, {6, 2},
                                                       {7, 2}, {4, 3}, {5, 3},  {3, 4}};
-  static constexpr std::uint8_t kMatchCodes[][2] = {{16, 1}, {17, 1}, {18, 1}, {19, 1},
-                                                    {10, 2}, {11, 2}, {6, 3},  {7, 3},
-                                                    {4, 4},  {5, 4},  {3, 5}};
+  static constexpr std::uint8_t kMatchCodes[][2] = {
+      {16, 1}, {17, 1}, {18, 1}, {19, 1}, {10, 2}, {11, 2}, {6, 3}, {7, 3}, {4, 4}, {5, 4}, {3, 5}};
   if (field == kOffset) return {1, code};
   const bool literals = field == kLiterals;
-  if (code < (literals ? 16 : 32)) return {code, 0};
-  if (code >= (literals ? 25 : 43)) return {1, code - (literals ? 19 : 36)};
+  if (code < (literals ? 16U : 32U)) return {code, 0};
+  if (code >= (literals ? 25U : 43U)) return {1, code - (literals ? 19 : 36)};
   const std::uint8_t* found = literals ? kLiteralCodes[code - 16] : kMatchCodes[code - 32];
   return {found[0], found[1]};
 }
@@ -139,7 +138,8 @@ struct Record {
   std::uint64_t packed;
 
   ZJ_TEAM static Record of(const State (&states)[kFields], std::int32_t position) {
-    const std::uint32_t codes = states[kLiterals].symbol() | (states[kOffset].symbol() << 8U) | (states[kMatch].symbol() << 16U);
+    const std::uint32_t codes = states[kLiterals].symbol() | (states[kOffset].symbol() << 8U) |
+                                (states[kMatch].symbol() << 16U);
     return {(std::uint64_t{static_cast<std::uint32_t>(position)} << 32U) | codes};
   }
 
@@ -199,21 +199,24 @@ struct StateChain {
     std::uint32_t taken = 0;
     const auto step = [&](std::uint64_t& record) {
       State found[kFields];
-      for (std::uint32_t field = 0; field < kFields; ++field) found[field] = tables.states[origins[field] + now[field]];
+      for (std::uint32_t field = 0; field < kFields; ++field)
+        found[field] = tables.states[origins[field] + now[field]];
       record = Record::of(found, base + at).packed;
       const State sums{found[0].packed + found[1].packed + found[2].packed};
       at -= sums.extra_bits();
       const std::uint32_t word = static_cast<std::uint32_t>(at) / 32;
       std::uint32_t window = shift_down(tables.words[word + 1], tables.words[word], at);
       now[kLiterals] = found[kLiterals].next(window);
- now[kMatch] = found[kMatch].next(window);
- now[kOffset] = found[kOffset].next(window);
+      now[kMatch] = found[kMatch].next(window);
+      now[kOffset] = found[kOffset].next(window);
       taken = sums.next_bits();
       at -= taken;
     };
     std::uint32_t count = 0;
     ZJ_NO_UNROLL
-    for (; count + kTogether <= limit && at >= static_cast<std::int32_t>(kTogether) * kLongestSequence; count += kTogether) {
+    for (; count + kTogether <= limit &&
+           at >= static_cast<std::int32_t>(kTogether) * kLongestSequence;
+         count += kTogether) {
       ZJ_UNROLL
       for (std::uint32_t i = 0; i < kTogether; ++i) step((to + count)[i]);
     }
@@ -227,7 +230,9 @@ struct StateChain {
   }
 
   /// No states follow the last sequence.
-  [[nodiscard]] ZJ_TEAM bool is_sound() const { return left > 0 ? position >= 0 : position + state_bits == 0; }
+  [[nodiscard]] ZJ_TEAM bool is_sound() const {
+    return left > 0 ? position >= 0 : position + state_bits == 0;
+  }
 
  private:
   /// The position of the first staged word.

@@ -50,7 +50,8 @@ ZJ_TEAM std::uint32_t read_coded_weights(Input input, TreeWork& work, std::uint8
       weights[count++] = other.symbol();
       return count;
     }
-    const State next = work.table[take_bits(window, turn.next_lead(), turn.next_bits()) - (1U << log)];
+    const State next =
+        work.table[take_bits(window, turn.next_lead(), turn.next_bits()) - (1U << log)];
     turn = other;
     other = next;
   }
@@ -72,7 +73,8 @@ ZJ_TEAM std::uint32_t read_tree(Input input, TreeWork& work, Tree& tree) {
     }
   }
   std::uint32_t sum = 0;
-  for (std::uint32_t i = 0; i < count; ++i) sum += (1U << least<std::uint32_t>(tree.weights[i], 15)) / 2;
+  for (std::uint32_t i = 0; i < count; ++i)
+    sum += (1U << least<std::uint32_t>(tree.weights[i], 15)) / 2;
   if (sum == 0 || sum >= 1U << kLongestCode) return 0;
   // The last symbol's weight is what completes the code.
   tree.log = highest_one(sum) + 1;

@@ -43,7 +43,8 @@ TEST_P(Decoder, ReadsEverySettingOfItsEncoder) {
 TEST_P(Decoder, ReadsSizesEitherSideOfItsBoundaries) {
   for (const std::size_t edge : {1, 16, 32, 2048, 4096, 65536, 131072}) {
     for (const std::size_t size : {edge - 1, edge, edge + 1}) {
-      for (const int texture : {0, 1, 6}) expect_restored(any_setting(), make_values(texture, size, random));
+      for (const int texture : {0, 1, 6})
+        expect_restored(any_setting(), make_values(texture, size, random));
     }
   }
 }
@@ -51,7 +52,8 @@ TEST_P(Decoder, ReadsSizesEitherSideOfItsBoundaries) {
 TEST_P(Decoder, ReadsLongStreamsIntoSpareRoom) {
   const std::size_t size = GetParam() == DeviceCodec::blosclz ? 200000 : 1000000;
   for (int texture = 0; texture < kTextures; ++texture) {
-    expect_restored(std::min(7, setting_count(GetParam()) - 1), make_values(texture, size, random), random() % 1000);
+    expect_restored(std::min(7, setting_count(GetParam()) - 1), make_values(texture, size, random),
+                    random() % 1000);
   }
 }
 
@@ -100,8 +102,9 @@ TEST_P(Decoder, AgreesWithTheReferenceOnDamagedStreams) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Native, Decoder,
-                         testing::Values(DeviceCodec::lz4, DeviceCodec::snappy, DeviceCodec::deflate,
-                                         DeviceCodec::zstd, DeviceCodec::blosclz),
+                         testing::Values(DeviceCodec::lz4, DeviceCodec::snappy,
+                                         DeviceCodec::deflate, DeviceCodec::zstd,
+                                         DeviceCodec::blosclz),
                          [](const auto& info) { return name_of(info.param); });
 
 TEST(NativeZstd, ReadsABlockInRoundsWhenTheScratchHoldsOneSequence) {
@@ -110,15 +113,16 @@ TEST(NativeZstd, ReadsABlockInRoundsWhenTheScratchHoldsOneSequence) {
   const Data stream = reference_encode(DeviceCodec::zstd, 7, values);
   Data output(values.size());
   std::uint64_t scratch = 0;
-  const auto outcome = decode::decode_on_host(DeviceCodec::zstd, stream, output, {.data = &scratch, .room = 1});
+  const auto outcome =
+      decode::decode_on_host(DeviceCodec::zstd, stream, output, {.data = &scratch, .room = 1});
   EXPECT_EQ(outcome.status, Status::ok);
   EXPECT_EQ(output, values);
 }
 
 TEST(NativeZstd, ReadsRepeatedLiteralsAndTablesOfOneSymbol) {
   // Nine literals "a"; two sequences of 2 literals and a match of 8 at distance 1; and a raw block.
-  const Data frame{0x28, 0xB5, 0x2F, 0xFD, 0x00, 0x00, 0x44, 0x00, 0x00, 0x49, 'a', 2, 0x54, 2, 0, 5, 0x01,
-                   0x09, 0x00, 0x00, 'b'};
+  const Data frame{0x28, 0xB5, 0x2F, 0xFD, 0x00, 0x00, 0x44, 0x00, 0x00, 0x49, 'a',
+                   2,    0x54, 2,    0,    5,    0x01, 0x09, 0x00, 0x00, 'b'};
   Data expected(25, 'a');
   expected.push_back('b');
   EXPECT_EQ(reference_decode(DeviceCodec::zstd, frame, 26), expected);
@@ -128,7 +132,8 @@ TEST(NativeZstd, ReadsRepeatedLiteralsAndTablesOfOneSymbol) {
 TEST(NativeLz4, RefusesAMatchFromBeforeTheOutputOrFromNowhere) {
   for (const std::uint8_t distance : {0, 1, 2}) {
     const Data block{0x10, 'a', distance, 0, 0x50, 'b', 'c', 'd', 'e', 'f'};
-    EXPECT_EQ(native_decode(DeviceCodec::lz4, block, 10, 0).status, distance == 1 ? Status::ok : Status::irregular);
+    EXPECT_EQ(native_decode(DeviceCodec::lz4, block, 10, 0).status,
+              distance == 1 ? Status::ok : Status::irregular);
   }
 }
 

@@ -1,5 +1,5 @@
-// libFuzzer's target for the native decoders. An input is a codec, a skew, two bytes of capacity and
-// a stream. It starts from valid streams of its own, and needs no corpus.
+// libFuzzer's target for the native decoders. An input is a codec, a skew, two bytes of capacity
+// and a stream. It starts from valid streams of its own, and needs no corpus.
 
 #include <algorithm>
 #include <cstdio>
@@ -22,7 +22,8 @@ extern "C" std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t s
   if (size > kHeader && seed % 16 != 0) return LLVMFuzzerMutate(data, size, room);
   std::mt19937 random(seed);
   const std::size_t codec = random() % zj::kDeviceCodecs;
-  const auto [stream, capacity] = zj::test::make_sample(static_cast<zj::DeviceCodec>(codec), 30000, random);
+  const auto [stream, capacity] =
+      zj::test::make_sample(static_cast<zj::DeviceCodec>(codec), 30000, random);
   if (kHeader + stream.size() > room) return LLVMFuzzerMutate(data, size, room);
   data[0] = codec;
   data[1] = random();
@@ -37,7 +38,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   const auto codec = static_cast<DeviceCodec>(data[0] % kDeviceCodecs);
   const auto capacity = load_le<std::size_t>(data + 2, 2);
   const ConstBytes stream(data + kHeader, size - kHeader);
-  const std::string fault = test::disagreement(codec, stream, capacity, test::native_decode(codec, stream, capacity, data[1]));
+  const std::string fault = test::disagreement(
+      codec, stream, capacity, test::native_decode(codec, stream, capacity, data[1]));
   if (fault.empty()) return 0;
   std::fprintf(stderr, "%s: %s\n", test::name_of(codec), fault.c_str());  // NOLINT(*-std-print)
   std::abort();

@@ -12,7 +12,9 @@ void copy(void* to, const void* from, std::size_t size) {
   cuda::check(cudaMemcpy(to, from, size, cudaMemcpyDefault), "copy");
 }
 
-void poison(void* memory, std::size_t size) { cuda::check(cudaMemset(memory, kPattern, size), "fill"); }
+void poison(void* memory, std::size_t size) {
+  cuda::check(cudaMemset(memory, kPattern, size), "fill");
+}
 
 template <class T>
 std::vector<T> fetch(const T* from, std::size_t count) {
@@ -35,7 +37,8 @@ T* GpuBatch::upload(const std::vector<T>& values) {
   return reinterpret_cast<T*>(to);
 }
 
-GpuBatch::GpuBatch(const cuda::Gpu& gpu, std::span<const Sample> samples, std::size_t count, bool skewed)
+GpuBatch::GpuBatch(const cuda::Gpu& gpu, std::span<const Sample> samples, std::size_t count,
+                   bool skewed)
     : gpu_(gpu) {
   Data once;
   std::vector<std::size_t> starts;
@@ -49,7 +52,8 @@ GpuBatch::GpuBatch(const cuda::Gpu& gpu, std::span<const Sample> samples, std::s
   std::vector<std::size_t> input_sizes;
   std::vector<std::size_t> capacities;
   // Each turn has its own copy, or the cache would serve them.
-  std::uint8_t* turns = memory_.emplace_back(gpu.allocate(ceil_div(count, samples.size()) * once.size())).get();
+  std::uint8_t* turns =
+      memory_.emplace_back(gpu.allocate(ceil_div(count, samples.size()) * once.size())).get();
   std::size_t end = 0;
   for (std::size_t i = 0; i < count; ++i) {
     const std::size_t index = i % samples.size();
@@ -59,7 +63,8 @@ GpuBatch::GpuBatch(const cuda::Gpu& gpu, std::span<const Sample> samples, std::s
     input_sizes.push_back(samples[index].stream.size());
     capacities.push_back(samples[index].capacity);
     load_.add(capacities.back());
-    places_.push_back({.offset = round_up<std::size_t>(end + kGuard, skewed ? 1 : 16), .size = capacities.back()});
+    places_.push_back({.offset = round_up<std::size_t>(end + kGuard, skewed ? 1 : 16),
+                       .size = capacities.back()});
     end = places_.back().end();
   }
   outputs_ = {memory_.emplace_back(gpu.allocate(end + kGuard)).get(), end + kGuard};
@@ -101,7 +106,8 @@ GpuBatch::Results GpuBatch::download() const {
 }
 
 ConstBytes GpuBatch::values_of(const Results& results, std::size_t stream) const {
-  return ConstBytes(results.outputs).subspan(places_[stream].offset, std::min(places_[stream].size, results.sizes[stream]));
+  return ConstBytes(results.outputs)
+      .subspan(places_[stream].offset, std::min(places_[stream].size, results.sizes[stream]));
 }
 
 }  // namespace zj::test

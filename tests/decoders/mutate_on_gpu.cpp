@@ -29,9 +29,11 @@ Trials try_on_host(DeviceCodec codec, std::size_t count, bool damaged) {
   const auto work = [&] {
     for (std::size_t first = 0; (first = next.fetch_add(group)) < count;) {
       std::mt19937 random(first + (damaged ? 1 : 0));
-      const Sample valid = make_sample(codec, first / group % 16 == 0 ? 2 * kMiB : 64 * kKiB, random);
+      const Sample valid =
+          make_sample(codec, first / group % 16 == 0 ? 2 * kMiB : 64 * kKiB, random);
       for (std::size_t i = first; i < std::min(count, first + group); ++i) {
-        const auto& [stream, capacity] = trials.samples[i] = damaged ? mutate(valid, random) : valid;
+        const auto& [stream, capacity] = trials.samples[i] =
+            damaged ? mutate(valid, random) : valid;
         trials.on_host[i] = native_decode(codec, stream, capacity, random());
         if (!disagreement(codec, stream, capacity, trials.on_host[i]).empty()) ++disagreements;
       }
@@ -57,15 +59,17 @@ bool try_on_gpu(const cuda::Gpu& gpu, DeviceCodec codec, std::size_t count, bool
     const Decoded& expected = trials.on_host[i];
     // Which of two faults is met first depends on the scratch.
     const bool same = expected.status == decode::Status::ok
-                          ? results.statuses[i] == 0 && results.sizes[i] == expected.values.size() &&
+                          ? results.statuses[i] == 0 &&
+                                results.sizes[i] == expected.values.size() &&
                                 std::ranges::equal(batch.values_of(results, i), expected.values)
                           : damaged && results.statuses[i] > 0;
     refused += results.statuses[i] != 0 ? 1 : 0;
     wrong += same ? 0 : 1;
   }
-  std::cout << std::format("{:8} {:7} {:7} streams: {} refused, {} wrong, guards {}\n", name_of(codec), count,
-                           damaged ? "damaged" : "valid", refused, wrong,
-                           results.guards_intact ? "intact" : "BROKEN") << std::flush;
+  std::cout << std::format("{:8} {:7} {:7} streams: {} refused, {} wrong, guards {}\n",
+                           name_of(codec), count, damaged ? "damaged" : "valid", refused, wrong,
+                           results.guards_intact ? "intact" : "BROKEN")
+            << std::flush;
   return wrong == 0 && results.guards_intact;
 }
 
@@ -81,7 +85,8 @@ int main(int count, char** arguments) try {
   bool passed = true;
   for (std::size_t codec = 0; codec < kDeviceCodecs; ++codec) {
     passed &= test::try_on_gpu(gpu, static_cast<DeviceCodec>(codec), streams, true);
-    passed &= test::try_on_gpu(gpu, static_cast<DeviceCodec>(codec), ceil_div<std::size_t>(streams, 10), false);
+    passed &= test::try_on_gpu(gpu, static_cast<DeviceCodec>(codec),
+                               ceil_div<std::size_t>(streams, 10), false);
   }
   return passed ? 0 : 1;
 } catch (const std::exception& error) {

@@ -8,7 +8,7 @@
 #include <algorithm>
 #include <array>
 #include <chrono>
-#include <cstring>
+
 #include <filesystem>
 #include <format>
 #include <fstream>
@@ -44,8 +44,10 @@ constexpr std::array kCases{
     Case{"Blosc zstd 1, bit, cells", "cells", DeviceCodec::zstd, "zstd", 1, 2, 2 * kMiB, true},
     Case{"Blosc zstd 3, byte, air", "air", DeviceCodec::zstd, "zstd", 3, 1, 4 * kMiB, true},
     Case{"zstd 3, 4 MiB, air", "air", DeviceCodec::zstd, nullptr, kZstdLevel3, 0, 4 * kMiB, true},
-    Case{"zstd 3, 4 MiB, cells", "cells", DeviceCodec::zstd, nullptr, kZstdLevel3, 0, 4 * kMiB, true},
-    Case{"zstd 3, 16 KiB, air", "air", DeviceCodec::zstd, nullptr, kZstdLevel3, 0, 16 * kKiB, false},
+    Case{"zstd 3, 4 MiB, cells", "cells", DeviceCodec::zstd, nullptr, kZstdLevel3, 0, 4 * kMiB,
+         true},
+    Case{"zstd 3, 16 KiB, air", "air", DeviceCodec::zstd, nullptr, kZstdLevel3, 0, 16 * kKiB,
+         false},
     Case{"lz4, 4 MiB, cells", "cells", DeviceCodec::lz4, nullptr, 0, 0, 4 * kMiB, false},
     Case{"Deflate 1, 1 MiB, air", "air", DeviceCodec::deflate, nullptr, 1, 0, kMiB, false},
     Case{"Blosc snappy, byte, air", "air", DeviceCodec::snappy, "snappy", 5, 1, 4 * kMiB, false},
@@ -65,7 +67,8 @@ void add_blosc_streams(const Case& test, ConstBytes values, std::vector<Sample>&
     if (!split_blosc_block(&chunk[block.offset], block.size, count, spans.data())) continue;
     for (const auto [offset, size] : std::span(spans).first(count)) {
       const std::uint8_t* stream = &chunk[block.offset + offset];
-      if (size < header.block_size / count) samples.push_back({{stream, stream + size}, header.block_size / count});
+      if (size < header.block_size / count)
+        samples.push_back({{stream, stream + size}, header.block_size / count});
     }
   }
 }
@@ -74,7 +77,8 @@ std::vector<Sample> make_samples(const Case& test, const std::filesystem::path& 
   Data values(std::filesystem::file_size(fields / test.field));
   std::ifstream(fields / test.field).read(reinterpret_cast<char*>(values.data()), values.size());
   std::vector<Sample> samples;
-  for (ConstBytes left = values; left.size() >= test.chunk_size; left = left.subspan(test.chunk_size)) {
+  for (ConstBytes left = values; left.size() >= test.chunk_size;
+       left = left.subspan(test.chunk_size)) {
     const ConstBytes chunk = left.first(test.chunk_size);
     if (test.blosc != nullptr) {
       add_blosc_streams(test, chunk, samples);
@@ -92,7 +96,8 @@ double milliseconds_of(const std::function<void()>& launch) {
     const auto start = std::chrono::steady_clock::now();
     launch();
     cuda::check(cudaDeviceSynchronize(), "decode");
-    time = std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
+    time =
+        std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
   }
   std::sort(times.begin() + 1, times.end());
   return times[3];
@@ -101,32 +106,42 @@ double milliseconds_of(const std::function<void()>& launch) {
 bool is_correct(const GpuBatch& batch, std::span<const Data> expected) {
   const auto results = batch.download();
   for (std::size_t i = 0; i < results.statuses.size(); ++i) {
-    if (results.statuses[i] != 0 || !std::ranges::equal(batch.values_of(results, i), expected[i % expected.size()])) return false;
+    if (results.statuses[i] != 0 ||
+        !std::ranges::equal(batch.values_of(results, i), expected[i % expected.size()]))
+      return false;
   }
   return results.guards_intact;
 }
 
-bool race(const cuda::Gpu& gpu, const cuda::Nvcomp* nvcomp, const Case& test, const std::filesystem::path& fields) {
+bool race(const cuda::Gpu& gpu, const cuda::Nvcomp* nvcomp, const Case& test,
+          const std::filesystem::path& fields) {
   const std::vector<Sample> samples = make_samples(test, fields);
   std::vector<Data> expected;
   expected.reserve(samples.size());
-  for (const auto& [stream, size] : samples) expected.push_back(reference_decode(test.codec, stream, size).value());
+  for (const auto& [stream, size] : samples)
+    expected.push_back(reference_decode(test.codec, stream, size).value());
   bool passed = true;
   for (const std::size_t total : {64 * kMiB, 2 * kGiB}) {
     const std::size_t count = total / samples.front().capacity;
     GpuBatch batch(gpu, samples, count, false);
-    const auto of_output = [&](Bytes scratch) { return static_cast<double>(scratch.size()) / static_cast<double>(total); };
+    const auto of_output = [&](Bytes scratch) {
+      return static_cast<double>(scratch.size()) / static_cast<double>(total);
+    };
     const auto rate = [&](double time) { return static_cast<double>(total) / time / 1e6; };
     Bytes scratch = batch.prepare(decode::scratch_size(test.codec, count, total));
     const double native = milliseconds_of([&] {
-      cuda::check(cuda::launch_decode(test.codec, batch.table(), count, scratch, nullptr), "decode");
+      cuda::check(cuda::launch_decode(test.codec, batch.table(), count, scratch, nullptr),
+                  "decode");
     });
-    bool met = (getenv("QUICK") && total > kGiB) || (is_correct(batch, expected) && scratch.size() <= total);
-    std::cout << std::format("{:26}{:5} MiB  native {:7.2f} ms {:5.0f} GB/s, scratch {:.2f}", test.name, total / kMiB, native, rate(native), of_output(scratch));
+    bool met = is_correct(batch, expected) && scratch.size() <= total;
+    std::cout << std::format("{:26}{:5} MiB  native {:7.2f} ms {:5.0f} GB/s, scratch {:.2f}",
+                             test.name, total / kMiB, native, rate(native), of_output(scratch));
     if (nvcomp != nullptr && test.codec != DeviceCodec::blosclz) {
       scratch = batch.prepare(nvcomp->scratch_size(test.codec, batch.load(), nullptr) + 1);
-      const double peer = milliseconds_of([&] { nvcomp->decode(test.codec, batch.table(), count, scratch, nullptr); });
-      std::cout << std::format("  nvCOMP {:7.2f} ms {:5.0f} GB/s, scratch {:.2f}  {:5.1f}x", peer, rate(peer), of_output(scratch), peer / native);
+      const double peer = milliseconds_of(
+          [&] { nvcomp->decode(test.codec, batch.table(), count, scratch, nullptr); });
+      std::cout << std::format("  nvCOMP {:7.2f} ms {:5.0f} GB/s, scratch {:.2f}  {:5.1f}x", peer,
+                               rate(peer), of_output(scratch), peer / native);
       met &= !test.targeted || peer / native >= (total < kGiB ? 2 : 1);
     }
     std::cout << (met ? "\n" : "  FAILED\n") << std::flush;
@@ -145,7 +160,7 @@ int main(int count, char** arguments) try {
   const cuda::Gpu::Scope scope(gpu);
   const auto nvcomp = count > 2 ? std::make_unique<cuda::Nvcomp>(arguments[2]) : nullptr;
   bool passed = true;
-  for (const auto& test : test::kCases) if (!getenv("ONLY") || strstr(test.name, getenv("ONLY"))) passed &= test::race(gpu, nvcomp.get(), test, arguments[1]);
+  for (const auto& test : test::kCases) passed &= test::race(gpu, nvcomp.get(), test, arguments[1]);
   return passed ? 0 : 1;
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';

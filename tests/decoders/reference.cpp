@@ -37,7 +37,8 @@ std::size_t encode_zstd(int setting, ConstBytes values, Data& stream) {
       Option{ZSTD_c_targetCBlockSize, 1500},  // repeats its tables and trees
       Option{ZSTD_c_minMatch, 3},
       Option{ZSTD_c_enableLongDistanceMatching, 1}};
-  const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> state(ZSTD_createCCtx(), ZSTD_freeCCtx);
+  const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> state(ZSTD_createCCtx(),
+                                                                   ZSTD_freeCCtx);
   const int level = setting < 5 ? -1 - setting : setting < kZstdLevels ? setting - 4 : 7;
   ZSTD_CCtx_setParameter(state.get(), ZSTD_c_compressionLevel, level);
   if (setting >= kZstdLevels) {
@@ -52,7 +53,8 @@ std::size_t encode_deflate(int setting, ConstBytes values, Data& stream) {
   if (setting > kFlushed) {
     const std::unique_ptr<libdeflate_compressor, decltype(&libdeflate_free_compressor)> state(
         libdeflate_alloc_compressor(setting == kFlushed + 1 ? 1 : 12), libdeflate_free_compressor);
-    return libdeflate_deflate_compress(state.get(), values.data(), values.size(), stream.data(), stream.size());
+    return libdeflate_deflate_compress(state.get(), values.data(), values.size(), stream.data(),
+                                       stream.size());
   }
   z_stream state{};
   deflateInit2(&state, setting < kZlibLevels ? setting : 6, Z_DEFLATED, -15, 8,
@@ -87,9 +89,11 @@ std::optional<std::size_t> decode_zstd(ConstBytes stream, Data& values) {
       ZSTD_findFrameCompressedSize(stream.data(), stream.size()) != stream.size()) {
     return std::nullopt;
   }
-  const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> state(ZSTD_createDCtx(), ZSTD_freeDCtx);
+  const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> state(ZSTD_createDCtx(),
+                                                                   ZSTD_freeDCtx);
   ZSTD_DCtx_setParameter(state.get(), ZSTD_d_forceIgnoreChecksum, 1);
-  const auto size = ZSTD_decompressDCtx(state.get(), values.data(), values.size(), stream.data(), stream.size());
+  const auto size =
+      ZSTD_decompressDCtx(state.get(), values.data(), values.size(), stream.data(), stream.size());
   return ZSTD_isError(size) != 0 ? std::nullopt : std::optional(size);
 }
 
@@ -111,7 +115,8 @@ std::optional<std::size_t> decode_blosclz(ConstBytes stream, Data& values) {
   constexpr std::uint8_t kUnsplit = 0x10;
   Data chunk{BLOSC_VERSION_FORMAT, BLOSC_BLOSCLZ_VERSION_FORMAT, kUnsplit, 1};
   chunk.resize(kBloscPrefix);
-  const std::array<std::size_t, 5> fields{values.size(), values.size(), kBloscPrefix + stream.size(), 20, stream.size()};
+  const std::array<std::size_t, 5> fields{values.size(), values.size(),
+                                          kBloscPrefix + stream.size(), 20, stream.size()};
   for (std::size_t i = 0; i < fields.size(); ++i) store_le(&chunk[4 + (4 * i)], fields.at(i), 4);
   chunk.insert(chunk.end(), stream.begin(), stream.end());
   const int size = blosc_decompress_ctx(chunk.data(), values.data(), values.size(), 1);
@@ -121,11 +126,13 @@ std::optional<std::size_t> decode_blosclz(ConstBytes stream, Data& values) {
 }  // namespace
 
 const char* name_of(DeviceCodec codec) {
-  return std::array{"lz4", "snappy", "deflate", "zstd", "blosclz"}.at(static_cast<std::size_t>(codec));
+  return std::array{"lz4", "snappy", "deflate", "zstd", "blosclz"}.at(
+      static_cast<std::size_t>(codec));
 }
 
 int setting_count(DeviceCodec codec) {
-  return std::array{14, 1, kZlibLevels + kZlibStrategies + 3, kZstdLevels + 6, 9}.at(static_cast<std::size_t>(codec));
+  return std::array{14, 1, kZlibLevels + kZlibStrategies + 3, kZstdLevels + 6, 9}.at(
+      static_cast<std::size_t>(codec));
 }
 
 Data reference_encode(DeviceCodec codec, int setting, ConstBytes values) {
@@ -134,10 +141,13 @@ Data reference_encode(DeviceCodec codec, int setting, ConstBytes values) {
   std::size_t size = stream.size();
   if (codec == DeviceCodec::zstd) size = encode_zstd(setting, values, stream);
   if (codec == DeviceCodec::deflate) size = encode_deflate(setting, values, stream);
-  if (codec == DeviceCodec::snappy) snappy_compress(chars(values), values.size(), chars(stream), &size);
+  if (codec == DeviceCodec::snappy)
+    snappy_compress(chars(values), values.size(), chars(stream), &size);
   if (codec == DeviceCodec::lz4) {
-    size = setting < 2 ? LZ4_compress_fast(chars(values), chars(stream), values.size(), size, 1 + (8 * setting))
-                       : LZ4_compress_HC(chars(values), chars(stream), values.size(), size, setting - 1);
+    size = setting < 2
+               ? LZ4_compress_fast(chars(values), chars(stream), values.size(), size,
+                                   1 + (8 * setting))
+               : LZ4_compress_HC(chars(values), chars(stream), values.size(), size, setting - 1);
   }
   stream.resize(size);
   return stream;
@@ -173,7 +183,8 @@ Decoded native_decode(DeviceCodec codec, ConstBytes stream, std::size_t capacity
   const Bytes values = Bytes(output).last(capacity);
   const auto outcome = decode::decode_on_host(codec, ConstBytes(input).last(stream.size()), values,
                                               decode::share_of(scratch.data(), size, 1, 0));
-  if (!std::all_of(output.data(), values.data(), [](auto byte) { return byte == 0x5A; })) __builtin_trap();
+  if (!std::all_of(output.data(), values.data(), [](auto byte) { return byte == 0x5A; }))
+    __builtin_trap();
   if (outcome.status != decode::Status::ok) return {.status = outcome.status};
   return {.status = outcome.status, .values = {values.begin(), values.begin() + outcome.size}};
 }

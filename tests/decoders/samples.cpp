@@ -9,7 +9,8 @@ namespace {
 
 /// Up to `limit`, with every order of magnitude as likely.
 std::size_t any_scale(std::size_t limit, std::mt19937& random) {
-  return std::min<std::size_t>(limit, random() % (std::size_t{2} << (random() % std::bit_width(limit | 1))));
+  return std::min<std::size_t>(
+      limit, random() % (std::size_t{2} << (random() % std::bit_width(limit | 1))));
 }
 
 void add_patchwork(Data& values, std::size_t size, std::size_t longest, std::mt19937& random) {
@@ -29,9 +30,11 @@ void add_field(Data& values, std::size_t size, bool shuffled, std::mt19937& rand
   const std::size_t count = (size / 4) + 1;
   values.resize(4 * count);
   for (std::size_t i = 0; i < count; ++i) {
-    const auto value = static_cast<float>(20 + (9 * std::sin(static_cast<double>(i) / 90)) + (1e-10 * static_cast<double>(random())));
+    const auto value = static_cast<float>(20 + (9 * std::sin(static_cast<double>(i) / 90)) +
+                                          (1e-10 * static_cast<double>(random())));
     for (std::size_t byte = 0; byte < 4; ++byte) {
-      values[shuffled ? (byte * count) + i : (4 * i) + byte] = std::bit_cast<std::uint32_t>(value) >> (8 * byte);
+      values[shuffled ? (byte * count) + i : (4 * i) + byte] =
+          std::bit_cast<std::uint32_t>(value) >> (8 * byte);
     }
   }
 }
@@ -78,7 +81,8 @@ Sample mutate(Sample sample, std::mt19937& random) {
   for (auto changes = 1 + any_scale(3, random); changes > 0 && !stream.empty(); --changes) {
     // Headers lie near the start, and zstd's bit streams begin at the end.
     const std::size_t near = any_scale(stream.size() - 1, random);
-    const std::array<std::size_t, 3> places{near, stream.size() - 1 - near, random() % stream.size()};
+    const std::array<std::size_t, 3> places{near, stream.size() - 1 - near,
+                                            random() % stream.size()};
     const auto at = stream.begin() + places.at(random() % 3);
     const auto span = std::min<std::ptrdiff_t>(1 + any_scale(63, random), stream.end() - at);
     switch (random() % 10) {
