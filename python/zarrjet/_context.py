@@ -310,7 +310,7 @@ class Context:
         return prefetch(self, iter(batches), whole_number("depth", depth), framework)
 
     def stats(self) -> dict[str, int]:
-        """Counters since the context was made: bytes by I/O path and by coding side, and peak memory."""
+        """Counters since the context was made: bytes by I/O path and coding side, peak memory."""
         return self._native.stats()
 
     def flush(self) -> None:

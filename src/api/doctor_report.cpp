@@ -53,7 +53,7 @@ std::string describe(const Trial& trial) {
                      static_cast<double>(trial.bytes) / 1e6, how);
 }
 
-std::string verdict(const Diagnosis& diagnosis) {
+std::string_view verdict(const Diagnosis& diagnosis) {
   if (diagnosis.obstacle.empty()) {
     return "io=\"auto\" will use cuFile here for large transfers, which go by DMA, and posix for "
            "the rest.";
@@ -98,7 +98,7 @@ std::string to_text(const Diagnosis& diagnosis) {
   row("posix", describe(diagnosis.posix));
   row("direct", describe(diagnosis.direct));
   row("cufile", describe(diagnosis.by_cufile));
-  text += '\n' + verdict(diagnosis) + '\n';
+  text += std::format("\n{}\n", verdict(diagnosis));
   if (!diagnosis.advice.empty()) text += "\nWhat to change\n";
   for (const std::string& line : diagnosis.advice) text += "- " + printable(line) + '\n';
   return text;

@@ -72,7 +72,7 @@ Allocation CufilePath::allocate(std::size_t size) {
   return {memory->get(), [this, memory](std::uint8_t* base) {
             const std::scoped_lock ending(segments_mutex_);
             segments_.erase(base);
-            memory->reset();
+            *memory = nullptr;
           }};
 }
 

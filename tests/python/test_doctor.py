@@ -2,6 +2,7 @@
 
 import json
 import os
+from pathlib import Path
 
 import pytest
 
@@ -18,7 +19,7 @@ def test_it_reads_the_store_and_changes_nothing(tmp_path, device, capsys):
     report = json.loads(capsys.readouterr().out)
     assert files_in(tmp_path) == before
     assert report["path"] == str(tmp_path.resolve())
-    assert os.stat(report["file_system"]["mount_point"]).st_dev == tmp_path.stat().st_dev
+    assert Path(report["file_system"]["mount_point"]).stat().st_dev == tmp_path.stat().st_dev
     assert report["trials"]["posix"]["bytes"] == values.nbytes
     assert report["trials"]["posix"]["bytes_per_second"] > 0
     for name in ("driver", "gpu", "nvcomp", "cufile", "nvidia_fs"):

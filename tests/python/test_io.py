@@ -2,9 +2,11 @@
 
 import os
 import pickle
+import shutil
 import subprocess
 import sys
 import tempfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -74,11 +76,11 @@ def test_direct_within_the_least_memory(backend, direct_path):
 
 def test_direct_leaves_the_page_cache_alone(direct_path):
     def storage_reads():
-        with open("/proc/self/io") as file:
+        with Path("/proc/self/io").open() as file:
             return int(dict(line.split() for line in file)["read_bytes:"])
 
     write_v2(direct_path, LARGE)
-    with open(direct_path / "0.0", "rb") as file:
+    with (direct_path / "0.0").open("rb") as file:
         os.fsync(file.fileno())
         before = storage_reads()
         os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
@@ -89,6 +91,12 @@ def test_direct_leaves_the_page_cache_alone(direct_path):
         before = storage_reads()
         assert_same(zj.Context("cpu", io=io).open(direct_path)[...], LARGE)
         assert (storage_reads() - before >= LARGE.nbytes) == (io == "direct")
+
+
+def test_another_store_is_not_counted_as_files(backend, tmp_path):
+    path = write_v2(tmp_path / "a", io_cases.VALUES, io_cases.CHUNKS, compressor=blosc("lz4"))
+    archive = Path(shutil.make_archive(tmp_path / "a", "zip", path))
+    assert share(read_parts(backend.new_context(io="direct"), archive), "other") == 1
 
 
 def test_the_choice_is_checked_and_kept():
