@@ -7,7 +7,7 @@
 #include "engine/backend.hpp"
 #include "engine/chunk_cache.hpp"
 #include "engine/read_ahead.hpp"
-#include "plan/leaf.hpp"
+#include "engine/resolver_state.hpp"
 
 namespace zj {
 namespace {
@@ -41,105 +41,11 @@ std::string cache_key_of(const StoredChunk& chunk, const Object& object, std::ui
 
 }  // namespace
 
-/// The touched chunks of an array, or the touched inner chunks of one shard.
-struct Resolver::Level {
-  const Array* array = nullptr;
-  const CodecChain* chain = nullptr;
-  /// Dimension k of what the chain is given is dimension `order[k]` of the array.
-  std::vector<int> order;
-  std::vector<GridAxis> grid;
-  std::unique_ptr<const ChunkList> chunks;
-  /// How many chunks the whole read has at this depth, if all shards are like this one.
-  double peers = 0;
-  Quota quota = Quota::inner;
-  std::size_t weight = 1;
-
-  // For a shard:
-  std::uint64_t depth = 0;
-  std::shared_ptr<Object> object;
-  std::string key;
-  std::uint64_t offset = 0;
-  Shape index_shape;
-  std::shared_ptr<const Table> index;
-
-  /// Without its key and its extent.
-  [[nodiscard]] StoredChunk chunk_at(std::size_t i) const {
-    StoredChunk chunk{.array = array, .chain = chain, .touched = chunks->at(i)};
-    for (const int k : chain->order()) chunk.order.push_back(order[k]);
-    return chunk;
-  }
-};
-
-/// Some chunks that share batches. Their last batches go out when the last of them is planned.
-class Resolver::Slice {
- public:
-  Slice(const std::shared_ptr<Feed>& feed, Scheduler& scheduler)
-      : feed_(feed), batcher_(feed, [&scheduler](Batch b) { scheduler.push(std::move(b)); }) {}
-  Slice(const Slice&) = delete;
-  Slice& operator=(const Slice&) = delete;
-  ~Slice() {
-    try {
-      batcher_.flush();
-    } catch (...) {
-      pass().request->fail(current_error());
-    }
-  }
-
-  [[nodiscard]] const std::shared_ptr<Feed>& feed() const { return feed_; }
-  [[nodiscard]] Pass& pass() const { return *feed_->pass(); }
-
-  void add(PlannedLeaf planned, const std::shared_ptr<Object>& object, double peers) {
-    const auto leaf = std::make_shared<const Leaf>(std::move(planned.leaf));
-    const Route route = pass().backend->route(pass(), *leaf, planned.units, peers);
-    const auto stretches = find_cached(pass(), *leaf, planned.units.units);
-    const std::scoped_lock lock(mutex_);
-    for (const auto& [units, run, on_device] : stretches) {
-      Route way = on_device ? Route::resident : route;
-      if (way == Route::device && !run &&
-          pass().backend->takes_cufile(pass(), *leaf, units, *object, peers)) {
-        way = Route::cufile;
-      }
-      batcher_.add(leaf, run ? run : object, planned.units, units, way);
-    }
-  }
-
- private:
-  std::shared_ptr<Feed> feed_;
-  std::mutex mutex_;
-  Batcher batcher_;
-};
-
-/// What a distant store is asked to fetch with an open.
-struct Resolver::Fetched {
-  Ahead ahead;
-  Arena::Lease memory;
-};
-
-/// One chunk on its way through the rounds.
-struct Resolver::Visit {
-  std::shared_ptr<Slice> slice;  // first, so that it is released last
-  std::shared_ptr<const Level> level;
-  std::shared_ptr<void> permit;
-  StoredChunk chunk;
-  std::shared_ptr<Object> object;
-  std::unique_ptr<Fetched> fetched;
-  std::vector<std::uint8_t> buffer;
-  RangeRead reading{};
-  /// Empty unless its table is to be cached.
-  std::string table_key;
-
-  void add(PlannedLeaf planned) const { slice->add(std::move(planned), object, level->peers); }
-
-  void add_fill() {
-    const ArrayMetadata& metadata = *chunk.array->metadata;
-    object = element_object(metadata.data_type, metadata.fill_value);
-    add(plan_fill(chunk.touched, metadata.data_type.size));
-  }
-
-  [[nodiscard]] Unwanted unwanted() const {
-    return [&pass = slice->pass()] { return pass.stopped(); };
-  }
-};
+void Resolver::Visit::add_fill() {
+  const ArrayMetadata& metadata = *chunk.array->metadata;
+  object = element_object(metadata.data_type, metadata.fill_value);
+  add(plan_fill(chunk.touched, metadata.data_type.size));
+}
 
 void Resolver::start(const std::shared_ptr<Feed>& feed) {
   std::vector<std::shared_ptr<Level>> levels;
@@ -228,12 +134,9 @@ void Resolver::visit_slice(const std::shared_ptr<const Level>& level,
       open(visit, permit);
       continue;
     }
-    std::int64_t entry = 0;
-    for (std::size_t k = 0; k < level->order.size(); ++k) {
-      entry = (entry * level->index_shape[k]) + chunk.touched.coords[level->order[k]];
-    }
     chunk.key = level->key;
-    if (const ByteRange range = level->index->ranges[entry]; range != Sharding::kAbsent) {
+    if (const ByteRange range = level->stored_range(chunk.touched.coords);
+        range != Sharding::kAbsent) {
       chunk.extent = {.offset = level->offset + range.offset, .size = range.size};
       visit->object = level->object;
     }
@@ -413,6 +316,7 @@ void Resolver::enter_shard(const VisitPtr& visit, std::shared_ptr<const Table> i
   level->offset = shard.extent.offset;
   level->index_shape = index_shape_of(visit->chunk);
   level->index = std::move(index);
+  if (shard.array->store->costs().distant) level->follow_stored_order();
   if (count <= std::min(slice_size(*level), kMostInline)) {
     visit_slice(level, visit->slice, 0, count, visit->permit);
   } else {

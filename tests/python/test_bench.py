@@ -449,3 +449,15 @@ def test_impossible_settings_are_refused(run, options, message):
     result = run(options)
     assert result.returncode == 1
     assert message in result.stderr
+
+
+def test_remote_reads_are_delayed_counted_and_checked(run, monkeypatch):
+    options = "--sections remote --cases surface crops --runs 1 --json"
+    checks = json.loads(run(options).stdout)["checks"]
+    assert [check["correct"] for check in checks] == [True] * 3
+    surface = checks[0]["figures"]
+    assert min(surface["ms"], surface["tensorstore_ms"]) >= 30
+    assert surface["bytes_read_remote"] == pytest.approx(surface["bytes"], rel=0.2)
+    assert 0 < surface["bytes"] < surface["tensorstore_bytes"]
+    after_each_read(monkeypatch, lambda out: out.fill(0))
+    assert "wrong values" in run("--sections remote --cases surface --runs 1").stderr

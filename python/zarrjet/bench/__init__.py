@@ -16,6 +16,7 @@ from zarrjet.bench.buffers import buffers_on
 from zarrjet.bench.catalog import GUARDS, WORKLOADS, Case, Store, build_view, cases
 from zarrjet.bench.codecs import Candidate, candidates, check_codecs
 from zarrjet.bench.expected import Expected
+from zarrjet.bench.remote import DelayingServer, check_remote
 from zarrjet.bench.report import Report, format_report
 from zarrjet.bench.soak import check_soak
 from zarrjet.bench.stores import make_stores
@@ -31,6 +32,7 @@ __all__ = [
     "WORKLOADS",
     "Candidate",
     "Case",
+    "DelayingServer",
     "Expected",
     "Reference",
     "Report",
@@ -44,6 +46,7 @@ __all__ = [
     "cases",
     "check_adapter",
     "check_codecs",
+    "check_remote",
     "check_soak",
     "check_write",
     "format_report",

@@ -67,6 +67,8 @@ class Case:
     target: float = NO_SLOWER
     #: Multiplies the number of runs, for a read too short to time well in five.
     repeats: int = 1
+    #: The bytes that one read from a server must stay below.
+    most_transferred: int | None = None
 
     def batch(self, index: int = 0) -> Batch:
         """The selections of a run. They depend on nothing but `index`."""
@@ -164,9 +166,10 @@ def cases(scale: float = 1.0) -> dict[str, Case]:
         return Case(name, stores[name], _slabs(stores[name], thickness), target)
 
     surface, crops, weather = stores["surface"], stores["crops"], stores["weather"]
+    tile = _boxes(surface, 1, None, None, n(720), n(720))
     every = [
         whole("ocean", 1, target=7),
-        Case("surface", surface, _boxes(surface, 1, None, None, n(720), n(720)), target=100),
+        Case("surface", surface, tile, target=100, most_transferred=20_000_000),
         whole("weather", 1, target=6),
         whole("planes", n(100), target=2.5),
         Case("crops", crops, _boxes(crops, n(64), n(32), n(256), n(256)), target=4),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib
 import math
+from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -14,6 +15,14 @@ from numpy.typing import NDArray
 from zarrjet.bench.buffers import Buffer, Buffers
 from zarrjet.bench.catalog import Batch, Case, Store
 from zarrjet.bench.system import core_count
+
+
+@dataclass(frozen=True)
+class Served:
+    """Where a server has a store, and how many requests tensorstore may have in flight."""
+
+    url: str
+    requests: int
 
 
 def import_tensorstore() -> ModuleType:
@@ -73,8 +82,15 @@ def write_store(store: Store, path: Path, values: NDArray[Any]) -> None:
     create_store(store, path).write(values, can_reference_source_data_indefinitely=True).result()
 
 
-def open_store(root: Path | str, store: Store) -> Any:
-    return import_tensorstore().open(_spec(store, store.path(root)), context=_context()).result()
+def open_store(root: Path | str, store: Store, served: Served | None = None) -> Any:
+    spec = _spec(store, store.path(root))
+    if served:
+        spec["kvstore"] = {
+            "driver": "http",
+            "base_url": served.url,
+            "context": {"http_request_concurrency": {"limit": served.requests}},
+        }
+    return import_tensorstore().open(spec, context=_context()).result()
 
 
 class PeerReader:
@@ -83,9 +99,11 @@ class PeerReader:
     For a GPU that buffer is pinned, and each selection is copied on as soon as it is there.
     """
 
-    def __init__(self, root: Path | str, case: Case, buffers: Buffers) -> None:
+    def __init__(
+        self, root: Path | str, case: Case, buffers: Buffers, served: Served | None = None
+    ) -> None:
         self._ts = import_tensorstore()
-        self._array = open_store(root, case.store)
+        self._array = open_store(root, case.store, served)
         self._buffers = buffers
         self._staging = buffers.staging(case.shape, case.store.dtype)
 

@@ -20,6 +20,8 @@ _CHECK_TITLES = {
     "adapters": "Through xarray and zarr-python",
     "soak": "Soak: small batches through prefetch",
     "training": "Training, on one ocean chunk a step",
+    "files": "Raw files to the GPU, and cuFile's statistics",
+    "remote": "Over HTTP, with 30 ms added to each request",
     "write": "Writing a whole array, against tensorstore",
     "codecs": "Codecs, in the default chunks",
 }

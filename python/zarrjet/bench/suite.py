@@ -17,8 +17,10 @@ from zarrjet.bench.adapters import ADAPTERS, check_adapter
 from zarrjet.bench.buffers import buffers_on
 from zarrjet.bench.cache import Side, check_cache
 from zarrjet.bench.catalog import GUARDS, NO_SLOWER, WORKLOADS, Case, cases
+from zarrjet.bench.files import check_files, check_statistics
 from zarrjet.bench.floor import best_rate, mean_needed_bytes
 from zarrjet.bench.memory import check_memory
+from zarrjet.bench.remote import check_remote
 from zarrjet.bench.report import Check, Report, Row, format_duration, verdict
 from zarrjet.bench.stores import Progress, make_stores
 from zarrjet.bench.streamed import check_streamed
@@ -39,6 +41,8 @@ _CASES = {
     "training": ("ocean",),
     "write": ("weather", "ocean", "zstd"),
     "codecs": ("weather", "ocean", "crops"),
+    "files": ("weather",),
+    "remote": WORKLOADS,
     "cpu": WORKLOADS,
     "cold": WORKLOADS,
 }
@@ -53,11 +57,12 @@ class Settings:
     sections: Sequence[str] = SECTIONS
     runs: int = 5
     scale: float = 1.0
-    #: These four go to every `Context`.
+    #: These five go to every `Context`.
     device: str | None = None
     decoder: Literal["auto", "nvcomp", "host"] = "auto"
     threads: int | None = None
     encoder: Literal["auto", "nvcomp", "host"] = "auto"
+    io: Literal["auto", "cufile", "posix", "direct"] = "auto"
 
 
 def _schedule(settings: Settings, device: str) -> list[tuple[str, Case]]:
@@ -93,6 +98,7 @@ class _Suite:
                     "nvCOMP": context.nvcomp_version,
                     "decoder": settings.decoder,
                     "encoder": settings.encoder,
+                    "io": settings.io,
                     "cores": core_count(),
                     "threads": context.threads,
                     "runs": settings.runs,
@@ -106,7 +112,8 @@ class _Suite:
         """Every measurement gets its own, so that the peaks are its own."""
         settings = self._settings
         beside_gpu = device == "cpu" and settings.device != "cpu"
-        sides = {} if beside_gpu else {"decoder": settings.decoder, "encoder": settings.encoder}
+        chosen = {"decoder": settings.decoder, "encoder": settings.encoder, "io": settings.io}
+        sides: dict[str, Any] = {} if beside_gpu else chosen
         return zj.Context(device=device, threads=settings.threads, **sides, **budgets)
 
     def _measure_route(self, device: str, cold: bool) -> str:
@@ -175,6 +182,10 @@ class _Suite:
         with self._new_context(self._device) as context:
             yield from codecs.check_codecs(context, self._root, case.store, runs=runs)
 
+    def _read_remote(self, case: Case) -> Iterator[Check]:
+        with self._new_context(self._device) as context:
+            yield from check_remote(context, self._root, case, self._settings.runs)
+
     def _measurements(self, section: str, case: Case) -> dict[str, Measurement]:
         """The parts of a step that can fail without each other, by name."""
         name = f"{section}/{case.name}"
@@ -196,6 +207,12 @@ class _Suite:
                 return {name: partial(self._write, case)}
             case "codecs":
                 return {name: partial(self._try_codecs, case)}
+            case "files":
+                runs, scale = self._settings.runs, self._settings.scale
+                rates = partial(check_files, self._device, self._root, runs, scale)
+                return {"files/rates": rates, "files/statistics": check_statistics}
+            case "remote":
+                return {name: partial(self._read_remote, case)}
             case _:
                 return {name: partial(self._compare, section, case)}
 
@@ -228,7 +245,8 @@ class _Suite:
 
     def run(self) -> Report:
         report, steps = self._report, self._steps
-        make_stores(self._root, [case.store for _, case in steps], self._progress)
+        stores = [case.store for section, case in steps if section != "files"]
+        make_stores(self._root, stores, self._progress)
         report.setup["tensorstore"] = importlib.metadata.version("tensorstore")
         if self._settings.scale != 1:
             report.notes.append("The stores are scaled down; the targets are for their full size.")

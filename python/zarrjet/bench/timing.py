@@ -12,7 +12,7 @@ from typing import Literal
 import zarrjet as zj
 from zarrjet.bench.buffers import Buffer, Buffers, buffers_on
 from zarrjet.bench.catalog import Batch, Case, build_view
-from zarrjet.bench.peer import PeerReader
+from zarrjet.bench.peer import PeerReader, Served
 from zarrjet.bench.system import drop_from_cache, files_in, load_into_cache
 
 
@@ -69,7 +69,7 @@ class _Stopwatch:
         self._times_ms.append(1e3 * (time.perf_counter() - start))
 
 
-def open_array(context: zj.Context, path: Path, mode: Literal["r", "r+"] = "r") -> zj.Array:
+def open_array(context: zj.Context, path: Path | str, mode: Literal["r", "r+"] = "r") -> zj.Array:
     array = context.open(path, mode)
     if not isinstance(array, zj.Array):
         raise ValueError(f"{path} is a group, not an array")
@@ -85,11 +85,17 @@ def stats_since(context: zj.Context, before: dict[str, int], reads: int = 1) -> 
 
 
 def time_tensorstore(
-    device: str, root: Path | str, case: Case, *, runs: int = 5, cold: bool = False
+    device: str,
+    root: Path | str,
+    case: Case,
+    *,
+    runs: int = 5,
+    cold: bool = False,
+    served: Served | None = None,
 ) -> Reference:
     """Reads into the memory of `device`, "cpu" or "cuda:N". With no runs, it only gets values."""
     buffers = buffers_on(device)
-    reader = PeerReader(root, case, buffers)
+    reader = PeerReader(root, case, buffers, served)
     stopwatch = _Stopwatch(case.store.path(root), buffers, cold)
     batches = case.batches(runs)
     values: list[Buffer] = []
@@ -108,12 +114,16 @@ def time_zarrjet(
     *,
     runs: int = 5,
     cold: bool = False,
+    url: str | None = None,
 ) -> Timing:
-    """Reads into the memory of the context's device. A reference must have as many runs."""
+    """Reads into the memory of the context's device. A reference must have as many runs.
+
+    `url` is where a server has the store.
+    """
     if runs < 1:
         raise ValueError(f"the number of runs must be at least 1, not {runs}")
     buffers = buffers_on(context.device)
-    array = open_array(context, case.store.path(root))
+    array = open_array(context, url or case.store.path(root))
     out = buffers.empty(case.shape, case.store.dtype)
     stopwatch = _Stopwatch(case.store.path(root), buffers, cold)
 

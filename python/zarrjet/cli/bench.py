@@ -49,6 +49,7 @@ def run(arguments: argparse.Namespace) -> int:
         decoder=arguments.decoder,
         threads=arguments.threads,
         encoder=arguments.encoder,
+        io=arguments.io,
     )
     with contextlib.ExitStack() as stack:
         root = arguments.directory or stack.enter_context(tempfile.TemporaryDirectory())

@@ -1,0 +1,122 @@
+"""Times both readers over HTTP, from a server on loopback that adds a delay to every request."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import socket
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from unittest import mock
+
+import numpy as np
+from numpy.typing import NDArray
+
+import zarrjet as zj
+from zarrjet.bench.catalog import Case
+from zarrjet.bench.peer import Served
+from zarrjet.bench.report import Check, format_duration, format_size
+from zarrjet.bench.system import core_count
+from zarrjet.bench.timing import time_tensorstore, time_zarrjet
+
+DELAY_MS = 30
+#: tensorstore is timed with each of these limits on its requests, and the better time counts. Its
+#: default is 32, and zarrjet's is 256.
+_PEER_REQUESTS = (64, 256)
+
+
+class DelayingServer:
+    """Serves the files below `root` until it is closed."""
+
+    def __init__(self, root: Path | str, delay_ms: float = DELAY_MS) -> None:
+        program = [sys.executable, "-I", "-S", str(Path(__file__).with_name("server.py"))]
+        with (
+            contextlib.ExitStack() as stack,
+            socket.create_server(("127.0.0.1", 0), backlog=1024) as listener,
+        ):
+            self.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+            arguments = [*program, str(root), str(delay_ms / 1e3), str(listener.fileno())]
+            self._processes = [
+                stack.enter_context(
+                    subprocess.Popen(
+                        arguments,
+                        stdin=subprocess.PIPE,
+                        stdout=subprocess.PIPE,
+                        pass_fds=[listener.fileno()],
+                        start_new_session=True,  # Ctrl-C is for the benchmark
+                        bufsize=0,
+                    )
+                )
+                for _ in range(min(core_count(), 16))
+            ]
+            self.totals()  # waits until all have started
+            self.close = stack.pop_all().close
+
+    def totals(self) -> NDArray[np.float64]:
+        """Its requests, the bytes that it has sent, and its processor time in seconds."""
+        totals = np.zeros(3)
+        for process in self._processes:
+            assert process.stdin
+            assert process.stdout
+            process.stdin.write(b"\n")
+            totals += [float(word) for word in process.stdout.readline().split()]
+        return totals
+
+
+def check_remote(
+    context: zj.Context, root: Path | str, case: Case, runs: int = 5
+) -> Iterator[Check]:
+    """Bytes and requests are the server's own count, as the mean over the warm-up and the runs."""
+    reads = len(case.batches(runs))
+    with (
+        contextlib.closing(DelayingServer(root)) as server,
+        mock.patch.dict(os.environ, no_proxy="127.0.0.1"),  # for tensorstore
+    ):
+        url = f"{server.url}/{case.store.path(root).name}"
+        before = server.totals()
+        reference = min(
+            (
+                time_tensorstore(context.device, root, case, runs=runs, served=Served(url, limit))
+                for limit in _PEER_REQUESTS
+            ),
+            key=lambda timing: timing.ms,
+        )
+        between = server.totals()
+        timing = time_zarrjet(context, root, case, reference, runs=runs, url=url)
+        requests, size, server_seconds = map(float, (server.totals() - between) / reads)
+    peer_requests, peer_size, _ = map(float, (between - before) / (reads * len(_PEER_REQUESTS)))
+    speedup = reference.ms / timing.ms
+    figures = {
+        "ms": timing.ms,
+        "requests": requests,
+        "bytes": size,
+        "tensorstore_ms": reference.ms,
+        "tensorstore_requests": peer_requests,
+        "tensorstore_bytes": peer_size,
+        "speedup": speedup,
+        "server_load": 1e3 * server_seconds / (timing.ms * core_count()),
+    }
+    yield Check(
+        section="remote",
+        name=f"{case.name} no slower than tensorstore",
+        measured=(
+            f"{format_duration(timing.ms)} against {format_duration(reference.ms)}, "
+            f"{speedup:.2f}x; {format_size(size)} in {requests:.0f} requests against "
+            f"{format_size(peer_size)} in {peer_requests:.0f}; the server took "
+            f"{figures['server_load']:.0%} of the cores"
+        ),
+        figures=figures | timing.stats,
+        met=speedup >= 1,
+        correct=bool(timing.correct),
+    )
+    if case.most_transferred is not None:
+        yield Check(
+            section="remote",
+            name=f"{case.name} in under {format_size(case.most_transferred)}",
+            measured=format_size(size),
+            figures={"bytes": size},
+            met=size < case.most_transferred,
+            correct=bool(timing.correct),
+        )

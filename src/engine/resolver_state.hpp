@@ -1,0 +1,133 @@
+// What the resolver keeps of a read between its rounds.
+#pragma once
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "engine/chunk_cache.hpp"
+#include "engine/resolver.hpp"
+#include "plan/leaf.hpp"
+
+namespace zj {
+
+/// The touched chunks of an array, or the touched inner chunks of one shard.
+struct Resolver::Level {
+  const Array* array = nullptr;
+  const CodecChain* chain = nullptr;
+  /// Dimension k of what the chain is given is dimension `order[k]` of the array.
+  std::vector<int> order;
+  std::vector<GridAxis> grid;
+  std::unique_ptr<const ChunkList> chunks;
+  /// How many chunks the whole read has at this depth, if all shards are like this one.
+  double peers = 0;
+  Quota quota = Quota::inner;
+  std::size_t weight = 1;
+
+  // For a shard:
+  std::uint64_t depth = 0;
+  std::shared_ptr<Object> object;
+  std::string key;
+  std::uint64_t offset = 0;
+  Shape index_shape;
+  std::shared_ptr<const Table> index;
+
+  /// Unless empty, the order in which to visit `chunks`.
+  std::vector<std::size_t> sequence;
+
+  /// Where the shard's index has a chunk.
+  [[nodiscard]] ByteRange stored_range(ShapeView coords) const {
+    std::int64_t entry = 0;
+    for (std::size_t k = 0; k < order.size(); ++k)
+      entry = (entry * index_shape[k]) + coords[order[k]];
+    return index->ranges[entry];
+  }
+
+  /// Makes neighbours in the shard follow each other, so that their ranges merge. zarr-python, for
+  /// one, stores them in Morton order.
+  void follow_stored_order() {
+    std::vector<std::uint64_t> offsets(chunks->size());
+    for (std::size_t i = 0; i < offsets.size(); ++i)
+      offsets[i] = stored_range(chunks->at(i).coords).offset;
+    sequence.resize(offsets.size());
+    std::iota(sequence.begin(), sequence.end(), 0);
+    std::ranges::sort(sequence, {}, [&](std::size_t i) { return offsets[i]; });
+  }
+
+  /// Without its key and its extent.
+  [[nodiscard]] StoredChunk chunk_at(std::size_t i) const {
+    StoredChunk chunk{
+        .array = array, .chain = chain, .touched = chunks->at(sequence.empty() ? i : sequence[i])};
+    for (const int k : chain->order()) chunk.order.push_back(order[k]);
+    return chunk;
+  }
+};
+
+/// Some chunks that share batches. Their last batches go out when the last of them is planned.
+class Resolver::Slice {
+ public:
+  Slice(const std::shared_ptr<Feed>& feed, Scheduler& scheduler)
+      : feed_(feed), batcher_(feed, [&scheduler](Batch b) { scheduler.push(std::move(b)); }) {}
+  Slice(const Slice&) = delete;
+  Slice& operator=(const Slice&) = delete;
+  ~Slice() {
+    try {
+      batcher_.flush();
+    } catch (...) {
+      pass().request->fail(current_error());
+    }
+  }
+
+  [[nodiscard]] const std::shared_ptr<Feed>& feed() const { return feed_; }
+  [[nodiscard]] Pass& pass() const { return *feed_->pass(); }
+
+  void add(PlannedLeaf planned, const std::shared_ptr<Object>& object, double peers) {
+    const auto leaf = std::make_shared<const Leaf>(std::move(planned.leaf));
+    const Route route = pass().backend->route(pass(), *leaf, planned.units, peers);
+    const auto stretches = find_cached(pass(), *leaf, planned.units.units);
+    const std::scoped_lock lock(mutex_);
+    for (const auto& [units, run, on_device] : stretches) {
+      Route way = on_device ? Route::resident : route;
+      if (way == Route::device && !run &&
+          pass().backend->takes_cufile(pass(), *leaf, units, *object, peers)) {
+        way = Route::cufile;
+      }
+      batcher_.add(leaf, run ? run : object, planned.units, units, way);
+    }
+  }
+
+ private:
+  std::shared_ptr<Feed> feed_;
+  std::mutex mutex_;
+  Batcher batcher_;
+};
+
+/// What a distant store is asked to fetch with an open.
+struct Resolver::Fetched {
+  Ahead ahead;
+  Arena::Lease memory;
+};
+
+/// One chunk on its way through the rounds.
+struct Resolver::Visit {
+  std::shared_ptr<Slice> slice;  // first, so that it is released last
+  std::shared_ptr<const Level> level;
+  std::shared_ptr<void> permit;
+  StoredChunk chunk;
+  std::shared_ptr<Object> object;
+  std::unique_ptr<Fetched> fetched;
+  std::vector<std::uint8_t> buffer;
+  RangeRead reading{};
+  /// Empty unless its table is to be cached.
+  std::string table_key;
+
+  void add(PlannedLeaf planned) const { slice->add(std::move(planned), object, level->peers); }
+
+  void add_fill();
+
+  [[nodiscard]] Unwanted unwanted() const {
+    return [&pass = slice->pass()] { return pass.stopped(); };
+  }
+};
+
+}  // namespace zj

@@ -1,0 +1,490 @@
+"""Stores behind a URL, on a small server that counts requests and misbehaves on demand."""
+
+import email.utils
+import gzip
+import itertools
+import json
+import pickle
+import time
+import warnings
+
+import numpy as np
+import pytest
+import zarr
+
+import zarrjet as zj
+from backends import assert_same, counting, run_python
+from faulty import Answer, Server, s3_error
+from servers import KEYS, isolated
+
+VALUES = np.random.default_rng(0).integers(0, 1 << 16, (4, 512, 1024), dtype="<i4")
+BLOSC = zarr.codecs.BloscCodec(cname="lz4", shuffle="shuffle", blocksize=1 << 14)
+LAYOUTS = {
+    "blosc": {"chunks": VALUES.shape, "compressors": BLOSC},
+    "plain": {"chunks": VALUES.shape, "compressors": None},
+    "shards": {"chunks": (1, 32, 1024), "shards": VALUES.shape, "compressors": BLOSC},
+    "small": {"chunks": (1, 32, 1024), "compressors": BLOSC},
+}
+TILE = np.s_[2, 70:100]
+SECRET = "hunter2"
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    path = tmp_path_factory.mktemp("served")
+    for name, layout in LAYOUTS.items():
+        zarr.create_array(path / name, data=VALUES, **layout)
+    zarr.create_array(path / "next", data=VALUES // 300, **LAYOUTS["shards"])
+    return path
+
+
+@pytest.fixture
+def server(folder, tmp_path):
+    with isolated(tmp_path), Server() as started:
+        started.load(folder)
+        yield started
+
+
+@pytest.fixture
+def other():
+    with Server() as started:
+        yield started
+
+
+def http(context, server, name, **options):
+    array = context.open(f"{server.url}/{name}", storage_options=options)
+    server.take()
+    return array
+
+
+def s3(server, **options):
+    return {"storage_options": {"endpoint_url": server.endpoint, **KEYS, **options}}
+
+
+def in_turn(*answers):
+    """A fault that gives these answers, and then ends."""
+    left = iter(answers)
+    return lambda _: next(left, None)
+
+
+@pytest.mark.parametrize(
+    ("name", "requests"), [("blosc", 2), ("plain", 1), ("shards", 3), ("small", 2)]
+)
+def test_a_tile_takes_few_requests_and_bytes(backend, server, name, requests):
+    context = backend.forced()
+    array = http(context, server, name)
+    with counting(context) as grown:
+        assert_same(array[TILE], VALUES[TILE])
+    made, sent = server.take()
+    assert len(made) == requests
+    assert grown["bytes_read_remote"] == grown["bytes_read"] == pytest.approx(sent, abs=100)
+    assert sent < 300_000
+    assert_same(array[:], VALUES)
+    assert len(server.take()[0]) <= (64 if name == "small" else 18)
+
+
+def test_caches_spare_the_bytes_and_see_a_replacement(backend, server):
+    with backend.new_context(host_cache="64MiB") as context:
+        array = http(context, server, "shards")
+        array[:]
+        server.take()
+        assert_same(array[:], VALUES)
+        assert server.take()[1] < 2000
+        server.values["shards/c/0/0/0"] = server.values["next/c/0/0/0"]
+        assert_same(array[:], VALUES // 300)
+
+
+def test_requests_overlap_within_their_limit(host, server):
+    array = http(host, server, "small", max_connections=16)
+    server.fault = lambda _: time.sleep(0.1)
+    array[:]
+    times = sorted(request.time for request in server.take()[0])
+    assert all(later - earlier >= 0.1 for earlier, later in zip(times, times[16:], strict=False))
+    assert times[-1] - times[0] < 2  # one by one, they take 6.4 s
+
+
+def test_only_not_found_is_a_missing_chunk(host, server):
+    array = http(host, server, "small", retries=1)
+    body = server.values.pop("small/c/0/0/0")
+    assert not array[0, :32].any()
+    server.take()
+    whole = {"Content-Range": f"bytes 0-{len(body) - 1}/{len(body)}"}
+    for fault, words, attempts in [
+        (lambda _: s3_error(403, "AccessDenied"), "403 AccessDenied", 1),
+        (lambda _: s3_error(404, "NoSuchBucket"), "404 NoSuchBucket", 1),
+        (lambda _: Answer(401), "401", 1),
+        (lambda _: Answer(204), "204", 1),
+        (lambda _: Answer(302), "302", 1),
+        (lambda _: Answer(206, body), "Content-Range", 1),
+        (lambda _: Answer(206, body + b"!", whole), "longer", 1),
+        (lambda _: Answer(429, headers={"Retry-After": 9999}), "429.*9999 s", 1),
+        (lambda _: Answer(500), "500, after 2 attempts", 2),
+        (lambda _: Answer(0), "no response", None),
+        (lambda _: Answer(200, body, cut=100), "ended early", 2),
+        (lambda _: Answer(206, body[:100], whole), "ended early", 2),
+    ]:
+        server.fault = fault
+        with pytest.raises(zj.StoreError, match=f"{server.url}/small/c/0/0/0: .*{words}"):
+            array[0, :32]
+        assert attempts in (len(server.take()[0]), None)
+    server.fault = server.hang
+    with pytest.raises(zj.StoreError, match=r"timed out.*3 attempts"):
+        http(host, server, "small", timeout=0.05)
+
+
+def test_what_is_transient_is_retried_after_a_pause(host, server):
+    array = http(host, server, "shards")
+    later = {"Retry-After": email.utils.formatdate(time.time() + 2, usegmt=True)}
+    server.fault = in_turn(Answer(503, headers=later), Answer(500), Answer(429), None, Answer(0))
+    assert_same(array[TILE], VALUES[TILE])
+    pauses = np.diff([request.time for request in server.take()[0]])
+    assert (pauses[:3] >= [0.9, 0.1, 0.2]).all()
+
+
+def ignore_range(server, request):
+    request.headers.pop("range", None)
+
+
+def unsized(server, request):
+    ignore_range(server, request)
+    answer = server.answer(request)
+    answer.sized = False
+    return answer
+
+
+def gzipped(server, request):
+    request.headers.pop("if-match", None)
+    value = server.values.get(request.key)
+    return value and Answer(200, gzip.compress(value, 0), {"Content-Encoding": "gzip"})
+
+
+def no_suffix(server, request):
+    if request.headers.get("range", "").startswith("bytes=-"):
+        return Answer(200, server.values[request.key], {"Accept-Ranges": "bytes"})
+    return None
+
+
+def short_ranges(server, request):
+    first, last = request.headers["range"].removeprefix("bytes=").split("-")
+    if first:
+        request.headers["range"] = f"bytes={first}-{min(int(last), int(first) + 30_000)}"
+
+
+def redirect(server, request):
+    moved = request.query or Answer(307, headers={"Location": request.target + "?again=1"})
+    return None if request.query else moved
+
+
+@pytest.mark.parametrize(
+    "quirk", [ignore_range, unsized, gzipped, no_suffix, short_ranges, redirect]
+)
+def test_servers_with_quirks_read_correctly(host, server, quirk):
+    server.fault = lambda request: quirk(server, request)
+    for name in LAYOUTS:
+        assert_same(http(host, server, name)[TILE], VALUES[TILE], name)
+    if quirk is ignore_range:
+        assert_same(http(host, server, "shards")[:], VALUES)
+        assert len(server.take()[0]) == 1
+
+
+def test_a_wrong_range_or_an_empty_chunk_is_an_error(host, server):
+    array = http(host, server, "shards")
+    size = len(server.values["shards/c/0/0/0"])
+    server.fault = in_turn(None, Answer(206, b"ab", {"Content-Range": f"bytes 0-1/{size}"}))
+    with pytest.raises(zj.StoreError, match="were asked for"):
+        array[TILE]
+    for name in ("shards", "plain", "blosc"):
+        server.values[f"{name}/c/0/0/0"] = b""
+        with pytest.raises(zj.CorruptChunkError):
+            http(host, server, name)[TILE]
+
+
+@pytest.mark.parametrize("honours_if_match", [True, False])
+def test_a_shard_replaced_after_its_index_is_read_again(backend, server, honours_if_match):
+    array = http(backend.forced(), server, "shards")
+    versions = itertools.cycle([server.values[f"{name}/c/0/0/0"] for name in ("next", "shards")])
+    changes = 1
+
+    def replace(request):
+        nonlocal changes
+        if "if-match" in request.headers and changes:
+            changes -= 1
+            server.values[request.key] = next(versions)
+        if not honours_if_match:
+            request.headers.pop("if-match", None)
+
+    server.fault = replace
+    assert_same(array[TILE], VALUES[TILE] // 300)
+    changes = 100
+    with pytest.raises(zj.StoreError, match="replaced"):
+        array[TILE]
+
+
+def test_a_cancelled_read_does_not_wait_for_the_server(backend, server):
+    with backend.new_context() as context:
+        array = http(context, server, "small", max_connections=4)
+        server.fault = lambda request: (
+            server.hang()
+            if request.key.endswith("/0/0")
+            else Answer(503, headers={"Retry-After": 60})
+        )
+        future = array.lazy[:].read_async()
+        while len(server.requests) < 4:
+            time.sleep(0.01)
+        start = time.monotonic()
+        future.cancel()
+    assert time.monotonic() - start < 3
+
+
+def test_secrets_stay_with_their_host_and_out_of_errors(host, server, other):
+    other.values = server.values
+    server.fault = lambda request: Answer(
+        302, headers={"Location": other.endpoint + request.target.partition("?")[0]}
+    )
+    headers = {"headers": {"X-Api-Key": SECRET}}
+    for url, options in [
+        (f"{server.url}/small?sig={SECRET}".replace("//", f"//me:{SECRET}@"), headers),
+        ("gs://bucket/small", {"endpoint_url": server.endpoint, "token": SECRET}),
+        ("s3://bucket/small", s3(server, token=SECRET, **headers)["storage_options"]),
+    ]:
+        other.fault = lambda _: None
+        array = host.open(url, storage_options=options)
+        assert_same(array[TILE], VALUES[TILE])
+        assert_same(pickle.loads(pickle.dumps(array))[TILE], VALUES[TILE])
+        for request in server.take()[0]:
+            assert "authorization" in request.headers
+            assert SECRET in repr(request)
+        for request in other.take()[0]:
+            assert "authorization" not in request.headers
+            assert SECRET not in repr(request)
+        other.fault = lambda _: s3_error(403, "AccessDenied", f"<Message>{SECRET}</Message>")
+        with pytest.raises(zj.StoreError, match="403") as caught:
+            array[TILE]
+        assert SECRET not in repr((caught.value, array, array.lazy[:]))
+        server.take()
+
+
+def test_redirects_end_and_stay_on_the_web(host, server, tmp_path):
+    array = http(host, server, "small")
+    for target, words in [("/bucket/loop", "more than 10"), (tmp_path.as_uri(), "no http")]:
+        server.fault = lambda _, target=target: Answer(301, headers={"Location": target})
+        with pytest.raises(zj.StoreError, match=words):
+            array[TILE]
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"sekret": SECRET}, "no storage option"),
+        ({"key": SECRET}, "both"),
+        ({"headers": {"a": f"{SECRET}\r\nb: c"}}, "control"),
+        ({"headers": {"Range": "bytes=0-1"}}, "own"),
+        ({"client_kwargs": {"verify": False}}, "always verified"),
+        ({"region": "a/b"}, "region"),
+        ({"profile": "absent"}, "no AWS profile"),
+        ({"timeout": -1}, "number"),
+    ],
+)
+def test_bad_options_are_refused_before_any_request(host, server, options, words):
+    with pytest.raises(ValueError, match=words) as caught:
+        host.open("s3://bucket/small", storage_options={"endpoint_url": server.endpoint} | options)
+    assert SECRET not in str(caught.value)
+    assert not server.requests
+
+
+def test_s3_settings_come_from_options_then_environment_then_profile(
+    host, server, other, tmp_path, monkeypatch
+):
+    for proxy in ("http_proxy", "https_proxy"):  # which loopback does without
+        monkeypatch.setenv(proxy, other.endpoint)
+    monkeypatch.setenv("AWS_ENDPOINT_URL", server.endpoint)
+
+    def signer(**options):
+        host.open("s3://bucket/small", storage_options=options)[0, 0]
+        scope = server.take()[0][-1].headers.get("authorization", "=").split("=")[1].split("/")
+        return scope[::2][:2]
+
+    assert signer() == [""]
+    (tmp_path / "config").write_text("[default]\nregion=a\n[profile two]\n# no\nregion = b\n")
+    (tmp_path / "credentials").write_text(
+        "".join(
+            f"[{name}]\naws_access_key_id = {name}\naws_secret_access_key = s\n"
+            for name in ("default", "two")
+        )
+    )
+    assert signer() == ["default", "a"]
+    monkeypatch.setenv("AWS_PROFILE", "two")
+    assert signer() == ["two", "b"]
+    for name, value in {"ACCESS_KEY_ID": "env", "SECRET_ACCESS_KEY": "s", "REGION": "c"}.items():
+        monkeypatch.setenv(f"AWS_{name}", value)
+    assert signer() == ["env", "c"]
+    assert signer(profile="default") == ["default", "c"]
+    assert signer(key="k", secret="s", client_kwargs={"region_name": "d"}) == ["k", "d"]
+    assert signer(anon=True) == [""]
+    moved = s3_error(301, "PermanentRedirect", x_amz_bucket_region="e")
+    server.fault = lambda request: None if "/e/" in request.headers["authorization"] else moved
+    assert signer() == ["env", "e"]
+    assert not other.requests
+
+
+def test_a_callback_renews_credentials_that_expire_or_are_refused(host, server):
+    given, life = [], 3600
+
+    def credentials():
+        if life is None:
+            raise RuntimeError("the vault is shut")
+        given.append(f"token{len(given)}")
+        return {
+            "access_key": "k",
+            "secret_key": "s",
+            "token": given[-1],
+            "expiry": time.time() + life,
+        }
+
+    options = {"storage_options": {"endpoint_url": server.endpoint}, "credentials": credentials}
+    array = host.open("s3://bucket/small", **options)
+    array[:]
+    assert given == ["token0"]
+    life, expired = 0.5, s3_error(400, "ExpiredToken")
+    server.fault = lambda r: expired if r.headers["x-amz-security-token"] == "token0" else None
+    assert_same(array[TILE], VALUES[TILE])
+    time.sleep(0.3)
+    life = 0.01
+    array[0, 0]
+    assert server.requests[-1].headers["x-amz-security-token"] == given[-1] != "token1"
+    life = None
+    time.sleep(0.01)
+    with pytest.raises(Exception, match="the vault is shut"):
+        array[TILE]
+
+
+def test_one_url_at_two_endpoints_is_two_arrays(host, server, other):
+    other.values = server.values | {"shards/c/0/0/0": server.values["next/c/0/0/0"]}
+    views = [host.open("s3://bucket/shards", **s3(one)).lazy[TILE] for one in (server, other)]
+    assert_same(zj.stack(views).read(), np.stack([VALUES[TILE], VALUES[TILE] // 300]))
+
+
+def test_groups_are_listed_in_pages_or_from_their_copies(host, server, tmp_path, zarr_format):
+    group = zarr.open_group(tmp_path / "g", zarr_format=zarr_format)
+    names = sorted(["a b", "a+b", "a%20b", "ü&<", *map(str, range(6))])
+    for name in names:
+        group.create_array(name, data=np.arange(3))
+    server.load(tmp_path)
+    for url in ("s3://bucket/g", "gs://bucket/g"):
+        assert list(host.open(url, storage_options={"endpoint_url": server.endpoint})) == names
+    with pytest.raises(zj.UnsupportedError, match="consolidated"):
+        list(host.open(f"{server.url}/g"))
+    with warnings.catch_warnings(action="ignore"):  # v3 has no specification for it
+        zarr.consolidate_metadata(tmp_path / "g")
+    server.load(tmp_path)
+    server.take()
+    opened = host.open(f"{server.url}/g")
+    assert [opened[name].shape for name in opened] == [(3,)] * len(names)
+    assert len(server.take()[0]) <= 5
+
+
+@pytest.mark.parametrize("moment", [1, 2, "PUT"])
+def test_a_partial_write_keeps_a_concurrent_one(context, server, moment):
+    array = context.open("s3://bucket/shards", "r+", **s3(server))
+    server.take()
+    pending = [server.values["next/c/0/0/0"]]
+
+    def overtake(request):
+        if pending and moment in (len(server.requests) - 1, request.method):
+            server.values["shards/c/0/0/0"] = pending.pop()
+
+    server.fault = overtake
+    array[0, :40] = 7
+    expected = VALUES // 300
+    expected[0, :40] = 7
+    assert not pending
+    assert_same(array[:], expected)
+
+
+def test_a_multipart_upload_is_retried_conditional_and_never_left_behind(host, server):
+    array = host.open("s3://bucket/plain", "r+", **s3(server, part_size=5 << 20, retries=1))
+    before = server.values["plain/c/0/0/0"]
+    server.fault = lambda request: request.query.get("partNumber") == "2" and Answer(403)
+    with pytest.raises(zj.StoreError, match="part 2: HTTP 403"):
+        array[0] = 1
+    assert server.values["plain/c/0/0/0"] == before
+    assert not server.uploads
+
+    late_errors = in_turn(
+        s3_error(200, "InternalError"), s3_error(409, "ConditionalRequestConflict")
+    )
+    server.fault = lambda r: r.method == "POST" and "uploadId" in r.query and late_errors(r)
+    server.take()
+    array[0] = 1
+    ends = [r for r in server.requests if r.method == "POST" and "uploadId" in r.query]
+    assert ["if-match" in request.headers for request in ends] == [True] * 3
+    assert (
+        server.values["plain/c/0/0/0"] == np.ones_like(VALUES[0]).tobytes() + VALUES[1:].tobytes()
+    )
+    assert not server.uploads
+
+
+def test_servers_without_conditional_writes(host, server):
+    def conditional(request):
+        return request.method != "GET" and {"if-match", "if-none-match"} & set(request.headers)
+
+    for status in (501, 412):
+        server.fault = lambda request, status=status: conditional(request) and Answer(status)
+        with pytest.raises(zj.StoreError, match="conditional_writes"):
+            host.open("s3://bucket/small", "r+", **s3(server))[0, 0] = 1
+    array = host.open("s3://bucket/small", "r+", **s3(server, conditional_writes=False))
+    array[0, 0] = 1
+    array.append(VALUES[:1], axis=0)
+    assert (array[0, 0] == 1).all()
+    assert_same(array[4], VALUES[0])
+
+
+def test_writes_overlap_and_fail_with_their_url(host, server):
+    array = host.open("s3://bucket/small", "r+", **s3(server))
+    server.fault = lambda _: time.sleep(0.2)
+    start = time.monotonic()
+    array[:] = VALUES + 1
+    assert time.monotonic() - start < 3  # 64 chunks
+    server.fault = lambda _: s3_error(403, "AccessDenied")
+    with pytest.raises(zj.StoreError, match=r"s3://bucket/small/c/.*403"):
+        array[:] = VALUES
+    server.fault = lambda _: None
+    for url in (f"{server.url}/new", "gs://bucket/new"):
+        options = {"endpoint_url": server.endpoint} if url.startswith("gs") else {}
+        with pytest.raises(zj.UnsupportedError, match="s3"):
+            host.create(url, shape=3, dtype="i4", storage_options=options)
+
+
+def test_an_interrupted_overwrite_leaves_no_array_and_can_be_repeated(host, server):
+    new = {"shape": 3, "dtype": "i4", "overwrite": True, **s3(server)}
+    server.fault = lambda r: r.method == "DELETE" and r.key.endswith("c/2/0/0") and Answer(403)
+    with pytest.raises(zj.StoreError, match="403"):
+        host.create("s3://bucket/small", **new)
+    assert "small/zarr.json" not in server.values
+    server.fault = lambda _: None
+    host.create("s3://bucket/small", **new)
+    assert [key for key in server.values if key.startswith("small")] == ["small/zarr.json"]
+    assert json.loads(server.values["small/zarr.json"])["shape"] == [3]
+
+
+def test_fork_exit_and_a_missing_libcurl(server, folder):
+    code = """
+        import os, sys, zarrjet as zj
+        context = zj.Context("cpu")
+        context.open(sys.argv[2])[0]
+        assert "libcurl" not in open("/proc/self/maps").read()
+        os.environ["ZARRJET_LIBCURL"] = sys.argv[2] + "/absent.so"
+        try:
+            context.open(sys.argv[1])
+        except zj.UnsupportedError as error:
+            print(error)
+        del os.environ["ZARRJET_LIBCURL"]
+        array = context.open(sys.argv[1])
+        first = array[0]
+        if (child := os.fork()) == 0:
+            os._exit(int((array[0] != first).any()))
+        assert (array[0] == first).all() and os.waitpid(child, 0)[1] == 0
+        unfinished = array.lazy[3].read_async()
+    """
+    server.fault = lambda request: "/c/3/" in request.key and server.hang()
+    assert "URLs need libcurl" in run_python(code, f"{server.url}/small", folder / "small").stdout
