@@ -4,10 +4,22 @@ import functools
 import secrets
 import weakref
 from collections.abc import Iterator, Mapping, MutableMapping
+from dataclasses import dataclass
 from typing import Any
 
 from zarrjet import _native
 from zarrjet._calls import Call, Provider, blocking, register
+
+
+@dataclass(eq=False)
+class _Name:
+    """The library orders writes by it."""
+
+    text: str
+
+
+# By the id of the store, which those who hold the name keep alive.
+_names: weakref.WeakValueDictionary[int, _Name] = weakref.WeakValueDictionary()
 
 
 class StoreProvider(Provider):
@@ -19,8 +31,8 @@ class StoreProvider(Provider):
         """Without a `name`, it gets one that all providers of that same object share."""
         super().__init__()
         self.store = store
-        known = _by_store.setdefault(id(store), self)
-        self.name: str = name or getattr(known, "name", None) or self._new_name()
+        self._name = _Name(name) if name else _names.setdefault(id(store), self._new_name())
+        self.name = self._name.text
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.store, self.name)
@@ -31,11 +43,8 @@ class StoreProvider(Provider):
     def _label(self) -> str:
         return type(self.store).__name__
 
-    def _new_name(self) -> str:
-        return f"<{self._label()} {secrets.token_hex(6)}>"
-
-
-_by_store: weakref.WeakValueDictionary[int, StoreProvider] = weakref.WeakValueDictionary()
+    def _new_name(self) -> _Name:
+        return _Name(f"<{self._label()} {secrets.token_hex(6)}>")
 
 
 class MappingProvider(StoreProvider):

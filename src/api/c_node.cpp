@@ -48,8 +48,7 @@ void describe_array(zj_node& handle) {
       .fill_value = metadata.has_fill_value ? data_of(metadata.fill_value) : nullptr,
       .fill_value_size = metadata.has_fill_value ? metadata.fill_value.size() : 0,
       .codecs = array.chain.description().c_str(),
-      .gpu_decodable = metadata.data_type.numeric() && chain->layout() &&
-                       array.chain.description().find("\"blosclz\"") == std::string::npos};
+      .gpu_decodable = metadata.data_type.numeric() && chain->layout()};
 }
 
 const char* document_name(const std::string& metadata) {

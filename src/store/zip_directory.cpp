@@ -74,11 +74,13 @@ void read_extra_fields(ConstBytes extra, ZipEntry& entry) {
   }
 }
 
-/// `shift` bytes stand before the archive, as in one that extracts itself.
-std::vector<ZipEntry> parse_entries(ConstBytes directory, std::uint64_t shift) {
+/// The directory lies at `start`. `shift` bytes precede an archive that extracts itself.
+std::vector<ZipEntry> parse_entries(ConstBytes directory, std::uint64_t start,
+                                    std::uint64_t shift) {
   constexpr std::uint64_t kUnix = 3;
   constexpr std::uint64_t kLinkType = 0xA;
   std::vector<ZipEntry> entries;
+  std::vector<std::uint64_t> records{start};
   // The count of entries is not used, since some tools let it wrap at 65536.
   while (!directory.empty()) {
     const ConstBytes header = part(directory, 0, kCentralHeaderSize);
@@ -96,10 +98,16 @@ std::vector<ZipEntry> parse_entries(ConstBytes directory, std::uint64_t shift) {
                    .link = header[5] == kUnix && number(header, 38, 4) >> 28 == kLinkType};
     read_extra_fields(extra, entry);
     entry.header_offset += shift;
+    records.push_back(std::min(entry.header_offset, start));
     if (!entry.name.empty() && entry.name.back() != '/') entries.push_back(std::move(entry));
     const std::uint64_t length =
         kCentralHeaderSize + name.size() + extra.size() + number(header, 32, 2);
     directory = directory.subspan(part(directory, 0, length).size());
+  }
+  std::ranges::sort(records);
+  for (ZipEntry& entry : entries) {
+    if (entry.header_offset >= start) fail_damaged("an entry lies outside it");
+    entry.limit = *std::ranges::upper_bound(records, entry.header_offset);
   }
   // zarr-python changes a key by appending another entry.
   std::ranges::reverse(entries);
@@ -149,7 +157,8 @@ std::optional<std::vector<ZipEntry>> read_zip_directory(std::uint64_t size, cons
          directory.size, kMostDirectoryBytes);
   }
   const std::uint64_t shift = directory_end - directory.end();
-  return parse_entries(read({.offset = directory.offset + shift, .size = directory.size}), shift);
+  directory.offset += shift;
+  return parse_entries(read(directory), directory.offset, shift);
 }
 
 std::uint64_t zip_header_length(ConstBytes header) {

@@ -15,6 +15,8 @@ struct ZipEntry {
   /// UTF-8, with '/' between its segments and none before them.
   std::string name;
   std::uint64_t header_offset = 0;
+  /// Where the next record begins.
+  std::uint64_t limit = 0;
   std::uint64_t stored_size = 0;
   std::uint64_t size = 0;
   std::uint32_t crc = 0;

@@ -9,6 +9,8 @@ namespace {
 
 /// What a local header's extra fields usually stay within.
 constexpr std::uint64_t kUsualExtra = 64;
+/// An entry of up to this size comes with its header, and so has its checksum verified.
+constexpr std::uint64_t kSmallEntry = 4 * kKiB;
 
 template <class Work>
 std::optional<Error> attempt(const Work& work) {
@@ -142,13 +144,13 @@ std::shared_ptr<Object> from_head(const std::shared_ptr<const ZipArchive>& archi
   const std::uint64_t length = zip_header_length(head->bytes);
   std::shared_ptr<Object> source = archive->file;
   std::uint64_t offset = entry.header_offset + length;
-  if (offset > source->size() || entry.stored_size > source->size() - offset) {
-    fail_corrupt("the zip entry reaches beyond the end of the file");
+  if (offset > entry.limit || entry.stored_size > entry.limit - offset) {
+    fail_corrupt("the zip entry overlaps the next record");
   }
   ConstBytes data = ConstBytes(head->bytes).subspan(std::min(length, head->bytes.size()));
   data = data.first(std::min(data.size(), entry.stored_size));
+  if (entry.method == 0 && data.size() == entry.size) verify_zip_entry(entry, data);
   if (entry.method == 0 && ahead != nullptr) {
-    if (data.size() == entry.size) verify_zip_entry(entry, data);
     ahead->got = {.offset = 0, .size = std::min(data.size(), ahead->wanted.size)};
     std::ranges::copy(data.first(ahead->got.size), ahead->into);
   }
@@ -167,11 +169,10 @@ void open_zip_entry(const std::shared_ptr<const ZipArchive>& archive, const ZipE
   const auto head = std::make_shared<Head>();
   const auto refusal = attempt([&] {
     check_zip_entry(entry);
-    const std::uint64_t size = archive->file->size();
-    if (entry.header_offset >= size) fail_corrupt("the zip entry lies beyond the end of the file");
     const std::uint64_t wanted =
-        kZipHeaderSize + entry.name.size() + kUsualExtra + std::min(lead, entry.stored_size);
-    head->bytes.resize(std::min(wanted, size - entry.header_offset));
+        kZipHeaderSize + entry.name.size() + kUsualExtra +
+        (entry.stored_size <= kSmallEntry ? entry.stored_size : std::min(lead, entry.stored_size));
+    head->bytes.resize(std::min(wanted, entry.limit - entry.header_offset));
   });
   if (refusal) {
     done(nullptr, refusal);

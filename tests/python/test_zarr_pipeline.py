@@ -396,9 +396,12 @@ def test_a_fallback_into_gpu_buffers_warns(tmp_path, monkeypatch):
     monkeypatch.setattr(zj._arguments, "_warned", {})
     values = sample(SHAPE)
     create(tmp_path, values)
-    with zarr.config.enable_gpu(), expecting(store=1):
-        array = zarr.open_array(Subclass(tmp_path))
-        with pytest.warns(zj.FallbackWarning, match="Subclass"):
+    with zarr.config.enable_gpu():
+        with expecting(handled=1):
+            assert_same(zarr.open_array(Subclass(tmp_path))[:], values)
+        array = zarr.open_array(tmp_path)
+        monkeypatch.setattr("zarrjet.zarr._source._is_foreign", lambda _: True)
+        with expecting(data_type=1), pytest.warns(zj.FallbackWarning, match="data type"):
             assert_same(array[:], values)
 
 
