@@ -88,7 +88,6 @@ static void report(const zj_context* context) {
   const size_t room = sizeof stats / sizeof *stats;
   const size_t count = zj_context_stats(context, stats, room);
   printf("zarrjet %s on %s\n", zj_version(), info->device_name);
-  if (info->nvcomp_problem != NULL) printf("the CPU decoded: %s\n", info->nvcomp_problem);
   for (size_t i = 0; i < count && i < room; ++i) {
     if (stats[i].value != 0) printf("%s %" PRIu64 "\n", stats[i].name, stats[i].value);
   }

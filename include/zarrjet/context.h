@@ -11,9 +11,12 @@ extern "C" {
 typedef struct zj_context zj_context;
 
 typedef enum zj_decoder {
-  ZJ_DECODER_AUTO = 0,   /* each stream where it finishes first */
-  ZJ_DECODER_NVCOMP = 1, /* on the GPU wherever nvCOMP has the codec; an error without nvCOMP */
-  ZJ_DECODER_HOST = 2
+  ZJ_DECODER_AUTO = 0, /* each stream by the native decoders or the host's, whichever end first */
+  /* On the GPU, by nvCOMP where it has the codec. It is not safe against corrupt streams, and it is
+   * an error if nvCOMP is absent. */
+  ZJ_DECODER_NVCOMP = 1,
+  ZJ_DECODER_HOST = 2,
+  ZJ_DECODER_NATIVE = 3 /* on the GPU, by this library's own decoders */
 } zj_decoder;
 
 /* Who compresses values that are in GPU memory. The host compresses those in host memory. */

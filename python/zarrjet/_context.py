@@ -33,7 +33,7 @@ from zarrjet.cufile._library import locate
 from zarrjet.errors import ArgumentError, DeviceError, Error, ExistsError, NotFoundError
 
 # These list their options in the order of the enumerations in zarrjet.h.
-Decoder = Literal["auto", "nvcomp", "host"]
+Decoder = Literal["auto", "nvcomp", "host", "native"]
 Encoder = Literal["auto", "nvcomp", "host"]
 Io = Literal["auto", "cufile", "posix", "direct"]
 Missing = Literal["fill", "raise"]
@@ -72,8 +72,9 @@ class Context:
             of the GPU.
         host_memory: The bound on working host memory. The default is 1 GiB.
         threads: The default is one for each core that the process may use.
-        decoder: "auto" decodes each stream where it finishes first. "nvcomp" uses the GPU for
-            every codec that it has, and "host" never decodes there.
+        decoder: "auto" decodes each stream where it finishes first. "native" decodes on the GPU
+            whatever it can, and "host" nothing. "nvcomp" is like "native" with nvCOMP's decoders,
+            which are not safe against corrupt data.
         encoder: Who compresses values that are in GPU memory. "auto" takes the GPU where nvCOMP
             has the codec, unless the write is small, and "nvcomp" even then. Only "host" honours
             compression levels.
@@ -137,11 +138,14 @@ class Context:
         self._process = os.getpid()
         with _registry.lock:
             _registry.live.add(self)
-        if (problem := self._native.nvcomp_problem) and decoder != "host":
+
+    def _expect_gpu_values(self) -> None:
+        """Called as a write takes values from GPU memory."""
+        if problem := self._native.nvcomp_problem:
             warn_once(
                 "nvcomp",
-                f"zarrjet cannot load nvCOMP, so it decodes on the CPU: {problem}. Install "
-                'zarrjet[cu12] or zarrjet[cu13], or choose this with Context(decoder="host").',
+                f"zarrjet cannot load nvCOMP, so it compresses on the CPU: {problem}. Install "
+                'zarrjet[cu12] or zarrjet[cu13], or choose this with Context(encoder="host").',
             )
 
     @property

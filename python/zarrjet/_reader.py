@@ -32,7 +32,7 @@ class Reader:
         self.element = element
         self.location = location
         # The library decodes on the host whatever is bound for host memory.
-        self._forces_gpu = self.device != _native.CPU and context.decoder == "nvcomp"
+        self._forces_gpu = self.device != _native.CPU and context.decoder in ("native", "nvcomp")
 
     def of(self, element: Element) -> Reader:
         """The same for another data type."""

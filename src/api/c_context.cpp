@@ -63,7 +63,7 @@ void zj_buffer_free(zj_buffer* buffer) { delete buffer; }
 
 zj::ContextOptions zj::context_options(const zj_context_options* options) {
   const auto given = versioned(options, "options");
-  check_choice(given.decoder, ZJ_DECODER_HOST, "decoder");
+  check_choice(given.decoder, ZJ_DECODER_NATIVE, "decoder");
   check_choice(given.encoder, ZJ_ENCODER_HOST, "encoder");
   check_choice(given.io, ZJ_IO_DIRECT, "io");
   check_choice(given.threads, INT32_MAX, "number of threads");

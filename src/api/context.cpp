@@ -69,15 +69,20 @@ Io resolve_io(Io io, bool has_device) {
 
 OpenGpu open_device(const ContextOptions& options) {
   if (options.device != kCpu) {
-    const bool with_nvcomp = options.decoder != Decoder::host || options.encoder != Encoder::host;
-    return open_gpu(options.device, with_nvcomp, options.nvcomp_paths);
+    const NvcompUse use = options.decoder == Decoder::nvcomp ? NvcompUse::both_ways
+                          : options.encoder == Encoder::host ? NvcompUse::none
+                                                             : NvcompUse::encoding;
+    return open_gpu(options.device, use, options.nvcomp_paths);
   }
 #ifdef ZARRJET_EMULATED_GPU
-  if (emulation_requested()) return open_emulated_gpu();
+  if (emulation_requested()) return open_emulated_gpu(options.decoder == Decoder::nvcomp);
 #endif
   if (needs_nvcomp(options)) {
     fail(ErrorCode::invalid_argument, "the nvcomp {} needs a GPU, and the device is the CPU",
          options.decoder == Decoder::nvcomp ? "decoder" : "encoder");
+  }
+  if (options.decoder == Decoder::native) {
+    fail(ErrorCode::invalid_argument, "the native decoder needs a GPU, and the device is the CPU");
   }
   return {.name = "CPU"};
 }

@@ -104,7 +104,7 @@ void advise(Diagnosis& diagnosis) {
     return;
   }
   if (!diagnosis.nvcomp.problem.empty()) {
-    add("to decode on the GPU, install nvCOMP: zarrjet[cu12] or zarrjet[cu13]");
+    add("to compress on the GPU when writing, install nvCOMP: zarrjet[cu12] or zarrjet[cu13]");
   }
   if (diagnosis.obstacle.empty()) return;
   add(diagnosis.obstacle);

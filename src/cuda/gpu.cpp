@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/error.hpp"
+#include "cuda/decoders.hpp"
 #include "cuda/kernels.hpp"
 #include "cuda/nvcomp.hpp"
 #include "cuda/runtime.hpp"
@@ -74,12 +75,22 @@ class EventFence final : public Fence {
   std::atomic<bool> passed_ = false;
 };
 
+struct Codecs {
+  /// Null where it is absent or not wanted.
+  std::unique_ptr<const Nvcomp> nvcomp;
+  NvcompUse use;
+
+  [[nodiscard]] bool is_native(DeviceCodec codec) const {
+    return use != NvcompUse::both_ways || !Nvcomp::decodes(codec);
+  }
+};
+
 class StreamLane final : public Lane {
  public:
   /// The GPU must be current.
-  StreamLane(const Gpu& gpu, const Nvcomp* nvcomp, EventPool& events)
+  StreamLane(const Gpu& gpu, const Codecs& codecs, EventPool& events)
       : gpu_(gpu),
-        nvcomp_(nvcomp),
+        codecs_(codecs),
         events_(events),
         stream_(make_stream()),
         end_(make_event(cudaEventBlockingSync)) {}
@@ -96,7 +107,11 @@ class StreamLane final : public Lane {
   void decode(DeviceCodec codec, const StreamTable& streams, std::size_t count,
               Bytes scratch) override {
     const Gpu::Scope scope(gpu_);
-    nvcomp_->decode(codec, streams, count, scratch, stream_.get());
+    if (codecs_.is_native(codec)) {
+      cuda::check(launch_decode(codec, streams, count, scratch, stream_.get()), "start decoding");
+    } else {
+      codecs_.nvcomp->decode(codec, streams, count, scratch, stream_.get());
+    }
   }
 
   void check(const StreamTable& streams, std::span<const Check> checks) override {
@@ -129,7 +144,7 @@ class StreamLane final : public Lane {
   void encode(DeviceCodec codec, const EncodeTable& streams, StreamLoad load,
               Bytes scratch) override {
     const Gpu::Scope scope(gpu_);
-    nvcomp_->encode(codec, streams, load, scratch, stream_.get());
+    codecs_.nvcomp->encode(codec, streams, load, scratch, stream_.get());
   }
 
   void digest(const EncodeTable& streams, std::span<std::uint32_t> digests) override {
@@ -174,7 +189,7 @@ class StreamLane final : public Lane {
   }
 
   const Gpu& gpu_;
-  const Nvcomp* nvcomp_;
+  const Codecs& codecs_;
   EventPool& events_;
   Stream stream_;
   Event end_;
@@ -182,10 +197,10 @@ class StreamLane final : public Lane {
 
 class CudaDevice final : public Device {
  public:
-  CudaDevice(const Gpu& gpu, std::unique_ptr<const Nvcomp> nvcomp)
-      : gpu_(gpu), nvcomp_(std::move(nvcomp)) {
+  CudaDevice(const Gpu& gpu, Codecs codecs) : gpu_(gpu), codecs_(std::move(codecs)) {
     const Gpu::Scope scope(gpu_);
     check(load_kernels(), "load zarrjet's kernels on this GPU");
+    check(load_decoders(), "load zarrjet's decoders on this GPU");
     while (uploads_.size() < kUploadStreams) uploads_.push_back(make_stream());
   }
 
@@ -195,7 +210,7 @@ class CudaDevice final : public Device {
 
   std::unique_ptr<Lane> make_lane() override {
     const Gpu::Scope scope(gpu_);
-    return std::make_unique<StreamLane>(gpu_, nvcomp_.get(), events_);
+    return std::make_unique<StreamLane>(gpu_, codecs_, events_);
   }
 
   std::shared_ptr<Fence> mark(const void* address, void* stream) override {
@@ -230,20 +245,21 @@ class CudaDevice final : public Device {
     });
   }
 
-  [[nodiscard]] bool has_codecs() const override { return nvcomp_ != nullptr; }
-
   [[nodiscard]] std::size_t input_alignment(DeviceCodec codec) const override {
-    return nvcomp_->input_alignment(codec);
+    return codecs_.is_native(codec) ? 1 : codecs_.nvcomp->input_alignment(codec);
   }
 
   [[nodiscard]] std::size_t scratch_size(DeviceCodec codec, StreamLoad load) const override {
+    if (codecs_.is_native(codec)) return decode::scratch_size(codec, load.count, load.total);
     const Gpu::Scope scope(gpu_);
-    return nvcomp_->scratch_size(codec, load, uploads_.front().get());
+    return codecs_.nvcomp->scratch_size(codec, load, uploads_.front().get());
   }
+
+  [[nodiscard]] bool has_encoders() const override { return codecs_.nvcomp != nullptr; }
 
   [[nodiscard]] EncodeNeeds encode_needs(DeviceCodec codec, StreamLoad load) const override {
     const Gpu::Scope scope(gpu_);
-    return nvcomp_->encode_needs(codec, load, uploads_.front().get());
+    return codecs_.nvcomp->encode_needs(codec, load, uploads_.front().get());
   }
 
  private:
@@ -257,7 +273,7 @@ class CudaDevice final : public Device {
   }
 
   Gpu gpu_;
-  std::unique_ptr<const Nvcomp> nvcomp_;
+  Codecs codecs_;
   EventPool events_;
   std::vector<Stream> uploads_;
   std::atomic<std::size_t> next_upload_ = 0;
@@ -280,7 +296,7 @@ int current_gpu() {
   return ordinal;
 }
 
-OpenGpu open_gpu(int ordinal, bool with_nvcomp, const std::string& nvcomp_paths) {
+OpenGpu open_gpu(int ordinal, NvcompUse use, const std::string& nvcomp_paths) {
   const cuda::Gpu gpu(ordinal);
   const cuda::Gpu::Scope scope(gpu);
   cudaDeviceProp properties{};
@@ -288,12 +304,14 @@ OpenGpu open_gpu(int ordinal, bool with_nvcomp, const std::string& nvcomp_paths)
   OpenGpu opened{.name = properties.name, .memory = properties.totalGlobalMem};
   std::unique_ptr<const cuda::Nvcomp> nvcomp;
   try {
-    if (with_nvcomp) nvcomp = std::make_unique<const cuda::Nvcomp>(nvcomp_paths);
+    if (use != NvcompUse::none) nvcomp = std::make_unique<const cuda::Nvcomp>(nvcomp_paths);
   } catch (const Error& error) {
+    if (use == NvcompUse::both_ways) throw;
     opened.nvcomp_problem = error.what();
   }
   if (nvcomp) opened.nvcomp_version = nvcomp->version();
-  opened.device = std::make_unique<cuda::CudaDevice>(gpu, std::move(nvcomp));
+  opened.device = std::make_unique<cuda::CudaDevice>(
+      gpu, cuda::Codecs{.nvcomp = std::move(nvcomp), .use = use});
   return opened;
 }
 

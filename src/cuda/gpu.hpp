@@ -24,8 +24,10 @@ int driver_cuda_version();
 /// The calling thread's current GPU.
 int current_gpu();
 
-/// Loads nvCOMP if `with_nvcomp`; a failure to is reported in the result.
-OpenGpu open_gpu(int ordinal, bool with_nvcomp, const std::string& nvcomp_paths);
+enum class NvcompUse : std::uint8_t { none, encoding, both_ways };
+
+/// Where nvCOMP is wanted only for encoding, a failure to load it is reported in the result.
+OpenGpu open_gpu(int ordinal, NvcompUse use, const std::string& nvcomp_paths);
 
 Allocation allocate_on_gpu(int ordinal, std::size_t size);
 void copy_from_gpu(int ordinal, ConstBytes from, void* to);

@@ -95,7 +95,7 @@ void Nvcomp::bind(const std::string& path) {
          properties.runtime_version / 1000, driver / 1000);
   }
 
-  for (std::size_t codec = 0; codec < kDeviceCodecs; ++codec) {
+  for (std::size_t codec = 0; codec < kNames.size(); ++codec) {
     const char* name = kNames.at(codec);
     const std::string prefix = std::format("nvcompBatched{}Decompress", name);
     const char* scratch = major_ == 5 ? "GetTempSizeAsync" : "GetTempSize";

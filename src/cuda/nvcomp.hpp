@@ -18,6 +18,8 @@ class Nvcomp {
   /// saying what was tried.
   explicit Nvcomp(const std::string& paths);
 
+  [[nodiscard]] static bool decodes(DeviceCodec codec) { return codec != DeviceCodec::blosclz; }
+
   [[nodiscard]] const std::string& version() const { return version_; }
   [[nodiscard]] std::size_t input_alignment(DeviceCodec codec) const;
   [[nodiscard]] std::size_t scratch_size(DeviceCodec codec, StreamLoad load,
@@ -49,7 +51,7 @@ class Nvcomp {
   template <class Options>
   int ask_scratch(void* call, StreamLoad load, cudaStream_t stream, std::size_t& size) const;
 
-  std::array<Calls, kDeviceCodecs> calls_{};
+  std::array<Calls, kDeviceCodecs - 1> calls_{};
   unsigned major_ = 0;
   std::string version_;
 };

@@ -172,7 +172,7 @@ class Finder {
   }
 
   bool add_piece(StreamCodec codec, ConstBytes stored, std::uint64_t size) {
-    return codec != StreamCodec::blosclz && add_stream(codec, inner_wrapper(codec), stored, size);
+    return add_stream(codec, inner_wrapper(codec), stored, size);
   }
 
   bool add_stream(StreamCodec codec, Wrapper wrapper, ConstBytes stored, std::uint64_t size) {

@@ -15,7 +15,8 @@
 
 namespace zj {
 
-/// Follows every buffer that a decoder reads: it loads whole words, perhaps past a stream's end.
+/// Follows every buffer that a decoder reads: nvCOMP loads whole words, perhaps past a stream's
+/// end.
 inline constexpr std::size_t kReadSlack = 64;
 
 /// A point in a queue of device work. Must not outlive its device.
@@ -106,10 +107,11 @@ class Device {
   /// Likewise starts the probes. They and their findings are in pinned memory.
   [[nodiscard]] virtual std::shared_ptr<Fence> probe(std::span<const Probe> probes) = 0;
 
-  /// The rest may be called only if this is true.
-  [[nodiscard]] virtual bool has_codecs() const = 0;
   [[nodiscard]] virtual std::size_t input_alignment(DeviceCodec codec) const = 0;
   [[nodiscard]] virtual std::size_t scratch_size(DeviceCodec codec, StreamLoad load) const = 0;
+
+  /// Encoding is possible only if this is true.
+  [[nodiscard]] virtual bool has_encoders() const = 0;
   [[nodiscard]] virtual EncodeNeeds encode_needs(DeviceCodec codec, StreamLoad load) const = 0;
 };
 

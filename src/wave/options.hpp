@@ -9,7 +9,7 @@
 namespace zj {
 
 /// Who decodes what a GPU could. The values are those of `zj_decoder`.
-enum class Decoder : std::uint8_t { automatic, nvcomp, host };
+enum class Decoder : std::uint8_t { automatic, nvcomp, host, native };
 
 /// How much of `device_memory` goes to cuFile's staging; 0 where `io` rules cuFile out.
 inline std::size_t staging_memory(Io io, std::size_t device_memory) {

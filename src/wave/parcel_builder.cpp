@@ -14,6 +14,8 @@ DeviceCodec device_codec(StreamCodec codec) {
       return DeviceCodec::lz4;
     case StreamCodec::snappy:
       return DeviceCodec::snappy;
+    case StreamCodec::blosclz:
+      return DeviceCodec::blosclz;
     case StreamCodec::zstd:
       return DeviceCodec::zstd;
     default:

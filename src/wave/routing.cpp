@@ -2,15 +2,16 @@
 
 #include <algorithm>
 
+#include "decode/stream.hpp"
+
 namespace zj {
 namespace {
 
-/// A unit needs up to this many times its decoded size on the device: the output, zstd's scratch of
-/// three times that, and a realigned or flattened copy.
-constexpr std::uint64_t kWorkFactor = 6;
-/// Well inside what every nvCOMP decoder takes.
-constexpr std::uint64_t kLargestStream = 1 * kGiB;
 constexpr std::uint64_t kLargestHostUpload = 8 * kMiB;
+
+/// A unit needs up to this many times its decoded size on the device: the output, zstd's scratch,
+/// and a joined, realigned or flattened copy.
+std::uint64_t work_factor(Decoder decoder) { return decoder == Decoder::nvcomp ? 6 : 4; }
 
 /// A read, judged by one of its chunks.
 struct Workload {
@@ -48,33 +49,32 @@ Workload workload_of(const Leaf& leaf, const Layout& layout) {
   }
 }
 
-/// Milliseconds per decoded megabyte, measured with nvCOMP 5.1 on an H100 and on its host.
+/// Milliseconds per decoded megabyte, measured with the native decoders on an H100 and on its host.
 struct Costs {
   /// For one core among many that are busy.
   double host;
   /// With enough streams to fill the GPU.
   double device;
-  /// For one stream alone, beyond its start.
+  /// For one stream alone.
   double stream;
 };
 
 Costs costs_of(StreamCodec codec, double ratio) {
   switch (codec) {
     case StreamCodec::zstd:
-      // A frame's blocks are entropy-decoded side by side, but its matches are copied in turn.
-      return {.host = 2.0, .device = 0.03, .stream = 0.6 + (36 * (1 - ratio) * (1 - ratio))};
+      // Sequences decode more slowly than literals, and a smaller ratio means more of them.
+      return {.host = 2.0,
+              .device = 0.012,
+              .stream = std::min(4.2, 0.6 + (14 * (1 - ratio) * (1 - ratio)))};
     case StreamCodec::zlib:
     case StreamCodec::gzip:
-      return {.host = 5.0, .device = 0.06, .stream = 100};
+      return {.host = 5.0, .device = 0.035, .stream = 12};
     default:
-      return {.host = 1.3, .device = 0.03, .stream = 30};
+      return {.host = 1.3, .device = 0.005, .stream = 3};
   }
 }
 
-/// The start of any stream is decoded by a single warp, whatever the codec.
-constexpr double kStartMb = 0.13;
-constexpr double kStartCost = 50;
-constexpr double kLaunchMs = 0.5;
+constexpr double kLaunchMs = 0.25;
 /// However many threads decode, their output must cross the bus.
 constexpr double kBusCost = 0.04;
 
@@ -82,10 +82,10 @@ bool device_finishes_first(const Workload& workload, std::size_t threads) {
   const Costs costs = costs_of(workload.codec, std::min(workload.ratio, 1.0));
   const double total = workload.total_size / 1e6;
   const double stream = workload.stream_size / 1e6;
-  const double start = std::min(stream, kStartMb);
+
   const double busy = std::clamp(total / stream, 1.0, static_cast<double>(threads));
   const double host = total * std::max(costs.host / busy, kBusCost);
-  const double latency = kLaunchMs + (start * kStartCost) + ((stream - start) * costs.stream);
+  const double latency = kLaunchMs + (stream * costs.stream);
   return latency + (total * costs.device) < host;
 }
 
@@ -104,19 +104,21 @@ Route Router::route(const Pass& pass, const Leaf& leaf, const Units& units, doub
   const Route host = host_route(largest_decoded);
   const auto& layout = leaf.chain->layout();
   if (!layout || pass.host_only || options_.decoder == Decoder::host ||
-      largest_stored > largest_upload_ ||
-      largest_decoded > std::min(kLargestStream, options_.work_memory() / kWorkFactor)) {
+      largest_stored > std::min<std::uint64_t>(decode::kLargestStream, largest_upload_) ||
+      largest_decoded >
+          std::min<std::uint64_t>(decode::kLargestStream,
+                                  options_.work_memory() / work_factor(options_.decoder))) {
     return host;
   }
   if (layout->compressor == Compressor::none) return Route::device;
   Workload workload = workload_of(leaf, *layout);
-  if (!has_decoders_ || workload.codec == StreamCodec::blosclz) return host;
+
   // What the device decodes stays compressed in its cache, so a cache counts as a large read.
   workload.total_size =
       std::max(leaves * static_cast<double>(decoded), options_.cache_memory > 0 ? 1e9 : 0);
   workload.ratio = static_cast<double>(leaf.extent.size) / static_cast<double>(leaf.decoded_size);
   // Only what the device decodes can come by cuFile.
-  const bool on_device = options_.decoder == Decoder::nvcomp || options_.io == Io::cufile ||
+  const bool on_device = options_.decoder != Decoder::automatic || options_.io == Io::cufile ||
                          device_finishes_first(workload, options_.threads);
   return on_device ? Route::device : host;
 }
@@ -135,8 +137,9 @@ BatchLimits Router::limits(Route route) const {
     case Route::cufile:
       // Large enough to make the driver's cost per copy small, and still the size of a core's
       // cache.
-      return {.input_size = 2 * kMiB,
-              .load = std::min(8 * kMiB, options_.work_memory() / (4 * kWorkFactor))};
+      return {
+          .input_size = 2 * kMiB,
+          .load = std::min(8 * kMiB, options_.work_memory() / (4 * work_factor(options_.decoder)))};
     case Route::host:
       return {.input_size = 512 * kKiB, .load = 512 * kKiB};
     default:

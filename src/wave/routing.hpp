@@ -10,8 +10,8 @@ namespace zj {
 /// Chooses where units are decoded, and how many make a batch.
 class Router {
  public:
-  Router(const WaveOptions& options, bool has_decoders, std::uint64_t largest_upload)
-      : options_(options), has_decoders_(has_decoders), largest_upload_(largest_upload) {}
+  Router(const WaveOptions& options, std::uint64_t largest_upload)
+      : options_(options), largest_upload_(largest_upload) {}
 
   /// As `Backend::route`.
   [[nodiscard]] Route route(const Pass& pass, const Leaf& leaf, const Units& units,
@@ -22,7 +22,7 @@ class Router {
 
  private:
   WaveOptions options_;
-  bool has_decoders_;
+
   std::uint64_t largest_upload_;
 };
 

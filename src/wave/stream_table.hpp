@@ -5,12 +5,9 @@
 #include <cstdint>
 
 #include "codec/stream_frame.hpp"
+#include "decode/stream.hpp"
 
 namespace zj {
-
-/// The bare formats that a device decodes.
-enum class DeviceCodec : std::uint8_t { lz4, snappy, deflate, zstd };
-inline constexpr std::size_t kDeviceCodecs = 4;
 
 /// Parallel arrays in device memory, in the form that nvCOMP takes.
 struct StreamTable {

@@ -31,7 +31,7 @@ class WaveBackend final : public Backend {
         cufile_(make_cufile_path(*device_, options.io, options.device_memory, stats,
                                  [&intake] { intake.memory_freed(); })),
         uploader_(*device_, intake, stats, options),
-        router_(options, device_->has_codecs(), uploader_.largest_upload()) {}
+        router_(options, uploader_.largest_upload()) {}
 
   std::shared_ptr<void> gate(const void* destination, void* stream) override {
     return device_->mark(destination, stream);

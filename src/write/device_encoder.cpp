@@ -51,7 +51,7 @@ std::optional<DeviceFormat> device_format(const Assignment& assignment, const De
   }
   if (codec == StreamCodec::zstd) format.codec = DeviceCodec::zstd;
   if (codec == StreamCodec::lz4) format.codec = DeviceCodec::lz4;
-  const bool able = format.codec && device.has_codecs() && format.stream_size <= kLargestStream;
+  const bool able = format.codec && device.has_encoders() && format.stream_size <= kLargestStream;
   return able ? std::optional(format) : std::nullopt;
 }
 

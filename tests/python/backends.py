@@ -24,7 +24,7 @@ class Backend:
 
     @property
     def decoders(self):
-        return ("auto",) if self.name == "host" else ("auto", "nvcomp", "host")
+        return ("auto",) if self.name == "host" else ("auto", "native", "nvcomp", "host")
 
     def new_context(self, **options):
         emulate = {"ZARRJET_EMULATE_GPU": "1"} if self.name == "emulated" else {}
@@ -37,7 +37,7 @@ class Backend:
 
     def forced(self):
         """A shared context that decodes on this backend's own side wherever it can."""
-        return self.context("auto" if self.name == "host" else "nvcomp")
+        return self.context("auto" if self.name == "host" else "native")
 
     def to_device(self, values):
         if self.name != "cuda":

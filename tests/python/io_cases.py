@@ -110,7 +110,7 @@ def codecs(backend, root):
 def through_the_host(backend, root):
     """What the host must see is read by it, visibly, and damage is still explained."""
     context = backend.new_context(io="cufile")
-    for i, compressor in enumerate([blosc("blosclz"), nc.CRC32()]):
+    for i, compressor in enumerate([nc.BZ2(1), nc.CRC32()]):
         path = write_v2(root / str(i), VALUES, CHUNKS, compressor=compressor)
         assert share(read_parts(context, path), "posix") == 1
     with counting(context) as growth:

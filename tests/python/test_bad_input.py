@@ -1,7 +1,7 @@
 """Damaged stores raise errors that name the key, and leave the context usable.
 
 nvCOMP's behaviour on a damaged stream is undefined. So only DAMAGE, which framing or a checksum
-over a valid stream reveals, goes to a GPU; STREAM_DAMAGE is for the host decoders.
+over a valid stream reveals, goes to nvCOMP; STREAM_DAMAGE is for the other decoders.
 """
 
 import json
@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import zarrjet as zj
-from backends import assert_same
+from backends import assert_same, counting
 from stores import (
     BLOSC_HEADER,
     BYTES,
@@ -98,6 +98,7 @@ DAMAGE = {
 STREAM_DAMAGE = {
     "blosc-lz4": (blosc("lz4", 0), scribble_first_stream),
     "blosc-zstd": (blosc("zstd", 0), scribble_first_stream),
+    "blosclz": (blosc("blosclz", 1), scribble_first_stream),
     "zstd": (CHECKED_ZSTD, scribble),
     "lz4": (LZ4, scribble),
     "lz4-truncated": (LZ4, halve),
@@ -140,10 +141,33 @@ def test_damaged_framing(backend, tmp_path, values, name):
 
 
 @pytest.mark.parametrize("name", STREAM_DAMAGE)
-def test_host_decoders_catch_damaged_streams(tmp_path, values, name):
+def test_damaged_streams(backend, tmp_path, values, name):
     write_damaged(tmp_path, values, *STREAM_DAMAGE[name])
-    with zj.Context("cpu") as context:
-        assert_only_row_1_fails(context, tmp_path, values, "1.0")
+    for decoder in set(backend.decoders) - {"nvcomp"}:
+        assert_only_row_1_fails(backend.context(decoder), tmp_path, values, "1.0")
+
+
+@pytest.mark.parametrize("name", ["lz4", "zstd", "zlib", "blosclz"])
+def test_flipped_bits_give_an_error_or_the_reference_values(gpu_backend, tmp_path, name):
+    values = sample((3, 20_000))
+    codec = blosc(name)
+    write_v2(tmp_path, values, (1, 20_000), compressor=codec)
+    stored = (tmp_path / "1.0").read_bytes()
+    context = gpu_backend.context("native")
+    array = context.open(tmp_path)
+    with counting(context) as growth:
+        for at in np.random.default_rng(1).integers(blosc_starts(stored)[0], len(stored), 60):
+            damaged = flip(stored, at)
+            (tmp_path / "1.0").write_bytes(damaged)
+            try:
+                expected = np.frombuffer(codec.decode(damaged), values.dtype)
+            except RuntimeError:
+                with pytest.raises(zj.CorruptChunkError, match=r"1\.0"):
+                    array[1]
+            else:
+                assert_same(array[1], expected)
+    assert growth["bytes_decoded_gpu"] > 0
+    assert_same(array[::2], values[::2])
 
 
 # The shards below end with two entries of 16 bytes and then, if checked, 4 bytes of checksum.

@@ -216,14 +216,14 @@ def test_read_explains_what_it_cannot_do(cli, store, output):
 
 
 def test_the_demo_reports_the_path_taken(cli, device):
-    decoder, side = ("auto", "cpu") if device == "cpu" else ("nvcomp", "gpu")
+    decoder, side = ("auto", "cpu") if device == "cpu" else ("native", "gpu")
     words = ("demo", "--scale", "0.2", "--device", device, "--decoder", decoder)
     result = strict_json(cli(*words, "--json").stdout)
     assert result["whole"][f"bytes_decoded_{side}"] >= result["whole"]["bytes"] > 0
     assert 0 < result["surface"]["bytes_read"] < result["whole"]["bytes_read"]
     printed = cli(*words).stdout
     assert "GB/s" in printed
-    assert ("host threads, into a NumPy" if device == "cpu" else "on the GPU by nvCOMP") in printed
+    assert ("host threads, into a NumPy" if device == "cpu" else "decoded on the GPU") in printed
 
 
 def test_the_demo_works_without_cupy(cli, device, monkeypatch):

@@ -1,4 +1,4 @@
-"""Under decoder="nvcomp", every GPU codec is decoded by the GPU alone."""
+"""Under decoder="native" or "nvcomp", every GPU codec is decoded by the GPU alone."""
 
 import gzip
 import io
@@ -37,19 +37,20 @@ COMPRESSORS = {
 
 
 def assert_decoded_on_gpu(backend, path, values=VALUES):
-    context = backend.context("nvcomp")
-    array = context.open(path)
-    assert array.gpu_decodable
-    with counting(context) as growth:
-        assert_same(array[...], values)
-        assert_same(array[290:310:3, 7:-20], values[290:310:3, 7:-20])
-    assert growth["bytes_decoded_cpu"] == 0
-    assert growth["bytes_retried_on_cpu"] == 0
-    assert growth["bytes_decoded_gpu"] > 0
+    for decoder in ("native", "nvcomp"):
+        context = backend.context(decoder)
+        array = context.open(path)
+        assert array.gpu_decodable
+        with counting(context) as growth:
+            assert_same(array[...], values, decoder)
+            assert_same(array[290:310:3, 7:-20], values[290:310:3, 7:-20], decoder)
+        assert growth["bytes_decoded_cpu"] == 0, decoder
+        assert growth["bytes_retried_on_cpu"] == 0, decoder
+        assert growth["bytes_decoded_gpu"] > 0, decoder
 
 
 @pytest.mark.parametrize("shuffle", [0, 1, 2])
-@pytest.mark.parametrize("cname", ["lz4", "lz4hc", "zstd", "zlib"])
+@pytest.mark.parametrize("cname", ["lz4", "lz4hc", "zstd", "zlib", "blosclz"])
 def test_blosc(gpu_backend, tmp_path, cname, shuffle):
     write_v2(tmp_path, VALUES, CHUNKS, compressor=blosc(cname, shuffle))
     assert len(blosc_starts((tmp_path / "0.0").read_bytes())) > 5
@@ -200,12 +201,12 @@ def members(data):
 
 @pytest.mark.parametrize(
     ("compressor", "encode"),
-    [(numcodecs.GZip(), members), (blosc("blosclz"), None), (numcodecs.BZ2(1), None)],
-    ids=["gzip-members", "blosclz", "bz2"],
+    [(numcodecs.GZip(), members), (numcodecs.BZ2(1), None)],
+    ids=["gzip-members", "bz2"],
 )
 def test_other_streams_go_to_the_host(gpu_backend, tmp_path, compressor, encode):
     write_v2(tmp_path, VALUES, CHUNKS, compressor=compressor, encode=encode)
-    context = gpu_backend.context("nvcomp")
+    context = gpu_backend.context("native")
     with counting(context) as growth:
         assert_same(context.open(tmp_path)[...], VALUES)
     assert growth["bytes_decoded_cpu"] >= VALUES.nbytes
@@ -223,7 +224,7 @@ def test_the_host_decoder_can_be_forced(gpu_backend, tmp_path):
 
 def test_forcing_holds_for_results_in_host_memory(gpu_backend, tmp_path):
     write_v2(tmp_path, VALUES, CHUNKS, compressor=blosc())
-    context = gpu_backend.context("nvcomp")
+    context = gpu_backend.context("native")
     array = context.open(tmp_path, framework="numpy")
     out = np.zeros((333, 1000), "f4")[:, ::-2].T
     with counting(context) as growth:

@@ -93,14 +93,14 @@ def framework(name):
     return framework_named(name)
 
 
-def warm_view(path, decoder="nvcomp"):
+def warm_view(path, decoder="native"):
     write_v2(path, VALUES, (128, 512), compressor=blosc())
     view = Backend("cuda").context(decoder).open(path).lazy[...]
     view.read()
     return view
 
 
-@pytest.mark.parametrize("decoder", ["nvcomp", "host"])
+@pytest.mark.parametrize("decoder", ["native", "nvcomp", "host"])
 def test_the_current_stream(framework, tmp_path, decoder):
     view = warm_view(tmp_path, decoder)
     with framework.use(framework.new_stream()):

@@ -7,7 +7,8 @@ The threads, working memory and statistics of reads and writes. `device` is `:cp
 counted from 0. A context on a GPU serves host memory too.
 
 - `threads`, and in bytes `gpu_memory`, `host_memory`, `gpu_cache` and `host_cache`: 0 is the default.
-- `decoder`, `encoder`: `:auto`, `:nvcomp` or `:host`.
+- `decoder`: `:auto`, `:native`, `:nvcomp` or `:host`.
+- `encoder`: `:auto`, `:nvcomp` or `:host`.
 - `io`: `:auto`, `:cufile`, `:posix` or `:direct`.
 - `nvcomp_paths`: files to try for nvCOMP before the loader's search path.
 """
@@ -28,7 +29,7 @@ function with_context_options(use; device, decoder=:auto, encoder=:auto, io=:aut
     paths = nvcomp_paths isa AbstractString ? String(nvcomp_paths) : join(nvcomp_paths, ':')
     options = CContextOptions(;
         device=ordinal(device), threads, gpu_memory, host_memory, gpu_cache, host_cache,
-        decoder=choice("decoder", decoder, (:auto, :nvcomp, :host)),
+        decoder=choice("decoder", decoder, (:auto, :nvcomp, :host, :native)),
         encoder=choice("encoder", encoder, (:auto, :nvcomp, :host)),
         io=choice("io", io, (:auto, :cufile, :posix, :direct)), nvcomp_paths=pointer(paths))
     return blocking(() -> GC.@preserve paths use(Ref(options)))
@@ -39,8 +40,6 @@ function Context(; device=:cpu, options...)
         @create zj_context_free zj_context_create(plain::Ptr{CContextOptions})
     end
     described = info(CContextInfo, :zj_context_get_info, handle)
-    problem = GC.@preserve handle optional_string(described.nvcomp_problem)
-    isnothing(problem) || @warn "The CPU will decode and encode: $problem"
     return Context(handle, described.device)
 end
 

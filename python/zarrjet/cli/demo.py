@@ -73,7 +73,7 @@ def _run_in(directory: str, context: zj.Context, scale: float) -> dict[str, Any]
         "device": context.device,
         "device_name": context.device_name,
         "threads": context.threads,
-        "nvcomp_version": context.nvcomp_version,
+        "decoder": context.decoder,
         "framework": framework,
         "whole": _measure(context, array.lazy[:], framework, values),
         "surface": _measure(context, array.lazy[:, 0], framework, values[:, 0]),
@@ -83,7 +83,7 @@ def _run_in(directory: str, context: zj.Context, scale: float) -> dict[str, Any]
 def _path_taken(result: dict[str, Any]) -> str:
     gpu, host = (result["whole"][f"bytes_decoded_{side}"] for side in ("gpu", "cpu"))
     decoders = {
-        f"{format_size(gpu)} decoded on the GPU by nvCOMP {result['nvcomp_version']}": gpu,
+        f"{format_size(gpu)} decoded on the GPU": gpu,
         f"{format_size(host)} decoded on {result['threads']} host threads": host,
     }
     if result["framework"] == "cupy":

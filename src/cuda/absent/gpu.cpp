@@ -12,7 +12,7 @@ namespace {
 
 int driver_cuda_version() { refuse(); }
 int current_gpu() { refuse(); }
-OpenGpu open_gpu(int /*ordinal*/, bool /*with_nvcomp*/, const std::string& /*nvcomp_paths*/) {
+OpenGpu open_gpu(int /*ordinal*/, NvcompUse /*use*/, const std::string& /*nvcomp_paths*/) {
   refuse();
 }
 Allocation allocate_on_gpu(int /*ordinal*/, std::size_t /*size*/) { refuse(); }

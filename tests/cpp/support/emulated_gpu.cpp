@@ -15,6 +15,7 @@
 #include <utility>
 #include <vector>
 
+#include "decode/on_host.hpp"
 #include "wave/checksums.hpp"
 
 namespace zj {
@@ -104,8 +105,14 @@ std::uint32_t digest_of(DigestKind checksum, const std::uint8_t* data, std::uint
   return checksum == DigestKind::crc32 ? ~crc : adler32_finish(sums, size);
 }
 
+bool is_native(DeviceCodec codec, bool like_nvcomp) {
+  return !like_nvcomp || codec == DeviceCodec::blosclz;
+}
+
 class EmulatedLane final : public Lane {
  public:
+  explicit EmulatedLane(bool like_nvcomp) : like_nvcomp_(like_nvcomp) {}
+
   void follow(const Fence& fence) override { dynamic_cast<const LazyFence&>(fence).pass(); }
 
   void copy(std::uint8_t* to, const std::uint8_t* from, std::size_t size) override {
@@ -116,8 +123,16 @@ class EmulatedLane final : public Lane {
               Bytes scratch) override {
     std::memset(scratch.data(), 0xEE, scratch.size());
     for (std::size_t i = 0; i < count; ++i) {
-      const auto size = decode_stream(codec, {streams.inputs[i], streams.input_sizes[i]},
-                                      {streams.outputs[i], streams.capacities[i]});
+      const ConstBytes input(streams.inputs[i], streams.input_sizes[i]);
+      const Bytes output(streams.outputs[i], streams.capacities[i]);
+      if (is_native(codec, like_nvcomp_)) {
+        const auto outcome = decode::decode_on_host(
+            codec, input, output, decode::share_of(scratch.data(), scratch.size(), count, i));
+        streams.decoded_sizes[i] = outcome.size;
+        streams.statuses[i] = static_cast<std::int32_t>(outcome.status);
+        continue;
+      }
+      const auto size = decode_stream(codec, input, output);
       streams.decoded_sizes[i] = size.value_or(0);
       streams.statuses[i] = size ? 0 : 1;
     }
@@ -189,15 +204,20 @@ class EmulatedLane final : public Lane {
   void wait() override {}
 
  private:
+  bool like_nvcomp_;
   bool prompt_ = false;
 };
 
 class EmulatedDevice final : public Device {
  public:
+  explicit EmulatedDevice(bool like_nvcomp) : like_nvcomp_(like_nvcomp) {}
+
   [[nodiscard]] int ordinal() const override { return 0; }
   Allocation allocate(std::size_t size) override { return allocate_pages(size); }
   Allocation allocate_pinned(std::size_t size) override { return allocate_pages(size); }
-  std::unique_ptr<Lane> make_lane() override { return std::make_unique<EmulatedLane>(); }
+  std::unique_ptr<Lane> make_lane() override {
+    return std::make_unique<EmulatedLane>(like_nvcomp_);
+  }
 
   std::shared_ptr<Fence> mark(const void* /*destination*/, void* /*stream*/) override {
     return std::make_shared<LazyFence>([] {});
@@ -217,19 +237,23 @@ class EmulatedDevice final : public Device {
     return std::make_shared<LazyFence>([probes] { std::ranges::for_each(probes, run_probe); });
   }
 
-  [[nodiscard]] bool has_codecs() const override { return true; }
+  [[nodiscard]] bool has_encoders() const override { return true; }
 
   [[nodiscard]] std::size_t input_alignment(DeviceCodec codec) const override {
-    return codec == DeviceCodec::deflate ? 4 : 1;
+    return like_nvcomp_ && codec == DeviceCodec::deflate ? 4 : 1;
   }
 
   [[nodiscard]] std::size_t scratch_size(DeviceCodec codec, StreamLoad load) const override {
+    if (is_native(codec, like_nvcomp_)) return decode::scratch_size(codec, load.count, load.total);
     return codec == DeviceCodec::zstd ? (3 * load.total) + (7000 * load.count) : 0;
   }
 
   [[nodiscard]] EncodeNeeds encode_needs(DeviceCodec /*codec*/, StreamLoad load) const override {
     return {.output_size = room_for(load), .scratch_size = load.total / 4};
   }
+
+ private:
+  bool like_nvcomp_;
 };
 
 }  // namespace
@@ -240,8 +264,10 @@ bool emulation_requested() {
   return value != nullptr && std::string_view(value) == "1";
 }
 
-OpenGpu open_emulated_gpu() {
-  return {.device = std::make_unique<EmulatedDevice>(), .name = "emulated", .memory = 4 * kGiB};
+OpenGpu open_emulated_gpu(bool like_nvcomp) {
+  return {.device = std::make_unique<EmulatedDevice>(like_nvcomp),
+          .name = "emulated",
+          .memory = 4 * kGiB};
 }
 
 }  // namespace zj

@@ -9,6 +9,7 @@ namespace zj {
 /// Whether ZARRJET_EMULATE_GPU is 1.
 bool emulation_requested();
 
-OpenGpu open_emulated_gpu();
+/// With `like_nvcomp`, the formats' own libraries decode, and it has nvCOMP's needs.
+OpenGpu open_emulated_gpu(bool like_nvcomp = false);
 
 }  // namespace zj

@@ -1,0 +1,27 @@
+zj_find_library(z zlib.h zlib)
+add_library(zj_decoder_support STATIC reference.cpp samples.cpp)
+target_link_libraries(zj_decoder_support PUBLIC zj_decode zj::z)
+
+find_package(GTest REQUIRED)
+add_executable(decoder_tests decoders_test.cpp)
+target_compile_definitions(decoder_tests
+                           PRIVATE ZARRJET_FIELDS="${PROJECT_SOURCE_DIR}/../shared/corpus/fields")
+target_compile_options(decoder_tests PRIVATE -O0)
+target_link_libraries(decoder_tests PRIVATE zj_decoder_support GTest::gtest_main)
+target_link_options(decoder_tests PRIVATE LINKER:--allow-shlib-undefined)
+include(GoogleTest)
+gtest_discover_tests(decoder_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 120)
+
+# scripts/fuzz.sh builds the fuzzer with Clang. This gives clang-tidy its compile command.
+add_library(zj_fuzz_decoders OBJECT EXCLUDE_FROM_ALL fuzz_decoders.cpp)
+target_link_libraries(zj_fuzz_decoders PRIVATE zj_decoder_support)
+
+# scripts/gpu-check.sh runs these.
+if(ZARRJET_CUDA)
+  add_library(zj_gpu_batch STATIC gpu_batch.cpp)
+  target_link_libraries(zj_gpu_batch PUBLIC zj_decoder_support zj_cuda)
+  foreach(program mutate_on_gpu race_nvcomp)
+    add_executable(${program} ${program}.cpp)
+    target_link_libraries(${program} PRIVATE zj_gpu_batch)
+  endforeach()
+endif()
