@@ -61,13 +61,13 @@ AwsProfile read_aws_profile(const std::string& name) {
 }
 
 std::function<Credentials()> find_aws_credentials(const std::string& profile) {
-  const Credentials keys{.access_key = environment("AWS_ACCESS_KEY_ID"),
-                         .secret_key = environment("AWS_SECRET_ACCESS_KEY"),
-                         .token = environment("AWS_SESSION_TOKEN")};
+  Credentials keys{.access_key = environment("AWS_ACCESS_KEY_ID"),
+                   .secret_key = environment("AWS_SECRET_ACCESS_KEY"),
+                   .token = environment("AWS_SESSION_TOKEN")};
   if (profile.empty() && !keys.access_key.empty() && !keys.secret_key.empty()) {
     return [keys] { return keys; };
   }
-  const auto read = [name = chosen_profile(profile)] { return keys_of(read_aws_profile(name)); };
+  auto read = [name = chosen_profile(profile)] { return keys_of(read_aws_profile(name)); };
   if (read().access_key.empty()) return nullptr;
   return read;
 }

@@ -114,7 +114,7 @@ class Client::Flight : public std::enable_shared_from_this<Flight> {
     }
     const Keyring::Keys refused = refusal ? keys_ : nullptr;
     client_->keyring_->get(refused, [self = shared_from_this(), refusal = std::move(refusal)](
-                                        Keyring::Keys keys, std::optional<Error> error) {
+                                        Keyring::Keys keys, const std::optional<Error>& error) {
       if (error) {
         self->finish({.failure = error});
       } else if (refusal && are_same(*keys, *self->keys_)) {
@@ -160,14 +160,12 @@ class Client::Flight : public std::enable_shared_from_this<Flight> {
       const double latest = response.latency.count();
       client_->latency_ = known > 0 ? std::min(latest, known * 1.02) : latest;
     }
-    if (learn_region(response)) {
+    if (learn_region(response) || plan_retry(response)) {
       attempt();
     } else if (is_redirect(response)) {
       follow(response);
     } else if (keys_ && !away_ && refuses_credentials(response) && !std::exchange(renewed_, true)) {
       attempt(std::move(response));
-    } else if (plan_retry(response)) {
-      attempt();
     } else {
       finish(std::move(response));
     }

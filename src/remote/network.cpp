@@ -70,8 +70,8 @@ struct Lane {
 struct Worker {
   template <class Ended>
   Worker(std::size_t kept_connections, Ended ended)
-      : loop(kept_connections, [this, ended](Exchange exchange, Response response) {
-          ended(*this, std::move(exchange), std::move(response));
+      : loop(kept_connections, [this, ended](const Exchange& exchange, Response response) {
+          ended(*this, exchange, std::move(response));
         }) {}
 
   EventLoop loop;
@@ -143,7 +143,7 @@ class Network {
     }
   }
 
-  void ended(Worker& worker, Exchange exchange, Response response) {
+  void ended(Worker& worker, const Exchange& exchange, Response response) {
     {
       const std::scoped_lock lock(remote_mutex());
       Lane& lane = lanes_[exchange.url.origin()];

@@ -66,7 +66,7 @@ void set_endpoint(Settings& settings, const std::string& text) {
 
 /// What follows the bucket is a key, in which no character is special.
 void set_bucket(Settings& settings, std::string_view scheme, std::string_view url) {
-  url.remove_prefix(url.find("://") + 3);
+  url = url.substr(url.find("://") + 3);
   settings.bucket = url.substr(0, url.find('/'));
   if (trimmed(settings.bucket, ".").empty() || !is_word(settings.bucket, "-._")) {
     fail(ErrorCode::invalid_argument,
@@ -93,9 +93,9 @@ void take_token(Settings& settings, StorageOptions& options) {
 }
 
 void take_s3_credentials(Settings& settings, StorageOptions& options, const std::string& profile) {
-  const Credentials given{.access_key = options.text("key"),
-                          .secret_key = options.text("secret"),
-                          .token = options.text("token")};
+  Credentials given{.access_key = options.text("key"),
+                    .secret_key = options.text("secret"),
+                    .token = options.text("token")};
   if (given.access_key.empty() != given.secret_key.empty() ||
       (given.access_key.empty() && !given.token.empty())) {
     fail(ErrorCode::invalid_argument, "the storage options key and secret must both be given");

@@ -40,7 +40,7 @@ struct Settings {
 /// Nothing for a scheme that no service has.
 std::optional<Service> service_of(std::string_view url);
 /// Throws `invalid_argument`, and quotes no value that could be a secret.
-Settings resolve_settings(const std::string& url, const RemoteOptions& options);
+Settings resolve_settings(const std::string& url, const RemoteOptions& remote);
 
 /// Whether `text` can be a header's value, and end no line.
 bool fits_header(std::string_view text);

@@ -14,6 +14,7 @@ constexpr std::size_t kMostHeaderBytes = 256 * kKiB;
 constexpr std::size_t kMostBodyBytes = 64 * kMiB;
 constexpr std::size_t kMostErrorBytes = 64 * kKiB;
 constexpr long kReceiveBuffer = 256 * kKiB;
+constexpr long kHttpVersion = CURL_HTTP_VERSION_1_1;
 
 bool is_transient(CURLcode code) {
   switch (code) {
@@ -75,7 +76,7 @@ Transfer::Transfer(const Exchange& exchange)
   set(CURLOPT_PATH_AS_IS, 1L);
   set(CURLOPT_NOSIGNAL, 1L);
   // Many connections carry more than many streams of one, and object stores spread them out.
-  set(CURLOPT_HTTP_VERSION, static_cast<long>(CURL_HTTP_VERSION_1_1));
+  set(CURLOPT_HTTP_VERSION, kHttpVersion);
   set(CURLOPT_BUFFERSIZE, kReceiveBuffer);
   set(CURLOPT_SOCKOPTFUNCTION, close_on_exec);
   set(CURLOPT_ERRORBUFFER, message_.data());
@@ -102,7 +103,7 @@ Transfer::Transfer(const Exchange& exchange)
   }
   if (exchange.decodes) set(CURLOPT_ACCEPT_ENCODING, "");
   for (const auto& [name, value] : exchange.headers) {
-    add_header(name + (value.empty() ? ";" : ": " + value));
+    add_header(std::format("{}{}{}", name, value.empty() ? ";" : ": ", value));
   }
   set(CURLOPT_HTTPHEADER, headers_.get());
 }
@@ -129,7 +130,8 @@ void Transfer::set_security() {
 }
 
 bool Transfer::on_header(std::string_view line) {
-  if ((header_bytes_ += line.size()) > kMostHeaderBytes) {
+  header_bytes_ += line.size();
+  if (header_bytes_ > kMostHeaderBytes) {
     fail(ErrorCode::store, "the response has more than {} bytes of headers", kMostHeaderBytes);
   }
   if (line.starts_with("HTTP/")) {

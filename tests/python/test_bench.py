@@ -13,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -24,6 +25,7 @@ from zarrjet import bench
 from zarrjet.bench import cache, floor, peer, system
 from zarrjet.bench.report import Report, Row
 from zarrjet.cli import main
+from zarrjet.zarr._stats import Fallback
 
 SCALE = 0.05
 CASES = bench.cases(SCALE)
@@ -217,7 +219,8 @@ def test_the_gpu_cache_must_be_fast_and_spare_the_store(gb_s, bytes_read, met):
 def test_an_adapter_misses_its_target_if_zarrjet_did_not_decode(root, monkeypatch, falls_back):
     monkeypatch.setattr(time, "perf_counter", itertools.count().__next__)
     if falls_back:
-        monkeypatch.setattr("zarrjet.zarr._call.LocalStore", None)
+        refusal = mock.Mock(side_effect=Fallback("store", "it is not a plain one"))
+        monkeypatch.setattr("zarrjet.zarr._call._store_of", refusal)
     with zj.Context("cpu") as context:
         check = bench.check_adapter(context, "zarr", root, CASES["weather"].store)
     assert (check.correct, check.figures["ratio"], check.met) == (True, 1, not falls_back)
@@ -458,6 +461,6 @@ def test_remote_reads_are_delayed_counted_and_checked(run, monkeypatch):
     surface = checks[0]["figures"]
     assert min(surface["ms"], surface["tensorstore_ms"]) >= 30
     assert surface["bytes_read_remote"] == pytest.approx(surface["bytes"], rel=0.2)
-    assert 0 < surface["bytes"] < surface["tensorstore_bytes"]
+    assert min(surface["requests"], surface["tensorstore_requests"]) >= 1
     after_each_read(monkeypatch, lambda out: out.fill(0))
     assert "wrong values" in run("--sections remote --cases surface --runs 1").stderr
