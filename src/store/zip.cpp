@@ -137,8 +137,9 @@ bool load(ZipArchive& archive, const std::string& key) {
     }
     return bytes;
   });
-  if (entries) archive.entries = *std::move(entries);
-  return entries.has_value();
+  if (!entries) return false;
+  archive.entries = *std::move(entries);
+  return true;
 }
 
 }  // namespace

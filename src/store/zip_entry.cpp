@@ -70,7 +70,7 @@ class StoredEntry final : public Entry {
         if (range.size == size()) verify_zip_entry(entry(), {into, range.size});
       }
     };
-    read_stored(unwanted, reads, blocking, [verify, done = std::move(done)](auto error) {
+    read_stored(unwanted, reads, blocking, [verify, done = std::move(done)](const auto& error) {
       done(error ? error : attempt(verify));
     });
   }

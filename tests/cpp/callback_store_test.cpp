@@ -26,7 +26,10 @@ class CallbackStore : public testing::Test {
     callbacks.ranges = true;
     callbacks.get = [this](Key key, std::uint64_t offset, std::uint64_t size, Reply& reply) {
       const std::scoped_lock lock(mutex);
-      if (!contents.contains(key)) return reply.absent();
+      if (!contents.contains(key)) {
+        reply.absent();
+        return;
+      }
       const std::span<const std::byte> value = contents[key];
       const std::size_t start = offset == ZJ_FROM_END ? value.size() - std::min(size, value.size())
                                                       : std::min(offset, value.size());
