@@ -34,8 +34,10 @@ void check_level(int level) {
 }
 
 void start(int level) {
+  // After a reset, a second start would switch the statistics off and report success.
+  const bool started = statistics_level() > 0;
   check(counting(calls().set_stats_level)(level), "set the level of its statistics");
-  check(counting(calls().start_stats)(), "start its statistics");
+  if (!started) check(counting(calls().start_stats)(), "start its statistics");
 }
 
 template <class Change>

@@ -1,5 +1,6 @@
 """Files and GPU memory, with the real cuFile. test_cufile.py runs them again with the fake one."""
 
+import faulthandler
 import tempfile
 from pathlib import Path
 
@@ -21,6 +22,14 @@ SHAPES = [(1, 0, 0), (4095, 1, 3), (4096, 4096, 0), (MIB + 1, 4097, 511), (5 * M
 @pytest.fixture(scope="module")
 def gpu():
     return FakeGpu() if FAKED else RealGpu()
+
+
+@pytest.fixture(autouse=True)
+def _time_limit():
+    """Nothing but the end of the process gets a thread out of cuFile."""
+    faulthandler.dump_traceback_later(90, exit=True, file=2)
+    yield
+    faulthandler.cancel_dump_traceback_later()
 
 
 @pytest.fixture
@@ -120,29 +129,80 @@ def test_a_transfer_longer_than_the_pinned_memory_goes_in_pieces(gpu, path):
 
 
 @pytest.mark.usefixtures("counting")
-def test_the_statistics_count_each_kind_of_call(gpu, path):
-    buffer, stream = gpu.upload(noise(10_001)), gpu.stream()
+def test_the_statistics_count_blocking_calls(gpu, path):
+    buffer = gpu.upload(noise(10_001))
     with cufile.File(path, "w+", compat_mode="off") as file:
         file.write(buffer, file_offset=3)
         file.read(buffer, 5000, 1)
-        stats = cufile.stats()
-        assert (stats.level, stats.hdl_register_ops.ok, stats.read_ops.err) == (3, 1, 0)
-        assert (stats.write_ops.ok, stats.write_bytes) == (1, 10_001)
-        assert (stats.read_ops.ok, stats.read_bytes) == (1, 5000)
-        assert np.flatnonzero(stats.read_size_kb_hist).tolist() == [1]
-        assert np.flatnonzero(stats.write_size_kb_hist).tolist() == [2]
-        assert len(stats.per_gpu_stats[0].uuid) == 16
-        assert sum(one.n_nvfs_reads + one.n_p2p_reads for one in stats.per_gpu_stats) == 0
-        assert file.stats()["bytes_compat"] == 15_001
+    stats = cufile.stats()
+    print(stats, file.stats())
+    assert (stats.level, stats.hdl_register_ops.ok, stats.read_ops.err) == (3, 1, 0)
+    assert (stats.write_ops.ok, stats.write_bytes) == (1, 10_001)
+    assert (stats.read_ops.ok, stats.read_bytes) == (1, 5000)
+    assert np.flatnonzero(stats.read_size_kb_hist).tolist() == [1]
+    assert np.flatnonzero(stats.write_size_kb_hist).tolist() == [2]
+    assert len(stats.per_gpu_stats[0].uuid) == 16
+    assert sum(one.n_nvfs_reads + one.n_p2p_reads for one in stats.per_gpu_stats) == 0
+    assert file.stats()["bytes_compat"] == 15_001
 
-        with cufile.Batch() as batch:
-            batch.read(file, buffer, 777, 5)
-            batch.read(file, buffer, 1001, 9, dev_offset=2001)
-        stats = cufile.stats()
-        assert (stats.batch_submit_ops.ok, stats.batch_read_bytes) == (1, 1778)
 
-        assert file.read_async(buffer, stream, 333, 7).get(30) == 333
-        assert cufile.stats().read_ops.ok == 2
+@pytest.mark.usefixtures("counting")
+def test_the_statistics_count_batches(gpu, path):
+    noise(10_001).tofile(path)
+    buffer = gpu.upload(noise(10_001))
+    with cufile.File(path, "r+", compat_mode="off") as file, cufile.Batch() as batch:
+        batch.read(file, buffer, 777, 5)
+        batch.read(file, buffer, 1001, 9, dev_offset=2001)
+        batch.write(file, buffer, 333, 9001, dev_offset=5001)
+    stats = cufile.stats()
+    print(stats)
+    assert stats.batch_submit_ops.ok == 1
+    assert (stats.batch_read_bytes, stats.batch_write_bytes) == (1778, 333)
+
+
+@pytest.mark.usefixtures("counting")
+def test_the_statistics_count_calls_on_a_stream(gpu, path):
+    buffer, stream = gpu.upload(noise(10_001)), gpu.stream()
+    with cufile.File(path, "w+", compat_mode="off") as file:
+        file.write_async(buffer, stream, 5001, 3).get(30)
+        file.read_async(buffer, stream, 333, 7).get(30)
+    stats = cufile.stats()
+    print(stats)
+    assert (stats.write_ops.ok, stats.write_bytes) == (1, 5001)
+    assert (stats.read_ops.ok, stats.read_bytes) == (1, 333)
+
+
+@pytest.mark.usefixtures("counting")
+def test_starting_again_changes_the_level_and_keeps_the_counts(gpu, path):
+    with cufile.File(path, "w", compat_mode="off") as file:
+        file.write(gpu.upload(noise(5)))
+    cufile.start_stats(2)
+    assert (cufile.stats().level, cufile.stats().write_bytes) == (2, 5)
+
+
+@pytest.mark.parametrize("stream", [None, 1, 2], ids=["null", "legacy", "per-thread"])
+def test_the_default_streams_take_transfers(gpu, path, mode, stream):
+    values = noise(MIB + 1)
+    source, target = gpu.upload(values), gpu.upload(np.zeros_like(values))
+    with cufile.File(path, "w+", compat_mode=mode) as file:
+        futures = [file.write_async(source, stream), file.read_async(target, stream)]
+        assert [future.get(30) for future in futures] == [values.size] * 2
+    assert np.array_equal(gpu.download(target), values)
+
+
+def test_what_a_cancelled_batch_calls_complete_has_arrived(gpu, path, mode):
+    stored = noise(400 * 65_537).reshape(400, -1)
+    stored.tofile(path)
+    target = gpu.upload(np.zeros(stored.size, np.uint8))
+    with cufile.File(path, compat_mode=mode) as file, cufile.Batch() as batch:
+        for start in range(0, stored.size, 65_537):
+            batch.read(file, target, 65_537, start, start)
+        assert batch.submit().wait(1, 30) >= 1
+        batch.cancel()
+    states = np.array([status.state for status in batch.status()])
+    assert {"complete"} <= set(states) <= {"complete", "cancelled"}
+    arrived = gpu.download(target).reshape(stored.shape)
+    assert np.array_equal(arrived[states == "complete"], stored[states == "complete"])
 
 
 def test_a_batch_may_exceed_what_cufile_takes_at_once(gpu, path, mode):
@@ -246,25 +306,68 @@ def test_a_refusal_has_a_name_and_a_remedy_and_auto_reads_anyway(gpu, monkeypatc
         assert np.array_equal(gpu.download(target), stored)
 
 
-@pytest.mark.usefixtures("counting")
-def test_a_program_exits_cleanly_and_leaves_no_log(path, monkeypatch):
+def run_program(path, program):
+    """In `path`'s folder, with 8 MiB in that file and in the GPU's `buffer`."""
     noise(8 * MIB).tofile(path)
-    monkeypatch.delenv("CUFILE_LOGFILE_PATH", raising=False)
-    program = f"""
-import os, sys
+    start = f"""
+import ctypes, faulthandler, os, sys
+faulthandler.dump_traceback_later(60, exit=True)
+faulthandler.enable()
 sys.path.insert(0, {str(Path(__file__).parent)!r})
 from cufile_memory import *
 from zarrjet import cufile
+os.environ.pop("CUFILE_LOGFILE_PATH", None)
 os.chdir({str(path.parent)!r})
-buffer = (FakeGpu() if FAKED else RealGpu()).upload(noise(8 << 20))
+gpu = FakeGpu() if FAKED else RealGpu()
+buffer = gpu.upload(noise(8 << 20))
+"""
+    output = python("-c", start + program)
+    assert list(path.parent.iterdir()) == [path]  # no cufile.log
+    return output.split()
+
+
+@pytest.mark.usefixtures("counting")
+@pytest.mark.parametrize("end", ["", "future.get(); ctypes.CDLL(None).exit(0)"], ids=["py", "c"])
+def test_a_program_exits_cleanly_with_everything_open(path, end):
+    program = """
 registration = cufile.register_buffer(buffer)
 file = cufile.File("bytes", "r+", compat_mode="off")
-print(file.read(buffer), cufile.stats().level)
+print(file.read(buffer), cufile.stats().level, flush=True)
 future = file.pwrite(buffer, file_offset=8 << 20)
 """
-    assert python("-c", program).split() == [str(8 * MIB), "3"]
-    assert list(path.parent.iterdir()) == [path]
+    assert run_program(path, program + end) == [str(8 * MIB), "3"]
     assert path.read_bytes() == 2 * noise(8 * MIB).tobytes()
+
+
+@pytest.mark.usefixtures("counting")
+def test_the_driver_opens_again_with_new_parameters(path):
+    program = """
+name = "properties_io_batchsize"
+print(cufile.get_parameter(name), cufile.driver_is_open())
+for size in 64, 32:
+    cufile.set_parameter(name, size)
+    with cufile.File("bytes", compat_mode="off") as file:
+        assert file.read(buffer) == file.stats()["bytes_compat"] == 8 << 20, file.stats()
+        assert file.read_async(buffer, gpu.stream(), 5).get() == 5
+        with cufile.Batch() as batch:
+            for at in range(70):
+                batch.read(file, buffer, 1, at, at)
+    print(cufile.get_parameter(name), cufile.properties().max_batch_io_size)
+    cufile.close_driver()
+"""
+    assert run_program(path, program) == ["128", "False", "64", "64", "32", "32"]
+
+
+@pytest.mark.usefixtures("counting")
+def test_the_driver_tells_its_settings():
+    values = {name: cufile.get_parameter(name) for name in cufile.parameter_names()}
+    properties = cufile.properties()
+    print(values, properties, cufile.bar_size_kib(0))
+    assert values["properties_allow_compat_mode"] is properties.allow_compat_mode is True
+    assert values["properties_max_direct_io_size_kb"] == properties.max_direct_io_size_kb
+    assert values["logging_level"] in ("ERROR", "WARN")
+    least, most = cufile.parameter_range("properties_io_batchsize")
+    assert least <= properties.max_batch_io_size <= most
 
 
 @pytest.mark.skipif(FAKED, reason="frameworks need a real GPU")

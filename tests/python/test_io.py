@@ -1,5 +1,6 @@
 """Context(io=...): each path moves the right bytes, and the statistics say which did."""
 
+import json
 import os
 import pickle
 import shutil
@@ -16,7 +17,9 @@ import io_cases
 import zarrjet as zj
 from backends import LEAST_MEMORY, assert_same, counting, run_python
 from io_cases import LARGE, read_parts, share, write_layouts, write_whole
+from launch import python
 from stores import blosc, write_v2
+from zarrjet.bench.catalog import WORKLOADS
 
 IN_COMPATIBILITY_MODE = [
     "codecs",
@@ -145,3 +148,26 @@ def test_real_cufile_refuses_the_disk(tmp_path):
     if not report["trials"]["cufile"]["problem"]:
         pytest.skip(f"cuFile accepts this {report['file_system']['type']} file system")
     run_checks("cuda", tmp_path, ["refused"], tmp_path / "cwd")
+
+
+def benchmark(*options):
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as directory:
+        small = "--scale", 0.05, "--runs", 1, "--json"
+        return json.loads(python("-m", "zarrjet", "bench", directory, *small, *options))
+
+
+@pytest.mark.gpu
+def test_real_cufile_reads_every_workload():
+    rows = benchmark("--io", "cufile", "--sections", "workloads")["rows"]
+    assert [row["case"] for row in rows] == list(WORKLOADS)
+    for row in rows:
+        assert row["correct"], row
+        assert row["stats"]["bytes_read_cufile_compat"] > 0.9 * row["stats"]["bytes_read"], row
+
+
+@pytest.mark.gpu
+def test_the_benchmark_of_files_times_real_cufile():
+    pytest.importorskip("cuda.bindings.cufile")
+    checks = benchmark("--sections", "files")["checks"]
+    assert all(check["correct"] for check in checks), checks
+    assert {"zarrjet_through_cufile_gb_s", "plain_cufile_gb_s"} <= set(checks[0]["figures"]), checks

@@ -29,7 +29,9 @@ namespace {
 namespace cufile = zj::cufile::abi;
 using cufile::Status;
 
-constexpr unsigned kBatchLimit = 128;
+/// The numbers of two parameters.
+constexpr int kMostDirect = 5;
+constexpr int kBatchSize = 9;
 
 std::string variable(const char* name, const char* otherwise = "") {
   const char* value = ::secure_getenv(name);
@@ -58,12 +60,13 @@ struct State {
   std::recursive_mutex mutex;
   bool open = false;
   int level = 0;
-  bool counting = false;
+  bool started = false;
+  bool reset_since_start = false;
   Counts counts{};
   std::map<const void*, std::size_t> buffers;
   std::set<int> files;
   std::set<void*> streams;
-  std::map<int, std::size_t> sizes{{9, kBatchLimit}};
+  std::map<int, std::size_t> sizes{{kMostDirect, 16384}, {kBatchSize, 128}};
   std::map<int, bool> flags{{1, true}};
   std::map<int, std::string> strings{{0, "ERROR"}};
   pid_t process = ::getpid();
@@ -77,7 +80,7 @@ __attribute__((destructor)) void crash_at_exit_with_statistics() {
 
 void count(std::size_t word, std::uint64_t amount = 1) {
   const std::scoped_lock lock(state.mutex);
-  if (state.counting) state.counts.totals.at(word) += amount;
+  if (state.level > 0) state.counts.totals.at(word) += amount;
 }
 
 /// Runs a call that needs the driver to be open, or else closed, under the lock.
@@ -112,7 +115,7 @@ ssize_t move(bool writes, void* handle, void* base, std::size_t size, off_t at, 
   const bool dma = variable("FAKE_CUFILE_ROUTE") == "dma" && aligned &&
                    (::fcntl(file.given, F_GETFL) & O_DIRECT) != 0;
   const std::scoped_lock lock(state.mutex);
-  if (done < 0 || !state.counting) return done;
+  if (done < 0 || state.level == 0) return done;
   ++state.counts.sizes.at(writes).at(std::bit_width(size / 4096));
   if (variable("FAKE_CUFILE_ROUTE") != "dma" && version() < 1190) return done;  // as 1.17 does
   std::uint64_t* gpu = &state.counts.gpu.at(writes ? 13 : 0);
@@ -186,7 +189,9 @@ FAKE_API Status cuFileDriverClose_v2() {
 
 FAKE_API Status cuFileDriverGetProperties(cufile::Properties* properties) {
   return when(true, "cuFileDriverGetProperties", [=] {
-    *properties = {2, 26, 4, 16384, 0b10001, 0b10, 0b110, 131072, 1024, 33554432, kBatchLimit, 5};
+    *properties = {2, 26, 4, 0, 0b10001, 0b10, 0b110, 131072, 1024, 33554432, 0, 5};
+    properties->max_direct_io_size = state.sizes[kMostDirect];
+    properties->max_batch_size = state.sizes[kBatchSize];
     return 0;
   });
 }
@@ -251,7 +256,7 @@ FAKE_API ssize_t cuFileWrite(void* file, void* base, std::size_t size, off_t at,
 
 FAKE_API Status cuFileBatchIOSetUp(Batch** batch, unsigned capacity) {
   return when(true, "cuFileBatchIOSetUp", [=] {
-    if (capacity > kBatchLimit) return 5039;
+    if (capacity > state.sizes[kBatchSize]) return 5039;
     *batch = new Batch{capacity};
     count(26);
     return 0;
@@ -375,19 +380,21 @@ FAKE_API Status cuFileGetStatsLevel(int* level) {
 }
 FAKE_API Status cuFileStatsStart() {
   return when(true, "cuFileStatsStart", [] {
-    state.counting = state.level > 0;
+    if (state.reset_since_start) state.level = 0;
+    state.started = true;
     return 0;
   });
 }
 FAKE_API Status cuFileStatsStop() {
   return when(true, "cuFileStatsStop", [] {
-    state.counting = false;
+    state.started = state.reset_since_start = false;
     state.level = 0;
     return 0;
   });
 }
 FAKE_API Status cuFileStatsReset() {
   return when(true, "cuFileStatsReset", [] {
+    state.reset_since_start = state.started;
     state.counts = {};
     return 0;
   });
