@@ -131,7 +131,8 @@ class TokenDecoder {
     std::uint32_t stops = 0;
     std::uint32_t place = place_of(at);
     for (std::uint32_t unusual = 0;;) {
-      // A hop from an unusual token stays there, so several can be made before anyone looks.
+      // A hop from an unusual token stays there, so several can be made before anyone looks. The
+      // path has room for those, since `stops` is below `kThreads` here.
       std::uint32_t from = 0;
       ZJ_NO_UNROLL
       do {
@@ -153,7 +154,7 @@ class TokenDecoder {
       window.exit(place) = kUnusual + unusual++;
       window.stops = ++stops;
       window.next = cursor.next();
-      if (cursor.next() == 0 || cursor.next() - origin >= size) return;
+      if (cursor.next() == 0 || cursor.next() - origin >= size || stops == kThreads) return;
       place = place_of(cursor.next() - origin);
     }
   }

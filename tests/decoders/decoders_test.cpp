@@ -129,6 +129,26 @@ TEST(NativeZstd, ReadsRepeatedLiteralsAndTablesOfOneSymbol) {
   EXPECT_EQ(native_decode(DeviceCodec::zstd, frame, 26, 0).values, expected);
 }
 
+TEST(NativeLz4, ReadsLongMatchesAmongShortOnesWhereverAWindowFillsUp) {
+  std::mt19937 random(3);
+  for (int trial = 0; trial < 400; ++trial) {
+    Data block;
+    std::size_t size = 5;
+    const unsigned rarity = 4 + (trial % 100);
+    while (block.size() < 9000) {
+      const bool is_long = block.empty() || random() % rarity == 0;
+      block.insert(block.end(), {static_cast<std::uint8_t>(is_long ? 0x1F : 0x10),
+                                 static_cast<std::uint8_t>(random()), 1, 0});
+      if (is_long) block.insert(block.end(), {255, 0});
+      size += is_long ? 275 : 5;
+    }
+    block.insert(block.end(), {0x50, 'b', 'c', 'd', 'e', 'f'});
+    ASSERT_TRUE(native_decode(DeviceCodec::lz4, block, size, random()).values ==
+                reference_decode(DeviceCodec::lz4, block, size).value())
+        << "trial " << trial;
+  }
+}
+
 TEST(NativeLz4, RefusesAMatchFromBeforeTheOutputOrFromNowhere) {
   for (const std::uint8_t distance : {0, 1, 2}) {
     const Data block{0x10, 'a', distance, 0, 0x50, 'b', 'c', 'd', 'e', 'f'};

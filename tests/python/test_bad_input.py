@@ -166,8 +166,8 @@ def test_flipped_bits_give_an_error_or_the_reference_values(gpu_backend, tmp_pat
                     array[1]
             else:
                 assert_same(array[1], expected)
+        assert_same(array[::2], values[::2])
     assert growth["bytes_decoded_gpu"] > 0
-    assert_same(array[::2], values[::2])
 
 
 # The shards below end with two entries of 16 bytes and then, if checked, 4 bytes of checksum.
