@@ -133,7 +133,7 @@ TEST(NativeLz4, ReadsLongMatchesAmongShortOnesWhereverAWindowFillsUp) {
   std::mt19937 random(3);
   for (int trial = 0; trial < 400; ++trial) {
     Data block;
-    std::size_t size = 5;
+    std::size_t size = 12;
     const unsigned rarity = 4 + (trial % 100);
     while (block.size() < 9000) {
       const bool is_long = block.empty() || random() % rarity == 0;
@@ -142,7 +142,8 @@ TEST(NativeLz4, ReadsLongMatchesAmongShortOnesWhereverAWindowFillsUp) {
       if (is_long) block.insert(block.end(), {255, 0});
       size += is_long ? 275 : 5;
     }
-    block.insert(block.end(), {0x50, 'b', 'c', 'd', 'e', 'f'});
+    block.push_back(0xC0);
+    block.insert(block.end(), 12, 'z');
     ASSERT_TRUE(native_decode(DeviceCodec::lz4, block, size, random()).values ==
                 reference_decode(DeviceCodec::lz4, block, size).value())
         << "trial " << trial;
