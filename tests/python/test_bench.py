@@ -14,6 +14,7 @@ import sys
 import tempfile
 import time
 from unittest import mock
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -22,7 +23,8 @@ import zarr
 import zarrjet as zj
 from backends import run_python
 from zarrjet import bench
-from zarrjet.bench import cache, floor, peer, system
+from zarrjet.bench import cache, floor, peer, suite, system
+from zarrjet.bench.catalog import Ceiling
 from zarrjet.bench.report import Report, Row
 from zarrjet.cli import main
 from zarrjet.zarr._stats import Fallback
@@ -105,7 +107,8 @@ def test_a_whole_run_reports_every_case(run, root, device):
         assert 0 < row["floor_ms"] <= row["zarrjet_ms"] * 1.001
         assert len(row["zarrjet_runs_ms"]) == len(row["tensorstore_runs_ms"]) >= 2
         assert row["stats"]["bytes_read"] > 0
-    assert [check["met"] and check["correct"] for check in report["checks"]] == [True] * 8
+    memory = [check for check in report["checks"] if check["section"] == "memory"]
+    assert [check["met"] and check["correct"] for check in memory] == [True] * 8
 
 
 def test_the_table_goes_to_stdout_and_progress_to_stderr(run):
@@ -346,6 +349,29 @@ def test_cpu_seconds_include_a_live_worker():
     ours.send(0)
     worker.join()
     assert used > 0.25
+
+
+@pytest.mark.parametrize("met", [True, False])
+def test_the_ceilings_are_enforced(run, monkeypatch, met):
+    limit = 1e9 if met else 0.99
+    ceilings = {"ocean": Ceiling(limit, limit), "surface": Ceiling(ms=1e9 if met else 1e-9)}
+    monkeypatch.setattr(suite._Suite, "_ceiling", lambda _, case: ceilings[case.name])
+    checks = checks_of(run("--json --cases ocean surface --sections workloads streamed"))
+    assert [(check["section"], check["met"]) for check in checks] == [
+        ("streamed", met),
+        ("streamed", None),
+        ("floor", met),
+        ("floor", met),
+    ]
+
+
+def test_the_chart_draws_each_time_to_scale(run, tmp_path):
+    chart = tmp_path / "chart.svg"
+    result = run(f"--json --cases ocean --sections workloads streamed --chart {chart}")
+    (row,), (streamed,) = json.loads(result.stdout)["rows"], checks_of(result)
+    times = [row["tensorstore_ms"], row["zarrjet_ms"], streamed["figures"]["ms"], row["floor_ms"]]
+    bars = [float(bar.get("width")) for bar in ElementTree.parse(chart).findall("{*}rect[@x]")]
+    assert bars == pytest.approx([max(bars) * ms / max(times) for ms in times], abs=1)
 
 
 def test_the_floor_uses_zarrjets_rate_when_that_is_higher():

@@ -14,6 +14,7 @@ Example:
 from zarrjet.bench.adapters import check_adapter
 from zarrjet.bench.buffers import buffers_on
 from zarrjet.bench.catalog import GUARDS, WORKLOADS, Case, Store, build_view, cases
+from zarrjet.bench.chart import draw_chart
 from zarrjet.bench.codecs import Candidate, candidates, check_codecs
 from zarrjet.bench.expected import Expected
 from zarrjet.bench.remote import DelayingServer, check_remote
@@ -49,6 +50,7 @@ __all__ = [
     "check_remote",
     "check_soak",
     "check_write",
+    "draw_chart",
     "format_report",
     "make_stores",
     "run",

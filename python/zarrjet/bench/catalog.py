@@ -23,6 +23,7 @@ GUARDS = ("long-zstd", "one-chunk", "many-chunks", "zlib", "time-series")
 #: The speed-up of a reader that takes 10% longer than tensorstore.
 NO_SLOWER = 1 / 1.1
 SMALLEST_SCALE = 0.01
+FULL_CORES = 16
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,17 @@ class Store:
 
 
 @dataclass(frozen=True)
+class Ceiling:
+    """The longest that a read into GPU memory may take, given `FULL_CORES` cores or more."""
+
+    #: As multiples of the floor.
+    one_call: float | None = None
+    streamed: float | None = None
+    #: For one call, where the floor is too short to compare with.
+    ms: float | None = None
+
+
+@dataclass(frozen=True)
 class Case:
     """A read to time: selections of one shape from one store, stacked into a batch."""
 
@@ -69,6 +81,7 @@ class Case:
     repeats: int = 1
     #: The bytes that one read from a server must stay below.
     most_transferred: int | None = None
+    ceiling: Ceiling | None = None
 
     def batch(self, index: int = 0) -> Batch:
         """The selections of a run. They depend on nothing but `index`."""
@@ -162,18 +175,19 @@ def cases(scale: float = 1.0) -> dict[str, Case]:
 
     stores = {store.name: store for store in _stores(n)}
 
-    def whole(name: str, thickness: int, target: float = NO_SLOWER) -> Case:
-        return Case(name, stores[name], _slabs(stores[name], thickness), target)
+    def whole(name: str, thickness: int, **targets: Any) -> Case:
+        return Case(name, stores[name], _slabs(stores[name], thickness), **targets)
 
     surface, crops, weather = stores["surface"], stores["crops"], stores["weather"]
     tile = _boxes(surface, 1, None, None, n(720), n(720))
+    boxes = _boxes(crops, n(64), n(32), n(256), n(256))
     every = [
-        whole("ocean", 1, target=7),
-        Case("surface", surface, tile, target=100, most_transferred=20_000_000),
-        whole("weather", 1, target=6),
-        whole("planes", n(100), target=2.5),
-        Case("crops", crops, _boxes(crops, n(64), n(32), n(256), n(256)), target=4),
-        whole("zstd", n(10), target=3.3),
+        whole("ocean", 1, target=7, ceiling=Ceiling(1.6, 1.25)),
+        Case("surface", surface, tile, 100, most_transferred=20_000_000, ceiling=Ceiling(ms=4)),
+        whole("weather", 1, target=6, ceiling=Ceiling(1.4, 1.25)),
+        whole("planes", n(100), target=2.5, ceiling=Ceiling(1.4, 1.25)),
+        Case("crops", crops, boxes, target=4, ceiling=Ceiling(2.2, 1.6)),
+        whole("zstd", n(10), target=3.3, ceiling=Ceiling(1.6, 1.25)),
         whole("long-zstd", n(4)),
         Case("one-chunk", stores["one-chunk"], _boxes(stores["one-chunk"], 1, None), repeats=40),
         whole("many-chunks", n(10)),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import statistics
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
@@ -14,6 +15,7 @@ _TITLES = {
     "cold": "Workloads from a cold disk",
 }
 _CHECK_TITLES = {
+    "floor": "One call against the floor",
     "memory": "Memory",
     "streamed": "Streamed: time per batch through prefetch",
     "cache": "From a cache: decoded bytes per second",
@@ -102,6 +104,19 @@ class Report:
     def floor_ms(self, row: Row) -> float:
         return 1e3 * row.needed_bytes / self.best_rate(row.route)
 
+    def against_floor(self, row: Row, most: float | None, most_ms: float | None) -> Check:
+        """Holds a row to `most` times its floor, or else to `most_ms`."""
+        ms, floor_ms = row.zarrjet_ms, self.floor_ms(row)
+        limit = f"{most} times the floor" if most else f"{most_ms} ms"
+        return Check(
+            section="floor",
+            name=f"{row.case} within {limit}",
+            measured=f"{format_duration(ms)}, {format_floor(ms, floor_ms)}",
+            figures={"ms": ms, "floor_ms": floor_ms},
+            met=ms <= (most * floor_ms if most else most_ms or 0),
+            correct=row.correct,
+        )
+
     def to_json(self) -> dict[str, Any]:
         derived = ("zarrjet_ms", "tensorstore_ms", "speedup", "met")
         return asdict(self) | {
@@ -122,6 +137,11 @@ class Report:
 
 def format_duration(ms: float) -> str:
     return f"{1e3 * ms:.0f} us" if ms < 1 else f"{ms:.1f} ms"
+
+
+def format_floor(ms: float, floor_ms: float) -> str:
+    ratio = ms / floor_ms if floor_ms else math.inf
+    return f"{ratio:.2f} times the floor of {format_duration(floor_ms)}"
 
 
 def format_size(size: float) -> str:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +11,7 @@ from zarrjet.bench.buffers import buffers_on
 from zarrjet.bench.catalog import Batch, Case, build_view
 from zarrjet.bench.expected import Expected
 from zarrjet.bench.floor import mean_needed_bytes
-from zarrjet.bench.report import Check, decode_side, format_duration, format_size
+from zarrjet.bench.report import Check, decode_side, format_duration, format_floor, format_size
 from zarrjet.bench.timing import open_array, stats_since
 
 #: damacy's milliseconds per batch on an H100 with 16 cores.
@@ -70,20 +69,26 @@ def time_streamed(
     return Streamed(ms, batches[in_flight:][:timed], stats, correct)
 
 
-def check_streamed(context: zj.Context, root: Path, case: Case, runs: int, rate: float) -> Check:
-    """`rate` is the floor's, in bytes per second."""
+def check_streamed(
+    context: zj.Context, root: Path, case: Case, runs: int, rate: float, most: float | None
+) -> Check:
+    """`rate` is the floor's, in bytes per second, and `most` the multiple of it that is allowed."""
     expected = Expected(context.device, root, case.store)
     streamed = time_streamed(context, root, case, expected, runs=runs)
     needed = mean_needed_bytes(root, case.store, streamed.timed)
     floor_ms = min(1e3 * needed / rate, streamed.ms)
     target = None if context.device == "cpu" else _TARGETS_MS.get(case.name)
-    ratio = streamed.ms / floor_ms if floor_ms else math.inf
+    targets = {}
+    if target:
+        targets[f" in under {target} ms"] = streamed.ms < target
+    if most:
+        targets[f" within {most} times the floor"] = streamed.ms <= most * floor_ms
     return Check(
         section="streamed",
-        name=f"{case.name} streamed" + (f" in under {target} ms" if target else ""),
+        name=f"{case.name} streamed" + " and".join(targets),
         measured=(
-            f"{format_duration(streamed.ms)}, {ratio:.2f} times the floor of "
-            f"{format_duration(floor_ms)}; read {format_size(streamed.stats['bytes_read'])}; "
+            f"{format_duration(streamed.ms)}, {format_floor(streamed.ms, floor_ms)}; "
+            f"read {format_size(streamed.stats['bytes_read'])}; "
             f"decode {decode_side(streamed.stats)}"
         ),
         figures={
@@ -93,6 +98,6 @@ def check_streamed(context: zj.Context, root: Path, case: Case, runs: int, rate:
             "needed_bytes": needed,
             **streamed.stats,
         },
-        met=None if target is None else streamed.ms < target,
+        met=all(targets.values()) if targets else None,
         correct=bool(streamed.correct),
     )

@@ -16,7 +16,7 @@ from zarrjet.bench import codecs, soak
 from zarrjet.bench.adapters import ADAPTERS, check_adapter
 from zarrjet.bench.buffers import buffers_on
 from zarrjet.bench.cache import Side, check_cache
-from zarrjet.bench.catalog import GUARDS, NO_SLOWER, WORKLOADS, Case, cases
+from zarrjet.bench.catalog import FULL_CORES, GUARDS, NO_SLOWER, WORKLOADS, Case, Ceiling, cases
 from zarrjet.bench.files import check_files, check_statistics
 from zarrjet.bench.floor import best_rate, mean_needed_bytes
 from zarrjet.bench.memory import check_memory
@@ -59,7 +59,7 @@ class Settings:
     scale: float = 1.0
     #: These five go to every `Context`.
     device: str | None = None
-    decoder: Literal["auto", "nvcomp", "host"] = "auto"
+    decoder: Literal["auto", "native", "nvcomp", "host"] = "auto"
     threads: int | None = None
     encoder: Literal["auto", "nvcomp", "host"] = "auto"
     io: Literal["auto", "cufile", "posix", "direct"] = "auto"
@@ -145,10 +145,15 @@ class _Suite:
             correct=bool(timing.correct),
         )
 
+    def _ceiling(self, case: Case) -> Ceiling:
+        applies = self._device != "cpu" and core_count() >= FULL_CORES
+        return case.ceiling if applies and case.ceiling else Ceiling()
+
     def _stream(self, case: Case) -> Iterator[Check]:
         rate = self._report.best_rate(self._measure_route(self._device, cold=False))
         with self._new_context(self._device) as context:
-            yield check_streamed(context, self._root, case, self._settings.runs, rate)
+            most = self._ceiling(case).streamed
+            yield check_streamed(context, self._root, case, self._settings.runs, rate, most)
 
     def _read_cached(self, side: Side, case: Case) -> Iterator[Check]:
         if side == "gpu" and self._device == "cpu":
@@ -256,6 +261,13 @@ class _Suite:
         for section, case in steps:
             for name, measure in self._measurements(section, case).items():
                 self._attempt(name, measure)
+        # Any workload may have raised the floor's rate, so these come last.
+        catalog = cases(self._settings.scale)
+        warm = "cpu" if self._device == "cpu" else "workloads"
+        for row in report.rows:
+            ceiling = self._ceiling(catalog[row.case])
+            if row.section == warm and (ceiling.one_call or ceiling.ms):
+                self._record(row.case, report.against_floor(row, ceiling.one_call, ceiling.ms))
         return report
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import contextlib
 import tempfile
+from pathlib import Path
 
 from zarrjet import bench
 from zarrjet.cli.options import add_context_options, add_encoder_option, add_scale_option, positive
@@ -35,9 +36,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_encoder_option(parser)
     add_scale_option(parser)
     parser.add_argument("--check", action="store_true", help="fail if a target is missed")
+    parser.add_argument("--chart", type=Path, metavar="FILE", help="draw the workloads as SVG")
 
 
 def run(arguments: argparse.Namespace) -> int:
+    if arguments.chart and not {"workloads", "cpu"} & set(arguments.sections):
+        raise ValueError("--chart needs the section workloads or cpu")
     if arguments.cores:
         bench.use_cores(arguments.cores)
     settings = bench.Settings(
@@ -58,6 +62,8 @@ def run(arguments: argparse.Namespace) -> int:
         print_json(report.to_json())
     else:
         print(bench.format_report(report))
+    if arguments.chart:
+        arguments.chart.write_text(bench.draw_chart(report), encoding="utf-8")
 
     failures = {
         "wrong values": report.wrong,

@@ -46,7 +46,7 @@ def add_context_options(parser: argparse.ArgumentParser, device: str | None = No
     )
     parser.add_argument(
         "--decoder",
-        choices=("auto", "nvcomp", "host"),
+        choices=("auto", "native", "nvcomp", "host"),
         default="auto",
         help="where to decode (default: each stream where it finishes first)",
     )
