@@ -245,7 +245,9 @@ class Array(Node):
         return select(self._native, key)
 
     def _source(self, value: Any, stream: Any, *, copy: bool = False) -> Source:
-        return source_of(value, self._element, self._reader.device, stream, copy=copy)
+        source = source_of(value, self._element, self._reader.device, stream, copy=copy)
+        self.context._expect_values_from(source.device)
+        return source
 
     def _write(self, view: _native.View, value: Any, stream: Any = None) -> None:
         source = self._source(value, stream)

@@ -139,9 +139,9 @@ class Context:
         with _registry.lock:
             _registry.live.add(self)
 
-    def _expect_gpu_values(self) -> None:
-        """Called as a write takes values from GPU memory."""
-        if problem := self._native.nvcomp_problem:
+    def _expect_values_from(self, device: int) -> None:
+        """Called as a write takes its values, since only writes from a GPU miss nvCOMP."""
+        if device != _native.CPU and (problem := self._native.nvcomp_problem):
             warn_once(
                 "nvcomp",
                 f"zarrjet cannot load nvCOMP, so it compresses on the CPU: {problem}. Install "

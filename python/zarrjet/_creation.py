@@ -140,6 +140,7 @@ class Blueprint:
             raise ArgumentError("the context is closed")
         source = source_of(data, element, device)
         source.spread(lengths)  # raises if it does not fit
+        context._expect_values_from(source.device)
         return cls(_spec.to_json(spec), source)
 
     def fill(self, context: Context, node: _native.Node) -> None:

@@ -133,6 +133,30 @@ def test_the_default_is_the_current_gpu(path):
     assert zj.open(path, device=0).context is zj.open(path, device="cuda:0").context is context
 
 
+@pytest.mark.gpu
+def test_without_nvcomp_the_gpu_still_decodes_and_only_writes_warn(tmp_path):
+    code = """
+        import sys, warnings, cupy, numpy, zarrjet as zj
+        warnings.simplefilter("always")
+        zj._context._find_nvcomp = list
+        context = zj.Context("cuda")
+        if context.nvcomp_version:
+            sys.exit(print("found by the loader"))
+        values = numpy.arange(2**25, dtype="i4")
+        array = context.create(sys.argv[1], data=values)
+        print((array[:].get() == values).all(), context.stats()["bytes_decoded_cpu"])
+        print("writing", file=sys.stderr)
+        array[:9] = array[9:18] = cupy.zeros(9, "i4")
+    """
+    done = run_python(code, tmp_path / "a")
+    if "loader" in done.stdout:
+        pytest.skip("nvCOMP is on the loader's path")
+    assert done.stdout.split() == ["True", "0"]
+    reading, writing = done.stderr.split("writing")
+    assert "Warning" not in reading
+    assert writing.count("FallbackWarning: zarrjet cannot load nvCOMP") == 1
+
+
 def test_nvcomp_is_found_in_its_wheel(tmp_path, monkeypatch):
     folder = tmp_path / "nvidia" / "libnvcomp" / "lib64"
     folder.mkdir(parents=True)
