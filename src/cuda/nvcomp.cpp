@@ -19,8 +19,8 @@ struct EncodeOptions {
 };
 
 struct DecodeOptions {
-  /// The CUDA kernels. Blackwell's engine would report success for corrupt LZ4.
-  std::int32_t backend = 2;
+  /// nvCOMP's own choice: Blackwell's hardware engine where that applies, or else CUDA kernels.
+  std::int32_t backend = 0;
   std::array<char, 60> rest{};
 };
 
