@@ -36,7 +36,7 @@ PYTEST := python -m pytest --numprocesses=auto --maxprocesses=4
 ADAPTER_TESTS := bench dask install julia torch_dataset training_examples xarray
 
 .PHONY: help demo test setup setup-tests install build build-for-tests \
-	test-release test-sanitize test-threads lint tidy format clean
+	test-release test-sanitize test-threads fuzz lint tidy format clean
 
 help: ## List the targets
 	@sed -En 's/^([a-z-]+):.*## (.*)/\1 \2/p' Makefile | while read -r name text; do \
@@ -50,7 +50,7 @@ demo: install ## Install the package, then make a store, read it and check it
 test: lint build-for-tests ## Run every test and every linter
 	set -m; nice -n 19 scripts/tidy.sh >build/tidy.log 2>&1 & tidy=$$!; set +m; \
 	trap 'kill -- -$$tidy 2>/dev/null || true' EXIT; \
-	$(MAKE) --assume-old=build-for-tests test-release test-sanitize; \
+	$(MAKE) --assume-old=build-for-tests test-release test-sanitize fuzz; \
 	echo "Waiting for clang-tidy"; wait $$tidy || { cat build/tidy.log; exit 1; }
 
 setup: $(READY) ## Install the toolchain and the dependencies under .env/
@@ -59,9 +59,9 @@ $(READY): environment.yml requirements-dev.txt scripts/setup.sh
 	scripts/setup.sh $(CUDA_MAJOR)
 	touch $@
 
-setup-tests: $(TESTS_READY) ## Add what only the tests need: Julia, servers and PyTorch
+setup-tests: $(TESTS_READY) ## Add what only the tests need: Julia, servers, PyTorch and Clang
 
-$(TESTS_READY): $(READY) scripts/setup-tests.sh scripts/setup-servers.sh
+$(TESTS_READY): $(READY) scripts/setup-tests.sh scripts/setup-servers.sh scripts/setup-fuzzer.sh
 	scripts/setup-tests.sh $(CUDA_MAJOR)
 	touch $@
 
@@ -91,6 +91,9 @@ test-sanitize: setup-tests ## Run them again without CUDA, under ASan and UBSan
 	LD_PRELOAD="$(CURDIR)/.env/lib/libasan.so:$(CURDIR)/.env/lib/libstdc++.so.6" \
 	PYTHONPATH="$(CURDIR)/build/sanitize/python" $(PYTEST) --capture=sys -m "not gpu" \
 		$(ADAPTER_TESTS:%=--ignore=tests/python/test_%.py)
+
+fuzz: setup-tests ## Fuzz the GPU's decoders on the host, briefly and with a fixed seed
+	scripts/fuzz.sh
 
 test-threads: setup ## Run the C++ tests under ThreadSanitizer; not part of `make test`
 	cmake --preset threads

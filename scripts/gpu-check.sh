@@ -2,13 +2,15 @@
 # Everything that needs a GPU, each step under a time limit. `python` must import zarrjet, CuPy and
 # the test dependencies.
 #
-#   scripts/gpu-check.sh [tests] [sanitizer] [bench]     (default: all three)
+#   scripts/gpu-check.sh [tests] [decoders] [sanitizer] [bench]     (default: all)
 #
-# STORES is where the benchmark keeps its stores, and LOGS where each step's output is saved.
+# STORES is where the benchmark keeps its stores, LOGS where each step's output is saved, and
+# PROGRAMS where those of tests/decoders were built.
 set -uo pipefail
 cd "$(dirname "$0")/.." || exit
 stores=${STORES:-build/stores}
 logs=${LOGS:-build/logs}
+programs=${PROGRAMS:-build/release/tests/decoders}
 mkdir -p "$logs"
 failed=()
 
@@ -19,23 +21,30 @@ step() {
   PYTHONUNBUFFERED=1 timeout "$seconds" "$@" 2>&1 | tee -a "$logs/${name%% *}.log" || failed+=("$name")
 }
 
-(($#)) || set -- tests sanitizer bench
+(($#)) || set -- tests decoders sanitizer bench
 for part; do
   case $part in
     tests)
       step tests 400 python -m pytest -q -m gpu --require-gpu --numprocesses=6
       ;;
+    decoders)
+      step "decoders mutated" 300 "$programs/mutate_on_gpu" 100000
+      nvcomp=$(python -c 'from zarrjet._context import nvcomp_paths; print(nvcomp_paths().decode())')
+      step "decoders fields" 60 python tests/decoders/write_fields.py "$stores/fields"
+      step "decoders race" 200 "$programs/race_nvcomp" "$stores/fields" "$nvcomp"
+      ;;
     sanitizer)
       # Only zarrjet's kernels: nvCOMP's and the frameworks' are not ours to fix.
       for tool in memcheck racecheck; do
-        step "sanitizer $tool" 600 compute-sanitizer --tool "$tool" --error-exitcode 1 \
-          --kernel-name regex='(place|check|join|copy|row|digest)_kernel' \
-          python -m pytest -q -m gpu --require-gpu --numprocesses=6 \
+        sanitize=(compute-sanitizer --tool "$tool" --error-exitcode 1
+          --kernel-name 'regex=(decode|place|check|join|copy|probe|row|digest)_kernel')
+        step "sanitizer $tool, mutated" 300 "${sanitize[@]}" "$programs/mutate_on_gpu" 200
+        step "sanitizer $tool, tests" 600 "${sanitize[@]}" python -m pytest -q -m gpu --require-gpu --numprocesses=6 \
           tests/python/test_{gpu_codecs,random,views,conversions,caches,write_random}.py
       done
       ;;
     bench)
-      step "bench all cores" 400 python -m zarrjet bench "$stores" --check
+      step "bench all cores" 400 python -m zarrjet bench "$stores" --check --chart "$logs/reads.svg"
       step "bench 4 cores" 200 python -m zarrjet bench "$stores" --check --cores 4 --sections workloads guards
       ;;
     *)

@@ -19,3 +19,4 @@ echo "Installing Julia into .env/julia/"
 conda_install .env/julia "julia>=1.10"
 
 scripts/setup-servers.sh
+scripts/setup-fuzzer.sh
