@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "api/node_documents.hpp"
+#include "remote/remote.hpp"
 #include "store/probes.hpp"
 
 namespace zj {
@@ -24,15 +25,21 @@ std::optional<NodeMetadata> load_stored(Store& store, const std::string& path, b
   }
   if (!consolidated) keys.pop_back();
   Probes probes(store, keys);
+  std::optional<Error> denial;
   const auto read = [&](const std::string& name) -> std::optional<std::string> {
     try {
       return probes.read(join_path(path, name), kMaxMetadataBytes);
     } catch (const Error& error) {
       if (error.code() == ErrorCode::not_found) return std::nullopt;
-      throw error.at(name);
+      // Another document may describe the node, but nothing stands in for its attributes.
+      if (!is_denial(error) || name == ".zattrs") throw error.at(name);
+      if (!denial) denial = error.at(name);
+      return std::nullopt;
     }
   };
-  return load_node(read, consolidated);
+  auto node = load_node(read, consolidated);
+  if (!node && denial) throw Error(*denial);
+  return node;
 }
 
 /// Those of `names` that are arrays or groups below `path`.

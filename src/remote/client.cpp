@@ -136,26 +136,42 @@ class Client::Flight : public std::enable_shared_from_this<Flight> {
                       .decodes = call_.decodes,
                       .unwanted = call_.unwanted,
                       .not_before = not_before_,
-                      .done = [self = shared_from_this()](Response response) {
-                        self->guarded([&] { self->receive(std::move(response)); });
-                      }};
+                      .connections = client_->most_connections(),
+                      .urgent = call_.upkeep,
+                      .prepare = [this](Exchange& leaving) { prepare(leaving); },
+                      .done =
+                          [self = shared_from_this()](Response response) {
+                            self->guarded([&] { self->receive(std::move(response)); });
+                          }};
     for (const auto& [name, value] : call_.headers) exchange.headers[name] = value;
     if (!call_.decodes) exchange.headers["accept-encoding"] = "identity";
+    submit(std::move(exchange));
+  }
+
+  /// Not before it leaves the queue: a signature lasts 15 minutes, and a lock less.
+  void prepare(Exchange& exchange) {
+    if (call_.method != "GET" && call_.key && !call_.upkeep) {
+      const Tenure tenure = client_->tenures_.of(*call_.key);
+      lapsed_ = tenure == Tenure::lapsed;
+      if (lapsed_) fail(ErrorCode::store, "this writer cannot renew its lock");
+      if (tenure == Tenure::lost) fail(ErrorCode::store, "another writer has taken over the lock");
+    }
     if (keys_ && !away_ && settings().service == Service::s3) {
       sign_for_s3(exchange, payload_hash_, *keys_, region_, std::time(nullptr));
     } else if (keys_ && !away_) {
       exchange.headers["authorization"] = "Bearer " + keys_->token;
     }
-    submit(std::move(exchange));
   }
 
   void receive(Response response) {
+    if (std::exchange(lapsed_, false)) response.transient = true;
     // Completing an upload can fail after its status has been sent.
     if (call_.method == "POST" && response.ok() &&
         response.body.find("<Error>") != std::string::npos) {
       response.status = error_code(response) == "PreconditionFailed" ? 412 : 500;
     }
     if (response.ok() && call_.method == "GET") {
+      client_->rudimentary_ = response.rudimentary;
       const double known = client_->latency_;
       const double latest = response.latency.count();
       client_->latency_ = known > 0 ? std::min(latest, known * 1.02) : latest;
@@ -226,6 +242,8 @@ class Client::Flight : public std::enable_shared_from_this<Flight> {
   bool away_ = false;
   bool renewed_ = false;
   bool moved_ = false;
+  /// The last attempt was held back for a lock that may yet be renewed.
+  bool lapsed_ = false;
   int redirects_ = 0;
   int failures_ = 0;
   int timeouts_ = 0;
@@ -265,6 +283,15 @@ Url Client::address(const Call& call, const std::string& region) const {
   return url;
 }
 
+// Python's http.server and its like listen with a backlog of 5. The kernel drops connections beyond
+// that, and each then stalls for a second or more.
+std::size_t Client::most_connections() const {
+  constexpr std::size_t kUsual = 256;
+  constexpr std::size_t kWithinBacklog = 5;
+  if (settings_.connections > 0) return settings_.connections;
+  return rudimentary_ ? kWithinBacklog : kUsual;
+}
+
 void Client::send(Call call, std::function<void(Response)> done) {
   std::make_shared<Flight>(shared_from_this(), std::move(call), std::move(done))->start();
 }
@@ -300,6 +327,12 @@ Error Client::refusal(const Response& response) const {
     text += "; if the server has no conditional writes, set conditional_writes to false";
   }
   return {ErrorCode::store, text};
+}
+
+bool is_denial(const Error& error) {
+  const std::string_view text = error.what();  // as `refusal` has put it
+  return error.code() == ErrorCode::store && text.starts_with("HTTP 403") &&
+         !text.starts_with("HTTP 403, but");
 }
 
 std::string error_code(const Response& response) {

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "remote/keyring.hpp"
+#include "remote/tenures.hpp"
 
 namespace zj {
 
@@ -23,6 +24,8 @@ struct Call {
   /// Whether a Content-Encoding is undone.
   bool decodes = false;
   Unwanted unwanted;
+  /// It keeps a lock or cleans up, so it waits behind no other call and needs no lock to be held.
+  bool upkeep = false;
 };
 
 /// Makes a store's calls: it addresses and signs them, follows redirects, and repeats what fails
@@ -48,11 +51,14 @@ class Client : public std::enable_shared_from_this<Client> {
   [[nodiscard]] const std::string& scope() const { return scope_; }
   /// About the least time that the server has lately taken to answer.
   [[nodiscard]] Seconds latency() const { return Seconds(latency_.load()); }
+  /// The locks that its changes depend on.
+  [[nodiscard]] Tenures& tenures() { return tenures_; }
 
  private:
   class Flight;
 
   [[nodiscard]] Url address(const Call& call, const std::string& region) const;
+  [[nodiscard]] std::size_t most_connections() const;
 
   Settings settings_;
   std::string scope_;
@@ -61,6 +67,8 @@ class Client : public std::enable_shared_from_this<Client> {
   /// As the server last gave it. Under `remote_mutex`.
   std::string region_;
   std::atomic<double> latency_ = 0;
+  std::atomic<bool> rudimentary_ = false;
+  Tenures tenures_;
 };
 
 /// S3's and GCS's name for an error; empty if the response has none.

@@ -61,6 +61,7 @@ void EventLoop::start(Exchange exchange) {
     return;
   }
   try {
+    if (exchange.prepare) exchange.prepare(exchange);
     // A copy, so that a failure can still be answered.
     auto running = std::make_unique<Running>(exchange);
     CURL* const handle = running->transfer.handle();

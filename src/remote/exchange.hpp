@@ -20,6 +20,8 @@ using Headers = std::map<std::string, std::string, std::less<>>;
 
 struct Response {
   int status = 0;
+  /// Whether the server speaks only HTTP/1.0.
+  bool rudimentary = false;
   Headers headers;
   /// Empty where a sink took it.
   std::string body;
@@ -60,8 +62,6 @@ class Sink {
 struct Transport {
   /// How long a request may go without any progress.
   Seconds timeout{20};
-  /// To one origin.
-  std::size_t connections = 256;
   /// A file or a directory; empty for libcurl's own choice.
   std::string certificates;
 };
@@ -78,6 +78,13 @@ struct Exchange {
   bool decodes = false;
   Unwanted unwanted;
   Clock::time_point not_before;
+  /// It waits while so many are in flight to its origin.
+  std::size_t connections = 1;
+  /// It waits for nothing of the kind.
+  bool urgent = false;
+  /// Runs on a network thread when its turn has come, which may be much later. What it throws is
+  /// the response's failure.
+  std::function<void(Exchange&)> prepare;
   /// Must not throw or block.
   std::function<void(Response)> done;
 

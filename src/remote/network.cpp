@@ -50,7 +50,7 @@ struct Lane {
 
   [[nodiscard]] bool can_start() const {
     return !waiting.empty() && static_cast<double>(active) < window &&
-           active < waiting.front().transport->connections;
+           active < waiting.front().connections;
   }
 
   void adapt(const Response& response) {
@@ -91,7 +91,7 @@ class Network {
       delayed_.push_back(std::move(exchange));
       workers_.front().loop.wake();
     } else {
-      lanes_[exchange.url.origin()].waiting.push_back(std::move(exchange));
+      enqueue(std::move(exchange));
       deal();
     }
   }
@@ -125,6 +125,24 @@ class Network {
     }
   }
 
+  void start(Lane& lane, Exchange exchange) {
+    Worker& worker = choose_worker();
+    if (worker.inbox.empty()) worker.loop.wake();
+    worker.inbox.push_back(std::move(exchange));
+    ++worker.load;
+    ++lane.active;
+    ++active_;
+  }
+
+  void enqueue(Exchange exchange) {
+    Lane& lane = lanes_[exchange.url.origin()];
+    if (exchange.urgent) {
+      start(lane, std::move(exchange));
+    } else {
+      lane.waiting.push_back(std::move(exchange));
+    }
+  }
+
   /// Starts what may start, from the origin that has the least in flight.
   void deal() {
     while (active_ < most_active_) {
@@ -133,13 +151,8 @@ class Network {
         if (lane.can_start() && (next == nullptr || lane.active < next->active)) next = &lane;
       }
       if (next == nullptr) return;
-      Worker& worker = choose_worker();
-      if (worker.inbox.empty()) worker.loop.wake();
-      worker.inbox.push_back(std::move(next->waiting.front()));
+      start(*next, std::move(next->waiting.front()));
       next->waiting.pop_front();
-      ++worker.load;
-      ++next->active;
-      ++active_;
     }
   }
 
@@ -165,8 +178,11 @@ class Network {
       return !closed_ && !exchange.is_unwanted();
     };
     for (Exchange& exchange : std::exchange(delayed_, {})) {
-      const bool early = exchange.not_before > now && wanted(exchange);
-      (early ? delayed_ : lanes_[exchange.url.origin()].waiting).push_back(std::move(exchange));
+      if (exchange.not_before > now && wanted(exchange)) {
+        delayed_.push_back(std::move(exchange));
+      } else {
+        enqueue(std::move(exchange));
+      }
     }
     for (auto& [origin, lane] : lanes_) {
       const auto rest = std::ranges::stable_partition(lane.waiting, wanted);

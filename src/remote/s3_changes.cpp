@@ -104,7 +104,7 @@ class S3Changes::Upload final : public Draft {
     const std::string query = "uploadId=" + percent_encode(id);
     // Parts that are left behind would be paid for.
     const auto abort = [&] {
-      client_.send({.method = "DELETE", .key = key_, .query = query}).wait();
+      client_.send({.method = "DELETE", .key = key_, .query = query, .upkeep = true}).wait();
     };
     try {
       if (complete(query, send_parts(query))) return true;

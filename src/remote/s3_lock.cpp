@@ -15,15 +15,20 @@ using namespace std::chrono_literals;
 
 constexpr auto kHeartbeat = 4s;
 constexpr auto kStale = 20s;
+/// Less than that, so that a change which leaves in time also arrives in time.
+constexpr auto kTenure = kStale - kHeartbeat;
 constexpr auto kLongestPause = 500ms;
 
 class Lock {
  public:
-  Lock(std::shared_ptr<Client> client, std::string key)
-      : client_(std::move(client)), key_(std::move(key)) {
+  Lock(std::shared_ptr<Client> client, const std::string& prefix)
+      : client_(std::move(client)),
+        folder_(prefix.empty() ? "" : prefix + '/'),
+        key_(std::string(folder_).append(kLockName)) {
     std::random_device random;
     owner_ = std::format("{:08x}{:08x}{:08x} ", random(), random(), random());
     acquire();
+    tenure_ = client_->tenures().begin(folder_, claimed_at_ + kTenure);
     heart_ = std::jthread([this](const std::stop_token& stop) { beat(stop); });
   }
   Lock(const Lock&) = delete;
@@ -33,7 +38,7 @@ class Lock {
   ~Lock() {
     heart_ = {};
     if (tag_.empty()) return;
-    Call call{.method = "DELETE", .key = key_, .headers = {{"if-match", tag_}}};
+    Call call{.method = "DELETE", .key = key_, .headers = {{"if-match", tag_}}, .upkeep = true};
     const int status = client_->send(call).get().status;
     call.headers.clear();
     if (status == 400 || status == 501) client_->send(call).wait();
@@ -48,12 +53,14 @@ class Lock {
         ->send({.method = "PUT",
                 .key = key_,
                 .headers = std::move(conditions),
-                .body = {reinterpret_cast<const std::uint8_t*>(text.data()), text.size()}})
+                .body = {reinterpret_cast<const std::uint8_t*>(text.data()), text.size()},
+                .upkeep = true})
         .get();
   }
 
   /// Returns false if the conditions fail.
   bool claim(Headers conditions) {
+    claimed_at_ = Clock::now();
     const Response response = put(owner_ + std::to_string(++beats_), std::move(conditions));
     if (!response.ok() && !is_conflict(response)) throw client_->refusal(response);
     if (response.ok()) tag_ = response.header("etag");
@@ -62,7 +69,7 @@ class Lock {
 
   /// Returns whether it is ours, as after a write whose answer was lost.
   bool inspect(Response& held) {
-    held = client_->send({.key = key_}).get();
+    held = client_->send({.key = key_, .upkeep = true}).get();
     if (!held.ok() && !is_absence(held)) throw client_->refusal(held);
     const bool ours = held.ok() && held.body.starts_with(owner_);
     tag_ = ours ? held.header("etag") : "";
@@ -99,18 +106,25 @@ class Lock {
     while (!tag_.empty() &&
            !never.wait_for(lock, stop, kHeartbeat, [&] { return stop.stop_requested(); })) {
       try {
-        if (Response held; !claim({{"if-match", tag_}})) inspect(held);
+        if (claim({{"if-match", tag_}})) {
+          tenure_->until = claimed_at_ + kTenure;
+        } else if (Response held; !inspect(held)) {
+          tenure_->lost = true;
+        }
       } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the next beat may get through
       }
     }
   }
 
   std::shared_ptr<Client> client_;
+  std::string folder_;
   std::string key_;
   std::string owner_;
   std::uint64_t beats_ = 0;
   /// Of what it has last written; empty if it does not hold the lock.
   std::string tag_;
+  Clock::time_point claimed_at_;
+  std::shared_ptr<Tenures::Held> tenure_;
   std::jthread heart_;
 };
 
@@ -118,7 +132,7 @@ class Lock {
 
 std::shared_ptr<void> lock_s3_prefix(const std::shared_ptr<Client>& client,
                                      const std::string& prefix) {
-  return std::make_shared<Lock>(client, (prefix.empty() ? "" : prefix + '/').append(kLockName));
+  return std::make_shared<Lock>(client, prefix);
 }
 
 }  // namespace zj

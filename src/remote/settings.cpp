@@ -186,8 +186,7 @@ Settings resolve_settings(const std::string& url, const RemoteOptions& remote) {
   Transport& transport = settings.transport;
   transport.certificates = take_certificates(options);
   transport.timeout = Seconds(options.number("timeout", transport.timeout.count(), 0.01, 86400));
-  transport.connections = static_cast<std::size_t>(
-      options.number("max_connections", static_cast<double>(transport.connections), 1, 1024));
+  settings.connections = static_cast<std::size_t>(options.number("max_connections", 0, 1, 1024));
   settings.retries = static_cast<int>(options.number("retries", settings.retries, 0, 100));
   const bool anonymous = options.flag("anon", false);
 

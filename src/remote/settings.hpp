@@ -32,6 +32,8 @@ struct Settings {
   std::string anonymous_reason;
 
   Transport transport;
+  /// To one origin; 0 leaves that to the client.
+  std::size_t connections = 0;
   int retries = 6;
   std::uint64_t part_size = 16 * kMiB;
   bool conditional_writes = true;

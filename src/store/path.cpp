@@ -1,7 +1,6 @@
 #include "store/path.hpp"
 
 #include <algorithm>
-#include <cctype>
 #include <charconv>
 #include <cstdlib>
 #include <filesystem>
@@ -16,9 +15,8 @@ std::string without_scheme(const std::string& path) {
   const auto mark = path.find("://");
   if (mark == std::string::npos) return path;
   const std::string scheme = path.substr(0, mark);
-  if (!std::ranges::all_of(scheme, [](unsigned char c) { return std::isalnum(c) != 0; })) {
-    return path;
-  }
+  // Whatever else is there, such as fsspec's "simplecache::s3", no local directory is meant.
+  if (scheme.find('/') != std::string::npos) return path;
   if (scheme != "file") {
     fail(ErrorCode::unsupported,
          "{}:// is not supported; zarrjet opens file://, http://, https://, s3:// and gs://, and "

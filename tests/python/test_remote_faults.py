@@ -1,10 +1,12 @@
 """Stores behind a URL, on a small server that counts requests and misbehaves on demand."""
 
+import calendar
 import email.utils
 import gzip
 import itertools
 import json
 import pickle
+import threading
 import time
 import warnings
 
@@ -101,6 +103,26 @@ def test_requests_overlap_within_their_limit(host, server):
     times = sorted(request.time for request in server.take()[0])
     assert all(later - earlier >= 0.1 for earlier, later in zip(times, times[16:], strict=False))
     assert times[-1] - times[0] < 2  # one by one, they take 6.4 s
+
+
+def test_a_server_as_plain_as_pythons_own_gets_few_connections(host, server, monkeypatch):
+    monkeypatch.setattr(server.RequestHandlerClass, "protocol_version", "HTTP/1.0")
+    array = http(host, server, "small")
+    server.fault = lambda _: time.sleep(0.05)
+    assert_same(array[0], VALUES[0])
+    times = np.sort([request.time for request in server.take()[0]])
+    assert (times[5:] - times[:-5] >= 0.05).all()
+
+
+@pytest.mark.parametrize("lead", ["simplecache::", "zip::", "s3+", " "])
+def test_an_unknown_kind_of_url_is_no_local_path(host, server, tmp_path, monkeypatch, lead):
+    monkeypatch.chdir(tmp_path)
+    url = lead + server.url.replace("//", f"//me:{SECRET}@")
+    for mode in ("r", "w"):
+        with pytest.raises(zj.UnsupportedError, match="FsspecStore") as caught:
+            host.open(url, mode)
+        assert SECRET not in str(caught.value)
+    assert not list(tmp_path.iterdir())
 
 
 def test_only_not_found_is_a_missing_chunk(host, server):
@@ -381,6 +403,57 @@ def test_groups_are_listed_in_pages_or_from_their_copies(host, server, tmp_path,
     opened = host.open(f"{server.url}/g")
     assert [opened[name].shape for name in opened] == [(3,)] * len(names)
     assert len(server.take()[0]) <= 5
+
+
+def test_a_bucket_that_denies_absent_keys(host, server, tmp_path):
+    group = zarr.open_group(tmp_path / "g", zarr_format=2)
+    group.create_array("a", data=np.arange(4), chunks=(2,), attributes={"scale_factor": 2})
+    server.load(tmp_path)
+    server.fault = lambda request: request.key not in server.values and Answer(403)
+    for array in (host.open(f"{server.url}/g")["a"], host.open(f"{server.url}/g/a")):
+        assert (array[:].tolist(), dict(array.attrs)) == ([0, 1, 2, 3], {"scale_factor": 2})
+    del server.values["g/a/1"], server.values["g/a/.zattrs"]
+    with pytest.raises(zj.StoreError, match=r"g/a/1.*403"):
+        array[:]
+    for path, words in [("g/a", r"\.zattrs.*403"), ("absent", r"zarr\.json.*403")]:
+        with pytest.raises(zj.StoreError, match=words):
+            host.open(f"{server.url}/{path}")
+    server.fault = lambda request: request.key.endswith("zarr.json") and Answer(500)
+    with pytest.raises(zj.StoreError, match=r"zarr\.json.*500"):
+        http(host, server, "g", retries=0)
+
+
+def test_a_lock_is_renewed_past_queued_uploads_and_its_loss_stops_them(host, server):
+    """The first upload fills the only connection until the heartbeat has found the lock taken."""
+    array = host.open("s3://bucket/small", "r+", **s3(server, max_connections=1))
+    document, inspected = server.values["small/zarr.json"], threading.Event()
+    before = set(server.values)
+
+    def fault(request):
+        if request.method == "GET" and request.key == "small/.zarrjet-lock":
+            inspected.set()
+        elif request.method == "PUT" and "/c/" in request.key and not inspected.is_set():
+            server.values["small/.zarrjet-lock"] = b"another writer"
+            inspected.wait(15)
+            inspected.set()
+            time.sleep(0.2)
+
+    server.fault = fault
+    with pytest.raises(zj.StoreError, match="taken over the lock"):
+        array.append(VALUES[:1], axis=0)
+    assert server.values["small/zarr.json"] == document
+    assert server.values["small/.zarrjet-lock"] == b"another writer"
+    assert len(set(server.values) - before) == 2  # the lock, and the upload that had left
+
+
+def test_a_request_is_signed_when_it_leaves_the_queue(host, server):
+    array = host.open("s3://bucket/small", **s3(server, max_connections=1))
+    server.take()
+    released = int(time.time()) + 1.05
+    server.fault = lambda _: time.sleep(max(0, released - time.time()))
+    array[TILE]
+    signed = time.strptime(server.requests[1].headers["x-amz-date"], "%Y%m%dT%H%M%SZ")
+    assert calendar.timegm(signed) >= int(released)
 
 
 @pytest.mark.parametrize("moment", [1, 2, "PUT"])
