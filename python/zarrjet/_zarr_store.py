@@ -73,8 +73,8 @@ class ZarrProvider(StoreProvider):
 
     def _label(self) -> str:
         path = getattr(self.store, "path", None)
-        where = f" {without_secrets(path)}" if path and isinstance(path, str) else ""
-        return super()._label() + where
+        where = without_secrets(path.partition("?")[0]) if isinstance(path, str) else ""
+        return f"{super()._label()} {where}".rstrip()
 
     async def _answer(self, call: Call) -> None:
         loop = asyncio.get_running_loop()

@@ -157,6 +157,11 @@ def test_xarray_and_dask_keep_endpoints_apart_and_secrets_hidden(server, tmp_pat
         difference = first - second
         assert_same(pickle.loads(pickle.dumps(difference)).values, 2 * FIELD)
     assert "hush" not in repr(dict(difference.data.dask)) + repr(first.encoding)
+    url = f"{server.url}?sig=hush".replace("//", "//me:hush@")
+    for opening in (xr.open_dataset, xr.open_datatree):
+        for chunks in (None, {}):
+            opened = opening(url, engine="zarrjet", device="cpu", chunks=chunks)
+            assert opened.encoding["source"] == server.url
 
 
 def test_a_store_in_dask_and_in_loader_workers(host):

@@ -14,6 +14,7 @@ from xarray.backends import AbstractDataStore, BackendEntrypoint, StoreBackendEn
 from zarrjet import _open
 from zarrjet._array import Array
 from zarrjet._group import Group
+from zarrjet._location import is_url
 from zarrjet.errors import ArgumentError, MetadataError, UnsupportedError
 from zarrjet.xarray._decoding import Decoding
 from zarrjet.xarray._lazy import LazyArray
@@ -129,7 +130,10 @@ def _read_group(group: Group, options: dict[str, Any]) -> tuple[xr.Dataset, dict
         **_among(options, _CF_KEYWORDS),
     )
     data = {name: _on_device(decoded.variables[name], arrays[name]) for name in decoded.data_vars}
-    return xr.Dataset(data, decoded.coords, decoded.attrs), children
+    dataset = xr.Dataset(data, decoded.coords, decoded.attrs)
+    if is_url(group.location):  # or xarray would note the URL as given, with its secrets
+        dataset.encoding["source"] = group.location
+    return dataset, children
 
 
 def _on_device(variable: xr.Variable, array: Array) -> xr.Variable:
