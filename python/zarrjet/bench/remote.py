@@ -7,8 +7,10 @@ import os
 import socket
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
+from typing import TypeVar
 from unittest import mock
 
 import numpy as np
@@ -16,10 +18,12 @@ from numpy.typing import NDArray
 
 import zarrjet as zj
 from zarrjet.bench.catalog import Case
-from zarrjet.bench.peer import Served
+from zarrjet.bench.peer import Served, open_store
 from zarrjet.bench.report import Check, format_duration, format_size
 from zarrjet.bench.system import core_count
-from zarrjet.bench.timing import time_tensorstore, time_zarrjet
+from zarrjet.bench.timing import open_array, time_tensorstore, time_zarrjet
+
+T = TypeVar("T")
 
 DELAY_MS = 30
 #: tensorstore is timed with each of these limits on its requests, and the better time counts. Its
@@ -64,29 +68,38 @@ class DelayingServer:
             totals += [float(word) for word in process.stdout.readline().split()]
         return totals
 
+    def count(self, work: Callable[[], T]) -> tuple[T, NDArray[np.float64]]:
+        """The result of `work`, and what it has added to the totals."""
+        before = self.totals()
+        return work(), self.totals() - before
+
 
 def check_remote(
     context: zj.Context, root: Path | str, case: Case, runs: int = 5
 ) -> Iterator[Check]:
-    """Bytes and requests are the server's own count, as the mean over the warm-up and the runs."""
+    """Bytes and requests are the server's own count, as the mean over the warm-up and the runs.
+
+    Neither they nor the times include opening the array.
+    """
     reads = len(case.batches(runs))
     with (
         contextlib.closing(DelayingServer(root)) as server,
         mock.patch.dict(os.environ, no_proxy="127.0.0.1"),  # for tensorstore
     ):
         url = f"{server.url}/{case.store.path(root).name}"
-        before = server.totals()
-        reference = min(
-            (
-                time_tensorstore(context.device, root, case, runs=runs, served=Served(url, limit))
-                for limit in _PEER_REQUESTS
-            ),
-            key=lambda timing: timing.ms,
+        peers = [Served(url, limit) for limit in _PEER_REQUESTS]
+        _, peer_opening = server.count(partial(open_store, root, case.store, peers[0]))
+        time_peer = partial(time_tensorstore, context.device, root, case, runs=runs)
+        reference, peer_totals = min(
+            (server.count(partial(time_peer, served=served)) for served in peers),
+            key=lambda counted: counted[0].ms,
         )
-        between = server.totals()
-        timing = time_zarrjet(context, root, case, reference, runs=runs, url=url)
-        requests, size, server_seconds = map(float, (server.totals() - between) / reads)
-    peer_requests, peer_size, _ = map(float, (between - before) / (reads * len(_PEER_REQUESTS)))
+        _, opening = server.count(partial(open_array, context, url))
+        timing, totals = server.count(
+            partial(time_zarrjet, context, root, case, reference, runs=runs, url=url)
+        )
+    requests, size, server_seconds = map(float, (totals - opening) / reads)
+    peer_requests, peer_size, _ = map(float, (peer_totals - peer_opening) / reads)
     speedup = reference.ms / timing.ms
     figures = {
         "ms": timing.ms,
@@ -96,7 +109,7 @@ def check_remote(
         "tensorstore_requests": peer_requests,
         "tensorstore_bytes": peer_size,
         "speedup": speedup,
-        "server_load": 1e3 * server_seconds / (timing.ms * core_count()),
+        "server_load": 1e3 * max(server_seconds, 0) / (timing.ms * core_count()),
     }
     yield Check(
         section="remote",
