@@ -22,6 +22,10 @@ if(ZARRJET_SANITIZE)
   add_compile_options(-fsanitize=${ZARRJET_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_compile_definitions(_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=${ZARRJET_SANITIZE})
+  # Compiling each folder as one file takes a third of the time. So the private names of a folder's
+  # files must differ.
+  set(CMAKE_UNITY_BUILD ON)
+  set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 endif()
 
 include(cmake/Dependencies.cmake)
@@ -92,6 +96,7 @@ endif()
 set_target_properties(zarrjet PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 include(cmake/Install.cmake)
 
+unset(CMAKE_UNITY_BUILD)
 if(ZARRJET_TESTS)
   enable_testing()
   add_subdirectory(tests/cpp)

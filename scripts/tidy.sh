@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Runs clang-tidy on the given C++ and CUDA files, or on all of them, and on the headers that they
-# include. It needs the compile commands of build/release.
+# Runs clang-tidy on the given C++ and CUDA files and folders, or on all of them, and on the headers
+# that they include. It needs the compile commands of build/release.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -8,6 +8,7 @@ env=$PWD/.env
 cuda=$env/targets/x86_64-linux
 toolchain=(--target=x86_64-conda-linux-gnu "--gcc-toolchain=$env"
   "--sysroot=$env/x86_64-conda-linux-gnu/sysroot" "-isystem$env/include")
+tidy=("$env/bin/clang-tidy" --quiet -p build/tidy "${toolchain[@]/#/--extra-arg=}")
 
 # clang cannot read GCC's precompiled header, which would also hide a missing include.
 commands=build/tidy/compile_commands.json
@@ -16,15 +17,33 @@ if [[ build/release/compile_commands.json -nt $commands ]]; then
   sed -E 's/ -include [^ ]*cmake_pch.hxx//' build/release/compile_commands.json >"$commands"
 fi
 
+# Most of a file's time goes on its headers. So a folder is first checked as one text, in the place
+# of its first file. Only if that fails are its files checked alone, and their verdict counts.
+check_folder() {
+  local files=("$1"/*.cpp) joined=$PWD/build/tidy/${1//\//_}
+  cat "${files[@]}" >"$joined.cpp"
+  printf '{"version": 0, "use-external-names": false, "roots": [
+    {"type": "file", "name": "%s", "external-contents": "%s"}]}' \
+    "$PWD/${files[0]}" "$joined.cpp" >"$joined.json"
+  "${tidy[@]}" --checks=-readability-duplicate-include "--vfsoverlay=$joined.json" "${files[0]}" \
+    >"$joined.log" 2>&1 || scripts/tidy.sh "${files[@]}"
+}
+
 if (($# != 1)); then
-  files=("$@")
-  (($#)) || mapfile -t files < <(find python/src src tests -name '*.cpp' -o -name '*.cu')
-  printf '%s\0' "${files[@]}" | xargs --null --max-args=1 --max-procs="$(nproc)" scripts/tidy.sh
+  paths=("$@")
+  (($#)) || mapfile -t paths < <(
+    find python/src src -name '*.cpp' -printf '%h\n' | sort --unique
+    find src -name '*.cu'
+    find tests -name '*.cpp'
+  )
+  printf '%s\0' "${paths[@]}" | xargs --null --max-args=1 --max-procs="$(nproc)" scripts/tidy.sh
+elif [[ -d $1 ]]; then
+  check_folder "${1%/}"
 elif [[ $1 == *.cu ]]; then
   # clang does not understand nvcc's command line, and includes a cuRAND header that nothing uses.
   touch build/tidy/curand_mtgp32_kernel.h
   "$env/bin/clang-tidy" --quiet "$1" -- "${toolchain[@]}" -std=c++20 -Isrc -idirafter build/tidy \
     --cuda-host-only "--cuda-path=$cuda" -nocudalib -Wno-unknown-cuda-version
 else
-  "$env/bin/clang-tidy" --quiet -p build/tidy "${toolchain[@]/#/--extra-arg=}" "$1"
+  "${tidy[@]}" "$1"
 fi

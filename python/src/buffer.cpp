@@ -101,7 +101,7 @@ nb::tuple inspect_dlpack(nb::handle capsule) {
   return describe(managed->dl_tensor, (managed->flags & kUnwritable) != 0);
 }
 
-void create(PyBuffer* self, std::int32_t device, std::size_t size) {
+void init_buffer(PyBuffer* self, std::int32_t device, std::size_t size) {
   const WithoutGil unlocked;
   new (self) PyBuffer{{new Buffer(device, size), BlockingDelete{}}};
 }
@@ -115,7 +115,7 @@ void copy_to_host(const PyBuffer& self, std::uintptr_t host) {
 
 void bind_buffer(nb::module_& module) {
   nb::class_<PyBuffer>(module, "Buffer")
-      .def("__init__", &create)
+      .def("__init__", &init_buffer)
       .def_prop_ro("data",
                    [](const PyBuffer& self) {
                      return reinterpret_cast<std::uintptr_t>(self.buffer->data());

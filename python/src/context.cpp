@@ -47,9 +47,10 @@ struct PySource {
   }
 };
 
-void create(PyContext* self, std::int32_t device, int decoder, std::int32_t threads,
-            std::uint64_t gpu_memory, std::uint64_t host_memory, const nb::bytes& nvcomp_paths,
-            std::uint64_t gpu_cache, std::uint64_t host_cache, int encoder, int io) {
+void init_context(PyContext* self, std::int32_t device, int decoder, std::int32_t threads,
+                  std::uint64_t gpu_memory, std::uint64_t host_memory,
+                  const nb::bytes& nvcomp_paths, std::uint64_t gpu_cache, std::uint64_t host_cache,
+                  int encoder, int io) {
   const ContextOptions options{.device = device,
                                .decoder = static_cast<zj_decoder>(decoder),
                                .threads = threads,
@@ -203,7 +204,7 @@ void bind_context(nb::module_& module) {
       .def(nb::init<std::uintptr_t, std::int32_t, Strides, std::uintptr_t, int, std::size_t>());
 
   nb::class_<PyContext>(module, "Context")
-      .def("__init__", &create)
+      .def("__init__", &init_context)
       .def_prop_ro("device", &info<&zj_context_info::device>)
       .def_prop_ro("decoder", &info<&zj_context_info::decoder>)
       .def_prop_ro("encoder", &info<&zj_context_info::encoder>)

@@ -10,13 +10,13 @@
 namespace zj {
 namespace {
 
-constexpr std::size_t kMostThreads = 16;
+constexpr std::size_t kCompletionThreads = 16;
 
 /// Never destroyed, so that exit waits for no callback. A forked child gets its own.
 ThreadPool& callback_threads() {
   struct Threads {
     pid_t owner = ::getpid();
-    ThreadPool pool{kMostThreads};
+    ThreadPool pool{kCompletionThreads};
   };
   static std::atomic<Threads*> current = nullptr;
   Threads* seen = current;

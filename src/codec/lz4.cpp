@@ -11,7 +11,7 @@
 namespace zj {
 namespace {
 
-void check_size(std::uint64_t size) {
+void check_lz4_size(std::uint64_t size) {
   if (size > LZ4_MAX_INPUT_SIZE) {
     fail(ErrorCode::unsupported, "a chunk has {} bytes, but LZ4 takes at most {}", size,
          LZ4_MAX_INPUT_SIZE);
@@ -46,7 +46,7 @@ class Lz4 final : public CompressingCodec {
   }
 
   Encoded encode(ConstBytes decoded, ShapeView) const override {
-    check_size(decoded.size());
+    check_lz4_size(decoded.size());
     const auto stated = static_cast<int>(decoded.size());
     const int bound = LZ4_compressBound(stated);
     Encoded encoded = Encoded::allocate(std::size_t{4} + bound);
@@ -61,7 +61,7 @@ class Lz4 final : public CompressingCodec {
 
   void require_encodable(ByteCount decoded) const override {
     std::ignore = acceleration_.get();
-    if (decoded.exact) check_size(decoded.most);
+    if (decoded.exact) check_lz4_size(decoded.most);
   }
 
  private:

@@ -10,10 +10,10 @@
 namespace zj::cufile {
 namespace {
 
-Outcome cancelled() { return {.error = Error(ErrorCode::cancelled, "the batch was cancelled")}; }
+Outcome cancellation() { return {.error = Error(ErrorCode::cancelled, "the batch was cancelled")}; }
 
 Outcome interpret(const abi::BatchEvent& event, const Job& job) {
-  if (event.status == abi::kCancelled) return cancelled();
+  if (event.status == abi::kCancelled) return cancellation();
   const bool whole = !job.writes() || std::cmp_equal(event.result, job.memory.size);
   if (event.status == abi::kComplete && event.result >= 0 && whole) {
     job.file->count(Path::cufile, static_cast<std::size_t>(event.result));
@@ -114,7 +114,7 @@ Batch::~Batch() { wait(size(), -1); }
 void Batch::drive(std::vector<Entry> entries) {
   for (std::span<Entry> left(entries); !left.empty();) {
     std::size_t count = left.size();
-    Outcome otherwise = cancelled();
+    Outcome otherwise = cancellation();
     try {
       count = std::min<std::size_t>(count, std::max(properties().max_batch_size, 1U));
       const auto elsewhere = [&](const Entry& entry) {

@@ -45,11 +45,13 @@ Loaded load() {
   bind(calls.pointer_attributes, "cuPointerGetAttributes");
   bind(calls.allocate, "cuMemAlloc_v2");
   bind(calls.free, "cuMemFree_v2");
-  bind(calls.allocate_pinned, "cuMemHostAlloc");
+  bind(calls.allocate_pinned, "cuMemAllocHost_v2");
+  bind(calls.free_pinned, "cuMemFreeHost");
   bind(calls.copy, "cuMemcpyAsync");
   bind(calls.create_stream, "cuStreamCreate");
   bind(calls.stream_context, "cuStreamGetCtx");
   bind(calls.wait_for_stream, "cuStreamSynchronize");
+  bind(calls.hold_up_stream, "cuStreamWaitEvent");
   bind(calls.launch_on_host, "cuLaunchHostFunc");
   bind(calls.create_event, "cuEventCreate");
   bind(calls.destroy_event, "cuEventDestroy_v2");
@@ -59,14 +61,14 @@ Loaded load() {
   return loaded;
 }
 
-const Loaded& loaded() {
+const Loaded& driver() {
   static const auto* const kept = new Loaded(load());  // still valid during exit
   return *kept;
 }
 
 std::string describe(int status) {
   const char* name = nullptr;
-  loaded().calls.error_name(status, &name);
+  driver().calls.error_name(status, &name);
   return std::format("{} ({}){}", name != nullptr ? name : "CUDA error", status,
                      status == kNotInitialized ? "; CUDA cannot be used in a forked child, so if "
                                                  "this is one, start it with the 'spawn' method"
@@ -80,11 +82,11 @@ struct Primaries {
 
 }  // namespace
 
-bool has_cuda() { return loaded().problem.empty(); }
+bool has_cuda() { return driver().problem.empty(); }
 
 const CudaCalls& cuda() {
-  if (!has_cuda()) throw Error(ErrorCode::device, loaded().problem);
-  return loaded().calls;
+  if (!has_cuda()) throw Error(ErrorCode::device, driver().problem);
+  return driver().calls;
 }
 
 void check_cuda(int status, std::string_view action) {
@@ -94,7 +96,7 @@ void check_cuda(int status, std::string_view action) {
 }
 
 std::string start_cuda() {
-  if (!has_cuda()) return loaded().problem;
+  if (!has_cuda()) return driver().problem;
   const int status = cuda().init(0);
   return status == 0 ? "" : "CUDA cannot be initialised: " + describe(status);
 }
@@ -115,6 +117,19 @@ std::uint64_t context_id(void* context) {
   unsigned long long id = 0;
   check_cuda(cuda().context_id(context, &id), "identify a CUDA context");
   return id;
+}
+
+void* create_stream() {
+  constexpr unsigned kNonBlocking = 1;
+  void* stream = nullptr;
+  check_cuda(cuda().create_stream(&stream, kNonBlocking), "create a CUDA stream");
+  return stream;
+}
+
+void* context_of(void* stream) {
+  const Activity activity;
+  void* context = nullptr;
+  return has_cuda() && cuda().stream_context(stream, &context) == 0 ? context : nullptr;
 }
 
 Place locate(const void* address) {
@@ -139,7 +154,7 @@ ContextScope::ContextScope(void* context) : pushed_(context != nullptr) {
 
 ContextScope::~ContextScope() {
   void* popped = nullptr;
-  if (pushed_) loaded().calls.pop(&popped);
+  if (pushed_) driver().calls.pop(&popped);
 }
 
 Event::Event(void* context, bool sleeps) : context_(context) {
@@ -160,6 +175,11 @@ Event::~Event() {
 void Event::record(void* stream) const {
   const ContextScope scope(context_);
   check_cuda(cuda().record(event_, stream), "record an event on the stream");
+}
+
+void Event::hold_up(void* stream) const {
+  const ContextScope scope(context_);
+  check_cuda(cuda().hold_up_stream(stream, event_, 0), "make a stream wait");
 }
 
 bool Event::done() const {

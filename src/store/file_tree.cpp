@@ -11,9 +11,9 @@ namespace {
 
 constexpr int kDirectoryFlags = O_RDONLY | O_DIRECTORY | O_CLOEXEC;
 
-class Entries {
+class Listing {
  public:
-  explicit Entries(Descriptor directory) : stream_(::fdopendir(directory.get()), ::closedir) {
+  explicit Listing(Descriptor directory) : stream_(::fdopendir(directory.get()), ::closedir) {
     if (!stream_) throw system_error("cannot list the directory", errno);
     directory.release();
   }
@@ -44,7 +44,7 @@ void check_removal(int result, const std::string& path) {
 void remove_entry(int parent, const char* name, const FilePlace& place, const Clearing& clearing);
 
 void empty_directory(Descriptor opened, const FilePlace& place, const Clearing& clearing) {
-  Entries entries(std::move(opened));
+  Listing entries(std::move(opened));
   const int directory = entries.directory();
   const auto remove = [&](const char* name) {
     remove_entry(directory, name, {place.root, place.path + '/' + name, place.durable}, clearing);
@@ -83,7 +83,7 @@ std::vector<std::string> sample_tree(const std::string& path, std::size_t most) 
   Descriptor directory(::open(path.c_str(), kDirectoryFlags));
   if (!directory && errno == ENOENT) return names;
   if (!directory) throw system_error("cannot list the directory", errno);
-  Entries entries(std::move(directory));
+  Listing entries(std::move(directory));
   for (const char* name = nullptr; names.size() < most && (name = entries.next()) != nullptr;) {
     if (!is_draft_name(name)) names.emplace_back(name);
   }
