@@ -102,7 +102,6 @@ struct Calls {
   void (*destroy_batch)(void*);
 
   Status (*register_stream)(void*, unsigned);
-  Status (*deregister_stream)(void*);
   StreamTransfer read_async;
   StreamTransfer write_async;
 

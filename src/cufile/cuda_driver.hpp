@@ -23,11 +23,13 @@ struct CudaCalls {
   int (*pointer_attributes)(unsigned, int*, void**, const void*);
   int (*allocate)(void**, std::size_t);
   int (*free)(void*);
-  int (*allocate_pinned)(void**, std::size_t, unsigned);
+  int (*allocate_pinned)(void**, std::size_t);
+  int (*free_pinned)(void*);
   int (*copy)(void*, const void*, std::size_t, void*);
   int (*create_stream)(void**, unsigned);
   int (*stream_context)(void*, void**);
   int (*wait_for_stream)(void*);
+  int (*hold_up_stream)(void*, void*, unsigned);
   int (*launch_on_host)(void*, void (*)(void*), void*);
   int (*create_event)(void**, unsigned);
   int (*destroy_event)(void*);
@@ -46,6 +48,11 @@ std::string start_cuda();
 void* primary_context(int device);
 /// Unlike its handle, never that of a context that was destroyed.
 std::uint64_t context_id(void* context);
+
+/// In the current context. It does not wait for the default stream.
+void* create_stream();
+/// Null for a default stream where the thread has no context.
+void* context_of(void* stream);
 
 /// Where memory is. Host memory, pinned or not, has no context.
 struct Place {
@@ -80,6 +87,8 @@ class Event {
   ~Event();
 
   void record(void* stream) const;
+  /// Later work on `stream` waits for what was recorded.
+  void hold_up(void* stream) const;
   [[nodiscard]] bool done() const;
   void wait() const;
 

@@ -27,7 +27,7 @@ struct Operation {
   std::uint64_t file_offset = 0;
   /// What one thread takes at a time; 0 suits the path.
   std::size_t task_size = 0;
-  /// Whose earlier work on GPU memory comes first.
+  /// Whose earlier work comes first. Host memory does not wait for the null stream.
   void* stream = nullptr;
 };
 

@@ -32,6 +32,7 @@ struct State {
   std::mutex mutex;
   std::vector<std::string> search_paths;
   bool open = false;
+  std::atomic<unsigned> openings;
   int holds = 0;
   /// Whether `calls` may be used.
   std::atomic<bool> ready;
@@ -72,7 +73,6 @@ Library bind(const std::string& path) {
   require(calls.cancel_batch, "cuFileBatchIOCancel");
   require(calls.destroy_batch, "cuFileBatchIODestroy");
   find(calls.register_stream, "cuFileStreamRegister");
-  find(calls.deregister_stream, "cuFileStreamDeregister");
   find(calls.read_async, "cuFileReadAsync");
   find(calls.write_async, "cuFileWriteAsync");
   find(calls.get_size, "cuFileGetParameterSizeT");
@@ -212,6 +212,7 @@ Driver::Driver() {
     const abi::Status status = library.open();
     if (status.code != abi::kDriverAlreadyOpen) check(status, "open its driver");
     state.open = true;
+    ++state.openings;
     // Registered after cuFile's and CUDA's own handlers, so that it runs before them.
     [[maybe_unused]] static const int registered = std::atexit(at_exit);
   }
@@ -232,6 +233,8 @@ bool driver_is_open() {
   const std::scoped_lock lock(state.mutex);
   return state.open;
 }
+
+unsigned driver_openings() { return per_process<State>().openings; }
 
 void close_driver() {
   const Activity activity;

@@ -40,6 +40,8 @@ class Driver {
 };
 
 bool driver_is_open();
+/// How often it has been opened.
+unsigned driver_openings();
 /// Throws `invalid_argument` while there is a hold. The next hold opens the driver again.
 void close_driver();
 /// Waits for the calls in progress, closes the driver whatever holds it, and refuses later calls.

@@ -38,7 +38,7 @@ void write_from(int descriptor, ConstBytes from, std::uint64_t offset) {
 std::uint8_t* allocate_pinned(void* context, std::size_t size) {
   const ContextScope scope(context);
   void* memory = nullptr;
-  check_cuda(cuda().allocate_pinned(&memory, size, 0), "pin host memory");
+  check_cuda(cuda().allocate_pinned(&memory, size), "pin host memory");
   // Registered after CUDA's own handlers, so that copies stop before those run.
   [[maybe_unused]] static const int registered = std::atexit([] { end_activities(); });
   return static_cast<std::uint8_t*>(memory);
@@ -46,10 +46,8 @@ std::uint8_t* allocate_pinned(void* context, std::size_t size) {
 
 Lane::Lane(void* context)
     : copied_{Event(context, false), Event(context, false)},
-      ring_(allocate_pinned(context, copied_.size() * kPiece)) {
-  constexpr unsigned kNonBlocking = 1;
-  check_cuda(cuda().create_stream(&stream_, kNonBlocking), "create a CUDA stream");
-}
+      ring_(allocate_pinned(context, copied_.size() * kPiece)),
+      stream_(create_stream()) {}
 
 std::size_t Lane::read(int descriptor, Bytes to, std::uint64_t offset) {
   std::size_t done = 0;

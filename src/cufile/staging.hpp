@@ -62,7 +62,7 @@ class Lane {
  private:
   std::array<Event, 2> copied_;
   std::uint8_t* ring_;
-  void* stream_ = nullptr;
+  void* stream_;
   std::size_t turn_ = 0;
 };
 

@@ -8,27 +8,11 @@
 #include <tuple>
 
 #include "cufile/calls.hpp"
+#include "cufile/side_stream.hpp"
 #include "cufile/staging.hpp"
 
 namespace zj::cufile {
 namespace {
-
-/// The context of a stream, or null for a default stream where the thread has no context.
-void* context_of(void* stream) {
-  const Activity activity;
-  void* context = nullptr;
-  return has_cuda() && cuda().stream_context(stream, &context) == 0 ? context : nullptr;
-}
-
-struct Registered {
-  struct Entry {
-    int users = 0;
-    bool ours = false;
-  };
-
-  std::mutex mutex;
-  std::map<void*, Entry> streams;
-};
 
 /// Pinned memory that the transfers on one stream use in turn.
 struct Landing {
@@ -41,10 +25,12 @@ struct Landing {
   std::mutex mutex;
 };
 
-std::shared_ptr<Landing> landing_for(void* context, void* stream) {
+/// Borrows a `T`, which everything on the stream shares for as long as any of that lives.
+template <class T>
+std::shared_ptr<T> borrow_for(void* context, void* stream) {
   struct InUse {
     std::mutex mutex;
-    std::map<std::tuple<void*, void*, std::thread::id>, std::weak_ptr<Landing>> by_stream;
+    std::map<std::tuple<void*, void*, std::thread::id>, std::weak_ptr<T>> by_stream;
   };
   const bool per_thread = reinterpret_cast<std::uintptr_t>(stream) == 2;
   auto& in_use = per_process<InUse>();
@@ -52,9 +38,9 @@ std::shared_ptr<Landing> landing_for(void* context, void* stream) {
   std::erase_if(in_use.by_stream, [](const auto& entry) { return entry.second.expired(); });
   auto& shared = in_use.by_stream[{context, stream,
                                    per_thread ? std::this_thread::get_id() : std::thread::id()}];
-  std::shared_ptr<Landing> landing = shared.lock();
-  if (!landing) shared = landing = borrow<Landing>(context);
-  return landing;
+  std::shared_ptr<T> item = shared.lock();
+  if (!item) shared = item = borrow<T>(context);
+  return item;
 }
 
 /// All that the stream's work refers to.
@@ -101,13 +87,15 @@ class Queued {
     size_ = job_.memory.size;
     file_offset_ = static_cast<off_t>(job_.file_offset);
     buffer_offset_ = static_cast<off_t>(job_.memory.offset);
-    check(call(job_.file->registration().handle(), job_.memory.base, &size_, &file_offset_,
-               &buffer_offset_, &result_, job_.stream),
-          action());
+    registration_->side().run_in_turn(job_.stream, [&](void* side) {
+      check(call(job_.file->registration().handle(), job_.memory.base, &size_, &file_offset_,
+                 &buffer_offset_, &result_, side),
+            action());
+    });
   }
 
   void submit_in_pieces() {
-    landing_ = landing_for(job_.place.context, job_.stream);
+    landing_ = borrow_for<Landing>(job_.place.context, job_.stream);
     const std::scoped_lock lock(landing_->mutex);
     const std::uint64_t file_size = job_.file->size();
     for (std::size_t done = 0; done < job_.memory.size; done += Landing::kSize) {
@@ -127,7 +115,8 @@ class Queued {
     }
   }
 
-  void launch(const Job& on_host) {
+  void launch(Job on_host) {
+    on_host.stream = nullptr;  // its turn will have come
     const auto take_step = [](void* data) {
       Step& step = *static_cast<Step*>(data);
       try {
@@ -136,9 +125,9 @@ class Queued {
         *step.total = {.error = current_error()};
       }
     };
-    check_cuda(
-        cuda().launch_on_host(job_.stream, take_step, &steps_.emplace_back(on_host, &outcome_)),
-        "queue a transfer");
+    check_cuda(cuda().launch_on_host(job_.stream, take_step,
+                                     &steps_.emplace_back(std::move(on_host), &outcome_)),
+               "queue a transfer");
   }
 
   Job job_;
@@ -216,31 +205,12 @@ class OnStream final : public Transfer {
 
 }  // namespace
 
-StreamRegistration::StreamRegistration(void* stream)
-    : stream_(stream), context_(context_of(stream)) {
-  const auto call = needed(calls().register_stream, "stream calls", "1.7");
-  const ContextScope scope(context_);
-  auto& registered = per_process<Registered>();
-  const std::scoped_lock lock(registered.mutex);
-  if (!registered.streams.contains(stream)) {
-    const abi::Status status = call(stream, 0);
-    // That is also cuFile's answer for a stream that another library has registered.
-    if (status.code != abi::kInvalidValue) check(status, "register the stream");
-    registered.streams[stream].ours = status.code == 0;
-  }
-  ++registered.streams[stream].users;
-}
-
-StreamRegistration::~StreamRegistration() {
-  if (!Driver::usable()) return;
-  release_quietly(generation(), [&] {
-    auto& registered = per_process<Registered>();
-    const std::scoped_lock lock(registered.mutex);
-    if (--registered.streams[stream_].users > 0) return;
-    if (!registered.streams.extract(stream_).mapped().ours) return;
-    const ContextScope scope(context_);
-    calls().deregister_stream(stream_);
-  });
+StreamRegistration::StreamRegistration(void* stream) {
+  void* context = context_of(stream);
+  if (context == nullptr) fail(ErrorCode::invalid_argument, "the stream has no CUDA context");
+  const ContextScope scope(context);
+  side_ = borrow_for<SideStream>(context, stream);
+  side_->prepare();
 }
 
 std::shared_ptr<Transfer> enqueue(Job job) {

@@ -7,18 +7,18 @@
 
 namespace zj::cufile {
 
-/// cuFile's resources for a stream, which must outlive it. Registrations of one stream share them.
+class SideStream;
+
+/// cuFile's resources for the transfers on a stream. Registrations of one stream share them.
 class StreamRegistration {
  public:
   explicit StreamRegistration(void* stream);
-  StreamRegistration(const StreamRegistration&) = delete;
-  StreamRegistration& operator=(const StreamRegistration&) = delete;
-  ~StreamRegistration();
+
+  [[nodiscard]] SideStream& side() const { return *side_; }
 
  private:
   Driver driver_;
-  void* stream_;
-  void* context_;
+  std::shared_ptr<SideStream> side_;
 };
 
 /// Queues the job on its stream: after the work before it, and before the work after it. The

@@ -179,11 +179,17 @@ class Tasks final : public Transfer, public std::enable_shared_from_this<Tasks> 
   Outcome outcome_;
 };
 
+/// That of the stream whose work comes first, or null if there is none.
+void* context_to_follow(const Job& job) {
+  if (job.place.on_gpu()) return job.place.context;
+  return job.stream != nullptr ? context_of(job.stream) : nullptr;
+}
+
 }  // namespace
 
 std::size_t run(Job job) {
-  if (job.place.on_gpu()) {
-    const ContextScope scope(job.place.context);
+  if (void* context = context_to_follow(job)) {
+    const ContextScope scope(context);
     check_cuda(cuda().wait_for_stream(job.stream), "finish the stream's work");
   }
   const auto tasks = std::make_shared<Tasks>(std::move(job), nullptr);
@@ -195,8 +201,8 @@ std::size_t run(Job job) {
 
 std::shared_ptr<Transfer> start(Job job, std::function<void(const Outcome&)> ended) {
   std::shared_ptr<Event> gate;
-  if (job.place.on_gpu()) {
-    gate = std::make_shared<Event>(job.place.context, true);
+  if (void* context = context_to_follow(job)) {
+    gate = std::make_shared<Event>(context, true);
     gate->record(job.stream);
   }
   auto tasks = std::make_shared<Tasks>(std::move(job), std::move(ended));

@@ -39,7 +39,7 @@ class Transfer {
 };
 
 /// Does the job with the calling thread's help, and returns the bytes moved. A job on host memory
-/// makes no CUDA call.
+/// that names no stream makes no CUDA call.
 std::size_t run(Job job);
 
 /// `ended` runs once, on any thread, and must not throw or call the transfer.

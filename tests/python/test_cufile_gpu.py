@@ -231,7 +231,35 @@ def test_a_transfer_follows_the_work_on_its_stream(gpu, path, mode, call):
         waited = not future.wait(0.05)
         release()
     assert path.read_bytes() == values.tobytes()
-    assert waited or (mode, call) == ("off", "write_async")  # cuFile itself may block the caller
+    assert waited
+
+
+@pytest.mark.parametrize("call", ["pwrite", "write_async"])
+def test_host_memory_follows_a_stream_that_is_named(gpu, path, call):
+    values, stream = np.zeros(5, np.uint8), gpu.stream()
+    with cufile.File(path, "w") as file:
+        release = gpu.stall(stream)
+        future = getattr(file, call)(values, stream=stream)
+        future.wait(0.05)
+        values[:] = 1
+        release()
+    assert path.read_bytes() == values.tobytes()
+
+
+def test_many_reads_wait_on_several_streams_at_once(gpu, path, mode):
+    stored = noise(24 * (MIB + 3)).reshape(24, -1)
+    stored.tofile(path)
+    size, streams = stored.shape[1], [gpu.stream() for _ in range(3)]
+    for _ in range(2):  # the second time, with what the first has released
+        target = gpu.upload(np.zeros(stored.size, np.uint8))
+        gpu.download(target[:1])
+        with cufile.File(path, compat_mode=mode) as file:
+            futures = [
+                file.read_async(target, streams[row % 3], size, row * size, row * size)
+                for row in range(24)
+            ]
+        assert [future.get() for future in futures] == [size] * 24
+        assert np.array_equal(gpu.download(target), stored.ravel())
 
 
 def test_later_work_on_the_stream_follows_a_read(gpu, path, mode):
@@ -332,10 +360,10 @@ def test_a_program_exits_cleanly_with_everything_open(path, end):
     program = """
 registration = cufile.register_buffer(buffer)
 file = cufile.File("bytes", "r+", compat_mode="off")
-print(file.read(buffer), cufile.stats().level, flush=True)
+print(file.read_async(buffer, gpu.stream()).get(), file.read(buffer), cufile.stats().level, flush=True)
 future = file.pwrite(buffer, file_offset=8 << 20)
 """
-    assert run_program(path, program + end) == [str(8 * MIB), "3"]
+    assert run_program(path, program + end) == [str(8 * MIB), str(8 * MIB), "3"]
     assert path.read_bytes() == 2 * noise(8 * MIB).tobytes()
 
 
@@ -348,7 +376,8 @@ for size in 64, 32:
     cufile.set_parameter(name, size)
     with cufile.File("bytes", compat_mode="off") as file:
         assert file.read(buffer) == file.stats()["bytes_compat"] == 8 << 20, file.stats()
-        assert file.read_async(buffer, gpu.stream(), 5).get() == 5
+        assert file.read_async(buffer, gpu.stream(), 1 << 20, size).get() == 1 << 20
+        assert (gpu.download(buffer[: 1 << 20]) == noise(8 << 20)[size:][: 1 << 20]).all()
         with cufile.Batch() as batch:
             for at in range(70):
                 batch.read(file, buffer, 1, at, at)

@@ -63,6 +63,8 @@ struct Gpu {
   /// Sizes by address. The bytes are in the second half of each mapping.
   std::map<char*, std::size_t, std::greater<>> allocations;
   std::vector<void*> kept;
+  /// Pinned words are given out again, with whatever they hold.
+  std::vector<void*> free_words;
   std::atomic<pid_t> process;
 };
 
@@ -198,9 +200,21 @@ FAKE_API int cuMemFree_v2(void* memory) {
   return ::munmap(memory, 2 * gpu().allocations.extract(static_cast<char*>(memory)).mapped());
 }
 
-FAKE_API int cuMemHostAlloc(void** memory, std::size_t size, unsigned) {
-  if (const int status = usable("cuMemHostAlloc")) return status;
-  *memory = keep(new char[size]);
+FAKE_API int cuMemAllocHost_v2(void** memory, std::size_t size) {
+  if (const int status = usable("cuMemAllocHost")) return status;
+  const std::scoped_lock lock(gpu().mutex);
+  if (size > sizeof(unsigned) || gpu().free_words.empty()) {
+    *memory = gpu().kept.emplace_back(new char[size]{});
+  } else {
+    *memory = gpu().free_words.back();
+    gpu().free_words.pop_back();
+  }
+  return 0;
+}
+
+FAKE_API int cuMemFreeHost(void* memory) {
+  const std::scoped_lock lock(gpu().mutex);
+  gpu().free_words.push_back(memory);
   return 0;
 }
 
@@ -246,6 +260,12 @@ FAKE_API int cuEventDestroy_v2(Event* event) {
 FAKE_API int cuEventRecord(Event* event, void* stream) {
   if (const int status = usable("cuEventRecord")) return status;
   event->reached = mark(stream);
+  return 0;
+}
+
+FAKE_API int cuStreamWaitEvent(void* stream, Event* event, unsigned) {
+  if (const int status = usable("cuStreamWaitEvent")) return status;
+  fake::enqueue(stream, [reached = event->reached] { reached->wait(false); });
   return 0;
 }
 

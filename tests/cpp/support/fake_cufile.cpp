@@ -20,9 +20,16 @@
 #include <mutex>
 #include <set>
 #include <string>
+#include <utility>
 
 #include "cufile/abi.hpp"
 #include "fake_cuda.hpp"
+
+// NOLINTBEGIN(readability-identifier-naming): these are NVIDIA's names
+FAKE_API int cuCtxGetCurrent(void** context);
+FAKE_API int cuMemAllocHost_v2(void** memory, std::size_t size);
+FAKE_API int cuMemFreeHost(void* memory);
+// NOLINTEND(readability-identifier-naming)
 
 namespace {
 
@@ -65,7 +72,8 @@ struct State {
   Counts counts{};
   std::map<const void*, std::size_t> buffers;
   std::set<int> files;
-  std::set<void*> streams;
+  /// Each has a pinned word from its first transfer on.
+  std::map<void*, void*> streams;
   std::map<int, std::size_t> sizes{{kMostDirect, 16384}, {kBatchSize, 128}};
   std::map<int, bool> flags{{1, true}};
   std::map<int, std::string> strings{{0, "ERROR"}};
@@ -139,6 +147,12 @@ Status move_on_stream(bool writes, void* file, void* base, const std::size_t* si
   return when(true, writes ? "cuFileWriteAsync" : "cuFileReadAsync", [=] {
     if (!fake::has_context()) return 5047;
     if (!state.streams.contains(stream)) std::abort();
+    void*& word = state.streams[stream];
+    const bool fresh = word == nullptr && cuMemAllocHost_v2(&word, sizeof(unsigned)) == 0;
+    if (std::exchange(*static_cast<unsigned*>(word), 1) == 1 && fresh) {
+      *done = static_cast<ssize_t>(*size);  // it takes what the word's last user left for its own
+      return 0;
+    }
     fake::enqueue(stream, [=] { *done = move_counted(writes, file, base, *size, *at, *offset); });
     return 0;
   });
@@ -163,8 +177,6 @@ Status get_stats(int level, std::uint64_t* words) {
 
 // NOLINTBEGIN(readability-identifier-naming): these are NVIDIA's names
 
-FAKE_API int cuCtxGetCurrent(void** context);
-
 FAKE_API Status cuFileGetVersion(int* number) {
   *number = version();
   return {};
@@ -181,6 +193,9 @@ FAKE_API Status cuFileDriverOpen() {
 
 FAKE_API Status cuFileDriverClose_v2() {
   return when(true, "cuFileDriverClose", [] {
+    for (const auto& [stream, word] : std::exchange(state.streams, {})) {
+      if (word != nullptr) cuMemFreeHost(word);
+    }
     state.open = false;
     state.counts = {};
     return 0;
@@ -306,13 +321,9 @@ FAKE_API void cuFileBatchIODestroy(Batch* batch) {
 }
 
 FAKE_API Status cuFileStreamRegister(void* stream, unsigned) {
-  return when(true, "cuFileStreamRegister",
-              [=] { return state.streams.insert(stream).second ? 0 : cufile::kInvalidValue; });
-}
-
-FAKE_API Status cuFileStreamDeregister(void* stream) {
-  return when(true, "cuFileStreamDeregister",
-              [=] { return state.streams.erase(stream) ? 0 : cufile::kInvalidValue; });
+  return when(true, "cuFileStreamRegister", [=] {
+    return state.streams.emplace(stream, nullptr).second ? 0 : cufile::kInvalidValue;
+  });
 }
 
 FAKE_API Status cuFileReadAsync(void* file, void* base, std::size_t* size, off_t* at, off_t* offset,
