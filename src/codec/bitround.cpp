@@ -8,14 +8,14 @@
 namespace zj {
 namespace {
 
-struct Rounding {
+struct KeptBits {
   std::size_t size;
   unsigned mantissa_bits;
   unsigned dropped_bits;
   std::vector<WordRun> big_endian;
 };
 
-Rounding parse_rounding(const Json& configuration, const Stage& stage) {
+KeptBits parse_kept_bits(const Json& configuration, const Stage& stage) {
   const DataType& type = stage.data_type;
   if (stage.opaque ||
       (type.kind != Kind::floating && type.kind != Kind::bfloat16 && type.kind != Kind::complex)) {
@@ -26,7 +26,7 @@ Rounding parse_rounding(const Json& configuration, const Stage& stage) {
   unsigned mantissa_bits = size == 8 ? 52 : 23;
   if (size == 2) mantissa_bits = type.kind == Kind::bfloat16 ? 7 : 10;
   const auto kept = static_cast<unsigned>(configuration.integer("keepbits", 0, INT32_MAX));
-  Rounding settings{.size = size,
+  KeptBits settings{.size = size,
                     .mantissa_bits = mantissa_bits,
                     .dropped_bits = kept < mantissa_bits ? mantissa_bits - kept : 0};
   if (stage.v2_big_endian && !stage.v2_big_endian->empty()) {
@@ -36,7 +36,7 @@ Rounding parse_rounding(const Json& configuration, const Stage& stage) {
 }
 
 template <class Word>
-void round_words(Bytes words, const Rounding& settings) {
+void round_words(Bytes words, const KeptBits& settings) {
   constexpr Word kMagnitude = static_cast<Word>(-1) >> 1U;
   const unsigned dropped = settings.dropped_bits;
   const Word infinity = kMagnitude >> settings.mantissa_bits << settings.mantissa_bits;
@@ -46,7 +46,7 @@ void round_words(Bytes words, const Rounding& settings) {
     std::memcpy(&word, &words[at], sizeof word);
     const Word sum = word + under_half + ((word >> dropped) & 1U);
     const Word rounded = sum >> dropped << dropped;
-    // Rounding would turn some NaNs into numbers. The one that CUDA computes would become -0.
+    // KeptBits would turn some NaNs into numbers. The one that CUDA computes would become -0.
     const bool loses_nan = (word & kMagnitude) > infinity && (rounded & kMagnitude) <= infinity;
     word = loses_nan ? word : rounded;
     std::memcpy(&words[at], &word, sizeof word);
@@ -56,14 +56,14 @@ void round_words(Bytes words, const Rounding& settings) {
 class BitRound final : public Codec {
  public:
   BitRound(const Json& configuration, const Stage& stage)
-      : settings_([&] { return parse_rounding(configuration, stage); }) {}
+      : settings_([&] { return parse_kept_bits(configuration, stage); }) {}
 
   LayoutRole role() const override { return {.rounding = true}; }
   ByteCount encoded_size(ByteCount decoded, ShapeView) const override { return decoded; }
   ConstBytes decode(ConstBytes encoded, Output&) const override { return encoded; }
 
   Encoded encode(ConstBytes decoded, ShapeView) const override {
-    const Rounding& settings = settings_.get();
+    const KeptBits& settings = settings_.get();
     if (settings.dropped_bits == 0) return {.bytes = decoded};
     Encoded encoded = Encoded::copy_of(decoded);
     reverse_words(encoded.room(), settings.size, settings.big_endian);
@@ -75,7 +75,7 @@ class BitRound final : public Codec {
   }
 
  private:
-  EncoderSettings<Rounding> settings_;
+  EncoderSettings<KeptBits> settings_;
 };
 
 }  // namespace
