@@ -231,7 +231,12 @@ void ObjectWrite::erase() {
 
 bool ObjectWrite::overtaken() {
   if (sending_) named([this] { overtaken_ = !std::exchange(sending_, nullptr)->commit({}); });
+  if (std::exchange(erasing_, false)) named([this] { erase_key(); });
   return overtaken_;
+}
+
+void ObjectWrite::erase_key() {
+  overtaken_ = !array().store->erase(key_, std::exchange(expected_, {}));
 }
 
 void ObjectWrite::commit() {
@@ -247,11 +252,13 @@ void ObjectWrite::commit() {
     } else {
       overtaken_ = !draft_->commit(expected_);
     }
+    draft_.reset();
+    expected_ = {};
+  } else if (array().store->costs().distant) {
+    erasing_ = true;
   } else {
-    overtaken_ = !assignment_.array->store->erase(key_, expected_);
+    erase_key();
   }
-  draft_.reset();
-  expected_ = {};
   pending_ = std::vector<std::uint8_t>();
   index_ = stored_index_ = std::vector<ByteRange>();
 }

@@ -35,10 +35,10 @@ class ObjectWrite {
   [[nodiscard]] std::uint64_t skip(std::uint64_t size);
   /// A leaf to which nothing was appended is absent.
   void end_leaf(const LeafWrite& leaf);
-  /// Commits at once, as absent. For an object that does not merge.
+  /// Commits it as absent. For an object that does not merge.
   void erase();
   /// Whether another writer came first, so that the object has to be written again.
-  /// It waits for a commit that is under way.
+  /// It waits for a commit that is under way, and erases the key of a distant store.
   [[nodiscard]] bool overtaken();
 
   /// Runs `step`, and adds the key to what it throws. The two calls below do not.
@@ -66,6 +66,7 @@ class ObjectWrite {
   void write(ConstBytes bytes);
   void write_pending();
   void commit();
+  void erase_key();
 
   const Assignment& assignment_;
   TouchedChunk touched_;
@@ -93,6 +94,8 @@ class ObjectWrite {
   std::uint64_t leaf_start_ = 0;
   std::size_t ended_ = 0;
   bool overtaken_ = false;
+  /// Left for `overtaken`, which can wait for many objects at once.
+  bool erasing_ = false;
 };
 
 }  // namespace zj

@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <atomic>
 #include <numeric>
+#include <optional>
 #include <string>
 #include <utility>
 
 #include "write/object_write.hpp"
+#include "write/parallel.hpp"
 
 namespace zj {
 namespace {
@@ -15,6 +17,7 @@ namespace {
 constexpr std::size_t kMostPending = 1024;
 constexpr std::size_t kMostObjectsPerSlice = 1024;
 constexpr std::size_t kMostLeavesPerGroup = 16384;
+constexpr std::size_t kWaitingThreads = 64;
 
 std::string location_of(const Array& array) { return array.store->locate(array.prefix); }
 
@@ -79,6 +82,7 @@ Writer::Writer(const WriterOptions& options, Engine& engine, Stats& stats)
       stats_(stats),
       most_open_(std::max<std::size_t>(1, most_open_objects() / options.threads)),
       blocking_(options.threads),
+      waiting_(kWaitingThreads),
       groups_(options, engine, workers_, stats),
       workers_(options.threads) {}
 
@@ -181,7 +185,15 @@ std::vector<std::size_t> Writer::write_objects(const Job& job,
                                                std::span<const std::size_t> indices) {
   const Assignment& assignment = job.assignment;
 
-  std::deque<ObjectWrite> objects;
+  std::vector<std::optional<ObjectWrite>> objects(indices.size());
+  const auto object_at = [&](std::size_t i) -> ObjectWrite& {
+    auto& object = objects[i];
+    if (object) return *object;
+    return object.emplace(assignment, job.chunks.at(indices[i]), options_.io, blocking_, stats_);
+  };
+  const std::size_t helpers = assignment.array->store->costs().distant ? kWaitingThreads : 0;
+  if (helpers > 0) for_each_index(waiting_, helpers, objects.size(), object_at);
+
   LeafGroup group;
   std::size_t open = 0;
   const auto write_group = [&] {
@@ -189,10 +201,9 @@ std::vector<std::size_t> Writer::write_objects(const Job& job,
     group = {};
     open = 0;
   };
-  for (const std::size_t index : indices) {
+  for (std::size_t k = 0; k < objects.size(); ++k) {
     if (open == most_open_) write_group();
-    auto& object =
-        objects.emplace_back(assignment, job.chunks.at(index), options_.io, blocking_, stats_);
+    ObjectWrite& object = object_at(k);
     if (assignment.source.erases && !object.merges()) {
       object.erase();
       continue;
@@ -209,9 +220,13 @@ std::vector<std::size_t> Writer::write_objects(const Job& job,
     if (object.merges()) ++open;
   }
   write_group();
+  if (helpers > 0) {
+    for_each_index(waiting_, helpers, objects.size(),
+                   [&](std::size_t i) { std::ignore = object_at(i).overtaken(); });
+  }
   std::vector<std::size_t> again;
   for (std::size_t i = 0; i < indices.size(); ++i) {
-    if (objects[i].overtaken()) again.push_back(indices[i]);
+    if (object_at(i).overtaken()) again.push_back(indices[i]);
   }
   return again;
 }

@@ -514,10 +514,21 @@ def test_servers_without_conditional_writes(host, server):
 
 def test_writes_overlap_and_fail_with_their_url(host, server):
     array = host.open("s3://bucket/small", "r+", **s3(server))
-    server.fault = lambda _: time.sleep(0.2)
-    start = time.monotonic()
-    array[:] = VALUES + 1
-    assert time.monotonic() - start < 3  # 64 chunks
+    tiny = host.create("s3://bucket/tiny", shape=(64, 4), chunks=(1, 4), dtype="i4", **s3(server))
+    server.fault = lambda _: time.sleep(0.1)
+    for index, value, total, stored in [
+        (..., 1, 256, 65),
+        (np.s_[:, 0], 2, 320, 65),
+        (..., 0, 0, 1),
+    ]:
+        start = time.monotonic()
+        tiny[index] = value
+        assert time.monotonic() - start < 3  # one by one, they take 6.4 s
+        assert sum(key.startswith("tiny/") for key in server.values) == stored
+        assert tiny[:].sum() == total
+    server.fault = lambda request: request.method == "DELETE" and Answer(403)
+    with pytest.raises(zj.StoreError, match=r"s3://bucket/small/c/.*403"):
+        array[0] = 0
     server.fault = lambda _: s3_error(403, "AccessDenied")
     with pytest.raises(zj.StoreError, match=r"s3://bucket/small/c/.*403"):
         array[:] = VALUES
