@@ -77,14 +77,18 @@ end
 
 Base.dotview(a::AbstractZArray, given...) = Assignment(a, checked_indices(a, given))
 
+const OnHost = Broadcast.Broadcasted{<:Union{Broadcast.DefaultArrayStyle,Broadcast.Style{Tuple}}}
+
 function Broadcast.materialize!(left::Assignment, bc::Broadcast.Broadcasted)
     (; array, indices) = left
-    isempty(axes(bc)) && return fill!(target(array, indices), bc[])
-    plain = bc.f === identity && bc.args isa Tuple{AbstractArray}
-    values = plain ? only(bc.args) : Broadcast.materialize(bc)
     dims = index_size(indices)
-    whole = values isa AbstractArray && size(values) == dims
-    array[indices...] = whole ? values : Array{eltype(array)}(undef, dims) .= values
+    alone = bc.f === identity && !(only(bc.args) isa Broadcast.Broadcasted)
+    alone && isempty(axes(bc)) && return fill!(target(array, indices), bc[])
+    values = alone ? only(bc.args) : bc isa OnHost ? nothing : Broadcast.materialize(bc)
+    if !(values isa AbstractArray && size(values) == dims)
+        values = Broadcast.materialize!(Array{eltype(array)}(undef, dims), bc)
+    end
+    array[indices...] = values
     return values
 end
 

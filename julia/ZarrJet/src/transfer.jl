@@ -157,18 +157,19 @@ that only selects and permutes. Numbers convert as in [`astype`](@ref). Other ta
 """
 function write!(a::AbstractZArray, source::Union{AbstractArray,DevicePointer};
                 context=ZView(a).context)
-    write_from(Source(source, ZView(a), collect(Int, size(a))), ZView(a).handle, context)
+    write_from(Source(source, ZView(a), collect(Int, size(a))), ZView(a), context)
     return a
 end
 
 function Base.fill!(a::AbstractZArray{T}, value) where {T}
     source = Source(T[value], ZView(a), collect(Int, size(a)); repeated=true)
-    write_from(source, ZView(a).handle, ZView(a).context)
+    write_from(source, ZView(a), ZView(a).context)
     return a
 end
 
-function write_from(source::Source, view::Handle, chosen)
-    context = context_for(chosen, source.plain[].device)
+function write_from(source::Source, v::ZView, chosen)
+    isempty(v) && return nothing
+    context, view = context_for(chosen, source.plain[].device), v.handle
     complete(Returns(nothing), Any[context, source]) do request
         # Starting blocks while earlier writes hold too much memory.
         submit(source) do
@@ -187,6 +188,9 @@ function Base.append!(a::ZArray{T}, values::Union{AbstractArray,DevicePointer};
                       dims::Integer=ndims(a)) where {T}
     axis, added = stored_axis(dims, ndims(a)), collect(Int, size(values))
     length(added) == ndims(a) - 1 && insert!(added, dims, 1)
+    if length(added) != ndims(a) || any(d -> d != dims && added[d] != size(a, d), 1:ndims(a))
+        throw(DimensionMismatch("cannot append size $(size(values)) to $(size(a)) along $dims"))
+    end
     source, shape = Source(exactly(T, values), ZView(a), added), stored_order(added)
     if source.plain[].stream == PER_THREAD_STREAM
         throw(ArgumentError("append! needs a stream other than cudaStreamPerThread"))

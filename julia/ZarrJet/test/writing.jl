@@ -10,6 +10,11 @@ function change!(a)
     a[[9, 200]] = Int32[-9, -200]
     a[a .== 17] .= -17
     a[:] .+= 1
+    a[Int[], 1, 1] = Int32[]
+    a[a .> 10^6] .= 0
+    calls = Ref(0)
+    a[1:2, 1:2, 5] .= (() -> calls[] += 1).()
+    a[3:4, 1:2, 5] .= (() -> calls[] += 1).() .+ [10, 20]
     return a
 end
 
@@ -31,6 +36,7 @@ write(output("changed.bin"), expected)
 
 series = zcreate(Int32, 3, 0; path=output("series"), chunks=(3, 2), zarr_format=2, compressor=nothing)
 append!(append!(series, counting(Int32, 3, 3)), [9, 10, 11])
+@test_throws DimensionMismatch append!(series, [1, 2])
 @test size(series) == (3, 4)
 @test size(resize!(series, 2, 5)) == (2, 5)
 raw = [1e10, -2.7]
