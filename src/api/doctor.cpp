@@ -64,6 +64,9 @@ Mount mount_of(const std::string& path) {
 }
 
 std::string real_path(const std::string& path) {
+  if (path.find("://") != std::string::npos && !path.starts_with("file://")) {
+    fail(ErrorCode::invalid_argument, "the doctor examines local files, and takes no URL");
+  }
   const std::string absolute = absolute_path(path);
   std::error_code error;
   std::string real = std::filesystem::canonical(absolute, error);
@@ -141,7 +144,7 @@ Diagnosis diagnose(const std::string& path, const ContextOptions& options) {
   diagnosis.direct = run_trial(Io::direct, sample, gpu.device.get());
   diagnosis.by_cufile = run_trial(Io::cufile, sample, gpu.device.get());
   diagnosis.posix = run_trial(Io::posix, sample, gpu.device.get());
-  advise(diagnosis);
+  if (gpu.device || options.device != kCpu) advise(diagnosis);
   return diagnosis;
 }
 

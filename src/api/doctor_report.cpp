@@ -61,7 +61,7 @@ std::string_view verdict(const Diagnosis& diagnosis) {
   return diagnosis.gpu.problem.empty()
              ? "io=\"auto\" will use posix here: the page cache, then pinned memory, then the GPU. "
                "DMA is not available."
-             : "io=\"auto\" will use posix here, into host memory, because there is no GPU.";
+             : "io=\"auto\" will use posix here, into host memory, because no GPU is in use.";
 }
 
 Json to_json(const Component& part) {

@@ -36,6 +36,7 @@ def test_an_empty_directory_with_a_hostile_name(tmp_path, capsys, monkeypatch):
     assert r"a\x1b[2J\x0a\xff" in text
     for words in ("driver", "nvidia-fs", "file system", "GB/s over 33.6 MB", 'io="auto" will use'):
         assert words in text
+    assert "What to change" not in text
     assert not list(place.iterdir())
 
 
@@ -47,3 +48,5 @@ def test_a_missing_gpu_is_a_finding_and_a_missing_path_an_error(tmp_path):
     assert "nvidia-smi" in report["advice"][0]
     with pytest.raises(FileNotFoundError, match="absent"):
         zj.doctor(tmp_path / "absent")
+    with pytest.raises(ValueError, match="local files"):
+        zj.doctor("s3://bucket/store")
