@@ -72,7 +72,8 @@ typedef struct zj_cufile_registration zj_cufile_registration;
 /* Transfers with any part of the memory then avoid cuFile's own staging buffers. */
 ZJ_API zj_status zj_cufile_register_buffer(void* data, size_t size,
                                            zj_cufile_registration** registration, zj_error* error);
-/* Keeps cuFile's resources for a cudaStream_t from one transfer to the next. */
+/* Sets cuFile's resources aside for a cudaStream_t. Otherwise the first zj_file_enqueue that finds
+ * none to spare may wait for all the GPU's work. */
 ZJ_API zj_status zj_cufile_register_stream(void* stream, zj_cufile_registration** registration,
                                            zj_error* error);
 ZJ_API void zj_cufile_registration_free(zj_cufile_registration* registration);
@@ -104,9 +105,10 @@ ZJ_API zj_status zj_file_uses_cufile(const zj_file* file, int32_t device, zj_err
 
 /* The bytes that were read and written, by their path. */
 typedef struct zj_file_stats {
-  uint64_t bytes_dma;    /* cuFile's counters showed DMA */
-  uint64_t bytes_compat; /* they showed its compatibility mode */
-  uint64_t bytes_cufile; /* through cuFile, in a batch, on a stream, or with the counters off */
+  uint64_t bytes_cufile;
+  /* Parts of the above, for which cuFile's counters showed DMA or its compatibility mode. They show
+   * neither for a batch, on a stream, or below level 3. */
+  uint64_t bytes_cufile_dma, bytes_cufile_compat;
   uint64_t bytes_pinned; /* GPU memory, without cuFile */
   uint64_t bytes_host;   /* host memory */
 } zj_file_stats;
@@ -124,8 +126,8 @@ typedef struct zj_file_io {
   size_t size;
   uint64_t file_offset; /* writes ignore it in a file that appends */
   size_t task_size;     /* what one thread takes at a time; 0 suits the path */
-  /* A cudaStream_t. GPU memory is not touched until the work queued on it before has finished.
-   * NULL is the legacy default stream. */
+  /* A cudaStream_t. The memory is not touched until the work queued on it before has finished.
+   * NULL is the legacy default stream, for which host memory waits only in zj_file_enqueue. */
   void* stream;
 } zj_file_io;
 

@@ -76,8 +76,8 @@ void bind_file(nb::module_& module) {
       .def("stats",
            [](const PyFile& self) {
              const zj_file_stats stats = self.file->stats();
-             return nb::make_tuple(stats.bytes_dma, stats.bytes_compat, stats.bytes_cufile,
-                                   stats.bytes_pinned, stats.bytes_host);
+             return nb::make_tuple(stats.bytes_cufile, stats.bytes_cufile_dma,
+                                   stats.bytes_cufile_compat, stats.bytes_pinned, stats.bytes_host);
            })
       .def(
           "run",

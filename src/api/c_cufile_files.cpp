@@ -77,9 +77,11 @@ zj_status zj_file_uses_cufile(const zj_file* file, int32_t device, zj_error* err
 void zj_file_get_stats(const zj_file* file, zj_file_stats* stats) {
   using cufile::Path;
   const auto& counted = *file->file;
-  *stats = {.bytes_dma = counted.moved(Path::dma),
-            .bytes_compat = counted.moved(Path::compatibility),
-            .bytes_cufile = counted.moved(Path::cufile),
+  const std::uint64_t dma = counted.moved(Path::dma);
+  const std::uint64_t compat = counted.moved(Path::compatibility);
+  *stats = {.bytes_cufile = counted.moved(Path::cufile) + dma + compat,
+            .bytes_cufile_dma = dma,
+            .bytes_cufile_compat = compat,
             .bytes_pinned = counted.moved(Path::pinned),
             .bytes_host = counted.moved(Path::host)};
 }

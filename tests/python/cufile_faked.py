@@ -73,10 +73,12 @@ def test_the_counters_tell_dma_from_compatibility_mode(gpu, path, monkeypatch):
         file.read(target, 100)
         cufile.stop_stats()
         file.read(target, 7)
-    assert list(file.stats().values()) == [4 * MIB, 4196, 7, 0, 0]
+    assert list(file.stats().values()) == [4 * MIB + 4196 + 7, 4 * MIB, 4196, 0, 0]
 
 
-@pytest.mark.parametrize(("route", "taken"), [("dma", "bytes_dma"), ("compat", "bytes_pinned")])
+@pytest.mark.parametrize(
+    ("route", "taken"), [("dma", "bytes_cufile_dma"), ("compat", "bytes_pinned")]
+)
 def test_auto_takes_cufile_only_for_large_transfers_by_dma(path, monkeypatch, route, taken):
     monkeypatch.setenv("FAKE_CUFILE_ROUTE", route)  # a process remembers a file system's answer
     program = f"""

@@ -95,7 +95,7 @@ def test_round_trips_at_any_alignment_touch_only_their_bytes(gpu, path, mode, ca
         values[:offset] = values[offset + size :] = 7
         assert np.array_equal(gpu.download(target), values)
         moved = file.stats()
-        assert sum(moved.values()) == 2 * size
+        assert moved["bytes_cufile"] == (2 * size if mode == "off" else 0)
         assert moved["bytes_pinned"] == (2 * size if mode == "on" else 0)
 
 
@@ -143,7 +143,7 @@ def test_the_statistics_count_blocking_calls(gpu, path):
     assert np.flatnonzero(stats.write_size_kb_hist).tolist() == [2]
     assert len(stats.per_gpu_stats[0].uuid) == 16
     assert sum(one.n_nvfs_reads + one.n_p2p_reads for one in stats.per_gpu_stats) == 0
-    assert file.stats()["bytes_compat"] == 15_001
+    assert file.stats()["bytes_cufile_compat"] == 15_001
 
 
 @pytest.mark.usefixtures("counting")
@@ -360,7 +360,8 @@ def test_a_program_exits_cleanly_with_everything_open(path, end):
     program = """
 registration = cufile.register_buffer(buffer)
 file = cufile.File("bytes", "r+", compat_mode="off")
-print(file.read_async(buffer, gpu.stream()).get(), file.read(buffer), cufile.stats().level, flush=True)
+print(file.read_async(buffer, gpu.stream()).get())
+print(file.read(buffer), cufile.stats().level, flush=True)
 future = file.pwrite(buffer, file_offset=8 << 20)
 """
     assert run_program(path, program + end) == [str(8 * MIB), str(8 * MIB), "3"]
@@ -375,7 +376,7 @@ print(cufile.get_parameter(name), cufile.driver_is_open())
 for size in 64, 32:
     cufile.set_parameter(name, size)
     with cufile.File("bytes", compat_mode="off") as file:
-        assert file.read(buffer) == file.stats()["bytes_compat"] == 8 << 20, file.stats()
+        assert file.read(buffer) == file.stats()["bytes_cufile_compat"] == 8 << 20, file.stats()
         assert file.read_async(buffer, gpu.stream(), 1 << 20, size).get() == 1 << 20
         assert (gpu.download(buffer[: 1 << 20]) == noise(8 << 20)[size:][: 1 << 20]).all()
         with cufile.Batch() as batch:

@@ -15,7 +15,7 @@ from zarrjet.errors import ArgumentError
 CompatMode = Literal["auto", "off", "on"]  # in the order of zj_compat_mode
 Described = tuple[bool, int, int, int, int, int]
 
-_PATHS = ("bytes_dma", "bytes_compat", "bytes_cufile", "bytes_pinned", "bytes_host")
+_PATHS = ("bytes_cufile", "bytes_cufile_dma", "bytes_cufile_compat", "bytes_pinned", "bytes_host")
 _LARGEST = 2**63 - 1
 #: A larger transfer runs in the background, so that Ctrl-C can stop it.
 _BRIEF = 64 << 20
@@ -45,8 +45,9 @@ class File:
 
     A buffer is any contiguous CuPy, PyTorch, JAX, NumPy, DLPack, `__cuda_array_interface__` or
     bytes-like object. `size` defaults to all of it, and no offset or size needs aligning. Transfers
-    give the bytes moved, which are fewer only where a read meets the end of the file. GPU memory is
-    first touched after the work on its framework's current stream, or on `stream`.
+    give the bytes moved, which are fewer only where a read meets the end of the file. Memory is
+    first touched after the work on `stream`. For GPU memory, that defaults to its framework's
+    current one.
 
     Args:
         file: A path, or a descriptor, which stays the caller's and has its own access mode.
@@ -103,8 +104,8 @@ class File:
     def stats(self) -> dict[str, int]:
         """The bytes that were read and written, by their path.
 
-        cuFile's counters tell `bytes_dma` from `bytes_compat`, its compatibility mode. They cannot
-        for `bytes_cufile`: batches, stream-ordered calls, and any transfer while they are off.
+        `bytes_cufile_dma` and `bytes_cufile_compat` are the parts of `bytes_cufile` whose route
+        cuFile's counters showed, which they cannot for a batch, on a stream or below level 3.
         `bytes_pinned` reached a GPU without cuFile, and `bytes_host` is for host buffers.
         """
         file = self._native

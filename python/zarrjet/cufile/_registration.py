@@ -45,6 +45,6 @@ def register_buffer(buf: Any) -> Registration:
 
 
 def register_stream(stream: Any) -> Registration:
-    """Keeps cuFile's resources for `stream` from one stream-ordered transfer to the next."""
+    """Sets cuFile's resources aside for `stream`, so that no transfer on it waits to get them."""
     locate()
     return Registration(native.register_stream(stream_handle(stream), stream))
