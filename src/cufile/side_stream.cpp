@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include "cufile/calls.hpp"
@@ -12,16 +13,16 @@ namespace zj::cufile {
 namespace {
 
 /// Zeroes the words that CUDA will give out next, which another user of cuFile, or an earlier
-/// opening of its driver, may have left.
+/// opening of its driver, may have left. It stops after a run of words that were zero already.
 void clear_free_pinned_words() {
-  constexpr std::size_t kWords = 256;
+  constexpr std::size_t kRun = 256;
+  constexpr std::size_t kMost = 16384;
   std::vector<std::unique_ptr<void, int (*)(void*)>> words;
-  words.reserve(kWords);
-  while (words.size() < kWords) {
+  for (std::size_t run = 0; run < kRun && words.size() < kMost;) {
     void* word = nullptr;
     check_cuda(cuda().allocate_pinned(&word, sizeof(std::uint32_t)), "pin host memory");
     words.emplace_back(word, cuda().free_pinned);
-    *static_cast<std::uint32_t*>(word) = 0;
+    run = std::exchange(*static_cast<std::uint32_t*>(word), 0) == 0 ? run + 1 : 0;
   }
 }
 
