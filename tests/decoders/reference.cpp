@@ -175,8 +175,9 @@ std::optional<Data> reference_decode(DeviceCodec codec, ConstBytes stream, std::
 }
 
 Decoded native_decode(DeviceCodec codec, ConstBytes stream, std::size_t capacity, unsigned skew) {
-  Data input(stream.size() + (skew % 16));
-  Data output(capacity + (skew / 16 % 16), 0x5A);
+  // No buffer of a wave is at a null address, as an empty vector's would be.
+  Data input(std::max<std::size_t>(1, stream.size() + (skew % 16)));
+  Data output(std::max<std::size_t>(1, capacity + (skew / 16 % 16)), 0x5A);
   std::ranges::copy(stream, Bytes(input).last(stream.size()).begin());
   const std::size_t size = decode::scratch_size(codec, 1, capacity) / 8 * 8;
   Data scratch(size);
