@@ -6,6 +6,7 @@
 #include <fstream>
 #include <iterator>
 
+#include "crafted.hpp"
 #include "samples.hpp"
 
 namespace zj::test {
@@ -75,6 +76,16 @@ TEST_P(Decoder, ReadsRealMeasurements) {
     }
   }
   EXPECT_GE(streams, setting_count(GetParam()));
+}
+
+TEST_P(Decoder, ReadsValidStreamsThatNoEncoderWrites) {
+  for (int trial = 0; trial < (GetParam() == DeviceCodec::zstd ? 200 : 500); ++trial) {
+    const auto [stream, size] = craft(GetParam(), random);
+    const auto expected = reference_decode(GetParam(), stream, size);
+    const Decoded decoded = native_decode(GetParam(), stream, size + (trial % 2 * 100), random());
+    ASSERT_EQ(decoded.status, Status::ok) << "trial " << trial;
+    ASSERT_TRUE(decoded.values == expected) << "trial " << trial;
+  }
 }
 
 TEST_P(Decoder, RefusesAnOutputThatIsTooSmallAndAStreamThatIsCutShort) {

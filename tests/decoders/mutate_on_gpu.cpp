@@ -9,6 +9,7 @@
 #include <iostream>
 #include <thread>
 
+#include "crafted.hpp"
 #include "cuda/decoders.hpp"
 #include "gpu_batch.hpp"
 
@@ -29,8 +30,10 @@ Trials try_on_host(DeviceCodec codec, std::size_t count, bool damaged) {
   const auto work = [&] {
     for (std::size_t first = 0; (first = next.fetch_add(group)) < count;) {
       std::mt19937 random(first + (damaged ? 1 : 0));
-      const Sample valid =
-          make_sample(codec, first / group % 16 == 0 ? 2 * kMiB : 64 * kKiB, random);
+      const std::size_t turn = first / group % 16;
+      const Sample valid = turn % 4 == 1
+                               ? craft(codec, random)
+                               : make_sample(codec, turn == 0 ? 2 * kMiB : 64 * kKiB, random);
       for (std::size_t i = first; i < std::min(count, first + group); ++i) {
         const auto& [stream, capacity] = trials.samples[i] =
             damaged ? mutate(valid, random) : valid;

@@ -7,12 +7,6 @@
 namespace zj::test {
 namespace {
 
-/// Up to `limit`, with every order of magnitude as likely.
-std::size_t any_scale(std::size_t limit, std::mt19937& random) {
-  return std::min<std::size_t>(
-      limit, random() % (std::size_t{2} << (random() % std::bit_width(limit | 1))));
-}
-
 void add_patchwork(Data& values, std::size_t size, std::size_t longest, std::mt19937& random) {
   while (values.size() < size) {
     for (auto left = any_scale(longest, random); left > 0; --left) values.push_back(random() % 200);
@@ -40,6 +34,11 @@ void add_field(Data& values, std::size_t size, bool shuffled, std::mt19937& rand
 }
 
 }  // namespace
+
+std::size_t any_scale(std::size_t limit, std::mt19937& random) {
+  return std::min<std::size_t>(
+      limit, random() % (std::size_t{2} << (random() % std::bit_width(limit | 1))));
+}
 
 Data make_values(int texture, std::size_t size, std::mt19937& random) {
   Data values;

@@ -11,6 +11,9 @@ namespace zj::test {
 
 inline constexpr int kTextures = 9;
 
+/// Up to `limit`, with every order of magnitude as likely.
+std::size_t any_scale(std::size_t limit, std::mt19937& random);
+
 /// Each texture draws other habits from an encoder.
 Data make_values(int texture, std::size_t size, std::mt19937& random);
 

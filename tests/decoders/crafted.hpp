@@ -1,0 +1,20 @@
+// Valid streams that no encoder would write. Each draws a few habits and keeps to them, so that
+// some fill a decoder's arrays to the brim, and others use the corners of their format.
+#pragma once
+
+#include "samples.hpp"
+
+namespace zj::test {
+
+/// Of LZ4, Snappy or blosclz.
+Sample craft_tokens(DeviceCodec codec, std::mt19937& random);
+Sample craft_deflate(std::mt19937& random);
+Sample craft_zstd(std::mt19937& random);
+
+/// `capacity` is exactly what the stream decodes to.
+inline Sample craft(DeviceCodec codec, std::mt19937& random) {
+  if (codec == DeviceCodec::deflate) return craft_deflate(random);
+  return codec == DeviceCodec::zstd ? craft_zstd(random) : craft_tokens(codec, random);
+}
+
+}  // namespace zj::test
