@@ -1,7 +1,9 @@
 #include "cufile/staging.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cstdlib>
+#include <utility>
 
 #include "store/posix.hpp"
 
@@ -44,36 +46,54 @@ std::uint8_t* allocate_pinned(void* context, std::size_t size) {
   return static_cast<std::uint8_t*>(memory);
 }
 
-Lane::Lane(void* context)
-    : copied_{Event(context, false), Event(context, false)},
-      ring_(allocate_pinned(context, copied_.size() * kPiece)),
-      stream_(create_stream()) {}
+Lane::Lane(void* context) : context_(context) {}
+
+void Lane::Piece::copy(void* to, const void* from, std::size_t size) {
+  check_cuda(cuda().copy(to, from, size, stream), "copy between the host and the GPU");
+  crossing = true;
+}
+
+void Lane::Piece::wait() {
+  if (std::exchange(crossing, false)) check_cuda(cuda().wait_for_stream(stream), "finish a copy");
+}
+
+Lane::Piece& Lane::next(std::size_t size) {
+  constexpr std::size_t kLeast = 1 << 20;
+  constexpr std::size_t kMost = 4 << 20;
+  Piece& piece = pieces_.at(turn_++ % pieces_.size());
+  piece.wait();
+  const std::size_t room = std::bit_ceil(std::clamp(size, kLeast, kMost));
+  if (piece.memory.size() < room) piece.memory = {allocate_pinned(context_, room), room};
+  return piece;
+}
 
 std::size_t Lane::read(int descriptor, Bytes to, std::uint64_t offset) {
   std::size_t done = 0;
   while (done < to.size()) {
-    const std::size_t slot = turn_++ % copied_.size();
-    const Bytes piece(ring_ + slot * kPiece, std::min(kPiece, to.size() - done));
-    copied_.at(slot).wait();
-    const std::size_t size = read_into(descriptor, piece, offset + done);
-    if (size == 0) break;
-    check_cuda(cuda().copy(to.data() + done, piece.data(), size, stream_), "copy to the GPU");
-    copied_.at(slot).record(stream_);
+    Piece& piece = next(to.size() - done);
+    const Bytes room = piece.memory.first(std::min(piece.memory.size(), to.size() - done));
+    const std::size_t size = read_into(descriptor, room, offset + done);
+    if (size > 0) piece.copy(to.data() + done, room.data(), size);
     done += size;
-    if (size < piece.size()) break;
+    if (size < room.size()) break;
   }
   return done;
 }
 
 void Lane::write(int descriptor, ConstBytes from, std::uint64_t offset) {
-  for (std::size_t done = 0; done < from.size(); done += kPiece) {
-    const std::size_t size = std::min(kPiece, from.size() - done);
-    check_cuda(cuda().copy(ring_, from.data() + done, size, stream_), "copy from the GPU");
-    finish();
-    write_from(descriptor, {ring_, size}, offset + done);
+  while (!from.empty()) {
+    Piece& piece = next(from.size());
+    const std::size_t size = std::min(piece.memory.size(), from.size());
+    piece.copy(piece.memory.data(), from.data(), size);
+    piece.wait();
+    write_from(descriptor, piece.memory.first(size), offset);
+    from = from.subspan(size);
+    offset += size;
   }
 }
 
-void Lane::finish() const { check_cuda(cuda().wait_for_stream(stream_), "finish a copy"); }
+void Lane::finish() {
+  for (Piece& piece : pieces_) piece.wait();
+}
 
 }  // namespace zj::cufile

@@ -44,25 +44,34 @@ std::shared_ptr<T> borrow(void* context) {
           }};
 }
 
-/// One thread's way between files and a GPU: a stream, and a ring of pinned pieces that is short
-/// enough to stay in the processor's cache. One piece is filled while the other crosses the bus.
-/// Its context must be current.
+/// One thread's way between files and a GPU: two pinned pieces, of which one is filled while the
+/// other crosses the bus. Each has a stream, which spares an event for every copy. Its context must
+/// be current.
 class Lane {
  public:
-  static constexpr std::size_t kPiece = 1 << 20;
-
   explicit Lane(void* context);
 
   /// The last bytes may still be on their way.
   std::size_t read(int descriptor, Bytes to, std::uint64_t offset);
   void write(int descriptor, ConstBytes from, std::uint64_t offset);
   /// Waits until the GPU's memory is left alone.
-  void finish() const;
+  void finish();
 
  private:
-  std::array<Event, 2> copied_;
-  std::uint8_t* ring_;
-  void* stream_;
+  struct Piece {
+    void* stream = create_stream();
+    Bytes memory;
+    bool crossing = false;
+
+    void copy(void* to, const void* from, std::size_t size);
+    void wait();
+  };
+
+  /// An idle piece with room for `size` bytes, or for the most that a piece takes.
+  Piece& next(std::size_t size);
+
+  void* context_;
+  std::array<Piece, 2> pieces_;
   std::size_t turn_ = 0;
 };
 

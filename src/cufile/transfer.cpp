@@ -13,6 +13,7 @@ namespace {
 
 /// Long enough to hide the fixed cost of a cuFile call.
 constexpr std::size_t kCufileTask = 4 << 20;
+constexpr std::size_t kPlainTask = 1 << 20;
 
 struct Workers {
   /// Sixteen fill the bus from the page cache, and a few keep a disk busy on any machine.
@@ -30,8 +31,7 @@ class Tasks final : public Transfer, public std::enable_shared_from_this<Tasks> 
  public:
   Tasks(Job job, std::function<void(const Outcome&)> ended)
       : job_(std::move(job)), on_end_(std::move(ended)) {
-    if (job_.task_size == 0)
-      job_.task_size = job_.path == Path::cufile ? kCufileTask : Lane::kPiece;
+    if (job_.task_size == 0) job_.task_size = job_.path == Path::cufile ? kCufileTask : kPlainTask;
     end_ = job_.memory.size;
   }
 

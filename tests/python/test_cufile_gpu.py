@@ -2,6 +2,7 @@
 
 import faulthandler
 import tempfile
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -227,11 +228,13 @@ def test_a_transfer_follows_the_work_on_its_stream(gpu, path, mode, call):
         getattr(file, call)(buffer, stream=stream).get(30)  # first uses allocate, and may wait
         release = gpu.stall(stream)
         gpu.copy(buffer, source, stream)
+        if blocks := (mode, call) == ("off", "write_async"):  # cuFile makes its caller wait
+            threading.Timer(0.1, release).start()
         future = getattr(file, call)(buffer, stream=stream)
         waited = not future.wait(0.05)
         release()
     assert path.read_bytes() == values.tobytes()
-    assert waited
+    assert waited or blocks
 
 
 @pytest.mark.parametrize("call", ["pwrite", "write_async"])

@@ -26,11 +26,15 @@ from zarrjet.bench.writes import describe_place, scratch_directory
 
 _SIZES = (1 << 30, 32 << 20)
 _THREADS = 16
-#: The other readers get the best of these. zarrjet runs with its defaults.
+#: A read is brief, so each run of the benchmark stands for this many.
+_READS_PER_RUN = 8
+#: The other readers get whichever of these a trial finds best. zarrjet runs with its defaults.
 _TASK_SIZES = (1 << 20, 4 << 20, 16 << 20)
 
-#: The variants of one reader. Each fills a buffer from the start of the file.
-Variants = list[Callable[[Buffer], object]]
+#: It fills a buffer from the start of the file.
+Read = Callable[[Buffer], object]
+#: The settings of one reader.
+Variants = list[Read]
 
 
 def _import(name: str) -> Any:
@@ -96,32 +100,34 @@ def _kvikio(path: Path) -> Iterator[Variants]:
         yield [partial(file.read, task_size=task_size) for task_size in _TASK_SIZES]
 
 
-@contextlib.contextmanager
-def _counting(level: int) -> Iterator[None]:
-    """Sets the level of cuFile's statistics, if it has any, and then leaves them at level 3."""
+def _count(level: int) -> None:
+    """Sets the level of cuFile's statistics, if it has any."""
     with contextlib.suppress(zj.Error):
         cufile.start_stats(level) if level else cufile.stop_stats()
-    try:
-        yield
-    finally:
-        with contextlib.suppress(zj.Error):
-            cufile.start_stats(3)
 
 
-def _rate(
-    buffers: Buffers, read: Callable[[Buffer], object], values: Buffer, runs: int
-) -> tuple[float, bool]:
-    """The median GB/s after a warm-up, and whether every run gave `values`."""
+def _rates(
+    buffers: Buffers, reads: list[tuple[str, Read]], values: Buffer, rounds: int
+) -> tuple[list[float], bool]:
+    """The median GB/s of each after a warm-up, and whether every read gave `values`.
+
+    They take turns in a changing order, so that the machine's drift favours none. Only zarrjet
+    runs with cuFile's statistics, as it does by default.
+    """
     out = buffers.empty(values.shape, values.dtype)
-    seconds, correct = [], True
-    for _ in range(runs + 1):
-        buffers.poison(out)
-        start = time.perf_counter()
-        read(out)
-        buffers.synchronize()
-        seconds.append(time.perf_counter() - start)
-        correct &= buffers.equal(out, values)
-    return values.nbytes / statistics.median(seconds[1:]) / 1e9, correct
+    seconds: list[list[float]] = [[] for _ in reads]
+    order, correct = np.random.default_rng(0), True
+    for _ in range(rounds + 1):
+        for index in order.permutation(len(reads)):
+            name, read = reads[index]
+            _count(3 if name.startswith("zarrjet") else 0)
+            buffers.poison(out)
+            start = time.perf_counter()
+            read(out)
+            buffers.synchronize()
+            seconds[index].append(time.perf_counter() - start)
+            correct &= buffers.equal(out, values)
+    return [values.nbytes / statistics.median(times[1:]) / 1e9 for times in seconds], correct
 
 
 def _compare(buffers: Buffers, path: Path, values: Buffer, runs: int) -> Check:
@@ -131,17 +137,20 @@ def _compare(buffers: Buffers, path: Path, values: Buffer, runs: int) -> Check:
         "plain cuFile": _plain_cufile(path),
         "KvikIO": _kvikio(path),
     }
-    rates, words, correct = {}, [], True
-    for name, reader in readers.items():
-        try:
-            with _counting(3 if name.startswith("zarrjet") else 0), reader as variants:
-                timings = [_rate(buffers, read, values, runs) for read in variants]
-        except Unavailable as reason:
-            words.append(f"{name} not run ({reason})")
-            continue
-        rates[name] = max(rate for rate, _ in timings)
-        correct &= all(right for _, right in timings)
-        words.append(f"{name} {rates[name]:.1f} GB/s")
+    chosen, absent = [], []
+    with contextlib.ExitStack() as stack:
+        stack.callback(_count, 3)
+        for name, reader in readers.items():
+            try:
+                variants = [(name, read) for read in stack.enter_context(reader)]
+            except Unavailable as reason:
+                absent.append(f"{name} not run ({reason})")
+                continue
+            trial, _ = _rates(buffers, variants, values, max(runs, 5))
+            chosen.append(variants[int(np.argmax(trial))])
+        medians, correct = _rates(buffers, chosen, values, runs * _READS_PER_RUN)
+    rates = {name: rate for (name, _), rate in zip(chosen, medians, strict=True)}
+    words = [f"{name} {rate:.1f} GB/s" for name, rate in rates.items()] + absent
     others = [rate for name, rate in rates.items() if not name.startswith("zarrjet")]
     return Check(
         section="files",
