@@ -138,6 +138,7 @@ int setting_count(DeviceCodec codec) {
 Data reference_encode(DeviceCodec codec, int setting, ConstBytes values) {
   if (codec == DeviceCodec::blosclz) return encode_blosclz(setting, values);
   Data stream((2 * values.size()) + 1024);
+  if (values.empty()) values = ConstBytes(stream).first(0);  // liblz4 crashes on a null pointer
   std::size_t size = stream.size();
   if (codec == DeviceCodec::zstd) size = encode_zstd(setting, values, stream);
   if (codec == DeviceCodec::deflate) size = encode_deflate(setting, values, stream);
