@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
+#include <string>
 
 #include "samples.hpp"
 
@@ -38,8 +39,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   const auto codec = static_cast<DeviceCodec>(data[0] % kDeviceCodecs);
   const auto capacity = load_le<std::size_t>(data + 2, 2);
   const ConstBytes stream(data + kHeader, size - kHeader);
-  const std::string fault = test::disagreement(
-      codec, stream, capacity, test::native_decode(codec, stream, capacity, data[1]));
+  const std::string fault(test::disagreement(
+      codec, stream, capacity, test::native_decode(codec, stream, capacity, data[1])));
   if (fault.empty()) return 0;
   std::fprintf(stderr, "%s: %s\n", test::name_of(codec), fault.c_str());  // NOLINT(*-std-print)
   std::abort();

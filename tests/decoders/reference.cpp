@@ -191,8 +191,8 @@ Decoded native_decode(DeviceCodec codec, ConstBytes stream, std::size_t capacity
   return {.status = outcome.status, .values = {values.begin(), values.begin() + outcome.size}};
 }
 
-std::string disagreement(DeviceCodec codec, ConstBytes stream, std::size_t capacity,
-                         const Decoded& native) {
+std::string_view disagreement(DeviceCodec codec, ConstBytes stream, std::size_t capacity,
+                              const Decoded& native) {
   const bool decoded = native.status == decode::Status::ok;
   if (codec == DeviceCodec::blosclz && decoded) capacity = native.values.size();
   const auto expected = reference_decode(codec, stream, capacity);

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 #include <optional>
-#include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/types.hpp"
@@ -34,7 +34,7 @@ struct Decoded {
 Decoded native_decode(DeviceCodec codec, ConstBytes stream, std::size_t capacity, unsigned skew);
 
 /// How the native decoder's result differs from the reference's; empty if it does not.
-std::string disagreement(DeviceCodec codec, ConstBytes stream, std::size_t capacity,
-                         const Decoded& native);
+std::string_view disagreement(DeviceCodec codec, ConstBytes stream, std::size_t capacity,
+                              const Decoded& native);
 
 }  // namespace zj::test
