@@ -27,6 +27,7 @@ struct Workers {
   ThreadPool pool{count};
 };
 
+// NOLINTNEXTLINE(misc-multiple-inheritance): the second base only lets helpers share it
 class Tasks final : public Transfer, public std::enable_shared_from_this<Tasks> {
  public:
   Tasks(Job job, std::function<void(const Outcome&)> ended)
