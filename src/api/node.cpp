@@ -7,7 +7,9 @@
 #include <utility>
 
 #include "api/node_documents.hpp"
+#include "api/unstated_separator.hpp"
 #include "remote/remote.hpp"
+#include "store/directory.hpp"
 #include "store/probes.hpp"
 
 namespace zj {
@@ -155,7 +157,7 @@ void Node::open_array() {
   array_ = std::make_shared<const Array>(
       Array{.metadata = metadata_.array,
             .chain = CodecChain(*metadata_.array),
-            .store = store_,
+            .store = with_either_separator(requiring_directory(store_, path_), path_, metadata_),
             .prefix = join_path(path_, ""),
             .identity = identity,
             .serial = std::hash<std::string>()(

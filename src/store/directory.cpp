@@ -127,7 +127,12 @@ class File final : public OpenFile {
 class Directory final : public Store {
  public:
   Directory(std::string root, bool durable)
-      : root_(std::move(root)), local_(is_local(root_)), durable_(durable) {}
+      : root_(std::move(root)), required_(root_), local_(is_local(root_)), durable_(durable) {}
+  Directory(const Directory& whole, const std::string& required)
+      : root_(whole.root_),
+        required_(whole.locate(required)),
+        local_(whole.local_),
+        durable_(whole.durable_) {}
 
   void open(const std::string& key, ThreadPool& blocking, OpenDone done) override {
     std::string path = locate(key);
@@ -218,13 +223,13 @@ class Directory final : public Store {
     }
   }
 
-  /// ENOENT also comes from a link to data that is gone, and from a store that is gone. Neither may
-  /// pass for a chunk that was never written.
+  /// ENOENT also comes from a link to data that is gone, and from an array that is gone. Neither
+  /// may pass for a chunk that was never written.
   [[nodiscard]] std::optional<Error> unless_absent(std::string path) const {
     struct stat info{};
     while (::lstat(path.c_str(), &info) != 0) {
-      if (path.size() <= root_.size()) {
-        return Error(ErrorCode::store, "the store's directory no longer exists");
+      if (path.size() <= required_.size()) {
+        return Error(ErrorCode::store, "the directory " + required_ + " no longer exists");
       }
       path.resize(path.rfind('/'));
     }
@@ -249,6 +254,8 @@ class Directory final : public Store {
   }
 
   std::string root_;
+  /// The root, or a directory below it that holds all the keys that are asked for.
+  std::string required_;
   bool local_;
   bool durable_;
 };
@@ -283,6 +290,13 @@ std::shared_ptr<Store> create_directory(const std::string& path, bool durable) {
   place.make_directories(root);
   place.sync_directories(root);
   return open_directory(path, durable);
+}
+
+std::shared_ptr<Store> requiring_directory(std::shared_ptr<Store> store,
+                                           const std::string& prefix) {
+  const auto* directory = dynamic_cast<const Directory*>(store.get());
+  if (directory == nullptr || prefix.empty()) return store;
+  return std::make_shared<Directory>(*directory, prefix);
 }
 
 }  // namespace zj

@@ -15,5 +15,8 @@ namespace zj {
 std::shared_ptr<Store> open_directory(const std::string& path, bool durable = false);
 /// Likewise, and makes the directory if it is absent. Throws `exists` if a file is in the way.
 std::shared_ptr<Store> create_directory(const std::string& path, bool durable);
+/// `store`, for the keys below `prefix`. In a directory they are then an error, and not absent,
+/// once the directory `prefix` is gone. Other stores have no directories to lose.
+std::shared_ptr<Store> requiring_directory(std::shared_ptr<Store> store, const std::string& prefix);
 
 }  // namespace zj

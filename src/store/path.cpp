@@ -1,5 +1,7 @@
 #include "store/path.hpp"
 
+#include <strings.h>
+
 #include <algorithm>
 #include <charconv>
 #include <cstdlib>
@@ -12,20 +14,19 @@ namespace zj {
 namespace {
 
 std::string without_scheme(const std::string& path) {
-  const auto mark = path.find("://");
-  if (mark == std::string::npos) return path;
-  const std::string scheme = path.substr(0, mark);
-  // Whatever else is there, such as fsspec's "simplecache::s3", no local directory is meant.
-  if (scheme.find('/') != std::string::npos) return path;
-  if (scheme != "file") {
-    fail(ErrorCode::unsupported,
-         "{}:// is not supported; zarrjet opens file://, http://, https://, s3:// and gs://, and "
-         "in Python any zarr Store, such as FsspecStore.from_url(...)",
-         scheme);
+  if (::strncasecmp(path.c_str(), "file:/", 6) == 0) {
+    std::string_view rest = std::string_view(path).substr(5);
+    if (rest.starts_with("//")) rest.remove_prefix(2);  // Java writes file:/path
+    if (rest.starts_with("localhost/")) rest.remove_prefix(rest.find('/'));
+    return percent_decoded(rest);
   }
-  std::string_view rest = std::string_view(path).substr(mark + 3);
-  if (rest.starts_with("localhost/")) rest.remove_prefix(rest.find('/'));
-  return percent_decoded(rest);
+  const auto mark = path.find("://");
+  // Whatever else is there, such as fsspec's "simplecache::s3", no local directory is meant.
+  if (mark == std::string::npos || path.find('/') < mark) return path;
+  fail(ErrorCode::unsupported,
+       "{}:// is not supported; zarrjet opens file://, http://, https://, s3:// and gs://, and "
+       "in Python any zarr Store, such as FsspecStore.from_url(...)",
+       path.substr(0, mark));
 }
 
 }  // namespace

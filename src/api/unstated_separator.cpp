@@ -1,0 +1,152 @@
+#include "api/unstated_separator.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <utility>
+
+#include "remote/remote.hpp"
+
+namespace zj {
+namespace {
+
+class EitherSeparator final : public Store {
+ public:
+  EitherSeparator(std::shared_ptr<Store> store, std::string path)
+      : store_(std::move(store)), path_(std::move(path)) {}
+
+  void open(const std::string& key, ThreadPool& blocking, OpenDone done) override {
+    find(key, nullptr, blocking, std::move(done));
+  }
+
+  void open_ahead(const std::string& key, Ahead& ahead, ThreadPool& blocking,
+                  OpenDone done) override {
+    find(key, &ahead, blocking, std::move(done));
+  }
+
+  [[nodiscard]] std::vector<std::string> list(const std::string& prefix) override {
+    return store_->list(prefix);
+  }
+
+  [[nodiscard]] std::string locate(const std::string& key) const override {
+    return store_->locate(spelled(key, separator_));
+  }
+
+  [[nodiscard]] std::string scope() const override { return store_->scope(); }
+  [[nodiscard]] StoreCosts costs() const override { return store_->costs(); }
+
+  [[nodiscard]] std::unique_ptr<Draft> draft(const std::string& key,
+                                             const std::string& node) override {
+    return store_->draft(spelled(key, separator_for_changes()), node);
+  }
+
+  [[nodiscard]] bool erase(const std::string& key, const Precondition& expected) override {
+    return store_->erase(spelled(key, separator_for_changes()), expected);
+  }
+
+ private:
+  static constexpr char kUnknown = '\0';
+
+  /// An opening that may take two attempts.
+  struct Search {
+    std::string key;
+    Ahead* ahead;
+    ThreadPool* blocking;
+    OpenDone done;
+  };
+
+  [[nodiscard]] std::string spelled(std::string key, char separator) const {
+    if (separator == '/') std::ranges::replace(std::span(key).subspan(path_.size()), '.', '/');
+    return key;
+  }
+
+  void decide(char separator) {
+    char unknown = kUnknown;
+    separator_.compare_exchange_strong(unknown, separator);
+  }
+
+  void ask(const std::string& key, Ahead* ahead, ThreadPool& blocking, OpenDone done) {
+    if (ahead != nullptr) {
+      store_->open_ahead(key, *ahead, blocking, std::move(done));
+    } else {
+      store_->open(key, blocking, std::move(done));
+    }
+  }
+
+  void find(const std::string& key, Ahead* ahead, ThreadPool& blocking, OpenDone done) {
+    if (const char known = separator_; known != kUnknown) {
+      ask(spelled(key, known), ahead, blocking, std::move(done));
+      return;
+    }
+    const auto search = std::make_shared<Search>(key, ahead, &blocking, std::move(done));
+    ask(key, ahead, blocking,
+        [this, search](std::shared_ptr<Object> object, std::optional<Error> error) {
+          if (object) decide('.');
+          if (object || error || separator_ == '.') {
+            search->done(std::move(object), std::move(error));
+          } else if (costs().distant) {
+            // This may be the store's own thread, which need not expect to be called back.
+            attempt(*search,
+                    [&] { search->blocking->post([this, search] { find_nested(search); }); });
+          } else {
+            find_nested(search);
+          }
+        });
+  }
+
+  void find_nested(const std::shared_ptr<Search>& search) {
+    const auto found = [this, search](std::shared_ptr<Object> object, std::optional<Error> error) {
+      if (object) decide('/');
+      // A stray file, named as a folder of chunks would be.
+      if (error && error->code() == ErrorCode::not_found) error.reset();
+      search->done(std::move(object), std::move(error));
+    };
+    attempt(*search,
+            [&] { ask(spelled(search->key, '/'), search->ahead, *search->blocking, found); });
+  }
+
+  /// Nobody is left to catch what a later step throws.
+  template <class Step>
+  static void attempt(const Search& search, const Step& step) {
+    try {
+      step();
+    } catch (...) {
+      search.done(nullptr, current_error());
+    }
+  }
+
+  /// A whole chunk is written without being read, and must not start a second set of keys.
+  char separator_for_changes() {
+    if (separator_ == kUnknown) decide(stored_separator());
+    return separator_;
+  }
+
+  [[nodiscard]] char stored_separator() const {
+    constexpr std::size_t kEnoughNames = 32;
+    try {
+      for (const std::string& name : store_->sample(path_, kEnoughNames)) {
+        if (name.find_first_not_of("0123456789.") != std::string::npos) continue;
+        return name.find('.') == std::string::npos ? '/' : '.';
+      }
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::unsupported && !is_denial(error)) throw;
+    }
+    return '.';
+  }
+
+  std::shared_ptr<Store> store_;
+  std::string path_;
+  std::atomic<char> separator_ = kUnknown;
+};
+
+}  // namespace
+
+std::shared_ptr<Store> with_either_separator(std::shared_ptr<Store> store, const std::string& path,
+                                             const NodeMetadata& array) {
+  if (array.zarr_format != 2 || array.array->shape.size() < 2 ||
+      !Json::parse(array.document)["dimension_separator"].is_null()) {
+    return store;
+  }
+  return std::make_shared<EitherSeparator>(std::move(store), path);
+}
+
+}  // namespace zj

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "format/metadata.hpp"
+#include "store/store.hpp"
+
+namespace zj {
+
+/// The store through which the array at `path` reaches its chunks.
+///
+/// A v2 array without `dimension_separator` has keys such as "0.1", but writers older than that
+/// field also nested them, as "0/1". For such an array, the first chunk that is found decides, and
+/// until then an absent key is tried both ways. Any other array gets `store` itself.
+std::shared_ptr<Store> with_either_separator(std::shared_ptr<Store> store, const std::string& path,
+                                             const NodeMetadata& array);
+
+}  // namespace zj

@@ -1,0 +1,138 @@
+"""Paths as people type them, and stores as other tools and accidents leave them."""
+
+import json
+import shutil
+import urllib.parse
+
+import numpy as np
+import pytest
+import zarr
+
+import zarrjet as zj
+from backends import assert_same
+from faulty import Server
+from stores import sample
+
+VALUES = sample((4, 6), "int32") | 1
+
+
+def write_unstated(path, separator):
+    """A v2 group whose array "a.b" does not say how its keys are separated, and lacks chunk 0."""
+    array = zarr.create_group(path, zarr_format=2).create_array(
+        "a.b",
+        shape=VALUES.shape,
+        dtype=VALUES.dtype,
+        chunks=(2, 2),
+        chunk_key_encoding={"name": "v2", "separator": separator},
+    )
+    expected = VALUES.copy()
+    expected[:2, :2] = 0
+    array[...] = expected
+    metadata = json.loads((path / "a.b/.zarray").read_text())
+    del metadata["dimension_separator"]
+    (path / "a.b/.zarray").write_text(json.dumps(metadata))
+    return expected
+
+
+@pytest.fixture
+def server():
+    with Server() as running:
+        yield running
+
+
+@pytest.mark.parametrize("separator", [".", "/"])
+def test_an_unstated_separator_is_found(backend, tmp_path, separator):
+    expected = write_unstated(tmp_path, separator)
+    assert_same(backend.forced().open(tmp_path / "a.b")[...], expected)
+    array = backend.forced().open(tmp_path)["a.b"]
+    assert_same(array[:2, :2], expected[:2, :2])
+    assert_same(array[...], expected)
+    (tmp_path / "a.b" / f"1{separator}2").write_bytes(b"damage")
+    with pytest.raises(zj.CorruptChunkError, match=f"a.b/1[{separator}]2: "):
+        array[...]
+
+
+@pytest.mark.parametrize("kind", ["zip", "mapping", "http"])
+def test_nested_keys_are_found_in_every_store(host, server, tmp_path, kind):
+    expected = write_unstated(tmp_path / "g", "/")
+    server.load(tmp_path / "g")
+    archive = shutil.make_archive(tmp_path / "g", "zip", tmp_path / "g")
+    location = {"zip": archive, "mapping": server.values, "http": server.url}[kind]
+    assert_same(host.open(location)["a.b"][...], expected)
+
+
+@pytest.mark.parametrize(("separator", "first"), [(".", ["1.1"]), ("/", ["1.1", "1/1"])])
+def test_the_first_chunk_found_settles_the_separator(host, server, tmp_path, separator, first):
+    write_unstated(tmp_path, separator)
+    server.load(tmp_path / "a.b")
+    array = host.open(server.url)
+    assert all(request.key.startswith(("zarr.json", ".z")) for request in server.take()[0])
+    array[2, 2], array[0, 0]
+    assert [request.key for request in server.take()[0]] == [*first, f"0{separator}0"]
+
+
+@pytest.mark.parametrize("separator", [".", "/"])
+def test_writes_keep_to_the_stored_separator(host, tmp_path, separator):
+    expected = write_unstated(tmp_path, separator)
+    for region, value in ((np.s_[:2, :2], 5), (np.s_[2:, 2:4], 0), (np.s_[3, 5], 7)):
+        host.open(tmp_path / "a.b", "r+")[region] = expected[region] = value
+    document = tmp_path / "a.b/.zarray"
+    stated = json.loads(document.read_text()) | {"dimension_separator": separator}
+    document.write_text(json.dumps(stated))
+    assert_same(zarr.open_array(tmp_path / "a.b")[...], expected)
+
+
+def test_a_deleted_array_is_not_the_fill_value(host, tmp_path, zarr_format):
+    root = zarr.create_group(tmp_path, zarr_format=zarr_format)
+    root.create_array("sea/heat", data=VALUES, chunks=(2, 2))
+    root.create_array("unwritten", shape=(2, 2), dtype="u1", fill_value=9)
+    group = host.open(tmp_path)
+    heat = group["sea/heat"]
+    shutil.rmtree(tmp_path / "sea/heat")
+    with pytest.raises(zj.StoreError, match="sea/heat no longer exists"):
+        heat[...]
+    assert group["unwritten"][...].tolist() == [[9, 9], [9, 9]]
+
+
+def test_paths_as_people_type_them(host, tmp_path, monkeypatch, zarr_format):
+    path = tmp_path / "my data" / "100% é.zarr"
+    zarr.create_group(path, zarr_format=zarr_format).create_array("a b", data=VALUES)
+    (tmp_path / "link").symlink_to(path)
+    (tmp_path / "my data/inner").mkdir()
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.chdir(tmp_path / "my data/inner")
+    quoted = urllib.parse.quote(str(path))
+    for spelling in (
+        f"{path}/",
+        f"{path}//",
+        f"{path}/.",
+        "../100% é.zarr",
+        "~/my data/100% é.zarr/",
+        "~/link",
+        f"file://{path}",
+        f"file://{quoted}/",
+        f"file://localhost{quoted}",
+        f"FILE://{quoted}",
+        f"file:{quoted}",
+    ):
+        assert_same(host.open(spelling)["a b"][...], VALUES, spelling)
+
+
+def test_stray_files_are_neither_members_nor_chunks(host, tmp_path, zarr_format):
+    root = zarr.create_group(tmp_path, zarr_format=zarr_format)
+    root.create_array("a", data=VALUES, chunks=(2, 2))
+    for folder in (tmp_path, tmp_path / "a"):
+        for name in (".DS_Store", "._zarr.json", "._.zarray", "Thumbs.db", "README.md", "0.0~"):
+            (folder / name).write_bytes(b"\0\5\x16\7")
+        (folder / ".ipynb_checkpoints").mkdir()
+        (folder / "dangling").symlink_to("nothing")
+    group = host.open(tmp_path)
+    assert list(group) == ["a"]
+    assert_same(group["a"][...], VALUES)
+
+
+@pytest.mark.parametrize("name", ["zarr.json", ".zarray"])
+def test_the_path_of_a_document_names_the_mistake(host, tmp_path, name):
+    zarr.create_array(tmp_path, data=VALUES, zarr_format=3 if name == "zarr.json" else 2)
+    with pytest.raises(zj.NotFoundError, match="this is a file; looked for a directory"):
+        host.open(tmp_path / name)
