@@ -14,6 +14,9 @@
 namespace zj {
 namespace {
 
+/// The most that a chunk may decode to. One without codecs is read in parts, and may be larger.
+constexpr std::uint64_t kMaxDecodedChunkBytes = std::uint64_t{64} << 30;
+
 Stage first_stage(const ArrayMetadata& array) {
   Stage stage{.data_type = array.data_type, .v2_big_endian = array.v2_big_endian};
   for (std::size_t k = 0; k < array.shape.size(); ++k) {
@@ -72,7 +75,19 @@ Encoded encode_with(std::span<const std::shared_ptr<const Codec>> codecs, ConstB
 }  // namespace
 
 CodecChain::CodecChain(const ArrayMetadata& array)
-    : CodecChain(array.codecs, first_stage(array), array.fill_value) {}
+    : CodecChain(array.codecs, first_stage(array), array.fill_value) {
+  Shape shape;
+  for (const GridAxis& axis : array.grid.axes) shape.push_back(axis.longest());
+  const CodecChain* leaf = this;
+  for (; leaf->sharding_ != nullptr; leaf = &leaf->sharding_->inner()) {
+    shape = leaf->sharding_->chunk_shape();
+  }
+  const std::uint64_t size = checked_product(shape, leaf->element_size_).value_or(INT64_MAX);
+  if (!leaf->steps_.empty() && size > kMaxDecodedChunkBytes) {
+    fail(ErrorCode::unsupported, "a chunk decodes to {} bytes; the limit is {}", size,
+         kMaxDecodedChunkBytes);
+  }
+}
 
 CodecChain::CodecChain(const std::vector<Extension>& codecs, Stage stage, ConstBytes fill_value)
     : element_size_(stage.data_type.size),

@@ -41,6 +41,27 @@ bool non_finite(std::string_view number) {
   return may_overflow && std::isinf(parse_double(number).value_or(0));
 }
 
+[[noreturn]] void fail_too_many_values() {
+  fail(ErrorCode::unsupported, "the JSON has more than {} values", kMaxJsonValues);
+}
+
+// It needs no memory, so it comes first.
+void check_value_count(std::string_view text) {
+  if (text.size() <= kMaxJsonValues) return;
+  std::size_t values = 0;
+  bool in_string = false;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const char c = text[at];
+    if (c == '"') {
+      in_string = !in_string;
+    } else if (in_string) {
+      at += c == '\\' ? 1 : 0;
+    } else if ((c == ',' || c == '[' || c == '{') && ++values > kMaxJsonValues) {
+      fail_too_many_values();
+    }
+  }
+}
+
 struct StrictText {
   std::string text;
   /// Views of the original text, in order.
@@ -49,7 +70,6 @@ struct StrictText {
 
 StrictText make_strict(std::string_view original) {
   StrictText strict{.text = std::string(original)};
-  std::size_t values = 0;
   for (std::size_t at = 0; at < original.size();) {
     const char c = original[at];
     if (c == '"') {
@@ -63,12 +83,9 @@ StrictText make_strict(std::string_view original) {
       strict.numbers.push_back(number);
       at += number.size();
     } else {
-      values += c == ',' || c == '[' || c == '{' ? 1 : 0;
       ++at;
     }
-    if (values > kMaxJsonValues || strict.numbers.size() > kMaxJsonValues + 1) {
-      fail(ErrorCode::unsupported, "the JSON has more than {} values", kMaxJsonValues);
-    }
+    if (strict.numbers.size() > kMaxJsonValues + 1) fail_too_many_values();
   }
   return strict;
 }
@@ -135,6 +152,7 @@ Json Json::parse(std::string_view text) {
   if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
     fail(ErrorCode::metadata, "the text is UTF-16, but Zarr metadata must be UTF-8");
   }
+  check_value_count(text);
   const StrictText strict = make_strict(text);
   JsonBuilder builder(strict.numbers);
   nlohmann::json::sax_parse(strict.text, &builder);
