@@ -117,6 +117,40 @@ def test_info_lists_a_hierarchy(cli, store):
     assert ["sea/heat", "float32,"] in [line[:2] for line in lines]
 
 
+ZSTD = {"name": "zstd", "configuration": {"level": 1, "checksum": False}}
+BLOSC = {"name": "blosc", "configuration": {"cname": "lz4", "clevel": 1, "shuffle": "shuffle"}}
+SHARDS = {
+    "name": "sharding_indexed",
+    "configuration": {"chunk_shape": [256, 1024], "codecs": ["bytes"], "index_codecs": ["bytes"]},
+}
+
+
+@pytest.mark.parametrize(
+    ("options", "side", "advice"),
+    [
+        ({}, "the GPU or the host", None),
+        ({"chunks": (-1, -1), "compressors": BLOSC}, "the GPU or the host", None),
+        ({"chunks": (16, 16)}, "the GPU or the host", "65,536 chunks holds only 1,024 bytes"),
+        ({"chunks": (64, 64), "shards": (1024, 1024)}, "the GPU or the host", None),
+        ({"chunks": (-1, -1)}, "the GPU or the host", "one zstd stream of 67.1 MB"),
+        ({"chunks": (-1, -1), "compressors": [BLOSC, {"name": "crc32c"}]}, "the GPU", "checksum"),
+        ({"compressors": {"name": "numcodecs.bz2"}}, "the host: a GPU does not decode bz2", "Only"),
+        ({"compressors": [ZSTD, ZSTD]}, "the host: a GPU does not decode this combination", "Only"),
+        ({"serializer": SHARDS}, "the host: another codec is applied to whole", "whole shards"),
+        ({"dtype": "M8[s]"}, "the host: its values are not numbers", None),
+    ],
+)
+def test_info_says_where_an_array_decodes_and_what_is_slow(cli, tmp_path, options, side, advice):
+    options = {"dtype": "f4", "chunks": (512, 1024), "compressors": ZSTD} | options
+    zj.create(tmp_path, name="a", shape=(4096, 4096), device="cpu", **options)
+    assert f"decodes on  {side}" in cli("info", tmp_path / "a").stdout
+    members, _, printed = cli("info", tmp_path).stdout.partition("\nAdvice\na: ")
+    assert f"decodes on {side.partition(':')[0]}" in members
+    given = strict_json(cli("info", tmp_path / "a", "--json").stdout)["advice"]
+    assert printed.split() == " ".join(given).split()
+    assert [advice in text for text in given] == ([True] if advice else [])
+
+
 def test_info_prints_strict_json_wherever_the_flag_stands(cli, store):
     described = strict_json(cli("info", store, "--json").stdout)
     assert described == strict_json(cli("--json", "info", store).stdout)

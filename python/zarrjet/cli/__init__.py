@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 import zarrjet as zj
-from zarrjet.cli import bench, copy, demo, doctor, info, read
+from zarrjet.cli import bench, copy, demo, doctor, info, read, verify
 from zarrjet.cli.output import note
 
 __all__ = ["main"]
@@ -21,6 +21,7 @@ _COMMANDS = {
     "demo": demo,
     "info": info,
     "read": read,
+    "verify": verify,
     "copy": copy,
     "bench": bench,
     "doctor": doctor,

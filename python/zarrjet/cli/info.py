@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import argparse
 import json
-import os
+import textwrap
 from collections.abc import Iterator
 from typing import Any
 
 import zarrjet as zj
 from zarrjet.bench.report import format_size
+from zarrjet.cli.advice import advice, host_reason, spelled_out
+from zarrjet.cli.hierarchy import Found, walk
 from zarrjet.cli.options import add_storage_option, shown
 from zarrjet.cli.output import escape, plain, print_fields, print_json
 
@@ -32,30 +34,34 @@ def _describe_array(array: zj.Array) -> Description:
         "shards": array.shards,
         "dimension_names": array.dimension_names,
         "fill_value": array.fill_value,
-        "codecs": array.codecs,
+        "codecs": spelled_out(array.codecs),
         "gpu_decodable": array.gpu_decodable,
+        "host_reason": host_reason(array),
+        "advice": list(advice(array)),
         "attributes": array.attrs,
     }
 
 
-def _describe(node: zj.Array | zj.Group, ancestors: frozenset[str]) -> Description:
+def _describe_node(node: Found) -> Description:
+    if isinstance(node, str):
+        return {"error": node}
     if isinstance(node, zj.Array):
         return _describe_array(node)
-    directory = os.path.realpath(node.location)
-    if directory in ancestors:
-        return {"error": "a link to a group that contains it"}
-    members = {}
-    for name, opening in node._openings():
-        try:
-            members[name] = _describe(opening(), ancestors | {directory})
-        except zj.Error as error:
-            members[name] = {"error": str(error)}
     return {
         "node_type": "group",
         "zarr_format": node.zarr_format,
         "attributes": node.attrs,
-        "members": members,
+        "members": {},
     }
+
+
+def _describe(root: zj.Array | zj.Group) -> Description:
+    described = {path: _describe_node(node) for path, node in walk(root)}
+    for path, description in described.items():
+        if path:
+            group, _, name = path.rpartition("/")
+            described[group]["members"][name] = description
+    return described[""]
 
 
 def _text(value: Any) -> str:
@@ -74,6 +80,23 @@ def _codec_text(codec: dict[str, Any]) -> str:
     return f"{codec['name']}({listed})" if listed else str(codec["name"])
 
 
+def _codec_name(codec: dict[str, Any]) -> str:
+    settings = codec.get("configuration", {})
+    if codec["name"] == "sharding_indexed":
+        return f"sharding_indexed({_codec_names(settings['codecs'])})"
+    inner = settings.get("cname") if codec["name"] == "blosc" else None
+    return f"blosc-{inner}" if inner else str(codec["name"]).removeprefix("numcodecs.")
+
+
+def _codec_names(codecs: list[dict[str, Any]]) -> str:
+    names = [name for name in map(_codec_name, codecs) if name != "bytes"]
+    return " + ".join(names) or "uncompressed"
+
+
+def _side(array: Description) -> str:
+    return "the GPU or the host" if array["gpu_decodable"] else "the host"
+
+
 def _array_fields(array: Description) -> dict[str, str]:
     fields = {
         "shape": _extents(array["shape"]),
@@ -84,7 +107,7 @@ def _array_fields(array: Description) -> dict[str, str]:
         "shards": array["shards"] and _extents(array["shards"]),
         "fill value": _text(array["fill_value"]),
         "codecs": ", ".join(map(_codec_text, array["codecs"])),
-        "decodes on": "the GPU or the host" if array["gpu_decodable"] else "the host",
+        "decodes on": _side(array) + (f": {why}" if (why := array["host_reason"]) else ""),
     }
     return {name: value for name, value in fields.items() if value}
 
@@ -101,7 +124,23 @@ def _summary(node: Description) -> str:
     if node["node_type"] == "group":
         return "group"
     fields = _array_fields(node)
-    return f"{fields['data type']}, {fields['shape']}, chunks {fields['chunks']}"
+    return (
+        f"{fields['data type']}, {fields['shape']}, chunks {fields['chunks']}, "
+        f"{_codec_names(node['codecs'])}, decodes on {_side(node)}"
+    )
+
+
+def _print_advice(root: Description) -> None:
+    """Arrays that get the same advice share it."""
+    arrays: dict[str, list[str]] = {}
+    for path, node in [("", root), *_descendants(root)]:
+        for text in node.get("advice", ()):
+            arrays.setdefault(text, []).append(path)
+    if arrays:
+        print("\nAdvice")
+    for text, paths in arrays.items():
+        line = escape(f"{', '.join(paths)}: {text}" if any(paths) else text)
+        print(textwrap.fill(line, 100, subsequent_indent="  ", break_on_hyphens=False))
 
 
 def _print(path: str, node: Description) -> None:
@@ -115,12 +154,13 @@ def _print(path: str, node: Description) -> None:
         if fields:
             print(f"\n{title}".rstrip("\n"))
             print_fields(fields)
+    _print_advice(node)
 
 
 def run(arguments: argparse.Namespace) -> int:
     with zj.Context(device="cpu") as context:
         node = context.open(arguments.path, storage_options=arguments.storage_options)
-        description = _describe(node, frozenset())
+        description = _describe(node)
     if arguments.json:
         print_json(description)
     else:

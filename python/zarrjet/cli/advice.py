@@ -1,0 +1,108 @@
+"""What an array's layout means for reading it: where it decodes, and what makes it slow."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import zarrjet as zj
+from zarrjet.bench.report import format_size
+
+Codec = dict[str, Any]
+
+#: Each of these makes a chunk one stream, with the decoded size above which that is slow.
+_LONG_STREAM = {"zstd": 16 * 2**20, "lz4": 16 * 2**20, "gzip": 4 * 2**20, "zlib": 4 * 2**20}
+_CHECKSUMS = {"crc32c", "crc32", "adler32", "fletcher32", "jenkins_lookup3"}
+_UNCOMPRESSED = {"bytes", "endian", "transpose", "shuffle", "bitround"}
+_GPU_CODECS = {"blosc", *_UNCOMPRESSED, *_LONG_STREAM, *_CHECKSUMS}
+_SMALL_FILE = 64 * 2**10
+_SMALL_INNER_CHUNK = 4 * 2**10
+_MANY_CHUNKS = 1000
+_LARGE_CHUNK = 16 * 2**20
+
+
+def spelled_out(codecs: Sequence[Codec | str]) -> list[Codec]:
+    """Inside a shard, a codec may be its name alone, or have a null configuration."""
+    result = []
+    for given in codecs:
+        codec: Codec = {"name": given} if isinstance(given, str) else given
+        codec = {key: value for key, value in codec.items() if value is not None}
+        if codec["name"] == "sharding_indexed":
+            settings = codec["configuration"]
+            codec["configuration"] = settings | {"codecs": spelled_out(settings["codecs"])}
+        result.append(codec)
+    return result
+
+
+def _names(codecs: list[Codec]) -> Iterator[str]:
+    """Those of the inner chunks in place of a shard's."""
+    for codec in codecs:
+        if codec["name"] == "sharding_indexed":
+            yield from _names(codec["configuration"]["codecs"])
+        else:
+            yield codec["name"].removeprefix("numcodecs.")
+
+
+def _reads_whole_shards(codecs: list[Codec]) -> bool:
+    """Whether another codec stands between the reader and the inner chunks."""
+    shard = next((codec for codec in codecs if codec["name"] == "sharding_indexed"), None)
+    if shard is None:
+        return False
+    others = {codec["name"].removeprefix("numcodecs.") for codec in codecs if codec is not shard}
+    return not others <= {"transpose", "bitround"}
+
+
+def _is_numeric(array: zj.Array) -> bool:
+    return array.dtype.kind in "biufc" or array.dtype.name == "bfloat16"
+
+
+def host_reason(array: zj.Array) -> str | None:
+    """Why a GPU cannot decode the array, or None if it can."""
+    if array.gpu_decodable:
+        return None
+    if not _is_numeric(array):
+        return "its values are not numbers"
+    if _reads_whole_shards(spelled_out(array.codecs)):
+        return "another codec is applied to whole shards"
+    if names := [name for name in _names(spelled_out(array.codecs)) if name not in _GPU_CODECS]:
+        return f"a GPU does not decode {', '.join(names)}"
+    return "a GPU does not decode this combination of codecs"
+
+
+def advice(array: zj.Array) -> Iterator[str]:
+    """One or two sentences for each thing that makes reads slow. Small arrays get none."""
+    names = list(_names(spelled_out(array.codecs)))
+    if not array.gpu_decodable and _is_numeric(array) and array.nbytes > _LARGE_CHUNK:
+        if _reads_whole_shards(spelled_out(array.codecs)):
+            yield (
+                "Any read fetches and decodes whole shards, on the host. Put the other codecs "
+                "inside sharding_indexed."
+            )
+        else:
+            yield (
+                "Only the host decodes these codecs, a whole chunk at a time. For a GPU, use "
+                "zarrjet copy --no-filters --compressors auto."
+            )
+    if not array.chunks or array.dtype.kind in "OT":
+        return
+    size = math.prod(array.chunks) * array.dtype.itemsize
+    count = math.prod(-(-n // edge) for n, edge in zip(array.shape, array.chunks, strict=True))
+    if count >= _MANY_CHUNKS and size < (_SMALL_INNER_CHUNK if array.shards else _SMALL_FILE):
+        yield (
+            f"Each of {count:,} chunks holds only {size:,} bytes, so finding them takes longer "
+            "than decoding them. Aim for 1 MB or more, with zarrjet copy --chunks auto."
+        )
+    if not count or not array.gpu_decodable:
+        return
+    if stream := next((name for name in names if size > _LONG_STREAM.get(name, math.inf)), None):
+        yield (
+            f"Each chunk is one {stream} stream of {format_size(size)}, which one core decodes, "
+            "however little of it is read. Blosc's blocks decode in parallel and singly: use "
+            "zarrjet copy --compressors blosc-zstd."
+        )
+    elif size > _LARGE_CHUNK and _CHECKSUMS.intersection(names):
+        yield (
+            f"A checksum covers each chunk of {format_size(size)}, so any read fetches whole "
+            "chunks. For partial reads, make them smaller with zarrjet copy --chunks auto."
+        )

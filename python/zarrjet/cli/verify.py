@@ -1,0 +1,172 @@
+"""Decode every stored chunk of an array or a group, and list the damaged ones."""
+
+from __future__ import annotations
+
+import argparse
+import collections
+import contextlib
+import itertools
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import zarrjet as zj
+from zarrjet._location import is_url
+from zarrjet.bench.report import format_size
+from zarrjet.cli.copying.tiles import Box, Tiling, element_bytes
+from zarrjet.cli.hierarchy import Found, walk
+from zarrjet.cli.options import add_context_options, add_storage_option, make_context, shown
+from zarrjet.cli.output import escape, print_json
+from zarrjet.cli.progress import ProgressBar
+from zarrjet.cli.stored_chunks import Chunk, StoredChunks
+
+#: The decoded bytes and the reads in flight. A compressed chunk is never cut into pieces.
+_MEMORY = 512 * 2**20
+_PIECE = 64 * 2**20
+_MOST_READS = 128
+#: After so many chunks in a row, the store has failed and not the chunks.
+_MOST_UNREADABLE = 100
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("path", help="the path or URL of an array or a group")
+    add_storage_option(parser)
+    add_context_options(parser, device="cpu")
+
+
+@dataclass
+class _Findings:
+    arrays: int = 0
+    chunks: int = 0
+    #: Why, by the key below the path that was given.
+    damaged: dict[str, str] = field(default_factory=dict)
+    #: Why, by the path of the array or group.
+    unchecked: dict[str, str] = field(default_factory=dict)
+
+
+class _Read(NamedTuple):
+    chunk: Chunk
+    future: zj.Future
+    size: int
+    last_of_chunk: bool
+
+
+def _nodes(context: zj.Context, arguments: argparse.Namespace) -> dict[str, Found]:
+    """Consolidated metadata may be out of date, so local nodes are also looked for without it."""
+    root = context.open(
+        arguments.path, framework="numpy", storage_options=arguments.storage_options
+    )
+    nodes = dict(walk(root))
+    if isinstance(root, zj.Group) and not is_url(root.location):
+        with contextlib.suppress(zj.NotFoundError):  # .zmetadata can stand for .zgroup
+            nodes |= walk(context.open(root, framework="numpy", consolidated=False))
+    return nodes
+
+
+def _least_piece(array: zj.Array) -> tuple[int, ...] | None:
+    """What can be read without decoding more. None where only a whole chunk will do."""
+    uncompressed = all(codec["name"] == "bytes" for codec in array.codecs)
+    return (1,) * array.ndim if uncompressed else array.chunks
+
+
+def _pieces(array: zj.Array, spans: list[range]) -> Iterator[Box]:
+    shape, limit = [len(span) for span in spans], _PIECE // element_bytes(array)
+    if math.prod(shape) <= limit or (unit := _least_piece(array)) is None:
+        yield tuple(slice(span.start, span.stop) for span in spans)
+        return
+    for box in Tiling(shape, unit, unit, limit):
+        yield tuple(
+            slice(span.start + part.start, span.start + part.stop)
+            for span, part in zip(spans, box, strict=True)
+        )
+
+
+def _reads(array: zj.Array, stored: StoredChunks) -> Iterator[_Read]:
+    """Each read begins some time before it is yielded. One read never spans two keys."""
+    flying: collections.deque[_Read] = collections.deque()
+    held, item_size = 0, element_bytes(array)
+    for chunk in stored:
+        boxes = itertools.chain(_pieces(array, stored.spans(chunk)), [None])
+        for box, following in itertools.pairwise(boxes):
+            view = array.lazy[box]
+            size = math.prod(view.shape) * item_size
+            while flying and (held + size > _MEMORY or len(flying) == _MOST_READS):
+                held -= flying[0].size
+                yield flying.popleft()
+            flying.append(_Read(chunk, view.read_async(), size, following is None))
+            held += size
+    while flying:
+        yield flying.popleft()
+
+
+def _check(array: zj.Array, stored: StoredChunks, findings: _Findings) -> Iterator[None]:
+    """Yields after each chunk."""
+    unreadable = 0
+    for read in _reads(array, stored):
+        chunk, last = read.chunk, read.last_of_chunk
+        try:
+            read.future.result()
+            unreadable = 0
+        except (zj.CorruptChunkError, zj.StoreError, zj.UnsupportedError) as error:
+            cause = str(error).removeprefix(f"{array.location}/{chunk.key}: ")
+            findings.damaged.setdefault(f"{array.path}/{chunk.key}".lstrip("/"), cause)
+            unreadable = unreadable + last if isinstance(error, zj.StoreError) else 0
+        del read  # its values
+        if last:
+            findings.chunks += 1
+            yield
+        if unreadable == _MOST_UNREADABLE:
+            raise zj.StoreError(f"given up after {unreadable} unreadable chunks in a row")
+
+
+def _verify(nodes: dict[str, Found], bar: ProgressBar) -> _Findings:
+    findings = _Findings(unchecked={p: why for p, why in nodes.items() if isinstance(why, str)})
+    work = []
+    for path, array in nodes.items():
+        if isinstance(array, zj.Array):
+            try:
+                stored = StoredChunks(array)
+                each = -(-array.size * element_bytes(array) // max(stored.in_grid, 1))
+                work.append((array, stored, each, each * stored.count()))
+            except OSError as error:
+                findings.unchecked[path] = str(error)
+    total, before = sum(size for *_, size in work), 0
+    bar.show("", 0, 0, total)
+    for array, stored, each, size in work:
+        try:
+            for count, _ in enumerate(_check(array, stored, findings), 1):
+                bar.show(array.path, before + min(count * each, size), 0, total)
+            findings.arrays += 1
+        except (OSError, MemoryError) as error:
+            findings.unchecked[array.path] = str(error)
+        before += size
+    return findings
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def run(arguments: argparse.Namespace) -> int:
+    with make_context(arguments) as context, ProgressBar() as bar:
+        findings = _verify(_nodes(context, arguments), bar)
+        stats = context.stats()
+    findings.damaged = dict(sorted(findings.damaged.items()))
+    sound = not (findings.damaged or findings.unchecked)
+    if arguments.json:
+        print_json({"ok": sound, **vars(findings), "stats": stats})
+        return 0 if sound else 1
+    for key, cause in findings.damaged.items():
+        print(escape(f"damaged  {key}: {cause}"))
+    for path, cause in findings.unchecked.items():
+        print(escape(f"unchecked  {path or '.'}: {cause}"))
+    summary = (
+        f"{shown(arguments.path)}: {len(findings.damaged) or 'none'} damaged of "
+        f"{_counted(findings.chunks, 'chunk')} in {_counted(findings.arrays, 'array')}, "
+        f"{format_size(stats['bytes_read'])} read"
+    )
+    if findings.unchecked:
+        summary += f"; {_counted(len(findings.unchecked), 'node')} unchecked"
+    print(escape(summary))
+    return 0 if sound else 1
