@@ -4,7 +4,7 @@ import os
 import queue
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -65,6 +65,9 @@ def interruptible(work: Callable[[], T]) -> T:
     except RuntimeError:  # an exiting interpreter starts no thread
         return work()
     try:
+        # A signal that comes just before a wait, or to another thread, does not end that wait.
+        while not wait([future], timeout=0.1).done:
+            pass
         return future.result()
     finally:
         del future  # the traceback holds this frame

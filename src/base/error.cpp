@@ -1,6 +1,7 @@
 #include "base/error.hpp"
 
 #include <new>
+#include <system_error>
 
 namespace zj {
 
@@ -15,6 +16,12 @@ Error current_error() {
     return error;
   } catch (const std::bad_alloc&) {
     return {ErrorCode::out_of_memory, "out of host memory"};
+  } catch (const std::system_error& error) {
+    if (error.code() != std::errc::resource_unavailable_try_again) {
+      return {ErrorCode::internal, error.what()};
+    }
+    return {ErrorCode::out_of_memory,
+            "cannot start a thread: out of host memory, or at the limit on threads"};
   } catch (const std::exception& error) {
     return {ErrorCode::internal, error.what()};
   } catch (...) {

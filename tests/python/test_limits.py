@@ -172,6 +172,11 @@ SHORTAGES = {
         attempt(read)
         cap_memory(None)
     """,
+    "threads": """
+        cap_memory(2**22)
+        attempt(lambda: zj.Context("cpu", threads=64))
+        cap_memory(None)
+    """,
 }
 
 
@@ -181,6 +186,7 @@ SHORTAGES = {
     [
         ("descriptors", "StoreError", "Too many open files"),
         pytest.param("memory", "OutOfMemoryError", "memory", marks=needs_a_cap),
+        pytest.param("threads", "OutOfMemoryError", "cannot start a thread", marks=needs_a_cap),
     ],
 )
 def test_a_context_outlives_a_shortage(tmp_path, emulated, shortage, error, cause):
