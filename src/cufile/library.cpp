@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <mutex>
 #include <sstream>
+#include <utility>
 #include <vector>
 
 #include "cufile/calls.hpp"
@@ -42,7 +43,7 @@ struct State {
 std::atomic<const Library*> loaded;
 std::atomic<long> started_in = -1;
 
-bool forked() { return started_in >= 0 && started_in != generation(); }
+bool forked() { return started_in >= 0 && std::cmp_not_equal(started_in.load(), generation()); }
 
 Library bind(const std::string& path) {
   void* handle = ::dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);

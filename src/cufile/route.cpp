@@ -98,6 +98,7 @@ Route RouteWatch::route() const {
   return posix || after->all > before_->all ? Route::compatibility : Route::unknown;
 }
 
+// NOLINTNEXTLINE(modernize-use-string-view): callers keep it among messages that they own
 std::string machine_obstacle() {
   const std::string forced = environment("CUFILE_FORCE_COMPAT_MODE");
   if (::strcasecmp(forced.c_str(), "true") == 0) {
