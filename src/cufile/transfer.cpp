@@ -13,7 +13,8 @@ namespace {
 
 /// Long enough to hide the fixed cost of a cuFile call.
 constexpr std::size_t kCufileTask = 4 << 20;
-constexpr std::size_t kPlainTask = 1 << 20;
+/// The fastest from the page cache to an H100, of 256 KiB to 4 MiB.
+constexpr std::size_t kPlainTask = 512 << 10;
 
 struct Workers {
   /// Sixteen fill the bus from the page cache, and a few keep a disk busy on any machine.
