@@ -25,8 +25,8 @@ Component examine_driver() {
   try {
     const int cuda = driver_cuda_version();
     const std::string version = first_word("/sys/module/nvidia/version");
-    return {.found = std::format("{}{}for CUDA {}.{}", version, version.empty() ? "" : ", ",
-                                 cuda / 1000, cuda % 1000 / 10)};
+    return {.found = formatted("{}{}for CUDA {}.{}", version, version.empty() ? "" : ", ",
+                               cuda / 1000, cuda % 1000 / 10)};
   } catch (const Error& error) {
     return {.problem = error.what()};
   }
@@ -35,7 +35,7 @@ Component examine_driver() {
 Component examine_cufile() {
   const cufile::LibraryInfo info = cufile::library_info();
   if (info.path.empty()) return {.problem = info.problem};
-  return {.found = std::format("{}.{} at {}", info.major, info.minor, info.path),
+  return {.found = formatted("{}.{} at {}", info.major, info.minor, info.path),
           .problem = info.problem};
 }
 
@@ -88,7 +88,7 @@ std::string file_system_advice(const Mount& mount) {
     return "these files are in host memory already, so DMA from storage has nothing to gain";
   }
   if (type == "overlay" || type == "zfs" || type == "btrfs" || type.starts_with("fuse")) {
-    return std::format(
+    return formatted(
         "{} is not among the file systems with DMA; put the data on ext4 or XFS on NVMe, or on a "
         "network file system that supports GPUDirect Storage",
         type);
@@ -129,7 +129,7 @@ Diagnosis diagnose(const std::string& path, const ContextOptions& options) {
   try {
     gpu = open_device({.device = options.device, .nvcomp_paths = options.nvcomp_paths});
     if (!gpu.device) fail(ErrorCode::device, "the CPU was chosen as the device");
-    diagnosis.gpu.found = std::format("{}, {} MiB", gpu.name, gpu.memory / kMiB);
+    diagnosis.gpu.found = formatted("{}, {} MiB", gpu.name, gpu.memory / kMiB);
     diagnosis.nvcomp = {.found = gpu.nvcomp_version, .problem = gpu.nvcomp_problem};
   } catch (const Error& error) {
     diagnosis.gpu.problem = error.what();

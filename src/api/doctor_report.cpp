@@ -1,6 +1,5 @@
 // A diagnosis in words and as JSON.
 #include <array>
-#include <format>
 
 #include "api/doctor.hpp"
 #include "format/json.hpp"
@@ -16,9 +15,9 @@ std::string printable(std::string_view text) {
   for (std::size_t i = 0; i < text.size(); ++i) {
     const auto byte = [&](std::size_t at) { return static_cast<unsigned char>(text[at]); };
     if (utf8 && byte(i) == 0xC2 && byte(i + 1) < 0xA0) {  // a C1 control
-      shown += std::format("\\x{:02x}", byte(++i));
+      shown += formatted("\\x{:02x}", byte(++i));
     } else if (byte(i) < 0x20 || byte(i) == 0x7F || (!utf8 && byte(i) > 0x7F)) {
-      shown += std::format("\\x{:02x}", byte(i));
+      shown += formatted("\\x{:02x}", byte(i));
     } else {
       shown += text[i];
     }
@@ -49,8 +48,8 @@ std::string describe(const Trial& trial) {
   if (trial.path == IoPath::dma) how = ", by DMA";
   if (trial.path == IoPath::compatibility) how = ", in compatibility mode, which is not DMA";
   if (trial.path == IoPath::cufile_unknown) how = ", by a route that cuFile's counters do not show";
-  return std::format("{:.2f} GB/s over {:.1f} MB{}", trial.rate() / 1e9,
-                     static_cast<double>(trial.bytes) / 1e6, how);
+  return formatted("{:.2f} GB/s over {:.1f} MB{}", trial.rate() / 1e9,
+                   static_cast<double>(trial.bytes) / 1e6, how);
 }
 
 std::string_view verdict(const Diagnosis& diagnosis) {
@@ -83,7 +82,7 @@ Json to_json(const Trial& trial) {
 std::string to_text(const Diagnosis& diagnosis) {
   std::string text;
   const auto row = [&](const char* name, const std::string& value) {
-    text += std::format("{:13}{}\n", name, printable(value));
+    text += formatted("{:13}{}\n", name, printable(value));
   };
   const Mount& mount = diagnosis.mount;
   row("driver", describe(diagnosis.driver));
@@ -92,13 +91,13 @@ std::string to_text(const Diagnosis& diagnosis) {
   row("cuFile", describe(diagnosis.cufile));
   row("nvidia-fs", describe(diagnosis.nvidia_fs));
   row("path", diagnosis.path);
-  row("file system", std::format("{} from {} at {}", mount.type, mount.source, mount.point));
+  row("file system", formatted("{} from {} at {}", mount.type, mount.source, mount.point));
   text +=
-      std::format("\nTrial reads into {} memory\n", diagnosis.gpu.problem.empty() ? "GPU" : "host");
+      formatted("\nTrial reads into {} memory\n", diagnosis.gpu.problem.empty() ? "GPU" : "host");
   row("posix", describe(diagnosis.posix));
   row("direct", describe(diagnosis.direct));
   row("cufile", describe(diagnosis.by_cufile));
-  text += std::format("\n{}\n", verdict(diagnosis));
+  text += formatted("\n{}\n", verdict(diagnosis));
   if (!diagnosis.advice.empty()) text += "\nWhat to change\n";
   for (const std::string& line : diagnosis.advice) text += "- " + printable(line) + '\n';
   return text;

@@ -145,8 +145,8 @@ Sample::Sample(const std::string& path) {
     if (total < kLeastBytes) write_scratch(S_ISDIR(top.st_mode) ? path : parent_of(path));
   } catch (const Error& refusal) {
     problem_ =
-        std::format("there is no file of 4 KiB to read, and none can be written ({}); name a store",
-                    refusal.what());
+        formatted("there is no file of 4 KiB to read, and none can be written ({}); name a store",
+                  refusal.what());
   }
   std::ranges::stable_sort(files_, std::greater(), &File::size);
 }

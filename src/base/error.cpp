@@ -29,8 +29,12 @@ Error current_error() {
   }
 }
 
+std::string format_text(std::string_view format, std::format_args args) {
+  return std::vformat(format, args);
+}
+
 void throw_error(ErrorCode code, std::string_view format, std::format_args args) {
-  throw Error(code, std::vformat(format, args));
+  throw Error(code, format_text(format, args));
 }
 
 }  // namespace zj

@@ -52,8 +52,15 @@ class Error : public std::exception {
 /// The exception being handled, as an Error. Call it only inside a catch block.
 Error current_error();
 
-/// Out of line, so that the formatting machinery is compiled once.
+// Out of line, so that the formatting machinery is compiled once.
+std::string format_text(std::string_view format, std::format_args args);
 [[noreturn]] void throw_error(ErrorCode code, std::string_view format, std::format_args args);
+
+/// As std::format, which adds seconds to the compilation of each file that calls it.
+template <class... Args>
+std::string formatted(std::format_string<const Args&...> format, const Args&... args) {
+  return format_text(format.get(), std::make_format_args(args...));
+}
 
 template <class... Args>
 [[noreturn]] void fail(ErrorCode code, std::format_string<const Args&...> format,

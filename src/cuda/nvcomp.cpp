@@ -85,8 +85,7 @@ void Nvcomp::bind(const std::string& path) {
   Properties properties{};
   reinterpret_cast<GetProperties>(symbol("nvcompGetProperties"))(&properties);
   major_ = properties.version / 1000;
-  version_ =
-      std::format("{}.{}.{}", major_, properties.version / 100 % 10, properties.version % 100);
+  version_ = formatted("{}.{}.{}", major_, properties.version / 100 % 10, properties.version % 100);
   if (major_ != 5 && major_ != 6) fail(ErrorCode::device, "{} is version {}", path, version_);
   int driver = 0;
   cudaDriverGetVersion(&driver);
@@ -97,7 +96,7 @@ void Nvcomp::bind(const std::string& path) {
 
   for (std::size_t codec = 0; codec < kNames.size(); ++codec) {
     const char* name = kNames.at(codec);
-    const std::string prefix = std::format("nvcompBatched{}Decompress", name);
+    const std::string prefix = formatted("nvcompBatched{}Decompress", name);
     const char* scratch = major_ == 5 ? "GetTempSizeAsync" : "GetTempSize";
     Alignments needs{};
     check(reinterpret_cast<GetAlignments>(symbol(prefix + "GetRequiredAlignments"))({}, &needs),
@@ -112,7 +111,7 @@ void Nvcomp::bind(const std::string& path) {
                                        .input_alignment = std::max<std::size_t>(needs.input, 1)};
     const auto which = static_cast<DeviceCodec>(codec);
     if (which != DeviceCodec::lz4 && which != DeviceCodec::zstd) continue;
-    const std::string encoder = std::format("nvcompBatched{}Compress", name);
+    const std::string encoder = formatted("nvcompBatched{}Compress", name);
     calls.encode_scratch = symbol(encoder + scratch);
     calls.encoded_size = symbol(encoder + "GetMaxOutputChunkSize");
     calls.encode = symbol(encoder + "Async");

@@ -90,7 +90,7 @@ Gpu::Scope::~Scope() {
 Allocation Gpu::allocate(std::size_t size) const {
   const Scope scope(*this);
   void* memory = nullptr;
-  check(cudaMalloc(&memory, size), std::format("allocate {} bytes on GPU {}", size, ordinal_));
+  check(cudaMalloc(&memory, size), formatted("allocate {} bytes on GPU {}", size, ordinal_));
   return {static_cast<std::uint8_t*>(memory), [gpu = *this](std::uint8_t* allocated) {
             const Scope freeing(gpu);
             cudaFree(allocated);
@@ -100,7 +100,7 @@ Allocation Gpu::allocate(std::size_t size) const {
 Allocation Gpu::allocate_pinned(std::size_t size) const {
   const Scope scope(*this);
   void* memory = nullptr;
-  check(cudaMallocHost(&memory, size), std::format("pin {} bytes of host memory", size));
+  check(cudaMallocHost(&memory, size), formatted("pin {} bytes of host memory", size));
   return {static_cast<std::uint8_t*>(memory), [gpu = *this](std::uint8_t* allocated) {
             const Scope freeing(gpu);
             cudaFreeHost(allocated);

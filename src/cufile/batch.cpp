@@ -23,9 +23,8 @@ Outcome interpret(const abi::BatchEvent& event, const Job& job) {
                    : event.status == abi::kInvalid  ? abi::kInvalidValue
                    : event.status == abi::kTimedOut ? ETIMEDOUT
                                                     : EIO;
-  const std::string action =
-      std::format("{} {} bytes at offset {}", job.writes() ? "write" : "read", job.memory.size,
-                  job.file_offset);
+  const std::string action = formatted("{} {} bytes at offset {}", job.writes() ? "write" : "read",
+                                       job.memory.size, job.file_offset);
   return {.error = make_error(action, code).at(job.file->name())};
 }
 

@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include <cstdlib>
-#include <format>
 #include <fstream>
 #include <nlohmann/json.hpp>
 
@@ -31,7 +30,7 @@ nlohmann::json settings() {
 std::string private_log() {
   const std::string temporary = environment("TMPDIR");
   const std::string folder =
-      std::format("{}/zarrjet-{}", temporary.starts_with('/') ? temporary : "/tmp", ::geteuid());
+      formatted("{}/zarrjet-{}", temporary.starts_with('/') ? temporary : "/tmp", ::geteuid());
   ::mkdir(folder.c_str(), S_IRWXU);
   // In a shared folder, someone else may have taken the name first.
   struct stat info{};

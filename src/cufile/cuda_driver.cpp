@@ -27,11 +27,11 @@ Loaded load() {
   const char* path = chosen != nullptr && *chosen != 0 ? chosen : "libcuda.so.1";
   void* library = ::dlopen(path, RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) {
-    return {.problem = std::format("no NVIDIA driver is installed ({} was not found)", path)};
+    return {.problem = formatted("no NVIDIA driver is installed ({} was not found)", path)};
   }
   const auto bind = [&]<class Call>(Call& call, const char* name) {
     call = reinterpret_cast<Call>(::dlsym(library, name));
-    if (call == nullptr) loaded.problem = std::format("the NVIDIA driver lacks {}", name);
+    if (call == nullptr) loaded.problem = formatted("the NVIDIA driver lacks {}", name);
   };
   CudaCalls& calls = loaded.calls;
   bind(calls.init, "cuInit");
@@ -69,10 +69,10 @@ const Loaded& driver() {
 std::string describe(int status) {
   const char* name = nullptr;
   driver().calls.error_name(status, &name);
-  return std::format("{} ({}){}", name != nullptr ? name : "CUDA error", status,
-                     status == kNotInitialized ? "; CUDA cannot be used in a forked child, so if "
-                                                 "this is one, start it with the 'spawn' method"
-                                               : "");
+  return formatted("{} ({}){}", name != nullptr ? name : "CUDA error", status,
+                   status == kNotInitialized ? "; CUDA cannot be used in a forked child, so if "
+                                               "this is one, start it with the 'spawn' method"
+                                             : "");
 }
 
 struct Primaries {
@@ -107,7 +107,7 @@ void* primary_context(int device) {
   void*& context = primaries.retained[device];
   if (context == nullptr) {
     int handle = 0;
-    check_cuda(cuda().get_device(&handle, device), std::format("find GPU {}", device));
+    check_cuda(cuda().get_device(&handle, device), formatted("find GPU {}", device));
     check_cuda(cuda().retain_primary(&context, handle), "create a CUDA context");
   }
   return context;

@@ -124,16 +124,15 @@ std::string_view error_remedy(int code) { return find(code).remedy; }
 
 Error make_error(std::string_view action, int code, int cuda_status) {
   if (code < abi::kFirstError) {
-    return {store,
-            std::format("cuFile cannot {}: {}", action,
-                        code > 0 ? std::generic_category().message(code) : "no cause given")};
+    return {store, formatted("cuFile cannot {}: {}", action,
+                             code > 0 ? std::generic_category().message(code) : "no cause given")};
   }
   const Known known = find(code);
   const bool from_cuda = code == abi::kCudaError && cuda_status != 0;
-  return {known.kind, std::format("cuFile cannot {}: {} ({}){}. {}", action,
-                                  known.name.empty() ? "CU_FILE_UNKNOWN" : known.name, code,
-                                  from_cuda ? std::format(", CUDA error {}", cuda_status) : "",
-                                  known.remedy.empty() ? kSeeLog : known.remedy)};
+  return {known.kind, formatted("cuFile cannot {}: {} ({}){}. {}", action,
+                                known.name.empty() ? "CU_FILE_UNKNOWN" : known.name, code,
+                                from_cuda ? formatted(", CUDA error {}", cuda_status) : "",
+                                known.remedy.empty() ? kSeeLog : known.remedy)};
 }
 
 }  // namespace zj::cufile

@@ -61,10 +61,10 @@ std::shared_ptr<File> File::open(const std::string& path, std::string_view mode,
 }
 
 std::shared_ptr<File> File::open(int descriptor, CompatMode compat) {
-  const std::string name = std::format("descriptor {}", descriptor);
+  const std::string name = formatted("descriptor {}", descriptor);
   const int flags = ::fcntl(descriptor, F_GETFL);
   if (flags < 0) fail(ErrorCode::invalid_argument, "{} is not open", name);
-  return std::make_shared<File>(std::format("/proc/self/fd/{}", descriptor), name,
+  return std::make_shared<File>(formatted("/proc/self/fd/{}", descriptor), name,
                                 flags & (O_ACCMODE | O_APPEND), compat);
 }
 

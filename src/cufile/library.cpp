@@ -120,7 +120,7 @@ std::string load(const State& state) {
       problems += (problems.empty() ? "" : "; ") + std::string(error.what());
     }
   }
-  return std::format(
+  return formatted(
       "cuFile could not be loaded; install nvidia-cufile for CUDA 13 or nvidia-cufile-cu12 ({})",
       problems);
 }

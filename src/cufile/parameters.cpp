@@ -82,7 +82,7 @@ abi::Status stage(const abi::Calls& calls, const Parameter& parameter, const std
 std::string read(const Parameter& parameter) {
   const Driver driver;
   const Activity activity;
-  const std::string action = std::format("tell {}", parameter.name);
+  const std::string action = formatted("tell {}", parameter.name);
   if (parameter.kind == Parameter::text) {
     if (parameter.name == "env_logfile_path") return log_path();  // which cuFile will not tell
     std::array<char, 4096> text{};
@@ -115,7 +115,7 @@ std::string get_parameter(std::string_view name) {
 void set_parameter(std::string_view name, const std::string& value) {
   const Parameter& parameter = find(name);
   const Activity activity;
-  check(stage(calls(), parameter, value), std::format("set {} to {}", name, value));
+  check(stage(calls(), parameter, value), formatted("set {} to {}", name, value));
   auto& chosen = per_process<Chosen>();
   const std::scoped_lock lock(chosen.mutex);
   chosen.values[&parameter] = value;
@@ -129,7 +129,7 @@ std::pair<std::size_t, std::size_t> parameter_range(std::string_view name) {
   const Activity activity;
   std::pair<std::size_t, std::size_t> range;
   const auto get = needed(calls().get_size_range, "ranges of parameters", "1.15");
-  check(get(parameter.number, &range.first, &range.second), std::format("tell {}'s range", name));
+  check(get(parameter.number, &range.first, &range.second), formatted("tell {}'s range", name));
   return range;
 }
 
@@ -159,7 +159,7 @@ std::size_t bar_size_kib(int device) {
   const Activity activity;
   std::size_t size = 0;
   check(needed(calls().get_bar_size, "BAR sizes", "1.15")(device, &size),
-        std::format("tell the BAR size of GPU {}", device));
+        formatted("tell the BAR size of GPU {}", device));
   return size;
 }
 

@@ -37,7 +37,7 @@ std::size_t transfer(abi::Calls::Transfer call, void* file, Window window, std::
     // After -1, errno holds either its own kind of number or one of cuFile's.
     const int code = result == -1 ? errno : static_cast<int>(-result);
     if (code == EINTR) continue;
-    throw make_error(std::format("{} {} bytes at offset {}", verb, window.size, offset), code);
+    throw make_error(formatted("{} {} bytes at offset {}", verb, window.size, offset), code);
   }
   return done;
 }
@@ -86,7 +86,7 @@ Window as_registered(Window window) {
 
 BufferRegistration::BufferRegistration(void* base, std::size_t size) : base_(base) {
   const ContextScope scope(locate(base).context);
-  check(calls().register_buffer(base, size, 0), std::format("register {} bytes of memory", size));
+  check(calls().register_buffer(base, size, 0), formatted("register {} bytes of memory", size));
   auto& registered = per_process<Registered>();
   const std::scoped_lock lock(registered.mutex);
   registered.sizes[static_cast<std::uint8_t*>(base)] = size;

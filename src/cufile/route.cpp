@@ -22,7 +22,7 @@ constexpr std::size_t kReadRoutes = abi::kUuidWords + 5;
 constexpr std::size_t kWriteRoutes = abi::kUuidWords + 18;
 
 int reopen(int descriptor, int flags) {
-  const std::string path = std::format("/proc/self/fd/{}", descriptor);
+  const std::string path = formatted("/proc/self/fd/{}", descriptor);
   return uninterrupted([&] { return ::open(path.c_str(), flags | O_DIRECT | O_CLOEXEC); });
 }
 

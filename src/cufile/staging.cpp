@@ -17,7 +17,7 @@ std::size_t read_into(int descriptor, Bytes to, std::uint64_t offset) {
                      static_cast<off_t>(offset + done));
     });
     if (const int number = errno; result < 0) {
-      throw system_error(std::format("cannot read at offset {}", offset + done), number);
+      throw system_error(formatted("cannot read at offset {}", offset + done), number);
     }
     if (result == 0) break;
     done += static_cast<std::size_t>(result);
@@ -30,7 +30,7 @@ void write_from(int descriptor, ConstBytes from, std::uint64_t offset) {
     const ssize_t result = uninterrupted(
         [&] { return ::pwrite(descriptor, from.data(), from.size(), static_cast<off_t>(offset)); });
     if (const int number = result == 0 ? ENOSPC : errno; result <= 0) {
-      throw system_error(std::format("cannot write at offset {}", offset), number);
+      throw system_error(formatted("cannot write at offset {}", offset), number);
     }
     from = from.subspan(static_cast<std::size_t>(result));
     offset += static_cast<std::size_t>(result);

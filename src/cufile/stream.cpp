@@ -76,8 +76,8 @@ class Queued {
   };
 
   [[nodiscard]] std::string action() const {
-    return std::format("{} {} bytes at offset {} on the stream", job_.writes() ? "write" : "read",
-                       job_.memory.size, job_.file_offset);
+    return formatted("{} {} bytes at offset {} on the stream", job_.writes() ? "write" : "read",
+                     job_.memory.size, job_.file_offset);
   }
 
   void submit_to_cufile() {

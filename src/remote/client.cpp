@@ -204,7 +204,7 @@ class Client::Flight : public std::enable_shared_from_this<Flight> {
     const auto refuse = [&](std::string_view why) {
       fail(ErrorCode::store, "HTTP {} redirects {}", response.status, why);
     };
-    if (++redirects_ > kMostRedirects) refuse(std::format("more than {} times", kMostRedirects));
+    if (++redirects_ > kMostRedirects) refuse(formatted("more than {} times", kMostRedirects));
     Url next;
     try {
       next = Url::parse(response.location);
@@ -311,13 +311,13 @@ Response Client::require(Call call) {
 
 Error Client::refusal(const Response& response) const {
   const std::string attempts =
-      response.attempts > 1 ? std::format(", after {} attempts", response.attempts) : "";
+      response.attempts > 1 ? formatted(", after {} attempts", response.attempts) : "";
   if (response.failure) return {response.failure->code(), response.failure->what() + attempts};
   const std::string code = error_code(response);
   std::string text =
-      std::format("HTTP {}{}{}{}", response.status, code.empty() ? "" : " ", code, attempts);
+      formatted("HTTP {}{}{}{}", response.status, code.empty() ? "" : " ", code, attempts);
   if (const Seconds asked = retry_after(response); asked > kLongestRetryAfter) {
-    text += std::format("; the server asks for a pause of {} s", asked.count());
+    text += formatted("; the server asks for a pause of {} s", asked.count());
   }
   if (refuses_credentials(response) && !settings_.anonymous_reason.empty()) {
     text += "; the request was anonymous, since " + settings_.anonymous_reason;

@@ -39,8 +39,8 @@ void list_bucket(Client& client, const std::string& prefix, Depth depth, std::si
   std::string start = client.full_key(prefix);
   if (!start.empty() && !start.ends_with('/')) start += '/';
   const std::string query =
-      std::format("list-type=2&encoding-type=url&max-keys={}&prefix={}{}", page_size,
-                  percent_encode(start), depth == Depth::shallow ? "&delimiter=%2F" : "");
+      formatted("list-type=2&encoding-type=url&max-keys={}&prefix={}{}", page_size,
+                percent_encode(start), depth == Depth::shallow ? "&delimiter=%2F" : "");
   std::set<std::string> places;
   for (std::string place; places.insert(place).second;) {
     const std::string xml = client.require({.query = query + place}).body;

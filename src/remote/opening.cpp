@@ -25,9 +25,9 @@ class Opening final : public Sink, public std::enable_shared_from_this<Opening> 
     Call call{.key = key_, .sink = shared_from_this(), .decodes = way == Way::no_range};
     if (ahead_ != nullptr) call.unwanted = ahead_->unwanted;
     if (const ByteRange range = asked(); asks_for_end()) {
-      call.headers["range"] = std::format("bytes=-{}", range.size);
+      call.headers["range"] = formatted("bytes=-{}", range.size);
     } else if (way != Way::no_range) {
-      call.headers["range"] = std::format("bytes={}-{}", range.offset, range.end() - 1);
+      call.headers["range"] = formatted("bytes={}-{}", range.offset, range.end() - 1);
     }
     client_->send(std::move(call), [self = shared_from_this()](const Response& response) {
       self->receive(response);

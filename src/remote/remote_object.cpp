@@ -25,7 +25,7 @@ Validators::Validators(const Response& response)
   const std::time_t now = curl().getdate(std::string(response.header("date")).c_str(), nullptr);
   // nginx, for one, makes its tag of that time, in whole seconds, and the size.
   const bool of_content =
-      !strong_tag().empty() && tag.find(std::format("{:x}-", changed)) == std::string::npos;
+      !strong_tag().empty() && tag.find(formatted("{:x}-", changed)) == std::string::npos;
   telling = of_content || (changed > 0 && now - changed > 2);
 }
 
@@ -133,7 +133,7 @@ class RemoteObject::RangeSink final : public Sink {
 
 std::string RemoteObject::version() const {
   const auto& [tag, modified, telling] = validators();
-  return telling ? std::format("{} {} {}", tag, modified, size()) : "";
+  return telling ? formatted("{} {} {}", tag, modified, size()) : "";
 }
 
 Error RemoteObject::replaced() {
@@ -167,7 +167,7 @@ void RemoteObject::fetch(const std::shared_ptr<Reading>& reading, RangeRead read
   const auto sink = std::make_shared<RangeSink>(*this, read);
   Call call{
       .key = key_,
-      .headers = {{"range", std::format("bytes={}-{}", read.range.offset, read.range.end() - 1)}},
+      .headers = {{"range", formatted("bytes={}-{}", read.range.offset, read.range.end() - 1)}},
       .sink = sink,
       .unwanted = [&state = *reading] {
         return state.failed || (state.unwanted && state.unwanted());
@@ -180,7 +180,7 @@ void RemoteObject::fetch(const std::shared_ptr<Reading>& reading, RangeRead read
     } else if (response.ok()) {
       reading->end_one(std::nullopt);
     } else if (is_absence(response) || response.status == 412 || response.status == 416) {
-      reading->end_one(replaced().at(std::format("HTTP {}", response.status)));
+      reading->end_one(replaced().at(formatted("HTTP {}", response.status)));
     } else {
       reading->end_one(client_->refusal(response));
     }

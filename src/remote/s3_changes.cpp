@@ -126,7 +126,7 @@ class S3Changes::Upload final : public Draft {
     for (std::size_t i = 0; i < count; ++i) {
       calls.add({.method = "PUT",
                  .key = key_,
-                 .query = std::format("partNumber={}&{}", i + 1, query),
+                 .query = formatted("partNumber={}&{}", i + 1, query),
                  .headers = {{"content-type", kBinary}},
                  .body = body.subspan(i * size, std::min(size, body.size() - (i * size)))});
     }
@@ -134,12 +134,12 @@ class S3Changes::Upload final : public Draft {
         R"(<CompleteMultipartUpload xmlns="http://s3.amazonaws.com/doc/2006-03-01/">)";
     for (std::size_t i = 0; i < count; ++i) {
       const Response response = calls.take(i);
-      if (!response.ok()) throw client_.refusal(response).at(std::format("part {}", i + 1));
+      if (!response.ok()) throw client_.refusal(response).at(formatted("part {}", i + 1));
       const std::string_view tag = response.header("etag");
       if (tag.empty() || tag.find_first_of("<&") != std::string::npos) {
         fail(ErrorCode::store, "the server gave part {} no valid ETag", i + 1);
       }
-      parts += std::format("<Part><PartNumber>{}</PartNumber><ETag>{}</ETag></Part>", i + 1, tag);
+      parts += formatted("<Part><PartNumber>{}</PartNumber><ETag>{}</ETag></Part>", i + 1, tag);
     }
     return parts + "</CompleteMultipartUpload>";
   }

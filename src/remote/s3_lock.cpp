@@ -26,7 +26,7 @@ class Lock {
         folder_(prefix.empty() ? "" : prefix + '/'),
         key_(std::string(folder_).append(kLockName)) {
     std::random_device random;
-    owner_ = std::format("{:08x}{:08x}{:08x} ", random(), random(), random());
+    owner_ = formatted("{:08x}{:08x}{:08x} ", random(), random(), random());
     acquire();
     tenure_ = client_->tenures().begin(folder_, claimed_at_ + kTenure);
     heart_ = std::jthread([this](const std::stop_token& stop) { beat(stop); });

@@ -93,7 +93,7 @@ double StorageOptions::number(const std::string& name, double fallback, double l
   if (value.is_null()) return fallback;
   const auto number = parse_double(value.text());
   const bool fits = number && *number >= least && *number <= most;
-  if (!fits) fail_option(name, std::format("a number from {} to {}", least, most));
+  if (!fits) fail_option(name, formatted("a number from {} to {}", least, most));
   return *number;
 }
 

@@ -103,7 +103,7 @@ Transfer::Transfer(const Exchange& exchange)
   }
   if (exchange.decodes) set(CURLOPT_ACCEPT_ENCODING, "");
   for (const auto& [name, value] : exchange.headers) {
-    add_header(std::format("{}{}{}", name, value.empty() ? ";" : ": ", value));
+    add_header(formatted("{}{}{}", name, value.empty() ? ";" : ": ", value));
   }
   set(CURLOPT_HTTPHEADER, headers_.get());
 }
@@ -183,7 +183,7 @@ void Transfer::describe_failure(CURLcode code) {
   std::string cause = curl().easy_strerror(code);
   if (response_.timed_out) {
     cause =
-        std::format("timed out after {} s without progress", exchange_.transport->timeout.count());
+        formatted("timed out after {} s without progress", exchange_.transport->timeout.count());
   } else if (code == CURLE_PARTIAL_FILE) {
     cause = "the body ended early";
   } else if (cause.find("SSL") != std::string::npos || cause.find("cert") != std::string::npos) {
@@ -193,7 +193,7 @@ void Transfer::describe_failure(CURLcode code) {
   }
   const long status = get<long>(CURLINFO_RESPONSE_CODE);
   response_.failure = {ErrorCode::store,
-                       status > 0 ? std::format("HTTP {}, but {}", status, cause)
+                       status > 0 ? formatted("HTTP {}, but {}", status, cause)
                                   : "no response from " + exchange_.url.host + ": " + cause};
 }
 

@@ -91,9 +91,9 @@ class StoredValue final : public CallbackObject {
     if (is_at_assumed_end(range) && bytes.size() > range.size) bytes = bytes.last(range.size);
     if (bytes.size() != range.size) {
       return Error(ErrorCode::store,
-                   std::format("the store gave {} bytes for the {} at offset {}, so the value is "
-                               "truncated or has changed",
-                               bytes.size(), range.size, range.offset));
+                   formatted("the store gave {} bytes for the {} at offset {}, so the value is "
+                             "truncated or has changed",
+                             bytes.size(), range.size, range.offset));
     }
     std::ranges::copy(bytes, read.into);
     return std::nullopt;

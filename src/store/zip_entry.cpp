@@ -33,7 +33,7 @@ class Entry : public Object {
   [[nodiscard]] std::uint64_t size() const final { return entry_.size; }
 
   [[nodiscard]] std::string version() const final {
-    return std::format("{}:{}:{}", entry_.header_offset, entry_.size, entry_.crc);
+    return formatted("{}:{}:{}", entry_.header_offset, entry_.size, entry_.crc);
   }
 
   void read(std::span<const RangeRead> reads, ThreadPool& blocking, ReadDone done) final {
