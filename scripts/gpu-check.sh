@@ -34,12 +34,15 @@ for part; do
       step "decoders race" 200 "$programs/race_nvcomp" "$stores/fields" "$nvcomp"
       ;;
     sanitizer)
-      # Only zarrjet's kernels: nvCOMP's and the frameworks' are not ours to fix.
+      # Only zarrjet's kernels: nvCOMP's and the frameworks' are not ours to fix. Under racecheck
+      # the decoders are too slow for the tests' sizes, so it sees them on the sample alone.
       for tool in memcheck racecheck; do
-        sanitize=(compute-sanitizer --tool "$tool" --error-exitcode 1
-          --kernel-name 'regex=(decode|place|check|join|copy|probe|row|digest)_kernel')
+        sanitize=(compute-sanitizer --tool "$tool" --error-exitcode 1)
+        kernels='place|check|join|copy|probe|row|digest'
+        [[ $tool == racecheck ]] || kernels+='|decode'
         step "sanitizer $tool, mutated" 300 "${sanitize[@]}" "$programs/mutate_on_gpu" 200
-        step "sanitizer $tool, tests" 600 "${sanitize[@]}" python -m pytest -q -m gpu --require-gpu --numprocesses=6 \
+        step "sanitizer $tool, tests" 600 "${sanitize[@]}" --kernel-name "regex=($kernels)_kernel" \
+          python -m pytest -q -m gpu --require-gpu --numprocesses=6 \
           tests/python/test_{gpu_codecs,random,views,conversions,caches,write_random}.py
       done
       ;;
