@@ -11,6 +11,8 @@
 #include "cufile/library.hpp"
 #include "cufile/parameters.hpp"
 
+#include "base/error.hpp"
+
 namespace zj::cufile {
 namespace {
 
