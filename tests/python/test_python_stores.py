@@ -282,6 +282,9 @@ def test_interruption_fork_and_exit(tmp_path):
     code = """
         import asyncio, os, signal, sys, threading, numpy as np, zarr, zarrjet as zj
 
+        # A background job inherits an ignored SIGINT.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+
         class Slow(zarr.storage.WrapperStore):
             hang = None
             async def get(self, key, prototype, byte_range=None):
