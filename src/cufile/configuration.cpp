@@ -8,10 +8,9 @@
 #include <fstream>
 #include <nlohmann/json.hpp>
 
+#include "base/error.hpp"
 #include "cufile/library.hpp"
 #include "cufile/parameters.hpp"
-
-#include "base/error.hpp"
 
 namespace zj::cufile {
 namespace {

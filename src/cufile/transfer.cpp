@@ -13,8 +13,9 @@ namespace {
 
 /// Long enough to hide the fixed cost of a cuFile call.
 constexpr std::size_t kCufileTask = 4 << 20;
-/// The fastest from the page cache to an H100, of 256 KiB to 4 MiB.
-constexpr std::size_t kPlainTask = 512 << 10;
+
+/// Long copies keep the bus busy, and many of them keep the threads busy to the end.
+std::size_t plain_task(std::size_t total) { return total < 256 * kMiB ? kMiB : 2 * kMiB; }
 
 struct Workers {
   /// Sixteen fill the bus from the page cache, and a few keep a disk busy on any machine.
@@ -33,7 +34,9 @@ class Tasks final : public Transfer, public std::enable_shared_from_this<Tasks> 
  public:
   Tasks(Job job, std::function<void(const Outcome&)> ended)
       : job_(std::move(job)), on_end_(std::move(ended)) {
-    if (job_.task_size == 0) job_.task_size = job_.path == Path::cufile ? kCufileTask : kPlainTask;
+    if (job_.task_size == 0) {
+      job_.task_size = job_.path == Path::cufile ? kCufileTask : plain_task(job_.memory.size);
+    }
     end_ = job_.memory.size;
   }
 
