@@ -4,6 +4,7 @@ project(zarrjet VERSION 0.1.0 LANGUAGES C CXX)
 option(ZARRJET_CUDA "Build the CUDA backend" ON)
 option(ZARRJET_PYTHON "Build the Python extension" OFF)
 option(ZARRJET_TESTS "Build the C++ tests" OFF)
+option(ZARRJET_UNITY "Compile each folder as one file; OFF makes rebuilds quicker" ON)
 set(ZARRJET_SANITIZE "" CACHE STRING "Sanitizers to build with, as -fsanitize takes them")
 
 set(CMAKE_CXX_STANDARD 20)
@@ -22,11 +23,11 @@ if(ZARRJET_SANITIZE)
   add_compile_options(-fsanitize=${ZARRJET_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_compile_definitions(_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=${ZARRJET_SANITIZE})
-  # Compiling each folder as one file takes a third of the time. So the private names of a folder's
-  # files must differ.
-  set(CMAKE_UNITY_BUILD ON)
-  set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 endif()
+
+# A folder compiles in a third of the time as one file, so its files' private names must differ.
+set(CMAKE_UNITY_BUILD ${ZARRJET_UNITY})
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
 include(cmake/Dependencies.cmake)
 
@@ -73,7 +74,8 @@ if(ZARRJET_CUDA)
   enable_language(CUDA)
   find_package(CUDAToolkit 12 REQUIRED)
   zj_add_layer(cuda zj_wave CUDA::cudart_static ${CMAKE_DL_LIBS})
-  set_target_properties(zj_cuda PROPERTIES CUDA_STANDARD 20 CUDA_VISIBILITY_PRESET hidden)
+  set_target_properties(zj_cuda PROPERTIES CUDA_STANDARD 20 CUDA_VISIBILITY_PRESET hidden
+                                           UNITY_BUILD OFF)
   target_compile_options(zj_cuda PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--fmad=false>)
 else()
   add_library(zj_cuda STATIC src/cuda/absent/gpu.cpp)

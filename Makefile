@@ -48,7 +48,7 @@ demo: install ## Install the package, then make a store, read it and check it
 
 # At the lowest priority, clang-tidy gets the cores that the tests leave idle.
 test: lint build-for-tests ## Run every test and every linter
-	set -m; nice -n 19 scripts/tidy.sh >build/tidy.log 2>&1 & tidy=$$!; set +m; \
+	set -m; nice -n 19 $(MAKE) tidy >build/tidy.log 2>&1 & tidy=$$!; set +m; \
 	trap 'kill -- -$$tidy 2>/dev/null || true' EXIT; \
 	$(MAKE) --assume-old=build-for-tests test-release test-sanitize fuzz; \
 	echo "Waiting for clang-tidy"; wait $$tidy || { cat build/tidy.log; exit 1; }
@@ -106,7 +106,8 @@ lint: setup ## Check the formatting, and run ruff and mypy
 	ruff check
 	mypy
 
-tidy: build ## Run clang-tidy
+tidy: setup ## Run clang-tidy
+	cmake --preset tidy --log-level=WARNING
 	scripts/tidy.sh
 
 format: setup ## Format all code

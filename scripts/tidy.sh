@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Runs clang-tidy on the given C++ and CUDA files and folders, or on all of them, and on the headers
-# that they include. It needs the compile commands of build/release.
+# that they include. It needs the compile commands that `make tidy` leaves in build/tidy.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -9,13 +9,6 @@ cuda=$env/targets/x86_64-linux
 toolchain=(--target=x86_64-conda-linux-gnu "--gcc-toolchain=$env"
   "--sysroot=$env/x86_64-conda-linux-gnu/sysroot" "-isystem$env/include")
 tidy=("$env/bin/clang-tidy" --quiet -p build/tidy "${toolchain[@]/#/--extra-arg=}")
-
-# clang cannot read GCC's precompiled header, which would also hide a missing include.
-commands=build/tidy/compile_commands.json
-if [[ build/release/compile_commands.json -nt $commands ]]; then
-  mkdir -p build/tidy
-  sed -E 's/ -include [^ ]*cmake_pch.hxx//' build/release/compile_commands.json >"$commands"
-fi
 
 # Most of a file's time goes on its headers. So a folder is first checked as one text, in the place
 # of its first file. Only if that fails are its files checked alone, and their verdict counts.

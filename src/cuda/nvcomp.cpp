@@ -48,7 +48,7 @@ using Compress = int (*)(const std::uint8_t* const*, const std::size_t*, std::si
 /// In the order of `DeviceCodec`.
 constexpr std::array kNames{"LZ4", "Snappy", "Deflate", "Zstd"};
 
-void check(int status, const char* codec, const char* action) {
+void check_codec(int status, const char* codec, const char* action) {
   if (status != 0) {
     fail(ErrorCode::device, "nvCOMP's {} codec cannot {} (status {})", codec, action, status);
   }
@@ -99,8 +99,9 @@ void Nvcomp::bind(const std::string& path) {
     const std::string prefix = formatted("nvcompBatched{}Decompress", name);
     const char* scratch = major_ == 5 ? "GetTempSizeAsync" : "GetTempSize";
     Alignments needs{};
-    check(reinterpret_cast<GetAlignments>(symbol(prefix + "GetRequiredAlignments"))({}, &needs),
-          name, "tell its alignments");
+    check_codec(
+        reinterpret_cast<GetAlignments>(symbol(prefix + "GetRequiredAlignments"))({}, &needs), name,
+        "tell its alignments");
     // Frames are decoded side by side, so an output may start at any byte.
     if (needs.input > 16 || needs.output > 1 || needs.scratch > Arena::kAlignment) {
       fail(ErrorCode::device, "the {} decoder of {} needs unusual alignments", name, path);
@@ -135,37 +136,40 @@ int Nvcomp::ask_scratch(void* call, StreamLoad load, cudaStream_t stream, std::s
 std::size_t Nvcomp::scratch_size(DeviceCodec codec, StreamLoad load, cudaStream_t stream) const {
   const Calls& calls = calls_of(codec);
   std::size_t size = 0;
-  check(ask_scratch<DecodeOptions>(calls.decode_scratch, load, stream, size), calls.name,
-        "size its scratch");
+  check_codec(ask_scratch<DecodeOptions>(calls.decode_scratch, load, stream, size), calls.name,
+              "size its scratch");
   return size;
 }
 
 void Nvcomp::decode(DeviceCodec codec, const StreamTable& streams, std::size_t count, Bytes scratch,
                     cudaStream_t stream) const {
   const Calls& calls = calls_of(codec);
-  check(reinterpret_cast<Decompress>(calls.decode)(
-            streams.inputs, streams.input_sizes, streams.capacities, streams.decoded_sizes, count,
-            scratch.data(), scratch.size(), streams.outputs, {}, streams.statuses, stream),
-        calls.name, "start decoding");
+  check_codec(
+      reinterpret_cast<Decompress>(calls.decode)(
+          streams.inputs, streams.input_sizes, streams.capacities, streams.decoded_sizes, count,
+          scratch.data(), scratch.size(), streams.outputs, {}, streams.statuses, stream),
+      calls.name, "start decoding");
 }
 
 EncodeNeeds Nvcomp::encode_needs(DeviceCodec codec, StreamLoad load, cudaStream_t stream) const {
   const Calls& calls = calls_of(codec);
   EncodeNeeds needs;
-  check(reinterpret_cast<GetEncodedSize>(calls.encoded_size)(load.largest, {}, &needs.output_size),
-        calls.name, "size its output");
-  check(ask_scratch<EncodeOptions>(calls.encode_scratch, load, stream, needs.scratch_size),
-        calls.name, "size its scratch");
+  check_codec(
+      reinterpret_cast<GetEncodedSize>(calls.encoded_size)(load.largest, {}, &needs.output_size),
+      calls.name, "size its output");
+  check_codec(ask_scratch<EncodeOptions>(calls.encode_scratch, load, stream, needs.scratch_size),
+              calls.name, "size its scratch");
   return needs;
 }
 
 void Nvcomp::encode(DeviceCodec codec, const EncodeTable& streams, StreamLoad load, Bytes scratch,
                     cudaStream_t stream) const {
   const Calls& calls = calls_of(codec);
-  check(reinterpret_cast<Compress>(calls.encode)(
-            streams.inputs, streams.input_sizes, load.largest, load.count, scratch.data(),
-            scratch.size(), streams.outputs, streams.output_sizes, {}, streams.statuses, stream),
-        calls.name, "start encoding");
+  check_codec(
+      reinterpret_cast<Compress>(calls.encode)(
+          streams.inputs, streams.input_sizes, load.largest, load.count, scratch.data(),
+          scratch.size(), streams.outputs, streams.output_sizes, {}, streams.statuses, stream),
+      calls.name, "start encoding");
 }
 
 }  // namespace zj::cuda
