@@ -21,38 +21,39 @@ constexpr std::size_t kWaitingThreads = 64;
 
 std::string location_of(const Array& array) { return array.store->locate(array.prefix); }
 
-/// The first and the last index, in each dimension, of the chunks that a part touches.
-struct Box {
-  Shape first;
-  Shape last;
-
-  explicit Box(const Part& part) {
-    const auto& grid = part.array->metadata->grid.axes;
-    for (std::size_t d = 0; d < grid.size(); ++d) {
-      const auto [least, most] = std::ranges::minmax(indices_of(part, d));
-      first.push_back(grid[d].chunk_of(least));
-      last.push_back(grid[d].chunk_of(most));
-    }
-  }
-
-  [[nodiscard]] bool overlaps(const Box& other) const {
-    for (std::size_t d = 0; d < std::min(first.size(), other.first.size()); ++d) {
-      if (last[d] < other.first[d] || other.last[d] < first[d]) return false;
-    }
-    return true;
-  }
-
- private:
-  static Shape indices_of(const Part& part, std::size_t d) {
-    if (part.points) return part.points->coordinates[d];
-    const Selector& selector = part.selectors[d];
-    return selector.list ? *selector.list : Shape{selector.at(0), selector.at(selector.count - 1)};
-  }
-};
-
 }  // namespace
 
 struct Writer::Job {
+  /// The first and the last index, in each dimension, of the chunks that a part touches.
+  struct Box {
+    Shape first;
+    Shape last;
+
+    explicit Box(const Part& part) {
+      const auto& grid = part.array->metadata->grid.axes;
+      for (std::size_t d = 0; d < grid.size(); ++d) {
+        const auto [least, most] = std::ranges::minmax(indices_of(part, d));
+        first.push_back(grid[d].chunk_of(least));
+        last.push_back(grid[d].chunk_of(most));
+      }
+    }
+
+    [[nodiscard]] bool overlaps(const Box& other) const {
+      for (std::size_t d = 0; d < std::min(first.size(), other.first.size()); ++d) {
+        if (last[d] < other.first[d] || other.last[d] < first[d]) return false;
+      }
+      return true;
+    }
+
+   private:
+    static Shape indices_of(const Part& part, std::size_t d) {
+      if (part.points) return part.points->coordinates[d];
+      const Selector& selector = part.selectors[d];
+      return selector.list ? *selector.list
+                           : Shape{selector.at(0), selector.at(selector.count - 1)};
+    }
+  };
+
   Job(Assignment given, const Part& part)
       : assignment(std::move(given)),
         chunks(assignment.array->metadata->grid.axes, Shape(part.array->metadata->shape.size()),
