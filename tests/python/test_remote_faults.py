@@ -78,7 +78,7 @@ def test_a_tile_takes_few_requests_and_bytes(backend, server, name, requests):
     with counting(context) as grown:
         assert_same(array[TILE], VALUES[TILE])
     made, sent = server.take()
-    assert len(made) == requests
+    assert 0 < len(made) <= requests  # a slow answer makes more ranges merge
     assert grown["bytes_read_remote"] == grown["bytes_read"] == pytest.approx(sent, abs=100)
     assert sent < 300_000
     assert_same(array[:], VALUES)
