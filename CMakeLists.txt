@@ -55,6 +55,12 @@ include(cmake/Archive.cmake)
 zj_add_layer(cufile zj_store ${CMAKE_DL_LIBS})
 include(cmake/Cufile.cmake)
 zj_add_layer(decode zj_codec)
+if(ZARRJET_SANITIZE)
+  # Instrumented, the emulated decoders take most of the tests' time. scripts/fuzz.sh runs them
+  # under ASan and UBSan, and here only their arrays' bounds are checked.
+  target_compile_options(zj_decode PRIVATE -O2 -fno-sanitize=all -fsanitize=bounds)
+  set_target_properties(zj_decode PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
+endif()
 zj_add_layer(plan zj_codec)
 zj_add_layer(engine zj_plan zj_store)
 zj_add_layer(host zj_engine)

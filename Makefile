@@ -33,7 +33,8 @@ CXX_SOURCES = $(shell find examples include python/src src tests -type f \
 
 PYTEST := python -m pytest --numprocesses=auto --maxprocesses=4
 # These spend their time in other packages, and reach no C++ that the other tests do not.
-ADAPTER_TESTS := bench dask install julia torch_dataset training_examples xarray
+ADAPTER_TESTS := bench cli copy dask install julia store_libraries torch_dataset training_examples \
+	verify xarray zarr_pipeline zarr_pipeline_writes
 
 .PHONY: help demo test setup setup-tests install build build-for-tests \
 	test-release test-sanitize test-threads fuzz lint tidy format clean
