@@ -33,8 +33,8 @@ CXX_SOURCES = $(shell find examples include python/src src tests -type f \
 
 PYTEST := python -m pytest --numprocesses=auto --maxprocesses=4
 # These spend their time in other packages, and reach no C++ that the other tests do not.
-ADAPTER_TESTS := bench cli copy dask install julia store_libraries torch_dataset training_examples \
-	verify xarray zarr_pipeline zarr_pipeline_writes
+ADAPTER_TESTS := bench cli copy dask install julia remote_servers store_libraries torch_dataset \
+	training_examples verify xarray zarr_pipeline zarr_pipeline_writes
 
 .PHONY: help demo test setup setup-tests install build build-for-tests \
 	test-release test-sanitize test-threads fuzz lint tidy format clean
@@ -83,7 +83,8 @@ test-release: build-for-tests ## Run the C++, Python and Julia tests, on the GPU
 	PYTHONPATH="$(CURDIR)/build/release/python" $(PYTEST) $(if $(CUDA_MAJOR),--require-gpu)
 
 # ASan must be loaded first, and libstdc++ with it so that it can intercept exceptions. Python
-# itself leaks. Capturing at the level of descriptors would swallow a sanitizer's report.
+# itself leaks. Capturing at the level of descriptors would swallow a sanitizer's report. The
+# emulated GPU is slow here, so it gets only its codecs' tests and those in C++.
 test-sanitize: setup-tests ## Run them again without CUDA, under ASan and UBSan
 	cmake --preset sanitize -DZARRJET_PYTHON=ON
 	cmake --build build/sanitize
@@ -91,6 +92,7 @@ test-sanitize: setup-tests ## Run them again without CUDA, under ASan and UBSan
 	ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 \
 	LD_PRELOAD="$(CURDIR)/.env/lib/libasan.so:$(CURDIR)/.env/lib/libstdc++.so.6" \
 	PYTHONPATH="$(CURDIR)/build/sanitize/python" $(PYTEST) --capture=sys -m "not gpu" \
+		-k "not emulated or test_gpu_codecs" \
 		$(ADAPTER_TESTS:%=--ignore=tests/python/test_%.py)
 
 fuzz: setup-tests ## Fuzz the GPU's decoders on the host, briefly and with a fixed seed

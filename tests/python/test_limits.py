@@ -13,8 +13,9 @@ from backends import assert_same, counting, run_python
 from stores import sample, write_v2
 
 # AddressSanitizer reserves its address space beforehand, and ends a process that maps no more.
+# UBSan needs a spare descriptor to check a pointer.
 needs_a_cap = pytest.mark.skipif(
-    "asan" in os.environ.get("LD_PRELOAD", ""), reason="AddressSanitizer cannot run under a cap"
+    "asan" in os.environ.get("LD_PRELOAD", ""), reason="the sanitizers cannot run under a cap"
 )
 
 CAPPED = """
@@ -184,7 +185,7 @@ SHORTAGES = {
 @pytest.mark.parametrize(
     ("shortage", "error", "cause"),
     [
-        ("descriptors", "StoreError", "Too many open files"),
+        pytest.param("descriptors", "StoreError", "Too many open files", marks=needs_a_cap),
         pytest.param("memory", "OutOfMemoryError", "memory", marks=needs_a_cap),
         pytest.param("threads", "OutOfMemoryError", "cannot start a thread", marks=needs_a_cap),
     ],
