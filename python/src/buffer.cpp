@@ -1,5 +1,4 @@
 // GPU buffers, and DLPack in both directions.
-#include <dlpack/dlpack.h>
 #include <nanobind/stl/vector.h>
 
 #include <memory>
@@ -8,6 +7,7 @@
 #include <vector>
 
 #include "bindings.hpp"
+#include "dlpack.hpp"
 #include "gil.hpp"
 
 namespace zarrjet::python {

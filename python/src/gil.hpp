@@ -29,13 +29,22 @@ class WithoutGil {
   PyThreadState* state_;
 };
 
+inline bool holds_gil() {
+#ifdef Py_LIMITED_API
+  // The stable ABI lacks PyGILState_Check. Since 3.12, this is null on a thread without the GIL.
+  return PyThreadState_GetDict() != nullptr;
+#else
+  return PyGILState_Check() != 0;
+#endif
+}
+
 /// Deletes an object whose destructor may block or call CUDA, from any thread. Once the interpreter
 /// is shutting down, the object is left to the operating system.
 struct BlockingDelete {
   template <class T>
   void operator()(T* object) const noexcept {
     if (Py_IsInitialized() == 0) return;
-    if (PyGILState_Check() == 0) {
+    if (!holds_gil()) {
       delete object;
       return;
     }

@@ -93,14 +93,18 @@ View select(const auto& source, std::span<PyObject* const> items) {
   return source.select(selectors);
 }
 
-std::span<PyObject* const> items_of(PyObject* tuple) {
-  return {PySequence_Fast_ITEMS(tuple), static_cast<std::size_t>(PyTuple_GET_SIZE(tuple))};
+/// The items of a tuple, borrowed, or else the key itself.
+std::vector<PyObject*> items_of(nb::handle key) {
+  if (!PyTuple_Check(key.ptr())) return {key.ptr()};
+  std::vector<PyObject*> items(PyTuple_Size(key.ptr()));
+  Py_ssize_t at = 0;
+  for (PyObject*& item : items) item = PyTuple_GetItem(key.ptr(), at++);
+  return items;
 }
 
 template <class Source>
 std::optional<View> select_basic(const Source& source, nb::handle key) {
-  PyObject* const object = key.ptr();
-  const auto items = PyTuple_Check(object) ? items_of(object) : std::span(&object, 1);
+  const auto items = items_of(key);
   const auto is_basic = [](PyObject* item) {
     return item == Py_Ellipsis || PySlice_Check(item) || is_integer(item);
   };
@@ -110,7 +114,7 @@ std::optional<View> select_basic(const Source& source, nb::handle key) {
 
 template <class Source>
 View select_outer(const Source& source, const nb::tuple& key) {
-  return select(source, items_of(key.ptr()));
+  return select(source, items_of(key));
 }
 
 View ranges(const View& source, const IndexList& starts, const IndexList& stops,
@@ -144,7 +148,7 @@ nb::tuple to_tuple(std::span<const std::int64_t> values) {
   if (!tuple.is_valid()) throw nb::python_error();
   Py_ssize_t at = 0;
   for (const std::int64_t value : values) {
-    PyTuple_SET_ITEM(tuple.ptr(), at++, nb::int_(value).release().ptr());
+    PyTuple_SetItem(tuple.ptr(), at++, nb::int_(value).release().ptr());
   }
   return tuple;
 }

@@ -29,11 +29,11 @@ Error current_error() {
   }
 }
 
-std::string format_text(std::string_view format, std::format_args args) {
-  return std::vformat(format, args);
+std::string format_text(std::string_view format, formatting::format_args args) {
+  return formatting::vformat(format, args);
 }
 
-void throw_error(ErrorCode code, std::string_view format, std::format_args args) {
+void throw_error(ErrorCode code, std::string_view format, formatting::format_args args) {
   throw Error(code, format_text(format, args));
 }
 

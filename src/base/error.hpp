@@ -2,13 +2,25 @@
 
 #include <cstdint>
 #include <exception>
-#include <format>
 #include <memory>
 #include <string>
 #include <string_view>
 #include <utility>
 
+// GCC 12 has no <format>.
+#if __has_include(<format>)
+#include <format>
+#else
+#include <fmt/format.h>
+#endif
+
 namespace zj {
+
+#if __has_include(<format>)
+namespace formatting = std;
+#else
+namespace formatting = fmt;
+#endif
 
 /// The values are those of `zj_status`.
 enum class ErrorCode : std::uint8_t {
@@ -52,25 +64,39 @@ class Error : public std::exception {
 /// The exception being handled, as an Error. Call it only inside a catch block.
 Error current_error();
 
+template <class... Args>
+using FormatString = formatting::format_string<const Args&...>;
+
+template <class... Args>
+std::string_view format_source(FormatString<Args...> format) {
+#if __has_include(<format>)
+  return format.get();
+#else
+  const fmt::string_view text = format;
+  return {text.data(), text.size()};
+#endif
+}
+
 // Out of line, so that the formatting machinery is compiled once.
-std::string format_text(std::string_view format, std::format_args args);
-[[noreturn]] void throw_error(ErrorCode code, std::string_view format, std::format_args args);
+std::string format_text(std::string_view format, formatting::format_args args);
+[[noreturn]] void throw_error(ErrorCode code, std::string_view format,
+                              formatting::format_args args);
 
 /// As std::format, which adds seconds to the compilation of each file that calls it.
 template <class... Args>
-std::string formatted(std::format_string<const Args&...> format, const Args&... args) {
-  return format_text(format.get(), std::make_format_args(args...));
+std::string formatted(FormatString<Args...> format, const Args&... args) {
+  return format_text(format_source<Args...>(format), formatting::make_format_args(args...));
 }
 
 template <class... Args>
-[[noreturn]] void fail(ErrorCode code, std::format_string<const Args&...> format,
-                       const Args&... args) {
-  throw_error(code, format.get(), std::make_format_args(args...));
+[[noreturn]] void fail(ErrorCode code, FormatString<Args...> format, const Args&... args) {
+  throw_error(code, format_source<Args...>(format), formatting::make_format_args(args...));
 }
 
 template <class... Args>
-[[noreturn]] void fail_corrupt(std::format_string<const Args&...> format, const Args&... args) {
-  throw_error(ErrorCode::corrupt_chunk, format.get(), std::make_format_args(args...));
+[[noreturn]] void fail_corrupt(FormatString<Args...> format, const Args&... args) {
+  throw_error(ErrorCode::corrupt_chunk, format_source<Args...>(format),
+              formatting::make_format_args(args...));
 }
 
 }  // namespace zj

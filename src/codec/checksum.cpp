@@ -1,6 +1,11 @@
 // The codecs that add a little-endian 32-bit checksum at one end of the data.
-#include <crc32c/crc32c.h>
 #include <libdeflate.h>
+
+#ifdef ZARRJET_ISAL
+#include <isa-l/crc.h>
+#else
+#include <crc32c/crc32c.h>
+#endif
 
 #include <algorithm>
 #include <array>
@@ -15,7 +20,18 @@ namespace {
 using Sum = std::uint32_t (*)(ConstBytes data, std::uint32_t seed);
 
 std::uint32_t castagnoli(ConstBytes data, std::uint32_t seed) {
+#ifdef ZARRJET_ISAL
+  // ISA-L takes the length as an int, and inverts neither the seed nor the result.
+  std::uint32_t state = ~seed;
+  while (!data.empty()) {
+    const std::size_t size = std::min(data.size(), std::size_t{1} << 30);
+    state = crc32_iscsi(const_cast<std::uint8_t*>(data.data()), static_cast<int>(size), state);
+    data = data.subspan(size);
+  }
+  return ~state;
+#else
   return crc32c_extend(seed, data.data(), data.size());
+#endif
 }
 
 std::uint32_t crc32(ConstBytes data, std::uint32_t seed) {
