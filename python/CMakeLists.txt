@@ -1,17 +1,43 @@
-find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARIABLE nanobind_ROOT
                 OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED)
-find_path(ZJ_dlpack_INCLUDE dlpack/dlpack.h REQUIRED)
 
 file(GLOB binding_sources CONFIGURE_DEPENDS src/*.cpp)
-nanobind_add_module(_native NB_SUPPRESS_WARNINGS ${binding_sources})
-target_link_libraries(_native PRIVATE zarrjet)
-target_include_directories(_native SYSTEM PRIVATE ${ZJ_dlpack_INCLUDE})
+set(package ${CMAKE_BINARY_DIR}/python/zarrjet)
+
+function(zj_finish_extension target)
+  target_link_libraries(${target} PRIVATE zarrjet zj::dlpack)
+  if(NOT ZARRJET_SANITIZE)
+    # It shares no C++ symbol with the process, whose runtime may be older or a framework's own.
+    target_link_options(${target} PRIVATE -static-libstdc++
+                        LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+  endif()
+  set_target_properties(${target} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package}
+                                             INSTALL_RPATH $ORIGIN)
+  install(TARGETS ${target} LIBRARY DESTINATION zarrjet COMPONENT python EXCLUDE_FROM_ALL)
+endfunction()
+
+nanobind_add_module(_native STABLE_ABI NB_SUPPRESS_WARNINGS ${binding_sources})
+zj_finish_extension(_native)
+
+# nanobind has the stable ABI only from Python 3.12 on. So the wheel holds a second module for 3.11,
+# which that version prefers by its name.
+if(ZARRJET_PYTHON311)
+  execute_process(COMMAND ${ZARRJET_PYTHON311} -c "import sysconfig as s; print(\
+                          s.get_path('include'), s.get_config_var('EXT_SUFFIX'), sep=';', end='')"
+                  OUTPUT_VARIABLE facts COMMAND_ERROR_IS_FATAL ANY)
+  list(POP_FRONT facts headers suffix)
+  set(runtime ${NB_DIR}/src/nb_combined.cpp)
+  set_source_files_properties(${runtime} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
+                              COMPILE_OPTIONS "-fno-strict-aliasing;-DNB_COMPACT_ASSERTIONS")
+  add_library(_native311 MODULE ${binding_sources} ${runtime})
+  target_include_directories(_native311 SYSTEM PRIVATE ${headers} ${NB_DIR}/include
+                             ${NB_DIR}/ext/robin_map/include)
+  set_target_properties(_native311 PROPERTIES PREFIX "" OUTPUT_NAME _native SUFFIX ${suffix})
+  zj_finish_extension(_native311)
+endif()
 
 # The extension and links to the sources make a package, so PYTHONPATH=<build>/python works.
-set(package ${CMAKE_BINARY_DIR}/python/zarrjet)
-set_target_properties(_native PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH $ORIGIN)
 file(MAKE_DIRECTORY ${package})
 file(GLOB entries CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/zarrjet zarrjet/*)
 list(REMOVE_ITEM entries __pycache__)
@@ -28,5 +54,4 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${pyproject} ${wr
 execute_process(COMMAND ${Python_EXECUTABLE} ${write_dist_info} ${pyproject}
                         ${CMAKE_BINARY_DIR}/python COMMAND_ERROR_IS_FATAL ANY)
 
-install(TARGETS _native zarrjet LIBRARY DESTINATION zarrjet COMPONENT python NAMELINK_SKIP
-                                        EXCLUDE_FROM_ALL)
+install(TARGETS zarrjet LIBRARY DESTINATION zarrjet COMPONENT python NAMELINK_SKIP EXCLUDE_FROM_ALL)

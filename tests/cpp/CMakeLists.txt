@@ -4,7 +4,6 @@ target_compile_definitions(zj_emulated_gpu INTERFACE ZARRJET_EMULATED_GPU)
 target_link_libraries(zj_emulated_gpu PUBLIC zj_wave)
 target_link_libraries(zarrjet PRIVATE zj_emulated_gpu)
 
-find_package(GTest REQUIRED)
 file(GLOB test_sources CONFIGURE_DEPENDS *_test.cpp *.c)
 add_executable(zarrjet_tests ${test_sources})
 set_target_properties(zarrjet_tests PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
@@ -16,3 +15,10 @@ target_link_options(zarrjet_tests PRIVATE LINKER:--allow-shlib-undefined)
 target_compile_options(zarrjet_tests PRIVATE -O0)
 include(GoogleTest)
 gtest_discover_tests(zarrjet_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 120)
+
+# Stands in for cuFile and the NVIDIA driver where there is no GPU.
+add_library(fake_cufile MODULE support/fake_cuda.cpp support/fake_cufile.cpp)
+target_include_directories(fake_cufile PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(fake_cufile PRIVATE Threads::Threads)
+target_compile_options(fake_cufile PRIVATE -O0)
+set_target_properties(fake_cufile PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -1,10 +1,8 @@
-zj_find_library(z zlib.h zlib)
 add_library(zj_decoder_support STATIC
             crafted_deflate.cpp crafted_entropy.cpp crafted_tokens.cpp crafted_zstd.cpp
             reference.cpp samples.cpp)
 target_link_libraries(zj_decoder_support PUBLIC zj_decode zj::z)
 
-find_package(GTest REQUIRED)
 add_executable(decoder_tests decoders_test.cpp)
 target_compile_definitions(decoder_tests
                            PRIVATE ZARRJET_FIELDS="${PROJECT_SOURCE_DIR}/../shared/corpus/fields")

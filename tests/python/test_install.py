@@ -86,7 +86,7 @@ def test_the_library_exports_exactly_what_the_headers_declare(prefix, tmp_path):
 def test_every_version_agrees(prefix):
     major, minor, patch = zj.__version__.split(".")
     (library,) = prefix.glob("lib*/**/libzarrjet.so")
-    assert f"soname: [libzarrjet.so.{major}.{minor}]" in binutils("readelf", "--dynamic", library)
+    assert "soname: [libzarrjet.so.0]" in binutils("readelf", "--dynamic", library)
     assert pkg_config(prefix, "--modversion").strip() == zj.__version__
     macros = re.findall(r"ZJ_VERSION_\w+ (\d+)", (prefix / "include/zarrjet/base.h").read_text())
     assert macros == [major, minor, patch]

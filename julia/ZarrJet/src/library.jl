@@ -3,19 +3,32 @@
 const INTERFACE = v"0.1"
 const LIBRARY = Ref(C_NULL)
 const LIBRARY_LOCK = ReentrantLock()
+const SONAME = "libzarrjet.so.0"
+
+"The tree that this package was installed in comes first, then each depot, then the loader's path."
+function find_library()
+    haskey(ENV, "ZARRJET_LIBRARY") && return ENV["ZARRJET_LIBRARY"]
+    own = normpath(pkgdir(@__MODULE__), "..", "..", "..")
+    prefixes = [joinpath(depot, "zarrjet") for depot in DEPOT_PATH]
+    endswith(pkgdir(@__MODULE__), "/share/julia/ZarrJet") && pushfirst!(prefixes, own)
+    for prefix in prefixes, folder in ("lib", "lib64")
+        path = joinpath(prefix, folder, SONAME)
+        isfile(path) && return path
+    end
+    return SONAME
+end
 
 function load_library()
-    name = get(ENV, "ZARRJET_LIBRARY", "libzarrjet.so.$(INTERFACE.major).$(INTERFACE.minor)")
+    name = find_library()
     library = try
         Libdl.dlopen(name)
     catch cause
         cause isa ErrorException || rethrow()
-        error("$(cause.msg)\nSet ZARRJET_LIBRARY to the path of libzarrjet.so.")
+        error("$(cause.msg)\nUnpack zarrjet's tarball as $(joinpath(first(DEPOT_PATH), "zarrjet")), " *
+              "or set ZARRJET_LIBRARY to the path of $SONAME.")
     end
     found = VersionNumber(unsafe_string(ccall(Libdl.dlsym(library, :zj_version), Cstring, ())))
-    if (found.major, found.minor) != (INTERFACE.major, INTERFACE.minor)
-        error("$name has version $found, and this ZarrJet needs $INTERFACE")
-    end
+    found >= INTERFACE || error("$name has version $found, and this ZarrJet needs $INTERFACE or later")
     return library
 end
 
