@@ -15,13 +15,9 @@ fi
 pip=(python3 -m pip)
 if ! "${pip[@]}" --version >/dev/null 2>&1; then
   # Debian and Ubuntu ship Python without pip. Anyone may download and unpack the package.
-  apt=$PWD/.bootstrap/apt
-  rm -rf "$apt"
-  mkdir -p "$apt/lists/partial"
-  private=(--quiet -o "Dir::State::Lists=$apt/lists" -o "Dir::Cache=$apt")
-  apt-get "${private[@]}" update
-  (cd "$apt" && apt-get "${private[@]}" download python3-pip-whl && dpkg --extract ./*.deb .)
-  wheels=("$apt"/usr/share/python-wheels/pip-*.whl)
+  source scripts/debian.sh
+  debian_unpack .bootstrap/pip python3-pip-whl
+  wheels=(.bootstrap/pip/usr/share/python-wheels/pip-*.whl)
   pip=(python3 "${wheels[0]}/pip")
 fi
 

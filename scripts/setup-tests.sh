@@ -20,3 +20,4 @@ conda_install .env/julia "julia>=1.10"
 
 scripts/setup-servers.sh
 scripts/setup-fuzzer.sh
+scripts/setup-abigail.sh
