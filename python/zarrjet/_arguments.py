@@ -2,29 +2,16 @@
 
 import numbers
 import re
-import sys
-import warnings
 from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any
 
 from zarrjet import _native
-from zarrjet.errors import ArgumentError, DeviceError, FallbackWarning
+from zarrjet._fallback import warn_once
+from zarrjet.errors import ArgumentError, DeviceError
 
 _SIZE = re.compile(r"(\d+(?:\.\d+)?) *(?:([kmgt])(i?)b|b)?", re.IGNORECASE)
 _DEVICE = re.compile(r"(?:cuda:)?(\d{1,9})")
-_warned: dict[str, object] = {}
-
-
-def warn_once(topic: str, message: str) -> None:
-    """Warns about `topic` once per process, at the caller's line outside this package."""
-    token = object()
-    if _warned.setdefault(topic, token) is not token:
-        return
-    level, frame = 1, sys._getframe()
-    while frame.f_back and frame.f_globals.get("__package__") == "zarrjet":
-        level, frame = level + 1, frame.f_back
-    warnings.warn(message, FallbackWarning, stacklevel=level)
 
 
 def choice(name: str, value: object, options: Sequence[object]) -> int:

@@ -14,8 +14,9 @@ from zarrjet._element import element_of
 from zarrjet._frameworks import Framework
 from zarrjet._future import Future
 from zarrjet._indexing import as_tuple, implied_view, outer_view, outer_view_and_key, point_view
-from zarrjet._node import Node, Origin
+from zarrjet._node import Node
 from zarrjet._operands import axis_number
+from zarrjet._origin import Origin
 from zarrjet._reader import Reader
 from zarrjet._source import Source, source_of
 from zarrjet._spec import shape_of

@@ -16,6 +16,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from zarrjet import _native
+from zarrjet._pending import wait_for_all
 from zarrjet._workers import Workers
 from zarrjet.errors import StoreError
 
@@ -136,8 +137,6 @@ def _start(process: int) -> None:
 
 @functools.cache
 def _hook_into_exit() -> None:
-    from zarrjet._pending import wait_for_all  # which needs nodes, and so this module
-
     # Stores use thread pools, which close before `atexit` runs, so writes must end before that.
     with contextlib.suppress(RuntimeError):
         threading._register_atexit(wait_for_all)  # type: ignore[attr-defined]

@@ -3,11 +3,9 @@
 import atexit
 import contextlib
 import os
-import sys
 import threading
 import weakref
 from collections.abc import Generator, Iterable, Mapping
-from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self, Unpack, cast, get_args
 
 from zarrjet import _native
@@ -17,19 +15,19 @@ from zarrjet._arguments import (
     device_label,
     device_ordinal,
     thread_count,
-    warn_once,
     whole_number,
 )
 from zarrjet._array import Array
 from zarrjet._creation import ArrayOptions, Blueprint, Existing, existing_for
 from zarrjet._credentials import Credentials
+from zarrjet._fallback import warn_once
 from zarrjet._frameworks import Framework, resolve_framework
 from zarrjet._group import Group, wrap_node
+from zarrjet._libraries import locate_cufile, nvcomp_paths
 from zarrjet._location import Location, StorageOptions
-from zarrjet._node import Origin
+from zarrjet._origin import Origin
 from zarrjet._pending import PendingWrites, finish_all, wait_below
 from zarrjet._prefetch import prefetch
-from zarrjet.cufile._library import locate
 from zarrjet.errors import ArgumentError, DeviceError, Error, ExistsError, NotFoundError
 
 # These list their options in the order of the enumerations in zarrjet.h.
@@ -109,7 +107,7 @@ class Context:
         ordinal = device_ordinal(device)
         nvcomp = b"" if ordinal == _native.CPU else nvcomp_paths()
         if ordinal != _native.CPU:
-            locate()
+            locate_cufile()
         self._native = _native.Context(
             ordinal,
             decoding,
@@ -382,18 +380,6 @@ def _restore(options: _Options) -> Context:
             f"a zarrjet object that was pickled for {options.device} cannot be used in this "
             f'process: {error}. Open the store with device="cpu" for workers without that GPU.'
         ) from error
-
-
-def nvcomp_paths() -> bytes:
-    return b":".join(map(os.fsencode, _find_nvcomp()))
-
-
-def _find_nvcomp() -> list[Path]:
-    """The copies of nvCOMP in NVIDIA's wheels and in a conda environment, newest first in each."""
-    folders = [Path(entry, "nvidia", "libnvcomp", "lib64") for entry in sys.path if entry]
-    folders.append(Path(sys.prefix, "lib"))
-    files = (folder / f"libnvcomp.so.{major}" for folder in folders for major in (6, 5))
-    return [file for file in files if os.access(file, os.R_OK)]
 
 
 class _Registry:

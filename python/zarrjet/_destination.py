@@ -32,6 +32,17 @@ class Destination:
     def result(self) -> Any:
         return self.owner if self.finish is None else self.finish()
 
+    def as_numpy(self, shape: Shape, dtype: np.dtype[Any]) -> np.ndarray[Any, Any]:
+        """Its host memory, without a copy."""
+        interface = {
+            "version": 3,
+            "data": (self.data, False),
+            "shape": shape,
+            "strides": self.strides or None,
+            "typestr": dtype.str,
+        }
+        return np.asarray(SimpleNamespace(__array_interface__=interface, owner=self.owner))
+
 
 def through_gpu(host: Destination, shape: Shape, element: Element, device: int) -> Destination:
     """A buffer on `device` that is copied to `host` once it is filled."""
@@ -41,14 +52,7 @@ def through_gpu(host: Destination, shape: Shape, element: Element, device: int) 
     buffer = _native.Buffer(device, size)
 
     def finish() -> Any:
-        interface = {
-            "version": 3,
-            "data": (host.data, False),
-            "shape": shape,
-            "strides": host.strides or None,
-            "typestr": f"|V{element.size}",
-        }
-        target = np.asarray(SimpleNamespace(__array_interface__=interface))
+        target = host.as_numpy(shape, np.dtype(f"V{element.size}"))
         if target.flags.c_contiguous:
             buffer.copy_to_host(host.data)
         else:

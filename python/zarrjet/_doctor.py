@@ -6,8 +6,7 @@ from typing import Any
 
 from zarrjet import _native
 from zarrjet._arguments import device_ordinal
-from zarrjet._context import nvcomp_paths
-from zarrjet.cufile._library import locate
+from zarrjet._libraries import locate_cufile, nvcomp_paths
 
 
 class DoctorReport(dict[str, Any]):
@@ -25,7 +24,7 @@ def doctor(path: str | os.PathLike[str] = ".", device: str | int | None = None) 
     It reads up to 256 MiB there through each I/O path. Where it finds too little to read, it writes
     a temporary file. A GPU or a library that is missing is part of the report, and no error.
     """
-    locate()
+    locate_cufile()
     ordinal = None if device in (None, "cuda") else device_ordinal(device)
     text, document = _native.doctor(os.fsencode(path), ordinal, nvcomp_paths())
     report = DoctorReport(json.loads(document))

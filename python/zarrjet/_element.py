@@ -1,24 +1,15 @@
 """An array's data type, in the terms of each framework."""
 
 import functools
-import importlib
 import json
-from types import ModuleType
 from typing import Any
 
 import numpy as np
 
-from zarrjet.errors import MissingDependencyError
+from zarrjet._optional import import_optional
 
 _DLPACK_CODES = {"i": 0, "u": 1, "f": 2, "c": 5, "b": 6}
 _DLPACK_BFLOAT16 = (4, 16)
-
-
-def import_optional(name: str, advice: str) -> ModuleType:
-    try:
-        return importlib.import_module(name)
-    except ImportError as error:
-        raise MissingDependencyError(f"{name} cannot be imported ({error}). {advice}") from error
 
 
 def dlpack_type_name(dlpack_type: tuple[int, int]) -> str:

@@ -11,7 +11,8 @@ import numpy as np
 from zarrjet import _native
 from zarrjet._arguments import choice, device_label
 from zarrjet._destination import Destination, Shape
-from zarrjet._element import Element, import_optional
+from zarrjet._element import Element
+from zarrjet._optional import import_optional
 from zarrjet.errors import ArgumentError, DeviceError
 
 Framework = Literal["cupy", "torch", "jax", "numpy"]

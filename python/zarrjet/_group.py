@@ -10,7 +10,8 @@ from zarrjet import _native
 from zarrjet._array import Array
 from zarrjet._creation import ArrayOptions, Blueprint, Existing, existing_for
 from zarrjet._frameworks import Framework
-from zarrjet._node import Node, Origin
+from zarrjet._node import Node
+from zarrjet._origin import Origin
 from zarrjet._pending import wait_below
 from zarrjet._workers import Workers
 from zarrjet.errors import (

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, cast
 from zarrjet import _native
 from zarrjet._calls import register
 from zarrjet._credentials import CredentialProvider, Credentials
-from zarrjet._out import is_instance
+from zarrjet._optional import is_instance
 from zarrjet._stores import MappingProvider, StoreProvider
 from zarrjet.errors import ArgumentError, ReadOnlyError
 

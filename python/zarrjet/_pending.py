@@ -1,16 +1,21 @@
 """The writes of a context that run in the background."""
 
+from __future__ import annotations
+
 import functools
 import math
 import os
 import sys
 import weakref
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from zarrjet import _native
 from zarrjet._future import Future
-from zarrjet._source import Source
 from zarrjet.errors import Error
+
+if TYPE_CHECKING:
+    from zarrjet._source import Source
 
 
 class PendingWrites:

@@ -15,10 +15,11 @@ from numpy.typing import NDArray
 from zarrjet import _native
 from zarrjet._arguments import stream_handle
 from zarrjet._destination import Shape
-from zarrjet._element import Element, import_optional
+from zarrjet._element import Element
 from zarrjet._frameworks import LEGACY_STREAM
+from zarrjet._memory import DLPACK_GPU, DLPACK_HOST, Memory, inspect_memory, only_dlpack
 from zarrjet._operands import CONVERTIBLE, type_name
-from zarrjet._out import DLPACK_GPU, DLPACK_HOST, Memory, inspect_memory, is_instance
+from zarrjet._optional import import_optional, is_instance
 from zarrjet._view import View
 from zarrjet.errors import ArgumentError, Error, UnsupportedError
 
@@ -175,15 +176,7 @@ class _Target:
         dtype = np.dtype(np.uint16 if name == "bfloat16" else name)
         if 0 in memory.shape:  # it may have no address
             return self._from_numpy(np.empty(memory.shape, dtype), name)
-        interface = {
-            "version": 3,
-            "data": (place.data, True),
-            "shape": memory.shape,
-            "strides": place.strides or None,
-            "typestr": dtype.str,
-        }
-        holder = SimpleNamespace(__array_interface__=interface, owner=place.owner)
-        return self._from_numpy(np.asarray(holder), name)
+        return self._from_numpy(place.as_numpy(memory.shape, dtype), name)
 
     def _stays_on(self, device: int, name: str) -> bool:
         """Other GPU values go through host memory."""
@@ -230,7 +223,7 @@ class _Target:
             return self._from_numpy(np.asarray(array))
         if self.copy:  # its values never change, but the next step may donate its memory
             array = array.copy()
-        memory = inspect_memory(_only_dlpack(array), self.device, stream)
+        memory = inspect_memory(only_dlpack(array), self.device, stream)
         return self._from_gpu(memory, memory.shape, private=self.copy)
 
     def _from_view(self, view: View) -> Source:
@@ -277,10 +270,6 @@ def _as_view(value: Any) -> View | None:
 
 def _type_of(element: Element) -> Any:
     return "bfloat16" if element.name == "bfloat16" else element.dtype
-
-
-def _only_dlpack(array: Any) -> SimpleNamespace:
-    return SimpleNamespace(__dlpack__=array.__dlpack__, __dlpack_device__=array.__dlpack_device__)
 
 
 def _distinct(strides: Shape) -> tuple[Any, ...]:

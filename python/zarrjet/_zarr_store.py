@@ -26,7 +26,8 @@ _CONCURRENCY = 64
 _PATIENCE_SECONDS = 0.2
 # The modules in which a thread waits for the library.
 _WAITING = {
-    f"zarrjet._{name}" for name in ("node", "reader", "future", "array", "pending", "creation")
+    f"zarrjet._{name}"
+    for name in ("array", "creation", "future", "group", "node", "origin", "pending", "reader")
 }
 
 # A loop holds its tasks weakly.

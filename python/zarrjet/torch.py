@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from zarrjet._arguments import whole_number
 from zarrjet._context import Context
-from zarrjet._element import import_optional
+from zarrjet._optional import import_optional
 from zarrjet._prefetch import views_in
 from zarrjet._view import View, stack
 from zarrjet.errors import ArgumentError

@@ -53,7 +53,7 @@ def test_members_open_through_their_group(tmp_path):
 def test_an_array_with_given_metadata(path):
     metadata = (path / ".zarray").read_text()
     (path / ".zarray").unlink()
-    array = zj.Context("cpu")._open(zj._node.Origin.of(path, metadata=metadata), None)
+    array = zj.Context("cpu")._open(zj._origin.Origin.of(path, metadata=metadata), None)
     assert_same(again(array)[...], VALUES)
 
 

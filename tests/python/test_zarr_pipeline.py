@@ -393,7 +393,7 @@ def test_gpu_buffers_need_only_the_two_settings(tmp_path):
 
 @pytest.mark.gpu
 def test_a_fallback_into_gpu_buffers_warns(tmp_path, monkeypatch):
-    monkeypatch.setattr(zj._arguments, "_warned", {})
+    monkeypatch.setattr(zj._fallback, "_warned", {})
     values = sample(SHAPE)
     create(tmp_path, values)
     with zarr.config.enable_gpu():

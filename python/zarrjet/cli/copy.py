@@ -17,6 +17,7 @@ from zarrjet.cli.options import (
     add_encoder_option,
     add_storage_option,
     json_object,
+    make_context,
     shown,
 )
 from zarrjet.cli.output import escape, print_json
@@ -118,15 +119,7 @@ def run(arguments: argparse.Namespace) -> int:
     half = arguments.memory // 2
     options = arguments.destination_options
     options = arguments.storage_options if options is None else options
-    context = zj.Context(
-        arguments.device,
-        gpu_memory=half,
-        host_memory=half,
-        threads=arguments.threads,
-        decoder=arguments.decoder,
-        encoder=arguments.encoder,
-        io=arguments.io,
-    )
+    context = make_context(arguments, gpu_memory=half, host_memory=half, encoder=arguments.encoder)
     with context, ProgressBar() as bar:
         summary = copy(
             context,

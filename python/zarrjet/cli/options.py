@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import argparse
 import json
-from typing import Any
+from typing import Any, get_args
 
 import zarrjet as zj
 from zarrjet._calls import without_secrets
+from zarrjet._context import Decoder, Encoder, Io
 from zarrjet._location import is_url
 
 
@@ -46,7 +47,7 @@ def add_context_options(parser: argparse.ArgumentParser, device: str | None = No
     )
     parser.add_argument(
         "--decoder",
-        choices=("auto", "native", "nvcomp", "host"),
+        choices=get_args(Decoder),
         default="auto",
         help="where to decode (default: each stream where it finishes first)",
     )
@@ -55,7 +56,7 @@ def add_context_options(parser: argparse.ArgumentParser, device: str | None = No
     )
     parser.add_argument(
         "--io",
-        choices=("auto", "cufile", "posix", "direct"),
+        choices=get_args(Io),
         default="auto",
         help="how local files are read and written (default: cuFile only where it is DMA)",
     )
@@ -73,7 +74,7 @@ def add_storage_option(parser: argparse.ArgumentParser) -> None:
 def add_encoder_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--encoder",
-        choices=("auto", "nvcomp", "host"),
+        choices=get_args(Encoder),
         default="auto",
         help="where to compress; only the host honours levels (default: the GPU where it can)",
     )
@@ -89,10 +90,11 @@ def add_scale_option(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def make_context(arguments: argparse.Namespace) -> zj.Context:
+def make_context(arguments: argparse.Namespace, **settings: Any) -> zj.Context:
     return zj.Context(
         device=arguments.device,
         decoder=arguments.decoder,
         threads=arguments.threads,
         io=arguments.io,
+        **settings,
     )

@@ -3,13 +3,13 @@
 import math
 import re
 from collections.abc import Iterable
-from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from zarrjet._arguments import stream_handle, whole_number
-from zarrjet._out import Memory, inspect_memory, is_instance
+from zarrjet._memory import Memory, inspect_memory, only_dlpack
+from zarrjet._optional import is_instance
 from zarrjet.errors import ArgumentError
 
 _PROTOCOLS = ("__dlpack__", "__cuda_array_interface__")
@@ -59,7 +59,7 @@ def _inspect(buf: Any, stream: int | None, filled: bool) -> tuple[Memory, int]:
     if is_instance(buf, "jax", "Array"):
         if filled:
             raise ArgumentError("the buffer is a JAX array, which is read-only")
-        buf = SimpleNamespace(__dlpack__=buf.__dlpack__, __dlpack_device__=buf.__dlpack_device__)
+        buf = only_dlpack(buf)
     elif not any(hasattr(buf, name) for name in _PROTOCOLS):
         buf = _from_buffer_protocol(buf)
     memory = inspect_memory(buf, 0, stream)  # the driver tells which GPU it is on

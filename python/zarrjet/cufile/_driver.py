@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from zarrjet._arguments import device_ordinal, whole_number
+from zarrjet._libraries import locate_cufile
 from zarrjet._native import cufile as native
-from zarrjet.cufile._library import locate
 from zarrjet.errors import ArgumentError, DeviceError
 
 _SIZE, _FLAG, _TEXT = range(3)  # zj_cufile_parameter_kind
@@ -49,7 +49,7 @@ class Properties:
 
 def library() -> Library:
     """Loads cuFile and initialises CUDA, without opening cuFile's driver. It never raises."""
-    locate()
+    locate_cufile()
     problem, major, minor, path, log = native.library()
     return Library(
         problem.decode(errors="backslashreplace") or None,
@@ -74,7 +74,7 @@ def version() -> tuple[int, int]:
 
 def open_driver() -> None:
     """Whatever needs the driver opens it, so this only chooses the moment. It closes at exit."""
-    locate()
+    locate_cufile()
     native.open_driver()
 
 
@@ -89,7 +89,7 @@ def driver_is_open() -> bool:
 
 def properties() -> Properties:
     """It opens the driver."""
-    locate()
+    locate_cufile()
     major, minor, storage, control, features, *limits = native.properties()
     return Properties(
         (major, minor),
@@ -107,7 +107,7 @@ def _named_bits(bits: int, names: Mapping[int, str]) -> frozenset[str]:
 
 def bar_size_kib(device: str | int = "cuda") -> int:
     """The GPU's window on the bus, which bounds registered memory. It opens the driver."""
-    locate()
+    locate_cufile()
     return native.bar_size_kib(device_ordinal(device))
 
 
@@ -120,7 +120,7 @@ def _kind_of(name: str) -> int:
     kinds = native.parameters()
     if name not in kinds:
         raise ArgumentError(f"cuFile has no parameter {name!r}; it has {', '.join(kinds)}")
-    locate()
+    locate_cufile()
     return kinds[name]
 
 

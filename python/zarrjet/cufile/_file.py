@@ -1,15 +1,16 @@
 """A file whose bytes move to and from any GPU or host buffer."""
 
+import atexit
 import os
 from typing import Any, Literal, NoReturn, Self, get_args
 
 from zarrjet._arguments import choice, device_ordinal, whole_number
+from zarrjet._libraries import locate_cufile
 from zarrjet._native import CPU
 from zarrjet._native import cufile as native
 from zarrjet.cufile._buffers import find_span
 from zarrjet.cufile._future import Future
-from zarrjet.cufile._library import locate
-from zarrjet.cufile._pending import Pending
+from zarrjet.cufile._pending import Pending, everything
 from zarrjet.errors import ArgumentError
 
 CompatMode = Literal["auto", "off", "on"]  # in the order of zj_compat_mode
@@ -19,6 +20,8 @@ _PATHS = ("bytes_cufile", "bytes_cufile_dma", "bytes_cufile_compat", "bytes_pinn
 _LARGEST = 2**63 - 1
 #: A larger transfer runs in the background, so that Ctrl-C can stop it.
 _BRIEF = 64 << 20
+
+atexit.register(everything.wait)
 
 
 def describe(
@@ -74,7 +77,7 @@ class File:
             where = file
         else:
             raise ArgumentError(f"file must be a path or a descriptor, not {file!r}")
-        locate()
+        locate_cufile()
         self._native: native.File | None = native.File(where, flags, mode)
         self._name = where if isinstance(where, int) else os.fsdecode(where)
         self._pending = Pending()

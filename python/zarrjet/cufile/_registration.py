@@ -3,9 +3,9 @@
 from typing import Any, Self
 
 from zarrjet._arguments import stream_handle
+from zarrjet._libraries import locate_cufile
 from zarrjet._native import cufile as native
 from zarrjet.cufile._buffers import find_span
-from zarrjet.cufile._library import locate
 from zarrjet.errors import ArgumentError
 
 
@@ -40,11 +40,11 @@ def register_buffer(buf: Any) -> Registration:
     span = find_span(buf, None, 0, None, filled=False)
     if span.size == 0:
         raise ArgumentError("an empty buffer cannot be registered")
-    locate()
+    locate_cufile()
     return Registration(native.register_buffer(span.address, span.size, span.owner))
 
 
 def register_stream(stream: Any) -> Registration:
     """Sets cuFile's resources aside for `stream`, so that no transfer on it waits to get them."""
-    locate()
+    locate_cufile()
     return Registration(native.register_stream(stream_handle(stream), stream))

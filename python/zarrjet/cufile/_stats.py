@@ -1,7 +1,7 @@
 """cuFile's counters. They belong to the process, and need cuFile 1.15."""
 
+from zarrjet._libraries import locate_cufile
 from zarrjet._native import cufile as native
-from zarrjet.cufile._library import locate
 from zarrjet.errors import ArgumentError
 
 
@@ -17,28 +17,28 @@ def start_stats(level: int = 3) -> None:
     Until this or `stop_stats` is called, the first transfer through cuFile starts level 3, which
     alone tells DMA from compatibility mode.
     """
-    locate()
+    locate_cufile()
     native.start_stats(_checked(level))
 
 
 def stop_stats() -> None:
     """`stats` then gives the statistics as they were."""
-    locate()
+    locate_cufile()
     native.stop_stats()
 
 
 def reset_stats() -> None:
-    locate()
+    locate_cufile()
     native.reset_stats()
 
 
 def stats_level() -> int:
     """0 while nothing is counted."""
-    locate()
+    locate_cufile()
     return native.stats_level()
 
 
 def stats(level: int | None = None) -> native.Stats:
     """A snapshot of all that is counted, or up to `level`. Its fields are named as in cufile.h."""
-    locate()
+    locate_cufile()
     return native.stats(0 if level is None else _checked(level))

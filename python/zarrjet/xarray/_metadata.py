@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import importlib
-import itertools
+from collections.abc import Iterator
 from typing import Any
 
 import xarray as xr
@@ -11,6 +11,7 @@ import xarray as xr
 from zarrjet._array import Array
 from zarrjet._fill_attribute import decode_fill_attribute
 from zarrjet._node import Node
+from zarrjet._rectilinear import rectilinear_edges
 from zarrjet.errors import MetadataError
 from zarrjet.xarray._lazy import LazyArray
 
@@ -64,21 +65,19 @@ def _dimensions(array: Array) -> tuple[str | None, ...]:
 
 def _chunks_and_shards(array: Array) -> tuple[tuple[Any, ...], tuple[Any, ...] | None]:
     """For each dimension one length or, where they vary, all of them."""
-    grid = array.metadata.get("chunk_grid", {})
-    if grid.get("name") != "rectilinear":
+    if (axes := rectilinear_edges(array.metadata)) is None:
         return array.chunks or (), array.shards
-    outer = tuple(map(_lengths, grid["configuration"]["chunk_shapes"], array.shape))
+    outer = tuple(map(_lengths, axes, array.shape))
     if array.chunks and any(codec["name"] == "sharding_indexed" for codec in array.codecs):
         return array.chunks, outer
     return outer, None
 
 
-def _lengths(runs: int | list[Any], extent: int) -> int | tuple[int, ...]:
-    if isinstance(runs, int):
-        return min(runs, extent) or (0,)
+def _lengths(edges: int | Iterator[int], extent: int) -> int | tuple[int, ...]:
+    if isinstance(edges, int):
+        return min(edges, extent) or (0,)
     lengths = []
-    pairs = (run if isinstance(run, list) else (run, 1) for run in runs)
-    for length in itertools.chain.from_iterable(itertools.starmap(itertools.repeat, pairs)):
+    for length in edges:
         if extent <= 0:
             break
         lengths.append(min(length, extent))

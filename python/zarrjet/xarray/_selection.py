@@ -10,6 +10,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from zarrjet._indexing import to_numpy
 from zarrjet.errors import SelectionError
 
 
@@ -106,7 +107,7 @@ class Selection:
 
 def _checked(item: Any, length: int) -> NDArray[np.int64]:
     """A host copy of the indices, counted from the start."""
-    indices = np.asarray(item.get() if hasattr(item, "get") else item, np.int64)
+    indices = np.asarray(to_numpy(item), np.int64)
     outside = (indices < -length) | (indices >= length)
     if outside.any():
         raise SelectionError(

@@ -13,7 +13,7 @@ from zarr.core.array import create_codec_pipeline
 from zarr.core.codec_pipeline import BatchedCodecPipeline
 from zarr.storage import StorePath
 
-from zarrjet._arguments import warn_once
+from zarrjet._fallback import warn_once
 from zarrjet._workers import callers
 from zarrjet.errors import ArgumentError, CorruptChunkError, FallbackWarning
 from zarrjet.zarr._call import Entry, is_on_gpu

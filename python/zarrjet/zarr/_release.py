@@ -3,7 +3,7 @@
 import importlib
 from typing import NoReturn
 
-from zarrjet._element import import_optional
+from zarrjet._optional import import_optional
 from zarrjet.errors import MissingDependencyError
 
 _NEED = "zarrjet.zarr.CodecPipeline needs zarr 3.1 or later"

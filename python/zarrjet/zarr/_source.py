@@ -10,7 +10,7 @@ from zarr.codecs import ShardingCodec
 from zarrjet._array import Array
 from zarrjet._context import Context
 from zarrjet._location import Place
-from zarrjet._node import Origin
+from zarrjet._origin import Origin
 from zarrjet.errors import MetadataError, UnsupportedError
 from zarrjet.zarr._grid import Grid, grow_grid, make_grid
 from zarrjet.zarr._selection import Part

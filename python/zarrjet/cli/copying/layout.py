@@ -10,7 +10,7 @@ from typing import Any, Literal, cast
 import zarrjet as zj
 from zarrjet._creation import Blueprint, Existing
 from zarrjet._location import Location
-from zarrjet._node import Origin
+from zarrjet._origin import Origin
 from zarrjet.cli.copying.conventions import describe
 from zarrjet.cli.copying.tiles import outer_edges
 

@@ -7,6 +7,7 @@ import math
 from collections.abc import Iterator, Sequence
 
 import zarrjet as zj
+from zarrjet._rectilinear import rectilinear_edges
 
 Box = tuple[slice, ...]
 #: Along one axis: the length of every chunk, or of each.
@@ -22,17 +23,9 @@ def element_bytes(array: zj.Array) -> int:
 
 def outer_edges(array: zj.Array) -> list[Edges]:
     """The grid of the stored values: of shards, or else of chunks."""
-    grid = array.metadata.get("chunk_grid", {})
-    if grid.get("name") != "rectilinear":
+    if (axes := rectilinear_edges(array.metadata)) is None:
         return list(array.shards or array.chunks or ())
-    return [_expand(runs) for runs in grid["configuration"]["chunk_shapes"]]
-
-
-def _expand(runs: int | list[int | list[int]]) -> Edges:
-    if isinstance(runs, int):
-        return runs
-    pairs = (run if isinstance(run, list) else (run, 1) for run in runs)
-    return [length for length, count in pairs for _ in range(count)]
+    return [edges if isinstance(edges, int) else list(edges) for edges in axes]
 
 
 class _Axis:

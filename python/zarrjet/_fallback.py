@@ -1,0 +1,19 @@
+"""Warns that work which would run on a GPU runs on the CPU."""
+
+import sys
+import warnings
+
+from zarrjet.errors import FallbackWarning
+
+_warned: dict[str, object] = {}
+
+
+def warn_once(topic: str, message: str) -> None:
+    """Warns about `topic` once per process, at the caller's line outside this package."""
+    token = object()
+    if _warned.setdefault(topic, token) is not token:
+        return
+    level, frame = 1, sys._getframe()
+    while frame.f_back and frame.f_globals.get("__package__") == "zarrjet":
+        level, frame = level + 1, frame.f_back
+    warnings.warn(message, FallbackWarning, stacklevel=level)
