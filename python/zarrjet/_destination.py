@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from zarrjet import _native
-from zarrjet._element import Element
+from zarrjet._element import Element, is_text
 from zarrjet.errors import CorruptChunkError
 
 Shape = tuple[int, ...]
@@ -64,14 +64,14 @@ def through_gpu(host: Destination, shape: Shape, element: Element, device: int) 
     return Destination(buffer, buffer.data, device, finish=finish)
 
 
-def through_references(host: Destination, location: str) -> Destination:
+def through_references(host: Destination, element: Element, location: str) -> Destination:
     """A table of zj_string whose strings are copied into the NumPy array that `host` owns."""
     array = host.owner
     table = np.empty((array.size, 2), np.uintp)
 
     def finish() -> Any:
         try:
-            items = _native.strings(table.ctypes.data, array.size, array.dtype.kind == "T")
+            items = _native.strings(table.ctypes.data, array.size, is_text(element.dtype))
         except UnicodeDecodeError as error:
             raise CorruptChunkError(f"{location}: a string is not UTF-8: {error}") from error
         array[...] = np.array(items, array.dtype).reshape(array.shape)

@@ -10,6 +10,23 @@ from zarrjet._optional import import_optional
 
 _DLPACK_CODES = {"i": 0, "u": 1, "f": 2, "c": 5, "b": 6}
 _DLPACK_BFLOAT16 = (4, 16)
+_NUMPY_1 = np.__version__.startswith("1.")
+# NumPy 1 has no type for text of any length. xarray marks an array of `str` objects in this way.
+_TEXT = np.dtype(object, metadata={"element_type": str}) if _NUMPY_1 else np.dtypes.StringDType()
+
+
+def is_text(dtype: np.dtype[Any]) -> bool:
+    """Whether its values are `str` of any length. Other objects are `bytes`."""
+    return dtype.kind == "T" or bool(dtype.metadata and dtype.metadata.get("element_type") is str)
+
+
+def refuse_wrapping(value: Any, dtype: np.dtype[Any]) -> None:
+    """Raises for Python integers that `dtype` cannot hold, where NumPy would only warn."""
+    if _NUMPY_1 and dtype.kind in "iu":
+        limits = np.iinfo(dtype)
+        for item in np.array(value, object).flat:
+            if isinstance(item, int) and not limits.min <= item <= limits.max:
+                raise OverflowError(f"Python integer {item} out of bounds for {dtype}")
 
 
 def dlpack_type_name(dlpack_type: tuple[int, int]) -> str:
@@ -41,7 +58,7 @@ class Element:
             advice = 'Install it to hold bfloat16 values, or read with framework="torch".'
             return _numpy_type(import_optional("ml_dtypes", advice).bfloat16)
         if self._spec == "string":
-            return np.dtypes.StringDType()
+            return _TEXT
         return _numpy_type(object if self._spec == "bytes" else self._spec)
 
     def scalar(self, data: bytes) -> Any:
@@ -56,6 +73,7 @@ class Element:
             bits = int(np.float32(value).view(np.uint32))
             nearest_even = (bits + 0x7FFF + (bits >> 16 & 1)) >> 16
             return np.uint16(0x7FC0 if np.isnan(value) else nearest_even).tobytes()
+        refuse_wrapping(value, self.dtype)
         element = np.zeros((), self.dtype)
         element[()] = value
         return element.tobytes()

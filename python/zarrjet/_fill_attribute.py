@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from zarrjet._array import Array
+from zarrjet._element import is_text
 from zarrjet.errors import MetadataError
 
 
 def encode_fill_attribute(value: Any, dtype: np.dtype[Any]) -> Any:
     """None where xarray has no spelling that it reads back."""
-    match dtype.kind:
+    match "T" if is_text(dtype) else dtype.kind:
         case "b":
             return bool(value)
         case "i" | "u":

@@ -118,7 +118,7 @@ def _indices(item: Any) -> NDArray[np.int64]:
     if not isinstance(item, np.ndarray):
         return np.array([max(-limit, min(int(item), limit))], np.int64)
     if item.dtype.kind == "u" and item.itemsize == 8:
-        item = np.minimum(item, limit)
+        item = np.minimum(item, np.uint64(limit))
     return np.asarray(item, np.int64)
 
 

@@ -109,6 +109,8 @@ def _in_store(store: Any, writable: bool) -> Place:
     path = ""
     if is_instance(store, "zarr.storage", "StorePath"):
         store, path = store.store, store.path
+    elif is_instance(store, "zarr.core", "Array") or is_instance(store, "zarr.hierarchy", "Group"):
+        store, path = store.chunk_store, store.path  # zarr-python 2's, whose stores are mappings
     provider: StoreProvider
     if is_instance(store, "zarr.abc.store", "Store"):
         from zarrjet._zarr_store import ZarrProvider
@@ -118,7 +120,7 @@ def _in_store(store: Any, writable: bool) -> Place:
         provider = MappingProvider(store)
     else:
         raise ArgumentError(
-            "the location must be a path, a URL, a mapping, or one of zarr-python 3's stores, "
+            "the location must be a path, a URL, a mapping, or one of zarr-python's stores, "
             f"arrays or groups, not a {type(store).__name__}"
         )
     if writable and not provider.writes:

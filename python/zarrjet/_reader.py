@@ -99,7 +99,7 @@ class Reader:
             to = allocate_numpy(shape, element)
 
         if element.variable_length:
-            return through_references(to, self.location)
+            return through_references(to, element, self.location)
         if self._forces_gpu and numeric and to.device == _native.CPU:
             return through_gpu(to, shape, element, self.device)
         return to

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from zarrjet import _native
 from zarrjet._arguments import stream_handle
 from zarrjet._destination import Shape
-from zarrjet._element import Element
+from zarrjet._element import Element, is_text, refuse_wrapping
 from zarrjet._frameworks import LEGACY_STREAM
 from zarrjet._memory import DLPACK_GPU, DLPACK_HOST, Memory, inspect_memory, only_dlpack
 from zarrjet._operands import CONVERTIBLE, type_name
@@ -76,8 +76,7 @@ def source_of(
 def shape_and_type(value: Any, wanted: Element | None) -> tuple[Shape, Any]:
     """Of data for a new array. The type that is `wanted` tells records from rows."""
     if (view := _as_view(value)) is not None:
-        element = view._reader.element
-        return view.shape, bytes if element.name == "object" else _type_of(element)
+        return view.shape, _type_of(view._reader.element)
     if hasattr(value, "shape") and hasattr(value, "dtype"):
         return tuple(value.shape), value.dtype
     if hasattr(value, "__cuda_array_interface__"):
@@ -119,6 +118,7 @@ class _Target:
             if value is None and self.element.dlpack_type is not None:
                 raise TypeError("None is not a number")
             # Python's numbers, unlike an array's, refuse to wrap.
+            refuse_wrapping(value, self._numpy_type())
             array = np.array(value, self._numpy_type())
         return self._from_own(array)
 
@@ -153,7 +153,7 @@ class _Target:
             with _converting(self.element.name):
                 array = array.astype(self._numpy_type(), copy=False)
                 if self.element.variable_length:
-                    return _string_table(array, shape)
+                    return _string_table(array, shape, is_text(self.element.dtype))
             kind = self._type_for(array.dtype.name) or _OWN_TYPE
         if self.copy and array is given:
             array = array.copy("K")
@@ -269,6 +269,8 @@ def _as_view(value: Any) -> View | None:
 
 
 def _type_of(element: Element) -> Any:
+    if element.variable_length:
+        return str if is_text(element.dtype) else bytes
     return "bfloat16" if element.name == "bfloat16" else element.dtype
 
 
@@ -285,11 +287,13 @@ def _packed(shape: Shape, size: int) -> Shape:
     return tuple(size * math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
 
 
-def _string_table(array: NDArray[Any], shape: Shape) -> Source:
+def _string_table(array: NDArray[Any], shape: Shape, as_text: bool) -> Source:
     """A zj_string for each element."""
     items = array.ravel().tolist()
-    if array.dtype.kind == "T":
-        items = [item.encode() for item in items]
+    if as_text:  # NumPy 2 has made each a str, and NumPy 1 has not
+        items = [
+            (item.decode() if isinstance(item, bytes) else str(item)).encode() for item in items
+        ]
     elif strangers := [item for item in items if not isinstance(item, bytes)]:
         raise TypeError(f"expected bytes, not a {type(strangers[0]).__name__}")
     text = np.frombuffer(b"".join(items), np.uint8)

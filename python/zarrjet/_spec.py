@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from zarrjet._element import Element, element_of
+from zarrjet._element import Element, element_of, is_text, refuse_wrapping
 from zarrjet._indexing import to_numpy
 from zarrjet._operands import type_name
 from zarrjet.errors import ArgumentError, UnsupportedError
@@ -81,7 +81,7 @@ def _descriptor(dtype: np.dtype[Any]) -> Any:
         return [[name, _descriptor(f.base), *([f.shape] if f.shape else [])] for name, f in fields]
     if dtype.name == "bfloat16":
         return "bfloat16"
-    if dtype.kind == "T" or (dtype.kind in "US" and dtype.itemsize == 0):
+    if is_text(dtype) or (dtype.kind in "US" and dtype.itemsize == 0):
         return "bytes" if dtype.kind == "S" else "string"
     if dtype.kind == "O":
         raise ArgumentError("objects cannot be stored; pass dtype=str or dtype=bytes")
@@ -143,9 +143,9 @@ def _fill(value: Any, element: Element, descriptor: Any, zarr_format: int) -> An
     if descriptor == "bytes":
         return base64.b64encode(value).decode()
     scalar = np.zeros((), element.dtype)
-    scalar[()] = (
-        value.item() if isinstance(value, np.number) and scalar.dtype.kind in "iu" else value
-    )
+    given = value.item() if isinstance(value, np.number) and scalar.dtype.kind in "iu" else value
+    refuse_wrapping(given, scalar.dtype)
+    scalar[()] = given
     match element.dtype.kind:
         case "i" | "u" if scalar != value:
             raise ValueError("it is not a whole number")

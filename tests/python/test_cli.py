@@ -260,8 +260,9 @@ def test_the_demo_reports_the_path_taken(cli, device):
     assert ("host threads, into a NumPy" if device == "cpu" else "decoded on the GPU") in printed
 
 
-def test_the_demo_works_without_cupy(cli, device, monkeypatch):
-    monkeypatch.setitem(sys.modules, "cupy", None)
+def test_the_demo_needs_only_numpy(cli, device, monkeypatch):
+    for package in ("cupy", "tensorstore", "zarr", "numcodecs"):
+        monkeypatch.setitem(sys.modules, package, None)
     assert "into a NumPy array" in cli("demo", "--scale", "0.05", "--device", device).stdout
 
 
@@ -273,7 +274,6 @@ def test_the_demo_notices_wrong_values(cli, monkeypatch):
     assert "differ from those that were written" in result.stderr
 
 
-@pytest.mark.parametrize("command", ["demo", "bench"])
-def test_a_missing_tensorstore_names_the_extra(cli, monkeypatch, command):
+def test_a_missing_tensorstore_names_the_extra(cli, monkeypatch):
     monkeypatch.setitem(sys.modules, "tensorstore", None)
-    assert_one_error(cli(command, "--device", "cpu"), "zarrjet[bench]")
+    assert_one_error(cli("bench", "--device", "cpu"), "zarrjet[bench]")

@@ -16,15 +16,15 @@ from numpy.typing import NDArray
 import zarrjet as zj
 from zarrjet import bench
 from zarrjet.bench.fields import fill_planes, make_fields
-from zarrjet.bench.peer import import_tensorstore, write_store
 from zarrjet.bench.report import format_duration, format_size
 from zarrjet.bench.system import files_in
-from zarrjet.bench.timing import open_array
 from zarrjet.cli.options import add_context_options, add_scale_option, make_context
 from zarrjet.cli.output import note, print_fields, print_json
 
 _TIME_STEPS = 4
 _RUNS = 3
+# With the blocks that c-blosc chooses at this level, as in the stores that people have.
+_CODEC = {"id": "blosc", "cname": "zstd", "clevel": 3, "shuffle": 2, "blocksize": 128 << 10}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -61,11 +61,12 @@ def _run_in(directory: str, context: zj.Context, scale: float) -> dict[str, Any]
     path = store.path(directory)
     note(f"writing {path}")
     values = fill_planes(make_fields(store.side)[store.field], store.shape)
-    write_store(store, path, values)
+    array = context.create(
+        path, data=values, chunks=store.chunks, compressors=_CODEC, fill_value=np.nan, zarr_format=2
+    )
 
     on_gpu = context.device != "cpu" and importlib.util.find_spec("cupy") is not None
     framework: Literal["cupy", "numpy"] = "cupy" if on_gpu else "numpy"
-    array = open_array(context, path)
     return {
         "shape": store.shape,
         "chunks": store.chunks,
@@ -116,7 +117,6 @@ def _print(result: dict[str, Any]) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    import_tensorstore()
     with make_context(arguments) as context, tempfile.TemporaryDirectory() as directory:
         result = _run_in(directory, context, arguments.scale)
     if arguments.json:

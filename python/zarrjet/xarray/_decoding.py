@@ -93,7 +93,7 @@ def _fill_values(
     fills = []
     for name in ("_FillValue", "missing_value"):
         for fill in np.ravel(encoding.get(name, ())):
-            if not isinstance(fill, np.number | np.bool) or np.isnan(fill):
+            if not isinstance(fill, np.number | np.bool_) or np.isnan(fill):
                 continue
             if name == "_FillValue" and packed != stored:
                 fill = np.asarray(fill).astype(packed).item()

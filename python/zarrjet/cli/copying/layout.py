@@ -9,6 +9,7 @@ from typing import Any, Literal, cast
 
 import zarrjet as zj
 from zarrjet._creation import Blueprint, Existing
+from zarrjet._element import is_text
 from zarrjet._location import Location
 from zarrjet._origin import Origin
 from zarrjet.cli.copying.conventions import describe
@@ -155,7 +156,7 @@ def _codec_options(array: zj.Array, changes: Changes, zarr_format: int) -> dict[
     codecs, _ = _innermost(array)
     at = next(k for k, codec in enumerate(codecs) if _name(codec) in _SERIALIZERS)
     filters, compressors = codecs[:at], codecs[at + 1 :]
-    dtype = bytes if array.dtype.kind == "O" else array.dtype
+    dtype = bytes if array.dtype.kind == "O" and not is_text(array.dtype) else array.dtype
     if codecs[at].get("configuration", {}).get("endian") == "big":
         dtype = array.dtype.newbyteorder(">")
     options: dict[str, Any] = {"dtype": dtype}
