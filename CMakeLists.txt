@@ -32,6 +32,13 @@ set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
 include(cmake/Dependencies.cmake)
 
+function(zj_reuse_headers target from)
+  # CMake would warn for each source file.
+  if(NOT CMAKE_DISABLE_PRECOMPILE_HEADERS)
+    target_precompile_headers(${target} REUSE_FROM ${from})
+  endif()
+endfunction()
+
 # One static library per folder of src/. What each links is all that it may use.
 function(zj_add_layer name)
   file(GLOB sources CONFIGURE_DEPENDS src/${name}/*.cpp src/${name}/*.cu)
@@ -41,7 +48,7 @@ function(zj_add_layer name)
   if(name STREQUAL base)
     target_precompile_headers(zj_base PRIVATE cmake/standard_headers.hpp)
   elseif(NOT name STREQUAL cuda)
-    target_precompile_headers(zj_${name} REUSE_FROM zj_base)
+    zj_reuse_headers(zj_${name} zj_base)
   endif()
 endfunction()
 
@@ -95,7 +102,7 @@ endif()
 file(GLOB api_sources CONFIGURE_DEPENDS src/api/*.cpp)
 add_library(zarrjet SHARED ${api_sources})
 target_include_directories(zarrjet PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-target_precompile_headers(zarrjet REUSE_FROM zj_base)
+zj_reuse_headers(zarrjet zj_base)
 target_compile_definitions(zarrjet PRIVATE ZARRJET_VERSION="${PROJECT_VERSION}")
 target_link_libraries(zarrjet PRIVATE zj_write zj_cuda zj_remote)
 # The threads that run completions never stop, so the library stays loaded after dlclose.

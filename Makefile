@@ -18,7 +18,8 @@ export CUDAHOSTCXX := $(CXX)
 export LDFLAGS := -Wl,--allow-shlib-undefined
 export PYTHONNOUSERSITE := 1
 export JULIA := $(CURDIR)/.env/julia/bin/julia
-unexport PYTHONHOME PYTHONPATH
+# Without cached bytecode, each of the tests' many interpreters compiles the package again.
+unexport PYTHONDONTWRITEBYTECODE PYTHONHOME PYTHONPATH
 
 # The CUDA version of the GPU's driver; empty without a GPU.
 CUDA_MAJOR := $(shell scripts/cuda-major.sh)
@@ -33,11 +34,12 @@ CXX_SOURCES = $(shell find examples include python/src src tests -type f \
 
 PYTEST := python -m pytest --numprocesses=auto --maxprocesses=4
 # These spend their time in other packages, and reach no C++ that the other tests do not.
-ADAPTER_TESTS := bench cli copy dask install julia remote_servers store_libraries torch_dataset \
-	training_examples verify xarray zarr_pipeline zarr_pipeline_writes
+ADAPTER_TESTS := bench cli copy dask install interface julia manual remote_servers store_libraries \
+	torch_dataset training_examples verify xarray xarray_decoding xarray_views zarr_pipeline \
+	zarr_pipeline_writes
 
-.PHONY: help demo test setup setup-tests install build build-for-tests \
-	test-release test-sanitize test-threads fuzz lint tidy format clean
+.PHONY: help demo test setup setup-tests install build build-for-tests dist test-release \
+	test-packages test-dist test-sanitize test-threads fuzz lint tidy format record-abi record-python clean
 
 help: ## List the targets
 	@sed -En 's/^([a-z-]+):.*## (.*)/\1 \2/p' Makefile | while read -r name text; do \
@@ -51,7 +53,7 @@ demo: install ## Install the package, then make a store, read it and check it
 test: lint build-for-tests ## Run every test and every linter
 	set -m; nice -n 19 $(MAKE) tidy >build/tidy.log 2>&1 & tidy=$$!; set +m; \
 	trap 'kill -- -$$tidy 2>/dev/null || true' EXIT; \
-	$(MAKE) --assume-old=build-for-tests test-release test-sanitize fuzz; \
+	$(MAKE) --assume-old=build-for-tests test-release test-packages test-sanitize fuzz; \
 	echo "Waiting for clang-tidy"; wait $$tidy || { cat build/tidy.log; exit 1; }
 
 setup: $(READY) ## Install the toolchain and the dependencies under .env/
@@ -60,9 +62,9 @@ $(READY): environment.yml requirements-dev.txt scripts/setup.sh
 	scripts/setup.sh $(CUDA_MAJOR)
 	touch $@
 
-setup-tests: $(TESTS_READY) ## Add what only the tests need: Julia, servers, PyTorch and Clang
+setup-tests: $(TESTS_READY) ## Add what only the tests need: Julia, servers, PyTorch, Clang, abidiff
 
-$(TESTS_READY): $(READY) scripts/setup-tests.sh scripts/setup-servers.sh scripts/setup-fuzzer.sh
+$(TESTS_READY): $(READY) $(wildcard scripts/setup-*.sh)
 	scripts/setup-tests.sh $(CUDA_MAJOR)
 	touch $@
 
@@ -74,6 +76,14 @@ build: setup ## Build the library, the extension and the C++ tests in build/rele
 	cmake --preset release -DCMAKE_CUDA_ARCHITECTURES="$(CUDA_ARCHITECTURES)"
 	cmake --build build/release
 
+dist: setup .env/python311/bin/python ## Build the wheel, the sdist and the tarball in dist/
+	cmake --preset dist
+	cmake --build build/dist
+	python packaging/pack.py build/dist dist
+
+.env/python311/bin/python:
+	source scripts/conda.sh; conda_install .env/python311 python=3.11
+
 # The downloads run while the compiler does.
 build-for-tests: setup
 	trap wait EXIT; $(MAKE) setup-tests & $(MAKE) build; wait $$!
@@ -81,6 +91,13 @@ build-for-tests: setup
 test-release: build-for-tests ## Run the C++, Python and Julia tests, on the GPU too if there is one
 	ctest --preset release --parallel $(JOBS)
 	PYTHONPATH="$(CURDIR)/build/release/python" $(PYTEST) $(if $(CUDA_MAJOR),--require-gpu)
+
+test-packages: build-for-tests ## Pack build/release as `make dist` would, try that, and check the C ABI
+	python packaging/pack.py build/release build/packages
+	ZARRJET_DIST=build/packages $(PYTEST) tests/packaging
+
+test-dist: dist setup-tests ## Try the files in dist/; not part of `make test`
+	$(PYTEST) tests/packaging
 
 # ASan must be loaded first, and libstdc++ with it so that it can intercept exceptions. Python
 # itself leaks. Capturing at the level of descriptors would swallow a sanitizer's report. The
@@ -118,5 +135,11 @@ format: setup ## Format all code
 	ruff check --select I --fix
 	ruff format
 
+record-abi: setup-tests ## Add what is new in the C interface to its record
+	python scripts/abi.py --renew
+
+record-python: build ## Renew the record of Python's signatures, and docs/python.md
+	PYTHONPATH="$(CURDIR)/build/release/python" python tests/python/renew.py
+
 clean: ## Remove what was built, and keep .env/
-	rm -rf build
+	rm -rf build dist

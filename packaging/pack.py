@@ -100,7 +100,7 @@ def pack_tarball(tree: Path, licences: Path, wheel: Path, work: Path, folder: Pa
 
 
 def disown(member: tarfile.TarInfo) -> tarfile.TarInfo:
-    return member.replace(uid=0, gid=0, uname="", gname="")
+    return member.replace(uid=0, gid=0, uname="", gname="", deep=False)
 
 
 def pack(tree: Path, folder: Path) -> None:

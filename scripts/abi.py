@@ -62,7 +62,9 @@ def as_old_callers_see(now: Path, record: Path) -> Path:
     fields would also hide every other change to the same struct.
     """
 
-    def growing(tree: ElementTree.ElementTree[ElementTree.Element]) -> dict[str, ElementTree.Element]:
+    def growing(
+        tree: ElementTree.ElementTree[ElementTree.Element],
+    ) -> dict[str, ElementTree.Element]:
         first = "data-member[1]/var-decl[@name='struct_size']"
         return {s.attrib["name"]: s for s in tree.iter("class-decl") if s.find(first) is not None}
 

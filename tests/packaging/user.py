@@ -1,0 +1,37 @@
+"""Runs programs as a user would: outside the checkout, and without the toolchain's settings."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+TOOLCHAIN = "CC", "CXX", "CUDA", "CMAKE_", "LD", "PYTHONPATH", "ZARRJET_"
+PLAIN = {name: value for name, value in os.environ.items() if not name.startswith(TOOLCHAIN)}
+PLAIN |= {"PATH": os.defpath}
+
+
+def attempt(*command, env=None, **options):
+    """The exit status of a command, and all that it printed."""
+    done = subprocess.run(
+        list(map(str, command)),
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        timeout=900,
+        env=PLAIN | (env or {}),
+        check=False,
+        **options,
+    )
+    return done.returncode, done.stdout
+
+
+def run(*command, **options):
+    status, printed = attempt(*command, **options)
+    assert status == 0, printed
+    return printed
+
+
+def tool(name):
+    """A program of the environment that runs the tests."""
+    return Path(sys.prefix, "bin", name)
