@@ -17,6 +17,8 @@ constexpr unsigned kBitShuffle = 0x04;
 constexpr unsigned kReserved = 0x08;
 constexpr unsigned kDoNotSplit = 0x10;
 constexpr unsigned kCodecShift = 5;
+/// Of the format of each of Blosc's compressors.
+constexpr std::uint8_t kCodecVersion = 1;
 constexpr std::uint32_t kLeastSplitElements = 128;
 constexpr std::uint32_t kLeastBlockSize = 128;
 
@@ -74,7 +76,10 @@ BloscHeader parse_blosc_header(ConstBytes start, std::uint64_t chunk_size) {
   if (header.codec() > StreamCodec::zstd) {
     fail_corrupt("the Blosc header names the unknown compressor {}", header.flags >> kCodecShift);
   }
-  if (header.table_end() > header.stored_size) {
+  if (header.codec_version != kCodecVersion) {
+fail_corrupt("the Blosc header names the unknown version {} of its compressor", header.codec_version);
+}
+if (header.table_end() > header.stored_size) {
     fail_corrupt("the Blosc table of {} blocks does not fit in {} bytes", header.block_count(),
                  header.stored_size);
   }
@@ -104,8 +109,7 @@ BloscHeader make_blosc_header(const Compression& compression, std::uint32_t deco
   if (compression.shuffle == Shuffle::byte) flags |= kByteShuffle;
   if (compression.shuffle == Shuffle::bit) flags |= kBitShuffle;
   if (!splits(compression) || elements < kLeastSplitElements) flags |= kDoNotSplit;
-  // Each of Blosc's compressors is at version 1 of its format.
-  return {.codec_version = 1,
+  return {.codec_version = kCodecVersion,
           .flags = static_cast<std::uint8_t>(flags),
           .typesize = static_cast<std::uint8_t>(typesize),
           .decoded_size = decoded_size,

@@ -63,7 +63,7 @@ void set_shape(Json& document, ShapeView shape) {
     }
   }
   document.edit("shape") = Json::list_of(shape);
-  if (document["chunk_grid"].is_null()) {
+  if (parse_double(document["zarr_format"].text()) == 2) {
     grow_chunk_shape(document.edit("chunks"), shape);
     return;
   }

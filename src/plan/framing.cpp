@@ -196,9 +196,11 @@ class Finder {
       if (frame.size == 0 || (frame.sized && frame.decoded_size > size)) return false;
       frame.stream.offset += offset_of(stored);
       frame.decoded_size = std::min(frame.decoded_size, size);
-      if (frame.decoded_size > 0) {
-        framing_.streams.push_back({.codec = StreamCodec::zstd, .frame = frame});
-      }
+      if (frame.stream.size > 0) {
+// No decoder is started for an empty frame, so only the host would check it.
+if (frame.decoded_size == 0) return false;
+framing_.streams.push_back({.codec = StreamCodec::zstd, .frame = frame});
+}
       (frame.sized ? known : bound) += frame.decoded_size;
       unsized += frame.sized ? 0 : 1;
       stored = stored.subspan(frame.size);
