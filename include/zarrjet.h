@@ -5,7 +5,9 @@
  * from many threads at once. Strings are UTF-8.
  *
  * A struct that starts with `struct_size` may grow. Zero it, set that field to its `sizeof`, and
- * every other field has its default. */
+ * every other field has its default; one that the library fills gets no more than that size. The
+ * `_info` structs, which the library owns, may grow at their ends. Other structs never change, and
+ * enums may get new values. */
 #ifndef ZARRJET_H
 #define ZARRJET_H
 

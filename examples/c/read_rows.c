@@ -86,7 +86,7 @@ static void report(const zj_context* context) {
   const zj_context_info* info = zj_context_get_info(context);
   zj_stat stats[64];
   const size_t room = sizeof stats / sizeof *stats;
-  const size_t count = zj_context_stats(context, stats, room);
+  const size_t count = zj_context_get_stats(context, stats, room);
   printf("zarrjet %s on %s\n", zj_version(), info->device_name);
   for (size_t i = 0; i < count && i < room; ++i) {
     if (stats[i].value != 0) printf("%s %" PRIu64 "\n", stats[i].name, stats[i].value);
@@ -104,7 +104,7 @@ int main(int argc, char** argv) {
   zj_view* view = NULL;
   size_t size = 0;
   check(zj_open(argv[1], NULL, &array, &error));
-  check(zj_view_select(array, &rows, 1, &stored, &error));
+  check(zj_array_select(array, &rows, 1, &stored, &error));
   check(zj_view_astype(stored, ZJ_KIND_FLOAT, sizeof(float), &view, &error));
   check(zj_view_byte_size(view, &size, &error));
 

@@ -49,6 +49,14 @@ T* create(auto function, auto... arguments) {
   return handle;
 }
 
+/// A struct that may grow, with its defaults.
+template <class T>
+T sized() {
+  T value{};
+  value.struct_size = sizeof value;
+  return value;
+}
+
 inline void require(bool condition, const char* message) {
   if (!condition) throw Error(ZJ_ERROR_INVALID_ARGUMENT, message);
 }

@@ -77,7 +77,7 @@ ZJ_API zj_status zj_context_create(const zj_context_options* options, zj_context
                                    zj_error* error);
 ZJ_API const zj_context_info* zj_context_get_info(const zj_context* context);
 /* Writes up to `capacity` counters and returns how many there are. */
-ZJ_API size_t zj_context_stats(const zj_context* context, zj_stat* stats, size_t capacity);
+ZJ_API size_t zj_context_get_stats(const zj_context* context, zj_stat* stats, size_t capacity);
 /* Waits for the reads and writes that are in flight. Fails with the error of the first write whose
  * failure has not yet been reported, here or by zj_request_result. */
 ZJ_API zj_status zj_context_flush(zj_context* context, zj_error* error);

@@ -33,8 +33,7 @@ namespace detail {
 
 /// It points into `options`.
 inline zj_context_options describe(const ContextOptions& options) {
-  zj_context_options plain{};
-  plain.struct_size = sizeof plain;
+  auto plain = sized<zj_context_options>();
   plain.device = options.device ? *options.device : current_device();
   plain.decoder = options.decoder;
   plain.encoder = options.encoder;
@@ -62,8 +61,8 @@ class Context {
   [[nodiscard]] zj_context* handle() const { return handle_.get(); }
 
   [[nodiscard]] std::map<std::string, std::uint64_t> stats() const {
-    std::vector<zj_stat> counters(zj_context_stats(handle(), nullptr, 0));
-    zj_context_stats(handle(), counters.data(), counters.size());
+    std::vector<zj_stat> counters(zj_context_get_stats(handle(), nullptr, 0));
+    zj_context_get_stats(handle(), counters.data(), counters.size());
     std::map<std::string, std::uint64_t> named;
     for (const zj_stat& counter : counters) named.emplace(counter.name, counter.value);
     return named;
@@ -121,8 +120,7 @@ class Context {
     const bool strided = !source.strides.empty();
     detail::require(!strided || source.strides.size() == shape.size(),
                     "the source needs one stride for each dimension");
-    zj_source plain{};
-    plain.struct_size = sizeof plain;
+    auto plain = detail::sized<zj_source>();
     plain.data = source.data;
     plain.device = source.device;
     plain.strides = strided ? source.strides.data() : nullptr;
@@ -136,8 +134,7 @@ class Context {
     const bool strided = !destination.strides.empty();
     detail::require(!strided || destination.strides.size() == view.shape().size(),
                     "the destination needs one stride for each dimension of the view");
-    zj_destination plain{};
-    plain.struct_size = sizeof plain;
+    auto plain = detail::sized<zj_destination>();
     plain.data = destination.data;
     plain.device = destination.device;
     plain.strides = strided ? destination.strides.data() : nullptr;

@@ -16,6 +16,7 @@ extern "C" {
 ZJ_API void zj_cufile_add_search_paths(const char* paths);
 
 typedef struct zj_cufile_library {
+  size_t struct_size;
   int32_t major, minor;
   char path[4096]; /* empty if none loaded */
   char log[4096];  /* where it logs, which is never the working directory */
@@ -35,6 +36,7 @@ ZJ_API void zj_cufile_shut_down(void);
 
 /* Sizes are in KiB. */
 typedef struct zj_cufile_properties {
+  size_t struct_size;
   uint32_t nvfs_major, nvfs_minor; /* the version of nvidia-fs */
   /* Bit sets, numbered as CUfileDriverStatusFlags, CUfileDriverControlFlags, CUfileFeatureFlags. */
   uint32_t status_flags, control_flags, feature_flags;
@@ -99,12 +101,13 @@ ZJ_API zj_status zj_file_open_descriptor(int descriptor, int32_t compat_mode, zj
 ZJ_API void zj_file_free(zj_file* file);
 ZJ_API int zj_file_descriptor(const zj_file* file);
 /* As for open(2). */
-ZJ_API int zj_file_open_flags(const zj_file* file);
+ZJ_API int zj_file_flags(const zj_file* file);
 /* Succeeds if large transfers with this GPU go through cuFile. Otherwise the error says why not. */
 ZJ_API zj_status zj_file_uses_cufile(const zj_file* file, int32_t device, zj_error* error);
 
 /* The bytes that were read and written, by their path. */
 typedef struct zj_file_stats {
+  size_t struct_size;
   uint64_t bytes_cufile;
   /* Parts of the above, for which cuFile's counters showed DMA or its compatibility mode. They show
    * neither for a batch, on a stream, or below level 3. */
@@ -113,7 +116,7 @@ typedef struct zj_file_stats {
   uint64_t bytes_host;   /* host memory */
 } zj_file_stats;
 
-ZJ_API void zj_file_get_stats(const zj_file* file, zj_file_stats* stats);
+ZJ_API zj_status zj_file_get_stats(const zj_file* file, zj_file_stats* stats, zj_error* error);
 
 /* ---- Transfers ---- */
 
@@ -202,6 +205,7 @@ typedef struct zj_cufile_gpu_stats {
 
 /* What lies above its level is zero. */
 typedef struct zj_cufile_stats {
+  size_t struct_size;
   int32_t level;
   uint32_t num_gpus; /* level 3 */
   zj_cufile_counters counters;

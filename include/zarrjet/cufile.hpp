@@ -36,7 +36,7 @@ inline void add_search_paths(const std::string& paths) {
 }
 
 inline Library library() {
-  zj_cufile_library found{};
+  auto found = detail::sized<zj_cufile_library>();
   zj_error error{};
   std::optional<std::string> problem;
   if (zj_cufile_get_library(&found, &error) != ZJ_OK) problem = error.message;
@@ -49,7 +49,7 @@ inline bool driver_is_open() { return zj_cufile_driver_is_open() != 0; }
 inline void shut_down() { zj_cufile_shut_down(); }
 
 inline Properties properties() {
-  Properties properties{};
+  auto properties = detail::sized<Properties>();
   detail::call(zj_cufile_get_properties, &properties);
   return properties;
 }
@@ -96,7 +96,7 @@ inline std::int32_t stats_level() {
 }
 
 inline Stats stats(std::int32_t level = 0) {
-  Stats stats;
+  auto stats = detail::sized<Stats>();
   detail::call(zj_cufile_get_stats, level, &stats);
   return stats;
 }
@@ -178,7 +178,7 @@ class File {
       : handle_(detail::create<zj_file>(zj_file_open_descriptor, descriptor, compat)) {}
 
   [[nodiscard]] int descriptor() const { return zj_file_descriptor(handle_.get()); }
-  [[nodiscard]] int open_flags() const { return zj_file_open_flags(handle_.get()); }
+  [[nodiscard]] int open_flags() const { return zj_file_flags(handle_.get()); }
 
   /// Why large transfers with this GPU avoid cuFile, if they do.
   [[nodiscard]] std::optional<std::string> obstacle(std::int32_t device) const {
@@ -188,8 +188,8 @@ class File {
   }
 
   [[nodiscard]] zj_file_stats stats() const {
-    zj_file_stats stats{};
-    zj_file_get_stats(handle_.get(), &stats);
+    auto stats = detail::sized<zj_file_stats>();
+    detail::call(zj_file_get_stats, handle_.get(), &stats);
     return stats;
   }
 

@@ -80,6 +80,9 @@ typedef struct zj_array_info {
   const char* codecs; /* a JSON list in v3 form, whichever version the array has */
   /* Nonzero where a GPU can decode the chunks, going by the metadata. */
   int32_t gpu_decodable;
+  const char* host_reason; /* otherwise why not, in words; or NULL */
+  /* How many stored chunks, or outermost shards, lie along each dimension. */
+  const int64_t* grid_shape;
 } zj_array_info;
 
 /* Valid until the node is freed. JSON here may hold bare NaN and Infinity. */
@@ -104,6 +107,21 @@ ZJ_API zj_status zj_group_list(const zj_node* group, void (*visit)(const char* n
                                void* user, zj_error* error);
 ZJ_API const zj_node_info* zj_node_get_info(const zj_node* node);
 ZJ_API void zj_node_free(zj_node* node);
+
+/* The indices along `axis`, from `start` up to `stop`, that lie in the same stored chunk or shard
+ * as `index`. With it, selections can follow any chunk grid, regular or not. */
+ZJ_API zj_status zj_array_chunk_bounds(const zj_node* array, int32_t axis, int64_t index,
+                                       int64_t* start, int64_t* stop, zj_error* error);
+
+/* Room for any chunk's key and its NUL. */
+#define ZJ_KEY_SIZE 1024
+
+/* Describes the stored chunk or shard at `position` in the array's `grid_shape`, whether or not it
+ * is there: its indices inside the array, from `starts[i]` up to `stops[i]`, and its key below the
+ * array. Any of the three may be NULL. A v2 array without "dimension_separator" gets keys with
+ * '.', and may also be stored with '/'. */
+ZJ_API zj_status zj_array_chunk_at(const zj_node* array, const int64_t* position, int64_t* starts,
+                                   int64_t* stops, char key[ZJ_KEY_SIZE], zj_error* error);
 
 /* ---- Creating and changing nodes ----
  *

@@ -4,6 +4,7 @@
 #include <zarrjet/store.hpp>
 #include <zarrjet/view.hpp>
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <exception>
@@ -11,6 +12,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace zarrjet {
@@ -29,6 +31,14 @@ struct OpenOptions {
   const CredentialSource* credentials = nullptr;
   /// Unless null, the path names a node in this store.
   const Store* store = nullptr;
+};
+
+/// A stored chunk or shard, which holds the indices from `starts[i]` up to `stops[i]`.
+struct Chunk {
+  std::vector<std::int64_t> starts;
+  std::vector<std::int64_t> stops;
+  /// Below the array.
+  std::string key;
 };
 
 /// An array or a group. It never changes: a call that changes its metadata returns a new one.
@@ -51,6 +61,27 @@ class Node {
 
   [[nodiscard]] std::span<const std::int64_t> shape() const {
     return {array().shape, array().ndim};
+  }
+
+  /// The chunk or shard at `position` in the array's `grid_shape`.
+  [[nodiscard]] Chunk chunk_at(std::span<const std::int64_t> position) const {
+    detail::require(position.size() == array().ndim,
+                    "a position needs one number for each dimension of the array");
+    std::vector<std::int64_t> starts(position.size());
+    std::vector<std::int64_t> stops(position.size());
+    std::array<char, ZJ_KEY_SIZE> key{};
+    detail::call(zj_array_chunk_at, handle(), position.data(), starts.data(), stops.data(),
+                 key.data());
+    return {std::move(starts), std::move(stops), key.data()};
+  }
+
+  /// The indices along `axis`, from the first up to the second, in the same chunk or shard as
+  /// `index`.
+  [[nodiscard]] std::pair<std::int64_t, std::int64_t> chunk_bounds(std::int32_t axis,
+                                                                   std::int64_t index) const {
+    std::pair<std::int64_t, std::int64_t> bounds;
+    detail::call(zj_array_chunk_bounds, handle(), axis, index, &bounds.first, &bounds.second);
+    return bounds;
   }
 
   /// The node at `path` ("a" or "a/b") below this group.
@@ -104,7 +135,7 @@ class Node {
   /// An outer selection. Dimensions without a selector are taken whole.
   [[nodiscard]] View select(std::span<const zj_selector> selectors = {}) const {
     return View(
-        detail::create<zj_view>(zj_view_select, handle(), selectors.data(), selectors.size()));
+        detail::create<zj_view>(zj_array_select, handle(), selectors.data(), selectors.size()));
   }
 
   [[nodiscard]] View select(std::initializer_list<zj_selector> selectors) const {
@@ -126,7 +157,7 @@ class Node {
                       "each list of coordinates needs one index for each element of the view");
       lists.push_back(list.data());
     }
-    return View(detail::create<zj_view>(zj_view_points, handle(), lists.data(), view_shape.size(),
+    return View(detail::create<zj_view>(zj_array_points, handle(), lists.data(), view_shape.size(),
                                         view_shape.data()));
   }
 
@@ -137,8 +168,7 @@ class Node {
 namespace detail {
 
 inline zj_open_options describe(const OpenOptions& options) {
-  zj_open_options plain{};
-  plain.struct_size = sizeof plain;
+  auto plain = sized<zj_open_options>();
   plain.missing = options.missing;
   plain.consolidated = options.consolidated;
   plain.immutable = options.immutable ? 1 : 0;

@@ -17,6 +17,7 @@ extern "C" {
 typedef struct zj_reply zj_reply;
 
 typedef struct zj_credentials {
+  size_t struct_size;
   const char* access_key;
   const char* secret_key;
   const char* token; /* S3's session token, or a bearer token. Any of the three may be NULL. */

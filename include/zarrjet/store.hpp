@@ -34,7 +34,11 @@ class Reply {
     for (const std::string& name : names) plain.push_back(name.c_str());
     zj_reply_names(handle_.release(), plain.data(), plain.size());
   }
-  void credentials(const zj_credentials& given) { zj_reply_credentials(handle_.release(), &given); }
+  /// It sets their `struct_size`.
+  void credentials(zj_credentials given) {
+    given.struct_size = sizeof given;
+    zj_reply_credentials(handle_.release(), &given);
+  }
   void done() { zj_reply_done(handle_.release()); }
   void absent() { zj_reply_absent(handle_.release()); }
   void error(const char* message) { zj_reply_error(handle_.release(), message); }
@@ -83,8 +87,7 @@ class Store {
  public:
   explicit Store(StoreCallbacks callbacks) {
     auto owned = std::make_unique<StoreCallbacks>(std::move(callbacks));
-    zj_store_callbacks plain{};
-    plain.struct_size = sizeof plain;
+    auto plain = detail::sized<zj_store_callbacks>();
     plain.name = detail::c_path(owned->name);
     plain.user = owned.get();
     plain.ranges = owned->ranges ? 1 : 0;

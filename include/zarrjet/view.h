@@ -35,12 +35,13 @@ typedef struct zj_view_info {
 } zj_view_info;
 
 /* An outer selection. Dimensions after the first `count` are taken whole. */
-ZJ_API zj_status zj_view_select(const zj_node* array, const zj_selector* selectors, size_t count,
-                                zj_view** view, zj_error* error);
+ZJ_API zj_status zj_array_select(const zj_node* array, const zj_selector* selectors, size_t count,
+                                 zj_view** view, zj_error* error);
 /* Single elements, arranged in `shape`. `coordinates` has one list per dimension of the array, each
  * with one index per element of the view, in C order. Negative indices count from the end. */
-ZJ_API zj_status zj_view_points(const zj_node* array, const int64_t* const* coordinates,
-                                size_t ndim, const int64_t* shape, zj_view** view, zj_error* error);
+ZJ_API zj_status zj_array_points(const zj_node* array, const int64_t* const* coordinates,
+                                 size_t ndim, const int64_t* shape, zj_view** view,
+                                 zj_error* error);
 /* Joins views of one data type along a new axis, or along one they have. A negative axis counts
  * from the end. */
 ZJ_API zj_status zj_view_stack(const zj_view* const* views, size_t count, int32_t axis,
@@ -52,9 +53,9 @@ ZJ_API zj_status zj_view_concat(const zj_view* const* views, size_t count, int32
  * does all of them in the one pass that writes the destination. Negative axes count from the end.
  */
 
-/* An outer selection, as zj_view_select. `source` may not hold points. */
-ZJ_API zj_status zj_view_index(const zj_view* source, const zj_selector* selectors, size_t count,
-                               zj_view** view, zj_error* error);
+/* An outer selection, as zj_array_select. `source` may not hold points. */
+ZJ_API zj_status zj_view_select(const zj_view* source, const zj_selector* selectors, size_t count,
+                                zj_view** view, zj_error* error);
 /* The `count` ranges from `starts[i]` up to `stops[i]` along `axis`, one after another. Each lies
  * inside the axis; they may be empty, overlap and come in any order. */
 ZJ_API zj_status zj_view_ranges(const zj_view* source, int32_t axis, const int64_t* starts,
@@ -100,11 +101,6 @@ ZJ_API const zj_view_info* zj_view_get_info(const zj_view* view);
 /* The bytes that the view's values take in C order. It fails if they are 2^63 or more. */
 ZJ_API zj_status zj_view_byte_size(const zj_view* view, size_t* size, zj_error* error);
 ZJ_API void zj_view_free(zj_view* view);
-
-/* The indices along `axis`, from `start` up to `stop`, that lie in the same stored chunk or shard
- * as `index`. With it, selections can follow any chunk grid, regular or not. */
-ZJ_API zj_status zj_array_chunk_bounds(const zj_node* array, int32_t axis, int64_t index,
-                                       int64_t* start, int64_t* stop, zj_error* error);
 
 #ifdef __cplusplus
 }

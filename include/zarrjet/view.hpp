@@ -51,7 +51,7 @@ class View {
 
   /// An outer selection. Dimensions without a selector are taken whole.
   [[nodiscard]] View select(std::span<const zj_selector> selectors) const {
-    return derive(zj_view_index, selectors.data(), selectors.size());
+    return derive(zj_view_select, selectors.data(), selectors.size());
   }
 
   [[nodiscard]] View select(std::initializer_list<zj_selector> selectors) const {

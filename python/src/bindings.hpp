@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <span>
+#include <string>
 
 namespace zarrjet::python {
 
@@ -14,11 +15,14 @@ namespace nb = nanobind;
 void bind_buffer(nb::module_& module);
 void bind_context(nb::module_& module);
 void bind_cufile(nb::module_& module);
+void bind_cufile_stats(nb::module_& module);
 void bind_node(nb::module_& module);
 void bind_store(nb::module_& module);
 void bind_view(nb::module_& module);
 
 nb::tuple to_tuple(std::span<const std::int64_t> values);
+
+inline std::string from_bytes(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
 
 /// Addresses and stream handles cross into Python as integers.
 inline void* to_pointer(std::uintptr_t address) {

@@ -175,7 +175,7 @@ nb::list strings(std::uintptr_t data, std::size_t count, bool text) {
 
 nb::tuple examine(const nb::bytes& path, std::optional<std::int32_t> device,
                   const nb::bytes& nvcomp_paths) {
-  const std::string place(path.c_str(), path.size());
+  const std::string place = from_bytes(path);
   const ContextOptions options{.device = device, .nvcomp_paths = nvcomp_paths.c_str()};
   DoctorReport report;
   {

@@ -8,7 +8,6 @@
 #include <memory>
 
 #include "bindings.hpp"
-#include "cufile.hpp"
 #include "gil.hpp"
 
 namespace zarrjet::python {
@@ -49,8 +48,6 @@ cufile::Operation operation(const PyFile& self, const Described& described) {
   return writes ? self.file->writing(to_pointer(address), size, options)
                 : self.file->reading(to_pointer(address), size, options);
 }
-
-std::string from_bytes(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
 
 nb::bytes to_bytes(const std::string& text) { return nb::bytes(text.data(), text.size()); }
 

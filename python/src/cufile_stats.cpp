@@ -6,7 +6,7 @@
 #include <memory>
 #include <string_view>
 
-#include "cufile.hpp"
+#include "bindings.hpp"
 #include "gil.hpp"
 
 namespace zarrjet::python {
@@ -87,6 +87,8 @@ constexpr std::array kGpuCounters{"read_bytes",
                                   "n_mmap_free",
                                   "reg_bytes"};
 
+constexpr const char* kAsDict = "The fields in a form that suits JSON.";
+
 constexpr bool is_count(std::string_view name) { return name.ends_with("_ops"); }
 
 struct PyStats {
@@ -162,16 +164,19 @@ nb::str represent(nb::handle self) {
 }
 
 void bind_gpu_stats(nb::module_& module) {
-  nb::class_<zj_cufile_gpu_stats> type(module, "GpuStats");
+  nb::class_<zj_cufile_gpu_stats> type(module, "GpuStats",
+                                       "One GPU's counters, named as in cufile.h.");
   type.def_prop_ro(
           "uuid",
           [](const zj_cufile_gpu_stats& self) { return nb::bytes(self.uuid, sizeof(self.uuid)); })
-      .def("as_dict",
-           [](nb::handle self) {
-             nb::dict values = to_dict(self, kGpuCounters);
-             values["uuid"] = self.attr("uuid").attr("hex")();
-             return values;
-           })
+      .def(
+          "as_dict",
+          [](nb::handle self) {
+            nb::dict values = to_dict(self, kGpuCounters);
+            values["uuid"] = self.attr("uuid").attr("hex")();
+            return values;
+          },
+          kAsDict)
       .def("__repr__", &represent);
   std::size_t offset = offsetof(zj_cufile_gpu_stats, read_bytes);
   for (const char* name : kGpuCounters) {
@@ -183,12 +188,14 @@ void bind_gpu_stats(nb::module_& module) {
 }
 
 void bind_stats(nb::module_& module) {
-  nb::class_<PyStats> type(module, "Stats");
+  nb::class_<PyStats> type(module, "Stats",
+                           "A snapshot of cuFile's counters, named as in cufile.h. Level 2 adds "
+                           "the histograms, and level 3 per_gpu_stats.");
   type.def_prop_ro("level", [](const PyStats& self) { return self.stats->level; })
       .def_prop_ro("read_size_kb_hist", &histogram<false>)
       .def_prop_ro("write_size_kb_hist", &histogram<true>)
       .def_prop_ro("per_gpu_stats", &gpus)
-      .def("as_dict", &all_to_dict)
+      .def("as_dict", &all_to_dict, kAsDict)
       .def("__repr__", &represent);
   std::size_t offset = offsetof(cufile::Stats, counters);
   const auto add = [&]<class T>(const char* name, T) {
@@ -205,10 +212,12 @@ void bind_stats(nb::module_& module) {
 
 void bind_cufile_stats(nb::module_& module) {
   static constexpr std::array kCountNames{"ok", "err"};
-  nb::class_<zj_cufile_count>(module, "OpCount")
+  nb::class_<zj_cufile_count>(module, "OpCount",
+                              "How many operations of one kind succeeded and failed.")
       .def_ro("ok", &zj_cufile_count::ok)
       .def_ro("err", &zj_cufile_count::err)
-      .def("as_dict", [](nb::handle self) { return to_dict(self, kCountNames); })
+      .def(
+          "as_dict", [](nb::handle self) { return to_dict(self, kCountNames); }, kAsDict)
       .def("__repr__", &represent);
   bind_gpu_stats(module);
   bind_stats(module);
@@ -220,6 +229,7 @@ void bind_cufile_stats(nb::module_& module) {
   module.def("stats_level", &cufile::stats_level);
   module.def("stats", [](std::int32_t level) {
     auto stats = std::make_shared_for_overwrite<cufile::Stats>();
+    stats->struct_size = sizeof *stats;
     detail::call(zj_cufile_get_stats, level, stats.get());
     return PyStats{std::move(stats)};
   });

@@ -12,13 +12,11 @@
 namespace zarrjet::python {
 namespace {
 
-std::string to_string(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
-
 Node open_node(const nb::bytes& path, int missing, int consolidated, bool immutable,
                const std::optional<std::string>& metadata, bool writable, bool fsync,
                const std::string& storage_options, const CredentialSource* credentials,
                const Store* store) {
-  const std::string name = to_string(path);
+  const std::string name = from_bytes(path);
   const WithoutGil unlocked;
   return open(name, {.missing = static_cast<zj_missing>(missing),
                      .consolidated = static_cast<zj_consolidated>(consolidated),
@@ -34,7 +32,7 @@ Node open_node(const nb::bytes& path, int missing, int consolidated, bool immuta
 Node create_node(const nb::bytes& path, const std::string& spec, int existing, int missing,
                  int consolidated, bool fsync, const std::string& storage_options,
                  const CredentialSource* credentials, const Store* store) {
-  const std::string name = to_string(path);
+  const std::string name = from_bytes(path);
   const WithoutGil unlocked;
   return create(name, spec, static_cast<zj_existing>(existing),
                 {.missing = static_cast<zj_missing>(missing),
@@ -49,6 +47,11 @@ Node create_node(const nb::bytes& path, const std::string& spec, int existing, i
 Node create_member(const Node& group, const std::string& path, const std::string& spec,
                    int existing) {
   return group.create(path, spec, static_cast<zj_existing>(existing));
+}
+
+nb::tuple chunk_at(const Node& array, const std::vector<std::int64_t>& position) {
+  const Chunk chunk = array.chunk_at(position);
+  return nb::make_tuple(chunk.key, to_tuple(chunk.starts), to_tuple(chunk.stops));
 }
 
 nb::object shape_or_none(const std::int64_t* extents, std::size_t ndim) {
@@ -78,7 +81,10 @@ void bind_array_info(nb::module_& module) {
       .def_prop_ro("descriptor", [](Info array) { return array.data_type.descriptor; })
       .def_prop_ro("fill_value", &fill_value)
       .def_prop_ro("codecs", [](Info array) { return array.codecs; })
-      .def_prop_ro("gpu_decodable", [](Info array) { return array.gpu_decodable != 0; });
+      .def_prop_ro("gpu_decodable", [](Info array) { return array.gpu_decodable != 0; })
+      .def_prop_ro("host_reason", [](Info array) { return array.host_reason; })
+      .def_prop_ro("grid_shape",
+                   [](Info array) { return to_tuple({array.grid_shape, array.ndim}); });
 }
 
 }  // namespace
@@ -95,6 +101,7 @@ void bind_node(nb::module_& module) {
       .def_prop_ro("is_array", &Node::is_array)
       .def_prop_ro("array", &Node::array, nb::rv_policy::reference_internal)
       .def_prop_ro("writable", [](const Node& node) { return node.info().writable != 0; })
+      .def("chunk_at", &chunk_at)
       .def("open", &Node::open, blocking)
       .def("members", &Node::members, blocking)
       .def("create", &create_member, blocking)

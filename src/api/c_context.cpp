@@ -1,4 +1,4 @@
-// The C interface: version, errors, devices and contexts.
+// The C interface: contexts.
 #include <algorithm>
 #include <memory>
 #include <string_view>
@@ -6,60 +6,9 @@
 #include "api/c_context.hpp"
 #include "api/handles.hpp"
 
-static_assert(static_cast<int>(zj::ErrorCode::read_only) == ZJ_ERROR_READ_ONLY);
-static_assert(static_cast<int>(zj::Kind::bytes) == ZJ_KIND_BYTES);
 static_assert(static_cast<int>(zj::Decoder::host) == ZJ_DECODER_HOST);
 static_assert(static_cast<int>(zj::Encoder::host) == ZJ_ENCODER_HOST);
 static_assert(static_cast<int>(zj::Io::direct) == ZJ_IO_DIRECT);
-static_assert(sizeof(zj::StringRef) == sizeof(zj_string));
-static_assert(zj::kCpu == ZJ_DEVICE_CPU);
-
-struct zj_buffer {
-  int device;
-  std::size_t size;
-  zj::Allocation memory;
-};
-
-zj_status zj::report(zj_error* error) noexcept {
-  const Error caught = current_error();
-  if (error != nullptr) {
-    // A long message loses its middle: the store comes first, and the cause last.
-    const std::string_view message = caught.what();
-    constexpr std::size_t kHalf = (sizeof(error->message) / 2) - 4;
-    const std::string kept = message.size() < sizeof(error->message)
-                                 ? std::string(message)
-                                 : std::string(message.substr(0, kHalf)) + " ... " +
-                                       std::string(message.substr(message.size() - kHalf));
-    *std::ranges::copy(kept, error->message).out = '\0';
-  }
-  return static_cast<zj_status>(caught.code());
-}
-
-const char* zj_version() { return ZARRJET_VERSION; }
-
-zj_status zj_current_device(int32_t* device, zj_error* error) {
-  return zj::guarded(error, [&] { zj::required(device, "device") = zj::current_gpu(); });
-}
-
-zj_status zj_buffer_create(int32_t device, size_t size, zj_buffer** buffer, zj_error* error) {
-  return zj::guarded(error, [&] {
-    auto& result = zj::required(buffer, "buffer");
-    result = new zj_buffer{device, size, zj::allocate_on_gpu(device, size)};
-  });
-}
-
-void* zj_buffer_data(const zj_buffer* buffer) {
-  return buffer != nullptr ? buffer->memory.get() : nullptr;
-}
-
-zj_status zj_buffer_copy_to_host(const zj_buffer* buffer, void* host, zj_error* error) {
-  return zj::guarded(error, [&] {
-    const auto& [device, size, memory] = zj::required(buffer, "buffer");
-    if (size > 0) zj::copy_from_gpu(device, {memory.get(), size}, host);
-  });
-}
-
-void zj_buffer_free(zj_buffer* buffer) { delete buffer; }
 
 zj::ContextOptions zj::context_options(const zj_context_options* options) {
   const auto given = versioned(options, "options");
@@ -107,7 +56,7 @@ const zj_context_info* zj_context_get_info(const zj_context* context) {
   return context != nullptr ? &context->info : nullptr;
 }
 
-size_t zj_context_stats(const zj_context* context, zj_stat* stats, size_t capacity) {
+size_t zj_context_get_stats(const zj_context* context, zj_stat* stats, size_t capacity) {
   if (context == nullptr) return 0;
   const auto named = context->context.stats().named();
   for (std::size_t i = 0; i < std::min(capacity, named.size()); ++i) {

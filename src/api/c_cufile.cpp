@@ -32,6 +32,21 @@ void copy_words(cufile::Snapshot::Words words, T& to) {
   std::memcpy(&to, words.data(), sizeof(T));
 }
 
+zj_cufile_stats stats_at(int level) {
+  const cufile::Snapshot snapshot = cufile::statistics(level);
+  zj_cufile_stats stats{.level = level != 0 ? level : snapshot.level()};
+  copy_words(snapshot.counters(), stats.counters);
+  if (stats.level < 2) return stats;
+  copy_words(snapshot.histograms(), stats.read_size_kb_hist);
+  copy_words(snapshot.histograms().subspan(cufile::abi::kHistogramWords), stats.write_size_kb_hist);
+  if (stats.level < 3) return stats;
+  stats.num_gpus = snapshot.gpu_count();
+  for (std::size_t gpu = 0; gpu < stats.num_gpus; ++gpu) {
+    copy_words(snapshot.gpu(gpu), stats.per_gpu_stats[gpu]);
+  }
+  return stats;
+}
+
 }  // namespace
 
 void zj_cufile_add_search_paths(const char* paths) {
@@ -41,10 +56,11 @@ void zj_cufile_add_search_paths(const char* paths) {
 zj_status zj_cufile_get_library(zj_cufile_library* library, zj_error* error) {
   return guarded(error, [&] {
     const cufile::LibraryInfo info = cufile::library_info();
-    required(library, "library") = {.major = info.major, .minor = info.minor};
-    copy_text(info.path, library->path);
+    zj_cufile_library found{.major = info.major, .minor = info.minor};
+    copy_text(info.path, found.path);
+    if (info.problem.empty()) copy_text(cufile::log_path(), found.log);
+    zj::fill_versioned(library, "library", found);
     if (!info.problem.empty()) throw zj::Error(zj::ErrorCode::device, info.problem);
-    copy_text(cufile::log_path(), library->log);
   });
 }
 
@@ -61,19 +77,19 @@ void zj_cufile_shut_down(void) { cufile::shut_down(); }
 zj_status zj_cufile_get_properties(zj_cufile_properties* properties, zj_error* error) {
   return guarded(error, [&] {
     const cufile::abi::Properties given = cufile::properties();
-    required(properties, "properties") = {
-        .nvfs_major = given.nvfs_major,
-        .nvfs_minor = given.nvfs_minor,
-        .status_flags = given.status_flags,
-        .control_flags = given.control_flags,
-        .feature_flags = given.feature_flags,
-        .max_batch_io_size = given.max_batch_size,
-        .max_batch_io_timeout_ms = given.max_batch_timeout_ms,
-        .poll_threshold_size = given.poll_threshold,
-        .max_direct_io_size = given.max_direct_io_size,
-        .max_device_cache_size = given.max_device_cache_size,
-        .per_buffer_cache_size = given.per_buffer_cache_size,
-        .max_device_pinned_mem_size = given.max_device_pinned_size};
+    const zj_cufile_properties known{.nvfs_major = given.nvfs_major,
+                                     .nvfs_minor = given.nvfs_minor,
+                                     .status_flags = given.status_flags,
+                                     .control_flags = given.control_flags,
+                                     .feature_flags = given.feature_flags,
+                                     .max_batch_io_size = given.max_batch_size,
+                                     .max_batch_io_timeout_ms = given.max_batch_timeout_ms,
+                                     .poll_threshold_size = given.poll_threshold,
+                                     .max_direct_io_size = given.max_direct_io_size,
+                                     .max_device_cache_size = given.max_device_cache_size,
+                                     .per_buffer_cache_size = given.per_buffer_cache_size,
+                                     .max_device_pinned_mem_size = given.max_device_pinned_size};
+    zj::fill_versioned(properties, "properties", known);
   });
 }
 
@@ -154,18 +170,5 @@ zj_status zj_cufile_get_stats_level(int32_t* level, zj_error* error) {
 }
 
 zj_status zj_cufile_get_stats(int32_t level, zj_cufile_stats* stats, zj_error* error) {
-  return guarded(error, [&] {
-    const cufile::Snapshot snapshot = cufile::statistics(level);
-    required(stats, "stats") = {.level = level != 0 ? level : snapshot.level()};
-    copy_words(snapshot.counters(), stats->counters);
-    if (stats->level < 2) return;
-    copy_words(snapshot.histograms(), stats->read_size_kb_hist);
-    copy_words(snapshot.histograms().subspan(cufile::abi::kHistogramWords),
-               stats->write_size_kb_hist);
-    if (stats->level < 3) return;
-    stats->num_gpus = snapshot.gpu_count();
-    for (std::size_t gpu = 0; gpu < stats->num_gpus; ++gpu) {
-      copy_words(snapshot.gpu(gpu), stats->per_gpu_stats[gpu]);
-    }
-  });
+  return guarded(error, [&] { zj::fill_versioned(stats, "stats", stats_at(level)); });
 }

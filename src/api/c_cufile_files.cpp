@@ -65,7 +65,7 @@ void zj_file_free(zj_file* file) { delete file; }
 
 int zj_file_descriptor(const zj_file* file) { return file->file->descriptor(); }
 
-int zj_file_open_flags(const zj_file* file) { return file->file->flags(); }
+int zj_file_flags(const zj_file* file) { return file->file->flags(); }
 
 zj_status zj_file_uses_cufile(const zj_file* file, int32_t device, zj_error* error) {
   return guarded(error, [&] {
@@ -74,16 +74,19 @@ zj_status zj_file_uses_cufile(const zj_file* file, int32_t device, zj_error* err
   });
 }
 
-void zj_file_get_stats(const zj_file* file, zj_file_stats* stats) {
-  using cufile::Path;
-  const auto& counted = *file->file;
-  const std::uint64_t dma = counted.moved(Path::dma);
-  const std::uint64_t compat = counted.moved(Path::compatibility);
-  *stats = {.bytes_cufile = counted.moved(Path::cufile) + dma + compat,
-            .bytes_cufile_dma = dma,
-            .bytes_cufile_compat = compat,
-            .bytes_pinned = counted.moved(Path::pinned),
-            .bytes_host = counted.moved(Path::host)};
+zj_status zj_file_get_stats(const zj_file* file, zj_file_stats* stats, zj_error* error) {
+  return guarded(error, [&] {
+    using cufile::Path;
+    const auto& counted = *required(file, "file").file;
+    const std::uint64_t dma = counted.moved(Path::dma);
+    const std::uint64_t compat = counted.moved(Path::compatibility);
+    const zj_file_stats moved{.bytes_cufile = counted.moved(Path::cufile) + dma + compat,
+                              .bytes_cufile_dma = dma,
+                              .bytes_cufile_compat = compat,
+                              .bytes_pinned = counted.moved(Path::pinned),
+                              .bytes_host = counted.moved(Path::host)};
+    zj::fill_versioned(stats, "stats", moved);
+  });
 }
 
 zj_status zj_file_run(const zj_file_io* io, size_t* bytes, zj_error* error) {

@@ -14,10 +14,8 @@ void require_own(const zj_request* request) {
 
 zj::Shape zj::strides_of(const View& view, std::size_t item_size, const void* data,
                          const std::int64_t* given) {
-  const auto widest = static_cast<std::int64_t>(std::max(item_size, view.data_type.size));
-  const auto size = checked_product(view.shape, widest);
-  if (!size) fail(ErrorCode::unsupported, "the view holds 2^63 bytes or more");
-  if (*size == 0) return Shape(view.shape.size());
+  if (byte_size(view, std::max(item_size, view.data_type.size)) == 0)
+    return Shape(view.shape.size());
   required(static_cast<const std::uint8_t*>(data), "data");
   if (given != nullptr) return {given, given + view.shape.size()};
   return c_strides(view.shape, item_size);

@@ -90,7 +90,7 @@ void zj_reply_names(zj_reply* reply, const char* const* names, size_t count) {
 void zj_reply_credentials(zj_reply* reply, const zj_credentials* credentials) {
   answer(reply, [&] {
     if (reply->credentials == nullptr) zj::fail(zj::ErrorCode::store, "it answered credentials");
-    const zj_credentials& given = zj::required(credentials, "credentials");
+    const zj_credentials given = zj::versioned(credentials, "credentials");
     *reply->credentials = {.access_key = or_empty(given.access_key),
                            .secret_key = or_empty(given.secret_key),
                            .token = or_empty(given.token),

@@ -17,13 +17,6 @@ zj_view* make_handle(zj::View view) {
   return new zj_view{.view = std::move(shared), .info = info};
 }
 
-const std::shared_ptr<const zj::Array>& array_of(const zj_node* node) {
-  if (!zj::required(node, "array").node.array()) {
-    zj::fail(zj::ErrorCode::invalid_argument, "{} is a group, not an array", node->location);
-  }
-  return node->node.array();
-}
-
 template <class T>
 std::vector<T> copy_of(const T* values, std::int64_t count, const char* name) {
   if (count < 0) zj::fail(zj::ErrorCode::invalid_argument, "{} has a negative length", name);
@@ -87,17 +80,17 @@ zj_status join(decltype(&zj::stack) how, const zj_view* const* views, size_t cou
 
 }  // namespace
 
-zj_status zj_view_select(const zj_node* array, const zj_selector* selectors, size_t count,
-                         zj_view** view, zj_error* error) {
+zj_status zj_array_select(const zj_node* array, const zj_selector* selectors, size_t count,
+                          zj_view** view, zj_error* error) {
   return zj::guarded(error, [&] {
     auto& result = zj::required(view, "view");
     result = make_handle(zj::select(
-        array_of(array), to_selectors(selectors, count, array_of(array)->metadata->shape)));
+        zj::array_of(array), to_selectors(selectors, count, zj::array_of(array)->metadata->shape)));
   });
 }
 
-zj_status zj_view_points(const zj_node* array, const int64_t* const* coordinates, size_t ndim,
-                         const int64_t* shape, zj_view** view, zj_error* error) {
+zj_status zj_array_points(const zj_node* array, const int64_t* const* coordinates, size_t ndim,
+                          const int64_t* shape, zj_view** view, zj_error* error) {
   return zj::guarded(error, [&] {
     auto& result = zj::required(view, "view");
     zj::Points points{.shape = copy_of(shape, static_cast<std::int64_t>(ndim), "shape")};
@@ -105,11 +98,11 @@ zj_status zj_view_points(const zj_node* array, const int64_t* const* coordinates
     if (!count || std::ranges::any_of(points.shape, [](auto extent) { return extent < 0; })) {
       zj::fail(zj::ErrorCode::invalid_argument, "the points' shape is negative or too large");
     }
-    for (std::size_t d = 0; d < array_of(array)->metadata->shape.size(); ++d) {
+    for (std::size_t d = 0; d < zj::array_of(array)->metadata->shape.size(); ++d) {
       points.coordinates.push_back(
           copy_of((&zj::required(coordinates, "coordinates"))[d], *count, "a coordinate list"));
     }
-    result = make_handle(zj::select_points(array_of(array), std::move(points)));
+    result = make_handle(zj::select_points(zj::array_of(array), std::move(points)));
   });
 }
 
@@ -123,8 +116,8 @@ zj_status zj_view_concat(const zj_view* const* views, size_t count, int32_t axis
   return join(zj::concat, views, count, axis, view, error);
 }
 
-zj_status zj_view_index(const zj_view* source, const zj_selector* selectors, size_t count,
-                        zj_view** view, zj_error* error) {
+zj_status zj_view_select(const zj_view* source, const zj_selector* selectors, size_t count,
+                         zj_view** view, zj_error* error) {
   return derive(source, view, error, [&](const zj::View& old) {
     return zj::reindex(old, to_selectors(selectors, count, old.shape));
   });
@@ -195,28 +188,8 @@ const zj_view_info* zj_view_get_info(const zj_view* view) {
 zj_status zj_view_byte_size(const zj_view* view, size_t* size, zj_error* error) {
   return zj::guarded(error, [&] {
     const zj::View& whole = *zj::required(view, "view").view;
-    const auto bytes =
-        zj::checked_product(whole.shape, static_cast<std::int64_t>(whole.data_type.size));
-    if (!bytes) zj::fail(zj::ErrorCode::unsupported, "the view holds 2^63 bytes or more");
-    zj::required(size, "size") = *bytes;
+    zj::required(size, "size") = zj::byte_size(whole, whole.data_type.size);
   });
 }
 
 void zj_view_free(zj_view* view) { delete view; }
-
-zj_status zj_array_chunk_bounds(const zj_node* array, int32_t axis, int64_t index, int64_t* start,
-                                int64_t* stop, zj_error* error) {
-  return zj::guarded(error, [&] {
-    const zj::ArrayMetadata& metadata = *array_of(array)->metadata;
-    const std::size_t along = zj::wrap_axis(axis, metadata.shape.size());
-    const std::int64_t extent = metadata.shape[along];
-    if (index < 0 || index >= extent) {
-      zj::fail(zj::ErrorCode::index, "index {} is out of bounds for axis {} with length {}", index,
-               along, extent);
-    }
-    const zj::GridAxis& grid = metadata.grid.axes[along];
-    const std::int64_t chunk = grid.chunk_of(index);
-    const std::int64_t first = zj::required(start, "start") = grid.start(chunk);
-    zj::required(stop, "stop") = first + std::min(grid.length(chunk), extent - first);
-  });
-}

@@ -1,11 +1,9 @@
 #include "api/context.hpp"
 
 #include <pthread.h>
-#include <sched.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <fstream>
 #include <mutex>
 #include <thread>
 #include <utility>
@@ -15,7 +13,9 @@
 #include "host/host_backend.hpp"
 #include "wave/wave_backend.hpp"
 #ifdef ZARRJET_EMULATED_GPU
+#include "base/system.hpp"
 #include "support/emulated_gpu.hpp"
+#include "support/rationed_gpu.hpp"
 #endif
 
 namespace zj {
@@ -31,18 +31,6 @@ std::mutex& services_mutex() {
   [[maybe_unused]] static const int registered =
       ::pthread_atfork([] { mutex.lock(); }, [] { mutex.unlock(); }, [] { mutex.unlock(); });
   return mutex;
-}
-
-/// The cores that this process may use, by its affinity and its container's quota.
-std::size_t usable_cores() {
-  std::size_t cores = std::thread::hardware_concurrency();
-  if (cpu_set_t set; ::sched_getaffinity(0, sizeof(set), &set) == 0) cores = CPU_COUNT(&set);
-  std::size_t quota = 0;
-  std::size_t period = 0;
-  if (std::ifstream limit("/sys/fs/cgroup/cpu.max"); limit >> quota >> period && period > 0) {
-    cores = std::min(cores, ceil_div(quota, period));
-  }
-  return std::clamp<std::size_t>(cores, 1, kMostThreads);
 }
 
 void check_budget(const char* name, std::size_t size) {
@@ -104,6 +92,9 @@ Context::Context(ContextOptions options) : options_(std::move(options)) {
     fail(ErrorCode::invalid_argument, "threads must be at most {}", kMostThreads);
   }
   gpu_ = open_device(options_);
+#ifdef ZARRJET_EMULATED_GPU
+  gpu_.device = rationed_on_request(std::move(gpu_.device));
+#endif
   if (needs_nvcomp(options_) && !gpu_.nvcomp_problem.empty()) {
     throw Error(ErrorCode::device, gpu_.nvcomp_problem);
   }
@@ -112,7 +103,7 @@ Context::Context(ContextOptions options) : options_(std::move(options)) {
     fail(ErrorCode::invalid_argument, "gpu_cache needs a GPU; on the CPU, use host_cache");
   }
   io_ = resolve_io(options_.io, has_device_);
-  if (options_.threads == 0) options_.threads = usable_cores();
+  if (options_.threads == 0) options_.threads = std::min(usable_cores(), kMostThreads);
   if (options_.host_memory == 0) options_.host_memory = kGiB;
   if (options_.gpu_memory == 0) {
     // From a cache the decoders set the pace, and theirs grows with the bytes that they have in

@@ -10,6 +10,7 @@
 
 #include "cufile/library.hpp"
 #include "cufile/route.hpp"
+#include "remote/remote.hpp"
 #include "store/path.hpp"
 
 namespace zj {
@@ -64,7 +65,7 @@ Mount mount_of(const std::string& path) {
 }
 
 std::string real_path(const std::string& path) {
-  if (path.find("://") != std::string::npos && !path.starts_with("file://")) {
+  if (is_remote(path)) {
     fail(ErrorCode::invalid_argument, "the doctor examines local files, and takes no URL");
   }
   const std::string absolute = absolute_path(path);

@@ -2,8 +2,8 @@
 #include <array>
 
 #include "api/doctor.hpp"
+#include "base/text.hpp"
 #include "format/json.hpp"
-#include "format/text.hpp"
 
 namespace zj {
 namespace {

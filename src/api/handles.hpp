@@ -23,6 +23,8 @@ struct zj_node {
   std::string location;
   zj::Shape chunks;
   zj::Shape shards;
+  zj::Shape grid_shape;
+  std::string host_reason;
   std::vector<const char*> dimension_names;
   zj_array_info array{};
   zj_node_info info{};
@@ -56,20 +58,41 @@ T& required(T* pointer, const char* name) {
   return *pointer;
 }
 
-/// A caller's struct, which may come from an older header: the fields that it lacks are zero.
 template <class T>
-T versioned(const T* given, const char* name) {
-  T result{};
+std::size_t struct_size_of(const T* given, const char* name) {
   const std::size_t size = required(given, name).struct_size;
   if (size <= sizeof(given->struct_size)) {
     fail(ErrorCode::invalid_argument, "set struct_size of {} to its sizeof", name);
   }
+  return size;
+}
+
+/// Fills a caller's struct as far as it goes. The fields that only a newer header has become zero.
+template <class T>
+void fill_versioned(T* given, const char* name, T value) {
+  const std::size_t size = value.struct_size = struct_size_of(given, name);
+  const std::size_t known = std::min(size, sizeof(T));
+  std::memcpy(given, &value, known);
+  std::memset(reinterpret_cast<std::uint8_t*>(given) + known, 0, size - known);
+}
+
+/// A caller's struct, which may come from an older header: the fields that it lacks are zero.
+template <class T>
+T versioned(const T* given, const char* name) {
+  T result{};
+  const std::size_t size = struct_size_of(given, name);
   const ConstBytes bytes(reinterpret_cast<const std::uint8_t*>(given), size);
   if (size > sizeof(T) && std::ranges::any_of(bytes.subspan(sizeof(T)), std::identity())) {
     fail(ErrorCode::unsupported, "{} sets a field that this version of zarrjet lacks", name);
   }
   std::memcpy(&result, given, std::min(size, sizeof(T)));
   return result;
+}
+
+/// Throws for a group.
+inline const std::shared_ptr<const Array>& array_of(const zj_node* handle) {
+  required(handle, "array").node.require_array();
+  return handle->node.array();
 }
 
 inline void check_choice(std::int32_t value, std::int32_t last, const char* name) {

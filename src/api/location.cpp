@@ -1,11 +1,10 @@
 #include "api/location.hpp"
 
 #include <algorithm>
-#include <cctype>
 #include <filesystem>
 
 #include "api/c_store.hpp"
-#include "api/node_documents.hpp"
+#include "base/text.hpp"
 #include "store/directory.hpp"
 #include "store/path.hpp"
 #include "store/zip.hpp"
@@ -14,8 +13,8 @@ namespace zj {
 namespace {
 
 bool is_named_as_zip(std::string_view path) {
-  std::string suffix(path.substr(path.size() - std::min<std::size_t>(path.size(), 4)));
-  for (char& c : suffix) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  const std::string suffix =
+      lower_case(path.substr(path.size() - std::min<std::size_t>(path.size(), 4)));
   return suffix == ".zip" || suffix == ".ozx";
 }
 
@@ -29,14 +28,14 @@ std::shared_ptr<Store> remote_store(const std::string& url, const zj_open_option
 std::shared_ptr<Store> remote_zip(const std::string& url, const zj_open_options& options) {
   const std::size_t host = url.find("://") + 3;
   // In a bucket's URL, every character is the key's.
-  const bool http = std::tolower(static_cast<unsigned char>(url.front())) == 'h';
+  const bool http = lower_case(url).starts_with('h');
   const std::size_t path_end = std::min(http ? url.find_first_of("?#") : url.size(), url.size());
   for (std::size_t end = url.find('/', host); end < path_end;) {
     end = std::min(url.find('/', end + 1), path_end);
     if (!is_named_as_zip(std::string_view(url).substr(0, end))) continue;
     const std::string inner = url.substr(end, path_end - end);
     const auto holder = remote_store(url.substr(0, end) + url.substr(path_end), options);
-    auto zip = open_zip(holder, "", normalized_path(http ? percent_decoded(inner) : inner), false);
+    auto zip = open_zip(holder, "", normalized_path(http ? percent_decode(inner) : inner), false);
     if (zip) return zip;
   }
   return nullptr;

@@ -8,7 +8,6 @@
 
 #include "api/node_documents.hpp"
 #include "api/unstated_separator.hpp"
-#include "remote/remote.hpp"
 #include "store/directory.hpp"
 #include "store/probes.hpp"
 
@@ -34,7 +33,7 @@ std::optional<NodeMetadata> load_stored(Store& store, const std::string& path, b
     } catch (const Error& error) {
       if (error.code() == ErrorCode::not_found) return std::nullopt;
       // Another document may describe the node, but nothing stands in for its attributes.
-      if (!is_denial(error) || name == ".zattrs") throw error.at(name);
+      if (!error.is_denial() || name == ".zattrs") throw error.at(name);
       if (!denial) denial = error.at(name);
       return std::nullopt;
     }
@@ -154,17 +153,17 @@ void Node::open_array() {
                           options_.writable ? 'w' : '-'};
   const std::string identity =
       location() + '\0' + store_->scope() + '\0' + flags + metadata_.document;
-  array_ = std::make_shared<const Array>(
-      Array{.metadata = metadata_.array,
-            .chain = CodecChain(*metadata_.array),
-            .store = with_either_separator(requiring_directory(store_, path_), path_, metadata_),
-            .prefix = join_path(path_, ""),
-            .identity = identity,
-            .serial = std::hash<std::string>()(
-                identity + (options_.immutable ? std::to_string(opening_->number) : "")),
-            .raise_if_missing = options_.raise_if_missing,
-            .immutable = options_.immutable,
-            .writable = options_.writable});
+  array_ = std::make_shared<const Array>(Array{
+      .metadata = metadata_.array,
+      .chain = CodecChain(*metadata_.array),
+      .store = with_either_separator(requiring_directory(store_, path_), path_, *metadata_.array),
+      .prefix = join_path(path_, ""),
+      .identity = identity,
+      .serial = std::hash<std::string>()(
+          identity + (options_.immutable ? std::to_string(opening_->number) : "")),
+      .raise_if_missing = options_.raise_if_missing,
+      .immutable = options_.immutable,
+      .writable = options_.writable});
 }
 
 void Node::require_group() const {

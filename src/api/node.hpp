@@ -44,6 +44,8 @@ class Node {
   /// The sorted names of this group's members.
   [[nodiscard]] std::vector<std::string> members() const;
 
+  /// Throws `invalid_argument` for a group.
+  void require_array() const;
   /// Throws `read_only` unless it was opened for writing.
   void require_writable() const;
   /// This node as its own stored documents now describe it.
@@ -99,7 +101,7 @@ class Node {
   void publish(int zarr_format) const;
 
   void require_group() const;
-  void require_array() const;
+
   [[noreturn]] void fail_gone() const;
 
   std::shared_ptr<Store> store_;

@@ -6,8 +6,8 @@
 #include "api/node.hpp"
 #include "api/node_documents.hpp"
 #include "api/spec.hpp"
+#include "base/text.hpp"
 #include "format/documents.hpp"
-#include "format/text.hpp"
 
 namespace zj {
 namespace {

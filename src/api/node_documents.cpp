@@ -4,6 +4,7 @@
 #include <array>
 #include <sstream>
 
+#include "base/text.hpp"
 #include "format/documents.hpp"
 
 namespace zj {
@@ -54,7 +55,7 @@ std::unique_ptr<Draft> draft_document(Store& store, const std::string& key, cons
     }
     Json::parse(text);  // what is beyond the parser's limits could never be opened again
     auto draft = store.draft(key, "");
-    draft->write(0, {reinterpret_cast<const std::uint8_t*>(text.data()), text.size()});
+    draft->write(0, bytes_of(text));
     return draft;
   });
 }
@@ -125,22 +126,6 @@ bool is_node_document(Store& store, const std::string& key) {
 }
 
 }  // namespace
-
-std::string join_path(const std::string& parent, const std::string& name) {
-  return parent.empty() ? name : parent + '/' + name;
-}
-
-std::string normalized_path(const std::string& path) {
-  std::string result;
-  std::istringstream segments(path);
-  for (std::string segment; std::getline(segments, segment, '/');) {
-    if (segment == "." || segment == "..") {
-      fail(ErrorCode::invalid_argument, "a path in a group may not hold '.' or '..': {}", path);
-    }
-    if (!segment.empty()) result = join_path(result, segment);
-  }
-  return result;
-}
 
 std::optional<NodeDocuments> read_documents(Store& store, const std::string& path,
                                             int zarr_format) {

@@ -7,13 +7,10 @@
 #include <string>
 
 #include "format/editing.hpp"
+#include "store/path.hpp"
 #include "store/store.hpp"
 
 namespace zj {
-
-std::string join_path(const std::string& parent, const std::string& name);
-/// `path` without empty segments. It must stay below its group.
-std::string normalized_path(const std::string& path);
 
 /// Nothing if there is no node of that format.
 std::optional<NodeDocuments> read_documents(Store& store, const std::string& path, int zarr_format);

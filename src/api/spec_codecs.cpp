@@ -17,7 +17,6 @@ constexpr std::string_view kAutoCompressor =
         {"cname":"lz4","clevel":5,"shuffle":"bitshuffle","blocksize":0}})";
 constexpr std::string_view kAutoStringCompressor = "zstd";
 
-constexpr std::string_view kNumcodecs = "numcodecs.";
 constexpr std::array<std::string_view, 3> kShuffles{"noshuffle", "shuffle", "bitshuffle"};
 
 bool is_one_of(std::string_view name, std::initializer_list<std::string_view> names) {
@@ -64,7 +63,7 @@ Choice parse_choice(const Json& json) {
   check_members(json, "the codec " + quote(codec.name), {"name", "configuration"});
   const bool prefixed = codec.name.starts_with(kNumcodecs);
   codec.configuration.erase("id");
-  return {.name = codec.name.substr(prefixed ? kNumcodecs.size() : 0),
+  return {.name = std::string(bare_name(codec.name)),
           .configuration = std::move(codec.configuration),
           .numcodecs = prefixed || (json.is_string() && codec.name == "packbits")};
 }

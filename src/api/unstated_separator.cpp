@@ -4,8 +4,6 @@
 #include <atomic>
 #include <utility>
 
-#include "remote/remote.hpp"
-
 namespace zj {
 namespace {
 
@@ -128,7 +126,7 @@ class EitherSeparator final : public Store {
         return name.find('.') == std::string::npos ? '/' : '.';
       }
     } catch (const Error& error) {
-      if (error.code() != ErrorCode::unsupported && !is_denial(error)) throw;
+      if (error.code() != ErrorCode::unsupported && !error.is_denial()) throw;
     }
     return '.';
   }
@@ -141,11 +139,8 @@ class EitherSeparator final : public Store {
 }  // namespace
 
 std::shared_ptr<Store> with_either_separator(std::shared_ptr<Store> store, const std::string& path,
-                                             const NodeMetadata& array) {
-  if (array.zarr_format != 2 || array.array->shape.size() < 2 ||
-      !Json::parse(array.document)["dimension_separator"].is_null()) {
-    return store;
-  }
+                                             const ArrayMetadata& array) {
+  if (array.key_encoding.separator_stated || array.shape.size() < 2) return store;
   return std::make_shared<EitherSeparator>(std::move(store), path);
 }
 

@@ -14,6 +14,6 @@ namespace zj {
 /// field also nested them, as "0/1". For such an array, the first chunk that is found decides, and
 /// until then an absent key is tried both ways. Any other array gets `store` itself.
 std::shared_ptr<Store> with_either_separator(std::shared_ptr<Store> store, const std::string& path,
-                                             const NodeMetadata& array);
+                                             const ArrayMetadata& array);
 
 }  // namespace zj

@@ -6,7 +6,15 @@
 namespace zj {
 
 Error Error::at(std::string_view where) const {
-  return {code_, std::string(where) + ": " + what()};
+  Error placed = *this;
+  placed.message_ = std::make_shared<const std::string>(std::string(where) + ": " + what());
+  return placed;
+}
+
+Error Error::denial(const std::string& message) {
+  Error error(ErrorCode::store, message);
+  error.denial_ = true;
+  return error;
 }
 
 Error current_error() {

@@ -55,10 +55,15 @@ class Error : public std::exception {
   [[nodiscard]] ErrorCode code() const noexcept { return code_; }
   [[nodiscard]] Error at(std::string_view where) const;
 
+  /// A store has refused access. A bucket that may not be listed answers so for an absent key, too.
+  [[nodiscard]] static Error denial(const std::string& message);
+  [[nodiscard]] bool is_denial() const noexcept { return denial_; }
+
  private:
   /// Not std::runtime_error's, whose reference count ThreadSanitizer cannot see.
   std::shared_ptr<const std::string> message_;
   ErrorCode code_;
+  bool denial_ = false;
 };
 
 /// The exception being handled, as an Error. Call it only inside a catch block.

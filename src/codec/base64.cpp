@@ -2,8 +2,8 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 #include "codec/registry.hpp"
-#include "format/text.hpp"
 
 namespace zj {
 namespace {
@@ -20,7 +20,7 @@ class Base64 final : public CompressingCodec {
 
   Encoded encode(ConstBytes decoded, ShapeView) const override {
     const std::string text = to_base64(decoded);
-    return Encoded::copy_of({reinterpret_cast<const std::uint8_t*>(text.data()), text.size()});
+    return Encoded::copy_of(bytes_of(text));
   }
 };
 

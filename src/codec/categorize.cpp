@@ -4,10 +4,10 @@
 #include <unordered_map>
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 #include "codec/numbers.hpp"
 #include "codec/registry.hpp"
 #include "codec/vlen.hpp"
-#include "format/text.hpp"
 
 namespace zj {
 namespace {
@@ -43,7 +43,7 @@ class Categorize final : public Codec {
       const auto number = load_one<std::uint64_t>(encoded_, encoded.subspan(i * encoded_.size));
       const Label& label = (*labels_)[number < labels_->size() ? number : 0];
       if (decoded_.type.variable_length()) {
-        const StringRef string{label.empty() ? "" : as_text(label).data(), label.size()};
+        const StringRef string = string_ref(label);
         std::memcpy(&decoded[i * size], &string, size);
       } else {
         std::copy_n(label.begin(), std::min(label.size(), size), &decoded[i * size]);

@@ -121,6 +121,7 @@ CodecChain::CodecChain(const std::vector<Extension>& codecs, Stage stage, ConstB
     fail(ErrorCode::metadata, "the codecs {} lack an array-to-bytes codec such as \"bytes\"",
          description_);
   }
+  sharded_ = sharding_ != nullptr;
   if (steps_.size() != 1) sharding_ = nullptr;
   granule_ = permute<std::int64_t>(granule_, order_);
   find_layout(granule_bytes);
@@ -131,6 +132,10 @@ void CodecChain::append(const Extension& codec, Stage& stage, ConstBytes fill_va
     if (auto step = entry->make(codec.configuration, stage)) {
       const bool filter = entry->kind == CodecKind::array_to_array && !stage.padding.empty();
       stage.padding = filter ? padding_after(*step, stage.padding) : std::vector<std::uint8_t>();
+      if (step->role() == LayoutRole()) {
+        beyond_layouts_ +=
+            (beyond_layouts_.empty() ? "" : ", ") + std::string(bare_name(codec.name));
+      }
       add_step(std::move(step));
     }
     stage.opaque = entry->kind != CodecKind::array_to_array;
@@ -204,6 +209,13 @@ void CodecChain::find_layout(std::uint64_t granule_bytes) {
   if (layout.compressor != Compressor::none) ++step;
   for (; role().checksum; ++step) layout.checksummed = true;
   if (step == steps_.end()) layout_ = layout;
+}
+
+std::string CodecChain::why_no_layout() const {
+  if (layout_) return {};
+  if (sharded_) return "another codec is applied to whole shards";
+  return "a GPU does not decode " +
+         (beyond_layouts_.empty() ? "this combination of codecs" : beyond_layouts_);
 }
 
 ConstBytes CodecChain::verify(ConstBytes stored) const {

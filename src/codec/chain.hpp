@@ -47,6 +47,8 @@ class CodecChain {
   [[nodiscard]] const Sharding* sharding() const { return sharding_; }
   [[nodiscard]] const std::optional<Layout>& layout() const { return layout_; }
 
+  /// In words, for a chain without `sharding`. Empty if it has a layout.
+  [[nodiscard]] std::string why_no_layout() const;
   /// For a chain with a layout: verifies the checksums and returns what they cover.
   [[nodiscard]] ConstBytes verify(ConstBytes stored) const;
 
@@ -93,6 +95,9 @@ class CodecChain {
   /// `steps_`, the codecs that only round, and the reversal that `swap_unit_` stands for.
   std::vector<std::shared_ptr<const Codec>> encoders_;
   std::vector<std::string> encoder_names_;
+  /// The names of the steps that no layout can have, joined by commas.
+  std::string beyond_layouts_;
+  bool sharded_ = false;
   const Sharding* sharding_ = nullptr;
   std::optional<Layout> layout_;
   std::string description_;

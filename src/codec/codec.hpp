@@ -122,6 +122,8 @@ struct LayoutRole {
   bool checksum = false;
   /// It changes values when it encodes, and has nothing to decode.
   bool rounding = false;
+
+  bool operator==(const LayoutRole&) const = default;
 };
 
 class Codec {

@@ -3,14 +3,14 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/text.hpp"
 #include "codec/vlen.hpp"
-#include "format/text.hpp"
 
 namespace zj {
 
 void fill_elements(Bytes elements, const DataType& type, ConstBytes value) {
   if (elements.empty()) return;
-  const StringRef text{.data = value.empty() ? "" : as_text(value).data(), .size = value.size()};
+  const StringRef text = string_ref(value);
   const void* element = value.data();
   std::memcpy(elements.data(), type.variable_length() ? &text : element, type.size);
   for (std::size_t size = type.size; size < elements.size(); size *= 2) {

@@ -8,8 +8,6 @@ namespace {
 
 using enum CodecKind;
 
-constexpr std::string_view kNumcodecs = "numcodecs.";
-
 constexpr auto kCodecs = std::to_array<CodecEntry>({
     {"bitround", array_to_array, make_bitround},
     {"cast_value", array_to_array, make_cast_value},
@@ -51,7 +49,7 @@ constexpr auto kCodecs = std::to_array<CodecEntry>({
 const CodecEntry* find_codec(std::string_view name) {
   // A bytes-to-bytes codec is the same with or without the prefix. Others are not: the registered
   // `packbits` differs from `numcodecs.packbits`.
-  const std::string_view bare = name.substr(name.starts_with(kNumcodecs) ? kNumcodecs.size() : 0);
+  const std::string_view bare = bare_name(name);
   const auto* found = std::ranges::find_if(kCodecs, [&](const CodecEntry& entry) {
     return entry.name == (entry.kind == bytes_to_bytes ? bare : name);
   });

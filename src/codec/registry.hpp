@@ -20,6 +20,13 @@ struct CodecEntry {
   CodecFactory* make;
 };
 
+/// Goes before the v3 names of the codecs that only numcodecs defines.
+inline constexpr std::string_view kNumcodecs = "numcodecs.";
+
+inline std::string_view bare_name(std::string_view name) {
+  return name.substr(name.starts_with(kNumcodecs) ? kNumcodecs.size() : 0);
+}
+
 /// Looks up a v3 name. Returns null for an unknown one.
 const CodecEntry* find_codec(std::string_view name);
 

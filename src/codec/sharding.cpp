@@ -3,11 +3,11 @@
 #include <cstring>
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 #include "codec/chain.hpp"
 #include "codec/elements.hpp"
 #include "codec/transpose.hpp"
 #include "format/chunk_grid.hpp"
-#include "format/text.hpp"
 
 namespace zj {
 namespace {
@@ -166,8 +166,7 @@ ConstBytes Sharding::decode(ConstBytes encoded, Output& out) const {
   if (std::ranges::find(index, kAbsent) != index.end()) {
     const auto fill = std::make_shared<std::string>(fill_value_.begin(), fill_value_.end());
     if (data_type_.variable_length()) out.strings().push_back(fill);
-    fill_elements(decoded, data_type_,
-                  {reinterpret_cast<const std::uint8_t*>(fill->data()), fill->size()});
+    fill_elements(decoded, data_type_, bytes_of(*fill));
   }
   const Shape strides = c_strides(shape, data_type_.size);
   const std::size_t chunk_bytes = decoded.size() / index.size();

@@ -5,8 +5,8 @@
 #include <cstring>
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 #include "codec/registry.hpp"
-#include "format/text.hpp"
 
 namespace zj {
 namespace {

@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 
+#include "base/error.hpp"
 #include "wave/device.hpp"
 
 namespace zj {
@@ -28,6 +29,20 @@ enum class NvcompUse : std::uint8_t { none, encoding, both_ways };
 
 /// Where nvCOMP is wanted only for encoding, a failure to load it is reported in the result.
 OpenGpu open_gpu(int ordinal, NvcompUse use, const std::string& nvcomp_paths);
+
+/// What a device throws when it has no memory of either kind to give.
+inline Error out_of_gpu_memory(int ordinal, std::size_t size) {
+  return {ErrorCode::out_of_memory,
+          formatted("GPU {} is out of memory: cannot allocate {} bytes; free some, such as the "
+                    "blocks that a framework caches, or lower gpu_memory or gpu_cache",
+                    ordinal, size)};
+}
+inline Error out_of_pinned_memory(std::size_t size) {
+  return {ErrorCode::out_of_memory,
+          formatted("out of pinned host memory: cannot allocate {} bytes; free some host memory, "
+                    "or lower host_memory or host_cache",
+                    size)};
+}
 
 Allocation allocate_on_gpu(int ordinal, std::size_t size);
 void copy_from_gpu(int ordinal, ConstBytes from, void* to);

@@ -7,6 +7,7 @@
 #include <mutex>
 
 #include "base/error.hpp"
+#include "cuda/gpu.hpp"
 
 namespace zj::cuda {
 namespace {
@@ -37,6 +38,12 @@ const Driver& driver() {
     return calls;
   }();
   return loaded;
+}
+
+bool is_exhaustion(cudaError_t status) {
+  if (status != cudaErrorMemoryAllocation) return false;
+  cudaGetLastError();  // as in `check`
+  return true;
 }
 
 CUcontext primary_context(int ordinal) {
@@ -90,7 +97,9 @@ Gpu::Scope::~Scope() {
 Allocation Gpu::allocate(std::size_t size) const {
   const Scope scope(*this);
   void* memory = nullptr;
-  check(cudaMalloc(&memory, size), formatted("allocate {} bytes on GPU {}", size, ordinal_));
+  const cudaError_t status = cudaMalloc(&memory, size);
+  if (is_exhaustion(status)) throw out_of_gpu_memory(ordinal_, size);
+  check(status, formatted("allocate {} bytes on GPU {}", size, ordinal_));
   return {static_cast<std::uint8_t*>(memory), [gpu = *this](std::uint8_t* allocated) {
             const Scope freeing(gpu);
             cudaFree(allocated);
@@ -100,7 +109,9 @@ Allocation Gpu::allocate(std::size_t size) const {
 Allocation Gpu::allocate_pinned(std::size_t size) const {
   const Scope scope(*this);
   void* memory = nullptr;
-  check(cudaMallocHost(&memory, size), formatted("pin {} bytes of host memory", size));
+  const cudaError_t status = cudaMallocHost(&memory, size);
+  if (is_exhaustion(status)) throw out_of_pinned_memory(size);
+  check(status, formatted("pin {} bytes of host memory", size));
   return {static_cast<std::uint8_t*>(memory), [gpu = *this](std::uint8_t* allocated) {
             const Scope freeing(gpu);
             cudaFreeHost(allocated);

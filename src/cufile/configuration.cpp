@@ -9,6 +9,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.hpp"
+#include "base/system.hpp"
 #include "cufile/library.hpp"
 #include "cufile/parameters.hpp"
 
@@ -47,11 +48,6 @@ std::string configured_log_folder() {
 }
 
 }  // namespace
-
-std::string environment(const char* name) {
-  const char* value = ::secure_getenv(name);
-  return value != nullptr ? value : "";
-}
 
 bool p2pdma_is_configured() {
   if (chosen_parameter("use_pcip2pdma") == "true") return true;

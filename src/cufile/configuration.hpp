@@ -5,9 +5,6 @@
 
 namespace zj::cufile {
 
-/// The variable's value, or nothing.
-std::string environment(const char* name);
-
 bool p2pdma_is_configured();
 
 /// Unless the user has chosen a place, sends cuFile's log to a private temporary folder instead of

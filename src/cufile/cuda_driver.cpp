@@ -8,6 +8,7 @@
 #include <mutex>
 
 #include "base/error.hpp"
+#include "base/system.hpp"
 
 namespace zj::cufile {
 namespace {
@@ -23,9 +24,9 @@ struct Loaded {
 
 Loaded load() {
   Loaded loaded;
-  const char* chosen = ::secure_getenv("ZARRJET_LIBCUDA");
-  const char* path = chosen != nullptr && *chosen != 0 ? chosen : "libcuda.so.1";
-  void* library = ::dlopen(path, RTLD_NOW | RTLD_LOCAL);
+  const std::string chosen = environment("ZARRJET_LIBCUDA");
+  const std::string path = chosen.empty() ? "libcuda.so.1" : chosen;
+  void* library = ::dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) {
     return {.problem = formatted("no NVIDIA driver is installed ({} was not found)", path)};
   }
@@ -38,7 +39,7 @@ Loaded load() {
   bind(calls.error_name, "cuGetErrorName");
   bind(calls.get_device, "cuDeviceGet");
   bind(calls.retain_primary, "cuDevicePrimaryCtxRetain");
-  bind(calls.current_context, "cuCtxGetCurrent");
+
   bind(calls.context_id, "cuCtxGetId");
   bind(calls.push, "cuCtxPushCurrent_v2");
   bind(calls.pop, "cuCtxPopCurrent_v2");

@@ -64,8 +64,7 @@ std::shared_ptr<File> File::open(int descriptor, CompatMode compat) {
   const std::string name = formatted("descriptor {}", descriptor);
   const int flags = ::fcntl(descriptor, F_GETFL);
   if (flags < 0) fail(ErrorCode::invalid_argument, "{} is not open", name);
-  return std::make_shared<File>(formatted("/proc/self/fd/{}", descriptor), name,
-                                flags & (O_ACCMODE | O_APPEND), compat);
+  return std::make_shared<File>(path_of(descriptor), name, flags & (O_ACCMODE | O_APPEND), compat);
 }
 
 File::File(const std::string& path, std::string name, int flags, CompatMode compat)

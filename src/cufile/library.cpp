@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/system.hpp"
 #include "cufile/calls.hpp"
 #include "cufile/configuration.hpp"
 #include "cufile/cuda_driver.hpp"

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <map>
 #include <mutex>
 
+#include "base/text.hpp"
 #include "cufile/calls.hpp"
 #include "cufile/library.hpp"
 #include "cufile/process.hpp"
@@ -70,13 +70,12 @@ abi::Status stage(const abi::Calls& calls, const Parameter& parameter, const std
     }
     return setting(calls.set_bool)(parameter.number, value == "true");
   }
-  std::size_t size = 0;
-  const auto [end, problem] = std::from_chars(value.data(), value.data() + value.size(), size);
-  if (problem != std::errc() || end != value.data() + value.size()) {
+  const auto size = parse_count(value);
+  if (!size) {
     fail(ErrorCode::invalid_argument, "{} must be a whole number from 0 up, not {}", parameter.name,
          value);
   }
-  return setting(calls.set_size)(parameter.number, size);
+  return setting(calls.set_size)(parameter.number, *size);
 }
 
 std::string read(const Parameter& parameter) {

@@ -8,6 +8,7 @@
 #include <map>
 #include <mutex>
 
+#include "base/system.hpp"
 #include "cufile/configuration.hpp"
 #include "cufile/cuda_driver.hpp"
 #include "cufile/registration.hpp"
@@ -22,7 +23,7 @@ constexpr std::size_t kReadRoutes = abi::kUuidWords + 5;
 constexpr std::size_t kWriteRoutes = abi::kUuidWords + 18;
 
 int reopen(int descriptor, int flags) {
-  const std::string path = formatted("/proc/self/fd/{}", descriptor);
+  const std::string path = path_of(descriptor);
   return uninterrupted([&] { return ::open(path.c_str(), flags | O_DIRECT | O_CLOEXEC); });
 }
 

@@ -76,6 +76,15 @@ const GridAxis::Segment& GridAxis::segment_of(std::int64_t Segment::* member,
   return *(std::ranges::upper_bound(segments_, value, {}, member) - 1);
 }
 
+void check_lengths(ShapeView shape) {
+  for (const std::int64_t extent : shape) {
+    if (extent < 0 || extent > kMaxExtent) {
+      fail(ErrorCode::invalid_argument, "a length must be from 0 to {}, not {}", kMaxExtent,
+           extent);
+    }
+  }
+}
+
 Shape parse_shape(const Json& object, const char* key) {
   const auto items = object.list(key);
   if (items.size() > kMaxRank) {

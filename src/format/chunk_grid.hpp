@@ -41,6 +41,10 @@ class GridAxis {
     return segments_.empty() ? length_ : segment_of(&Segment::chunk, chunk).length;
   }
 
+  /// How many chunks cover an array of this length.
+  [[nodiscard]] std::int64_t count(std::int64_t extent) const {
+    return extent > 0 ? chunk_of(extent - 1) + 1 : 0;
+  }
   [[nodiscard]] std::int64_t longest() const { return length_; }
   /// The greatest common divisor of the chunks' lengths.
   [[nodiscard]] std::int64_t granule() const;
@@ -69,6 +73,8 @@ struct ChunkGrid {
 
 class Json;
 
+/// Throws `invalid_argument` unless an array can have the lengths that a caller gives.
+void check_lengths(ShapeView shape);
 /// Parses the list of extents `object[key]`, none of them negative.
 Shape parse_shape(const Json& object, const char* key);
 /// A chunk may have length 0 only where the array has.

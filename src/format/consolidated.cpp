@@ -11,6 +11,8 @@ std::string join(const std::string& parent, std::string_view child) {
   return (parent.empty() ? "" : parent + '/') + std::string(child);
 }
 
+}  // namespace
+
 const Json& listed_nodes(const Json& consolidated) {
   const Json& nodes = consolidated["metadata"];
   if (!nodes.is_object()) {
@@ -19,8 +21,6 @@ const Json& listed_nodes(const Json& consolidated) {
   }
   return nodes;
 }
-
-}  // namespace
 
 Consolidated::Consolidated(Json document, int zarr_format)
     : document_(std::move(document)), zarr_format_(zarr_format) {

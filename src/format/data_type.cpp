@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <charconv>
 #include <cstring>
 #include <set>
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 #include "format/extension.hpp"
 #include "format/json.hpp"
 
@@ -49,10 +49,9 @@ constexpr std::array<Numeric, 17> kNumerics{{
   fail(ErrorCode::unsupported, "the data type {} is not supported", quote(name));
 }
 
-std::optional<std::uint32_t> parse_count(std::string_view digits) {
-  std::uint32_t value = 0;
-  const auto [end, error] = std::from_chars(digits.begin(), digits.end(), value);
-  return error == std::errc{} && end == digits.end() ? std::optional(value) : std::nullopt;
+std::optional<std::uint32_t> parse_length(std::string_view digits) {
+  const auto value = parse_count(digits);
+  return value && *value <= UINT32_MAX ? std::optional<std::uint32_t>(*value) : std::nullopt;
 }
 
 void check_size(std::uint64_t size) {
@@ -107,7 +106,7 @@ std::optional<DataType> parse_time_suffix(Kind kind, std::string_view suffix) {
   if (suffix.empty()) return time_type(kind, "generic", 1);
   if (!suffix.starts_with('[') || !suffix.ends_with(']')) return std::nullopt;
   const std::size_t unit = suffix.find_first_not_of("0123456789", 1);
-  const auto scale = unit == 1 ? 1 : parse_count(suffix.substr(1, unit - 1)).value_or(0);
+  const auto scale = unit == 1 ? 1 : parse_length(suffix.substr(1, unit - 1)).value_or(0);
   if (scale == 0 || scale > INT32_MAX) return std::nullopt;
   return time_type(kind, suffix.substr(unit, suffix.size() - unit - 1), scale);
 }
@@ -124,7 +123,7 @@ std::optional<DataType> parse_type_code(std::string_view code) {
   if (code == "float") return numeric_type(Kind::floating, 8);
   if (code.starts_with("M8")) return parse_time_suffix(Kind::datetime, code.substr(2));
   if (code.starts_with("m8")) return parse_time_suffix(Kind::timedelta, code.substr(2));
-  const auto length = code.empty() ? std::nullopt : parse_count(code.substr(1));
+  const auto length = code.empty() ? std::nullopt : parse_length(code.substr(1));
   if (!length) return std::nullopt;
   if (code[0] == 'S') return fixed_length_type(Kind::fixed_bytes, *length);
   if (code[0] == 'V') return fixed_length_type(Kind::raw, *length);
@@ -269,7 +268,7 @@ DataType parse_data_type(const Json& json) {
   if (name == "numpy.datetime64") return timed(Kind::datetime);
   if (name == "numpy.timedelta64") return timed(Kind::timedelta);
   if (name == "struct" || name == "structured") return parse_struct(configuration);
-  const auto bits = name.starts_with('r') ? parse_count(name.substr(1)) : std::nullopt;
+  const auto bits = name.starts_with('r') ? parse_length(name.substr(1)) : std::nullopt;
   if (!bits || *bits % 8 != 0) fail_unsupported(name);
   return fixed_length_type(Kind::raw, *bits / 8);
 }

@@ -34,6 +34,12 @@ struct StringRef {
   std::size_t size;
 };
 
+/// The variable-length element whose own bytes are `value`. Its `data` is never null.
+inline StringRef string_ref(ConstBytes value) {
+  return {.data = value.empty() ? "" : reinterpret_cast<const char*>(value.data()),
+          .size = value.size()};
+}
+
 /// Consecutive numbers of one size inside an element: what a byte order applies to.
 struct WordRun {
   std::size_t offset;

@@ -18,6 +18,9 @@ NodeMetadata parse_v2_node(const Json& document, const Json& attributes, bool is
 void check_zarr_format(const Json& document, int zarr_format);
 /// The text of an object. Null stands for an empty one.
 std::string dump_attributes(const Json& attributes);
+/// The object "metadata" of a .zmetadata, or of a v3 group's "consolidated_metadata".
+const Json& listed_nodes(const Json& consolidated);
+
 /// Throws if the largest chunk has more than `kMaxExtent` bytes.
 void check_chunk_size(const ArrayMetadata& array);
 

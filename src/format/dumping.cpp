@@ -7,10 +7,10 @@
 #include <cmath>
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 #include "format/extension.hpp"
 #include "format/fill_value.hpp"
 #include "format/narrow_float.hpp"
-#include "format/text.hpp"
 
 namespace zj {
 namespace {

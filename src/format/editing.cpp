@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "format/chunk_grid.hpp"
+#include "format/documents.hpp"
 
 namespace zj {
 namespace {
@@ -56,12 +57,7 @@ void set_shape(Json& document, ShapeView shape) {
     fail(ErrorCode::invalid_argument, "the new shape has {} dimensions, but the array has {}",
          shape.size(), rank);
   }
-  for (const std::int64_t extent : shape) {
-    if (extent < 0 || extent > kMaxExtent) {
-      fail(ErrorCode::invalid_argument, "a length must be from 0 to {}, not {}", kMaxExtent,
-           extent);
-    }
-  }
+  check_lengths(shape);
   document.edit("shape") = Json::list_of(shape);
   if (parse_double(document["zarr_format"].text()) == 2) {
     grow_chunk_shape(document.edit("chunks"), shape);
@@ -97,11 +93,7 @@ ConsolidatedCopies::ConsolidatedCopies(Json document, int zarr_format)
 
 // What a v3 member lists of its own moves to the top, where zarr-python has it.
 void ConsolidatedCopies::collect(const std::string& prefix, const Json& listing) {
-  const Json& nodes = listing["metadata"];
-  if (!nodes.is_object()) {
-    fail(ErrorCode::metadata, "consolidated metadata must have an object \"metadata\", not {}",
-         nodes.excerpt());
-  }
+  const Json& nodes = listed_nodes(listing);
   for (std::size_t i = 0; i < nodes.keys().size(); ++i) {
     std::string_view name = nodes.keys()[i];
     while (name.starts_with('/')) name.remove_prefix(1);

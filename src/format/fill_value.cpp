@@ -2,13 +2,12 @@
 
 #include <algorithm>
 #include <bit>
-#include <charconv>
 #include <cmath>
 #include <cstring>
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 #include "format/narrow_float.hpp"
-#include "format/text.hpp"
 
 namespace zj {
 namespace {
@@ -23,12 +22,6 @@ std::optional<Element> to_element(Bits bits, std::size_t size) {
   Element element(size);
   std::memcpy(element.data(), &*bits, size);
   return element;
-}
-
-Bits parse_digits(std::string_view text, int base) {
-  std::uint64_t value = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), value, base);
-  return error == std::errc{} && end == text.end() ? Bits(value) : std::nullopt;
 }
 
 std::string_view spelling(const Json& json) {
@@ -51,7 +44,7 @@ Bits parse_integer(const Json& json, bool is_signed, std::size_t size) {
   if (digits.find_first_not_of('0', point + 1) == std::string::npos) {
     digits = digits.substr(0, point);
   }
-  Bits magnitude = parse_digits(digits, 10);
+  Bits magnitude = parse_count(digits, 10);
   if (!magnitude) {
     const double real = std::abs(parse_double(text).value_or(NAN));
     if (real >= 0x1p64 || real != std::trunc(real)) return std::nullopt;
@@ -64,7 +57,7 @@ Bits parse_integer(const Json& json, bool is_signed, std::size_t size) {
 Bits parse_float(const Json& json, Kind kind, std::size_t size) {
   const std::string_view text = spelling(json);
   if (text.starts_with("0x")) {
-    return text.size() == 2 + (2 * size) ? parse_digits(text.substr(2), 16) : std::nullopt;
+    return text.size() == 2 + (2 * size) ? parse_count(text.substr(2), 16) : std::nullopt;
   }
   const auto value = parse_double(text);
   if (!value) return std::nullopt;

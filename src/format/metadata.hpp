@@ -20,6 +20,8 @@ struct ChunkKeyEncoding {
   /// True for the `default` encoding, whose keys start with "c"; false for `v2`.
   bool prefixed = true;
   char separator = '/';
+  /// False for a v2 array without `dimension_separator`.
+  bool separator_stated = true;
 
   /// The key of the chunk at `coords`, relative to the array.
   [[nodiscard]] std::string key(ShapeView coords) const;

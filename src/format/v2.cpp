@@ -83,7 +83,9 @@ ArrayMetadata parse_array(const Json& document, const Json& attributes) {
   array.v2_big_endian = stored.big_endian;
   array.grid = regular_grid(parse_shape(document, "chunks"), array.shape);
   const bool slash = document.choice_or("dimension_separator", 0, {".", "/"}) == 1;
-  array.key_encoding = {.prefixed = false, .separator = slash ? '/' : '.'};
+  array.key_encoding = {.prefixed = false,
+                        .separator = slash ? '/' : '.',
+                        .separator_stated = !document["dimension_separator"].is_null()};
   array.dimension_names = dimension_names(attributes, array.shape.size());
   const Json& fill_value = document["fill_value"];
   array.has_fill_value = !fill_value.is_null();

@@ -14,25 +14,23 @@ namespace {
 struct NumberInfo {
   Kind kind;
   std::size_t size;
-  const char* name;
-  const char* descriptor;
 };
 
 /// In the order of `Number`.
 constexpr auto kNumbers = std::to_array<NumberInfo>({
-    {Kind::signed_integer, 1, "int8", R"("|i1")"},
-    {Kind::signed_integer, 2, "int16", R"("<i2")"},
-    {Kind::signed_integer, 4, "int32", R"("<i4")"},
-    {Kind::signed_integer, 8, "int64", R"("<i8")"},
-    {Kind::unsigned_integer, 1, "uint8", R"("|u1")"},
-    {Kind::unsigned_integer, 2, "uint16", R"("<u2")"},
-    {Kind::unsigned_integer, 4, "uint32", R"("<u4")"},
-    {Kind::unsigned_integer, 8, "uint64", R"("<u8")"},
-    {Kind::floating, 2, "float16", R"("<f2")"},
-    {Kind::bfloat16, 2, "bfloat16", R"("bfloat16")"},
-    {Kind::floating, 4, "float32", R"("<f4")"},
-    {Kind::floating, 8, "float64", R"("<f8")"},
-    {Kind::boolean, 1, "bool", R"("|b1")"},
+    {Kind::signed_integer, 1},
+    {Kind::signed_integer, 2},
+    {Kind::signed_integer, 4},
+    {Kind::signed_integer, 8},
+    {Kind::unsigned_integer, 1},
+    {Kind::unsigned_integer, 2},
+    {Kind::unsigned_integer, 4},
+    {Kind::unsigned_integer, 8},
+    {Kind::floating, 2},
+    {Kind::bfloat16, 2},
+    {Kind::floating, 4},
+    {Kind::floating, 8},
+    {Kind::boolean, 1},
 });
 
 std::optional<Number> number_of(Kind kind, std::size_t size) {
@@ -60,8 +58,7 @@ Number float_of(const View& view, const char* what) {
 void append_step(View& view, const Step& step,
                  const std::shared_ptr<const std::vector<Scale>>& scales = nullptr) {
   const NumberInfo& type = kNumbers.at(static_cast<std::size_t>(step.to));
-  view.data_type = {
-      .kind = type.kind, .size = type.size, .name = type.name, .descriptor = type.descriptor};
+  view.data_type = numeric_type(type.kind, type.size);
   // Parts that shared a conversion go on sharing one.
   std::map<std::shared_ptr<const Conversion>, std::shared_ptr<Conversion>> extended;
   for (Part& part : view.parts) {

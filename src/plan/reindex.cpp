@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
+#include <map>
 #include <numeric>
 #include <utility>
 
@@ -117,6 +119,38 @@ void reindex_part(const Part& part, std::span<const Selector> wanted,
   }
 }
 
+/// Finds the parts of a view that a range of one axis touches, without looking at the others.
+class PartFinder {
+ public:
+  PartFinder(const View& view, int axis) {
+    for (std::size_t i = 0; i < view.parts.size(); ++i) {
+      const Part& part = view.parts[i];
+      const auto extent = static_cast<std::uint64_t>(part.extent(axis));
+      by_width_[std::bit_width(extent)].emplace_back(part.offset[axis], i);
+    }
+    for (auto& [width, starts] : by_width_) std::ranges::sort(starts);
+  }
+
+  /// In the view's order. Some that end just before `start` may be among them.
+  [[nodiscard]] std::vector<std::size_t> find(std::int64_t start, std::int64_t stop) const {
+    std::vector<std::size_t> found;
+    for (const auto& [width, starts] : by_width_) {
+      const std::int64_t earliest = start - (std::int64_t{1} << width);
+      auto next = std::ranges::upper_bound(starts, earliest, {}, &Start::first);
+      for (; next != starts.end() && next->first < stop; ++next) found.push_back(next->second);
+    }
+    std::ranges::sort(found);
+    return found;
+  }
+
+ private:
+  /// Where a part starts, and its number.
+  using Start = std::pair<std::int64_t, std::size_t>;
+
+  /// By the bit width of their extents, so that a few long parts do not widen every search.
+  std::map<unsigned, std::vector<Start>> by_width_;
+};
+
 /// The index that position `at`, outside an axis of `length`, repeats.
 std::int64_t padding_index(std::int64_t at, std::int64_t length, PadMode mode) {
   if (mode == PadMode::edge || length == 1) return std::clamp<std::int64_t>(at, 0, length - 1);
@@ -171,15 +205,23 @@ View reindex(const View& view, std::size_t axis, const Selector& selector) {
 
 View ranges(const View& view, int axis, ShapeView starts, ShapeView stops) {
   const std::size_t at = wrap_axis(axis, view.shape.size());
-  if (starts.empty()) return reindex(view, at, {.count = 0});
   std::vector<View> pieces;
-  pieces.reserve(starts.size());
+  pieces.reserve(starts.size() + 1);
+  pieces.push_back(reindex(view, at, {.count = 0}));
+  const PartFinder finder(view, static_cast<int>(at));
+  std::vector<Selector> selectors;
+  resolve_selectors(selectors, view.shape);
+  const std::vector<Shape> no_lists(selectors.size());
   for (std::size_t i = 0; i < starts.size(); ++i) {
     if (starts[i] < 0 || starts[i] > stops[i] || stops[i] > view.shape[at]) {
       fail(ErrorCode::index, "range {}, from {} to {}, does not lie in an axis of length {}", i,
            starts[i], stops[i], view.shape[at]);
     }
-    pieces.push_back(reindex(view, at, {.start = starts[i], .count = stops[i] - starts[i]}));
+    View& piece = pieces.emplace_back(View{.shape = view.shape, .data_type = view.data_type});
+    selectors[at].start = starts[i];
+    piece.shape[at] = selectors[at].count = stops[i] - starts[i];
+    for (const std::size_t part : finder.find(starts[i], stops[i]))
+      reindex_part(view.parts[part], selectors, no_lists, piece);
   }
   return concat(pieces, axis);
 }

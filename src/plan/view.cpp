@@ -79,6 +79,12 @@ std::int64_t Part::extent(int axis) const {
   return found != selectors.end() ? found->count : 1;
 }
 
+std::int64_t byte_size(const View& view, std::size_t item_size) {
+  const auto size = checked_product(view.shape, static_cast<std::int64_t>(item_size));
+  if (!size) fail(ErrorCode::unsupported, "the view holds 2^63 bytes or more");
+  return *size;
+}
+
 std::size_t wrap_axis(int axis, std::size_t rank) {
   const auto count = static_cast<int>(rank);
   if (axis < -count || axis >= count) {

@@ -85,6 +85,9 @@ struct View {
   std::vector<Part> parts;
 };
 
+/// With elements of `item_size` bytes. Throws `unsupported` for 2^63 or more.
+std::int64_t byte_size(const View& view, std::size_t item_size);
+
 /// Throws `index` unless `axis`, which may count from the end, is one of `rank`.
 std::size_t wrap_axis(int axis, std::size_t rank);
 

@@ -2,7 +2,8 @@
 
 #include <fstream>
 
-#include "remote/url.hpp"
+#include "base/system.hpp"
+#include "base/text.hpp"
 
 namespace zj {
 namespace {

@@ -6,11 +6,12 @@
 #include <random>
 #include <utility>
 
-#include "format/text.hpp"
+#include "base/text.hpp"
 #include "remote/curl.hpp"
 #include "remote/network.hpp"
 #include "remote/sha256.hpp"
 #include "remote/signature.hpp"
+#include "remote/xml.hpp"
 
 namespace zj {
 namespace {
@@ -326,13 +327,7 @@ Error Client::refusal(const Response& response) const {
   } else if (response.status == 501 && settings_.service == Service::s3) {
     text += "; if the server has no conditional writes, set conditional_writes to false";
   }
-  return {ErrorCode::store, text};
-}
-
-bool is_denial(const Error& error) {
-  const std::string_view text = error.what();  // as `refusal` has put it
-  return error.code() == ErrorCode::store && text.starts_with("HTTP 403") &&
-         !text.starts_with("HTTP 403, but");
+  return response.status == 403 ? Error::denial(text) : Error(ErrorCode::store, text);
 }
 
 std::string error_code(const Response& response) {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/error.hpp"
-#include "remote/url.hpp"
+#include "base/system.hpp"
 
 namespace zj {
 namespace {
@@ -26,8 +26,8 @@ void* open_library() {
     if (reason.empty()) reason = ::dlerror();  // NOLINT(concurrency-mt-unsafe): it is per thread
   }
   fail(ErrorCode::unsupported,
-       "URLs need libcurl, which cannot be loaded ({}); install it, or set ZARRJET_LIBCURL to its "
-       "path",
+       "URLs need libcurl, which cannot be loaded ({}); install libcurl4 (apt) or libcurl (dnf, "
+       "conda), or set ZARRJET_LIBCURL to its path",
        reason);
 }
 

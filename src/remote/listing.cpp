@@ -4,6 +4,9 @@
 #include <set>
 #include <utility>
 
+#include "base/text.hpp"
+#include "remote/xml.hpp"
+
 namespace zj {
 namespace {
 

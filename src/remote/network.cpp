@@ -1,8 +1,6 @@
 #include "remote/network.hpp"
 
 #include <pthread.h>
-#include <sched.h>
-#include <sys/resource.h>
 
 #include <algorithm>
 #include <condition_variable>
@@ -13,6 +11,7 @@
 #include <thread>
 #include <utility>
 
+#include "base/system.hpp"
 #include "remote/event_loop.hpp"
 
 namespace zj {
@@ -26,19 +25,6 @@ constexpr auto kTick = 20ms;
 constexpr auto kLongestIdle = 15s;
 constexpr std::size_t kFirstWindow = 32;
 constexpr std::size_t kLeastWindow = 4;
-
-/// A quarter of the descriptors, as for open files.
-std::size_t most_connections() {
-  rlimit limit{};
-  ::getrlimit(RLIMIT_NOFILE, &limit);
-  return std::clamp<rlim_t>(limit.rlim_cur / 4, 4, 1024);
-}
-
-std::size_t most_threads() {
-  cpu_set_t set{};
-  ::sched_getaffinity(0, sizeof(set), &set);
-  return std::clamp(CPU_COUNT(&set) / 2, 1, 8);
-}
 
 /// The exchanges with one origin. As in TCP, the number in flight doubles with each round trip that
 /// goes well, and halves when the server shows strain; after that it grows slowly.
@@ -229,8 +215,8 @@ class Network {
     on_exit_.notify_all();
   }
 
-  std::size_t most_active_ = most_connections();
-  std::size_t most_workers_ = most_threads();
+  std::size_t most_active_ = descriptor_share();
+  std::size_t most_workers_ = std::clamp<std::size_t>(usable_cores() / 2, 1, 8);
   std::list<Worker> workers_;
   std::map<std::string, Lane> lanes_;
   std::deque<Exchange> delayed_;

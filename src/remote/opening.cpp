@@ -2,6 +2,7 @@
 #include <cstring>
 #include <utility>
 
+#include "base/text.hpp"
 #include "remote/remote_object.hpp"
 
 namespace zj {

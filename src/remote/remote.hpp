@@ -31,8 +31,4 @@ struct RemoteOptions {
 bool is_remote(std::string_view location);
 /// The store of the keys below `url`. Contacts nothing.
 std::shared_ptr<Store> open_remote(const std::string& url, const RemoteOptions& options);
-/// Whether an open has failed with 403. A bucket that may not be listed answers so for an absent
-/// key, too.
-bool is_denial(const Error& error);
-
 }  // namespace zj

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <utility>
 
+#include "base/text.hpp"
 #include "remote/curl.hpp"
 
 namespace zj {

@@ -4,11 +4,12 @@
 #include <set>
 #include <utility>
 
-#include "format/text.hpp"
+#include "base/text.hpp"
 #include "remote/listing.hpp"
 #include "remote/network.hpp"
 #include "remote/remote_object.hpp"
 #include "remote/s3_lock.hpp"
+#include "remote/xml.hpp"
 
 namespace zj {
 namespace {
@@ -149,7 +150,7 @@ class S3Changes::Upload final : public Draft {
               .key = key_,
               .query = query,
               .headers = conditions_,
-              .body = {reinterpret_cast<const std::uint8_t*>(parts.data()), parts.size()}};
+              .body = bytes_of(parts)};
     call.headers["content-type"] = "application/xml";
     const Response response = client_.send(std::move(call)).get();
     // The lost answer to an earlier attempt may have been a success, or not.

@@ -6,6 +6,7 @@
 #include <thread>
 #include <utility>
 
+#include "base/text.hpp"
 #include "remote/s3_changes.hpp"
 
 namespace zj {
@@ -53,7 +54,7 @@ class Lock {
         ->send({.method = "PUT",
                 .key = key_,
                 .headers = std::move(conditions),
-                .body = {reinterpret_cast<const std::uint8_t*>(text.data()), text.size()},
+                .body = bytes_of(text),
                 .upkeep = true})
         .get();
   }

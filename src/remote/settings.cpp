@@ -4,7 +4,8 @@
 #include <array>
 #include <utility>
 
-#include "format/text.hpp"
+#include "base/system.hpp"
+#include "base/text.hpp"
 #include "remote/aws_profile.hpp"
 #include "remote/curl.hpp"
 #include "remote/storage_options.hpp"
@@ -59,9 +60,7 @@ void set_endpoint(Settings& settings, const std::string& text) {
   std::string user = std::exchange(url.user, {});
   if (user.empty()) return;
   if (user.find(':') == std::string::npos) user += ':';
-  settings.headers.emplace(
-      "authorization",
-      "Basic " + to_base64({reinterpret_cast<const std::uint8_t*>(user.data()), user.size()}));
+  settings.headers.emplace("authorization", "Basic " + to_base64(bytes_of(user)));
 }
 
 /// What follows the bucket is a key, in which no character is special.

@@ -8,7 +8,7 @@
 #include <cstdlib>
 #include <utility>
 
-#include "remote/url.hpp"
+#include "base/system.hpp"
 
 namespace zj {
 namespace {
@@ -44,14 +44,8 @@ void Spool::spill() {
 }
 
 void Spool::write_file(std::uint64_t offset, ConstBytes bytes) const {
-  while (!bytes.empty()) {
-    const auto count = uninterrupted([&] {
-      return ::pwrite(file_.get(), bytes.data(), bytes.size(), static_cast<off_t>(offset));
-    });
-    if (count < 0) throw system_error("cannot write a temporary file (see TMPDIR)", errno);
-    offset += count;
-    bytes = bytes.subspan(count);
-  }
+  if (const int number = write_all(file_.get(), offset, bytes))
+    throw system_error("cannot write a temporary file (see TMPDIR)", number);
 }
 
 void Spool::write(std::uint64_t offset, ConstBytes bytes) {

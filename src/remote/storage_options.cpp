@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "base/error.hpp"
-#include "remote/url.hpp"
+#include "base/text.hpp"
 
 namespace zj {
 namespace {

@@ -6,6 +6,8 @@
 #include <new>
 #include <utility>
 
+#include "base/text.hpp"
+
 namespace zj {
 namespace {
 
@@ -156,8 +158,7 @@ void Transfer::start_sink() {
 bool Transfer::on_body(std::string_view bytes) {
   start_sink();
   if (feeds_sink()) {
-    stopped_ = stopped_ || !exchange_.sink->write(
-                               {reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size()});
+    stopped_ = stopped_ || !exchange_.sink->write(bytes_of(bytes));
     return !stopped_;
   }
   response_.body += bytes;

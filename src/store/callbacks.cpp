@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "store/callback_reads.hpp"
+#include "store/path.hpp"
 
 namespace zj {
 namespace {
@@ -173,7 +174,7 @@ class CallbackStore final : public Store {
   void clear(const std::string& prefix, const Clearing& clearing) override {
     require(callbacks_->clear != nullptr, "erase nodes");
     for (const char* name : clearing.first) {
-      const std::string key = prefix.empty() ? name : prefix + '/' + name;
+      const std::string key = join_path(prefix, name);
       if (exists(*this, key)) std::ignore = erase(key, {});
     }
     take<Callbacks::Done>(begin_call(callbacks_->clear, prefix), "clear");

@@ -60,14 +60,8 @@ class FileDraft final : public DraftFile {
   ~FileDraft() override { drop_name(); }
 
   void write(std::uint64_t offset, ConstBytes bytes) override {
-    while (!bytes.empty()) {
-      const auto put = uninterrupted([&] {
-        return ::pwrite(file_.get(), bytes.data(), bytes.size(), static_cast<off_t>(offset));
-      });
-      if (put <= 0) throw system_error("cannot write the file", put < 0 ? errno : ENOSPC);
-      offset += put;
-      bytes = bytes.subspan(put);
-    }
+    if (const int number = write_all(file_.get(), offset, bytes))
+      throw system_error("cannot write the file", number);
   }
 
   std::uint64_t write_direct(std::uint64_t offset, ConstBytes bytes) override {

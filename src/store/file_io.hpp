@@ -52,9 +52,6 @@ class DraftFile : public Draft {
   [[nodiscard]] virtual std::string name() = 0;
 };
 
-/// A path that leads to an open file, even after it is replaced.
-inline std::string path_of(int descriptor) { return "/proc/self/fd/" + std::to_string(descriptor); }
-
 /// Fills the range through the page cache, and may wait for storage.
 void read_buffered(int descriptor, const RangeRead& read);
 /// Fills the range from a descriptor with O_DIRECT, and overwrites the memory around it that

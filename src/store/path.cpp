@@ -3,12 +3,13 @@
 #include <strings.h>
 
 #include <algorithm>
-#include <charconv>
-#include <cstdlib>
 #include <filesystem>
+#include <sstream>
 #include <string_view>
 
 #include "base/error.hpp"
+#include "base/system.hpp"
+#include "base/text.hpp"
 
 namespace zj {
 namespace {
@@ -18,7 +19,10 @@ std::string without_scheme(const std::string& path) {
     std::string_view rest = std::string_view(path).substr(5);
     if (rest.starts_with("//")) rest.remove_prefix(2);  // Java writes file:/path
     if (rest.starts_with("localhost/")) rest.remove_prefix(rest.find('/'));
-    return percent_decoded(rest);
+    std::string decoded = percent_decode(rest);
+    if (decoded.find('\0') != std::string::npos)
+      fail(ErrorCode::invalid_argument, "a path cannot hold a NUL character");
+    return decoded;
   }
   const auto mark = path.find("://");
   // Whatever else is there, such as fsspec's "simplecache::s3", no local directory is meant.
@@ -31,32 +35,31 @@ std::string without_scheme(const std::string& path) {
 
 }  // namespace
 
-std::string percent_decoded(std::string_view text) {
-  std::string decoded;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    unsigned value = 0;
-    const char* digits = text.data() + i + 1;
-    if (text[i] == '%' && i + 2 < text.size() &&
-        std::from_chars(digits, digits + 2, value, 16).ptr == digits + 2 && value != 0) {
-      decoded += static_cast<char>(value);
-      i += 2;
-    } else {
-      decoded += text[i];
-    }
-  }
-  return decoded;
-}
-
 std::string absolute_path(const std::string& path) {
   std::string local = without_scheme(path);
   if (local.empty()) fail(ErrorCode::invalid_argument, "the path is empty");
   if (local == "~" || local.starts_with("~/")) {
-    // NOLINTNEXTLINE(concurrency-mt-unsafe): the library never changes the environment
-    if (const char* home = std::getenv("HOME")) local.replace(0, 1, home);
+    if (const std::string home = environment("HOME"); !home.empty()) local.replace(0, 1, home);
   }
   local = std::filesystem::absolute(local);
   while (local.size() > 1 && local.back() == '/') local.pop_back();
   return local;
+}
+
+std::string join_path(const std::string& parent, const std::string& name) {
+  return parent.empty() ? name : parent + '/' + name;
+}
+
+std::string normalized_path(const std::string& path) {
+  std::string result;
+  std::istringstream segments(path);
+  for (std::string segment; std::getline(segments, segment, '/');) {
+    if (segment == "." || segment == "..") {
+      fail(ErrorCode::invalid_argument, "a path in a group may not hold '.' or '..': {}", path);
+    }
+    if (!segment.empty()) result = join_path(result, segment);
+  }
+  return result;
 }
 
 }  // namespace zj

@@ -9,7 +9,10 @@ namespace zj {
 /// without trailing slashes. Throws `unsupported` for any other kind of URL.
 std::string absolute_path(const std::string& path);
 
-/// `text` with each %XX as its byte. Any other % stays.
-std::string percent_decoded(std::string_view text);
+// Paths inside a store, whose root is the empty one.
+
+std::string join_path(const std::string& parent, const std::string& name);
+/// `path` without empty segments. It must stay below its group.
+std::string normalized_path(const std::string& path);
 
 }  // namespace zj

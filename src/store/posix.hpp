@@ -1,4 +1,4 @@
-// What the files of the directory store share.
+// Descriptors, and the system calls on them.
 #pragma once
 
 #include <sys/stat.h>
@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "base/error.hpp"
+#include "base/types.hpp"
 
 namespace zj {
 
@@ -24,6 +25,19 @@ auto uninterrupted(const Call& call) {
   auto result = call();
   while (result < 0 && errno == EINTR) result = call();
   return result;
+}
+
+/// Returns 0 once all of `bytes` are written, or else an errno.
+inline int write_all(int descriptor, std::uint64_t offset, ConstBytes bytes) {
+  while (!bytes.empty()) {
+    const auto put = uninterrupted([&] {
+      return ::pwrite(descriptor, bytes.data(), bytes.size(), static_cast<off_t>(offset));
+    });
+    if (put <= 0) return put < 0 ? errno : ENOSPC;
+    offset += put;
+    bytes = bytes.subspan(put);
+  }
+  return 0;
 }
 
 class Descriptor {
@@ -54,6 +68,9 @@ struct FileId {
   dev_t device;
   ino_t inode;
 };
+
+/// A path that leads to an open file, even after it is replaced.
+inline std::string path_of(int descriptor) { return "/proc/self/fd/" + std::to_string(descriptor); }
 
 /// The directory that holds an absolute path.
 inline std::string parent_of(const std::string& path) {

@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "base/error.hpp"
-#include "format/text.hpp"
+#include "base/text.hpp"
 
 namespace zj {
 namespace {

@@ -229,14 +229,12 @@ void ObjectWrite::erase() {
   named([this] { commit(); });
 }
 
-bool ObjectWrite::overtaken() {
-  if (sending_) named([this] { overtaken_ = !std::exchange(sending_, nullptr)->commit({}); });
-  if (std::exchange(erasing_, false)) named([this] { erase_key(); });
-  return overtaken_;
-}
-
-void ObjectWrite::erase_key() {
-  overtaken_ = !array().store->erase(key_, std::exchange(expected_, {}));
+void ObjectWrite::conclude() {
+  named([this] {
+    if (sending_) overtaken_ = !std::exchange(sending_, nullptr)->commit({});
+    if (std::exchange(erasing_, false))
+      overtaken_ = !array().store->erase(key_, std::exchange(expected_, {}));
+  });
 }
 
 void ObjectWrite::commit() {
@@ -254,10 +252,8 @@ void ObjectWrite::commit() {
     }
     draft_.reset();
     expected_ = {};
-  } else if (array().store->costs().distant) {
-    erasing_ = true;
   } else {
-    erase_key();
+    erasing_ = true;
   }
   pending_ = std::vector<std::uint8_t>();
   index_ = stored_index_ = std::vector<ByteRange>();

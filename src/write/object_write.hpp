@@ -37,9 +37,11 @@ class ObjectWrite {
   void end_leaf(const LeafWrite& leaf);
   /// Commits it as absent. For an object that does not merge.
   void erase();
-  /// Whether another writer came first, so that the object has to be written again.
-  /// It waits for a commit that is under way, and erases the key of a distant store.
-  [[nodiscard]] bool overtaken();
+  /// Once its last leaf has ended: waits for a commit that is under way, or erases the key of an
+  /// object that got no bytes. It does nothing a second time.
+  void conclude();
+  /// Once it is concluded: whether another writer came first, so that it has to be written again.
+  [[nodiscard]] bool overtaken() const { return overtaken_; }
 
   /// Runs `step`, and adds the key to what it throws. The two calls below do not.
   template <class Step>
@@ -66,7 +68,6 @@ class ObjectWrite {
   void write(ConstBytes bytes);
   void write_pending();
   void commit();
-  void erase_key();
 
   const Assignment& assignment_;
   TouchedChunk touched_;
@@ -94,7 +95,7 @@ class ObjectWrite {
   std::uint64_t leaf_start_ = 0;
   std::size_t ended_ = 0;
   bool overtaken_ = false;
-  /// Left for `overtaken`, which can wait for many objects at once.
+  /// It has ended without bytes, and is not yet concluded.
   bool erasing_ = false;
 };
 

@@ -15,8 +15,7 @@ void truncate(Writer& writer, const std::shared_ptr<const Array>& array, ShapeVi
     rest.push_back({.count = axis.start(last) + axis.length(last), .axis = static_cast<int>(d)});
   }
   const auto* fill = metadata.fill_value.data();
-  const StringRef text{.data = fill != nullptr ? reinterpret_cast<const char*>(fill) : "",
-                       .size = metadata.fill_value.size()};
+  const StringRef text = string_ref(metadata.fill_value);
   if (metadata.data_type.variable_length()) fill = reinterpret_cast<const std::uint8_t*>(&text);
 
   for (std::size_t d = 0; d < shape.size(); ++d) {

@@ -7,6 +7,7 @@
 #include <string>
 #include <utility>
 
+#include "base/system.hpp"
 #include "write/object_write.hpp"
 #include "write/parallel.hpp"
 
@@ -81,13 +82,18 @@ struct Writer::Job {
 Writer::Writer(const WriterOptions& options, Engine& engine, Stats& stats)
     : options_(options),
       stats_(stats),
-      most_open_(std::max<std::size_t>(1, most_open_objects() / options.threads)),
+      most_open_(std::max<std::size_t>(1, descriptor_share() / options.threads)),
       blocking_(options.threads),
       waiting_(kWaitingThreads),
       groups_(options, engine, workers_, stats),
       workers_(options.threads) {}
 
 std::shared_ptr<Request> Writer::submit(const std::shared_ptr<const View>& view, Source source) {
+  if (view->parts.empty()) {
+    auto nothing = std::make_shared<Request>(view, nullptr, source.strides, Direction::write);
+    nothing->end();
+    return nothing;
+  }
   Assignment given(view, std::move(source));
   auto request = given.request;
   if (request->bound().entries().empty()) {
@@ -192,18 +198,23 @@ std::vector<std::size_t> Writer::write_objects(const Job& job,
     if (object) return *object;
     return object.emplace(assignment, job.chunks.at(indices[i]), options_.io, blocking_, stats_);
   };
-  const std::size_t helpers = assignment.array->store->costs().distant ? kWaitingThreads : 0;
-  if (helpers > 0) for_each_index(waiting_, helpers, objects.size(), object_at);
+  // The round trips to a distant store overlap, at the start and at the end. Other objects may hold
+  // descriptors, so they are opened and concluded a group at a time.
+  const bool distant = assignment.array->store->costs().distant;
+  if (distant) for_each_index(waiting_, kWaitingThreads, objects.size(), object_at);
 
   LeafGroup group;
   std::size_t open = 0;
-  const auto write_group = [&] {
+  std::size_t concluded = 0;
+  // It ends the last leaf of each object before `next`.
+  const auto write_group = [&](std::size_t next) {
     if (!group.leaves.empty()) groups_.write(assignment, job.route, group);
+    for (; !distant && concluded < next; ++concluded) objects[concluded]->conclude();
     group = {};
     open = 0;
   };
   for (std::size_t k = 0; k < objects.size(); ++k) {
-    if (open == most_open_) write_group();
+    if (open == most_open_) write_group(k);
     ObjectWrite& object = object_at(k);
     if (assignment.source.erases && !object.merges()) {
       object.erase();
@@ -214,20 +225,21 @@ std::vector<std::size_t> Writer::write_objects(const Job& job,
       LeafWrite leaf = object.leaf(i);
       if (group.size + leaf.size > job.route.group_size ||
           group.leaves.size() == kMostLeavesPerGroup) {
-        write_group();
+        write_group(k);
       }
       group.add(std::move(leaf));
     }
     if (object.merges()) ++open;
   }
-  write_group();
-  if (helpers > 0) {
-    for_each_index(waiting_, helpers, objects.size(),
-                   [&](std::size_t i) { std::ignore = object_at(i).overtaken(); });
+  write_group(objects.size());
+  if (distant) {
+    for_each_index(waiting_, kWaitingThreads, objects.size(),
+                   [&](std::size_t i) { objects[i]->conclude(); });
   }
+
   std::vector<std::size_t> again;
   for (std::size_t i = 0; i < indices.size(); ++i) {
-    if (object_at(i).overtaken()) again.push_back(indices[i]);
+    if (objects[i]->overtaken()) again.push_back(indices[i]);
   }
   return again;
 }

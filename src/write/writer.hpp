@@ -21,7 +21,8 @@ class Writer {
   Writer& operator=(const Writer&) = delete;
   ~Writer() { close(); }
 
-  /// Starts a write, once earlier ones hold few enough bytes. `view` is as for `Assignment`.
+  /// Starts a write, once earlier ones hold few enough bytes. `view` is as for `Assignment`, or has
+  /// no parts.
   std::shared_ptr<Request> submit(const std::shared_ptr<const View>& view, Source source);
   /// Waits for the writes that have started: all, or those to one array.
   void wait(const Array* array = nullptr);

@@ -134,6 +134,15 @@ TEST_F(Completion, SizesAndChunkBoundsDescribeWhatToRead) {
   EXPECT_TRUE(find(59) == ZJ_OK && start == 10 && stop == 60);
   EXPECT_TRUE(find(60) == ZJ_OK && start == 60 && stop == 64);
   EXPECT_EQ(find(64), ZJ_ERROR_INDEX);
+  EXPECT_EQ(array.chunk_bounds(0, 10), std::pair(std::int64_t{10}, std::int64_t{60}));
+
+  ASSERT_EQ(array.array().grid_shape[0], 3);
+  const zarrjet::Chunk last = array.chunk_at(std::array<std::int64_t, 1>{2});
+  EXPECT_TRUE(last.key == "c/2" && last.starts.at(0) == 60 && last.stops.at(0) == 64);
+  for (const std::int64_t outside : {-1, 3}) {
+    EXPECT_EQ(zj_array_chunk_at(array.handle(), &outside, nullptr, nullptr, nullptr, nullptr),
+              ZJ_ERROR_INDEX);
+  }
 }
 
 }  // namespace

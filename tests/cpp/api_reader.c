@@ -13,7 +13,7 @@ zj_status read_row_in_c(const char* path, int64_t row, void* values, zj_error* e
 
   zj_status status = zj_context_create(&options, &context, error);
   if (status == ZJ_OK) status = zj_open(path, NULL, &array, error);
-  if (status == ZJ_OK) status = zj_view_select(array, &selector, 1, &view, error);
+  if (status == ZJ_OK) status = zj_array_select(array, &selector, 1, &view, error);
   if (status == ZJ_OK) status = zj_read(context, view, &destination, error);
 
   zj_context_free(context);

@@ -34,7 +34,7 @@ class Api : public testing::Test {
     std::ofstream(path + "/1.0").write("\0\12\0\13\0\14\0\15", 8);
     ASSERT_EQ(zj_context_create(&options, &context, &error), ZJ_OK) << error.message;
     ASSERT_EQ(zj_open(path.c_str(), nullptr, &array, &error), ZJ_OK) << error.message;
-    ASSERT_EQ(zj_view_select(array, nullptr, 0, &whole, &error), ZJ_OK) << error.message;
+    ASSERT_EQ(zj_array_select(array, nullptr, 0, &whole, &error), ZJ_OK) << error.message;
   }
 
   void TearDown() override {
@@ -98,7 +98,7 @@ TEST_F(Api, AGroupListsAndOpensItsMembersWithItsOptions) {
   EXPECT_EQ(std::vector(info.chunks, info.chunks + info.ndim), (std::vector<std::int64_t>{1, 4}));
   EXPECT_EQ(info.data_type.kind, ZJ_KIND_INT);
   zj_view* view = nullptr;
-  ASSERT_EQ(zj_view_select(member, nullptr, 0, &view, &error), ZJ_OK);
+  ASSERT_EQ(zj_array_select(member, nullptr, 0, &view, &error), ZJ_OK);
   zj_node_free(member);
   EXPECT_EQ(zj_read(context, view, &destination, &error), ZJ_ERROR_NOT_FOUND);
   EXPECT_TRUE(says(path + "/2.0")) << error.message;
@@ -114,8 +114,8 @@ TEST_F(Api, ViewsCopyTheirIndicesAndOutliveTheirParts) {
   const std::array<const std::int64_t*, 2> coordinates{rows.data(), columns.data()};
   const std::int64_t count = 2;
   std::array<zj_view*, 2> parts{};
-  ASSERT_EQ(zj_view_select(array, selectors.data(), 2, parts.data(), &error), ZJ_OK);
-  ASSERT_EQ(zj_view_points(array, coordinates.data(), 1, &count, &parts[1], &error), ZJ_OK);
+  ASSERT_EQ(zj_array_select(array, selectors.data(), 2, parts.data(), &error), ZJ_OK);
+  ASSERT_EQ(zj_array_points(array, coordinates.data(), 1, &count, &parts[1], &error), ZJ_OK);
   rows = columns = {};
   zj_view* stacked = nullptr;
   zj_view* joined = nullptr;
@@ -152,7 +152,7 @@ TEST_F(Api, FieldsBeyondStructSizeAreNotRead) {
 TEST_F(Api, BadArgumentsAreStatuses) {
   const auto select = [&](const zj_selector& selector) {
     zj_view* view = nullptr;
-    return zj_view_select(array, &selector, 1, &view, &error);
+    return zj_array_select(array, &selector, 1, &view, &error);
   };
   EXPECT_EQ(select({.kind = 99}), ZJ_ERROR_INVALID_ARGUMENT);
   EXPECT_EQ(select({.kind = ZJ_SELECT_LIST, .count = 1}), ZJ_ERROR_INVALID_ARGUMENT);
@@ -210,14 +210,37 @@ TEST_F(Api, AWriteConvertsItsSourceAndNeedsAWritableArray) {
   zj_node_free(std::exchange(array, nullptr));
   ASSERT_EQ(zj_open(path.c_str(), &writing, &array, &error), ZJ_OK) << error.message;
   zj_view* target = nullptr;
-  ASSERT_EQ(zj_view_select(array, nullptr, 0, &target, &error), ZJ_OK);
+  ASSERT_EQ(zj_array_select(array, nullptr, 0, &target, &error), ZJ_OK);
   EXPECT_EQ(zj_write(context, target, &source, &error), ZJ_OK) << error.message;
   source.size = 3;
   EXPECT_NE(zj_write(context, target, &source, &error), ZJ_OK);
   source.size = 0;
   source.data = nullptr;
   EXPECT_EQ(zj_write(context, target, &source, &error), ZJ_ERROR_INVALID_ARGUMENT);
+  const zj_selector none{.kind = ZJ_SELECT_SLICE, .step = 1, .count = 0};
+  zj_view* empty = nullptr;
+  ASSERT_EQ(zj_view_select(target, &none, 1, &empty, &error), ZJ_OK);
+  EXPECT_EQ(zj_write(context, empty, &source, &error), ZJ_OK) << error.message;
+  zj_view_free(empty);
   EXPECT_EQ(take(target), (Values{1, -2, 32767, 4, 1, -2, 32767, 4, 1, -2, 32767, 4}));
+}
+
+TEST_F(Api, AStructThatTheLibraryFillsMayBeOlderOrNewer) {
+  zj_file* file = nullptr;
+  ASSERT_EQ(zj_file_open((path + "/0.0").c_str(), "r", ZJ_COMPAT_ON, &file, &error), ZJ_OK);
+  struct {
+    zj_file_stats known;
+    std::uint64_t later;
+  } newer{{.struct_size = offsetof(zj_file_stats, bytes_host), .bytes_pinned = 7, .bytes_host = 7},
+          7};
+  EXPECT_EQ(zj_file_get_stats(file, &newer.known, &error), ZJ_OK);
+  EXPECT_TRUE(newer.known.bytes_pinned == 0 && newer.known.bytes_host == 7 && newer.later == 7);
+  newer.known.struct_size = sizeof newer;
+  EXPECT_EQ(zj_file_get_stats(file, &newer.known, &error), ZJ_OK);
+  EXPECT_TRUE(newer.known.bytes_host == 0 && newer.later == 0);
+  newer.known.struct_size = 0;
+  EXPECT_EQ(zj_file_get_stats(file, &newer.known, &error), ZJ_ERROR_INVALID_ARGUMENT);
+  zj_file_free(file);
 }
 
 TEST_F(Api, ThreadsWriteRowsOfOneShardOnBothBackends) {
@@ -244,7 +267,7 @@ TEST_F(Api, ThreadsWriteRowsOfOneShardOnBothBackends) {
     const zj_source source{.struct_size = sizeof(source), .data = &value, .device = ZJ_DEVICE_CPU};
     zj_view* target = nullptr;
     zj_request* request = nullptr;
-    zj_view_select(shard, &index, 1, &target, nullptr);
+    zj_array_select(shard, &index, 1, &target, nullptr);
     EXPECT_EQ(zj_write_async(through, target, &source, &request, nullptr), ZJ_OK);
     zj_view_free(target);
     zj_request_free(request);  // it waits, and does not cancel
@@ -263,7 +286,7 @@ TEST_F(Api, ThreadsWriteRowsOfOneShardOnBothBackends) {
   values.resize(kRows);
   destination.data = values.data();
   zj_view* all_rows = nullptr;
-  ASSERT_EQ(zj_view_select(shard, nullptr, 0, &all_rows, &error), ZJ_OK);
+  ASSERT_EQ(zj_array_select(shard, nullptr, 0, &all_rows, &error), ZJ_OK);
   zj_node_free(shard);
   EXPECT_EQ(take(all_rows), expected);
 }
@@ -276,7 +299,7 @@ TEST_F(Api, AClosedContextRefusesReadsAndKeepsItsCounters) {
   EXPECT_TRUE(says("closed")) << error.message;
 
   std::array<zj_stat, 2> stats{};
-  EXPECT_GT(zj_context_stats(context, stats.data(), 1), 1);
+  EXPECT_GT(zj_context_get_stats(context, stats.data(), 1), 1);
   EXPECT_STREQ(stats[0].name, "bytes_read");
   EXPECT_EQ(stats[0].value, 16);
   EXPECT_EQ(stats[1].name, nullptr);

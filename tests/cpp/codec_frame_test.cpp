@@ -218,6 +218,7 @@ TEST(BloscFrame, AnImpossibleHeaderOrTableIsRefused) {
   const auto start = load_le<std::uint32_t>(chunk.data());
   EXPECT_TRUE(is_corrupt(with_word(chunk, 0, start + 1))) << "format version";
   EXPECT_TRUE(is_corrupt(with_word(chunk, 0, start | 0x00E00000U))) << "codec";
+  EXPECT_TRUE(is_corrupt(with_word(chunk, 0, start + 0x100))) << "the codec's version";
   EXPECT_TRUE(is_corrupt(with_word(chunk, 0, start | 0x00020000U))) << "memcpyed, but shorter";
   EXPECT_TRUE(is_corrupt(with_word(chunk, 0, start & 0x00FFFFFFU))) << "type size";
   EXPECT_TRUE(is_corrupt(with_word(chunk, 4, UINT32_MAX))) << "decoded size";

@@ -5,10 +5,10 @@
 #include <map>
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 #include "format/fill_value.hpp"
 #include "format/metadata.hpp"
 #include "format/narrow_float.hpp"
-#include "format/text.hpp"
 
 namespace zj {
 namespace {

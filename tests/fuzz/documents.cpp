@@ -3,8 +3,8 @@
 #include <map>
 #include <set>
 
+#include "base/text.hpp"
 #include "format/json.hpp"
-#include "format/text.hpp"
 
 namespace zj::fuzz {
 namespace {

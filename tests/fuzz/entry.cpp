@@ -9,7 +9,7 @@
 #include <filesystem>
 #include <fstream>
 
-#include "format/text.hpp"
+#include "base/text.hpp"
 #include "target.hpp"
 
 namespace zj::fuzz {

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "chunks.hpp"
 #include "codec/elements.hpp"
 #include "codec/transpose.hpp"
@@ -12,7 +13,6 @@
 #include "format/dumping.hpp"
 #include "format/editing.hpp"
 #include "format/fill_value.hpp"
-#include "format/text.hpp"
 
 namespace zj::fuzz {
 namespace {

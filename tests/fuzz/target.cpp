@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <iostream>
 
-#include "format/text.hpp"
+#include "base/text.hpp"
 
 namespace zj::fuzz {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "../decoders/reference.hpp"
-#include "format/text.hpp"
+#include "base/text.hpp"
 #include "store/zip_directory.hpp"
 #include "target.hpp"
 

@@ -146,6 +146,31 @@ def test_streams_and_batches_report_failures(gpu, path, monkeypatch, mode, failu
     assert [status[:2] for status in batch.status()] == [("complete", 3), ("failed", 0)]
 
 
+@pytest.mark.parametrize("call", ["read", "write", "read_async"])
+def test_a_file_outlasts_a_lack_of_pinned_memory(path, call):
+    """In a new process, since pinned memory is kept for later transfers."""
+    program = f"""
+import os, sys
+sys.path.insert(0, {HERE!r})
+import pytest, zarrjet as zj
+from cufile_memory import *
+gpu, values = FakeGpu(), noise(3 << 20, 1)
+target = gpu.upload(values)
+with zj.cufile.File({str(path)!r}, "r+", compat_mode="on") as file:
+    def transfer():
+        if {call!r} == "read_async":
+            return file.read_async(target, gpu.stream()).get()
+        return getattr(file, {call!r})(target)
+    os.environ["FAKE_CUFILE_FAIL"] = "cuMemAllocHost:2"
+    with pytest.raises(zj.OutOfMemoryError, match="cannot pin host memory"):
+        transfer()
+    os.environ["FAKE_CUFILE_FAIL"] = ""
+    assert transfer() == values.size
+print((gpu.download(target) == np.fromfile({str(path)!r}, np.uint8, values.size)).all())
+"""
+    assert python("-c", program).strip() == "True"
+
+
 def test_a_batch_tells_its_status_and_can_be_cancelled(gpu, path, monkeypatch):
     target = gpu.upload(np.zeros(100, np.uint8))
     monkeypatch.setenv("FAKE_CUFILE_HOLD", "1")

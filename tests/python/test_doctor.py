@@ -50,3 +50,4 @@ def test_a_missing_gpu_is_a_finding_and_a_missing_path_an_error(tmp_path):
         zj.doctor(tmp_path / "absent")
     with pytest.raises(ValueError, match="local files"):
         zj.doctor("s3://bucket/store")
+    assert zj.doctor(f"FILE://{tmp_path}", device="cpu")["path"] == str(tmp_path.resolve())

@@ -209,3 +209,20 @@ def test_a_context_outlives_a_shortage(tmp_path, emulated, shortage, error, caus
     assert errors
     assert all(line.startswith(error) and cause in line for line in errors), errors
     assert usable == "True"
+
+
+def test_ranges_look_only_at_the_parts_that_they_touch(host, tmp_path):
+    values = np.arange(100, dtype="int32")
+    array = host.open(write_v2(tmp_path, values))
+    # Parts of many lengths, and some that span them all.
+    lengths = np.arange(20_000) % 101
+    view = zj.concat(array.lazy[:length] for length in lengths)
+    view = zj.stack([view]).pad([(1, 0), (0, 0)])
+    expected = np.pad(np.concatenate([values[:n] for n in lengths])[None], [(1, 0), (0, 0)])
+    starts = np.random.default_rng(0).integers(0, view.shape[1] - 130, 20_000)
+    stops = starts + np.arange(starts.size) % 131
+    began = time.process_time()
+    cut = view.ranges(starts, stops, axis=1)
+    # Comparing each range with each part takes ten times as long, even without a sanitizer.
+    assert time.process_time() - began < (10 if "asan" in os.environ.get("LD_PRELOAD", "") else 1)
+    assert_same(cut.read(), expected[:, np.concatenate(list(map(np.arange, starts, stops)))])

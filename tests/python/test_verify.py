@@ -97,7 +97,7 @@ def test_only_what_is_stored_takes_time(check, tmp_path, key):
     (tmp_path / ".zarray").write_text(json.dumps(metadata | {"shape": [10**6, 10**12]}))
     (tmp_path / "0.0").unlink()
     (tmp_path / key).parent.mkdir(exist_ok=True)
-    for name in (key, "200000.0"):  # the second lies outside the array
+    for name in (key, "200000.0", "07.1", "7.1.2", "7-1", "9" * 30):  # the others are no keys
         (tmp_path / name).write_bytes(b"damage")
     report = check(tmp_path)
     assert (list(report["damaged"]), report["chunks"]) == ([key], 1)

@@ -32,7 +32,7 @@ end
 ZArray(node::Node) = ZArray(node, whole_view(node))
 
 function whole_view(node::Node)
-    handle = @create zj_view_free zj_view_select(node.handle::Opaque, C_NULL::Opaque, 0::Csize_t)
+    handle = @create zj_view_free zj_array_select(node.handle::Opaque, C_NULL::Opaque, 0::Csize_t)
     return ZView(handle, node.context)
 end
 

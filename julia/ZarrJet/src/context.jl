@@ -59,7 +59,7 @@ context_for(::Nothing, device) = default_context(device == CPU ? :cpu : device)
 
 "A context's counters by name, such as `:bytes_read` and `:bytes_decoded_gpu`."
 function stats(context::Context=default_context())
-    fill_in(list) = ccall(symbol(:zj_context_stats), Csize_t, (Opaque, Ptr{CStat}, Csize_t),
+    fill_in(list) = ccall(symbol(:zj_context_get_stats), Csize_t, (Opaque, Ptr{CStat}, Csize_t),
                           context.handle, list, length(list))
     counters = Vector{CStat}(undef, fill_in(CStat[]))
     fill_in(counters)

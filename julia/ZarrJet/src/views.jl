@@ -24,14 +24,14 @@ function select_outer(@nospecialize(a::AbstractZArray), indices::Vector{Any})
         end
     end
     v, count = ZView(a), length(selectors)
-    return GC.@preserve lists @derive v zj_view_index(selectors::Ptr{CSelector}, count::Csize_t)
+    return GC.@preserve lists @derive v zj_view_select(selectors::Ptr{CSelector}, count::Csize_t)
 end
 
 "Single elements, arranged as `points` are."
 function select_points(a::ZArray, points::AbstractArray{<:CartesianIndex})
     lists = [Int64[point[dim] - 1 for point in points] for dim in ndims(a):-1:1]
     shape = stored_order(size(points))
-    handle = GC.@preserve lists @create zj_view_free zj_view_points(
+    handle = GC.@preserve lists @create zj_view_free zj_array_points(
         a.node.handle::Opaque, map(pointer, lists)::Ptr{Ptr{Int64}}, length(shape)::Csize_t,
         shape::Ptr{Int64})
     return ZView(handle, a.node.context)

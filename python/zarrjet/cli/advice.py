@@ -1,4 +1,4 @@
-"""What an array's layout means for reading it: where it decodes, and what makes it slow."""
+"""What makes an array's layout slow to read."""
 
 from __future__ import annotations
 
@@ -14,8 +14,6 @@ Codec = dict[str, Any]
 #: Each of these makes a chunk one stream, with the decoded size above which that is slow.
 _LONG_STREAM = {"zstd": 16 * 2**20, "lz4": 16 * 2**20, "gzip": 4 * 2**20, "zlib": 4 * 2**20}
 _CHECKSUMS = {"crc32c", "crc32", "adler32", "fletcher32", "jenkins_lookup3"}
-_UNCOMPRESSED = {"bytes", "endian", "transpose", "shuffle", "bitround"}
-_GPU_CODECS = {"blosc", *_UNCOMPRESSED, *_LONG_STREAM, *_CHECKSUMS}
 _SMALL_FILE = 64 * 2**10
 _SMALL_INNER_CHUNK = 4 * 2**10
 _MANY_CHUNKS = 1000
@@ -55,19 +53,6 @@ def _reads_whole_shards(codecs: list[Codec]) -> bool:
 
 def _is_numeric(array: zj.Array) -> bool:
     return array.dtype.kind in "biufc" or array.dtype.name == "bfloat16"
-
-
-def host_reason(array: zj.Array) -> str | None:
-    """Why a GPU cannot decode the array, or None if it can."""
-    if array.gpu_decodable:
-        return None
-    if not _is_numeric(array):
-        return "its values are not numbers"
-    if _reads_whole_shards(spelled_out(array.codecs)):
-        return "another codec is applied to whole shards"
-    if names := [name for name in _names(spelled_out(array.codecs)) if name not in _GPU_CODECS]:
-        return f"a GPU does not decode {', '.join(names)}"
-    return "a GPU does not decode this combination of codecs"
 
 
 def advice(array: zj.Array) -> Iterator[str]:

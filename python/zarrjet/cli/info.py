@@ -10,7 +10,7 @@ from typing import Any
 
 import zarrjet as zj
 from zarrjet.bench.report import format_size
-from zarrjet.cli.advice import advice, host_reason, spelled_out
+from zarrjet.cli.advice import advice, spelled_out
 from zarrjet.cli.hierarchy import Found, walk
 from zarrjet.cli.options import add_storage_option, shown
 from zarrjet.cli.output import escape, plain, print_fields, print_json
@@ -36,7 +36,7 @@ def _describe_array(array: zj.Array) -> Description:
         "fill_value": array.fill_value,
         "codecs": spelled_out(array.codecs),
         "gpu_decodable": array.gpu_decodable,
-        "host_reason": host_reason(array),
+        "host_reason": array._info.host_reason,
         "advice": list(advice(array)),
         "attributes": array.attrs,
     }

@@ -87,7 +87,7 @@ def _reads(array: zj.Array, stored: StoredChunks) -> Iterator[_Read]:
     flying: collections.deque[_Read] = collections.deque()
     held, item_size = 0, element_bytes(array)
     for chunk in stored:
-        boxes = itertools.chain(_pieces(array, stored.spans(chunk)), [None])
+        boxes = itertools.chain(_pieces(array, chunk.spans), [None])
         for box, following in itertools.pairwise(boxes):
             view = array.lazy[box]
             size = math.prod(view.shape) * item_size

@@ -15,6 +15,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/system.hpp"
 #include "decode/on_host.hpp"
 #include "wave/checksums.hpp"
 
@@ -213,8 +214,14 @@ class EmulatedDevice final : public Device {
   explicit EmulatedDevice(bool like_nvcomp) : like_nvcomp_(like_nvcomp) {}
 
   [[nodiscard]] int ordinal() const override { return 0; }
-  Allocation allocate(std::size_t size) override { return allocate_pages(size); }
-  Allocation allocate_pinned(std::size_t size) override { return allocate_pages(size); }
+  Allocation allocate(std::size_t size) override {
+    if (size > kLargestAllocation) throw out_of_gpu_memory(0, size);
+    return allocate_pages(size);
+  }
+  Allocation allocate_pinned(std::size_t size) override {
+    if (size > kLargestAllocation) throw out_of_pinned_memory(size);
+    return allocate_pages(size);
+  }
   std::unique_ptr<Lane> make_lane() override {
     return std::make_unique<EmulatedLane>(like_nvcomp_);
   }
@@ -253,16 +260,14 @@ class EmulatedDevice final : public Device {
   }
 
  private:
+  static constexpr std::size_t kLargestAllocation = 1024 * kGiB;
+
   bool like_nvcomp_;
 };
 
 }  // namespace
 
-bool emulation_requested() {
-  // NOLINTNEXTLINE(concurrency-mt-unsafe): tests set it before they make the context
-  const char* value = std::getenv("ZARRJET_EMULATE_GPU");
-  return value != nullptr && std::string_view(value) == "1";
-}
+bool emulation_requested() { return environment("ZARRJET_EMULATE_GPU") == "1"; }
 
 OpenGpu open_emulated_gpu(bool like_nvcomp) {
   return {.device = std::make_unique<EmulatedDevice>(like_nvcomp),

@@ -1,8 +1,9 @@
-#include "format/text.hpp"
+#include "base/text.hpp"
 
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <charconv>
 
 namespace zj {
 namespace {
@@ -104,6 +105,46 @@ std::vector<std::uint8_t> to_utf32(std::string_view text) {
     out.insert(out.end(), bytes.begin(), bytes.end());
   }
   return out;
+}
+
+std::optional<std::uint64_t> escaped_byte(std::string_view text) {
+  return text.size() >= 3 && text[0] == '%' ? parse_count(text.substr(1, 2), 16) : std::nullopt;
+}
+
+std::string percent_decode(std::string_view text) {
+  std::string result;
+  while (!text.empty()) {
+    const auto byte = escaped_byte(text);
+    result += byte ? static_cast<char>(*byte) : text[0];
+    text.remove_prefix(byte ? 3 : 1);
+  }
+  return result;
+}
+
+std::string lower_case(std::string_view text) {
+  std::string result(text);
+  for (char& c : result) {
+    if (c >= 'A' && c <= 'Z') c += 'a' - 'A';
+  }
+  return result;
+}
+
+std::string_view trimmed(std::string_view text, std::string_view blanks) {
+  text.remove_prefix(std::min(text.size(), text.find_first_not_of(blanks)));
+  return text.substr(0, text.find_last_not_of(blanks) + 1);
+}
+
+bool is_word(std::string_view text, std::string_view others) {
+  return std::ranges::all_of(text, [others](char c) {
+    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') ||
+           others.find(c) != std::string::npos;
+  });
+}
+
+std::optional<std::uint64_t> parse_count(std::string_view text, int base) {
+  std::uint64_t value = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), value, base);
+  return error == std::errc() && end == text.end() ? std::optional(value) : std::nullopt;
 }
 
 }  // namespace zj

@@ -1,9 +1,0 @@
-#pragma once
-
-#include "bindings.hpp"
-
-namespace zarrjet::python {
-
-void bind_cufile_stats(nb::module_& module);
-
-}  // namespace zarrjet::python
