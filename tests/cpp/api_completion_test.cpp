@@ -14,6 +14,7 @@
 
 #include "zarrjet.hpp"
 
+namespace api_completion_test {
 namespace {
 
 using Values = std::vector<std::int32_t>;
@@ -146,3 +147,4 @@ TEST_F(Completion, SizesAndChunkBoundsDescribeWhatToRead) {
 }
 
 }  // namespace
+}  // namespace api_completion_test

@@ -16,6 +16,7 @@
 
 extern "C" zj_status read_row_in_c(const char* path, int64_t row, void* values, zj_error* error);
 
+namespace api_test {
 namespace {
 
 using Values = std::vector<std::int16_t>;
@@ -306,3 +307,4 @@ TEST_F(Api, AClosedContextRefusesReadsAndKeepsItsCounters) {
 }
 
 }  // namespace
+}  // namespace api_test

@@ -11,6 +11,7 @@
 
 #include "zarrjet.hpp"
 
+namespace callback_store_test {
 namespace {
 
 using testing::ElementsAre;
@@ -118,3 +119,4 @@ TEST_F(CallbackStore, ACancelledReadEndsWithoutItsAnswerAndTheCallbacksAreReleas
 }
 
 }  // namespace
+}  // namespace callback_store_test

@@ -15,7 +15,7 @@
 #include "base/error.hpp"
 #include "codec/chain.hpp"
 
-namespace zj {
+namespace zj::codec_chain_test {
 namespace {
 
 using Data = std::vector<std::uint8_t>;
@@ -272,4 +272,4 @@ INSTANTIATE_TEST_SUITE_P(Codecs, BytesCodec,
                          [](const auto& info) { return info.param; });
 
 }  // namespace
-}  // namespace zj
+}  // namespace zj::codec_chain_test

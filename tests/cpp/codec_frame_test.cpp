@@ -15,7 +15,7 @@
 #include "codec/stream_frame.hpp"
 #include "support/sample_bytes.hpp"
 
-namespace zj {
+namespace zj::codec_frame_test {
 namespace {
 
 using Data = std::vector<std::uint8_t>;
@@ -373,4 +373,4 @@ TEST(StreamFrame, Lz4AndSnappyStateTheirDecodedSizes) {
 }
 
 }  // namespace
-}  // namespace zj
+}  // namespace zj::codec_frame_test

@@ -11,6 +11,7 @@
 
 #include "store/posix.hpp"
 
+namespace cufile_test {
 namespace {
 
 namespace cufile = zarrjet::cufile;
@@ -71,3 +72,4 @@ TEST(FilesInC, BadArgumentsAreErrors) {
 }
 
 }  // namespace
+}  // namespace cufile_test

@@ -9,7 +9,7 @@
 #include "base/error.hpp"
 #include "engine/arena.hpp"
 
-namespace zj {
+namespace zj::engine_arena_test {
 namespace {
 
 constexpr std::size_t kBudget = 16 * kMiB;
@@ -131,4 +131,4 @@ TEST_F(EngineArena, AcquireWaitsForARelease) {
 }
 
 }  // namespace
-}  // namespace zj
+}  // namespace zj::engine_arena_test

@@ -13,7 +13,7 @@
 #include "support/fake_store.hpp"
 #include "wave/wave_backend.hpp"
 
-namespace zj {
+namespace zj::engine_store_test {
 namespace {
 
 using Data = FakeStore::Data;
@@ -449,4 +449,4 @@ INSTANTIATE_TEST_SUITE_P(, EngineStore, testing::Bool(),
                          [](const auto& test) { return test.param ? "emulated_gpu" : "host"; });
 
 }  // namespace
-}  // namespace zj
+}  // namespace zj::engine_store_test

@@ -10,7 +10,7 @@
 #include "format/metadata.hpp"
 #include "format/narrow_float.hpp"
 
-namespace zj {
+namespace zj::format_metadata_test {
 namespace {
 
 using Documents = std::map<std::string, std::string>;
@@ -232,4 +232,4 @@ TEST(Text, RefusesMalformedEncodings) {
 }
 
 }  // namespace
-}  // namespace zj
+}  // namespace zj::format_metadata_test

@@ -9,7 +9,7 @@
 
 #include "plan/units.hpp"
 
-namespace zj {
+namespace zj::plan_region_test {
 namespace {
 
 constexpr std::int64_t kItemSize = 2;
@@ -217,4 +217,4 @@ TEST(PlanRegion, LongSelectionsMatchBruteForce) {
 }
 
 }  // namespace
-}  // namespace zj
+}  // namespace zj::plan_region_test

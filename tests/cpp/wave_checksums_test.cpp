@@ -8,7 +8,7 @@
 #include "support/sample_bytes.hpp"
 #include "wave/checksums.hpp"
 
-namespace zj {
+namespace zj::wave_checksums_test {
 namespace {
 
 using Data = std::vector<std::uint8_t>;
@@ -72,4 +72,4 @@ TEST(WaveChecksums, Xxh64MatchesTheEndOfAZstdFrame) {
 }
 
 }  // namespace
-}  // namespace zj
+}  // namespace zj::wave_checksums_test
