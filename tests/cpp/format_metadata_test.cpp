@@ -5,12 +5,12 @@
 #include <map>
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 #include "format/fill_value.hpp"
 #include "format/metadata.hpp"
 #include "format/narrow_float.hpp"
-#include "format/text.hpp"
 
-namespace zj {
+namespace zj::format_metadata_test {
 namespace {
 
 using Documents = std::map<std::string, std::string>;
@@ -232,4 +232,4 @@ TEST(Text, RefusesMalformedEncodings) {
 }
 
 }  // namespace
-}  // namespace zj
+}  // namespace zj::format_metadata_test
