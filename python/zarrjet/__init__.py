@@ -1,17 +1,11 @@
 """Moves Zarr arrays between storage and GPU memory, decoding and encoding them on the GPU.
 
-    import zarrjet as zj
-
-    a = zj.open("ocean.zarr")
-    x = a[10:12, :, 720:1440]
-    batch = zj.stack([a.lazy[t] for t in times]).read(framework="torch")
-    zj.create("forecast.zarr", data=model(batch))
-
 Importing the package touches no GPU and imports no array framework but NumPy.
 """
 
 from zarrjet import _native, cufile
 from zarrjet._array import Array
+from zarrjet._attributes import Attributes
 from zarrjet._context import Context
 from zarrjet._doctor import DoctorReport, doctor
 from zarrjet._future import Future
@@ -44,6 +38,7 @@ __version__ = _native.version()
 __all__ = [
     "ArgumentError",
     "Array",
+    "Attributes",
     "CancelledError",
     "Context",
     "CorruptChunkError",

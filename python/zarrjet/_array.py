@@ -61,7 +61,11 @@ class Accessor:
 
 
 class Array(Node):
-    """A Zarr array. Indexing reads it and assignment writes it, by zarr-python's rules."""
+    """A Zarr array. Indexing reads it and assignment writes it, by zarr-python's rules.
+
+    Its metadata is read once, so open it again to see a shape that another writer has given it.
+    `numpy.asarray` reads all of it into host memory.
+    """
 
     def __init__(
         self,
@@ -77,6 +81,7 @@ class Array(Node):
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """The length of each dimension."""
         return self._shape
 
     @property
@@ -86,10 +91,12 @@ class Array(Node):
 
     @property
     def ndim(self) -> int:
+        """The number of dimensions."""
         return len(self.shape)
 
     @property
     def size(self) -> int:
+        """The number of elements."""
         return math.prod(self.shape)
 
     @property
@@ -119,6 +126,7 @@ class Array(Node):
 
     @property
     def dimension_names(self) -> tuple[str | None, ...] | None:
+        """None where it has none. In v2 they are the attribute `_ARRAY_DIMENSIONS`."""
         return self._info.dimension_names
 
     @property

@@ -5,14 +5,16 @@ from typing import Any, Self
 
 
 class Attributes(dict[str, Any]):
-    """A dict, so that it serialises, whose every change goes to the store first.
+    """The `attrs` of an array or group: a dict whose every change is stored at once.
 
-    `store(updates, removed)` makes the change, and calls `_show` with what is then stored.
+    A change keeps what other writers have set. Changing a list or dict inside a value stores
+    nothing, so assign it again.
     """
 
     def __init__(
         self, values: Mapping[str, Any], store: Callable[[Mapping[str, Any], Iterable[str]], None]
     ) -> None:
+        """`store(updates, removed)` makes a change, and calls `_show` with what is then stored."""
         super().__init__(values)
         self._store = store
 
@@ -29,6 +31,7 @@ class Attributes(dict[str, Any]):
         return self
 
     def update(self, *args: Any, **kwargs: Any) -> None:
+        """As a dict's, in one write."""
         self._store(dict(*args, **kwargs), ())
 
     def setdefault(self, name: str, default: Any = None, /) -> Any:

@@ -60,16 +60,18 @@ class _Options(NamedTuple):
 class Context:
     """Owns the threads, working memory and caches of reads and writes. Threads may share it.
 
-    It pickles as its arguments. All that a process unpickles with equal arguments are one context.
+    It closes at the end of a `with` block, or else when the interpreter exits. It pickles as its
+    arguments, and all that a process unpickles with equal arguments are one context.
 
     Args:
         device: "cpu", "cuda", "cuda:N" or an index. None takes the current GPU or, where there is
             none, the CPU, with a warning.
         gpu_memory: The bound on working GPU memory, as bytes or as text such as "4GiB". Results
-            do not count. The default is 4 GiB, or 8 GiB with a `gpu_cache`, and at most a quarter
-            of the GPU.
+            do not count. It is at least 16 MiB. The default is 4 GiB, or 8 GiB with a `gpu_cache`,
+            and at most a quarter of the GPU.
         host_memory: The bound on working host memory. The default is 1 GiB.
-        threads: The default is one for each core that the process may use.
+        threads: Those that read and decode; as many again encode and write. The default is one for
+            each core that the process may use.
         decoder: "auto" decodes each stream where it finishes first. "native" decodes on the GPU
             whatever it can, and "host" nothing. "nvcomp" is like "native" with nvCOMP's decoders,
             which are not safe against corrupt data.
@@ -153,47 +155,57 @@ class Context:
 
     @property
     def device_name(self) -> str:
+        """The name of the GPU, or "CPU" for the host."""
         return self._native.device_name
 
     @property
     def decoder(self) -> Decoder:
+        """The setting."""
         return _DECODERS[self._native.decoder]
 
     @property
     def encoder(self) -> Encoder:
+        """The setting."""
         return _ENCODERS[self._native.encoder]
 
     @property
     def io(self) -> Io:
+        """The setting."""
         return _IOS[self._native.io]
 
     @property
     def threads(self) -> int:
+        """The number in effect."""
         return self._native.threads
 
     @property
     def gpu_memory(self) -> int:
+        """The bound in effect, in bytes."""
         return self._native.gpu_memory
 
     @property
     def host_memory(self) -> int:
+        """The bound in effect, in bytes."""
         return self._native.host_memory
 
     @property
     def gpu_cache(self) -> int:
+        """The bound, in bytes."""
         return self._native.gpu_cache
 
     @property
     def host_cache(self) -> int:
+        """The bound, in bytes."""
         return self._native.host_cache
 
     @property
     def nvcomp_version(self) -> str | None:
-        """None where nvCOMP is not in use."""
+        """The version of nvCOMP, or None where it is not in use."""
         return self._native.nvcomp_version
 
     @property
     def closed(self) -> bool:
+        """Whether `close` has been called."""
         return self._closed
 
     def open(
@@ -292,7 +304,7 @@ class Context:
         return cast(Group, self._create(origin, blueprint, existing_for(overwrite), framework))
 
     def prefetch(
-        self, batches: Iterable[Any], depth: int = 2, framework: Framework | None = None
+        self, batches: Iterable[Any], depth: int = 2, *, framework: Framework | None = None
     ) -> Generator[Any, None, None]:
         """Yields each batch with its views read, in order, while later batches load.
 
@@ -312,7 +324,25 @@ class Context:
         return prefetch(self, iter(batches), whole_number("depth", depth), framework)
 
     def stats(self) -> dict[str, int]:
-        """Counters since the context was made: bytes by I/O path and coding side, peak memory."""
+        """Counters since the context was made.
+
+        Keys:
+            bytes_read: Chunk bytes fetched from storage.
+            bytes_written: Chunk and shard bytes written to storage.
+            bytes_read_*, bytes_written_*: The same by I/O path: `posix`, `direct`, `cufile`,
+                `remote` and `other`. `cufile_dma` and `cufile_compat` are parts of `cufile`.
+            bytes_from_cache: Bytes that a cache supplied instead: shard indexes, Blosc tables, and
+                what `gpu_cache` and `host_cache` keep.
+            bytes_to_gpu, bytes_from_gpu: Bytes that reads copied to the GPU, and writes from it.
+            bytes_decoded_gpu, bytes_decoded_cpu: Decoded bytes, by side. Uncompressed bytes count
+                for the side that places them.
+            bytes_retried_on_cpu: Bytes that the host decoded after the GPU had failed to.
+            bytes_encoded_gpu, bytes_encoded_cpu: Decoded bytes that were encoded, by side.
+            waves: Batches of work sent to the GPU.
+            peak_gpu_memory, peak_host_memory: The most working memory held at once. It is taken in
+                large steps, and kept for later reads.
+            peak_gpu_cache, peak_host_cache: The most that each cache has held at once.
+        """
         return self._native.stats()
 
     def flush(self) -> None:

@@ -12,13 +12,13 @@ from zarrjet._libraries import locate_cufile, nvcomp_paths
 class DoctorReport(dict[str, Any]):
     """What `zarrjet doctor --json` prints. As a `str`, it is what `zarrjet doctor` prints."""
 
-    text = ""
+    _text = ""
 
     def __str__(self) -> str:
-        return self.text
+        return self._text
 
 
-def doctor(path: str | os.PathLike[str] = ".", device: str | int | None = None) -> DoctorReport:
+def doctor(path: str | os.PathLike[str] = ".", *, device: str | int | None = None) -> DoctorReport:
     """Says what this machine has, how files at `path` would reach the GPU, and what to change.
 
     It reads up to 256 MiB there through each I/O path. Where it finds too little to read, it writes
@@ -28,5 +28,5 @@ def doctor(path: str | os.PathLike[str] = ".", device: str | int | None = None) 
     ordinal = None if device in (None, "cuda") else device_ordinal(device)
     text, document = _native.doctor(os.fsencode(path), ordinal, nvcomp_paths())
     report = DoctorReport(json.loads(document))
-    report.text = text.rstrip()
+    report._text = text.rstrip()
     return report

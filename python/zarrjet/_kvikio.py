@@ -60,14 +60,16 @@ def open_cupy_array(
     """Opens or creates an array as `kvikio.zarr.open_cupy_array` did. A new one is Zarr v2.
 
     Args:
-        mode: As in `open`.
+        mode: As in `open`, and "x" is "w-".
         compressor: For a new array: None, or one codec as `create` takes it. One of KvikIO's, as an
             object or a configuration, stands for the nearest standard codec.
         meta_array: An array of the framework whose arrays reads return. The default is CuPy, or
             NumPy where there is no GPU.
         kwargs: The keywords of zarr-python 2's `open_array`, and `device`, `context`, `framework`,
             `fsync`, `storage_options` and `credentials` as in `open`. Those that describe a new
-            array do not affect one that exists.
+            array do not affect one that exists. `synchronizer`, `cache_metadata`, `cache_attrs`,
+            `partial_decompress` and `write_empty_chunks` have no effect. `chunk_store`,
+            `object_codec` and `zarr_version=3` are refused.
     """
     choice("mode", mode, ("r", "r+", "a", "w", "w-", "x"))
     if kwargs.pop("chunk_store", None) is not None:

@@ -6,7 +6,7 @@ import json
 import os
 import threading
 import weakref
-from collections.abc import Callable, Iterable, Mapping, MutableMapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Self
 
 from zarrjet import _native
@@ -52,10 +52,12 @@ class Node:
 
     @property
     def context(self) -> Context:
+        """The context that its reads and writes use."""
         return self._context
 
     @property
     def zarr_format(self) -> int:
+        """2 or 3."""
         return self._native.zarr_format
 
     @property
@@ -66,10 +68,11 @@ class Node:
 
     @property
     def read_only(self) -> bool:
+        """Whether it was opened with mode "r"."""
         return not self._native.writable
 
     @property
-    def attrs(self) -> MutableMapping[str, Any]:
+    def attrs(self) -> Attributes:
         """The user attributes. Setting, deleting or updating them stores the change at once."""
         attrs = self._live_attrs() if self._live_attrs else None
         if attrs is None:

@@ -33,7 +33,7 @@ def open(
 
     Args:
         path: A directory; an http://, https://, s3:// or gs:// URL; a zip file at either, where the
-            path may go on inside it; a zarr-python 3 store, array or group; or a mapping.
+            path may go on inside it; a zarr-python store, array or group; or a mapping.
         mode: "r" reads, and "r+" also writes. "a" creates the node if it is absent, "w" replaces
             it, and "w-" creates it or fails. Nothing but a Zarr node is ever replaced.
         device: "cpu", "cuda", "cuda:N" or an index. None takes the context's device, or else the
@@ -42,6 +42,7 @@ def open(
             "numpy" (the default on the CPU).
         context: The default is one that all arrays on the device share.
         immutable: Promises that the store does not change, so nothing cached is checked again.
+            It needs mode "r".
         missing: "raise" makes an absent chunk a NotFoundError instead of the fill value.
         consolidated: True requires consolidated metadata, False ignores it, and None uses it
             where it is present.
@@ -83,6 +84,7 @@ def create(
 
     A codec is its v2 or v3 metadata, a zarr or numcodecs object, or a short name: "blosc-lz4",
     "blosc-zstd", "zstd" or "gzip". `path` and the keywords not listed here are as in `open`.
+    zarr-python's `config` and `write_data` are absent.
 
     Args:
         name: A path for the array below the group at `path`. Absent groups are created.
@@ -91,16 +93,21 @@ def create(
         dtype: Likewise. What `numpy.dtype` takes, "bfloat16", a PyTorch or zarr data type, or `str`
             or `bytes` for values of any length.
         data: Values to write, as `Array.write` takes them.
-        chunks: The innermost chunk shape, where -1 is a whole dimension, or "auto".
-        shards: The shard shape, "auto", or a dict with "shape" and "index_location".
+        chunks: The innermost chunk shape, where -1 is a whole dimension, and a list of lengths
+            makes the grid rectilinear. "auto", the default, takes whole trailing dimensions, up to
+            16 MiB, or about 4 MiB if a length is 0.
+        shards: In v3, the shard shape, "auto" (up to 256 MiB), or a dict with "shape" and
+            "index_location". The default is no shards.
         filters: "auto", None, a codec, or a list of codecs.
         serializer: "auto", or a codec.
-        compressors: As `filters`.
-        fill_value: The value of absent chunks; zero by default. In v2, None stores null.
-        order: "C" or "F", the order of elements in a chunk.
+        compressors: As `filters`. "auto", the default, is Blosc with lz4 and bit shuffle, or zstd
+            for strings of any length.
+        fill_value: The value of absent chunks: zero, empty or NaT by default. In v2, None stores
+            null, and the text "none" is refused.
+        order: "C" or "F", the order of elements in a chunk. In v3, "F" is a `transpose` codec.
         zarr_format: 2, or 3 (the default).
         attributes: Anything that JSON can hold, and NumPy's numbers and arrays.
-        dimension_names: A name or None for each dimension.
+        dimension_names: A name or None for each dimension. v2 stores them as `_ARRAY_DIMENSIONS`.
         chunk_key_encoding: Such as `{"name": "v2", "separator": "/"}`.
     """
     return _context_for(device, context).create(

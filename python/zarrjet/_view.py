@@ -40,26 +40,32 @@ class View:
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """The length of each dimension."""
         return self._native.shape
 
     @property
     def dtype(self) -> np.dtype[Any]:
+        """The data type of the result."""
         return self._reader.element.dtype
 
     @property
     def ndim(self) -> int:
+        """The number of dimensions."""
         return len(self.shape)
 
     @property
     def size(self) -> int:
+        """The number of elements."""
         return math.prod(self.shape)
 
     @property
     def nbytes(self) -> int:
+        """The size of the result."""
         return self.size * self._reader.element.size
 
     @property
     def T(self) -> View:
+        """The view with its axes reversed."""
         return self.transpose()
 
     def __getitem__(self, key: Any) -> View:
@@ -70,15 +76,22 @@ class View:
     def ranges(self, starts: Any, stops: Any, axis: int = 0) -> View:
         """The ranges from `starts[i]` up to `stops[i]` along `axis`, one after another.
 
-        Each lies inside the axis. They may be empty, overlap and come in any order.
+        Each lies inside the axis. They may be empty, overlap and come in any order, and cost no
+        Python time each.
         """
         bounds = index_list("starts", starts), index_list("stops", stops)
         return self._derive("ranges", *bounds, _operands.axis_number(axis))
 
     def pad(
-        self, pad_width: Any, mode: _operands.PadMode = "constant", constant_values: Any = 0
+        self, pad_width: Any, mode: _operands.PadMode = "constant", *, constant_values: Any = 0
     ) -> View:
-        """As `numpy.pad`, in the modes "constant", "edge", "wrap", "reflect" and "symmetric"."""
+        """As `numpy.pad`, in the modes "constant", "edge", "wrap", "reflect" and "symmetric".
+
+        Args:
+            pad_width: As in NumPy, or a dict of widths by axis.
+            constant_values: For text, 0 is the empty string, which is the only constant that types
+                of variable length take.
+        """
         view, element = self, self._reader.element
         for step in _operands.pad_steps(pad_width, mode, constant_values, self.ndim, element):
             view = view._derive("pad", *step)
@@ -91,8 +104,9 @@ class View:
     def astype(self, dtype: Any) -> View:
         """Converts between bool, integers and floats.
 
-        Floats round to nearest even. From a float, integers truncate and saturate, with NaN as 0;
-        from an integer they wrap.
+        Floats round to nearest even, overflow to infinity, and have one NaN, the positive quiet
+        one. From a float, integers truncate and saturate, with NaN as 0; from an integer they wrap.
+        A bool is whether the value is not zero. The CPU and the GPU agree.
 
         Args:
             dtype: What `numpy.dtype` takes, "bfloat16", or a PyTorch data type.
@@ -111,14 +125,15 @@ class View:
         return self._convert("rescale", float(scale), float(offset))
 
     def normalize(
-        self, mean: Any, std: Any, axis: int | None = None, nan: float | None = None
+        self, mean: Any, std: Any, axis: int | None = None, *, nan: float | None = None
     ) -> View:
         """`(x - mean) / std` in float32, or in float64 for a float64 view.
 
         Args:
             mean: A scalar, or a value for each index of `axis`.
             std: Likewise.
-            axis: Without it, `mean` and `std` broadcast as in NumPy, and may vary along one axis.
+            axis: Without it, `mean` and `std` broadcast as in NumPy, and may vary along one axis:
+                shape `(C, 1, 1)` runs along the third from the end.
             nan: Replaces each NaN in the result.
         """
         moments = _operands.moments(mean, std, axis, self.shape)

@@ -16,10 +16,12 @@ class Error(Exception):
 
     @property
     def cufile_code(self) -> int | None:
+        """Such as 5027."""
         return int(found[2]) if (found := _FROM_CUFILE.match(str(self))) else None
 
     @property
     def remedy(self) -> str | None:
+        """What to change, in words."""
         return found[3] if (found := _FROM_CUFILE.match(str(self))) else None
 
 
@@ -36,15 +38,15 @@ class MetadataError(Error, ValueError):
 
 
 class UnsupportedError(Error, NotImplementedError):
-    """The request is valid, but beyond zarrjet or one of its limits."""
+    """A codec, a data type or a request is valid, but beyond zarrjet or one of its limits."""
 
 
 class CorruptChunkError(Error, ValueError):
-    """Stored bytes contradict themselves, their checksum or the metadata."""
+    """A chunk is cut short, or contradicts itself, its checksum or the metadata."""
 
 
 class StoreError(Error, OSError):
-    """The storage failed."""
+    """The storage cannot be read or written."""
 
 
 class NotFoundError(StoreError, FileNotFoundError):

@@ -49,14 +49,15 @@ class ViewDataset(torch.utils.data.IterableDataset):  # type: ignore[misc]
 
     Args:
         sample: Makes a view, or a tuple, list or dict of views and labels, from a sampler's item.
-        sampler: Any iterable, which may be endless. A DistributedSampler is not split again.
+        sampler: Any iterable, which may be endless. `len` of the dataset needs it to have a length.
+            A DistributedSampler is not split again.
         batch_size: Samples in a batch, on each rank. With None, `sample` makes whole batches.
         drop_last: Drops the items that cannot fill a batch on every rank. Otherwise the last
             batch is short, and the first items repeat as far as needed to even out the ranks.
         collate_fn: Makes a batch of views and labels from a list of samples.
         depth: How many batches load while the caller works on one.
         context: The default is that of the first view.
-        seed: The same on every rank.
+        seed: With the epoch, it seeds the sampler. It must be the same on every rank.
         rank: With `world_size`, in place of those of the process group or, before there is one,
             of the variables RANK and WORLD_SIZE.
     """
@@ -80,16 +81,16 @@ class ViewDataset(torch.utils.data.IterableDataset):  # type: ignore[misc]
         if rank is None:
             splits = (isinstance(s, torch.utils.data.DistributedSampler) for s in _layers(sampler))
             rank, world_size = (0, 1) if any(splits) else _place_in_world()
-        self.rank = whole_number("rank", rank)
-        self.world_size = whole_number("world_size", world_size, least=self.rank + 1)
-        self.sample = sample
-        self.sampler = sampler
-        self.batch_size = None if batch_size is None else whole_number("batch_size", batch_size, 1)
-        self.drop_last = drop_last
-        self.collate_fn = collate_fn
-        self.depth = whole_number("depth", depth)
-        self.context = context
-        self.seed = whole_number("seed", seed)
+        self._rank = whole_number("rank", rank)
+        self._world_size = whole_number("world_size", world_size, least=self._rank + 1)
+        self._sample = sample
+        self._sampler = sampler
+        self._batch_size = None if batch_size is None else whole_number("batch_size", batch_size, 1)
+        self._drop_last = drop_last
+        self._collate_fn = collate_fn
+        self._depth = whole_number("depth", depth)
+        self._context = context
+        self._seed = whole_number("seed", seed)
         # In shared memory, so that persistent DataLoader workers see it change.
         self._epoch = torch.tensor(_NO_EPOCH, device="cpu").share_memory_()
 
@@ -100,8 +101,8 @@ class ViewDataset(torch.utils.data.IterableDataset):  # type: ignore[misc]
 
     def __len__(self) -> int:
         """The batches of this rank. It is a TypeError if the sampler has no length."""
-        steps, rest = divmod(len(self.sampler), self._step_size)  # type: ignore[arg-type]
-        return steps + (rest > 0 and not self.drop_last)
+        steps, rest = divmod(len(self._sampler), self._step_size)  # type: ignore[arg-type]
+        return steps + (rest > 0 and not self._drop_last)
 
     def __iter__(self) -> Iterator[Any]:
         shares = self._shares()
@@ -109,34 +110,36 @@ class ViewDataset(torch.utils.data.IterableDataset):  # type: ignore[misc]
             shares = itertools.islice(shares, worker.id, None, worker.num_workers)
         batches = (self._batch(items) for items in shares)
         if first := list(itertools.islice(batches, 1)):
-            context = self.context or _context_of(first[0])
-            yield from context.prefetch(itertools.chain(first, batches), self.depth, "torch")
+            context = self._context or _context_of(first[0])
+            yield from context.prefetch(
+                itertools.chain(first, batches), self._depth, framework="torch"
+            )
 
     @property
     def _step_size(self) -> int:
         """The items that all ranks together take for one batch each."""
-        return self.world_size * (self.batch_size or 1)
+        return self._world_size * (self._batch_size or 1)
 
     def _batch(self, items: list[Any]) -> Any:
-        samples = [self.sample(item) for item in items]
-        return samples[0] if self.batch_size is None else self.collate_fn(samples)
+        samples = [self._sample(item) for item in items]
+        return samples[0] if self._batch_size is None else self._collate_fn(samples)
 
     def _shares(self) -> Iterator[list[Any]]:
         """This rank's items for each batch."""
         if (epoch := int(self._epoch)) != _NO_EPOCH:
             self._tell_sampler(epoch)
         # PyTorch's generator uses the low 32 bits of a seed.
-        seed = (self.seed * 0x9E3779B1 + max(epoch, 0)) % 2**32
+        seed = (self._seed * 0x9E3779B1 + max(epoch, 0)) % 2**32
         first: list[Any] = []
-        for items in _draw(self.sampler, self._step_size, seed):
-            if len(items) < self._step_size and self.drop_last:
+        for items in _draw(self._sampler, self._step_size, seed):
+            if len(items) < self._step_size and self._drop_last:
                 return
             first = first or items
-            repeats = itertools.islice(itertools.cycle(first), -len(items) % self.world_size)
-            yield [*items, *repeats][self.rank :: self.world_size]
+            repeats = itertools.islice(itertools.cycle(first), -len(items) % self._world_size)
+            yield [*items, *repeats][self._rank :: self._world_size]
 
     def _tell_sampler(self, epoch: int) -> None:
-        for sampler in _layers(self.sampler):
+        for sampler in _layers(self._sampler):
             if hasattr(sampler, "set_epoch"):
                 sampler.set_epoch(epoch)
                 return

@@ -106,7 +106,7 @@ class Chain:
         count = None if axis is None else self.values.shape[axis]
         mean, std = self.rng.normal(0, 9, count), self.rng.uniform(0.1, 3, count)
         arguments = mean, std, axis, pick(self.rng, [None, -1.5])
-        view = self.view.normalize(*arguments)
+        view = self.view.normalize(*arguments[:3], nan=arguments[3])
         self.record(f"normalize{arguments}", view, normalize(self.values, *arguments))
 
     def join(self):

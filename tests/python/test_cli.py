@@ -70,7 +70,15 @@ def test_the_module_runs_and_reports_its_version():
 
 
 @pytest.mark.parametrize(
-    "words", [(), ("nothing",), ("info",), ("read", "a"), ("demo", "--threads", "0")]
+    "words",
+    [
+        (),
+        ("nothing",),
+        ("info",),
+        ("read", "a"),
+        ("demo", "--threads", "0"),
+        ("demo", "--thr", "1"),
+    ],
 )
 def test_bad_usage_is_one_line(cli, words):
     assert_one_error(cli(*words), "--help", status=2)

@@ -118,7 +118,9 @@ def test_types_that_do_not_convert(host_view, tmp_path):
 def test_normalize_on_any_axis(view, axis, nan):
     mean, std = moments(VALUES.shape[axis])
     for given in ((mean, std), (mean.tolist(), 3), (1, std)):
-        assert_equal(view.normalize(*given, axis, nan).read(), normalize(VALUES, *given, axis, nan))
+        assert_equal(
+            view.normalize(*given, axis, nan=nan).read(), normalize(VALUES, *given, axis, nan)
+        )
 
 
 @pytest.mark.parametrize("shape", [(), (1,), (6,), (5, 1), (1, 5, 1), (4, 1, 1)], ids=str)
@@ -135,9 +137,9 @@ def test_normalize_other_types(backend, tmp_path, dtype):
 
 
 def test_normalize_twice(view):
-    first, second = (*moments(4), 0, 2.0), (*moments(6, seed=1), 2)
-    expected = normalize(normalize(VALUES, *first), *second)
-    assert_same(view.normalize(*first).normalize(*second).read(), expected)
+    first, second = (*moments(4), 0), (*moments(6, seed=1), 2)
+    expected = normalize(normalize(VALUES, *first, nan=2.0), *second)
+    assert_same(view.normalize(*first, nan=2.0).normalize(*second).read(), expected)
 
 
 def test_normalize_by_zero(view):
@@ -158,14 +160,14 @@ def test_normalize_by_zero(view):
 )
 def test_normalize_before_and_after_moving(view, move):
     for axis, extent in enumerate(VALUES.shape):
-        arguments = *moments(extent), axis, -1.0
-        expected = move(normalize(VALUES, *arguments), np.pad)
-        assert_same(move(view.normalize(*arguments), zj.View.pad).read(), expected)
+        arguments = *moments(extent), axis
+        expected = move(normalize(VALUES, *arguments, nan=-1.0), np.pad)
+        assert_same(move(view.normalize(*arguments, nan=-1.0), zj.View.pad).read(), expected)
     moved = move(VALUES, np.pad)
     for axis, extent in enumerate(moved.shape):
-        arguments = *moments(extent), axis, -1.0
-        result = move(view, zj.View.pad).normalize(*arguments).read()
-        assert_same(result, normalize(moved, *arguments))
+        arguments = *moments(extent), axis
+        result = move(view, zj.View.pad).normalize(*arguments, nan=-1.0).read()
+        assert_same(result, normalize(moved, *arguments, nan=-1.0))
 
 
 def test_absent_chunks_are_converted_too(backend, tmp_path):

@@ -258,6 +258,13 @@ def test_a_call_from_zarrs_own_loop(host, small):
     assert_same(values, SMALL[3])
     assert shape == SMALL.shape
 
+    async def change_on_the_loop(group):
+        group.create_group("made")
+
+    store = zarr.storage.MemoryStore()
+    sync(change_on_the_loop(host.create_group(store)), timeout=30)
+    assert list(zarr.open_group(store)) == ["made"]
+
 
 @pytest.mark.usefixtures("pipeline")
 def test_the_pipeline_leaves_the_loop_and_its_threads_to_the_store(tmp_path):

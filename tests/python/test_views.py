@@ -160,21 +160,21 @@ def test_operations_on_other_types(tmp_path, values, constant, margin):
 
 
 @pytest.mark.parametrize(
-    ("arguments", "named"),
+    ("width", "mode", "constant", "named"),
     [
-        ((-1,), "pad_width"),
-        ((1.0,), "pad_width"),
-        (((1, 2, 3),), "pad_width"),
-        ((1, "mean"), "mode"),
-        ((1, "edge", 5), "constant_values"),
-        ((1, "constant", 2**15), "constant_values"),
-        ((1, "constant", np.nan), "constant_values"),
+        (-1, "constant", 0, "pad_width"),
+        (1.0, "constant", 0, "pad_width"),
+        ((1, 2, 3), "constant", 0, "pad_width"),
+        (1, "mean", 0, "mode"),
+        (1, "edge", 5, "constant_values"),
+        (1, "constant", 2**15, "constant_values"),
+        (1, "constant", np.nan, "constant_values"),
     ],
     ids=str,
 )
-def test_bad_pads(host_view, arguments, named):
+def test_bad_pads(host_view, width, mode, constant, named):
     with pytest.raises(zj.ArgumentError, match=named):
-        host_view.pad(*arguments)
+        host_view.pad(width, mode, constant_values=constant)
 
 
 def test_transpose(view):

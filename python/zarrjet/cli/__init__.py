@@ -1,4 +1,7 @@
-"""The `zarrjet` command. Each subcommand is a module with `configure` and `run`."""
+"""The `zarrjet` command. Each subcommand is a module with `configure` and `run`.
+
+The subcommands and their flags are public. These modules are not.
+"""
 
 from __future__ import annotations
 
@@ -9,7 +12,7 @@ import signal
 import sys
 import warnings
 from collections.abc import Sequence
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import zarrjet as zj
 from zarrjet.cli import bench, copy, demo, doctor, info, read, verify
@@ -29,12 +32,16 @@ _COMMANDS = {
 
 
 class _Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        # An abbreviation that works today would stop working when a flag is added.
+        super().__init__(allow_abbrev=False, **options)
+
     def error(self, message: str) -> NoReturn:
         note(f"zarrjet: error: {message} (see {self.prog} --help)")
         sys.exit(2)
 
 
-def _parser() -> argparse.ArgumentParser:
+def make_parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="zarrjet", description="Moves Zarr arrays to and from GPU memory.")
     parser.add_argument("--version", action="version", version=f"zarrjet {zj.__version__}")
     json_help = "print the result as one JSON object"
@@ -63,7 +70,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Runs a command and returns its exit status."""
     # argparse would take the selection "-5:" for an option, but not " -5:".
     words = [re.sub(r"^(?=-\d)", " ", word) for word in (sys.argv[1:] if argv is None else argv)]
-    arguments = _parser().parse_args(words)
+    arguments = make_parser().parse_args(words)
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: note(f"zarrjet: warning: {message}")

@@ -16,7 +16,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    report = doctor(arguments.path, arguments.device)
+    report = doctor(arguments.path, device=arguments.device)
     if arguments.json:
         print_json(report)
     else:

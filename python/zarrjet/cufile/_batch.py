@@ -10,8 +10,9 @@ from zarrjet.errors import ArgumentError, CancelledError, Error
 
 
 class Status(NamedTuple):
+    """Where an operation of a batch stands. `nbytes` is what a complete one moved."""
+
     state: Literal["pending", "complete", "cancelled", "failed"]
-    #: The bytes that a complete operation moved.
     nbytes: int = 0
     error: Error | None = None
 
@@ -51,6 +52,7 @@ class Batch:
         return self._add(file, *describe(True, buf, size, file_offset, dev_offset=dev_offset))
 
     def submit(self) -> Self:
+        """Starts every operation, and returns the batch."""
         self._require_unsubmitted()
         operations = [(file._open(), operation) for file, operation in self._operations]
         self._native = native.submit(operations, tuple(self._owners))
@@ -58,7 +60,7 @@ class Batch:
             pending.add(self)
         return self
 
-    def wait(self, count: int | None = None, timeout: float | None = None) -> int:
+    def wait(self, count: int | None = None, *, timeout: float | None = None) -> int:
         """Waits until `count` operations, or all, have ended, and returns how many have."""
         batch = self._submitted()
         wanted = len(self) if count is None else min(whole_number("count", count), len(self))
@@ -76,6 +78,7 @@ class Batch:
         return [self._submitted().result(index) or 0 for index in range(len(self))]
 
     def done(self) -> bool:
+        """Whether every operation has ended."""
         return self.wait(0) == len(self)
 
     def cancel(self) -> None:

@@ -20,20 +20,30 @@ _FEATURES = dict(enumerate(("dynamic_routing", "batch_io", "streams", "parallel_
 
 @dataclass(frozen=True)
 class Library:
-    #: Why cuFile cannot be used, or None if it can.
+    """The copy of cuFile that was found.
+
+    Attributes:
+        problem: Why cuFile cannot be used, or None if it can.
+        version, path: None if no library loaded.
+        log: Where it logs, or None if it cannot be used.
+    """
+
     problem: str | None
-    #: These two are None if no library loaded.
     version: tuple[int, int] | None
     path: str | None
-    #: Where it logs, or None if it cannot be used.
     log: str | None
 
 
 @dataclass(frozen=True)
 class Properties:
-    #: The kernel module's. Without the module, it is (0, 0).
+    """The features and limits of cuFile's driver.
+
+    Attributes:
+        nvfs_version: The kernel module's. Without the module, it is (0, 0).
+        storage: The kinds of storage that have DMA, such as "nvme" and "lustre".
+    """
+
     nvfs_version: tuple[int, int]
-    #: The kinds of storage that have DMA, such as "nvme" and "lustre".
     storage: frozenset[str]
     features: frozenset[str]
     use_poll_mode: bool
@@ -73,22 +83,23 @@ def version() -> tuple[int, int]:
 
 
 def open_driver() -> None:
-    """Whatever needs the driver opens it, so this only chooses the moment. It closes at exit."""
+    """Opens the driver now, and not when something first needs it. It closes at exit."""
     locate_cufile()
     native.open_driver()
 
 
 def close_driver() -> None:
-    """Raises ArgumentError while a file, buffer or stream is registered."""
+    """Closes the driver. It raises ArgumentError while a file, buffer or stream is registered."""
     native.close_driver()
 
 
 def driver_is_open() -> bool:
+    """Whether zarrjet has cuFile's driver open."""
     return native.driver_is_open()
 
 
 def properties() -> Properties:
-    """It opens the driver."""
+    """The driver's features and limits. It opens the driver."""
     locate_cufile()
     major, minor, storage, control, features, *limits = native.properties()
     return Properties(
@@ -112,7 +123,7 @@ def bar_size_kib(device: str | int = "cuda") -> int:
 
 
 def parameter_names() -> list[str]:
-    """Those of cufile.h's CUFILE_PARAM_ constants, in lower case and without the prefix."""
+    """The settings: cufile.h's `CUFILE_PARAM_` constants, in lower case and without the prefix."""
     return list(native.parameters())
 
 
@@ -125,14 +136,14 @@ def _kind_of(name: str) -> int:
 
 
 def get_parameter(name: str) -> int | bool | str:
-    """A closed driver is opened for a moment to learn a default."""
+    """A setting's value. A closed driver is opened for a moment to learn a default."""
     kind = _kind_of(name)
     text = native.get_parameter(name)
     return int(text) if kind == _SIZE else text == "true" if kind == _FLAG else text
 
 
 def set_parameter(name: str, value: int | bool | str | os.PathLike[str]) -> None:
-    """Only while the driver is closed. The value holds whenever it opens."""
+    """Changes a setting, while the driver is closed. The value holds whenever it opens."""
     kind = _kind_of(name)
     if kind == _SIZE:
         text = str(whole_number(name, value))
@@ -158,4 +169,5 @@ def error_name(code: int) -> str | None:
 
 
 def error_remedy(code: int) -> str | None:
+    """What to change after an error with that code; None for an unknown code."""
     return native.error_remedy(min(abs(code), 2**31 - 1)) or None

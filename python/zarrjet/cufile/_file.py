@@ -85,10 +85,12 @@ class File:
 
     @property
     def name(self) -> str | int:
+        """The path or descriptor that was given."""
         return self._name
 
     @property
     def closed(self) -> bool:
+        """Whether `close` has been called."""
         return self._native is None
 
     def close(self) -> None:
@@ -98,10 +100,11 @@ class File:
             self._last_stats, self._native = file.stats(), None
 
     def fileno(self) -> int:
+        """The file's descriptor."""
         return self._open().descriptor()
 
     def open_flags(self) -> int:
-        """As for `os.open`."""
+        """The flags that it was opened with, as for `os.open`."""
         return self._open().open_flags()
 
     def stats(self) -> dict[str, int]:

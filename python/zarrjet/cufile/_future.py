@@ -30,6 +30,7 @@ class Future:
     get = check_bytes_done = result
 
     def done(self) -> bool:
+        """Whether `result` would return or raise without waiting."""
         return self._native.wait(0.0)
 
     def cancel(self) -> bool:

@@ -20,9 +20,11 @@ class Registration:
 
     @property
     def closed(self) -> bool:
+        """Whether `close` has been called."""
         return self._native is None
 
     def close(self) -> None:
+        """Ends the registration, as leaving a `with` block does."""
         self._native = None
 
     def __enter__(self) -> Self:

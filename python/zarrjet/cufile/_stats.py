@@ -12,7 +12,7 @@ def _checked(level: int) -> int:
 
 
 def start_stats(level: int = 3) -> None:
-    """Level 1 has the counters, 2 adds the size histograms, and 3 each GPU's counters.
+    """Starts counting. Level 1 has the counters, 2 adds size histograms, and 3 each GPU's counters.
 
     Until this or `stop_stats` is called, the first transfer through cuFile starts level 3, which
     alone tells DMA from compatibility mode.
@@ -22,18 +22,19 @@ def start_stats(level: int = 3) -> None:
 
 
 def stop_stats() -> None:
-    """`stats` then gives the statistics as they were."""
+    """Stops counting. `stats` then gives the statistics as they were."""
     locate_cufile()
     native.stop_stats()
 
 
 def reset_stats() -> None:
+    """Sets the counters to zero."""
     locate_cufile()
     native.reset_stats()
 
 
 def stats_level() -> int:
-    """0 while nothing is counted."""
+    """The level in effect, or 0 while nothing is counted."""
     locate_cufile()
     return native.stats_level()
 

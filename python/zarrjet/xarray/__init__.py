@@ -1,8 +1,5 @@
 """The xarray engine "zarrjet", and the way from its lazy selections to one batched read.
 
-    ds = xr.open_dataset("era5.zarr", engine="zarrjet")
-    batch = zarrjet.xarray.view(ds[["u", "v"]].sel(time="2020-01")).read()
-
 xarray finds the engine by itself, so only `view` needs this import.
 """
 
