@@ -3,7 +3,9 @@
 import asyncio
 import contextlib
 import dataclasses
+import functools
 import itertools
+import json
 import pickle
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -17,9 +19,7 @@ from zarr.codecs import (
     BloscCodec,
     BytesCodec,
     Crc32cCodec,
-    GzipCodec,
     ShardingCodec,
-    TransposeCodec,
 )
 from zarr.core.buffer import cpu
 from zarr.core.indexing import BasicIndexer
@@ -29,39 +29,21 @@ from zarr.storage import LocalStore, MemoryStore, WrapperStore
 
 import zarrjet as zj
 from backends import assert_same, run_python
+from pipeline_cases import LAYOUTS, POINTS, ROWS, SHAPE, STOCK, OwnGzip, served
 from stores import flip, patch, sample
-from zarrjet.zarr import CodecPipeline, stats, use_context
+from written import document, files_in
+from zarrjet.zarr import CodecPipeline, use_context
 
 pytestmark = [
     pytest.mark.filterwarnings("error::zarrjet.FallbackWarning"),
     pytest.mark.usefixtures("pipeline"),
 ]
 
-STOCK = {"codec_pipeline.path": "zarr.core.codec_pipeline.BatchedCodecPipeline"}
-SHAPE = (11, 14, 9)
-LAYOUTS = {
-    "v3": {"chunks": (4, 5, 9)},
-    "v2": {"chunks": (4, 5, 3), "zarr_format": 2, "compressors": numcodecs.Blosc()},
-    "v2 in F order": {"chunks": (4, 5, 3), "zarr_format": 2, "order": "F"},
-    "results in F order": {"chunks": (4, 5, 3), "config": {"order": "F"}},
-    "shards": {"chunks": (2, 3, 3), "shards": (4, 6, 9), "compressors": BloscCodec()},
-    "transposed": {"chunks": (4, 5, 3), "filters": TransposeCodec(order=(2, 0, 1))},
-    "rectilinear": {"chunks": [[1, 6, 4], [5, 5, 4], [2, 7]]},
-}
-ROWS, POINTS = np.arange(11) % 3 == 1, np.arange(np.prod(SHAPE)).reshape(SHAPE) % 17 == 3
+expecting = functools.partial(served, "read")
 
 
-@contextlib.contextmanager
-def expecting(handled=0, **fallbacks):
-    """Checks who did the block's reads. Yields a dict that then holds each counter's growth."""
-    before, growth = stats(), {}
-    yield growth
-    after = stats()
-    growth |= {name: n - before[name] for name, n in after.items() if isinstance(n, int)}
-    reasons = {r: n - before["fallbacks"].get(r, 0) for r, n in after["fallbacks"].items()}
-    reasons = {reason: count for reason, count in reasons.items() if count}
-    assert (growth["reads_handled"], reasons) == (handled, fallbacks), after["fallback_causes"]
-    assert growth["reads_fallen_back"] == sum(fallbacks.values())
+class Subclass(LocalStore):
+    pass
 
 
 def create(store, values, **options):
@@ -217,6 +199,28 @@ def test_statuses_and_missing_chunks_match_the_stock_pipeline(tmp_path, shards):
     assert "not found" in expected[-1]
 
 
+@pytest.mark.parametrize("dtype", ["i4", "U1"], ids=["handled", "fallen back"])
+@pytest.mark.parametrize("store", [LocalStore, Subclass])
+def test_nested_keys_without_a_separator_are_not_read_as_fill_values(tmp_path, store, dtype):
+    values = np.arange(1, 9).reshape(4, 2).astype(dtype)
+    keys = {"name": "v2", "separator": "/"}
+    options = {"name": "v1.0/a", "chunks": (1, 2), "zarr_format": 2, "chunk_key_encoding": keys}
+    create(tmp_path, values, **options)[3] = np.zeros((), dtype)
+    stated = document(tmp_path / "v1.0/a")
+    unstated = {name: value for name, value in stated.items() if name != "dimension_separator"}
+    (tmp_path / "v1.0/a/.zarray").write_text(json.dumps(unstated))
+    before = files_in(tmp_path)
+    array = zarr.open_array(store(tmp_path), path="v1.0/a")
+    assert not array[3].any()  # it is absent under either key
+    with pytest.raises(zj.MetadataError, match=r'v1.0/a/2/0 .* Add "dimension_separator": "/"'):
+        array[2:]
+    with pytest.raises(zj.MetadataError, match=r"v1.0/a/0/0"):
+        array[3] = values[3]
+    assert files_in(tmp_path) == before
+    (tmp_path / "v1.0/a/.zarray").write_text(json.dumps(stated))
+    assert_same(zarr.open_array(store(tmp_path), path="v1.0/a")[:3], values[:3])
+
+
 def test_a_damaged_chunk_raises_zarrs_own_error_and_names_the_key(tmp_path):
     array = create(tmp_path, sample((8,)), chunks=(4,), compressors=Crc32cCodec())
     (tmp_path / "c/1").write_bytes(flip((tmp_path / "c/1").read_bytes(), 2))
@@ -235,14 +239,6 @@ def test_damage_that_zarr_overlooks_is_a_warning(tmp_path):
         assert array[:].tolist() == [1, 1, 1, 1]
 
 
-class Subclass(LocalStore):
-    pass
-
-
-class OwnGzip(GzipCodec):
-    pass
-
-
 @pytest.mark.parametrize(
     "make", [lambda _: MemoryStore(), Subclass, lambda path: WrapperStore(LocalStore(path))]
 )
@@ -252,7 +248,7 @@ def test_other_stores_are_read_and_written_through_their_own_methods(tmp_path, m
     with expecting(handled=1) as growth:
         assert_same(create(store, values, **LAYOUTS["shards"])[1:], values[1:])
     assert growth["writes_handled"] == 1
-    with zarr.config.set({"codec_pipeline.path": "zarr.core.codec_pipeline.BatchedCodecPipeline"}):
+    with zarr.config.set(STOCK):
         assert_same(zarr.open_array(store)[...], values)
 
 

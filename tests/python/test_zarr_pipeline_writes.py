@@ -1,6 +1,6 @@
 """Writes through zarrjet's codec pipeline, compared with those of the stock one."""
 
-import contextlib
+import functools
 
 import numcodecs
 import numpy as np
@@ -11,31 +11,17 @@ from zarr.codecs import BloscCodec, Crc32cCodec
 
 import zarrjet as zj
 from backends import assert_same
+from pipeline_cases import LAYOUTS, POINTS, ROWS, SHAPE, STOCK, OwnGzip, served
 from stores import sample
-from test_zarr_pipeline import LAYOUTS, POINTS, ROWS, SHAPE, STOCK, OwnGzip
 from written import files_in
-from zarrjet.zarr import stats, use_context
+from zarrjet.zarr import use_context
 
 pytestmark = [
     pytest.mark.filterwarnings("error::zarrjet.FallbackWarning"),
     pytest.mark.usefixtures("pipeline"),
 ]
 
-
-@contextlib.contextmanager
-def expecting(handled=0, **fallbacks):
-    """Checks who did the block's writes. Yields a dict that then holds each counter's growth."""
-    before, growth = stats(), {}
-    yield growth
-    after = stats()
-    growth |= {name: n - before[name] for name, n in after.items() if isinstance(n, int)}
-    earlier = before["write_fallbacks"]
-    reasons = {r: n - earlier.get(r, 0) for r, n in after["write_fallbacks"].items()}
-    reasons = {reason: count for reason, count in reasons.items() if count}
-    assert (growth["writes_handled"], reasons) == (handled, fallbacks), after[
-        "write_fallback_causes"
-    ]
-    assert growth["writes_fallen_back"] == sum(fallbacks.values())
+expecting = functools.partial(served, "write")
 
 
 def read_by_stock(path):

@@ -1,7 +1,5 @@
 """A codec pipeline that reads and writes zarr-python 3's arrays through zarrjet.
 
-    zarr.config.set({"codec_pipeline.path": "zarrjet.zarr.CodecPipeline"})
-
 zarr-python imports every installed pipeline, chosen or not. So under any zarr 3 this package
 imports cleanly, and an unfit release is an error only for those who choose the pipeline.
 """

@@ -33,7 +33,10 @@ T = TypeVar("T")
 
 @dataclasses.dataclass(frozen=True)
 class CodecPipeline(BatchedCodecPipeline):
-    """Reads and writes through zarrjet. Where that cannot, it is the stock pipeline."""
+    """Reads and writes through zarrjet. Where that cannot, it is the stock pipeline.
+
+    zarr-python makes and calls it, once `codec_pipeline.path` names it.
+    """
 
     # zarr-python's setting names a pipeline by its module.
     __module__ = "zarrjet.zarr"
@@ -55,6 +58,16 @@ class CodecPipeline(BatchedCodecPipeline):
         entries = list(batch_info)
         if not self._is_outermost(entries):
             return await super().read(entries, out, drop_axes)
+        results = await self._read(entries, out, drop_axes)
+        if self._source is not None:
+            # Early releases of the stock pipeline give no results.
+            found = any(result["status"] == "present" for result in results or ())
+            await self._source.separator.after_read([entry[0] for entry in entries], found)
+        return results
+
+    async def _read(
+        self, entries: list[Entry], out: NDBuffer, drop_axes: tuple[int, ...]
+    ) -> tuple[GetResult, ...]:
         try:
             call = Read(self._require_source(), entries, out.as_ndarray_like(), drop_axes)
             present = await _run(call.run, call.cancel)
@@ -73,6 +86,8 @@ class CodecPipeline(BatchedCodecPipeline):
         # The stock pipeline raises zarr-python's error for a read-only store.
         if not self._is_outermost(entries) or entries[0][0].read_only:
             return await super().write(entries, value, drop_axes)
+        if self._source is not None:
+            await self._source.separator.before_write([entry[0] for entry in entries])
         try:
             call = Write(self._require_source(), entries, value.as_ndarray_like(), drop_axes)
             return await _run(call.run, call.cancel)

@@ -14,6 +14,7 @@ from zarrjet._origin import Origin
 from zarrjet.errors import MetadataError, UnsupportedError
 from zarrjet.zarr._grid import Grid, grow_grid, make_grid
 from zarrjet.zarr._selection import Part
+from zarrjet.zarr._separator import SeparatorCheck
 from zarrjet.zarr._stats import Fallback, Reason
 
 # Bools, numbers, dates and durations. zarr-python warns whenever it serialises most other types.
@@ -33,6 +34,7 @@ class Source:
     """One zarr array's metadata, of either version, and the zarrjet array last opened for it."""
 
     def __init__(self, metadata: Any) -> None:
+        self.separator = SeparatorCheck(metadata)
         self._metadata = metadata
         self._opened: Opened | None = None
         self._refusal: tuple[Reason, str] | None = None

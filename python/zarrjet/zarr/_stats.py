@@ -44,13 +44,13 @@ class Tally:
             self._fallbacks[fallback.reason] += 1
             self._causes[fallback.reason] = str(fallback)
 
-    def report(self, noun: str, prefix: str) -> dict[str, Any]:
+    def report(self, call: str) -> dict[str, Any]:
         with self._lock:
             return {
-                f"{noun}_handled": self._handled,
-                f"{noun}_fallen_back": self._fallbacks.total(),
-                f"{prefix}fallbacks": dict(self._fallbacks),
-                f"{prefix}fallback_causes": dict(self._causes),
+                f"{call}s_handled": self._handled,
+                f"{call}s_fallen_back": self._fallbacks.total(),
+                f"{call}_fallbacks": dict(self._fallbacks),
+                f"{call}_fallback_causes": dict(self._causes),
             }
 
 
@@ -97,11 +97,12 @@ def stats() -> dict[str, Any]:
     """What the pipeline has done in this process.
 
     It holds the counters of `Context.stats`, summed over the contexts that have served the
-    pipeline (peaks are the largest), and:
+    pipeline, with whatever else those have done. Peaks are the largest.
 
-    - `reads_handled`, `writes_handled`: the selections that zarrjet read and wrote.
-    - `reads_fallen_back`, `writes_fallen_back`: those that went to the stock pipeline.
-    - `fallbacks`, `write_fallbacks`: those reads and those writes, by reason.
-    - `fallback_causes`, `write_fallback_causes`: for each reason, the latest cause in words.
+    Keys:
+        reads_handled, writes_handled: The selections that zarrjet read and wrote.
+        reads_fallen_back, writes_fallen_back: Those that went to the stock pipeline.
+        read_fallbacks, write_fallbacks: The same by reason, such as `{"codec": 3}`.
+        read_fallback_causes, write_fallback_causes: For each reason, the latest cause in words.
     """
-    return _contexts.report() | reads.report("reads", "") | writes.report("writes", "write_")
+    return _contexts.report() | reads.report("read") | writes.report("write")
