@@ -85,3 +85,28 @@ def pipeline():
     settings = {"codec_pipeline.path": "zarrjet.zarr.CodecPipeline"}
     with zarr.config.set(settings | {"array.rectilinear_chunks": True}):
         yield
+
+
+@pytest.fixture(scope="session")
+def weather_stores(tmp_path_factory):
+    """The dataset of weather.py, by Zarr version. Only the tests that ask for it import xarray."""
+    from weather import weather
+
+    paths = {version: tmp_path_factory.mktemp("weather") / f"v{version}.zarr" for version in (2, 3)}
+    for version, path in paths.items():
+        weather().to_zarr(path, zarr_format=version)
+    return paths
+
+
+@pytest.fixture(params=["cpu", "stand-in", CUDA])
+def place(request, monkeypatch):
+    from weather import Place
+
+    return Place.named(request.param, monkeypatch)
+
+
+@pytest.fixture
+def stand_in(monkeypatch):
+    from weather import Place
+
+    return Place.named("stand-in", monkeypatch)

@@ -1,22 +1,15 @@
 """Runs whole programs, alone or as two ranks on this machine."""
 
 import os
-import subprocess
 import sys
+
+from library import run
 
 
 def python(*arguments):
     """The output of a new interpreter, which must exit cleanly."""
-    done = subprocess.run(
-        [sys.executable, *map(str, arguments)],
-        capture_output=True,
-        text=True,
-        timeout=180,
-        env=os.environ | {"GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1"},
-        check=False,
-    )
-    assert done.returncode == 0, done.stderr
-    return done.stdout
+    variables = {"GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1"}
+    return run(sys.executable, *arguments, env=os.environ | variables)
 
 
 def torchrun(*arguments):

@@ -6,7 +6,6 @@ import mmap
 import os
 import re
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
@@ -16,10 +15,10 @@ import pytest
 import fake_cufile
 import zarrjet as zj
 from cufile_memory import noise
+from library import ROOT, run
 from zarrjet import cufile
 
 HERE = Path(__file__).parent
-ROOT = HERE.parents[1]
 MIB = 1 << 20
 
 
@@ -36,14 +35,6 @@ def wheel():
         if Path(folder, "cu13/include/cufile.h").exists():
             return Path(folder, "cu13")
     pytest.skip("needs the package nvidia-cufile")
-
-
-def run(*arguments, **options):
-    done = subprocess.run(
-        arguments, capture_output=True, text=True, timeout=100, check=False, **options
-    )
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
 
 
 def test_with_the_fake_library(tmp_path):

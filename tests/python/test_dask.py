@@ -10,7 +10,7 @@ import xarray as xr
 import zarrjet as zj
 from backends import assert_same, counting, to_numpy
 from standin import DeviceArray
-from weather import CUDA, Place, open_stock, weather
+from weather import open_stock, weather
 from zarrjet.xarray import view
 
 pytestmark = pytest.mark.filterwarnings(
@@ -22,25 +22,13 @@ pytestmark = pytest.mark.filterwarnings(
 
 
 @pytest.fixture(scope="module")
-def store(tmp_path_factory):
-    path = tmp_path_factory.mktemp("dask") / "weather.zarr"
-    weather().to_zarr(path, zarr_format=2)
-    return path
+def store(weather_stores):
+    return weather_stores[2]
 
 
 @pytest.fixture(scope="module")
 def expected(store):
     return open_stock(store).load()
-
-
-@pytest.fixture(params=["cpu", "stand-in", CUDA])
-def place(request, monkeypatch):
-    return Place.named(request.param, monkeypatch)
-
-
-@pytest.fixture
-def stand_in(monkeypatch):
-    return Place.named("stand-in", monkeypatch)
 
 
 def assert_chunked_on(place, actual, expected):

@@ -3,13 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pytest
 import xarray as xr
+import zarr
 
 from backends import assert_same, to_numpy
 from standin import DeviceArray, stand_in_for_gpu
 
-CUDA = pytest.param("cuda", marks=pytest.mark.gpu)
 DIMS = ("time", "level", "lat", "lon")
 SHAPE = (10, 3, 24, 32)
 PACKING = {"dtype": "int16", "scale_factor": 0.01, "add_offset": 280.0}
@@ -84,6 +83,32 @@ class Place:
         assert type(values) is self.array_type
         assert DeviceArray.host_copies == copies
         assert_same(_one_nan(to_numpy(values)), _one_nan(expected.values), actual.name)
+
+
+CPU = Place("cpu", np.ndarray)
+
+
+def write_array(path, values, attributes, version=3, **options):
+    """A group with one variable, "x", whose metadata is exactly as given."""
+    dims = [f"d{axis}" for axis in range(values.ndim)]
+    if version == 2:
+        attributes = {**attributes, "_ARRAY_DIMENSIONS": dims}
+        options.setdefault("fill_value", None)
+    else:
+        options.setdefault("dimension_names", dims)
+    group = zarr.open_group(path, mode="a", zarr_format=version)
+    group.create_array("x", data=values, attributes=attributes, **options)
+    return path
+
+
+def assert_described_alike(actual, expected):
+    __tracebackhide__ = True
+    assert (set(actual.coords), set(actual)) == (set(expected.coords), set(expected))
+    assert actual.attrs == expected.attrs
+    for name, variable in expected.variables.items():
+        assert actual[name].dtype == variable.dtype, name
+        np.testing.assert_equal(actual[name].attrs, variable.attrs, name)
+        np.testing.assert_equal(actual[name].encoding, variable.encoding, name)
 
 
 def _one_nan(values):
