@@ -110,9 +110,11 @@ class File:
     def stats(self) -> dict[str, int]:
         """The bytes that were read and written, by their path.
 
-        `bytes_cufile_dma` and `bytes_cufile_compat` are the parts of `bytes_cufile` whose route
-        cuFile's counters showed, which they cannot for a batch, on a stream or below level 3.
-        `bytes_pinned` reached a GPU without cuFile, and `bytes_host` is for host buffers.
+        Keys:
+            bytes_cufile: Through cuFile.
+            bytes_cufile_dma, bytes_cufile_compat: The parts of that whose route cuFile's counters
+                showed, which they cannot for a batch, on a stream or below level 3.
+            bytes_pinned, bytes_host: Without cuFile, for GPU memory and for host memory.
         """
         file = self._native
         return dict(zip(_PATHS, self._last_stats if file is None else file.stats(), strict=True))

@@ -60,16 +60,13 @@ class Backend(BackendEntrypoint):
     open_dataset_parameters = ("filename_or_obj", *_KEYWORDS)
 
     def open_dataset(self, filename_or_obj: Any, **options: Any) -> xr.Dataset:
-        """What `xarray.open_dataset` calls."""
         return _read_group(_open_group(filename_or_obj, options), options)[0]
 
     def open_groups_as_dict(self, filename_or_obj: Any, **options: Any) -> dict[str, xr.Dataset]:
-        """What `xarray.open_groups` calls."""
         top = PurePosixPath("." if options.get("group") else "/")
         return dict(_walk(_open_group(filename_or_obj, options), top, options))
 
     def open_datatree(self, filename_or_obj: Any, **options: Any) -> xr.DataTree:
-        """What `xarray.open_datatree` calls."""
         return xr.DataTree.from_dict(self.open_groups_as_dict(filename_or_obj, **options))
 
 
