@@ -1,0 +1,214 @@
+"""What the manual's examples assume, which of them cannot run, and what they must leave behind."""
+
+import contextlib
+import os
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import xarray as xr
+import zarr
+from numpy.testing import assert_allclose, assert_array_equal
+
+import faulty
+import servers
+from backends import to_numpy
+from stores import flip
+
+#: Blocks that never run, by their page and a piece of their text.
+SKIPPED = {
+    ("kvikio.md", "from kvikio.zarr import CompatCompressor"): "needs KvikIO 25.08",
+    ("remote.md", "import boto3"): "needs an account at AWS",
+    ("julia.md", "# Needs a bucket"): "needs a public bucket",
+    ("julia.md", "# Needs a GPU"): "Julia has not run on a GPU",
+    ("julia.md", "# Needs CUDA.jl"): "Julia has not run on a GPU",
+}
+#: Blocks that run only in the tests that are marked `gpu`.
+NEED_A_GPU = {
+    ("cufile.md", "start_stats"),
+    ("kvikio.md", "import cupy"),
+    ("zarr-python.md", "with zarr.config.enable_gpu()"),
+}
+
+OCEAN = np.random.default_rng(0).integers(270, 290, (24, 3, 96, 128)).astype("f4")
+MEAN, STD, TIMES = np.float32([280, 279, 281]), np.float32([4, 2, 8]), [3, 11, 5]
+NORMAL = (OCEAN - MEAN[:, None, None]) / STD[:, None, None]
+WEIGHTS = np.random.default_rng(1).integers(0, 256, 5 * 4096, "u1")
+
+
+def era5():
+    u, v = np.random.default_rng(2).integers(-20, 20, (2, 12, 2, 6, 8)).astype("f4")
+    dims = "time", "level", "lat", "lon"
+    variables = {
+        "u": (dims, u),
+        "v": (dims, v),
+        "t2m": (("time", "lat", "lon"), 280 + u[:, 0]),
+        "orography": (("lat", "lon"), v[0, 0]),
+    }
+    return xr.Dataset(variables, {"time": xr.date_range("2020-06-27", periods=12)})
+
+
+def make_stores(folder):
+    zarr.create_array(
+        folder / "ocean.zarr",
+        data=OCEAN,
+        chunks=(1, 3, 48, 64),
+        shards=(4, 3, 96, 128),
+        fill_value=np.nan,
+        dimension_names=("time", "channel", "lat", "lon"),
+        attributes={"units": "K"},
+    )
+    shard = shutil.copytree(folder / "ocean.zarr", folder / "damaged.zarr") / "c/1/0/0/0"
+    shard.write_bytes(flip(shard.read_bytes(), shard.stat().st_size - 1))
+    era5().to_zarr(folder / "era5.zarr", zarr_format=2)
+    shutil.copytree(Path(__file__).parent / "kvikio/default.zarr", folder / "kvikio.zarr")
+    WEIGHTS.tofile(folder / "weights.bin")
+
+
+def stored(path):
+    return zarr.open_array(path, mode="r")[...]
+
+
+# Each of these surrounds the examples of one page, in a folder that has the stores. It gets the
+# examples' namespace, where `device` is set. It may yield text to replace in them.
+
+
+def readme(names):
+    pytest.importorskip("torch")
+    names |= {"times": TIMES, "mean": MEAN, "std": STD}
+    yield
+    assert_array_equal(to_numpy(names["batch"]), NORMAL[TIMES[-1]])
+    assert_array_equal(stored("forecast.zarr"), OCEAN[10:12])
+
+
+def getting_started(names):
+    yield
+    assert_array_equal(stored("first.zarr"), names["values"])
+    assert_array_equal(to_numpy(names["x"]), names["values"][40:])
+    assert names["batch"].shape == (3, 3, 64, 64)
+
+
+def usage(names):
+    pytest.importorskip("torch")
+    names |= {"times": TIMES, "mean": MEAN, "std": STD}
+    yield
+    wind = np.concatenate([era5().u[TIMES], era5().v[TIMES]], axis=1)
+    assert_array_equal(to_numpy(names["batch"]), wind)
+    tile = np.roll(NORMAL, 8, -1)[4:6, :, :64, :64]
+    assert_array_equal(to_numpy(names["values"]), np.moveaxis(tile, 1, -1))
+    assert_array_equal(to_numpy(names["pixels"]), np.moveaxis(OCEAN[:8, :, :64, :64], 1, -1))
+
+
+def training(names):
+    pytest.importorskip("torch")
+    pairs = []
+    names |= {"mean": MEAN, "std": STD, "batch_sampler": [TIMES], "model": lambda x: x}
+    names["criterion"] = lambda *pair: pairs.append([to_numpy(x.float()) for x in pair])
+    yield
+    names["ctx"].close()
+    assert_array_equal(pairs[0], [NORMAL[TIMES], NORMAL[np.add(TIMES, 1)]])
+    assert [len(x) for x, _ in pairs[1:]] == [8, 8, 7] * 3
+
+
+def writing(names):
+    module = np if names["device"] == "cpu" else pytest.importorskip("cupy")
+    names |= {"state": module.asarray(OCEAN[0, 0]), "model": lambda state: state + 1}
+    yield
+    last, forecast = OCEAN[0, 0] + 40, stored("forecast.zarr")
+    assert_array_equal(forecast[[0, 8, 20, 39]], [last, last, last - 19, last])
+    assert (forecast[1, 2, 1], forecast[5, 9, 1], forecast[7, 0, 3]) == (0, -1, 2.5)
+    assert_array_equal(zarr.open_consolidated("run.zarr")["surface/t2m"], last)
+    assert_array_equal(stored("log.zarr").sum(axis=0), last)
+
+
+def xarray(names):
+    pytest.importorskip("torch")
+    distributed = pytest.importorskip("distributed")
+    loopback = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    with distributed.LocalCluster(
+        n_workers=1,
+        processes=False,
+        protocol="tcp",
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs=loopback,
+    ) as names["cluster"]:
+        yield
+    wind = era5()[["u", "v"]].isel(time=[4, 7]).to_dataarray()
+    assert_array_equal(to_numpy(names["batch"]), wind.transpose("time", ...))
+    assert_allclose(names["climate"], era5().t2m.mean("time"), rtol=1e-6)
+
+
+def zarr_python(names):
+    with zarr.config.set({"codec_pipeline.path": zarr.config.get("codec_pipeline.path")}):
+        yield
+    assert_array_equal(names["x"], OCEAN[:8])
+    assert names["ctx"].stats()["bytes_decoded_cpu"] == OCEAN[:8].nbytes
+
+
+def remote(_):
+    """Every URL leads to one server on loopback."""
+    with servers.isolated(Path.cwd()), faulty.Server() as server:
+        server.load(Path.cwd())
+        os.environ.update(AWS_ENDPOINT_URL=server.endpoint, STORAGE_EMULATOR_HOST=server.endpoint)
+        Path("credentials").write_text("[lab]\naws_access_key_id=LAB\naws_secret_access_key=s\n")
+        yield {"https://example.org": server.url}
+    (*_, last) = (request for request in server.requests if request.method == "PUT")
+    assert "Credential=LAB/" in last.headers["authorization"]
+    written = {key: value for key, value in server.values.items() if key.startswith("out.zarr/")}
+    for key, value in written.items():
+        Path(key).parent.mkdir(parents=True, exist_ok=True)
+        Path(key).write_bytes(value)
+    assert_array_equal(stored("out.zarr"), OCEAN[:2])
+
+
+def stores(names):
+    icechunk = pytest.importorskip("icechunk")
+    repository = icechunk.Repository.create(icechunk.local_filesystem_storage("era5.icechunk"))
+    session = repository.writable_session("main")
+    era5()[["t2m"]].to_zarr(session.store, consolidated=False)
+    session.commit("t2m")
+    yield
+    for values in names["t2m"][...], names["same"][...], names["ds"].t2m.data:
+        assert_array_equal(to_numpy(values), era5().t2m)
+
+
+def cufile(names):
+    pytest.importorskip("torch")
+    yield
+    assert_array_equal(to_numpy(names["x"]), WEIGHTS)
+    assert_array_equal(to_numpy(names["rows"]), WEIGHTS.reshape(5, -1)[[2, 0, 1]])
+
+
+def kvikio(names):
+    yield
+    assert zarr.open_array("plain.zarr").compressors[0].codec_id == "blosc"
+    if names["device"] != "cpu":
+        assert_array_equal(stored("field.zarr"), np.ones((1000, 1000)))
+
+
+def cli(_):
+    yield
+    assert_array_equal(np.load("slab.npy"), OCEAN[0, :, 10:20, ::2])
+    for name in ("series.zarr", "sharded.zarr"):
+        xr.testing.assert_identical(xr.open_zarr(name, chunks=None), era5())
+
+
+def nothing(_):
+    yield
+
+
+def setting(page):
+    """The context manager for a page."""
+    name = page.removesuffix(".md").lower().replace("-", "_")
+    return contextlib.contextmanager(SETTINGS.get(name, nothing))
+
+
+SETTINGS = {
+    function.__name__: function
+    for function in (
+        *(readme, getting_started, usage, training, writing, xarray, zarr_python),
+        *(remote, stores, cufile, kvikio, cli),
+    )
+}

@@ -1,0 +1,132 @@
+"""The examples in the README and in docs/ run, and their links lead somewhere."""
+
+import os
+import re
+import shutil
+
+import pytest
+
+import manual
+import zarrjet as zj
+from library import ROOT, loaded_library, run
+from manual_pages import NEED_A_GPU, SKIPPED, make_stores, setting
+from zarrjet.cli import main
+
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:zarrjet found no usable GPU", "ignore::zarr.errors.ZarrUserWarning"
+)
+
+BLOCKS = [block for page in manual.PAGES for block in manual.blocks(page)]
+#: What keeps the long commands short.
+SMALL = {"demo": ["--scale=0.05"], "bench": ["--scale=0.02", "--runs=1"]}
+#: The tests that run the blocks of the other languages.
+OTHER_LANGUAGES = {
+    ("c.md", "c"): "test_install.py",
+    ("c.md", "cpp"): "test_install.py",
+    ("julia.md", "julia"): "test_julia.py",
+    ("stores.md", "c"): "test_manual.py",
+}
+
+
+def is_listed(block, listed):
+    return any(block.page == page and piece in block.text for page, piece in listed)
+
+
+def is_example(block):
+    return block.language == "python" or any(block.commands())
+
+
+@pytest.fixture(scope="module")
+def stores(tmp_path_factory):
+    make_stores(folder := tmp_path_factory.mktemp("manual"))
+    return folder
+
+
+def no_gpu():
+    raise zj.DeviceError("this test hides it")
+
+
+def run_code(block, names, replacements):
+    code = block.text
+    for old, new in (replacements or {}).items():
+        code = code.replace(old, new)
+    # Only a page that has a server may name a URL, and then only one that leads there.
+    allowed = r"(s3|gs)://|http://127\.0\.0\.1:" if replacements else r"(?!)"
+    assert all(re.match(allowed, url) for url in re.findall(r"\w+://\S*", code))
+    exec(compile("\n" * block.line + code, manual.PAGES[block.page], "exec"), names)
+
+
+def run_command(words, shown, capsys):
+    """In a transcript, "..." stands for any text."""
+    assert not any("://" in word for word in words)
+    capsys.readouterr()
+    status = main([*words, *SMALL.get(words[0], ())])
+    printed = capsys.readouterr()
+    assert status == (1 if "damaged.zarr" in words else 0), printed.err
+    if shown is not None:
+        assert re.fullmatch(".*".join(map(re.escape, shown.split("..."))), printed.out), printed.out
+
+
+@pytest.mark.parametrize("page", sorted({block.page for block in BLOCKS if is_example(block)}))
+def test_the_examples_run(page, device, stores, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(shutil.copytree(stores, tmp_path / "here"))
+    left_out = set(SKIPPED)
+    if device == "cpu":
+        left_out |= NEED_A_GPU
+        monkeypatch.setattr(zj._native, "current_device", no_gpu)
+    names = {"__name__": "__manual__", "device": device}
+    with setting(page)(names) as replacements:
+        for block in manual.blocks(page):
+            if is_listed(block, left_out):
+                continue
+            if block.language == "python":
+                run_code(block, names, replacements)
+            for words, shown in block.commands():
+                run_command(words, shown, capsys)
+
+
+def test_the_store_of_callbacks_in_c(tmp_path):
+    (block,) = (block for block in manual.blocks("stores.md") if block.language == "c")
+    (tmp_path / "table.c").write_text(block.text)
+    library, program = loaded_library(), tmp_path / "table"
+    links = library, f"-Wl,-rpath,{library.parent},--allow-shlib-undefined"
+    options = "-std=c99", "-Wall", "-Werror", f"-I{ROOT}/include", "-o", program
+    run(os.environ.get("CC", "cc"), tmp_path / "table.c", *options, *links)
+    assert run(program) == "opened\n"
+
+
+def test_no_block_is_overlooked():
+    for listed in [*SKIPPED, *NEED_A_GPU]:
+        (block,) = (block for block in BLOCKS if is_listed(block, [listed]))
+        if block.language == "python":
+            compile(block.text, block.page, "exec")
+    for block in BLOCKS:
+        if block.language not in ("python", "sh", "console", "text"):
+            assert (block.page, block.language) in OTHER_LANGUAGES, block
+        # test_julia.py leaves out what begins in this way.
+        assert not block.text.startswith("# Needs") or is_listed(block, SKIPPED), block
+
+
+def test_the_make_targets_exist():
+    targets = set(re.findall(r"(?m)^([a-z-]+):", (ROOT / "Makefile").read_text()))
+    text = "".join(path.read_text() for path in manual.PAGES.values())
+    named = set(re.findall(r"(?m)(?:^|`)make ([a-z-]+)(?=`|$|  )", text))
+    assert {"demo", "test"} <= named <= targets
+
+
+@pytest.mark.parametrize("page", manual.PAGES)
+def test_the_links_lead_somewhere(page):
+    path, broken = manual.PAGES[page], []
+    for link in manual.links(path):
+        name, _, anchor = link.partition("#")
+        target = path.parent / name if name else path
+        if "://" in link:
+            continue
+        if not target.exists() or (anchor and anchor not in manual.anchors(target)):
+            broken.append(link)
+    assert broken == []
+
+
+def test_the_readme_leads_to_every_page():
+    linked = {link.partition("#")[0] for link in manual.links(manual.PAGES["README.md"])}
+    assert {f"docs/{page}" for page in manual.PAGES if page != "README.md"} <= linked
