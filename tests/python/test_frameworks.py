@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import zarrjet as zj
-from backends import assert_same, run_python, to_numpy
+from backends import assert_same, to_numpy
 from stores import blosc, sample, write_v2, write_v3
 
 VALUES = sample((6, 10))
@@ -110,21 +110,14 @@ def test_bfloat16_in_other_frameworks(bfloat16_path, device, framework):
     assert result.tolist() == [1.5, -2, 256]
 
 
-def test_torch_needs_no_ml_dtypes(bfloat16_path):
+def test_torch_needs_no_ml_dtypes(bfloat16_path, monkeypatch):
     pytest.importorskip("torch")
-    code = """
-        import sys, zarrjet as zj
-        sys.modules["ml_dtypes"] = None
-        view = zj.open(sys.argv[1], device="cpu").lazy[...]
-        print(view.read(out=view.read(framework="torch")).tolist())
-        try:
-            view.read()
-        except zj.MissingDependencyError as error:
-            print(error)
-    """
-    values, error = run_python(code, bfloat16_path).stdout.splitlines()
-    assert values == "[1.5, -2.0, 256.0]"
-    assert "ml_dtypes" in error
+    monkeypatch.setitem(sys.modules, "ml_dtypes", None)
+    zj._element.element_of.cache_clear()  # earlier tests have looked the type up
+    view = zj.open(bfloat16_path, device="cpu").lazy[...]
+    assert view.read(out=view.read(framework="torch")).tolist() == [1.5, -2, 256]
+    with pytest.raises(zj.MissingDependencyError, match="ml_dtypes"):
+        view.read()
 
 
 def test_a_missing_cupy_names_the_alternatives(monkeypatch):

@@ -4,14 +4,12 @@ import collections
 import functools
 import itertools
 import json
-import textwrap
 
 import numpy as np
 import pytest
 
 import zarrjet as zj
 from backends import counting
-from launch import torchrun
 from stores import write_v2
 
 torch = pytest.importorskip("torch")
@@ -136,23 +134,27 @@ def test_mistakes_are_named(array):
             list(ViewDataset(sample, range(2), 2))
 
 
-def test_two_processes_under_torchrun(path, tmp_path):
-    code = """
-        import json, sys, torch, torch.distributed as dist, zarrjet as zj, zarrjet.torch
-        dist.init_process_group("gloo")
-        torch.manual_seed(dist.get_rank())
-        array = zj.open(sys.argv[1], device="cpu")
-        sampler = torch.utils.data.RandomSampler(array)
-        steps = []
-        for batch in zarrjet.torch.ViewDataset(lambda i: array.lazy[i], sampler, batch_size=11):
-            both = [torch.empty_like(batch) for _ in range(2)]
-            dist.all_gather(both, batch)
-            steps.append(torch.cat(both).tolist())
-        if dist.get_rank() == 0:
-            print(json.dumps(steps))
-        dist.destroy_process_group()
-    """
-    (tmp_path / "gather.py").write_text(textwrap.dedent(code))
-    full, short = json.loads(torchrun(tmp_path / "gather.py", path).splitlines()[-1])
+def gather_as_one_of_two(rank, path, folder):
+    torch.set_num_threads(1)  # as a forked DataLoader worker does
+    torch.manual_seed(rank)
+    dist = torch.distributed
+    dist.init_process_group("gloo", f"file://{folder}/meeting", rank=rank, world_size=2)
+    array, steps = zj.open(path, device="cpu"), []
+    for batch in ViewDataset(lambda i: array.lazy[i], data.RandomSampler(array), batch_size=11):
+        both = [torch.empty_like(batch) for _ in range(2)]
+        dist.all_gather(both, batch)
+        steps.append(torch.cat(both).tolist())
+    (folder / f"{rank}.json").write_text(json.dumps(steps))
+    dist.destroy_process_group()
+
+
+@pytest.mark.timeout(120)
+def test_two_ranks_of_a_process_group(path, tmp_path, monkeypatch):
+    """Forking spares each of them importing PyTorch. The example's test uses torchrun."""
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
+    torch.multiprocessing.start_processes(
+        gather_as_one_of_two, (path, tmp_path), nprocs=2, daemon=True, start_method="fork"
+    )
+    full, short = json.loads((tmp_path / "0.json").read_text())
     assert (len(full), len(short)) == (22, 2)
     assert set(full + short) == set(range(COUNT))
