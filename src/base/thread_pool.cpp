@@ -15,6 +15,19 @@ ThreadPool::~ThreadPool() {
 
 void ThreadPool::post(std::function<void()> task) {
   const std::scoped_lock lock(mutex_);
+  enqueue(std::move(task));
+}
+
+void ThreadPool::post_heavy(std::function<void()> task) {
+  const std::scoped_lock lock(mutex_);
+  if (heavy_workers_ < kMostHeavy) {
+    enqueue([this] { work_heavy(); });
+    ++heavy_workers_;
+  }
+  heavy_tasks_.push_back(std::move(task));
+}
+
+void ThreadPool::enqueue(std::function<void()> task) {
   if (tasks_.size() >= idle_ && threads_.size() < most_threads_) {
     threads_.emplace_back([this] { work(); });
   }
@@ -35,6 +48,18 @@ void ThreadPool::work() {
     std::exchange(task, nullptr)();
     lock.lock();
   }
+}
+
+void ThreadPool::work_heavy() {
+  std::unique_lock lock(mutex_);
+  while (!heavy_tasks_.empty()) {
+    auto task = std::move(heavy_tasks_.front());
+    heavy_tasks_.pop_front();
+    lock.unlock();
+    std::exchange(task, nullptr)();
+    lock.lock();
+  }
+  --heavy_workers_;
 }
 
 }  // namespace zj

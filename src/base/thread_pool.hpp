@@ -19,14 +19,25 @@ class ThreadPool {
 
   /// `task` must not throw.
   void post(std::function<void()> task);
+  /// As `post`, for tasks that slow each other down: at most `kMostHeavy` of them run at once. The
+  /// others wait in order, and keep no thread from a task of the first kind.
+  void post_heavy(std::function<void()> task);
+
+  /// More reads than this fill the page cache no faster, and fewer leave a disk idle.
+  static constexpr std::size_t kMostHeavy = 8;
 
  private:
+  /// Under the lock.
+  void enqueue(std::function<void()> task);
   void work();
+  void work_heavy();
 
   std::size_t most_threads_;
   std::mutex mutex_;
   std::condition_variable wake_;
   std::deque<std::function<void()>> tasks_;
+  std::deque<std::function<void()>> heavy_tasks_;
+  std::size_t heavy_workers_ = 0;
   std::size_t idle_ = 0;
   bool stopping_ = false;
   std::vector<std::jthread> threads_;

@@ -10,6 +10,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cerrno>
 #include <ctime>
 #include <filesystem>
@@ -25,6 +26,11 @@ namespace zj {
 namespace {
 
 constexpr int kOpenFlags = O_RDONLY | O_CLOEXEC | O_NONBLOCK;  // a FIFO must not hang `open`
+/// From this size a read costs more in filling the page cache than in the disk's latency.
+constexpr std::uint64_t kLeastHeavyRead = 128 * kKiB;
+
+/// Whether a store's last heavy read found its bytes absent from the page cache.
+using ColdFlag = std::shared_ptr<std::atomic<bool>>;
 
 /// Whether any further change to a file would give it a later time than `changed`. File times move
 /// in ticks: those of this machine's coarse clock, or a server's, or whole seconds.
@@ -63,9 +69,10 @@ bool is_local(const std::string& path) {
 
 class File final : public OpenFile {
  public:
-  File(Descriptor descriptor, const struct stat& info, bool local)
+  File(Descriptor descriptor, const struct stat& info, bool local, ColdFlag cold)
       : descriptor_(std::move(descriptor)),
         info_(info),
+        cold_(std::move(cold)),
         local_(local),
         settled_(is_settled(info.st_ctim, local)) {}
 
@@ -82,6 +89,27 @@ class File final : public OpenFile {
   }
 
   void read(std::span<const RangeRead> reads, ThreadPool& blocking, ReadDone done) override {
+    std::uint64_t size = 0;
+    for (const RangeRead& read : reads) size += read.range.size;
+    const bool heavy = local_ && size >= kLeastHeavyRead;
+    // Trying the page cache would start the disk on this read, ahead of its turn.
+    if (!(heavy && *cold_) && !must_wait(reads)) {
+      done(read_and_wait(reads));
+    } else if (heavy) {
+      *cold_ = true;
+      blocking.post_heavy([this, reads, done = std::move(done)]() mutable {
+        *cold_ = must_wait(reads);
+        done(read_together(reads));
+      });
+    } else {
+      blocking.post([this, reads, done = std::move(done)] { done(read_together(reads)); });
+    }
+  }
+
+ private:
+  /// Fills and drops the first of `reads` while the kernel has them cached. Returns whether it
+  /// stopped at one that would wait for storage.
+  bool must_wait(std::span<const RangeRead>& reads) const {
     for (; !reads.empty(); reads = reads.subspan(1)) {
       const auto& [range, into] = reads.front();
       const iovec vector{.iov_base = into, .iov_len = range.size};
@@ -89,24 +117,19 @@ class File final : public OpenFile {
           ::preadv2(descriptor_.get(), &vector, 1, static_cast<off_t>(range.offset), RWF_NOWAIT);
       if (std::cmp_equal(got, range.size)) continue;
       // tmpfs, for one, cannot say whether it would wait.
-      if (got < 0 && errno == EOPNOTSUPP && local_) break;
-      blocking.post([this, reads, done = std::move(done)] {
-        announce(reads.subspan(1));
-        done(read_and_wait(reads));
-      });
-      return;
+      return got >= 0 || errno != EOPNOTSUPP || !local_;
     }
-    done(read_and_wait(reads));
+    return false;
   }
 
- private:
   /// Puts the ranges in the disk's queue together. One thread would wait for each in turn.
-  void announce(std::span<const RangeRead> reads) const {
-    for (const auto& [range, into] : reads) {
+  [[nodiscard]] std::optional<Error> read_together(std::span<const RangeRead> reads) const {
+    for (const auto& [range, into] : reads.subspan(reads.empty() ? 0 : 1)) {
       if (range.size == 0) continue;  // which would stand for all the rest of the file
       ::posix_fadvise(descriptor_.get(), static_cast<off_t>(range.offset),
                       static_cast<off_t>(range.size), POSIX_FADV_WILLNEED);
     }
+    return read_and_wait(reads);
   }
 
   [[nodiscard]] std::optional<Error> read_and_wait(std::span<const RangeRead> reads) const {
@@ -120,6 +143,7 @@ class File final : public OpenFile {
 
   Descriptor descriptor_;
   struct stat info_;
+  ColdFlag cold_;
   bool local_;
   bool settled_;
 };
@@ -249,7 +273,7 @@ class Directory final : public Store {
     } else {
       // FUSE passes O_NONBLOCK on to the file system, which may then refuse to wait.
       if (!local_) ::fcntl(descriptor.get(), F_SETFL, 0);
-      done(std::make_shared<File>(std::move(descriptor), info, local_), std::nullopt);
+      done(std::make_shared<File>(std::move(descriptor), info, local_, cold_), std::nullopt);
     }
   }
 
@@ -258,6 +282,7 @@ class Directory final : public Store {
   std::string required_;
   bool local_;
   bool durable_;
+  ColdFlag cold_ = std::make_shared<std::atomic<bool>>();
 };
 
 }  // namespace
