@@ -62,6 +62,8 @@ void Uploader::send(std::shared_ptr<Feed> feed, Parcel parcel, Arena::Lease stag
 
 void Uploader::upload_waiting() noexcept {
   std::unique_lock lock(waiting_mutex_);
+  // One thread uploads for all. Several would sleep on each other's locks, when they could read.
+  if (std::exchange(uploading_, true)) return;
   while (!waiting_.empty()) {
     Outgoing& next = waiting_.front();
     try {
@@ -79,6 +81,7 @@ void Uploader::upload_waiting() noexcept {
     upload(std::move(outgoing));
     lock.lock();
   }
+  uploading_ = false;
   const bool backed_up = !waiting_.empty();
   if (backed_up_.exchange(backed_up) != backed_up) waves_.set_pressure(backed_up);
   lock.unlock();

@@ -27,7 +27,7 @@ class Uploader {
   [[nodiscard]] std::optional<Arena::Lease> stage(std::size_t size, Arena& ring);
   /// As `stage`, for bytes that are in pinned memory already.
   [[nodiscard]] bool has_room();
-  /// Uploads now, or once there is landing memory.
+  /// Uploads now, after the uploads that another thread is making, or once there is landing memory.
   void send(std::shared_ptr<Feed> feed, Parcel parcel, Arena::Lease staged);
   void seal(const Pass& pass) noexcept { waves_.seal(pass, intake_.on_lent_thread()); }
 
@@ -59,6 +59,8 @@ class Uploader {
   std::deque<Copy> copies_;
   std::mutex waiting_mutex_;
   std::deque<Outgoing> waiting_;
+  /// Whether a thread is working through `waiting_`.
+  bool uploading_ = false;
   std::atomic<bool> backed_up_ = false;
   WaveRunner waves_;
 };
