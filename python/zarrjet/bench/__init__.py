@@ -1,15 +1,4 @@
-"""The benchmark behind `zarrjet bench`. Its parts also serve for scripting other measurements.
-
-Example:
-    from zarrjet import bench
-
-    case = bench.cases()["crops"]
-    bench.make_stores(root, [case.store])
-    with zj.Context(device="cuda", gpu_memory="1GiB") as context:
-        print(bench.time_zarrjet(context, root, case).ms)
-
-`zarrjet.bench.training` needs PyTorch, and is imported separately.
-"""
+"""The benchmark behind `zarrjet bench`. It is no public interface."""
 
 from zarrjet.bench.adapters import check_adapter
 from zarrjet.bench.buffers import buffers_on

@@ -28,8 +28,9 @@ from zarrjet.bench.system import Unavailable, core_count, files_in, lives_in_mem
 from zarrjet.bench.timing import time_tensorstore, time_zarrjet
 from zarrjet.bench.writes import check_write
 
-#: The cases of each section, in the order in which they run. The soak precedes PyTorch, which frees
-#: memory and descriptors in the background, and the last section empties the page cache.
+#: The cases of each section, in the order in which they run. The soak and the files precede
+#: PyTorch, which frees memory and descriptors in the background and loads a cuFile of its own. The
+#: last section empties the page cache.
 _CASES = {
     "workloads": WORKLOADS,
     "guards": GUARDS,
@@ -38,10 +39,10 @@ _CASES = {
     "cache": ("ocean", "weather"),
     "adapters": ("weather",),
     "soak": ("crops",),
+    "files": ("weather",),
     "training": ("ocean",),
     "write": ("weather", "ocean", "zstd"),
     "codecs": ("weather", "ocean", "crops"),
-    "files": ("weather",),
     "remote": WORKLOADS,
     "cpu": WORKLOADS,
     "cold": WORKLOADS,
