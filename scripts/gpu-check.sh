@@ -34,15 +34,15 @@ for part; do
       step "decoders race" 200 "$programs/race_nvcomp" "$stores/fields" "$nvcomp"
       ;;
     sanitizer)
-      # Only zarrjet's kernels: nvCOMP's and the frameworks' are not ours to fix. Under racecheck
-      # the decoders are too slow for the tests' sizes, so it sees them on the sample alone.
+      # Only zarrjet's kernels: nvCOMP's and the frameworks' are not ours to fix. Racecheck
+      # is slow, so it sees the decoders on the sample alone.
       for tool in memcheck racecheck; do
         sanitize=(compute-sanitizer --tool "$tool" --error-exitcode 1)
         kernels='place|check|join|copy|probe|row|digest'
         [[ $tool == racecheck ]] || kernels+='|decode'
         step "sanitizer $tool, mutated" 300 "${sanitize[@]}" "$programs/mutate_on_gpu" 200
         step "sanitizer $tool, tests" 600 "${sanitize[@]}" --kernel-name "regex=($kernels)_kernel" \
-          python -m pytest -q -m gpu --require-gpu --numprocesses=6 \
+          python -m pytest -q -m gpu --require-gpu --numprocesses=12 --dist=worksteal --durations=5 \
           tests/python/test_{gpu_codecs,random,views,conversions,caches,write_random}.py
       done
       ;;
