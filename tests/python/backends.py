@@ -52,6 +52,11 @@ def _shared_context(backend, decoder, least_memory):
     return backend.new_context(decoder=decoder, **(LEAST_MEMORY if least_memory else {}))
 
 
+class OnlyDLPack:
+    def __init__(self, array):
+        self.__dlpack__, self.__dlpack_device__ = array.__dlpack__, array.__dlpack_device__
+
+
 def to_numpy(values):
     if hasattr(values, "cpu"):
         return values.cpu().numpy()

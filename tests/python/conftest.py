@@ -3,11 +3,15 @@
 import functools
 import os
 
+import numcodecs
 import pytest
 import zarr
 
+import faulty
+import servers
 import zarrjet as zj
-from backends import Backend
+from backends import LEAST_MEMORY, Backend
+from stores import SLOW_CHUNK, write_repeated
 from written import writer
 
 # JAX would otherwise take three quarters of the GPU from the other frameworks.
@@ -77,6 +81,24 @@ def host():
 @pytest.fixture(params=[2, 3])
 def zarr_format(request):
     return request.param
+
+
+@pytest.fixture(scope="session")
+def slow_path(tmp_path_factory):
+    """An array that takes one thread several seconds to read."""
+    return write_repeated(tmp_path_factory.mktemp("slow"), SLOW_CHUNK, 1000, numcodecs.BZ2(1))
+
+
+@pytest.fixture
+def slow(backend, slow_path):
+    with backend.new_context(threads=1, **LEAST_MEMORY) as context:
+        yield context.open(slow_path)
+
+
+@pytest.fixture
+def server(tmp_path):
+    with servers.isolated(tmp_path), faulty.Server() as running:
+        yield running
 
 
 @pytest.fixture

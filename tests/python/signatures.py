@@ -81,7 +81,7 @@ def _argument(parameter, position, annotation):
     default = parameter.default
     shown = default.__name__ if inspect.isfunction(default) else repr(default)
     promises.append(REQUIRED if default is parameter.empty else f"default {shown}")
-    return parameter.name, promises + [f"takes {value!r}" for value in _literals(annotation)]
+    return parameter.name, promises + _takes(_literals(annotation))
 
 
 def _resolved(annotation, function):
@@ -121,7 +121,11 @@ def _option(action):
         yield "default all"
     elif action.default is not argparse.SUPPRESS:
         yield f"default {action.default!r}"
-    yield from (f"takes {choice!r}" for choice in action.choices or ())
+    yield from _takes(action.choices or ())
+
+
+def _takes(values):
+    return sorted(f"takes {value!r}" for value in values)
 
 
 def breaks(recorded, now):

@@ -25,6 +25,10 @@ def sample(shape, dtype="float32", seed=0):
     return stored.view(dtype).reshape(shape)
 
 
+#: What the fixture `slow_path` repeats.
+SLOW_CHUNK = sample((2**17,), "uint8")
+
+
 def write_v2(path, values, chunks=None, *, compressor=None, filters=(), encode=None):
     """`encode` turns a chunk's bytes into its file; the default applies the numcodecs codecs."""
     chunks = chunks or values.shape

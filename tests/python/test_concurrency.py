@@ -5,29 +5,14 @@ import threading
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 
-import numcodecs
 import numpy as np
 import pytest
 
 import zarrjet as zj
 from backends import assert_same, run_python, to_numpy
 from random_cases import random_basic
-from stores import blosc, sample, write_repeated, write_v2
-
-CHUNK = sample((2**17,), "uint8")
-COUNT = 1000
-
-
-@pytest.fixture(scope="module")
-def slow_path(tmp_path_factory):
-    """An array that takes one thread several seconds to read."""
-    return write_repeated(tmp_path_factory.mktemp("slow"), CHUNK, COUNT, numcodecs.BZ2(1))
-
-
-@pytest.fixture
-def slow(backend, slow_path):
-    with backend.new_context(threads=1, gpu_memory="16MiB", host_memory="16MiB") as context:
-        yield context.open(slow_path)
+from stores import SLOW_CHUNK as CHUNK
+from stores import blosc, sample, write_v2
 
 
 def test_a_future_gives_one_result(slow):

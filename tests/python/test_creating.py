@@ -18,7 +18,6 @@ import zarrjet as zj
 from written import document, files_in, read_with_tensorstore
 
 pytestmark = pytest.mark.filterwarnings("ignore::zarr.errors.ZarrUserWarning")
-formats = pytest.mark.parametrize("zarr_format", [2, 3])
 MIB = 2**20
 VALUES = np.arange(48, dtype="f4").reshape(6, 8)
 SMALL = {"shape": (6, 8), "dtype": "f4", "chunks": (3, 4)}
@@ -66,7 +65,6 @@ FILLS = [
 ]
 
 
-@formats
 @pytest.mark.filterwarnings("ignore::zarr.errors.UnstableSpecificationWarning")
 def test_data_types_and_fill_values(tmp_path, ctx, zarr_format):
     for number, (dtype, fill) in enumerate(FILLS):
@@ -103,7 +101,6 @@ def test_types_and_fill_values_of_one_format(tmp_path, ctx):
     assert zarr.open_array(tmp_path / "mixed")[:].tolist() == [(1, 2.5)]
 
 
-@formats
 def test_bfloat16_and_bytes(tmp_path, ctx, zarr_format):
     options = {"shape": 1, "zarr_format": zarr_format, "context": ctx}
     zj.create(tmp_path / "a", dtype="bfloat16", fill_value=1.5, **options)
@@ -139,7 +136,6 @@ NOT_IN_TENSORSTORE = [
 ]
 
 
-@formats
 def test_codecs_and_layouts(tmp_path, ctx, zarr_format):
     cases = COMMON + NOT_IN_TENSORSTORE + (ONLY_V3 if zarr_format == 3 else [])
     for number, case in enumerate(cases):
@@ -191,7 +187,6 @@ def test_automatic_chunks_divide_the_given_shards(tmp_path, ctx):
     assert array.chunks == (2 * 10**6,)
 
 
-@formats
 def test_xarray_opens_a_dataset(tmp_path, ctx, zarr_format):
     group = zj.create_group(tmp_path, zarr_format=zarr_format, attributes={"a": 1}, context=ctx)
     group.create_array("t", dimension_names=["y", "x"], fill_value=math.nan, **SMALL)
@@ -230,7 +225,6 @@ def test_a_bad_spec_changes_nothing(tmp_path, ctx, options, message):
     assert not (tmp_path / "new").exists()
 
 
-@formats
 def test_only_a_node_is_replaced(tmp_path, ctx, zarr_format):
     group = zj.create_group(tmp_path, zarr_format=zarr_format, context=ctx)
     for name, file in [("notes", "a.txt"), ("lookalike", "zarr.json")]:
@@ -309,7 +303,6 @@ def test_a_reader_cannot_change_anything(tmp_path, ctx):
     assert files_in(tmp_path) == before
 
 
-@formats
 def test_consolidated_copies_follow_changes(tmp_path, ctx, zarr_format):
     theirs = zarr.create_group(tmp_path, zarr_format=zarr_format)
     theirs.create_array("a/old", **SMALL)
@@ -357,7 +350,6 @@ def test_a_change_keeps_the_rest_of_the_document(tmp_path, ctx):
     assert after == before.replace("[6,8]", "[7,8]").replace('utes":{}', 'utes":{"a":1}')
 
 
-@formats
 def test_whole_metadata_in_a_spec(tmp_path, zarr_format):
     options = {"zarr_format": zarr_format, "attributes": {"a": 1}, **SMALL}
     metadata = zarr.create_array(tmp_path / "theirs", **options).metadata
@@ -384,7 +376,6 @@ for i in range(25):
 """
 
 
-@formats
 def test_writers_lose_none_of_each_others_changes(tmp_path, ctx, zarr_format):
     group = zj.create_group(tmp_path, zarr_format=zarr_format, context=ctx)
     group.create_array("shared", **SMALL)
@@ -417,7 +408,6 @@ for name in ("erased", "replaced"):
 """
 
 
-@formats
 def test_failed_changes_can_be_retried(tmp_path, ctx, zarr_format):
     theirs = zarr.create_group(tmp_path, zarr_format=zarr_format)
     for name in ("kept", "erased", "replaced"):
@@ -444,7 +434,6 @@ def test_attributes_alone_are_an_interrupted_creation(tmp_path, ctx):
     assert dict(zarr.open_array(tmp_path).attrs) == {}
 
 
-@pytest.mark.parametrize("zarr_format", [2, 3])
 @pytest.mark.parametrize(("name", "level", "stored"), [("zstd", 30, 22), ("gzip", -1, 6)])
 def test_levels_are_stored_as_other_readers_take_them(tmp_path, zarr_format, name, level, stored):
     compressor = {"id": name, "level": level}

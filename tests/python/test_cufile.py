@@ -14,6 +14,7 @@ import pytest
 
 import fake_cufile
 import zarrjet as zj
+from backends import OnlyDLPack
 from cufile_memory import noise
 from library import ROOT, run
 from zarrjet import cufile
@@ -45,11 +46,6 @@ def test_with_the_fake_library(tmp_path):
     assert re.search(r"\d+ passed, 1 skipped", output), output
 
 
-class OnlyDLPack:
-    def __init__(self, values):
-        self.__dlpack__, self.__dlpack_device__ = values.__dlpack__, values.__dlpack_device__
-
-
 def test_any_host_buffer_is_read_and_written(path):
     stored, doubles = path.read_bytes(), np.zeros(3)
     buffers = [
@@ -73,6 +69,15 @@ def test_threads_share_a_transfer_up_to_the_end_of_the_file(path, task_size):
         assert file.read_async(target, 0, 10, 3 * MIB, dev_offset=4 * MIB).check_bytes_done() == 1
     assert target[: 3 * MIB - 2].tobytes() == path.read_bytes()[3:]
     assert file.stats()["bytes_host"] == 3 * MIB - 1
+
+
+def test_kvikios_raw_calls(tmp_path):
+    target = bytearray(b"....")
+    with cufile.CuFile(tmp_path / "raw", "w+") as file:
+        assert file.raw_write(b"-abc", 3, 0, 1) == 3
+        assert file.raw_write_async(b"--de", 0, 2, 3, 2).check_bytes_done() == 2
+        assert file.raw_read_async(target, 0, 3, 2, 1).check_bytes_done() == 3
+    assert ((tmp_path / "raw").read_bytes(), target) == (b"abcde", b".cde")
 
 
 def test_closing_or_dropping_waits_for_writes(tmp_path):

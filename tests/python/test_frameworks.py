@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import zarrjet as zj
-from backends import assert_same, to_numpy
+from backends import OnlyDLPack, assert_same, to_numpy
 from stores import blosc, sample, write_v2, write_v3
 
 VALUES = sample((6, 10))
@@ -25,11 +25,6 @@ def view(path, device):
 
 def on_device(values, device):
     return values.copy() if device == "cpu" else pytest.importorskip("cupy").asarray(values)
-
-
-class OnlyDLPack:
-    def __init__(self, array):
-        self.__dlpack__, self.__dlpack_device__ = array.__dlpack__, array.__dlpack_device__
 
 
 class OnlyOldDLPack:

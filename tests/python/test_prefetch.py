@@ -6,13 +6,12 @@ import itertools
 import time
 import weakref
 
-import numcodecs
 import numpy as np
 import pytest
 
 import zarrjet as zj
-from backends import LEAST_MEMORY, assert_same, counting, run_python
-from stores import blosc, sample, write_repeated, write_v2
+from backends import assert_same, counting, run_python
+from stores import SLOW_CHUNK, blosc, sample, write_v2
 
 VALUES = sample((12, 50))
 Pair = collections.namedtuple("Pair", "view label")
@@ -26,19 +25,6 @@ def path(tmp_path):
 @pytest.fixture
 def array(backend, path):
     return backend.context().open(path)
-
-
-@pytest.fixture(scope="module")
-def slow_path(tmp_path_factory):
-    """An array that takes one thread several seconds to read."""
-    chunk = sample((2**17,), "uint8")
-    return write_repeated(tmp_path_factory.mktemp("slow"), chunk, 500, numcodecs.BZ2(1))
-
-
-@pytest.fixture
-def slow(backend, slow_path):
-    with backend.new_context(threads=1, **LEAST_MEMORY) as context:
-        yield context.open(slow_path)
 
 
 def decoded(context):
@@ -170,7 +156,7 @@ def test_closing_the_context_ends_it(slow):
     slow.context.close()
     with pytest.raises(zj.CancelledError, match="closed"):
         next(batches)
-    assert_same(first, sample((2**17,), "uint8"))
+    assert_same(first, SLOW_CHUNK)
 
 
 @pytest.mark.parametrize("ending", ["exhausted", "dropped", "read error", "iterable error"])

@@ -9,7 +9,6 @@ import zarr
 from zarr.storage import FsspecStore, ObjectStore
 
 import faulty
-import servers
 import zarrjet as zj
 from backends import assert_same, counting
 from stores import sample
@@ -19,12 +18,6 @@ pytestmark = pytest.mark.filterwarnings("ignore:Consolidated metadata")
 
 FIELD = np.random.default_rng(0).normal(size=(4, 60, 80)).astype("f4").round(1)
 DATASET = xr.Dataset({"t": (("time", "y", "x"), FIELD)}, {"time": np.arange(4)})
-
-
-@pytest.fixture
-def server(tmp_path):
-    with servers.isolated(tmp_path), faulty.Server() as running:
-        yield running
 
 
 @pytest.fixture(scope="module")

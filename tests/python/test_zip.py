@@ -13,7 +13,6 @@ import zarr
 from zarr.codecs import BloscCodec
 
 import faulty
-import servers
 import zarrjet as zj
 from backends import assert_same, counting
 from stores import sample
@@ -43,12 +42,6 @@ def small(tmp_path):
     group = zarr.open_group(tmp_path / "small", zarr_format=2)
     group.create_array("größe", data=SMALL, chunks=(2, 4), compressors=None)
     return tmp_path / "small"
-
-
-@pytest.fixture
-def server(tmp_path):
-    with servers.isolated(tmp_path), faulty.Server() as running:
-        yield running
 
 
 def pack(folder, path, method=zipfile.ZIP_STORED, top="", rename=str, extra=b""):
