@@ -3,11 +3,15 @@
 import functools
 import os
 
+import numcodecs
 import pytest
 import zarr
 
+import faulty
+import servers
 import zarrjet as zj
-from backends import Backend
+from backends import LEAST_MEMORY, Backend
+from stores import SLOW_CHUNK, write_repeated
 from written import writer
 
 # JAX would otherwise take three quarters of the GPU from the other frameworks.
@@ -79,9 +83,52 @@ def zarr_format(request):
     return request.param
 
 
+@pytest.fixture(scope="session")
+def slow_path(tmp_path_factory):
+    """An array that takes one thread several seconds to read."""
+    return write_repeated(tmp_path_factory.mktemp("slow"), SLOW_CHUNK, 1000, numcodecs.BZ2(1))
+
+
+@pytest.fixture
+def slow(backend, slow_path):
+    with backend.new_context(threads=1, **LEAST_MEMORY) as context:
+        yield context.open(slow_path)
+
+
+@pytest.fixture
+def server(tmp_path):
+    with servers.isolated(tmp_path), faulty.Server() as running:
+        yield running
+
+
 @pytest.fixture
 def pipeline():
     """Has zarr-python use zarrjet's codec pipeline."""
     settings = {"codec_pipeline.path": "zarrjet.zarr.CodecPipeline"}
     with zarr.config.set(settings | {"array.rectilinear_chunks": True}):
         yield
+
+
+@pytest.fixture(scope="session")
+def weather_stores(tmp_path_factory):
+    """The dataset of weather.py, by Zarr version. Only the tests that ask for it import xarray."""
+    from weather import weather
+
+    paths = {version: tmp_path_factory.mktemp("weather") / f"v{version}.zarr" for version in (2, 3)}
+    for version, path in paths.items():
+        weather().to_zarr(path, zarr_format=version)
+    return paths
+
+
+@pytest.fixture(params=["cpu", "stand-in", CUDA])
+def place(request, monkeypatch):
+    from weather import Place
+
+    return Place.named(request.param, monkeypatch)
+
+
+@pytest.fixture
+def stand_in(monkeypatch):
+    from weather import Place
+
+    return Place.named("stand-in", monkeypatch)

@@ -85,10 +85,12 @@ class File:
 
     @property
     def name(self) -> str | int:
+        """The path or descriptor that was given."""
         return self._name
 
     @property
     def closed(self) -> bool:
+        """Whether `close` has been called."""
         return self._native is None
 
     def close(self) -> None:
@@ -98,18 +100,21 @@ class File:
             self._last_stats, self._native = file.stats(), None
 
     def fileno(self) -> int:
+        """The file's descriptor."""
         return self._open().descriptor()
 
     def open_flags(self) -> int:
-        """As for `os.open`."""
+        """The flags that it was opened with, as for `os.open`."""
         return self._open().open_flags()
 
     def stats(self) -> dict[str, int]:
         """The bytes that were read and written, by their path.
 
-        `bytes_cufile_dma` and `bytes_cufile_compat` are the parts of `bytes_cufile` whose route
-        cuFile's counters showed, which they cannot for a batch, on a stream or below level 3.
-        `bytes_pinned` reached a GPU without cuFile, and `bytes_host` is for host buffers.
+        Keys:
+            bytes_cufile: Through cuFile.
+            bytes_cufile_dma, bytes_cufile_compat: The parts of that whose route cuFile's counters
+                showed, which they cannot for a batch, on a stream or below level 3.
+            bytes_pinned, bytes_host: Without cuFile, for GPU memory and for host memory.
         """
         file = self._native
         return dict(zip(_PATHS, self._last_stats if file is None else file.stats(), strict=True))
