@@ -60,8 +60,8 @@ zj_add_layer(format zj_base zj::json)
 zj_add_layer(codec zj_format zj::blosc zj::bz2 zj::crc32c zj::deflate zj::lz4 zj::lzma zj::snappy
              zj::zstd)
 zj_add_layer(store zj_base)
-# Zip stores decompress their entries, and check that names are UTF-8.
-target_link_libraries(zj_store PRIVATE zj_format zj::bz2 zj::deflate zj::lzma zj::zstd)
+# Zip stores decompress their entries.
+target_link_libraries(zj_store PRIVATE zj::bz2 zj::deflate zj::lzma zj::zstd)
 zj_add_layer(remote zj_store zj_format zj::curl ${CMAKE_DL_LIBS})
 zj_add_layer(cufile zj_store ${CMAKE_DL_LIBS})
 # For cufile.json.
@@ -119,7 +119,6 @@ include(cmake/Install.cmake)
 if(ZARRJET_PYTHON)
   add_subdirectory(python)
 endif()
-unset(CMAKE_UNITY_BUILD)
 if(ZARRJET_TESTS)
   enable_testing()
   add_subdirectory(tests/cpp)

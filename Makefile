@@ -34,9 +34,9 @@ CXX_SOURCES = $(shell find examples include python/src src tests -type f \
 
 PYTEST := python -m pytest --numprocesses=auto --maxprocesses=4
 # These spend their time in other packages, and reach no C++ that the other tests do not.
-ADAPTER_TESTS := bench cli copy dask install interface julia manual remote_servers store_libraries \
-	torch_dataset training_examples verify xarray xarray_decoding xarray_views zarr_pipeline \
-	zarr_pipeline_writes
+ADAPTER_TESTS := bench cli copy dask install interface julia layers manual remote_servers \
+	store_libraries torch_dataset training_examples verify xarray xarray_decoding xarray_views \
+	zarr_pipeline zarr_pipeline_writes
 
 .PHONY: help demo test setup setup-tests install build build-for-tests dist test-release \
 	test-packages test-dist test-sanitize test-threads fuzz lint tidy format record-abi record-python clean
@@ -112,7 +112,7 @@ test-sanitize: setup-tests ## Run them again without CUDA, under ASan and UBSan
 		-k "not emulated or test_gpu_codecs" \
 		$(ADAPTER_TESTS:%=--ignore=tests/python/test_%.py)
 
-fuzz: setup-tests ## Fuzz the GPU's decoders on the host, briefly and with a fixed seed
+fuzz: setup-tests ## Fuzz the GPU's decoders and the parsers, briefly and with a fixed seed
 	scripts/fuzz.sh
 
 test-threads: setup ## Run the C++ tests under ThreadSanitizer; not part of `make test`

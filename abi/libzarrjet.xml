@@ -1,8 +1,11 @@
 <abi-corpus version='2.1'>
   <elf-function-symbols>
     <elf-symbol name='zj_array_append' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='zj_array_chunk_at' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_array_chunk_bounds' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='zj_array_points' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_array_resize' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='zj_array_select' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_buffer_copy_to_host' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_buffer_create' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_buffer_data' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -12,7 +15,7 @@
     <elf-symbol name='zj_context_flush' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_context_free' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_context_get_info' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='zj_context_stats' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='zj_context_get_stats' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_create' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_credential_source_create' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_credential_source_free' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -50,11 +53,11 @@
     <elf-symbol name='zj_file_batch_wait' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_file_descriptor' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_file_enqueue' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='zj_file_flags' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_file_free' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_file_get_stats' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_file_open' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_file_open_descriptor' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='zj_file_open_flags' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_file_run' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_file_start' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_file_transfer_cancel' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -93,11 +96,9 @@
     <elf-symbol name='zj_view_concat' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_view_free' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_view_get_info' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='zj_view_index' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_view_mask' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_view_normalize' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_view_pad' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='zj_view_points' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_view_ranges' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_view_rescale' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_view_select' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -109,21 +110,22 @@
   <elf-variable-symbols>
     <elf-symbol name='constant_ZJ_DEVICE_CPU' size='4' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='constant_ZJ_FROM_END' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='constant_ZJ_KEY_SIZE' size='4' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='constant_ZJ_READ_LEND_THREAD' size='4' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='constant_ZJ_WHOLE_VALUE' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='type_zj_array_info' size='96' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='type_zj_array_info' size='112' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='type_zj_compat_mode' size='4' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='type_zj_consolidated' size='4' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='type_zj_context_info' size='80' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='type_zj_context_options' size='72' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='type_zj_credentials' size='32' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='type_zj_credentials' size='40' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='type_zj_cufile_count' size='16' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='type_zj_cufile_counters' size='512' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='type_zj_cufile_gpu_stats' size='248' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='type_zj_cufile_library' size='8200' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='type_zj_cufile_library' size='8208' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='type_zj_cufile_parameter_kind' size='4' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='type_zj_cufile_properties' size='72' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='type_zj_cufile_stats' size='5000' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='type_zj_cufile_properties' size='80' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='type_zj_cufile_stats' size='5008' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='type_zj_data_type' size='24' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='type_zj_decoder' size='4' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='type_zj_destination' size='40' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -131,7 +133,7 @@
     <elf-symbol name='type_zj_error' size='2048' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='type_zj_existing' size='4' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='type_zj_file_io' size='64' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='type_zj_file_stats' size='40' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='type_zj_file_stats' size='48' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='type_zj_io' size='4' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='type_zj_kind' size='4' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='type_zj_missing' size='4' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -163,6 +165,10 @@
     <enum-decl name='ZJ_FROM_END_' id='cbb599c8'>
       <underlying-type type-id='94b8df49'/>
       <enumerator name='ZJ_FROM_END_value' value='-1'/>
+    </enum-decl>
+    <enum-decl name='ZJ_KEY_SIZE_' id='1ed29be1'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='ZJ_KEY_SIZE_value' value='1024'/>
     </enum-decl>
     <enum-decl name='ZJ_READ_LEND_THREAD_' id='63212325'>
       <underlying-type type-id='9cac1fee'/>
@@ -272,7 +278,7 @@
     </enum-decl>
     <type-decl name='int' size-in-bits='32' id='95e97e5e'/>
     <type-decl name='long int' size-in-bits='64' id='95e97e5f'/>
-    <class-decl name='zj_array_info' size-in-bits='768' is-struct='yes' visibility='default' id='708c05fc'>
+    <class-decl name='zj_array_info' size-in-bits='896' is-struct='yes' visibility='default' id='708c05fc'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='ndim' type-id='b59d7dce' visibility='default'/>
       </data-member>
@@ -302,6 +308,12 @@
       </data-member>
       <data-member access='public' layout-offset-in-bits='704'>
         <var-decl name='gpu_decodable' type-id='3ff5601b' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='768'>
+        <var-decl name='host_reason' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='832'>
+        <var-decl name='grid_shape' type-id='505bed1a' visibility='default'/>
       </data-member>
     </class-decl>
     <class-decl name='zj_context_info' size-in-bits='640' is-struct='yes' visibility='default' id='c34aa1e2'>
@@ -377,17 +389,20 @@
         <var-decl name='io' type-id='3ff5601b' visibility='default'/>
       </data-member>
     </class-decl>
-    <class-decl name='zj_credentials' size-in-bits='256' is-struct='yes' visibility='default' id='eeb13930'>
+    <class-decl name='zj_credentials' size-in-bits='320' is-struct='yes' visibility='default' id='eeb13930'>
       <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='access_key' type-id='80f4b756' visibility='default'/>
+        <var-decl name='struct_size' type-id='b59d7dce' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='secret_key' type-id='80f4b756' visibility='default'/>
+        <var-decl name='access_key' type-id='80f4b756' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='token' type-id='80f4b756' visibility='default'/>
+        <var-decl name='secret_key' type-id='80f4b756' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='token' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
         <var-decl name='expiry' type-id='a0eb0f08' visibility='default'/>
       </data-member>
     </class-decl>
@@ -622,75 +637,84 @@
         <var-decl name='reg_bytes' type-id='9c313c2d' visibility='default'/>
       </data-member>
     </class-decl>
-    <class-decl name='zj_cufile_library' size-in-bits='65600' is-struct='yes' visibility='default' id='3a4d9c00'>
+    <class-decl name='zj_cufile_library' size-in-bits='65664' is-struct='yes' visibility='default' id='3a4d9c00'>
       <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='major' type-id='3ff5601b' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='32'>
-        <var-decl name='minor' type-id='3ff5601b' visibility='default'/>
+        <var-decl name='struct_size' type-id='b59d7dce' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='major' type-id='3ff5601b' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='96'>
+        <var-decl name='minor' type-id='3ff5601b' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
         <var-decl name='path' type-id='d16c6df4' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='32832'>
+      <data-member access='public' layout-offset-in-bits='32896'>
         <var-decl name='log' type-id='d16c6df4' visibility='default'/>
       </data-member>
     </class-decl>
-    <class-decl name='zj_cufile_properties' size-in-bits='576' is-struct='yes' visibility='default' id='efae700c'>
+    <class-decl name='zj_cufile_properties' size-in-bits='640' is-struct='yes' visibility='default' id='efae700c'>
       <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='nvfs_major' type-id='8f92235e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='32'>
-        <var-decl name='nvfs_minor' type-id='8f92235e' visibility='default'/>
+        <var-decl name='struct_size' type-id='b59d7dce' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='status_flags' type-id='8f92235e' visibility='default'/>
+        <var-decl name='nvfs_major' type-id='8f92235e' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='96'>
-        <var-decl name='control_flags' type-id='8f92235e' visibility='default'/>
+        <var-decl name='nvfs_minor' type-id='8f92235e' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='feature_flags' type-id='8f92235e' visibility='default'/>
+        <var-decl name='status_flags' type-id='8f92235e' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='160'>
-        <var-decl name='max_batch_io_size' type-id='8f92235e' visibility='default'/>
+        <var-decl name='control_flags' type-id='8f92235e' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='192'>
-        <var-decl name='max_batch_io_timeout_ms' type-id='8f92235e' visibility='default'/>
+        <var-decl name='feature_flags' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='224'>
+        <var-decl name='max_batch_io_size' type-id='8f92235e' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='256'>
-        <var-decl name='poll_threshold_size' type-id='9c313c2d' visibility='default'/>
+        <var-decl name='max_batch_io_timeout_ms' type-id='8f92235e' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='320'>
-        <var-decl name='max_direct_io_size' type-id='9c313c2d' visibility='default'/>
+        <var-decl name='poll_threshold_size' type-id='9c313c2d' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='384'>
-        <var-decl name='max_device_cache_size' type-id='9c313c2d' visibility='default'/>
+        <var-decl name='max_direct_io_size' type-id='9c313c2d' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='448'>
-        <var-decl name='per_buffer_cache_size' type-id='9c313c2d' visibility='default'/>
+        <var-decl name='max_device_cache_size' type-id='9c313c2d' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='512'>
+        <var-decl name='per_buffer_cache_size' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='576'>
         <var-decl name='max_device_pinned_mem_size' type-id='9c313c2d' visibility='default'/>
       </data-member>
     </class-decl>
-    <class-decl name='zj_cufile_stats' size-in-bits='40000' is-struct='yes' visibility='default' id='2064cdbc'>
+    <class-decl name='zj_cufile_stats' size-in-bits='40064' is-struct='yes' visibility='default' id='2064cdbc'>
       <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='level' type-id='3ff5601b' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='32'>
-        <var-decl name='num_gpus' type-id='8f92235e' visibility='default'/>
+        <var-decl name='struct_size' type-id='b59d7dce' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='level' type-id='3ff5601b' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='96'>
+        <var-decl name='num_gpus' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
         <var-decl name='counters' type-id='7bd102e1' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='4160'>
+      <data-member access='public' layout-offset-in-bits='4224'>
         <var-decl name='read_size_kb_hist' type-id='c830a673' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='6208'>
+      <data-member access='public' layout-offset-in-bits='6272'>
         <var-decl name='write_size_kb_hist' type-id='c830a673' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='8256'>
+      <data-member access='public' layout-offset-in-bits='8320'>
         <var-decl name='per_gpu_stats' type-id='0c0154f0' visibility='default'/>
       </data-member>
     </class-decl>
@@ -753,20 +777,23 @@
         <var-decl name='stream' type-id='eaa32e2f' visibility='default'/>
       </data-member>
     </class-decl>
-    <class-decl name='zj_file_stats' size-in-bits='320' is-struct='yes' visibility='default' id='2de75394'>
+    <class-decl name='zj_file_stats' size-in-bits='384' is-struct='yes' visibility='default' id='2de75394'>
       <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='bytes_cufile' type-id='9c313c2d' visibility='default'/>
+        <var-decl name='struct_size' type-id='b59d7dce' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='bytes_cufile_dma' type-id='9c313c2d' visibility='default'/>
+        <var-decl name='bytes_cufile' type-id='9c313c2d' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='bytes_cufile_compat' type-id='9c313c2d' visibility='default'/>
+        <var-decl name='bytes_cufile_dma' type-id='9c313c2d' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='192'>
-        <var-decl name='bytes_pinned' type-id='9c313c2d' visibility='default'/>
+        <var-decl name='bytes_cufile_compat' type-id='9c313c2d' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='bytes_pinned' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='320'>
         <var-decl name='bytes_host' type-id='9c313c2d' visibility='default'/>
       </data-member>
     </class-decl>
@@ -1143,7 +1170,7 @@
       <parameter type-id='5d5f2912' name='context'/>
       <return type-id='322a4361'/>
     </function-decl>
-    <function-decl name='zj_context_stats' mangled-name='zj_context_stats' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='zj_context_stats'>
+    <function-decl name='zj_context_get_stats' mangled-name='zj_context_get_stats' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='zj_context_get_stats'>
       <parameter type-id='5d5f2912' name='context'/>
       <parameter type-id='060411aa' name='stats'/>
       <parameter type-id='b59d7dce' name='capacity'/>
@@ -1270,7 +1297,7 @@
       <parameter type-id='7bf4127b' name='file'/>
       <return type-id='95e97e5e'/>
     </function-decl>
-    <function-decl name='zj_file_open_flags' mangled-name='zj_file_open_flags' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='zj_file_open_flags'>
+    <function-decl name='zj_file_flags' mangled-name='zj_file_flags' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='zj_file_flags'>
       <parameter type-id='7bf4127b' name='file'/>
       <return type-id='95e97e5e'/>
     </function-decl>
@@ -1283,7 +1310,8 @@
     <function-decl name='zj_file_get_stats' mangled-name='zj_file_get_stats' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='zj_file_get_stats'>
       <parameter type-id='7bf4127b' name='file'/>
       <parameter type-id='7f5287c2' name='stats'/>
-      <return type-id='48b5725f'/>
+      <parameter type-id='e2f329f6' name='error'/>
+      <return type-id='82a92acf'/>
     </function-decl>
     <function-decl name='zj_file_run' mangled-name='zj_file_run' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='zj_file_run'>
       <parameter type-id='d9c65e46' name='io'/>
@@ -1477,6 +1505,24 @@
       <parameter type-id='6b539950' name='node'/>
       <return type-id='48b5725f'/>
     </function-decl>
+    <function-decl name='zj_array_chunk_bounds' mangled-name='zj_array_chunk_bounds' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='zj_array_chunk_bounds'>
+      <parameter type-id='fbe01695' name='array'/>
+      <parameter type-id='3ff5601b' name='axis'/>
+      <parameter type-id='9da381c4' name='index'/>
+      <parameter type-id='cb785ebf' name='start'/>
+      <parameter type-id='cb785ebf' name='stop'/>
+      <parameter type-id='e2f329f6' name='error'/>
+      <return type-id='82a92acf'/>
+    </function-decl>
+    <function-decl name='zj_array_chunk_at' mangled-name='zj_array_chunk_at' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='zj_array_chunk_at'>
+      <parameter type-id='fbe01695' name='array'/>
+      <parameter type-id='505bed1a' name='position'/>
+      <parameter type-id='cb785ebf' name='starts'/>
+      <parameter type-id='cb785ebf' name='stops'/>
+      <parameter type-id='26a90f95' name='key'/>
+      <parameter type-id='e2f329f6' name='error'/>
+      <return type-id='82a92acf'/>
+    </function-decl>
     <function-decl name='zj_create' mangled-name='zj_create' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='zj_create'>
       <parameter type-id='80f4b756' name='path'/>
       <parameter type-id='80f4b756' name='spec'/>
@@ -1524,7 +1570,7 @@
       <parameter type-id='e2f329f6' name='error'/>
       <return type-id='82a92acf'/>
     </function-decl>
-    <function-decl name='zj_view_select' mangled-name='zj_view_select' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='zj_view_select'>
+    <function-decl name='zj_array_select' mangled-name='zj_array_select' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='zj_array_select'>
       <parameter type-id='fbe01695' name='array'/>
       <parameter type-id='9ecdcc72' name='selectors'/>
       <parameter type-id='b59d7dce' name='count'/>
@@ -1532,7 +1578,7 @@
       <parameter type-id='e2f329f6' name='error'/>
       <return type-id='82a92acf'/>
     </function-decl>
-    <function-decl name='zj_view_points' mangled-name='zj_view_points' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='zj_view_points'>
+    <function-decl name='zj_array_points' mangled-name='zj_array_points' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='zj_array_points'>
       <parameter type-id='fbe01695' name='array'/>
       <parameter type-id='c09480dd' name='coordinates'/>
       <parameter type-id='b59d7dce' name='ndim'/>
@@ -1557,7 +1603,7 @@
       <parameter type-id='e2f329f6' name='error'/>
       <return type-id='82a92acf'/>
     </function-decl>
-    <function-decl name='zj_view_index' mangled-name='zj_view_index' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='zj_view_index'>
+    <function-decl name='zj_view_select' mangled-name='zj_view_select' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='zj_view_select'>
       <parameter type-id='b8dba386' name='source'/>
       <parameter type-id='9ecdcc72' name='selectors'/>
       <parameter type-id='b59d7dce' name='count'/>
@@ -1641,15 +1687,6 @@
     <function-decl name='zj_view_free' mangled-name='zj_view_free' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='zj_view_free'>
       <parameter type-id='3593ad7f' name='view'/>
       <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='zj_array_chunk_bounds' mangled-name='zj_array_chunk_bounds' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='zj_array_chunk_bounds'>
-      <parameter type-id='fbe01695' name='array'/>
-      <parameter type-id='3ff5601b' name='axis'/>
-      <parameter type-id='9da381c4' name='index'/>
-      <parameter type-id='cb785ebf' name='start'/>
-      <parameter type-id='cb785ebf' name='stop'/>
-      <parameter type-id='e2f329f6' name='error'/>
-      <return type-id='82a92acf'/>
     </function-decl>
     <function-decl name='zj_read' mangled-name='zj_read' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='zj_read'>
       <parameter type-id='ba20c889' name='context'/>
@@ -1756,6 +1793,7 @@
     <var-decl name='constant_ZJ_DEVICE_CPU' type-id='b8bdc657' mangled-name='constant_ZJ_DEVICE_CPU' visibility='default' elf-symbol-id='constant_ZJ_DEVICE_CPU'/>
     <var-decl name='constant_ZJ_WHOLE_VALUE' type-id='faee94a7' mangled-name='constant_ZJ_WHOLE_VALUE' visibility='default' elf-symbol-id='constant_ZJ_WHOLE_VALUE'/>
     <var-decl name='constant_ZJ_FROM_END' type-id='cbb599c8' mangled-name='constant_ZJ_FROM_END' visibility='default' elf-symbol-id='constant_ZJ_FROM_END'/>
+    <var-decl name='constant_ZJ_KEY_SIZE' type-id='1ed29be1' mangled-name='constant_ZJ_KEY_SIZE' visibility='default' elf-symbol-id='constant_ZJ_KEY_SIZE'/>
     <var-decl name='constant_ZJ_READ_LEND_THREAD' type-id='63212325' mangled-name='constant_ZJ_READ_LEND_THREAD' visibility='default' elf-symbol-id='constant_ZJ_READ_LEND_THREAD'/>
     <function-type size-in-bits='64' id='b3738d83'>
       <parameter type-id='80f4b756'/>

@@ -4,8 +4,6 @@ The library is not needed: a test shows that it exports exactly what the headers
 place stands a stub, built from the headers with debugging information.
 """
 
-from __future__ import annotations
-
 import argparse
 import os
 import re
@@ -55,21 +53,23 @@ def describe(include: Path, work: Path) -> Path:
     return work / "now.xml"
 
 
+def growing(corpus: ElementTree.Element) -> dict[str, ElementTree.Element]:
+    """The structs that may gain fields: they state their size, or only the library makes them."""
+    sized = "data-member[1]/var-decl[@name='struct_size']"
+    return {
+        name: struct
+        for struct in corpus.iter("class-decl")
+        if (name := struct.attrib["name"]).endswith("_info") or struct.find(sized) is not None
+    }
+
+
 def as_old_callers_see(now: Path, record: Path) -> Path:
-    """Cuts each struct that starts with `struct_size` to its recorded size, if it has grown.
+    """Cuts each struct that may grow to its recorded size.
 
-    A field in what was padding stays, and so counts as a break. abidiff's own way to allow new
-    fields would also hide every other change to the same struct.
+    A field in what was padding stays, and so counts as a break.
     """
-
-    def growing(
-        tree: ElementTree.ElementTree[ElementTree.Element],
-    ) -> dict[str, ElementTree.Element]:
-        first = "data-member[1]/var-decl[@name='struct_size']"
-        return {s.attrib["name"]: s for s in tree.iter("class-decl") if s.find(first) is not None}
-
     tree = ElementTree.parse(now)
-    before, after = growing(ElementTree.parse(record)), growing(tree)
+    before, after = growing(ElementTree.parse(record).getroot()), growing(tree.getroot())
     for name in before.keys() & after.keys():
         size, struct = before[name].attrib["size-in-bits"], after[name]
         for field in struct.findall("data-member"):

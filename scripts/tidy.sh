@@ -25,9 +25,10 @@ check_folder() {
 if (($# != 1)); then
   paths=("$@")
   (($#)) || mapfile -t paths < <(
-    find python/src src -name '*.cpp' -printf '%h\n' | sort --unique
+    find python/src src tests/fuzz -name '*.cpp' -printf '%h\n' | sort --unique
     find src -name '*.cu'
-    find tests -name '*.cpp'
+    echo tests/cpp
+    find tests/cpp/support tests/decoders -name '*.cpp'
   )
   printf '%s\0' "${paths[@]}" | xargs --null --max-args=1 --max-procs="$(nproc)" scripts/tidy.sh
 elif [[ -d $1 ]]; then

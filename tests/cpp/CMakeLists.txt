@@ -3,7 +3,9 @@ target_include_directories(zj_emulated_gpu PUBLIC .)
 target_compile_definitions(zj_emulated_gpu INTERFACE ZARRJET_EMULATED_GPU)
 target_link_libraries(zj_emulated_gpu PUBLIC zj_wave)
 target_link_libraries(zarrjet PRIVATE zj_emulated_gpu)
+zj_reuse_headers(zj_emulated_gpu zj_base)
 
+# They compile as one file, so each has a namespace of its own.
 file(GLOB test_sources CONFIGURE_DEPENDS *_test.cpp *.c)
 add_executable(zarrjet_tests ${test_sources})
 set_target_properties(zarrjet_tests PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)

@@ -1,3 +1,9 @@
+# The only code of the library that these run is the decoders. Instrumented, the tests' own code
+# would take longer than they do.
+if(ZARRJET_SANITIZE)
+  add_compile_options(-fno-sanitize=all)
+endif()
+
 add_library(zj_decoder_support STATIC
             crafted_deflate.cpp crafted_entropy.cpp crafted_tokens.cpp crafted_zstd.cpp
             reference.cpp samples.cpp)
@@ -12,9 +18,10 @@ target_link_options(decoder_tests PRIVATE LINKER:--allow-shlib-undefined)
 include(GoogleTest)
 gtest_discover_tests(decoder_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 120)
 
-# scripts/fuzz.sh builds the fuzzer with Clang. This gives clang-tidy its compile command.
-add_library(zj_fuzz_decoders OBJECT EXCLUDE_FROM_ALL fuzz_decoders.cpp)
-target_link_libraries(zj_fuzz_decoders PRIVATE zj_decoder_support)
+# scripts/fuzz.sh builds the fuzzers with Clang. This gives clang-tidy their compile commands.
+file(GLOB parser_fuzzers CONFIGURE_DEPENDS ../fuzz/*.cpp)
+add_library(zj_fuzzers OBJECT EXCLUDE_FROM_ALL fuzz_decoders.cpp ${parser_fuzzers})
+target_link_libraries(zj_fuzzers PRIVATE zj_decoder_support zj_plan zj_store)
 
 # scripts/gpu-check.sh runs these.
 if(ZARRJET_CUDA)

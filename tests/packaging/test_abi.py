@@ -26,6 +26,7 @@ BREAKS = {
     "ZJ_DEVICE_CPU": [(r"ZJ_DEVICE_CPU \(-1\)", "ZJ_DEVICE_CPU (-2)")],
 }
 ADDITIONS = [
+    (r"(?=\} zj_array_info;)", "  const char* later;\n"),
     NEW_OPTION,
     ("(?=ZJ_API void zj_buffer_free)", "ZJ_API int32_t zj_later(void);\n#define ZJ_LATER 2\n"),
     ("ZJ_IO_DIRECT = 3", "ZJ_IO_DIRECT = 3, ZJ_IO_LATER = 99"),
