@@ -32,7 +32,8 @@ TESTS_READY := .env/.tests-ready$(CUDA_MAJOR)
 CXX_SOURCES = $(shell find examples include python/src src tests -type f \
 	-regextype posix-extended -regex '.*\.(c|h|cpp|hpp|cu|cuh)')
 
-PYTEST := python -m pytest --numprocesses=auto --maxprocesses=4
+# Idle threads of OpenBLAS spin in every interpreter that imports NumPy.
+PYTEST := OPENBLAS_NUM_THREADS=1 python -m pytest --numprocesses=auto --maxprocesses=4
 # These spend their time in other packages, and reach no C++ that the other tests do not.
 ADAPTER_TESTS := bench cli copy dask install interface julia layers manual remote_servers \
 	store_libraries torch_dataset training_examples verify xarray xarray_decoding xarray_views \
@@ -50,7 +51,8 @@ demo: install ## Install the package, then make a store, read it and check it
 	@echo; echo "The command is .env/bin/zarrjet, and .env/bin/python imports the package."
 
 # At the lowest priority, clang-tidy gets the cores that the tests leave idle.
-test: lint build-for-tests ## Run every test and every linter
+test: MEANWHILE := lint
+test: build-for-tests ## Run every test and every linter
 	set -m; nice -n 19 $(MAKE) tidy >build/tidy.log 2>&1 & tidy=$$!; set +m; \
 	trap 'kill -- -$$tidy 2>/dev/null || true' EXIT; \
 	$(MAKE) --assume-old=build-for-tests test-release test-packages test-sanitize fuzz; \
@@ -58,13 +60,13 @@ test: lint build-for-tests ## Run every test and every linter
 
 setup: $(READY) ## Install the toolchain and the dependencies under .env/
 
-$(READY): environment.yml requirements-dev.txt scripts/setup.sh
+$(READY): environment.yml requirements-build.txt scripts/setup.sh
 	scripts/setup.sh $(CUDA_MAJOR)
 	touch $@
 
-setup-tests: $(TESTS_READY) ## Add what only the tests need: Julia, servers, PyTorch, Clang, abidiff
+setup-tests: $(TESTS_READY) ## Add what only the tests need: linters, peers, Julia and servers
 
-$(TESTS_READY): $(READY) $(wildcard scripts/setup-*.sh)
+$(TESTS_READY): $(READY) requirements-dev.txt $(wildcard scripts/setup-*.sh)
 	scripts/setup-tests.sh $(CUDA_MAJOR)
 	touch $@
 
@@ -84,9 +86,9 @@ dist: setup .env/python311/bin/python ## Build the wheel, the sdist and the tarb
 .env/python311/bin/python:
 	source scripts/conda.sh; conda_install .env/python311 python=3.11
 
-# The downloads run while the compiler does.
+# The downloads, and the linters of `make test`, use one core and run while the compiler does.
 build-for-tests: setup
-	trap wait EXIT; $(MAKE) setup-tests & $(MAKE) build; wait $$!
+	trap wait EXIT; $(MAKE) setup-tests $(MEANWHILE) & $(MAKE) build; wait $$!
 
 test-release: build-for-tests ## Run the C++, Python and Julia tests, on the GPU too if there is one
 	ctest --preset release --parallel $(JOBS)
@@ -120,17 +122,17 @@ test-threads: setup ## Run the C++ tests under ThreadSanitizer; not part of `mak
 	cmake --build build/threads
 	ctest --preset threads --parallel $(JOBS)
 
-lint: setup ## Check the formatting, and run ruff and mypy
+lint: setup-tests ## Check the formatting, and run ruff and mypy
 	@echo "clang-format --dry-run --Werror"; clang-format --dry-run --Werror $(CXX_SOURCES)
 	ruff format --check
 	ruff check
 	mypy
 
-tidy: setup ## Run clang-tidy
+tidy: setup-tests ## Run clang-tidy
 	cmake --preset tidy --log-level=WARNING
 	scripts/tidy.sh
 
-format: setup ## Format all code
+format: setup-tests ## Format all code
 	@clang-format -i $(CXX_SOURCES)
 	ruff check --select I --fix
 	ruff format
@@ -138,7 +140,7 @@ format: setup ## Format all code
 record-abi: setup-tests ## Add what is new in the C interface to its record
 	python scripts/abi.py --renew
 
-record-python: build ## Renew the record of Python's signatures, and docs/python.md
+record-python: build-for-tests ## Renew the record of Python's signatures, and docs/python.md
 	PYTHONPATH="$(CURDIR)/build/release/python" python tests/python/renew.py
 
 clean: ## Remove what was built, and keep .env/

@@ -16,3 +16,11 @@ conda_install() {
   touch "$prefix/conda-meta/history"
   "$micromamba" install --yes --quiet --prefix "$prefix" --channel conda-forge "$@"
 }
+
+# pip_install ARGUMENTS... installs into .env/.
+pip_install() {
+  # Out of pip's sight, the CPU build of PyTorch and its dependencies satisfy no requirement.
+  # setup-tests.sh brings it back.
+  rm -f .env/lib/python*/site-packages/cpu-torch.pth
+  .env/bin/python -I -m pip install --quiet --root-user-action=ignore "$@"
+}

@@ -1,9 +1,12 @@
 #!/usr/bin/env bash
-# Installs what only the tests need, each in a prefix of its own below .env/, so that a build can
-# run meanwhile. It follows setup.sh, and takes the same argument.
+# Installs what only the tests need, and changes nothing that a build uses, so that one can run
+# meanwhile. It follows setup.sh, and takes the same argument.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source scripts/conda.sh
+
+echo "Installing the tests' Python packages into .env/"
+pip_install --requirement requirements-dev.txt
 
 # conda-forge's PyTorch brings its own NumPy and OpenMP, which would overwrite pip's and GCC's.
 # So it comes last on Python's path.

@@ -1,12 +1,12 @@
 #!/usr/bin/env bash
-# Creates .env/, or brings it up to date: the toolchain, the C libraries and the Python packages.
-# With a major version of CUDA as its argument, it adds CuPy, nvCOMP and PyTorch for that version.
+# Creates .env/, or brings it up to date: the toolchain, the C libraries and what builds Python
+# packages. With a major version of CUDA as its argument, it adds CuPy, nvCOMP and PyTorch for that.
 # Without one, setup-tests.sh adds PyTorch's CPU build, which is far smaller.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
 cuda=${1:-}
-packages=(--requirement requirements-dev.txt)
+packages=(--requirement requirements-build.txt)
 case $cuda in
   "") ;;
   12 | 13)
@@ -27,7 +27,4 @@ echo "Installing the toolchain into .env/"
 conda_install .env --file environment.yml
 
 echo "Installing the Python packages into .env/"
-# Out of pip's sight, the CPU build of PyTorch and its dependencies satisfy no requirement.
-cpu_torch=$(.env/bin/python -I -c 'import site; print(site.getsitepackages()[0])')/cpu-torch.pth
-rm -f "$cpu_torch"
-.env/bin/python -I -m pip install --quiet --root-user-action=ignore "${packages[@]}"
+pip_install "${packages[@]}"
