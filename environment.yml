@@ -6,7 +6,7 @@ channels:
 dependencies:
   - python=3.12
   - pip
-  - cmake>=3.25
+  - cmake>=3.25.2
   - ninja
   - pkg-config
   - gcc=13
