@@ -13,8 +13,7 @@ BARE = [f"-DCMAKE_FIND_USE_{path}=OFF" for path in ("CMAKE_SYSTEM_PATH", "SYSTEM
 def configure(source, *options):
     compilers = {name: os.environ[name] for name in ("CC", "CXX")}
     ninja = "-GNinja", f"-DCMAKE_MAKE_PROGRAM={tool('ninja')}"
-    status, printed = attempt(tool("cmake"), source, "-Bbuild", *ninja, *options, env=compilers)
-    return status, printed
+    return attempt(tool("cmake"), source, "-Bbuild", *ninja, *options, env=compilers)
 
 
 def test_the_sdist_has_all_that_the_build_reads(sdist):
@@ -23,6 +22,14 @@ def test_the_sdist_has_all_that_the_build_reads(sdist):
     assert len(tracked) > 300
     assert [name for name in tracked if not (sdist / name).exists()] == []
     assert not {".env", "build", "dist"} & {entry.name for entry in sdist.iterdir()}
+
+
+def test_the_library_compiles_without_the_emulated_gpu(sdist):
+    """Every build that the tests make has it, and none that users make."""
+    sources = [path for path in sdist.glob("src/*/*.cpp") if "EMULATED_GPU" in path.read_text()]
+    assert sources
+    folders = f"-I{sdist}/src", f"-I{sdist}/include"
+    run(os.environ["CXX"], "-std=c++20", "-fsyntax-only", *folders, *sources)
 
 
 def test_missing_libraries_are_named_together_with_their_packages(sdist):
