@@ -53,6 +53,8 @@ void require_shape(const Stage& stage) {
 
 // A filter may be unable to encode the fill value, and must decode all the same.
 std::vector<std::uint8_t> padding_after(const Codec& filter, ConstBytes padding) {
+  // Each v2 filter may widen every byte that it is given, which would grow without bound.
+  if (padding.size() > 64 * kKiB) return {};
   try {
     const Encoded encoded = filter.encode(padding, {});
     return {encoded.bytes.begin(), encoded.bytes.end()};

@@ -88,9 +88,9 @@ ZJ_HOST_DEVICE inline Frame parse_zstd_frame(const std::uint8_t* data, std::uint
   return frame;
 }
 
-/// All of `data` as one zlib stream (RFC 1950).
+/// All of `data` as one zlib stream (RFC 1950): Deflate, with a window of at most 32 KiB.
 ZJ_HOST_DEVICE inline Frame parse_zlib_frame(const std::uint8_t* data, std::uint64_t size) {
-  if (size < 8 || (data[0] & 0x0FU) != 8 || load_be<std::uint16_t>(data) % 31 != 0 ||
+  if (size < 8 || (data[0] & 0x8FU) != 8 || load_be<std::uint16_t>(data) % 31 != 0 ||
       (data[1] & 0x20U) != 0) {
     return {};
   }

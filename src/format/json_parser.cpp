@@ -152,6 +152,9 @@ Json Json::parse(std::string_view text) {
   if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
     fail(ErrorCode::metadata, "the text is UTF-16, but Zarr metadata must be UTF-8");
   }
+  // nlohmann's parser would take it for the end.
+  if (const std::size_t nul = text.find('\0'); nul != std::string::npos)
+    fail(ErrorCode::metadata, "invalid JSON: byte {} is a NUL", nul);
   check_value_count(text);
   const StrictText strict = make_strict(text);
   JsonBuilder builder(strict.numbers);

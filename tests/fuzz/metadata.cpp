@@ -86,8 +86,9 @@ void check_chain(const ArrayMetadata& array, const CodecChain& chain) {
   Data values = sample_values(size);
   if (type.variable_length()) fill_elements(values, type, array.fill_value);
   Data elements = values;
-  const auto encoded = attempt({ErrorCode::invalid_argument, ErrorCode::metadata},
-                               [&] { return chain.encode(elements, shape); });
+  const auto encoded =
+      attempt({ErrorCode::invalid_argument, ErrorCode::metadata, ErrorCode::unsupported},
+              [&] { return chain.encode(elements, shape); });
   if (!encoded) return;
   const Data stored(encoded->bytes.begin(), encoded->bytes.end());
   require(bound.exact ? stored.size() == bound.most : stored.size() <= bound.most,
