@@ -71,7 +71,7 @@ def stored(path):
 
 
 # Each of these surrounds the examples of one page, in a folder that has the stores. It gets the
-# examples' namespace, where `device` is set. It may yield text to replace in them.
+# examples' namespace, where `device` is the test's. It may yield text to replace in them.
 
 
 def readme(names):
