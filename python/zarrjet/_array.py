@@ -14,8 +14,9 @@ from zarrjet._element import element_of
 from zarrjet._frameworks import Framework
 from zarrjet._future import Future
 from zarrjet._indexing import as_tuple, implied_view, outer_view, outer_view_and_key, point_view
-from zarrjet._node import Node, Origin
+from zarrjet._node import Node
 from zarrjet._operands import axis_number
+from zarrjet._origin import Origin
 from zarrjet._reader import Reader
 from zarrjet._source import Source, source_of
 from zarrjet._spec import shape_of
@@ -60,7 +61,11 @@ class Accessor:
 
 
 class Array(Node):
-    """A Zarr array. Indexing reads it and assignment writes it, by zarr-python's rules."""
+    """A Zarr array. Indexing reads it and assignment writes it, by zarr-python's rules.
+
+    Its metadata is read once, so open it again to see a shape that another writer has given it.
+    `numpy.asarray` reads all of it into host memory.
+    """
 
     def __init__(
         self,
@@ -76,6 +81,7 @@ class Array(Node):
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """The length of each dimension."""
         return self._shape
 
     @property
@@ -85,10 +91,12 @@ class Array(Node):
 
     @property
     def ndim(self) -> int:
+        """The number of dimensions."""
         return len(self.shape)
 
     @property
     def size(self) -> int:
+        """The number of elements."""
         return math.prod(self.shape)
 
     @property
@@ -118,6 +126,7 @@ class Array(Node):
 
     @property
     def dimension_names(self) -> tuple[str | None, ...] | None:
+        """None where it has none. In v2 they are the attribute `_ARRAY_DIMENSIONS`."""
         return self._info.dimension_names
 
     @property

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from zarrjet import _native
-from zarrjet._element import Element
+from zarrjet._element import Element, is_text
 from zarrjet.errors import CorruptChunkError
 
 Shape = tuple[int, ...]
@@ -32,6 +32,17 @@ class Destination:
     def result(self) -> Any:
         return self.owner if self.finish is None else self.finish()
 
+    def as_numpy(self, shape: Shape, dtype: np.dtype[Any]) -> np.ndarray[Any, Any]:
+        """Its host memory, without a copy."""
+        interface = {
+            "version": 3,
+            "data": (self.data, False),
+            "shape": shape,
+            "strides": self.strides or None,
+            "typestr": dtype.str,
+        }
+        return np.asarray(SimpleNamespace(__array_interface__=interface, owner=self.owner))
+
 
 def through_gpu(host: Destination, shape: Shape, element: Element, device: int) -> Destination:
     """A buffer on `device` that is copied to `host` once it is filled."""
@@ -41,14 +52,7 @@ def through_gpu(host: Destination, shape: Shape, element: Element, device: int) 
     buffer = _native.Buffer(device, size)
 
     def finish() -> Any:
-        interface = {
-            "version": 3,
-            "data": (host.data, False),
-            "shape": shape,
-            "strides": host.strides or None,
-            "typestr": f"|V{element.size}",
-        }
-        target = np.asarray(SimpleNamespace(__array_interface__=interface))
+        target = host.as_numpy(shape, np.dtype(f"V{element.size}"))
         if target.flags.c_contiguous:
             buffer.copy_to_host(host.data)
         else:
@@ -60,14 +64,14 @@ def through_gpu(host: Destination, shape: Shape, element: Element, device: int) 
     return Destination(buffer, buffer.data, device, finish=finish)
 
 
-def through_references(host: Destination, location: str) -> Destination:
+def through_references(host: Destination, element: Element, location: str) -> Destination:
     """A table of zj_string whose strings are copied into the NumPy array that `host` owns."""
     array = host.owner
     table = np.empty((array.size, 2), np.uintp)
 
     def finish() -> Any:
         try:
-            items = _native.strings(table.ctypes.data, array.size, array.dtype.kind == "T")
+            items = _native.strings(table.ctypes.data, array.size, is_text(element.dtype))
         except UnicodeDecodeError as error:
             raise CorruptChunkError(f"{location}: a string is not UTF-8: {error}") from error
         array[...] = np.array(items, array.dtype).reshape(array.shape)

@@ -70,7 +70,15 @@ def test_the_module_runs_and_reports_its_version():
 
 
 @pytest.mark.parametrize(
-    "words", [(), ("nothing",), ("info",), ("read", "a"), ("demo", "--threads", "0")]
+    "words",
+    [
+        (),
+        ("nothing",),
+        ("info",),
+        ("read", "a"),
+        ("demo", "--threads", "0"),
+        ("demo", "--thr", "1"),
+    ],
 )
 def test_bad_usage_is_one_line(cli, words):
     assert_one_error(cli(*words), "--help", status=2)
@@ -260,8 +268,9 @@ def test_the_demo_reports_the_path_taken(cli, device):
     assert ("host threads, into a NumPy" if device == "cpu" else "decoded on the GPU") in printed
 
 
-def test_the_demo_works_without_cupy(cli, device, monkeypatch):
-    monkeypatch.setitem(sys.modules, "cupy", None)
+def test_the_demo_needs_only_numpy(cli, device, monkeypatch):
+    for package in ("cupy", "tensorstore", "zarr", "numcodecs"):
+        monkeypatch.setitem(sys.modules, package, None)
     assert "into a NumPy array" in cli("demo", "--scale", "0.05", "--device", device).stdout
 
 
@@ -273,7 +282,6 @@ def test_the_demo_notices_wrong_values(cli, monkeypatch):
     assert "differ from those that were written" in result.stderr
 
 
-@pytest.mark.parametrize("command", ["demo", "bench"])
-def test_a_missing_tensorstore_names_the_extra(cli, monkeypatch, command):
+def test_a_missing_tensorstore_names_the_extra(cli, monkeypatch):
     monkeypatch.setitem(sys.modules, "tensorstore", None)
-    assert_one_error(cli(command, "--device", "cpu"), "zarrjet[bench]")
+    assert_one_error(cli("bench", "--device", "cpu"), "zarrjet[bench]")

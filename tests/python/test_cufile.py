@@ -6,7 +6,6 @@ import mmap
 import os
 import re
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
@@ -15,11 +14,12 @@ import pytest
 
 import fake_cufile
 import zarrjet as zj
+from backends import OnlyDLPack
 from cufile_memory import noise
+from library import ROOT, run
 from zarrjet import cufile
 
 HERE = Path(__file__).parent
-ROOT = HERE.parents[1]
 MIB = 1 << 20
 
 
@@ -38,25 +38,12 @@ def wheel():
     pytest.skip("needs the package nvidia-cufile")
 
 
-def run(*arguments, **options):
-    done = subprocess.run(
-        arguments, capture_output=True, text=True, timeout=100, check=False, **options
-    )
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
-
-
 def test_with_the_fake_library(tmp_path):
     files = HERE / "test_cufile_gpu.py", HERE / "cufile_faked.py"
     options = "--noconftest", "-q", "-p", "no:cacheprovider", f"--basetemp={tmp_path / 'tests'}"
     environment = fake_cufile.environment(PYTEST_DISABLE_PLUGIN_AUTOLOAD="1")
     output = run(sys.executable, "-m", "pytest", *options, *files, env=environment)
     assert re.search(r"\d+ passed, 1 skipped", output), output
-
-
-class OnlyDLPack:
-    def __init__(self, values):
-        self.__dlpack__, self.__dlpack_device__ = values.__dlpack__, values.__dlpack_device__
 
 
 def test_any_host_buffer_is_read_and_written(path):
@@ -82,6 +69,15 @@ def test_threads_share_a_transfer_up_to_the_end_of_the_file(path, task_size):
         assert file.read_async(target, 0, 10, 3 * MIB, dev_offset=4 * MIB).check_bytes_done() == 1
     assert target[: 3 * MIB - 2].tobytes() == path.read_bytes()[3:]
     assert file.stats()["bytes_host"] == 3 * MIB - 1
+
+
+def test_kvikios_raw_calls(tmp_path):
+    target = bytearray(b"....")
+    with cufile.CuFile(tmp_path / "raw", "w+") as file:
+        assert file.raw_write(b"-abc", 3, 0, 1) == 3
+        assert file.raw_write_async(b"--de", 0, 2, 3, 2).check_bytes_done() == 2
+        assert file.raw_read_async(target, 0, 3, 2, 1).check_bytes_done() == 3
+    assert ((tmp_path / "raw").read_bytes(), target) == (b"abcde", b".cde")
 
 
 def test_closing_or_dropping_waits_for_writes(tmp_path):

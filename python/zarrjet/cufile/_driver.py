@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from zarrjet._arguments import device_ordinal, whole_number
+from zarrjet._libraries import locate_cufile
 from zarrjet._native import cufile as native
-from zarrjet.cufile._library import locate
 from zarrjet.errors import ArgumentError, DeviceError
 
 _SIZE, _FLAG, _TEXT = range(3)  # zj_cufile_parameter_kind
@@ -20,20 +20,30 @@ _FEATURES = dict(enumerate(("dynamic_routing", "batch_io", "streams", "parallel_
 
 @dataclass(frozen=True)
 class Library:
-    #: Why cuFile cannot be used, or None if it can.
+    """The copy of cuFile that was found.
+
+    Attributes:
+        problem: Why cuFile cannot be used, or None if it can.
+        version, path: None if no library loaded.
+        log: Where it logs, or None if it cannot be used.
+    """
+
     problem: str | None
-    #: These two are None if no library loaded.
     version: tuple[int, int] | None
     path: str | None
-    #: Where it logs, or None if it cannot be used.
     log: str | None
 
 
 @dataclass(frozen=True)
 class Properties:
-    #: The kernel module's. Without the module, it is (0, 0).
+    """The features and limits of cuFile's driver.
+
+    Attributes:
+        nvfs_version: The kernel module's. Without the module, it is (0, 0).
+        storage: The kinds of storage that have DMA, such as "nvme" and "lustre".
+    """
+
     nvfs_version: tuple[int, int]
-    #: The kinds of storage that have DMA, such as "nvme" and "lustre".
     storage: frozenset[str]
     features: frozenset[str]
     use_poll_mode: bool
@@ -49,7 +59,7 @@ class Properties:
 
 def library() -> Library:
     """Loads cuFile and initialises CUDA, without opening cuFile's driver. It never raises."""
-    locate()
+    locate_cufile()
     problem, major, minor, path, log = native.library()
     return Library(
         problem.decode(errors="backslashreplace") or None,
@@ -73,23 +83,24 @@ def version() -> tuple[int, int]:
 
 
 def open_driver() -> None:
-    """Whatever needs the driver opens it, so this only chooses the moment. It closes at exit."""
-    locate()
+    """Opens the driver now, and not when something first needs it. It closes at exit."""
+    locate_cufile()
     native.open_driver()
 
 
 def close_driver() -> None:
-    """Raises ArgumentError while a file, buffer or stream is registered."""
+    """Closes the driver. It raises ArgumentError while a file, buffer or stream is registered."""
     native.close_driver()
 
 
 def driver_is_open() -> bool:
+    """Whether zarrjet has cuFile's driver open."""
     return native.driver_is_open()
 
 
 def properties() -> Properties:
-    """It opens the driver."""
-    locate()
+    """The driver's features and limits. It opens the driver."""
+    locate_cufile()
     major, minor, storage, control, features, *limits = native.properties()
     return Properties(
         (major, minor),
@@ -107,12 +118,12 @@ def _named_bits(bits: int, names: Mapping[int, str]) -> frozenset[str]:
 
 def bar_size_kib(device: str | int = "cuda") -> int:
     """The GPU's window on the bus, which bounds registered memory. It opens the driver."""
-    locate()
+    locate_cufile()
     return native.bar_size_kib(device_ordinal(device))
 
 
 def parameter_names() -> list[str]:
-    """Those of cufile.h's CUFILE_PARAM_ constants, in lower case and without the prefix."""
+    """The settings: cufile.h's `CUFILE_PARAM_` constants, in lower case and without the prefix."""
     return list(native.parameters())
 
 
@@ -120,19 +131,19 @@ def _kind_of(name: str) -> int:
     kinds = native.parameters()
     if name not in kinds:
         raise ArgumentError(f"cuFile has no parameter {name!r}; it has {', '.join(kinds)}")
-    locate()
+    locate_cufile()
     return kinds[name]
 
 
 def get_parameter(name: str) -> int | bool | str:
-    """A closed driver is opened for a moment to learn a default."""
+    """A setting's value. A closed driver is opened for a moment to learn a default."""
     kind = _kind_of(name)
     text = native.get_parameter(name)
     return int(text) if kind == _SIZE else text == "true" if kind == _FLAG else text
 
 
 def set_parameter(name: str, value: int | bool | str | os.PathLike[str]) -> None:
-    """Only while the driver is closed. The value holds whenever it opens."""
+    """Changes a setting, while the driver is closed. The value holds whenever it opens."""
     kind = _kind_of(name)
     if kind == _SIZE:
         text = str(whole_number(name, value))
@@ -158,4 +169,5 @@ def error_name(code: int) -> str | None:
 
 
 def error_remedy(code: int) -> str | None:
+    """What to change after an error with that code; None for an unknown code."""
     return native.error_remedy(min(abs(code), 2**31 - 1)) or None
