@@ -97,7 +97,7 @@ briefly() {
 }
 
 "$env/bin/ninja" --quiet -C "$out"
-briefly decoders &
+briefly decoders blosc frames &
 trap wait EXIT
-briefly metadata blosc shard frames container zip
+briefly metadata shard container zip
 wait $!
