@@ -101,6 +101,7 @@ class ValuePool {
     const std::size_t count = json.items().size();
     if (count == 0 || (!key.empty() && random() % 5 == 0)) return any_value(key, random);
     std::vector<std::pair<std::string, Json>> members;
+    members.reserve(count + 1);
     for (std::size_t i = 0; i < count; ++i) {
       members.emplace_back(json.is_list() ? key + "[]" : json.keys()[i], json.items()[i]);
     }
@@ -115,7 +116,8 @@ class ValuePool {
     }
     if (json.is_object()) return Json::object_of(std::move(members));
     std::vector<Json> items;
-    for (auto& [name, item] : members) items.push_back(std::move(item));  // NOLINT(performance-*)
+    items.reserve(members.size());
+    for (auto& [name, item] : members) items.push_back(std::move(item));
     return Json::list_of(std::move(items));
   }
 
