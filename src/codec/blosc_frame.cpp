@@ -77,9 +77,10 @@ BloscHeader parse_blosc_header(ConstBytes start, std::uint64_t chunk_size) {
     fail_corrupt("the Blosc header names the unknown compressor {}", header.flags >> kCodecShift);
   }
   if (header.codec_version != kCodecVersion) {
-fail_corrupt("the Blosc header names the unknown version {} of its compressor", header.codec_version);
-}
-if (header.table_end() > header.stored_size) {
+    fail_corrupt("the Blosc header names the unknown version {} of its compressor",
+                 header.codec_version);
+  }
+  if (header.table_end() > header.stored_size) {
     fail_corrupt("the Blosc table of {} blocks does not fit in {} bytes", header.block_count(),
                  header.stored_size);
   }

@@ -197,10 +197,10 @@ class Finder {
       frame.stream.offset += offset_of(stored);
       frame.decoded_size = std::min(frame.decoded_size, size);
       if (frame.stream.size > 0) {
-// No decoder is started for an empty frame, so only the host would check it.
-if (frame.decoded_size == 0) return false;
-framing_.streams.push_back({.codec = StreamCodec::zstd, .frame = frame});
-}
+        // No decoder is started for an empty frame, so only the host would check it.
+        if (frame.decoded_size == 0) return false;
+        framing_.streams.push_back({.codec = StreamCodec::zstd, .frame = frame});
+      }
       (frame.sized ? known : bound) += frame.decoded_size;
       unsized += frame.sized ? 0 : 1;
       stored = stored.subspan(frame.size);

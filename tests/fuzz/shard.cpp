@@ -115,6 +115,26 @@ std::vector<Data> shard_seeds() {
   return seeds;
 }
 
+/// Gives one number of the index a value near a limit, and keeps the checksum right.
+std::optional<Data> mutate_index(ConstBytes input, std::mt19937& random) {
+  if (input.empty()) return std::nullopt;
+  const unsigned options = input[0] % shard_configurations;
+  const Sharding& sharding = *shard_chain(options).sharding();
+  Data changed(input.begin(), input.end());
+  const Bytes shard = Bytes(changed).subspan(1);
+  if (shard.size() < sharding.index_size(kShardGrid)) return std::nullopt;
+  const Bytes index = shard.subspan(sharding.index_range(kShardGrid, shard.size()).offset);
+  auto entries = read_index(index, options);
+  ByteRange& entry = entries[random() % entries.size()];
+  const auto [number, other] = random() % 2 == 0 ? std::pair(&entry.offset, entry.size)
+                                                 : std::pair(&entry.size, entry.offset);
+  const std::array<std::uint64_t, 6> limits{0,         *number,  shard.size(), shard.size() - other,
+                                            0 - other, INT64_MAX};
+  *number = limits.at(random() % limits.size()) + (random() % 3) - 1;
+  std::ranges::copy(sharding.encode_index(entries, kShardGrid).bytes, index.begin());
+  return changed;
+}
+
 std::vector<std::string> shard_words() {
   return number_words(8,
                       {0, 4, 16 * kInnerChunks, UINT32_MAX, INT64_MAX, UINT64_MAX - 1, UINT64_MAX});
@@ -122,6 +142,6 @@ std::vector<std::string> shard_words() {
 
 }  // namespace
 
-Target shard_target() { return {"shard", run_shard, shard_seeds, shard_words}; }
+Target shard_target() { return {"shard", run_shard, shard_seeds, shard_words, mutate_index}; }
 
 }  // namespace zj::fuzz
