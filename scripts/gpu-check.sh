@@ -25,11 +25,13 @@ step() {
 for part; do
   case $part in
     tests)
-      step tests 400 python -m pytest -q -m gpu --require-gpu --numprocesses=6
+      step tests 400 python -m pytest -q -m gpu --require-gpu --numprocesses=6 -k "not really_full"
+      # This one would starve the others.
+      step "tests on a full GPU" 60 python -m pytest -q -m gpu --require-gpu tests/python/test_out_of_memory.py -k really_full
       ;;
     decoders)
       step "decoders mutated" 300 "$programs/mutate_on_gpu" 100000
-      nvcomp=$(python -c 'from zarrjet._context import nvcomp_paths; print(nvcomp_paths().decode())')
+      nvcomp=$(python -c 'from zarrjet._libraries import nvcomp_paths; print(nvcomp_paths().decode())')
       step "decoders fields" 60 python tests/decoders/write_fields.py "$stores/fields"
       step "decoders race" 200 "$programs/race_nvcomp" "$stores/fields" "$nvcomp"
       ;;
@@ -48,6 +50,7 @@ for part; do
       ;;
     bench)
       step "bench all cores" 400 python -m zarrjet bench "$stores" --check --chart "$logs/reads.svg"
+      step "bench soak" 100 python -m zarrjet bench "$stores" --check --sections soak --decoder native
       step "bench 4 cores" 200 python -m zarrjet bench "$stores" --check --cores 4 --sections workloads guards
       ;;
     *)

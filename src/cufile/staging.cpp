@@ -26,14 +26,8 @@ std::size_t read_into(int descriptor, Bytes to, std::uint64_t offset) {
 }
 
 void write_from(int descriptor, ConstBytes from, std::uint64_t offset) {
-  while (!from.empty()) {
-    const ssize_t result = uninterrupted(
-        [&] { return ::pwrite(descriptor, from.data(), from.size(), static_cast<off_t>(offset)); });
-    if (const int number = result == 0 ? ENOSPC : errno; result <= 0) {
-      throw system_error(formatted("cannot write at offset {}", offset), number);
-    }
-    from = from.subspan(static_cast<std::size_t>(result));
-    offset += static_cast<std::size_t>(result);
+  if (const int number = write_all(descriptor, offset, from); number != 0) {
+    throw system_error(formatted("cannot write at offset {}", offset), number);
   }
 }
 

@@ -1,10 +1,9 @@
 #include "cufile/transfer.hpp"
 
-#include <sched.h>
-
 #include <algorithm>
 #include <system_error>
 
+#include "base/system.hpp"
 #include "base/thread_pool.hpp"
 #include "cufile/staging.hpp"
 
@@ -19,13 +18,7 @@ std::size_t plain_task(std::size_t total) { return total < 256 * kMiB ? kMiB : 2
 
 struct Workers {
   /// Sixteen fill the bus from the page cache, and a few keep a disk busy on any machine.
-  static std::size_t wanted() {
-    cpu_set_t cores;
-    const bool known = ::sched_getaffinity(0, sizeof(cores), &cores) == 0;
-    return known ? std::clamp(CPU_COUNT(&cores), 4, 16) : 16;
-  }
-
-  std::size_t count = wanted();
+  std::size_t count = std::clamp<std::size_t>(usable_cores(), 4, 16);
   ThreadPool pool{count};
 };
 

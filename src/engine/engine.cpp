@@ -1,9 +1,9 @@
 #include "engine/engine.hpp"
 
-#include <sys/resource.h>
-
 #include <algorithm>
 #include <utility>
+
+#include "base/system.hpp"
 
 namespace zj {
 namespace {
@@ -14,15 +14,9 @@ constexpr std::chrono::nanoseconds kLongestRest = std::chrono::milliseconds(10);
 
 }  // namespace
 
-std::size_t most_open_objects() {
-  rlimit limit{};
-  ::getrlimit(RLIMIT_NOFILE, &limit);
-  return std::clamp<rlim_t>(limit.rlim_cur / 4, 4, 1024);
-}
-
 Engine::Engine(const EngineOptions& options, Stats& stats)
-    : scheduler_(options.threads, most_open_objects(), blocking_, stats),
-      resolver_(scheduler_, blocking_, stats, options.table_memory, most_open_objects() / 4),
+    : scheduler_(options.threads, descriptor_share(), blocking_, stats),
+      resolver_(scheduler_, blocking_, stats, options.table_memory, descriptor_share() / 4),
       pageable_(
           options.pageable_memory, allocate_pages, stats.host_memory,
           [this] { scheduler_.memory_freed(); }, lease_alignment(options.io)),

@@ -39,9 +39,6 @@ struct Destination {
   bool idle = false;
 };
 
-/// How many objects reads may hold open. Most descriptors are left to the application.
-std::size_t most_open_objects();
-
 /// Runs reads. Safe from many threads.
 class Engine {
  public:

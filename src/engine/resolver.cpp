@@ -24,8 +24,7 @@ constexpr std::size_t kEntryOverhead = 256;
 /// One element in memory. `value` is as `ArrayMetadata::fill_value`, and must outlive the object.
 std::shared_ptr<Object> element_object(const DataType& type, ConstBytes value) {
   if (!type.variable_length()) return memory_object(value, nullptr);
-  const auto* data = value.empty() ? "" : reinterpret_cast<const char*>(value.data());
-  const auto text = std::make_shared<const StringRef>(data, value.size());
+  const auto text = std::make_shared<const StringRef>(string_ref(value));
   return memory_object({reinterpret_cast<const std::uint8_t*>(text.get()), sizeof(StringRef)},
                        text);
 }

@@ -233,9 +233,7 @@ class Directory final : public Store {
   }
 
   void open_and_wait(const std::string& path, const OpenDone& done) const {
-    int number = -1;
-    while ((number = ::open(path.c_str(), kOpenFlags)) < 0 && errno == EINTR) {
-    }
+    const int number = uninterrupted([&] { return ::open(path.c_str(), kOpenFlags); });
     if (number >= 0) {
       adopt(Descriptor(number), done);
     } else if (errno == ENOENT) {
