@@ -8,12 +8,12 @@
 #include <thread>
 #include <utility>
 
+#include "base/system.hpp"
 #include "cufile/library.hpp"
 #include "cufile/route.hpp"
 #include "host/host_backend.hpp"
 #include "wave/wave_backend.hpp"
 #ifdef ZARRJET_EMULATED_GPU
-#include "base/system.hpp"
 #include "support/emulated_gpu.hpp"
 #include "support/rationed_gpu.hpp"
 #endif
