@@ -10,8 +10,11 @@ if ! python3 -c 'import ctypes; ctypes.CDLL("libcurl.so.4")' 2>/dev/null; then
   apt-get update --quiet
   apt-get install --quiet --yes --no-install-recommends ca-certificates libcurl4
 fi
+# The image's PyTorch may need the NumPy that it came with, which the newest CuPy would replace.
+mapfile -t keep < <(python3 -m pip list --format=freeze | grep '^numpy==')
 # Not the extra cu12 or cu13, which would put a second toolkit and cuFile before the image's own.
-python3 -m pip install --no-cache-dir "$wheel" "nvidia-libnvcomp-cu$cuda" "cupy-cuda${cuda}x"
+python3 -m pip install --no-cache-dir "$wheel" "${keep[@]}" \
+  "nvidia-libnvcomp-cu$cuda" "cupy-cuda${cuda}x"
 
 zarrjet doctor
 zarrjet demo --scale "${SCALE:-1}"
