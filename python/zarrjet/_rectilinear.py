@@ -1,7 +1,7 @@
 """The chunk lengths of a rectilinear grid, which its metadata may run-length encode."""
 
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 
@@ -14,7 +14,7 @@ def rectilinear_edges(metadata: Mapping[str, Any]) -> list[int | Iterator[int]] 
     return [runs if isinstance(runs, int) else _expand(runs) for runs in axes]
 
 
-def _expand(runs: list[Any]) -> Iterator[int]:
+def _expand(runs: Sequence[Any]) -> Iterator[int]:
     """Lazily, since a run may reach far beyond the array."""
     for run in runs:
-        yield from itertools.repeat(*run) if isinstance(run, list) else (run,)
+        yield from itertools.repeat(*run) if isinstance(run, Sequence) else (run,)

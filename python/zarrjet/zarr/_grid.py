@@ -7,7 +7,7 @@ because selections arrive relative to each chunk.
 """
 
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -60,10 +60,10 @@ class VaryingAxis:
 Grid = tuple[RegularAxis | VaryingAxis, ...]
 
 
-def make_grid(shape: Sequence[int], edges: Sequence[int | Sequence[int]]) -> Grid:
+def make_grid(shape: Sequence[int], edges: Sequence[int | Iterable[int]]) -> Grid:
     return tuple(
         VaryingAxis(tuple(edge))
-        if isinstance(edge, Sequence)
+        if isinstance(edge, Iterable)
         else RegularAxis(edge, -(-extent // max(edge, 1)))
         for extent, edge in zip(shape, edges, strict=True)
     )

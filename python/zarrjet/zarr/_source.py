@@ -11,6 +11,7 @@ from zarrjet._array import Array
 from zarrjet._context import Context
 from zarrjet._location import Place
 from zarrjet._origin import Origin
+from zarrjet._rectilinear import rectilinear_edges
 from zarrjet.errors import MetadataError, UnsupportedError
 from zarrjet.zarr._grid import Grid, grow_grid, make_grid
 from zarrjet.zarr._selection import Part
@@ -119,9 +120,11 @@ class Source:
         metadata = self._metadata
         if metadata.zarr_format == 2:
             return make_grid(metadata.shape, metadata.chunks)
-        grid = metadata.chunk_grid
-        varying = hasattr(grid, "chunk_shapes")
-        return make_grid(metadata.shape, grid.chunk_shapes if varying else grid.chunk_shape)
+        # The grid's JSON is fixed by the specification, and its attributes are not.
+        edges = rectilinear_edges({"chunk_grid": metadata.chunk_grid.to_dict()})
+        return make_grid(
+            metadata.shape, metadata.chunk_grid.chunk_shape if edges is None else edges
+        )
 
     def _document(self, grid: Grid, ends: Ends) -> str:
         metadata = self._metadata
