@@ -8,6 +8,10 @@
 
 namespace zj {
 
+/// The stored bytes of a batch: enough to make the driver's cost per copy small, and still the size
+/// of a core's cache.
+inline constexpr std::size_t kBatchInput = 2 * kMiB;
+
 /// Who decodes what a GPU could. The values are those of `zj_decoder`.
 enum class Decoder : std::uint8_t { automatic, nvcomp, host, native };
 

@@ -135,10 +135,8 @@ BatchLimits Router::limits(Route route) const {
     case Route::device:
     case Route::resident:
     case Route::cufile:
-      // Large enough to make the driver's cost per copy small, and still the size of a core's
-      // cache.
       return {
-          .input_size = 2 * kMiB,
+          .input_size = kBatchInput,
           .load = std::min(8 * kMiB, options_.work_memory() / (4 * work_factor(options_.decoder)))};
     case Route::host:
       return {.input_size = 512 * kKiB, .load = 512 * kKiB};

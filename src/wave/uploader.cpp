@@ -4,12 +4,20 @@
 #include <utility>
 
 namespace zj {
+namespace {
+
+/// So few workers leave the bus mostly idle, and their cores set the pace. Each then does better to
+/// wait for its last copy and refill that buffer, which is still in its core's cache.
+constexpr std::size_t kFewWorkers = 4;
+
+}  // namespace
 
 Uploader::Uploader(Device& device, Intake& intake, Stats& stats, const WaveOptions& options)
     : device_(device),
       intake_(intake),
       stats_(stats),
-      ring_length_(std::clamp<std::size_t>(options.threads, 4, 16)),
+      refills_(options.threads <= kFewWorkers),
+      ring_length_(refills_ ? 2 * kFewWorkers : std::min<std::size_t>(options.threads, 16)),
       pinned_(
           options.pinned_memory, [&device](std::size_t n) { return device.allocate_pinned(n); },
           stats.host_memory, [&intake] { intake.memory_freed(); }, lease_alignment(options.io)),
@@ -33,14 +41,31 @@ bool Uploader::retire_copy(std::size_t keep) {
   return true;
 }
 
+/// Frees the oldest buffer that this thread filled, if any. Its next lease is likely to be that
+/// one.
+void Uploader::retire_own_copy() {
+  std::unique_lock lock(copies_mutex_);
+  const auto found = std::ranges::find(copies_, std::this_thread::get_id(), &Copy::filler);
+  if (found == copies_.end()) return;
+  const Copy own = std::move(*found);
+  copies_.erase(found);
+  lock.unlock();
+  own.done->wait();
+}
+
 bool Uploader::has_room() {
   if (backed_up_) return false;
+  if (refills_) retire_own_copy();
   retire_copy(ring_length_);
   return true;
 }
 
 std::optional<Arena::Lease> Uploader::stage(std::size_t size, Arena& ring) {
   if (!has_room()) return std::nullopt;
+  // Buffers of one size stay where they are.
+  if (refills_ && size > kBatchInput / 2 && kBatchInput <= ring.budget()) {
+    size = std::max(size, kBatchInput);
+  }
   while (true) {
     auto lease = ring.try_acquire(size);
     if (lease || !retire_copy(0)) return lease;
@@ -100,7 +125,9 @@ void Uploader::upload(Outgoing outgoing) noexcept {
     if (!parcel.staged_on_device) stats_.bytes_to_gpu += parcel.upload_size;
     {
       const std::scoped_lock lock(copies_mutex_);
-      copies_.push_back({.done = parcel.uploaded, .staged = std::move(outgoing.staged)});
+      copies_.push_back({.done = parcel.uploaded,
+                         .staged = std::move(outgoing.staged),
+                         .filler = outgoing.filler});
     }
     waves_.add(pass, std::move(parcel), intake_.hurried());
   } catch (...) {

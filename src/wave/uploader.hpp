@@ -5,6 +5,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <thread>
 
 #include "engine/backend.hpp"
 #include "wave/wave_runner.hpp"
@@ -38,19 +39,24 @@ class Uploader {
     std::shared_ptr<Feed> feed;  // first, so that it is released last
     Parcel parcel;
     Arena::Lease staged;
+    std::thread::id filler = std::this_thread::get_id();
   };
   struct Copy {
     std::shared_ptr<Fence> done;
     Arena::Lease staged;
+    std::thread::id filler;
   };
 
   bool retire_copy(std::size_t keep);
+  void retire_own_copy();
   void upload_waiting() noexcept;
   void upload(Outgoing outgoing) noexcept;
 
   Device& device_;
   Intake& intake_;
   Stats& stats_;
+  /// Whether each worker keeps to one buffer.
+  bool refills_;
   std::size_t ring_length_;
   Arena pinned_;
   Arena landing_;
