@@ -1,7 +1,10 @@
 #include "cufile/transfer.hpp"
 
 #include <algorithm>
+#include <atomic>
+#include <chrono>
 #include <system_error>
+#include <thread>
 
 #include "base/system.hpp"
 #include "base/thread_pool.hpp"
@@ -43,10 +46,16 @@ class Tasks final : public Transfer, public std::enable_shared_from_this<Tasks> 
     work(true);
   }
 
+  /// The helpers end about when the leader does, and sooner than it would wake from a sleep.
+  void linger() const {
+    const auto end = std::chrono::steady_clock::now() + std::chrono::microseconds(500);
+    while (!ended_ && std::chrono::steady_clock::now() < end) std::this_thread::yield();
+  }
+
   bool wait(double seconds) override {
     if (inherited()) return true;
     std::unique_lock lock(mutex_);
-    return wait_until(changed_, lock, seconds, [this] { return ended_; });
+    return wait_until(changed_, lock, seconds, [this] { return ended_.load(); });
   }
 
   Outcome outcome() override {
@@ -173,7 +182,7 @@ class Tasks final : public Transfer, public std::enable_shared_from_this<Tasks> 
   std::size_t next_ = 0;
   std::size_t end_;
   int working_ = 0;
-  bool ended_ = false;
+  std::atomic<bool> ended_ = false;
   Outcome outcome_;
 };
 
@@ -192,6 +201,7 @@ std::size_t run(Job job) {
   }
   const auto tasks = std::make_shared<Tasks>(std::move(job), nullptr);
   tasks->lead(nullptr);
+  tasks->linger();
   const Outcome outcome = tasks->outcome();
   if (outcome.error) throw Error(*outcome.error);
   return outcome.bytes;
