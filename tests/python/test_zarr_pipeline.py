@@ -221,6 +221,49 @@ def test_nested_keys_without_a_separator_are_not_read_as_fill_values(tmp_path, s
     assert_same(zarr.open_array(store(tmp_path), path="v1.0/a")[:3], values[:3])
 
 
+def sparse_v2(path, separator, *, stated=False):
+    """An array "a" that holds only the chunk (1, 1)."""
+    keys = {"name": "v2", "separator": separator}
+    options = {"chunks": (2, 3), "zarr_format": 2, "chunk_key_encoding": keys}
+    zarr.create_array(path, name="a", shape=(4, 6), dtype="i4", **options)[2:, 3:] = 7
+    if not stated:
+        metadata = document(path / "a")
+        del metadata["dimension_separator"]
+        (path / "a/.zarray").write_text(json.dumps(metadata))
+
+
+@pytest.mark.parametrize("wrap", [lambda store: store, WrapperStore], ids=["local", "other"])
+def test_a_write_starts_no_second_set_of_keys_in_a_sparse_array(tmp_path, wrap):
+    sparse_v2(tmp_path, "/")
+    before = files_in(tmp_path)
+    for root, path in (tmp_path, "a"), (tmp_path / "a", ""):
+        array = zarr.open_array(wrap(LocalStore(root)), path=path, mode="r+")
+        with pytest.raises(zj.MetadataError, match=r'in (a/)?1/, .* "dimension_separator": "/"'):
+            array[:2, 3:] = 5
+    assert files_in(tmp_path) == before
+
+
+@pytest.mark.parametrize(
+    ("stated", "denied", "given"), [(True, False, 0), (False, True, 1), (False, False, 32)]
+)
+def test_writes_to_a_flat_array_list_little(tmp_path, stated, denied, given):
+    listed = []
+
+    class Vast(WrapperStore):
+        async def list_dir(self, prefix):
+            for number in range(10_000):
+                listed.append(number)
+                if denied:
+                    raise PermissionError(prefix)
+                yield f"1.{number}"
+
+    sparse_v2(tmp_path, ".", stated=stated)
+    array = zarr.open_array(Vast(LocalStore(tmp_path)), path="a", mode="r+")
+    array[:2, 3:], array[2:, :3] = 5, 6
+    assert len(listed) == given
+    assert array[::2, ::3].tolist() == [[0, 5], [6, 7]]
+
+
 def test_a_damaged_chunk_raises_zarrs_own_error_and_names_the_key(tmp_path):
     array = create(tmp_path, sample((8,)), chunks=(4,), compressors=Crc32cCodec())
     (tmp_path / "c/1").write_bytes(flip((tmp_path / "c/1").read_bytes(), 2))
