@@ -57,9 +57,17 @@ class EitherSeparator final : public Store {
     return key;
   }
 
-  void decide(char separator) {
-    char unknown = kUnknown;
-    separator_.compare_exchange_strong(unknown, separator);
+  /// Returns whether all the keys seen so far have this separator.
+  bool note(char separator) {
+    char known = kUnknown;
+    if (!separator_.compare_exchange_strong(known, separator) && known != separator) mixed_ = true;
+    return !mixed_;
+  }
+
+  static Error ambiguity() {
+    return {ErrorCode::metadata,
+            "the array has both keys such as 0.1 and keys such as 0/1, and no "
+            "\"dimension_separator\" in its .zarray says which of them count"};
   }
 
   void ask(const std::string& key, Ahead* ahead, ThreadPool& blocking, OpenDone done) {
@@ -71,15 +79,21 @@ class EitherSeparator final : public Store {
   }
 
   void find(const std::string& key, Ahead* ahead, ThreadPool& blocking, OpenDone done) {
-    if (const char known = separator_; known != kUnknown) {
-      ask(spelled(key, known), ahead, blocking, std::move(done));
+    if (mixed_) {
+      done(nullptr, ambiguity());
       return;
     }
+    if (separator_ == '.') {
+      ask(key, ahead, blocking, std::move(done));
+      return;
+    }
+    // Also in a nested array: a writer that assumed dots may have left a newer chunk there.
     const auto search = std::make_shared<Search>(key, ahead, &blocking, std::move(done));
     ask(key, ahead, blocking,
         [this, search](std::shared_ptr<Object> object, std::optional<Error> error) {
-          if (object) decide('.');
-          if (object || error || separator_ == '.') {
+          if (object && !note('.')) {
+            search->done(nullptr, ambiguity());
+          } else if (object || error || separator_ == '.') {
             search->done(std::move(object), std::move(error));
           } else if (costs().distant) {
             // This may be the store's own thread, which need not expect to be called back.
@@ -93,7 +107,10 @@ class EitherSeparator final : public Store {
 
   void find_nested(const std::shared_ptr<Search>& search) {
     const auto found = [this, search](std::shared_ptr<Object> object, std::optional<Error> error) {
-      if (object) decide('/');
+      if (object && !note('/')) {
+        search->done(nullptr, ambiguity());
+        return;
+      }
       // A stray file, named as a folder of chunks would be.
       if (error && error->code() == ErrorCode::not_found) error.reset();
       search->done(std::move(object), std::move(error));
@@ -114,7 +131,10 @@ class EitherSeparator final : public Store {
 
   /// A whole chunk is written without being read, and must not start a second set of keys.
   char separator_for_changes() {
-    if (separator_ == kUnknown) decide(stored_separator());
+    if (char unknown = kUnknown; separator_ == unknown) {
+      separator_.compare_exchange_strong(unknown, stored_separator());
+    }
+    if (mixed_) throw ambiguity();
     return separator_;
   }
 
@@ -134,6 +154,7 @@ class EitherSeparator final : public Store {
   std::shared_ptr<Store> store_;
   std::string path_;
   std::atomic<char> separator_ = kUnknown;
+  std::atomic<bool> mixed_ = false;
 };
 
 }  // namespace

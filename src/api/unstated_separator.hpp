@@ -11,8 +11,9 @@ namespace zj {
 /// The store through which the array at `path` reaches its chunks.
 ///
 /// A v2 array without `dimension_separator` has keys such as "0.1", but writers older than that
-/// field also nested them, as "0/1". For such an array, the first chunk that is found decides, and
-/// until then an absent key is tried both ways. Any other array gets `store` itself.
+/// field also nested them, as "0/1". Such an array tries each absent key of the first kind as one
+/// of the second, unless a chunk of the first kind has been found. Once both kinds have been seen,
+/// every access fails. Any other array gets `store` itself.
 std::shared_ptr<Store> with_either_separator(std::shared_ptr<Store> store, const std::string& path,
                                              const ArrayMetadata& array);
 

@@ -61,14 +61,36 @@ def test_nested_keys_are_found_in_every_store(host, server, tmp_path, kind):
     assert_same(host.open(location)["a.b"][...], expected)
 
 
-@pytest.mark.parametrize(("separator", "first"), [(".", ["1.1"]), ("/", ["1.1", "1/1"])])
-def test_the_first_chunk_found_settles_the_separator(host, server, tmp_path, separator, first):
+@pytest.mark.parametrize(
+    ("separator", "asked"), [(".", ["1.1", "0.0"]), ("/", ["1.1", "1/1", "0.0", "0/0"])]
+)
+def test_only_nested_keys_take_a_second_request(host, server, tmp_path, separator, asked):
     write_unstated(tmp_path, separator)
     server.load(tmp_path / "a.b")
     array = host.open(server.url)
     assert all(request.key.startswith(("zarr.json", ".z")) for request in server.take()[0])
     array[2, 2], array[0, 0]
-    assert [request.key for request in server.take()[0]] == [*first, f"0{separator}0"]
+    assert [request.key for request in server.take()[0]] == asked
+
+
+@pytest.mark.parametrize("flat", ["0.0", "0.1"], ids=["beside", "in place of a nested one"])
+def test_both_kinds_of_key_are_an_error_once_seen(backend, tmp_path, flat):
+    expected = write_unstated(tmp_path, "/")
+    shutil.copy(tmp_path / "a.b/1/2", tmp_path / "a.b" / flat)
+    array = backend.forced().open(tmp_path / "a.b", "r+")
+    assert_same(array[2:], expected[2:])
+    cause = r'a\.b/.*both keys such as 0\.1 and keys such as 0/1, and no "dimension_separator"'
+    for rows in np.s_[:2], np.s_[2:]:
+        with pytest.raises(zj.MetadataError, match=cause):
+            array[rows]
+    with pytest.raises(zj.MetadataError, match=cause):
+        array[:2, :2] = 5
+    assert not (tmp_path / "a.b/0/0").exists()
+
+    # The documented limit: after a flat key, the array reads as it does in zarr-python.
+    array, column = backend.forced().open(tmp_path / "a.b"), 2 * int(flat[-1])
+    assert array[0, column] == expected[2, 4]
+    assert_same(array[...], zarr.open_array(tmp_path / "a.b")[...])
 
 
 @pytest.mark.parametrize("separator", [".", "/"])

@@ -63,6 +63,25 @@ def test_exactly_the_damaged_key_is_listed(check, tmp_path, options, count, key)
         assert (list(report["damaged"]), report["chunks"]) == ([key], count)
 
 
+@pytest.mark.parametrize(("separator", "other"), [(".", "1/1"), ("/", "2.2")])
+def test_both_kinds_of_key_in_a_v2_array_are_reported(check, tmp_path, separator, other):
+    path = tmp_path / "a"
+    zarr.create_array(path, data=VALUES, chunks=(2, 4), zarr_format=2, **keys("v2", separator))
+    stated = (path / ".zarray").read_text()
+    (path / ".zarray").write_text(json.dumps(json.loads(stated) | {"dimension_separator": None}))
+    assert (check(path)["ok"], check(path)["chunks"]) == (True, 9)
+    (path / other).parent.mkdir(exist_ok=True)
+    (path / other).write_bytes(b"junk")
+    (cause,) = check(path)["unchecked"].values()
+    assert f"the key {other}" in cause
+    assert '"dimension_separator"' in cause
+    if separator == "/":
+        (cause,) = check(shutil.make_archive(path, "zip", path))["unchecked"].values()
+        assert '"dimension_separator"' in cause
+    (path / ".zarray").write_text(stated)
+    assert check(path)["ok"]
+
+
 def test_a_group_is_checked_past_every_fault(check, capsys, tmp_path):
     root = zarr.create_group(tmp_path)
     for name in ("sea/\x1bheat", "gone", "folder", "sound"):

@@ -24,12 +24,17 @@ class Chunk(NamedTuple):
 
 
 class StoredChunks:
-    """A local directory is listed. Any other store may hold each chunk of the grid."""
+    """A local directory is listed. Any other store may hold each chunk of the grid.
+
+    A listing that meets both flat and nested keys raises MetadataError.
+    """
 
     def __init__(self, array: zj.Array) -> None:
         self._node, self._grid = array._native, array._info.grid_shape
         self._may_nest = array.zarr_format == 2 and not array.metadata.get("dimension_separator")
         self._directory = array.location
+        #: The first key that was listed, by whether it is nested.
+        self._examples: dict[bool, str] = {}
         #: Whether iteration leaves out the absent chunks.
         self.listed = not is_url(self._directory) and Path(self._directory).is_dir()
         self.in_grid = math.prod(self._grid)
@@ -52,6 +57,15 @@ class StoredChunks:
             for number in range(self._grid[len(above)]):
                 yield from self._all_below((*above, number), nested=nested)
 
+    def _note(self, key: str) -> None:
+        self._examples.setdefault("/" in key, key)
+        if len(self._examples) > 1:
+            raise zj.MetadataError(
+                f"the array has both the key {self._examples[False]} and the key "
+                f'{self._examples[True]}, and no "dimension_separator" in its .zarray says which '
+                "kind counts"
+            )
+
     def _in_folder(self, prefix: str) -> Iterator[Chunk]:
         """A name counts if it is the key, or begins the key, of the chunk that its numbers give."""
         rank = len(self._grid)
@@ -64,6 +78,7 @@ class StoredChunks:
                     continue
                 chunk = self._chunk(first, nested="." not in path)
                 if chunk.key == path:
+                    self._note(path)
                     yield chunk
                 elif chunk.key.startswith(f"{path}/"):
                     # Reading the chunks tells what is wrong with their folder.

@@ -129,7 +129,7 @@ def _verify(nodes: dict[str, Found], bar: ProgressBar) -> _Findings:
                 stored = StoredChunks(array)
                 each = -(-array.size * element_bytes(array) // max(stored.in_grid, 1))
                 work.append((array, stored, each, each * stored.count()))
-            except OSError as error:
+            except (OSError, zj.MetadataError) as error:
                 findings.unchecked[path] = str(error)
     total, before = sum(size for *_, size in work), 0
     bar.show("", 0, 0, total)
@@ -138,7 +138,7 @@ def _verify(nodes: dict[str, Found], bar: ProgressBar) -> _Findings:
             for count, _ in enumerate(_check(array, stored, findings), 1):
                 bar.show(array.path, before + min(count * each, size), 0, total)
             findings.arrays += 1
-        except (OSError, MemoryError) as error:
+        except (OSError, MemoryError, zj.MetadataError) as error:
             findings.unchecked[array.path] = str(error)
         before += size
     return findings
