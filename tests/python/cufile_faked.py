@@ -177,7 +177,7 @@ def test_a_batch_tells_its_status_and_can_be_cancelled(gpu, path, monkeypatch):
     with cufile.File(path, compat_mode="off") as file, cufile.Batch() as batch:
         batch.read(file, target)
         batch.read(file, bytearray(3))
-        assert batch.submit().wait(1) == 1
+        assert batch.submit().wait(count=1) == 1
         assert batch.wait(timeout=0.02) == 1
         assert [status.state for status in batch.status()] == ["pending", "complete"]
         batch.cancel()

@@ -33,7 +33,7 @@ def served(call, /, handled=0, **fallbacks):
     yield growth
     after = stats()
     growth |= {name: n - before[name] for name, n in after.items() if isinstance(n, int)}
-    earlier, later = before[f"{call}_fallbacks"], after[f"{call}_fallbacks"]
+    earlier, later = (counts[f"{call}_fallbacks_by_reason"] for counts in (before, after))
     reasons = {r: n - earlier.get(r, 0) for r, n in later.items() if n != earlier.get(r, 0)}
     causes = after[f"{call}_fallback_causes"]
     assert (growth[f"{call}s_handled"], reasons) == (handled, fallbacks), causes

@@ -198,7 +198,7 @@ def test_what_a_cancelled_batch_calls_complete_has_arrived(gpu, path, mode):
     with cufile.File(path, compat_mode=mode) as file, cufile.Batch() as batch:
         for start in range(0, stored.size, 65_537):
             batch.read(file, target, 65_537, start, start)
-        assert batch.submit().wait(1, timeout=30) >= 1
+        assert batch.submit().wait(count=1, timeout=30) >= 1
         batch.cancel()
     states = np.array([status.state for status in batch.status()])
     assert {"complete"} <= set(states) <= {"complete", "cancelled"}

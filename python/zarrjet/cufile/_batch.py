@@ -60,7 +60,7 @@ class Batch:
             pending.add(self)
         return self
 
-    def wait(self, count: int | None = None, *, timeout: float | None = None) -> int:
+    def wait(self, *, count: int | None = None, timeout: float | None = None) -> int:
         """Waits until `count` operations, or all, have ended, and returns how many have."""
         batch = self._submitted()
         wanted = len(self) if count is None else min(whole_number("count", count), len(self))
@@ -79,7 +79,7 @@ class Batch:
 
     def done(self) -> bool:
         """Whether every operation has ended."""
-        return self.wait(0) == len(self)
+        return self.wait(count=0) == len(self)
 
     def cancel(self) -> None:
         """Does not wait. An operation that ends as cancelled may have moved any of its bytes."""

@@ -49,7 +49,7 @@ class Tally:
             return {
                 f"{call}s_handled": self._handled,
                 f"{call}s_fallen_back": self._fallbacks.total(),
-                f"{call}_fallbacks": dict(self._fallbacks),
+                f"{call}_fallbacks_by_reason": dict(self._fallbacks),
                 f"{call}_fallback_causes": dict(self._causes),
             }
 
@@ -102,7 +102,7 @@ def stats() -> dict[str, Any]:
     Keys:
         reads_handled, writes_handled: The selections that zarrjet read and wrote.
         reads_fallen_back, writes_fallen_back: Those that went to the stock pipeline.
-        read_fallbacks, write_fallbacks: The same by reason, such as `{"codec": 3}`.
+        read_fallbacks_by_reason, write_fallbacks_by_reason: The same, as in `{"codec": 3}`.
         read_fallback_causes, write_fallback_causes: For each reason, the latest cause in words.
     """
     return _contexts.report() | reads.report("read") | writes.report("write")
