@@ -3,6 +3,7 @@
 import re
 import shutil
 import sys
+from xml.etree import ElementTree
 
 import pytest
 
@@ -46,6 +47,14 @@ def check(edits, folder):
 
 def test_the_headers_match_the_record(tmp_path):
     assert check([], tmp_path) == (0, "")
+
+
+def test_every_function_is_in_the_record():
+    """The check lets additions pass, and would miss the removal of one that was never recorded."""
+    headers = "".join(path.read_text() for path in ROOT.glob("include/**/*.h"))
+    declared = set(re.findall(r"^ *ZJ_API\b[^;(]*\b(zj_\w+)\s*\(", headers, re.MULTILINE))
+    symbols = ElementTree.parse(ROOT / "abi/libzarrjet.xml").iterfind("elf-function-symbols/*")
+    assert declared == {symbol.get("name") for symbol in symbols}, "run `make record-abi`"
 
 
 def test_additions_pass(tmp_path):
