@@ -20,6 +20,8 @@ export PYTHONNOUSERSITE := 1
 export JULIA := $(CURDIR)/.env/julia/bin/julia
 # Without cached bytecode, each of the tests' many interpreters compiles the package again.
 unexport PYTHONDONTWRITEBYTECODE PYTHONHOME PYTHONPATH
+# It would replace the architectures of `make dist`.
+unexport CUDAARCHS
 
 # The CUDA version of the GPU's driver; empty without a GPU.
 CUDA_MAJOR := $(shell scripts/cuda-major.sh)
@@ -51,7 +53,6 @@ demo: install ## Install the package, then make a store, read it and check it
 	@echo; echo "The command is .env/bin/zarrjet, and .env/bin/python imports the package."
 
 # At the lowest priority, clang-tidy gets the cores that the tests leave idle.
-test: MEANWHILE := lint
 test: build-for-tests ## Run every test and every linter
 	set -m; nice -n 19 $(MAKE) tidy >build/tidy.log 2>&1 & tidy=$$!; set +m; \
 	trap 'kill -- -$$tidy 2>/dev/null || true' EXIT; \
@@ -87,6 +88,8 @@ dist: setup .env/python311/bin/python ## Build the wheel, the sdist and the tarb
 	source scripts/conda.sh; conda_install .env/python311 python=3.11
 
 # The downloads, and the linters of `make test`, use one core and run while the compiler does.
+# The goals decide, since an earlier one than `test` may be the first to need this target.
+MEANWHILE := $(if $(filter test,$(MAKECMDGOALS)),lint)
 build-for-tests: setup
 	trap wait EXIT; $(MAKE) setup-tests $(MEANWHILE) & $(MAKE) build; wait $$!
 
@@ -99,7 +102,7 @@ test-packages: build-for-tests ## Pack build/release as `make dist` would, try t
 	ZARRJET_DIST=build/packages $(PYTEST) tests/packaging
 
 test-dist: dist setup-tests ## Try the files in dist/; not part of `make test`
-	$(PYTEST) tests/packaging
+	$(PYTEST) tests/packaging tests/packaging/release_only.py
 
 # ASan must be loaded first, and libstdc++ with it so that it can intercept exceptions. Python
 # itself leaks. Capturing at the level of descriptors would swallow a sanitizer's report. The

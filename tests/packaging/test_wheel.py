@@ -7,7 +7,6 @@ import sys
 import threading
 import zipfile
 from email import message_from_bytes
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -15,19 +14,10 @@ import zarr
 from elftools.elf.elffile import ELFFile
 from packaging.requirements import Requirement
 
-from user import ROOT, run, tool
+from user import CHECKED, ROOT, install, run, tool
 
-CHECKED = "every value equals what was written"
 # Compiling every module takes longer than the few imports that follow.
 QUICK = {"PIP_NO_COMPILE": "0"}
-
-
-def install(*packages, python=sys.executable):
-    """Installs into ./venv, which has nothing else, and returns its folder of programs."""
-    if not Path("venv").exists():
-        run(python, "-m", "venv", "--without-pip", "venv")
-    run(tool("pip"), "--python=venv/bin/python", "install", "--no-compile", *packages)
-    return Path("venv/bin").absolute()
 
 
 @pytest.fixture

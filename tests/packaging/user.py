@@ -9,6 +9,8 @@ ROOT = Path(__file__).parents[2]
 TOOLCHAIN = "CC", "CXX", "CUDA", "CMAKE_", "LD", "PYTHONPATH", "ZARRJET_"
 PLAIN = {name: value for name, value in os.environ.items() if not name.startswith(TOOLCHAIN)}
 PLAIN |= {"PATH": os.defpath}
+#: What `zarrjet demo` prints if it succeeds.
+CHECKED = "every value equals what was written"
 
 
 def attempt(*command, env=None, **options):
@@ -35,3 +37,11 @@ def run(*command, **options):
 def tool(name):
     """A program of the environment that runs the tests."""
     return Path(sys.prefix, "bin", name)
+
+
+def install(*words, python=sys.executable, env=None):
+    """Installs into ./venv, which has nothing else, and returns its folder of programs."""
+    if not Path("venv").exists():
+        run(python, "-m", "venv", "--without-pip", "venv")
+    run(tool("pip"), "--python=venv/bin/python", "install", "--no-compile", *words, env=env)
+    return Path("venv/bin").absolute()
