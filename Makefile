@@ -102,7 +102,7 @@ test-packages: build-for-tests ## Pack build/release as `make dist` would, try t
 	ZARRJET_DIST=build/packages $(PYTEST) tests/packaging
 
 test-dist: dist setup-tests ## Try the files in dist/; not part of `make test`
-	$(PYTEST) tests/packaging tests/packaging/release_only.py
+	$(PYTEST) tests/packaging/release_only.py tests/packaging/test_*.py
 
 # ASan must be loaded first, and libstdc++ with it so that it can intercept exceptions. Python
 # itself leaks. Capturing at the level of descriptors would swallow a sanitizer's report. The
