@@ -68,7 +68,7 @@ zj_add_layer(cufile zj_store ${CMAKE_DL_LIBS})
 # For cufile.json.
 target_link_libraries(zj_cufile PRIVATE zj::json)
 zj_add_layer(decode zj_codec)
-if(ZARRJET_SANITIZE)
+if(ZARRJET_SANITIZE MATCHES undefined)
   # Instrumented, the emulated decoders take most of the tests' time. scripts/fuzz.sh runs them
   # under ASan and UBSan, and here only their arrays' bounds are checked.
   target_compile_options(zj_decode PRIVATE -O2 -fno-sanitize=all -fsanitize=bounds)
