@@ -147,11 +147,13 @@ def format_floor(ms: float, floor_ms: float) -> str:
 def format_size(size: float) -> str:
     if size < 1e3:
         return f"{size:.0f} B"
-    if size >= 1e10:
-        return f"{size / 1e9:.1f} GB" if size < 1e13 else f"{size / 1e12:.1f} TB"
     if size < 1e6:
         return f"{size / 1e3:.0f} kB"
-    return f"{size / 1e6:.{1 if size < 1e8 else 0}f} MB"
+    if size < 1e10:
+        return f"{size / 1e6:.{1 if size < 1e8 else 0}f} MB"
+    if size < 1e13:
+        return f"{size / 1e9:.1f} GB"
+    return f"{size / 1e12:.1f} TB"
 
 
 def decode_side(stats: dict[str, int]) -> str:
