@@ -39,7 +39,7 @@ PYTEST := OPENBLAS_NUM_THREADS=1 python -m pytest --numprocesses=auto --maxproce
 # These spend their time in other packages, and reach no C++ that the other tests do not.
 ADAPTER_TESTS := bench cli copy dask install interface julia layers manual remote_servers \
 	store_libraries torch_dataset training_examples verify xarray xarray_decoding xarray_views \
-	zarr_pipeline zarr_pipeline_writes
+	zarr_pipeline zarr_pipeline_keys zarr_pipeline_writes
 
 .PHONY: help demo test setup setup-tests install build build-for-tests dist test-release \
 	test-packages test-dist test-sanitize test-threads fuzz lint tidy format record-abi record-python clean

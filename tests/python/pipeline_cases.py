@@ -4,7 +4,9 @@ import contextlib
 
 import numcodecs
 import numpy as np
+import zarr
 from zarr.codecs import BloscCodec, GzipCodec, TransposeCodec
+from zarr.storage import LocalStore
 
 from zarrjet.zarr import stats
 
@@ -24,6 +26,16 @@ ROWS, POINTS = np.arange(11) % 3 == 1, np.arange(np.prod(SHAPE)).reshape(SHAPE) 
 
 class OwnGzip(GzipCodec):
     pass
+
+
+class Subclass(LocalStore):
+    pass
+
+
+def create(store, values, **options):
+    array = zarr.create_array(store, shape=values.shape, dtype=values.dtype, **options)
+    array[...] = values
+    return array
 
 
 @contextlib.contextmanager

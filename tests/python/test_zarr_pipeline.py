@@ -5,7 +5,6 @@ import contextlib
 import dataclasses
 import functools
 import itertools
-import json
 import pickle
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -29,9 +28,8 @@ from zarr.storage import LocalStore, MemoryStore, WrapperStore
 
 import zarrjet as zj
 from backends import assert_same, run_python
-from pipeline_cases import LAYOUTS, POINTS, ROWS, SHAPE, STOCK, OwnGzip, served
+from pipeline_cases import LAYOUTS, POINTS, ROWS, SHAPE, STOCK, OwnGzip, Subclass, create, served
 from stores import flip, patch, sample
-from written import document, files_in
 from zarrjet.zarr import CodecPipeline, use_context
 
 pytestmark = [
@@ -40,16 +38,6 @@ pytestmark = [
 ]
 
 expecting = functools.partial(served, "read")
-
-
-class Subclass(LocalStore):
-    pass
-
-
-def create(store, values, **options):
-    array = zarr.create_array(store, shape=values.shape, dtype=values.dtype, **options)
-    array[...] = values
-    return array
 
 
 def read_parts(array, parts, shape):
@@ -197,71 +185,6 @@ def test_statuses_and_missing_chunks_match_the_stock_pipeline(tmp_path, shards):
     with expecting(handled=5):
         assert list(outcomes()) == expected
     assert "not found" in expected[-1]
-
-
-@pytest.mark.parametrize("dtype", ["i4", "U1"], ids=["handled", "fallen back"])
-@pytest.mark.parametrize("store", [LocalStore, Subclass])
-def test_nested_keys_without_a_separator_are_not_read_as_fill_values(tmp_path, store, dtype):
-    values = np.arange(1, 9).reshape(4, 2).astype(dtype)
-    keys = {"name": "v2", "separator": "/"}
-    options = {"name": "v1.0/a", "chunks": (1, 2), "zarr_format": 2, "chunk_key_encoding": keys}
-    create(tmp_path, values, **options)[3] = np.zeros((), dtype)
-    stated = document(tmp_path / "v1.0/a")
-    unstated = {name: value for name, value in stated.items() if name != "dimension_separator"}
-    (tmp_path / "v1.0/a/.zarray").write_text(json.dumps(unstated))
-    before = files_in(tmp_path)
-    array = zarr.open_array(store(tmp_path), path="v1.0/a")
-    assert not array[3].any()  # it is absent under either key
-    with pytest.raises(zj.MetadataError, match=r'v1.0/a/2/0 .* Add "dimension_separator": "/"'):
-        array[2:]
-    with pytest.raises(zj.MetadataError, match=r"v1.0/a/0/0"):
-        array[3] = values[3]
-    assert files_in(tmp_path) == before
-    (tmp_path / "v1.0/a/.zarray").write_text(json.dumps(stated))
-    assert_same(zarr.open_array(store(tmp_path), path="v1.0/a")[:3], values[:3])
-
-
-def sparse_v2(path, separator, *, stated=False):
-    """An array "a" that holds only the chunk (1, 1)."""
-    keys = {"name": "v2", "separator": separator}
-    options = {"chunks": (2, 3), "zarr_format": 2, "chunk_key_encoding": keys}
-    zarr.create_array(path, name="a", shape=(4, 6), dtype="i4", **options)[2:, 3:] = 7
-    if not stated:
-        metadata = document(path / "a")
-        del metadata["dimension_separator"]
-        (path / "a/.zarray").write_text(json.dumps(metadata))
-
-
-@pytest.mark.parametrize("wrap", [lambda store: store, WrapperStore], ids=["local", "other"])
-def test_a_write_starts_no_second_set_of_keys_in_a_sparse_array(tmp_path, wrap):
-    sparse_v2(tmp_path, "/")
-    before = files_in(tmp_path)
-    for root, path in (tmp_path, "a"), (tmp_path / "a", ""):
-        array = zarr.open_array(wrap(LocalStore(root)), path=path, mode="r+")
-        with pytest.raises(zj.MetadataError, match=r'in (a/)?1/, .* "dimension_separator": "/"'):
-            array[:2, 3:] = 5
-    assert files_in(tmp_path) == before
-
-
-@pytest.mark.parametrize(
-    ("stated", "denied", "given"), [(True, False, 0), (False, True, 1), (False, False, 32)]
-)
-def test_writes_to_a_flat_array_list_little(tmp_path, stated, denied, given):
-    listed = []
-
-    class Vast(WrapperStore):
-        async def list_dir(self, prefix):
-            for number in range(10_000):
-                listed.append(number)
-                if denied:
-                    raise PermissionError(prefix)
-                yield f"1.{number}"
-
-    sparse_v2(tmp_path, ".", stated=stated)
-    array = zarr.open_array(Vast(LocalStore(tmp_path)), path="a", mode="r+")
-    array[:2, 3:], array[2:, :3] = 5, 6
-    assert len(listed) == given
-    assert array[::2, ::3].tolist() == [[0, 5], [6, 7]]
 
 
 def test_a_damaged_chunk_raises_zarrs_own_error_and_names_the_key(tmp_path):
