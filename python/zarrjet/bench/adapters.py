@@ -12,10 +12,11 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import zarrjet as zj
+from zarrjet._figures import decode_side, format_duration
 from zarrjet.bench.buffers import Buffer, buffers_on
 from zarrjet.bench.catalog import Store
 from zarrjet.bench.expected import Expected
-from zarrjet.bench.report import Check, decode_side, format_duration
+from zarrjet.bench.report import Check
 from zarrjet.bench.system import require_package
 from zarrjet.bench.timing import open_array, stats_since
 

@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Literal
 
 import zarrjet as zj
+from zarrjet._figures import decode_side, format_duration, format_size
 from zarrjet.bench.catalog import Case
 from zarrjet.bench.expected import Expected
-from zarrjet.bench.report import Check, decode_side, format_duration, format_size
+from zarrjet.bench.report import Check
 from zarrjet.bench.streamed import Streamed, time_streamed
 from zarrjet.bench.timing import Reference, Timing, time_zarrjet
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from html import escape
 
-from zarrjet.bench.report import Report, Row, format_duration, format_size
+from zarrjet._figures import format_duration, format_size
+from zarrjet.bench.report import Report, Row
 
 _COLOURS = {
     "tensorstore": "#8c8c8c",

@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import Any, Literal
 
 import zarrjet as zj
+from zarrjet._figures import decode_side, encode_side, format_duration
 from zarrjet.bench.buffers import Buffer
 from zarrjet.bench.catalog import Case, Store, small_crops
-from zarrjet.bench.report import Check, decode_side, encode_side, format_duration
+from zarrjet.bench.report import Check
 from zarrjet.bench.system import files_in
 from zarrjet.bench.timing import Reference, Timing, time_tensorstore, time_zarrjet
 from zarrjet.bench.writes import scratch_directory, stored_bytes, time_zarrjet_write

@@ -19,8 +19,9 @@ import numpy as np
 
 import zarrjet as zj
 from zarrjet import cufile
+from zarrjet._figures import format_size
 from zarrjet.bench.buffers import Buffer, Buffers, buffers_on
-from zarrjet.bench.report import Check, format_size
+from zarrjet.bench.report import Check
 from zarrjet.bench.system import Unavailable
 from zarrjet.bench.writes import describe_place, scratch_directory
 

@@ -17,9 +17,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 import zarrjet as zj
+from zarrjet._figures import format_duration, format_size
 from zarrjet.bench.catalog import Case
 from zarrjet.bench.peer import Served, open_store
-from zarrjet.bench.report import Check, format_duration, format_size
+from zarrjet.bench.report import Check
 from zarrjet.bench.system import core_count
 from zarrjet.bench.timing import open_array, time_tensorstore, time_zarrjet
 

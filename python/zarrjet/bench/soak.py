@@ -7,10 +7,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import zarrjet as zj
+from zarrjet._figures import decode_side
 from zarrjet.bench.buffers import buffers_on
 from zarrjet.bench.catalog import Case, build_view, small_crops
 from zarrjet.bench.expected import Expected
-from zarrjet.bench.report import Check, decode_side
+from zarrjet.bench.report import Check
 from zarrjet.bench.system import descriptor_count, resident_bytes
 from zarrjet.bench.timing import open_array
 

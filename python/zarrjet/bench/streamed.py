@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import zarrjet as zj
+from zarrjet._figures import decode_side, format_duration, format_size
 from zarrjet.bench.buffers import buffers_on
 from zarrjet.bench.catalog import Batch, Case, build_view
 from zarrjet.bench.expected import Expected
 from zarrjet.bench.floor import mean_needed_bytes
-from zarrjet.bench.report import Check, decode_side, format_duration, format_floor, format_size
+from zarrjet.bench.report import Check, format_floor
 from zarrjet.bench.timing import open_array, stats_since
 
 #: damacy's milliseconds per batch on an H100 with 16 cores.

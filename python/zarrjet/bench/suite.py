@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, Literal, get_args
 
 import zarrjet as zj
+from zarrjet._figures import format_duration
 from zarrjet.bench import codecs, soak
 from zarrjet.bench.adapters import ADAPTERS, check_adapter
 from zarrjet.bench.buffers import buffers_on
@@ -21,7 +22,7 @@ from zarrjet.bench.files import check_files, check_statistics
 from zarrjet.bench.floor import best_rate, mean_needed_bytes
 from zarrjet.bench.memory import check_memory
 from zarrjet.bench.remote import check_remote
-from zarrjet.bench.report import Check, Report, Row, format_duration, verdict
+from zarrjet.bench.report import Check, Report, Row, verdict
 from zarrjet.bench.stores import Progress, make_stores
 from zarrjet.bench.streamed import check_streamed
 from zarrjet.bench.system import Unavailable, core_count, files_in, lives_in_memory, require_package

@@ -13,10 +13,11 @@ import numpy as np
 import torch
 
 import zarrjet as zj
+from zarrjet._figures import format_duration
 from zarrjet.bench import feeds
 from zarrjet.bench.catalog import Store
 from zarrjet.bench.model import Size, Trainer, calibrate, deterministic
-from zarrjet.bench.report import Check, format_duration
+from zarrjet.bench.report import Check
 from zarrjet.bench.system import Unavailable, cpu_seconds
 
 STEP_MS = 50.0

@@ -12,11 +12,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import zarrjet as zj
+from zarrjet._figures import encode_side, format_duration, format_size
 from zarrjet.bench.buffers import Buffer, buffers_on
 from zarrjet.bench.catalog import Store
 from zarrjet.bench.expected import Expected
 from zarrjet.bench.peer import PeerWriter, create_store
-from zarrjet.bench.report import Check, encode_side, format_duration, format_size
+from zarrjet.bench.report import Check
 from zarrjet.bench.system import files_in, lives_in_memory
 from zarrjet.bench.timing import Timing, open_array, stats_since
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import zarrjet as zj
-from zarrjet.bench.report import format_size
+from zarrjet._figures import format_size
 
 Codec = dict[str, Any]
 

@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 
 import zarrjet as zj
 from zarrjet import bench
+from zarrjet._figures import format_duration, format_size
 from zarrjet.bench.fields import fill_planes, make_fields
-from zarrjet.bench.report import format_duration, format_size
 from zarrjet.bench.system import files_in
 from zarrjet.cli.options import add_context_options, add_scale_option, make_context
 from zarrjet.cli.output import note, print_fields, print_json

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import zarrjet as zj
-from zarrjet.bench.report import format_size
+from zarrjet._figures import format_size
 from zarrjet.cli.advice import advice, spelled_out
 from zarrjet.cli.hierarchy import Found, walk
 from zarrjet.cli.options import add_storage_option, shown

@@ -8,7 +8,7 @@ import sys
 import time
 from typing import Self
 
-from zarrjet.bench.report import format_size
+from zarrjet._figures import format_size
 from zarrjet.cli.output import escape, note
 
 _BAR_WIDTH = 20

@@ -12,8 +12,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import zarrjet as zj
+from zarrjet._figures import format_size
 from zarrjet._location import is_url
-from zarrjet.bench.report import format_size
 from zarrjet.cli.copying.tiles import Box, Tiling, element_bytes
 from zarrjet.cli.hierarchy import Found, walk
 from zarrjet.cli.options import add_context_options, add_storage_option, make_context, shown
