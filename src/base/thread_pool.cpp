@@ -3,6 +3,18 @@
 #include <utility>
 
 namespace zj {
+namespace {
+
+/// The task runs and is destroyed without the lock, so either may post another.
+void run_first(std::deque<std::function<void()>>& queue, std::unique_lock<std::mutex>& lock) {
+  auto task = std::move(queue.front());
+  queue.pop_front();
+  lock.unlock();
+  std::exchange(task, nullptr)();
+  lock.lock();
+}
+
+}  // namespace
 
 ThreadPool::~ThreadPool() {
   {
@@ -42,23 +54,13 @@ void ThreadPool::work() {
     wake_.wait(lock, [this] { return stopping_ || !tasks_.empty(); });
     --idle_;
     if (tasks_.empty()) return;
-    auto task = std::move(tasks_.front());
-    tasks_.pop_front();
-    lock.unlock();
-    std::exchange(task, nullptr)();
-    lock.lock();
+    run_first(tasks_, lock);
   }
 }
 
 void ThreadPool::work_heavy() {
   std::unique_lock lock(mutex_);
-  while (!heavy_tasks_.empty()) {
-    auto task = std::move(heavy_tasks_.front());
-    heavy_tasks_.pop_front();
-    lock.unlock();
-    std::exchange(task, nullptr)();
-    lock.lock();
-  }
+  while (!heavy_tasks_.empty()) run_first(heavy_tasks_, lock);
   --heavy_workers_;
 }
 

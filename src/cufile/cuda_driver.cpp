@@ -39,7 +39,6 @@ Loaded load() {
   bind(calls.error_name, "cuGetErrorName");
   bind(calls.get_device, "cuDeviceGet");
   bind(calls.retain_primary, "cuDevicePrimaryCtxRetain");
-
   bind(calls.context_id, "cuCtxGetId");
   bind(calls.push, "cuCtxPushCurrent_v2");
   bind(calls.pop, "cuCtxPopCurrent_v2");

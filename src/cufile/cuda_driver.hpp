@@ -16,7 +16,6 @@ struct CudaCalls {
   int (*error_name)(int, const char**);
   int (*get_device)(int*, int);
   int (*retain_primary)(void**, int);
-
   int (*context_id)(void*, unsigned long long*);
   int (*push)(void*);
   int (*pop)(void**);
