@@ -26,6 +26,11 @@ if(ZARRJET_SANITIZE)
   add_compile_definitions(_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=${ZARRJET_SANITIZE})
 endif()
+if(ZARRJET_SANITIZE MATCHES undefined AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
+  # These two guard every access, and their messages cost a fifth of the build. A null or misaligned
+  # pointer ends in SIGILL, for which ASan prints the stack, given handle_sigill=1.
+  add_compile_options(-fsanitize-trap=null,alignment)
+endif()
 
 # A folder compiles in a third of the time as one file, so its files' private names must differ.
 set(CMAKE_UNITY_BUILD ${ZARRJET_UNITY})

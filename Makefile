@@ -110,8 +110,8 @@ test-dist: dist setup-tests ## Try the files in dist/; not part of `make test`
 test-sanitize: setup-tests ## Run them again without CUDA, under ASan and UBSan
 	cmake --preset sanitize -DZARRJET_PYTHON=ON
 	cmake --build build/sanitize
-	ctest --preset sanitize --parallel $(JOBS)
-	ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 \
+	ASAN_OPTIONS=handle_sigill=1 ctest --preset sanitize --parallel $(JOBS)
+	ASAN_OPTIONS=handle_sigill=1:detect_leaks=0:allocator_may_return_null=1 \
 	LD_PRELOAD="$(CURDIR)/.env/lib/libasan.so:$(CURDIR)/.env/lib/libstdc++.so.6" \
 	PYTHONPATH="$(CURDIR)/build/sanitize/python" $(PYTEST) --capture=sys -m "not gpu" \
 		-k "not emulated or test_gpu_codecs" \

@@ -6,14 +6,15 @@ cd "$(dirname "$0")/.."
 source scripts/conda.sh
 
 echo "Installing the tests' Python packages into .env/"
-pip_install --requirement requirements-dev.txt
+# The tests import few of these modules, and Python compiles those as it goes.
+pip_install --no-compile --requirement requirements-dev.txt
 
 # conda-forge's PyTorch brings its own NumPy and OpenMP, which would overwrite pip's and GCC's.
 # So it comes last on Python's path.
 if [[ -z ${1:-} ]]; then
   echo "Installing PyTorch for the CPU into .env/torch/"
   version=$(.env/bin/python -I -c 'import sysconfig; print(sysconfig.get_python_version())')
-  conda_install .env/torch "python=$version" pytorch-cpu nomkl
+  conda_install .env/torch --no-pyc "python=$version" pytorch-cpu nomkl
   echo "$PWD/.env/torch/lib/python$version/site-packages" \
     >".env/lib/python$version/site-packages/cpu-torch.pth"
 fi
