@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import os
+import resource
 import subprocess
 import sys
 import textwrap
@@ -86,6 +87,11 @@ def counting(context):
     before, growth = context.stats(), {}
     yield growth
     growth.update({name: value - before[name] for name, value in context.stats().items()})
+
+
+def bytes_from_disk():
+    """All that this process has read from storage. Some file systems do not count."""
+    return 512 * resource.getrusage(resource.RUSAGE_SELF).ru_inblock
 
 
 def run_python(code, *arguments, **environment):

@@ -8,7 +8,6 @@ import math
 import mmap
 import multiprocessing
 import os
-import resource
 import subprocess
 import sys
 import tempfile
@@ -21,7 +20,7 @@ import pytest
 import zarr
 
 import zarrjet as zj
-from backends import run_python
+from backends import bytes_from_disk, run_python
 from zarrjet import bench
 from zarrjet.bench import cache, floor, peer, suite, system
 from zarrjet.bench.catalog import Ceiling
@@ -412,18 +411,18 @@ def test_a_partial_read_needs_each_touched_blosc_block_once(tmp_path, shards):
 
 
 def test_a_cold_run_reads_from_the_disk_and_a_warm_one_does_not(root):
-    def blocks_read(cold):
-        before = resource.getrusage(resource.RUSAGE_SELF).ru_inblock
+    def bytes_read(cold):
+        before = bytes_from_disk()
         bench.time_zarrjet(context, root, CASES["zstd"], runs=3, cold=cold)
-        return resource.getrusage(resource.RUSAGE_SELF).ru_inblock - before
+        return bytes_from_disk() - before
 
     file_system = subprocess.check_output(["stat", "-f", "-c", "%T", root], text=True).strip()
     if file_system not in ("ext2/ext3", "xfs"):
         pytest.skip(f"{file_system} may not count a process's disk reads")
     stored = floor.needed_bytes(root, CASES["zstd"].store, CASES["zstd"].batch())
     with zj.Context("cpu") as context:
-        assert 512 * blocks_read(cold=True) >= 3 * stored
-        assert 512 * blocks_read(cold=False) < stored
+        assert bytes_read(cold=True) >= 3 * stored
+        assert bytes_read(cold=False) < stored
 
 
 @pytest.mark.skipif(not os.access("/dev/shm", os.W_OK), reason="needs /dev/shm")

@@ -1,17 +1,11 @@
 """Reads of files that the page cache holds in part, or not at all."""
 
-import resource
-
 import numpy as np
 import pytest
 
-from backends import assert_same
+from backends import assert_same, bytes_from_disk
 from stores import write_v2
 from zarrjet.bench.system import drop_from_cache
-
-
-def bytes_from_disk():
-    return 512 * resource.getrusage(resource.RUSAGE_SELF).ru_inblock
 
 
 @pytest.mark.parametrize("every", [1, 3])

@@ -15,7 +15,7 @@ import pytest
 import fake_cufile
 import io_cases
 import zarrjet as zj
-from backends import LEAST_MEMORY, assert_same, counting, run_python
+from backends import LEAST_MEMORY, assert_same, bytes_from_disk, counting, run_python
 from io_cases import LARGE, read_parts, share, write_layouts, write_whole
 from launch import python
 from stores import blosc, write_v2
@@ -78,22 +78,18 @@ def test_direct_within_the_least_memory(backend, direct_path):
 
 
 def test_direct_leaves_the_page_cache_alone(direct_path):
-    def storage_reads():
-        with Path("/proc/self/io").open() as file:
-            return int(dict(line.split() for line in file)["read_bytes:"])
-
     write_v2(direct_path, LARGE)
     with (direct_path / "0.0").open("rb") as file:
         os.fsync(file.fileno())
-        before = storage_reads()
+        before = bytes_from_disk()
         os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
         file.read()
-    if storage_reads() - before < LARGE.nbytes:
+    if bytes_from_disk() - before < LARGE.nbytes:
         pytest.skip("this kernel does not count reads from the temporary directory's storage")
     for io in ("posix", "direct"):
-        before = storage_reads()
+        before = bytes_from_disk()
         assert_same(zj.Context("cpu", io=io).open(direct_path)[...], LARGE)
-        assert (storage_reads() - before >= LARGE.nbytes) == (io == "direct")
+        assert (bytes_from_disk() - before >= LARGE.nbytes) == (io == "direct")
 
 
 def test_another_store_is_not_counted_as_files(backend, tmp_path):
