@@ -6,9 +6,8 @@
 namespace zj {
 namespace {
 
-/// So few workers leave the bus mostly idle, and their cores set the pace. Each then does better to
-/// wait for its last copy and refill that buffer, which is still in its core's cache.
-constexpr std::size_t kFewWorkers = 4;
+/// Bounds the buffers of threads that stop filling, or that fill several at once.
+std::size_t most_copies(std::size_t threads) { return 2 * std::clamp<std::size_t>(threads, 4, 16); }
 
 }  // namespace
 
@@ -16,8 +15,7 @@ Uploader::Uploader(Device& device, Intake& intake, Stats& stats, const WaveOptio
     : device_(device),
       intake_(intake),
       stats_(stats),
-      refills_(options.threads <= kFewWorkers),
-      ring_length_(refills_ ? 2 * kFewWorkers : std::min<std::size_t>(options.threads, 16)),
+      most_copies_(most_copies(options.threads)),
       pinned_(
           options.pinned_memory, [&device](std::size_t n) { return device.allocate_pinned(n); },
           stats.host_memory, [&intake] { intake.memory_freed(); }, lease_alignment(options.io)),
@@ -42,7 +40,7 @@ bool Uploader::retire_copy(std::size_t keep) {
 }
 
 /// Frees the oldest buffer that this thread filled, if any. Its next lease is likely to be that
-/// one.
+/// one. Waiting for its later ones too measures slower.
 void Uploader::retire_own_copy() {
   std::unique_lock lock(copies_mutex_);
   const auto found = std::ranges::find(copies_, std::this_thread::get_id(), &Copy::filler);
@@ -55,15 +53,15 @@ void Uploader::retire_own_copy() {
 
 bool Uploader::has_room() {
   if (backed_up_) return false;
-  if (refills_) retire_own_copy();
-  retire_copy(ring_length_);
+  retire_own_copy();
+  retire_copy(most_copies_);
   return true;
 }
 
 std::optional<Arena::Lease> Uploader::stage(std::size_t size, Arena& ring) {
   if (!has_room()) return std::nullopt;
   // Buffers of one size stay where they are.
-  if (refills_ && size > kBatchInput / 2 && kBatchInput <= ring.budget()) {
+  if (size > kBatchInput / 2 && kBatchInput <= ring.budget()) {
     size = std::max(size, kBatchInput);
   }
   while (true) {

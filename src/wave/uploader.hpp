@@ -13,7 +13,8 @@
 namespace zj {
 
 /// Moves parcels from a ring of pinned buffers to landing memory on the device, and on to the
-/// waves. The ring is kept short, so that its buffers stay in the processor's cache.
+/// waves. A worker refills a buffer that it filled itself, since taking one from another core's
+/// cache is slower than waiting for a copy.
 class Uploader {
  public:
   Uploader(Device& device, Intake& intake, Stats& stats, const WaveOptions& options);
@@ -55,9 +56,7 @@ class Uploader {
   Device& device_;
   Intake& intake_;
   Stats& stats_;
-  /// Whether each worker keeps to one buffer.
-  bool refills_;
-  std::size_t ring_length_;
+  std::size_t most_copies_;
   Arena pinned_;
   Arena landing_;
 

@@ -294,19 +294,16 @@ TEST_P(EngineStore, ACancelledReadEndsOnlyWhenTheStoreHasLetGoOfItsMemory) {
 }
 
 TEST_P(EngineStore, CancellingAtAnyMomentLeavesOtherReadsAlone) {
+  start_engine(3);
   create({.chunk_rows = 8, .inner = 512});
-  // A few workers refill their own pinned buffers, and more share a ring.
-  for (const std::size_t threads : {3, 6}) {
-    start_engine(threads);
-    for (int delay = 0; delay < 40; ++delay) {
-      const Read& cancelled = read({.count = 32});
-      const Read& other = read({.count = 32}, {.count = 8});
-      std::this_thread::sleep_for(std::chrono::microseconds(100 * delay));
-      const bool in_time = cancelled.request->cancel();
-      engine->drop_stopped();
-      ASSERT_TRUE(in_time ? cancelled.fails(ErrorCode::cancelled, "") : cancelled.is_right());
-      ASSERT_TRUE(other.is_right());
-    }
+  for (int delay = 0; delay < 40; ++delay) {
+    const Read& cancelled = read({.count = 32});
+    const Read& other = read({.count = 32}, {.count = 8});
+    std::this_thread::sleep_for(std::chrono::microseconds(100 * delay));
+    const bool in_time = cancelled.request->cancel();
+    engine->drop_stopped();
+    ASSERT_TRUE(in_time ? cancelled.fails(ErrorCode::cancelled, "") : cancelled.is_right());
+    ASSERT_TRUE(other.is_right());
   }
 }
 

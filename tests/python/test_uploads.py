@@ -1,4 +1,4 @@
-"""Reads of many pinned buffers. Up to four workers refill their own, and more share a ring."""
+"""Reads that fill each pinned buffer many times."""
 
 from concurrent.futures import ThreadPoolExecutor
 
@@ -28,7 +28,7 @@ def paths(tmp_path_factory):
 
 
 @pytest.mark.parametrize("memory", [{}, LEAST_MEMORY], ids=["default", "least"])
-@pytest.mark.parametrize("threads", [1, 4, 5, 16])
+@pytest.mark.parametrize("threads", [1, 4, 40])
 def test_no_buffer_is_refilled_before_its_copy_ends(gpu_backend, paths, threads, memory):
     with gpu_backend.new_context(threads=threads, decoder="native", **memory) as context:
 

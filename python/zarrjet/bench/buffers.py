@@ -55,8 +55,11 @@ class Buffers(Protocol):
     def collect(self, values: Buffer, part: NDArray[Any]) -> None:
         """Copies `values` to a part of the staging array, and waits for that."""
 
-    def lane(self, piece_size: int) -> Callable[[Fills], None]:
-        """One thread's route from files to this memory. It returns once the bytes are there."""
+    def lane(self, piece_size: int, pieces: int) -> Callable[[Fills], None]:
+        """One thread's route from files to this memory, which fills its `pieces` in turn.
+
+        It returns once the bytes are there.
+        """
 
 
 class HostBuffers:
@@ -104,20 +107,18 @@ class HostBuffers:
     def collect(self, values: Buffer, part: NDArray[Any]) -> None:
         """Without staging, the part is the values."""
 
-    def lane(self, piece_size: int) -> Callable[[Fills], None]:
-        piece = np.ones(piece_size, np.uint8)
+    def lane(self, piece_size: int, pieces: int) -> Callable[[Fills], None]:
+        ring = np.ones((pieces, piece_size), np.uint8)
 
         def move(fills: Fills) -> None:
-            for fill in fills:
-                fill(piece)
+            for turn, fill in enumerate(fills):
+                fill(ring[turn % pieces])
 
         return move
 
 
 class GpuBuffers:
     """Makes its GPU the calling thread's current one."""
-
-    _RING_SLOTS = 2
 
     def __init__(self, ordinal: int) -> None:
         try:
@@ -170,11 +171,11 @@ class GpuBuffers:
     def collect(self, values: Buffer, part: NDArray[Any]) -> None:
         values.get(out=part)
 
-    def lane(self, piece_size: int) -> Callable[[Fills], None]:
+    def lane(self, piece_size: int, pieces: int) -> Callable[[Fills], None]:
         cuda = self._cupy.cuda
         stream = cuda.Stream(non_blocking=True)
         target = self.empty((piece_size,), np.dtype(np.uint8))
-        slots = [self.staging(target.shape, target.dtype) for _ in range(self._RING_SLOTS)]
+        slots = [self.staging(target.shape, target.dtype) for _ in range(pieces)]
         ring = [(slot, slot.ctypes.data, cuda.Event(disable_timing=True)) for slot in slots]
 
         def move(fills: Fills) -> None:

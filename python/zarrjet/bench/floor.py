@@ -28,6 +28,9 @@ _MIB = 1 << 20
 _BLOSC_HEADER = struct.Struct("<2xBxIII")
 _BLOSC_UNCOMPRESSED = 0x02
 _ABSENT = 2**64 - 1
+#: The size and number of a thread's pieces. Which is fastest depends on the host.
+_WARM_RINGS = tuple(itertools.product((_MIB, 2 * _MIB, 4 * _MIB, 8 * _MIB), (1, 2)))
+_COLD_RINGS = ((8 * _MIB, 2),)
 
 Box = list[range]
 
@@ -127,8 +130,8 @@ def best_rate(files: list[Path], buffers: Buffers, *, cold: bool = False) -> flo
     best = math.inf
     with contextlib.ExitStack() as stack, ThreadPoolExecutor(threads) as pool:
         opened = [(stack.enter_context(p.open("rb")).fileno(), size) for p, size in sizes.items()]
-        for piece_size in (8 * _MIB,) if cold else (_MIB, 2 * _MIB, 4 * _MIB, 8 * _MIB):
-            lanes = [buffers.lane(piece_size) for _ in range(threads)]
+        for piece_size, pieces in _COLD_RINGS if cold else _WARM_RINGS:
+            lanes = [buffers.lane(piece_size, pieces) for _ in range(threads)]
             fills = [
                 partial(_read_at, descriptor, offset)
                 for descriptor, size in opened
