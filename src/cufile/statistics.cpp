@@ -16,6 +16,8 @@ constexpr std::size_t kGpuWords = abi::kUuidWords + abi::kGpuCounterWords;
 
 /// Whether the statistics were started or stopped since the driver opened.
 std::atomic<bool> decided;
+/// Whether they are started, but at level 0.
+std::atomic<bool> paused;
 
 struct Deciding {
   std::mutex mutex;
@@ -33,11 +35,24 @@ void check_level(int level) {
   }
 }
 
+/// Before 1.17, cuFile's own thread often crashes when the statistics are stopped under it. Level 0
+/// ends the counting too.
+abi::Status stop(const abi::Calls& calls) {
+  int version = 0;
+  if (calls.get_version != nullptr) calls.get_version(&version);
+  paused = version < 1170;
+  return paused ? calls.set_stats_level(0) : calls.stop_stats();
+}
+
 void start(int level) {
   // After a reset, a second start would switch the statistics off and report success.
   const bool started = statistics_level() > 0;
   check(counting(calls().set_stats_level)(level), "set the level of its statistics");
-  if (!started) check(counting(calls().start_stats)(), "start its statistics");
+  if (paused.exchange(false)) {
+    check(counting(calls().reset_stats)(), "reset its statistics");
+  } else if (!started) {
+    check(counting(calls().start_stats)(), "start its statistics");
+  }
 }
 
 template <class Change>
@@ -72,7 +87,7 @@ void stop_statistics() {
     const int level = statistics_level();
     if (level == 0) return;
     per_process<Deciding>().at_stop = std::make_unique<Snapshot>(level);
-    check(counting(calls().stop_stats)(), "stop its statistics");
+    check(stop(calls()), "stop its statistics");
   });
 }
 
@@ -96,8 +111,9 @@ bool want_statistics() {
 
 void silence_statistics(const abi::Calls& calls) noexcept {
   if (!decided.exchange(false) || calls.stop_stats == nullptr) return;
-  calls.stop_stats();
+  stop(calls);
   calls.set_stats_level(0);
+  paused = false;
 }
 
 Snapshot::Snapshot(int level) : level_(level) {

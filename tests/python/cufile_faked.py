@@ -217,6 +217,33 @@ print(gpus[0].n_nvfs_reads, gpus[0].n_posix_reads, gpus[0].n_unaligned_reads, gp
     assert python("-c", program).split() == ["1", "1", "1", "8192"]
 
 
+@pytest.mark.parametrize("version", ["1151", "1161", "1170"])
+def test_statistics_stop_start_from_zero_and_end_with_the_process(path, monkeypatch, version):
+    monkeypatch.setenv("FAKE_CUFILE_VERSION", version)
+    program = f"""
+import sys
+sys.path.insert(0, {HERE!r})
+from cufile_memory import *
+from zarrjet import cufile
+target = FakeGpu().upload(noise(100))
+def read(size):
+    with cufile.File({str(path)!r}, compat_mode="off") as file:
+        file.read(target, size)
+    print(cufile.stats_level(), cufile.stats().read_bytes)
+read(5)
+cufile.reset_stats()
+read(7)
+cufile.stop_stats()
+read(11)
+cufile.start_stats(2)
+read(13)
+cufile.stop_stats()
+cufile.close_driver()
+read(17)
+"""
+    assert python("-c", program).splitlines() == ["3 5", "3 7", "0 7", "2 13", "3 17"]
+
+
 def test_a_forked_child_is_refused_and_still_reads_to_the_host(gpu, path):
     target, stream = gpu.upload(np.zeros(MIB, np.uint8)), gpu.stream()
     with cufile.File(path, compat_mode="off") as file:

@@ -391,6 +391,27 @@ for size in 64, 32:
     assert run_program(path, program) == ["128", "False", "64", "64", "32", "32"]
 
 
+def test_statistics_can_be_stopped_at_any_moment():
+    """With any version, PyTorch's too: older ones race with a thread of their own."""
+    if (problem := cufile.unavailable()) or cufile.version() < (1, 15):
+        pytest.skip(f"needs cuFile 1.15: {problem or cufile.library().path}")
+    program = """
+import time
+from zarrjet import cufile
+levels = set()
+for _ in range(100):
+    cufile.start_stats(3)
+    time.sleep(0.02)
+    counting = cufile.stats_level()
+    cufile.stop_stats()
+    levels.add((counting, cufile.stats_level()))
+cufile.close_driver()
+cufile.start_stats(3)
+print(levels, cufile.stats_level())
+"""
+    assert python("-c", program).strip() == "{(3, 0)} 3"
+
+
 @pytest.mark.usefixtures("counting")
 def test_the_driver_tells_its_settings():
     values = {name: cufile.get_parameter(name) for name in cufile.parameter_names()}

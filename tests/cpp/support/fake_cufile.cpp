@@ -196,7 +196,7 @@ FAKE_API Status cuFileDriverClose_v2() {
     for (const auto& [stream, word] : std::exchange(state.streams, {})) {
       if (word != nullptr) cuMemFreeHost(word);
     }
-    state.open = false;
+    state.open = state.started = state.reset_since_start = false;
     state.counts = {};
     return 0;
   });
@@ -398,8 +398,10 @@ FAKE_API Status cuFileStatsStart() {
 }
 FAKE_API Status cuFileStatsStop() {
   return when(true, "cuFileStatsStop", [] {
+    if (version() < 1170 && state.level > 0) std::abort();
     state.started = state.reset_since_start = false;
     state.level = 0;
+    state.counts = {};
     return 0;
   });
 }
