@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <memory>
 #include <mutex>
+#include <thread>
 
 #include "cufile/calls.hpp"
 #include "cufile/library.hpp"
@@ -16,8 +18,6 @@ constexpr std::size_t kGpuWords = abi::kUuidWords + abi::kGpuCounterWords;
 
 /// Whether the statistics were started or stopped since the driver opened.
 std::atomic<bool> decided;
-/// Whether they are started, but at level 0.
-std::atomic<bool> paused;
 
 struct Deciding {
   std::mutex mutex;
@@ -35,24 +35,25 @@ void check_level(int level) {
   }
 }
 
-/// Before 1.17, cuFile's own thread often crashes when the statistics are stopped under it. Level 0
-/// ends the counting too.
+/// Before 1.17, a thread of cuFile's often crashes when level 3 is stopped under it. So it gets
+/// time to see level 1 first. Level 0 would not do, since stopping then releases nothing.
 abi::Status stop(const abi::Calls& calls) {
   int version = 0;
+  int level = 0;
   if (calls.get_version != nullptr) calls.get_version(&version);
-  paused = version < 1170;
-  return paused ? calls.set_stats_level(0) : calls.stop_stats();
+  calls.get_stats_level(&level);
+  if (version < 1170 && level > 0) {
+    calls.set_stats_level(1);
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  }
+  return calls.stop_stats();
 }
 
 void start(int level) {
   // After a reset, a second start would switch the statistics off and report success.
   const bool started = statistics_level() > 0;
   check(counting(calls().set_stats_level)(level), "set the level of its statistics");
-  if (paused.exchange(false)) {
-    check(counting(calls().reset_stats)(), "reset its statistics");
-  } else if (!started) {
-    check(counting(calls().start_stats)(), "start its statistics");
-  }
+  if (!started) check(counting(calls().start_stats)(), "start its statistics");
 }
 
 template <class Change>
@@ -113,7 +114,6 @@ void silence_statistics(const abi::Calls& calls) noexcept {
   if (!decided.exchange(false) || calls.stop_stats == nullptr) return;
   stop(calls);
   calls.set_stats_level(0);
-  paused = false;
 }
 
 Snapshot::Snapshot(int level) : level_(level) {

@@ -58,12 +58,14 @@ bool Uploader::has_room() {
   return true;
 }
 
+std::optional<Arena::Lease> Uploader::stage(std::size_t size) {
+  // Buffers of one size stay where they are.
+  const bool widens = size > kBatchInput / 2 && kBatchInput <= pinned_.budget();
+  return stage(widens ? std::max(size, kBatchInput) : size, pinned_);
+}
+
 std::optional<Arena::Lease> Uploader::stage(std::size_t size, Arena& ring) {
   if (!has_room()) return std::nullopt;
-  // Buffers of one size stay where they are.
-  if (size > kBatchInput / 2 && kBatchInput <= ring.budget()) {
-    size = std::max(size, kBatchInput);
-  }
   while (true) {
     auto lease = ring.try_acquire(size);
     if (lease || !retire_copy(0)) return lease;

@@ -24,7 +24,7 @@ class Uploader {
 
   /// Returns nothing if there is no room until the next `Intake::memory_freed`. It may wait for a
   /// copy that is already on the bus.
-  [[nodiscard]] std::optional<Arena::Lease> stage(std::size_t size) { return stage(size, pinned_); }
+  [[nodiscard]] std::optional<Arena::Lease> stage(std::size_t size);
   /// The same from another ring, which must outlive the uploader.
   [[nodiscard]] std::optional<Arena::Lease> stage(std::size_t size, Arena& ring);
   /// As `stage`, for bytes that are in pinned memory already.

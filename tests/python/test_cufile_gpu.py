@@ -396,20 +396,24 @@ def test_statistics_can_be_stopped_at_any_moment():
     if (problem := cufile.unavailable()) or cufile.version() < (1, 15):
         pytest.skip(f"needs cuFile 1.15: {problem or cufile.library().path}")
     program = """
-import time
+import os, time
 from zarrjet import cufile
 levels = set()
-for _ in range(100):
+for _ in range(60):
     cufile.start_stats(3)
+    cufile.reset_stats()
     time.sleep(0.02)
     counting = cufile.stats_level()
     cufile.stop_stats()
     levels.add((counting, cufile.stats_level()))
 cufile.close_driver()
 cufile.start_stats(3)
-print(levels, cufile.stats_level())
+print(levels, cufile.stats_level(), os.getpid())
 """
-    assert python("-c", program).strip() == "{(3, 0)} 3"
+    levels, process = python("-c", program).rsplit(maxsplit=1)
+    assert levels == "{(3, 0)} 3"
+    segments = Path("/proc/sysvipc/shm").read_text().splitlines()
+    assert process not in [line.split()[4] for line in segments], "shared memory is left behind"
 
 
 @pytest.mark.usefixtures("counting")

@@ -196,7 +196,7 @@ FAKE_API Status cuFileDriverClose_v2() {
     for (const auto& [stream, word] : std::exchange(state.streams, {})) {
       if (word != nullptr) cuMemFreeHost(word);
     }
-    state.open = state.started = state.reset_since_start = false;
+    state.open = false;
     state.counts = {};
     return 0;
   });
@@ -398,7 +398,8 @@ FAKE_API Status cuFileStatsStart() {
 }
 FAKE_API Status cuFileStatsStop() {
   return when(true, "cuFileStatsStop", [] {
-    if (version() < 1170 && state.level > 0) std::abort();
+    if (version() < 1170 && state.level == 3) std::abort();
+    if (state.level == 0) return 0;
     state.started = state.reset_since_start = false;
     state.level = 0;
     state.counts = {};
