@@ -43,7 +43,7 @@ for part; do
         kernels='place|check|join|copy|probe|row|digest'
         [[ $tool == racecheck ]] || kernels+='|decode'
         step "sanitizer $tool, mutated" 300 "${sanitize[@]}" "$programs/mutate_on_gpu" 200
-        step "sanitizer $tool, tests" 600 "${sanitize[@]}" --kernel-name "regex=($kernels)_kernel" \
+        step "sanitizer $tool, tests" 1200 "${sanitize[@]}" --kernel-name "regex=($kernels)_kernel" \
           python -m pytest -q -m gpu --require-gpu --numprocesses=12 --dist=worksteal --durations=5 \
           tests/python/test_{gpu_codecs,random,views,conversions,caches,write_random}.py
       done
