@@ -64,12 +64,13 @@ Json dump_float(ConstBytes element, Kind kind, int zarr_format) {
 }
 
 Json dump_fields(ConstBytes element, const DataType& type) {
-  Json json;
+  std::vector<std::pair<std::string, Json>> members;
   for (const Field& field : type.fields) {
-    json.edit(field.name) = dump_fill_value(element.first(field.type.size), {field.type}, 3);
+    members.emplace_back(field.name,
+                         dump_fill_value(element.first(field.type.size), {field.type}, 3));
     element = element.subspan(field.type.size);
   }
-  return json;
+  return Json::object_of(std::move(members));
 }
 
 }  // namespace

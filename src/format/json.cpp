@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <unordered_map>
+#include <unordered_set>
 
 #include "base/error.hpp"
 
@@ -52,64 +54,68 @@ std::string quote(std::string_view text) {
   return out + '"';
 }
 
-Json Json::of(std::string_view text) {
-  Json json;
-  json.type_ = Type::string;
-  json.text_ = text;
-  return json;
-}
+Json Json::of(std::string_view text) { return {Type::string, std::string(text)}; }
 
-Json Json::of(std::int64_t number) {
-  Json json;
-  json.type_ = Type::number;
-  json.text_ = std::to_string(number);
-  return json;
-}
+Json Json::of(std::int64_t number) { return {Type::number, std::to_string(number)}; }
 
 Json Json::list_of(std::vector<Json> items) {
-  Json json;
-  json.type_ = Type::list;
-  json.items_ = std::move(items);
+  Json json(Type::list, items.size());
+  for (Json& item : items) json.append({}, std::move(item));
   return json;
 }
 
 Json Json::list_of(std::span<const std::int64_t> numbers) {
-  std::vector<Json> items;
-  for (const std::int64_t number : numbers) items.push_back(of(number));
-  return list_of(std::move(items));
-}
-
-Json Json::object_of(std::vector<std::pair<std::string, Json>> members) {
-  Json json;
-  json.type_ = Type::object;
-  for (auto& [key, value] : members) {
-    json.keys_.push_back(std::move(key));
-    json.items_.push_back(std::move(value));
-  }
+  Json json(Type::list, numbers.size());
+  for (const std::int64_t number : numbers) json.append({}, of(number));
   return json;
 }
 
-Json& Json::edit(std::string_view key) {
-  if (is_null()) type_ = Type::object;
+Json Json::object_of(std::vector<std::pair<std::string, Json>> members) {
+  Json json(Type::object, members.size());
+  for (auto& [key, value] : members) json.append(std::move(key), std::move(value));
+  return json;
+}
+
+void Json::require_object() {
+  if (is_null()) *this = object_of({});
   if (!is_object()) fail(ErrorCode::metadata, "expected an object, not {}", excerpt());
-  for (std::size_t i = keys_.size(); i-- > 0;) {
-    if (keys_[i] == key) return items_[i];
+}
+
+Json& Json::edit(std::string_view key) {
+  require_object();
+  const auto names = keys();
+  for (std::size_t i = names.size(); i-- > 0;) {
+    if (names[i] == key) return edit_at(i);
   }
-  keys_.emplace_back(key);
-  return items_.emplace_back();
+  append(std::string(key), {});
+  return edit_at(names.size());
 }
 
 void Json::erase(std::string_view key) {
-  for (auto i = std::ssize(keys_); i-- > 0;) {
-    if (keys_[i] != key) continue;
-    keys_.erase(keys_.begin() + i);
-    items_.erase(items_.begin() + i);
+  if (std::ranges::count(keys(), key) > 0) update({}, std::vector{std::string(key)});
+}
+
+void Json::update(const Json& updates, std::span<const std::string> removed) {
+  require_object();
+  const std::unordered_set<std::string_view> gone(removed.begin(), removed.end());
+  std::vector<std::pair<std::string, Json>> members;
+  std::unordered_map<std::string_view, std::size_t> positions;
+  for (std::size_t i = 0; i < keys().size(); ++i) {
+    if (gone.contains(keys()[i])) continue;
+    positions[keys()[i]] = members.size();
+    members.emplace_back(keys()[i], items()[i]);
   }
+  for (std::size_t i = 0; i < updates.keys().size(); ++i) {
+    const auto [entry, added] = positions.try_emplace(updates.keys()[i], members.size());
+    if (added) members.emplace_back(updates.keys()[i], Json());
+    members[entry->second].second = updates.items()[i];
+  }
+  *this = object_of(std::move(members));
 }
 
 std::optional<std::int64_t> Json::to_integer() const {
   if (!is_number()) return std::nullopt;
-  const std::string_view text = text_;
+  const std::string_view text = this->text();
   std::int64_t value = 0;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
   if (error == std::errc{} && end == text.end()) return value;
@@ -121,8 +127,9 @@ std::optional<std::int64_t> Json::to_integer() const {
 const Json& Json::operator[](std::string_view key) const {
   static const Json null;
   // Of repeated keys the last counts, as in Python.
-  for (std::size_t i = keys_.size(); i-- > 0;) {
-    if (keys_[i] == key) return items_[i];
+  const auto names = keys();
+  for (std::size_t i = names.size(); i-- > 0;) {
+    if (names[i] == key) return items()[i];
   }
   return null;
 }
@@ -136,7 +143,7 @@ const Json& Json::required(std::string_view key) const {
 const std::string& Json::string(std::string_view key) const {
   const Json& member = required(key);
   if (!member.is_string()) fail_type(key, "a string", member);
-  return member.text_;
+  return member.text();
 }
 
 std::string Json::string_or(std::string_view key, std::string_view fallback) const {
@@ -160,7 +167,7 @@ std::int64_t Json::integer_or(std::string_view key, std::int64_t fallback, std::
 
 double Json::number(std::string_view key) const {
   const Json& member = required(key);
-  const auto value = parse_double(member.text_);
+  const auto value = parse_double(member.text());
   if (!value) fail_type(key, "a number", member);
   return *value;
 }
@@ -168,7 +175,7 @@ double Json::number(std::string_view key) const {
 std::span<const Json> Json::list(std::string_view key) const {
   const Json& member = required(key);
   if (!member.is_list()) fail_type(key, "a list", member);
-  return member.items_;
+  return member.items();
 }
 
 std::span<const Json> Json::list_or_empty(std::string_view key) const {
@@ -179,7 +186,7 @@ std::size_t Json::choice_or(std::string_view key, std::size_t fallback,
                             std::initializer_list<std::string_view> names) const {
   const Json& member = (*this)[key];
   if (member.is_null()) return fallback;
-  const auto* found = std::ranges::find(names, member.text_);
+  const auto* found = std::ranges::find(names, member.text());
   if (found != names.end()) return found - names.begin();
   std::string wanted;
   for (const std::string_view name : names) wanted += (wanted.empty() ? "" : " or ") + quote(name);
@@ -188,16 +195,16 @@ std::size_t Json::choice_or(std::string_view key, std::size_t fallback,
 
 void Json::write(std::string& out, std::optional<std::string_view> omitted) const {
   if (!is_list() && !is_object()) {
-    out += is_null() ? "null" : is_string() ? quote(text_) : text_;
+    out += is_null() ? "null" : is_string() ? quote(text()) : text();
     return;
   }
   out += is_list() ? '[' : '{';
   const char* separator = "";
-  for (std::size_t i = 0; i < items_.size(); ++i) {
-    if (is_object() && keys_[i] == omitted) continue;
+  for (std::size_t i = 0; i < items().size(); ++i) {
+    if (is_object() && keys()[i] == omitted) continue;
     out += std::exchange(separator, ",");
-    if (is_object()) out += quote(keys_[i]) + ':';
-    items_[i].write(out, std::nullopt);
+    if (is_object()) out += quote(keys()[i]) + ':';
+    items()[i].write(out, std::nullopt);
   }
   out += is_list() ? ']' : '}';
 }
@@ -210,15 +217,15 @@ std::string Json::dump(std::optional<std::string_view> omitted) const {
 
 void Json::write_indented(std::string& out, std::size_t depth) const {
   const auto nested = [](const Json& item) { return item.is_list() || item.is_object(); };
-  if (items_.empty() || (is_list() && std::ranges::none_of(items_, nested))) {
+  if (items().empty() || (is_list() && std::ranges::none_of(items(), nested))) {
     write(out, std::nullopt);
     return;
   }
   out += is_list() ? '[' : '{';
-  for (std::size_t i = 0; i < items_.size(); ++i) {
+  for (std::size_t i = 0; i < items().size(); ++i) {
     out.append(i == 0 ? "\n" : ",\n").append(2 * (depth + 1), ' ');
-    if (is_object()) out += quote(keys_[i]) + ": ";
-    items_[i].write_indented(out, depth + 1);
+    if (is_object()) out += quote(keys()[i]) + ": ";
+    items()[i].write_indented(out, depth + 1);
   }
   out.append("\n").append(2 * depth, ' ') += is_list() ? ']' : '}';
 }

@@ -15,11 +15,20 @@ inline constexpr std::size_t kMaxJsonDepth = 128;
 inline constexpr std::size_t kMaxJsonValues = 10'000'000;
 
 /// A JSON value. Members keep their order and numbers their spelling, so `dump` loses
-/// neither big integers nor the bare NaN and Infinity that Python writes.
+/// neither big integers nor the bare NaN and Infinity that Python writes. Copies share their memory
+/// until one is changed, so a change invalidates references to that object's members.
 class Json {
  public:
   /// Null.
   Json() = default;
+  Json(const Json& other);
+  Json(Json&& other) noexcept : body_(std::exchange(other.body_, nullptr)) {}
+  Json& operator=(Json other) noexcept {
+    std::swap(body_, other.body_);
+    return *this;
+  }
+  ~Json();
+
   /// Throws `metadata` for invalid text and `unsupported` beyond the limits above.
   static Json parse(std::string_view text);
   static Json of(std::string_view text);
@@ -28,19 +37,19 @@ class Json {
   static Json list_of(std::span<const std::int64_t> numbers);
   static Json object_of(std::vector<std::pair<std::string, Json>> members);
 
-  [[nodiscard]] bool is_null() const { return type_ == Type::null; }
-  [[nodiscard]] bool is_bool() const { return type_ == Type::boolean; }
-  [[nodiscard]] bool is_number() const { return type_ == Type::number; }
-  [[nodiscard]] bool is_string() const { return type_ == Type::string; }
-  [[nodiscard]] bool is_list() const { return type_ == Type::list; }
-  [[nodiscard]] bool is_object() const { return type_ == Type::object; }
-  [[nodiscard]] bool is_false() const { return is_bool() && text_ == "false"; }
+  [[nodiscard]] bool is_null() const { return type() == Type::null; }
+  [[nodiscard]] bool is_bool() const { return type() == Type::boolean; }
+  [[nodiscard]] bool is_number() const { return type() == Type::number; }
+  [[nodiscard]] bool is_string() const { return type() == Type::string; }
+  [[nodiscard]] bool is_list() const { return type() == Type::list; }
+  [[nodiscard]] bool is_object() const { return type() == Type::object; }
+  [[nodiscard]] bool is_false() const { return is_bool() && text() == "false"; }
 
   /// A string's content, or the spelling of a number or bool.
-  [[nodiscard]] const std::string& text() const { return text_; }
+  [[nodiscard]] const std::string& text() const;
   /// A list's items, or an object's values in the order of `keys`.
-  [[nodiscard]] std::span<const Json> items() const { return items_; }
-  [[nodiscard]] std::span<const std::string> keys() const { return keys_; }
+  [[nodiscard]] std::span<const Json> items() const;
+  [[nodiscard]] std::span<const std::string> keys() const;
   /// The value of a number that is whole and fits, however it is spelled.
   [[nodiscard]] std::optional<std::int64_t> to_integer() const;
 
@@ -51,6 +60,9 @@ class Json {
   /// other type is a `metadata` error.
   Json& edit(std::string_view key);
   void erase(std::string_view key);
+  /// Erases the members that `removed` names, and then sets those of `updates` as `edit` would. It
+  /// takes linear time, where each `edit`, `erase` and look-up searches the whole object.
+  void update(const Json& updates, std::span<const std::string> removed);
 
   // Typed members. A wrong type is a `metadata` error that names the key, and so is a null or
   // absent member that has no fallback.
@@ -77,15 +89,29 @@ class Json {
 
  private:
   enum class Type : std::uint8_t { null, boolean, number, string, list, object };
+  struct Body;
   friend class JsonBuilder;
+
+  /// A bool, number or string.
+  Json(Type type, std::string text);
+  /// An empty list or object, with room for `capacity` items.
+  Json(Type type, std::size_t capacity);
+
+  [[nodiscard]] Type type() const;
+  /// Adds an item to a list or object. A list ignores `key`.
+  void append(std::string key, Json item);
+  /// A list or object of its own with the same items, and room for `capacity`.
+  [[nodiscard]] Json cloned(std::size_t capacity) const;
+  /// As `edit`, for the object's member at `index`.
+  Json& edit_at(std::size_t index);
+  /// Makes null an empty object, and refuses any other type.
+  void require_object();
 
   void write(std::string& out, std::optional<std::string_view> omitted) const;
   void write_indented(std::string& out, std::size_t depth) const;
 
-  Type type_ = Type::null;
-  std::string text_;
-  std::vector<Json> items_;
-  std::vector<std::string> keys_;
+  /// Null for null.
+  Body* body_ = nullptr;
 };
 
 /// `text` as a JSON string.

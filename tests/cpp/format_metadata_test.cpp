@@ -64,6 +64,30 @@ TEST(Json, ReplacesOnlyUnpairedSurrogates) {
   EXPECT_EQ(Json::parse(R"("\ud83d\ude00 \udc80 \\ud800")").text(), "\U0001F600 \uFFFD \\ud800");
 }
 
+TEST(Json, AChangeReachesNoCopy) {
+  const std::string text = R"({"a":{"b":{},"c":{}},"d":[[1],[1],[],"1"]})";
+  const Json original = Json::parse(text);
+  Json changed = original;
+  Json& inner = changed.edit("a").edit("b");
+  const Json earlier = changed;
+  for (const char* key : {"w", "x", "y", "z"}) inner.edit(key) = Json::of(1);
+  changed.erase("d");
+  EXPECT_EQ(changed.dump(), R"({"a":{"b":{"w":1,"x":1,"y":1,"z":1},"c":{}}})");
+  EXPECT_EQ(original.dump(), text);
+  EXPECT_EQ(earlier.dump(), text);
+}
+
+TEST(Json, UpdateRemovesAndThenSetsInOrder) {
+  Json json = Json::parse(R"({"a":1,"b":2,"c":3,"b":4,"d":5})");
+  json.update(Json::parse(R"({"e":6,"c":null,"a":7,"e":8})"),
+              std::vector<std::string>{"a", "b", "absent"});
+  EXPECT_EQ(json.dump(), R"({"c":null,"d":5,"e":8,"a":7})");
+  Json null;
+  null.update({}, {});
+  EXPECT_EQ(null.dump(), "{}");
+  EXPECT_THROW(Json::of(1).update(json, {}), Error);
+}
+
 TEST(Json, RefusesInvalidText) {
   for (const char* text :
        {"", "{", "[1,]", "[NaNa]", "[1 2]", "[1-2]", "\"\\", "\"\xFF\"", "nul"}) {
