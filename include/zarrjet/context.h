@@ -38,7 +38,7 @@ typedef struct zj_context_options {
   size_t struct_size;
   int32_t device;
   int32_t decoder; /* a zj_decoder */
-  int32_t threads; /* 0: one per core that the process may use */
+  int32_t threads; /* 0: one per core of the process, or of its rank's share */
   /* Bytes of working memory. 0: 4 GiB, or 8 GiB with a gpu_cache, and at most a quarter of the GPU.
    */
   uint64_t gpu_memory;

@@ -8,7 +8,7 @@
 #include <thread>
 #include <utility>
 
-#include "base/system.hpp"
+#include "base/cores.hpp"
 #include "cufile/library.hpp"
 #include "cufile/route.hpp"
 #include "host/host_backend.hpp"

@@ -6,7 +6,7 @@
 #include <system_error>
 #include <thread>
 
-#include "base/system.hpp"
+#include "base/cores.hpp"
 #include "base/thread_pool.hpp"
 #include "cufile/staging.hpp"
 

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/system.hpp"
-
 namespace zj {
 namespace {
 
@@ -15,8 +13,8 @@ constexpr std::chrono::nanoseconds kLongestRest = std::chrono::milliseconds(10);
 }  // namespace
 
 Engine::Engine(const EngineOptions& options, Stats& stats)
-    : scheduler_(options.threads, descriptor_share(), blocking_, stats),
-      resolver_(scheduler_, blocking_, stats, options.table_memory, descriptor_share() / 4),
+    : scheduler_(options.threads, blocking_, stats),
+      resolver_(scheduler_, blocking_, stats, options.table_memory),
       pageable_(
           options.pageable_memory, allocate_pages, stats.host_memory,
           [this] { scheduler_.memory_freed(); }, lease_alignment(options.io)),

@@ -29,10 +29,13 @@ class LruCache {
     if (cost > capacity_ || index_.contains(key)) return;
     entries_.push_front({.key = std::move(key), .value = std::move(value), .cost = cost});
     index_.emplace(entries_.front().key, entries_.begin());
-    for (cost_ += cost; cost_ > capacity_; entries_.pop_back()) {
-      cost_ -= entries_.back().cost;
-      index_.erase(entries_.back().key);
-    }
+    cost_ += cost;
+    while (cost_ > capacity_) pop_oldest();
+  }
+
+  void evict_one() {
+    const std::scoped_lock lock(mutex_);
+    if (!entries_.empty()) pop_oldest();
   }
 
  private:
@@ -41,6 +44,12 @@ class LruCache {
     std::shared_ptr<Value> value;
     std::size_t cost;
   };
+
+  void pop_oldest() {
+    cost_ -= entries_.back().cost;
+    index_.erase(entries_.back().key);
+    entries_.pop_back();
+  }
 
   std::size_t capacity_;
   std::mutex mutex_;

@@ -181,10 +181,10 @@ void Resolver::open(const VisitPtr& visit, const std::shared_ptr<void>& permit) 
   if (keep || distant) name = std::to_string(array.serial) + ':' + visit->chunk.key;
   const auto kept = keep ? objects_.find(name) : nullptr;
 
-  auto opened = [this, held = visit, permit = permit, name, keep](
+  auto opened = [this, held = visit, permit = permit, name, keep = keep && !kept](
                     std::shared_ptr<Object> object, std::optional<Error> error) mutable {
     if (object) {
-      if (keep) objects_.insert(std::move(name), object, 1);
+      if (keep) keep_object(std::move(name), object);
       held->chunk.extent = {.offset = 0, .size = object->size()};
       if (const auto fetched = std::move(held->fetched); fetched && fetched->ahead.got.size > 0) {
         fetched->memory.shrink(fetched->ahead.got.size);
@@ -206,6 +206,18 @@ void Resolver::open(const VisitPtr& visit, const std::shared_ptr<void>& permit) 
   } else {
     array.store->open(visit->chunk.key, blocking_, std::move(opened));
   }
+}
+
+void Resolver::keep_object(std::string name, std::shared_ptr<Object> object) {
+  if (as_file(*object) != nullptr) {
+    if (kept_.room() == 0) objects_.evict_one();
+    auto lease = kept_.take(0, 1);
+    if (lease.count() == 0) return;
+    using Owners = std::pair<DescriptorQuota::Lease, std::shared_ptr<Object>>;
+    Object* const pointer = object.get();
+    object = {std::make_shared<Owners>(std::move(lease), std::move(object)), pointer};
+  }
+  objects_.insert(std::move(name), std::move(object), 1);
 }
 
 void Resolver::open_distant(const VisitPtr& visit, const std::string& name, OpenDone done) {

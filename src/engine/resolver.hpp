@@ -13,13 +13,12 @@ namespace zj {
 /// shard indexes and Blosc tables, and hands the resulting batches to the scheduler.
 class Resolver {
  public:
-  Resolver(Scheduler& scheduler, ThreadPool& blocking, Stats& stats, std::size_t table_bytes,
-           std::size_t kept_objects)
+  Resolver(Scheduler& scheduler, ThreadPool& blocking, Stats& stats, std::size_t table_bytes)
       : scheduler_(scheduler),
         blocking_(blocking),
         stats_(stats),
         tables_(table_bytes),
-        objects_(kept_objects),
+        objects_(kept_.share()),
         ahead_(2 * table_bytes, allocate_pages, stats.host_memory),
         opened_(table_bytes / 8) {}
 
@@ -46,6 +45,7 @@ class Resolver {
                    std::size_t first, std::size_t last, const std::shared_ptr<void>& permit);
 
   void open(const VisitPtr& visit, const std::shared_ptr<void>& permit);
+  void keep_object(std::string name, std::shared_ptr<Object> object);
   void open_distant(const VisitPtr& visit, const std::string& name, OpenDone done);
   void enter(const VisitPtr& visit);
   void read_index(const VisitPtr& visit);
@@ -67,6 +67,7 @@ class Resolver {
   Stats& stats_;
   /// Keyed by the object's version, so a replaced chunk never meets an old table.
   LruCache<const Table> tables_;
+  DescriptorQuota kept_{DescriptorQuota::Purpose::kept};
   /// Open objects of immutable arrays.
   LruCache<Object> objects_;
   /// For the bytes that distant stores fetch with an open. Nothing ever waits for it.

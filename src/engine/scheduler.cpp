@@ -36,9 +36,9 @@ struct Fetching {
 
 }  // namespace
 
-Scheduler::Scheduler(std::size_t threads, std::size_t most_open, ThreadPool& blocking, Stats& stats)
+Scheduler::Scheduler(std::size_t threads, ThreadPool& blocking, Stats& stats)
     : thread_count_(threads),
-      quotas_{most_open, kMostDistantWeight, kMostInner},
+      quotas_{descriptors_.share(), kMostDistantWeight, kMostInner},
       blocking_(blocking),
       stats_(stats) {
   try {
@@ -198,6 +198,8 @@ bool Scheduler::can_plan(const Queue& queue) const {
   if (queue.jobs.empty() || queue.line.batches.size() >= kMostWaiting) return false;
   const Job& job = queue.jobs.front();
   const std::size_t taken = taken_.at(index_of(job.quota));
+  // Where other contexts leave little, a slice is cut short and not waited for.
+  if (job.quota == Quota::descriptors) return descriptors_.room() >= std::min(job.slice, taken);
   return taken == 0 || taken + (job.slice * job.weight) <= quotas_.at(index_of(job.quota));
 }
 
@@ -238,10 +240,16 @@ Scheduler::Work Scheduler::take(Choice choice) {
     next = pop_front(line.batches);
   } else {
     Job slice = jobs.front();
-    slice.last = jobs.front().first = std::min(slice.last, slice.first + slice.slice);
+    std::size_t count = std::min(slice.last - slice.first, slice.slice);
+    DescriptorQuota::Lease descriptors;
+    if (slice.quota == Quota::descriptors) {
+      descriptors = descriptors_.take(1, count);
+      count = descriptors.count();
+    }
+    slice.last = jobs.front().first = slice.first + count;
     if (jobs.front().first == jobs.front().last) jobs.pop_front();
-    taken_.at(index_of(slice.quota)) += (slice.last - slice.first) * slice.weight;
-    next = std::move(slice);
+    taken_.at(index_of(slice.quota)) += count * slice.weight;
+    next = Planning{.job = std::move(slice), .descriptors = std::move(descriptors)};
   }
   if (line.batches.empty() && jobs.empty()) queues_.erase(choice.queue);
   return next;
@@ -253,10 +261,10 @@ void Scheduler::run(Work work) {
     return;
   }
   auto* batch = std::get_if<Batch>(&work);
-  const auto pass = (batch != nullptr ? batch->feed : std::get<Job>(work).feed)->pass();
+  const auto pass = (batch != nullptr ? batch->feed : std::get<Planning>(work).job.feed)->pass();
   try {
     if (batch == nullptr) {
-      plan(std::get<Job>(work));
+      plan(std::get<Planning>(std::move(work)));
     } else if (!pass->stopped()) {
       admit(std::move(*batch));
     }
@@ -266,13 +274,16 @@ void Scheduler::run(Work work) {
   if (pass->stopped()) purge();
 }
 
-void Scheduler::plan(const Job& job) {
-  const auto give_back = [this, count = (job.last - job.first) * job.weight](std::size_t* counter) {
+void Scheduler::plan(Planning planning) {
+  const Job& job = planning.job;
+  auto give_back = [this, count = (job.last - job.first) * job.weight,
+                    descriptors = std::move(planning.descriptors)](std::size_t* counter) mutable {
     const std::scoped_lock lock(mutex_);
+    descriptors = {};
     *counter -= count;
     if (has_work()) wake_worker();
   };
-  const std::shared_ptr<void> permit(&taken_.at(index_of(job.quota)), give_back);
+  const std::shared_ptr<void> permit(&taken_.at(index_of(job.quota)), std::move(give_back));
   if (!job.feed->pass()->stopped()) (*job.visit)(job.feed, job.first, job.last, permit);
 }
 

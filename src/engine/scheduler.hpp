@@ -15,6 +15,7 @@
 #include <variant>
 #include <vector>
 
+#include "base/descriptors.hpp"
 #include "engine/backend.hpp"
 #include "engine/stats.hpp"
 
@@ -53,7 +54,7 @@ struct Job {
 /// store or for memory: it takes other work, or sleeps.
 class Scheduler final : public Intake {
  public:
-  Scheduler(std::size_t threads, std::size_t most_open, ThreadPool& blocking, Stats& stats);
+  Scheduler(std::size_t threads, ThreadPool& blocking, Stats& stats);
   Scheduler(const Scheduler&) = delete;
   Scheduler& operator=(const Scheduler&) = delete;
   ~Scheduler() { stop(); }
@@ -97,7 +98,12 @@ class Scheduler final : public Intake {
     std::deque<Job> jobs;
   };
   using Queues = std::map<std::uint64_t, Queue>;
-  using Work = std::variant<std::function<void()>, Batch, Job>;
+  /// A slice of a job, with the descriptors that it may open.
+  struct Planning {
+    Job job;
+    DescriptorQuota::Lease descriptors;
+  };
+  using Work = std::variant<std::function<void()>, Batch, Planning>;
 
   void work();
   /// What to take next: the first batch or a slice of the first job of `queue`.
@@ -118,12 +124,13 @@ class Scheduler final : public Intake {
   void wake_worker();
 
   void run(Work work);
-  void plan(const Job& job);
+  void plan(Planning planning);
   void admit(Batch batch);
   void fetch(Batch batch, Room room);
   void consume(const Batch& batch, Room room) noexcept;
 
   std::size_t thread_count_;
+  DescriptorQuota descriptors_;
   /// By `Quota`, as `taken_` is.
   std::array<std::size_t, 3> quotas_;
   ThreadPool& blocking_;

@@ -11,7 +11,8 @@
 #include <thread>
 #include <utility>
 
-#include "base/system.hpp"
+#include "base/cores.hpp"
+#include "base/descriptors.hpp"
 #include "remote/event_loop.hpp"
 
 namespace zj {

@@ -124,7 +124,8 @@ bool GroupWriter::write_from_device(const Assignment& assignment, const DeviceFo
   encoder.complete_tables();
   gather.launch(engine_);
   encoder.encode();
-  encoder.deliver(couriers_, options_.threads - 1);
+  const auto drafts = courier_drafts_.take(0, options_.threads - 1);
+  encoder.deliver(couriers_, drafts.count());
   return true;
 }
 

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 
+#include "base/descriptors.hpp"
 #include "engine/engine.hpp"
 #include "write/device_encoder.hpp"
 
@@ -57,6 +58,7 @@ class GroupWriter {
   Stats& stats_;
   Arena pageable_;
   std::unique_ptr<DevicePool> device_;
+  DescriptorQuota courier_drafts_;
   /// They store what the device has encoded, while workers may all be waiting for its memory.
   ThreadPool couriers_;
 };

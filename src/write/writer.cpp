@@ -7,7 +7,6 @@
 #include <string>
 #include <utility>
 
-#include "base/system.hpp"
 #include "write/object_write.hpp"
 #include "write/parallel.hpp"
 
@@ -82,7 +81,7 @@ struct Writer::Job {
 Writer::Writer(const WriterOptions& options, Engine& engine, Stats& stats)
     : options_(options),
       stats_(stats),
-      most_open_(std::max<std::size_t>(1, descriptor_share() / options.threads)),
+      most_open_(std::max<std::size_t>(1, descriptors_.share() / options.threads)),
       blocking_(options.threads),
       waiting_(kWaitingThreads),
       groups_(options, engine, workers_, stats),
@@ -191,6 +190,10 @@ void Writer::finish(Job& job) noexcept {
 std::vector<std::size_t> Writer::write_objects(const Job& job,
                                                std::span<const std::size_t> indices) {
   const Assignment& assignment = job.assignment;
+  const bool distant = assignment.array->store->costs().distant;
+  // For a draft and one stored object. Each further one that it holds open takes another.
+  const auto descriptors = distant ? DescriptorQuota::Lease() : descriptors_.wait_for(2);
+  std::vector<DescriptorQuota::Lease> further;
 
   std::vector<std::optional<ObjectWrite>> objects(indices.size());
   const auto object_at = [&](std::size_t i) -> ObjectWrite& {
@@ -200,7 +203,6 @@ std::vector<std::size_t> Writer::write_objects(const Job& job,
   };
   // The round trips to a distant store overlap, at the start and at the end. Other objects may hold
   // descriptors, so they are opened and concluded a group at a time.
-  const bool distant = assignment.array->store->costs().distant;
   if (distant) for_each_index(waiting_, kWaitingThreads, objects.size(), object_at);
 
   LeafGroup group;
@@ -212,8 +214,12 @@ std::vector<std::size_t> Writer::write_objects(const Job& job,
     for (; !distant && concluded < next; ++concluded) objects[concluded]->conclude();
     group = {};
     open = 0;
+    further.clear();
   };
   for (std::size_t k = 0; k < objects.size(); ++k) {
+    if (!distant && open > further.size()) {
+      if (further.emplace_back(descriptors_.take(0, 1)).count() == 0) write_group(k);
+    }
     if (open == most_open_) write_group(k);
     ObjectWrite& object = object_at(k);
     if (assignment.source.erases && !object.merges()) {

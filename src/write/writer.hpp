@@ -7,6 +7,7 @@
 #include <memory>
 #include <mutex>
 
+#include "base/descriptors.hpp"
 #include "write/group_writer.hpp"
 
 namespace zj {
@@ -42,6 +43,7 @@ class Writer {
 
   WriterOptions options_;
   Stats& stats_;
+  DescriptorQuota descriptors_;
   /// How many stored objects a thread may hold open.
   std::size_t most_open_;
 

@@ -35,5 +35,39 @@ def test_a_document_takes_a_few_times_its_size(tmp_path, item):
         context.open(sys.argv[1])
         print(peak() - before)
     """
-    print(int(run_python(PEAK + code, tmp_path).stdout) / len(text))
     assert int(run_python(PEAK + code, tmp_path).stdout) < 16 * len(text)
+
+
+@pytest.mark.parametrize(
+    "work", ["array[:]", "immutable[:]", "array[64 * i : 64 * (i + 1), 0] = 2"]
+)
+def test_many_contexts_share_the_descriptors(tmp_path, work):
+    code = """
+        import concurrent.futures, resource, sys, threading, numpy as np, zarrjet as zj
+        path, count = sys.argv[1], 12
+        zj.create(path, data=np.ones((64 * count, 2)), chunks=(1, 2), device="cpu")
+        resource.setrlimit(resource.RLIMIT_NOFILE, (128, 128))
+        together = threading.Barrier(count, timeout=20)
+
+        def use(i):
+            with zj.Context("cpu", threads=2) as context:
+                array, immutable = context.open(path, mode="r+"), context.open(path, immutable=True)
+                together.wait()
+                try:
+                    exec(sys.argv[2])
+                finally:
+                    together.wait()
+
+        with concurrent.futures.ThreadPoolExecutor(count) as pool:
+            list(pool.map(use, range(count)))
+        print(zj.open(path, device="cpu")[:].sum())
+    """
+    assert run_python(code, tmp_path / "a", work).stdout.split() == [
+        "2304.0" if "=" in work else "1536.0"
+    ]
+
+
+def test_a_rank_takes_its_share_of_the_cores():
+    code = "import zarrjet as zj; print(zj.Context('cpu').threads)"
+    alone = int(run_python(code).stdout)
+    assert int(run_python(code, LOCAL_WORLD_SIZE="2").stdout) == max(1, alone // 2)
