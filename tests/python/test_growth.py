@@ -45,8 +45,8 @@ def test_many_contexts_share_the_descriptors(tmp_path, work):
     code = """
         import concurrent.futures, resource, sys, threading, numpy as np, zarrjet as zj
         path, count = sys.argv[1], 12
-        zj.create(path, data=np.ones((64 * count, 2)), chunks=(1, 2), device="cpu")
         resource.setrlimit(resource.RLIMIT_NOFILE, (128, 128))
+        zj.create(path, data=np.ones((64 * count, 2)), chunks=(1, 2), device="cpu")
         together = threading.Barrier(count, timeout=20)
 
         def use(i):
