@@ -53,14 +53,6 @@ StoredType parse_type(const Json& spec) {
   }
 }
 
-Json fill_value(const Json& spec, const StoredType& stored, int zarr_format) {
-  const Json& given = spec["fill_value"];
-  if (zarr_format == 2 && given.is_string() && given.text() == "none") return {};
-  auto element = within("\"fill_value\"",
-                        [&] { return parse_fill_value(given, stored.type, stored.big_endian); });
-  return dump_fill_value(element, stored, zarr_format);
-}
-
 ChunkKeyEncoding key_encoding(const Json& spec, int zarr_format) {
   const Json& given = spec["chunk_key_encoding"];
   if (given.is_null()) return zarr_format == 3 ? ChunkKeyEncoding() : ChunkKeyEncoding{false, '.'};
@@ -94,6 +86,19 @@ Json dimension_names(const Json& spec, std::size_t rank, int zarr_format) {
   return {};
 }
 
+Json fill_value(const Json& spec, std::size_t rank, const StoredType& stored, int zarr_format) {
+  const Json& given = spec["fill_value"];
+  if (zarr_format == 2 && given.is_string() && given.text() == "none") return {};
+  // xarray takes a v2 fill value for missing data. Of the defaults, only NaT is that.
+  const bool named = !dimension_names(spec, rank, zarr_format).is_null() ||
+                     spec["attributes"]["_ARRAY_DIMENSIONS"].is_list();
+  const bool dates = stored.type.kind == Kind::datetime || stored.type.kind == Kind::timedelta;
+  if (zarr_format == 2 && given.is_null() && named && !dates) return {};
+  auto element = within("\"fill_value\"",
+                        [&] { return parse_fill_value(given, stored.type, stored.big_endian); });
+  return dump_fill_value(element, stored, zarr_format);
+}
+
 Json v3_array(const Json& spec, ShapeView shape, const StoredType& stored, const Chunking& chunks) {
   Json codecs = v3_codecs_from_spec(spec, stored.type, shape.size());
   if (!chunks.inner.is_null()) {
@@ -117,7 +122,7 @@ Json v3_array(const Json& spec, ShapeView shape, const StoredType& stored, const
                                                                  {"chunk_shapes", chunks.outer}})},
       {"chunk_key_encoding", configured(keys.prefixed ? "default" : "v2",
                                         {{"separator", Json::of(std::string{keys.separator})}})},
-      {"fill_value", fill_value(spec, stored, 3)},
+      {"fill_value", fill_value(spec, shape.size(), stored, 3)},
       {"codecs", codecs},
   });
   const Json names = dimension_names(spec, shape.size(), 3);
@@ -145,7 +150,7 @@ Json v2_array(const Json& spec, ShapeView shape, const StoredType& stored, const
       {"shape", Json::list_of(shape)},
       {"chunks", chunks.outer},
       {"dtype", dtype},
-      {"fill_value", fill_value(spec, stored, 2)},
+      {"fill_value", fill_value(spec, shape.size(), stored, 2)},
       {"order", Json::of(spec.choice_or("order", 0, {"C", "F"}) == 1 ? "F" : "C")},
       {"filters", codecs.filters},
       {"compressor", codecs.compressor},
