@@ -34,11 +34,16 @@ class EitherSeparator final : public Store {
 
   [[nodiscard]] std::unique_ptr<Draft> draft(const std::string& key,
                                              const std::string& node) override {
-    return store_->draft(spelled(key, separator_for_changes()), node);
+    const char separator = separator_for_changes();
+    // A flat key would hide the new nested one. A new flat key is found first.
+    if (separator == '/') require_absent(key);
+    return store_->draft(spelled(key, separator), node);
   }
 
   [[nodiscard]] bool erase(const std::string& key, const Precondition& expected) override {
-    return store_->erase(spelled(key, separator_for_changes()), expected);
+    const char separator = separator_for_changes();
+    require_absent(spelled(key, separator == '/' ? '.' : '/'));  // or that would be read next
+    return store_->erase(spelled(key, separator), expected);
   }
 
  private:
@@ -83,17 +88,13 @@ class EitherSeparator final : public Store {
       done(nullptr, ambiguity());
       return;
     }
-    if (separator_ == '.') {
-      ask(key, ahead, blocking, std::move(done));
-      return;
-    }
     // Also in a nested array: a writer that assumed dots may have left a newer chunk there.
     const auto search = std::make_shared<Search>(key, ahead, &blocking, std::move(done));
     ask(key, ahead, blocking,
         [this, search](std::shared_ptr<Object> object, std::optional<Error> error) {
           if (object && !note('.')) {
             search->done(nullptr, ambiguity());
-          } else if (object || error || separator_ == '.') {
+          } else if (object || error) {
             search->done(std::move(object), std::move(error));
           } else if (costs().distant) {
             // This may be the store's own thread, which need not expect to be called back.
@@ -111,12 +112,26 @@ class EitherSeparator final : public Store {
         search->done(nullptr, ambiguity());
         return;
       }
-      // A stray file, named as a folder of chunks would be.
-      if (error && error->code() == ErrorCode::not_found) error.reset();
+      if (error && means_absent(*error)) error.reset();
       search->done(std::move(object), std::move(error));
     };
     attempt(*search,
             [&] { ask(spelled(search->key, '/'), search->ahead, *search->blocking, found); });
+  }
+
+  /// For a key of the other kind. A stray file may be named as a folder of chunks would be, and a
+  /// server may allow only the keys that the array is known to use.
+  [[nodiscard]] bool means_absent(const Error& error) const {
+    return error.code() == ErrorCode::not_found || (separator_ == '.' && error.is_denial());
+  }
+
+  void require_absent(const std::string& key) {
+    try {
+      if (exists(*store_, key)) mixed_ = true;
+    } catch (const Error& error) {
+      if (!means_absent(error)) throw;
+    }
+    if (mixed_) throw ambiguity();
   }
 
   /// Nobody is left to catch what a later step throws.

@@ -12,8 +12,8 @@ namespace zj {
 ///
 /// A v2 array without `dimension_separator` has keys such as "0.1", but writers older than that
 /// field also nested them, as "0/1". Such an array tries each absent key of the first kind as one
-/// of the second, unless a chunk of the first kind has been found. Once both kinds have been seen,
-/// every access fails. Any other array gets `store` itself.
+/// of the second. Once both kinds have been seen, every access fails, and so does a change that a
+/// key of the other kind would hide or undo. Any other array gets `store` itself.
 std::shared_ptr<Store> with_either_separator(std::shared_ptr<Store> store, const std::string& path,
                                              const ArrayMetadata& array);
 

@@ -1,6 +1,7 @@
 """Paths as people type them, and stores as other tools and accidents leave them."""
 
 import json
+import os
 import shutil
 import urllib.parse
 
@@ -10,8 +11,10 @@ import zarr
 
 import zarrjet as zj
 from backends import assert_same
-from faulty import Server
+from faulty import Answer, Server
 from stores import sample
+from written import files_in
+from zarrjet.cli import main
 
 VALUES = sample((4, 6), "int32") | 1
 
@@ -62,9 +65,9 @@ def test_nested_keys_are_found_in_every_store(host, server, tmp_path, kind):
 
 
 @pytest.mark.parametrize(
-    ("separator", "asked"), [(".", ["1.1", "0.0"]), ("/", ["1.1", "1/1", "0.0", "0/0"])]
+    ("separator", "asked"), [(".", ["1.1", "0.0", "0/0"]), ("/", ["1.1", "1/1", "0.0", "0/0"])]
 )
-def test_only_nested_keys_take_a_second_request(host, server, tmp_path, separator, asked):
+def test_a_stored_flat_key_takes_one_request(host, server, tmp_path, separator, asked):
     write_unstated(tmp_path, separator)
     server.load(tmp_path / "a.b")
     array = host.open(server.url)
@@ -87,10 +90,42 @@ def test_both_kinds_of_key_are_an_error_once_seen(backend, tmp_path, flat):
         array[:2, :2] = 5
     assert not (tmp_path / "a.b/0/0").exists()
 
-    # The documented limit: after a flat key, the array reads as it does in zarr-python.
     array, column = backend.forced().open(tmp_path / "a.b"), 2 * int(flat[-1])
     assert array[0, column] == expected[2, 4]
-    assert_same(array[...], zarr.open_array(tmp_path / "a.b")[...])
+    with pytest.raises(zj.MetadataError, match=cause):
+        array[2:]
+
+
+@pytest.mark.parametrize(
+    ("first", "other", "value"), [("0.1", "1/1", 0), ("0/1", "1.1", 0), ("0/1", "1.1", 5)]
+)
+def test_no_change_is_undone_by_a_key_of_the_other_kind(host, tmp_path, first, other, value):
+    write_unstated(tmp_path, first[1])
+    os.renames(tmp_path / "a.b" / other.replace(other[1], first[1]), tmp_path / "a.b" / other)
+    array, before = host.open(tmp_path / "a.b", "r+"), files_in(tmp_path)
+    assert array[0, 2] == VALUES[0, 2]
+    with pytest.raises(zj.MetadataError, match="both keys"):
+        array[2:, 2:4] = value
+    assert files_in(tmp_path) == before
+
+
+def test_a_server_may_deny_the_keys_that_a_flat_array_does_not_use(host, server, tmp_path):
+    expected = write_unstated(tmp_path, ".")
+    server.load(tmp_path / "a.b")
+    server.fault = lambda request: "/" in request.key and Answer(403)
+    array = host.open(server.url)
+    assert_same(array[2:], expected[2:])
+    assert_same(array[:2], expected[:2])
+
+
+@pytest.mark.parametrize("zipped", [False, True])
+def test_the_commands_fail_on_both_kinds_of_key(tmp_path, capsys, zipped):
+    write_unstated(store := tmp_path / "g", ".")
+    os.renames(store / "a.b/1.2", store / "a.b/1/2")
+    store = shutil.make_archive(store, "zip", store) if zipped else str(store)
+    for command in ["verify", store], ["copy", store, str(tmp_path / "copy")]:
+        assert main([*command, "--device=cpu", "--threads=1"]) == 1
+        assert "dimension_separator" in "".join(capsys.readouterr())
 
 
 @pytest.mark.parametrize("separator", [".", "/"])

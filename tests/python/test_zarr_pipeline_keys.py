@@ -81,3 +81,17 @@ def test_writes_to_a_flat_array_list_little(tmp_path, stated, denied, given):
     array[:2, 3:], array[2:, :3] = 5, 6
     assert len(listed) == given
     assert array[::2, ::3].tolist() == [[0, 5], [6, 7]]
+
+
+@pytest.mark.parametrize("store", [LocalStore, Subclass])
+def test_a_flat_key_hides_no_nested_one(tmp_path, store):
+    sparse_v2(tmp_path, "/")
+    (tmp_path / "a/0.0").write_bytes((tmp_path / "a/1/1").read_bytes())
+    array, before = zarr.open_array(store(tmp_path), path="a", mode="r+"), files_in(tmp_path)
+    assert (array[0, 0], array[0, 3]) == (7, 0)
+    for selection in np.s_[...], np.s_[3, 5]:
+        with pytest.raises(zj.MetadataError, match="a/1/1"):
+            array[selection]
+        with pytest.raises(zj.MetadataError, match="a/1/1"):
+            array[selection] = 1
+    assert files_in(tmp_path) == before

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from zarr import config
+from zarr.abc.store import Store
 from zarr.core.common import concurrent_map
 from zarr.storage import LocalStore, StorePath
 
@@ -22,30 +23,51 @@ _ENOUGH_NAMES = 32
 
 
 class SeparatorCheck:
-    """For one array. It asks the store nothing once a chunk is known to have a key with dots."""
+    """For one array. It ends once .zarray is known to state dots, and a chunk to have them."""
 
     def __init__(self, metadata: Any) -> None:
-        self._settled = (
+        exempt = (
             metadata.zarr_format != 2
             or len(metadata.shape) < 2
             or metadata.dimension_separator != "."
         )
+        # That alone proves little: zarr-python states it whenever it stores the metadata.
+        self._stated: bool | None = True if exempt else None
+        self._flat = exempt
 
-    async def after_read(self, chunks: Sequence[StorePath], any_present: bool) -> None:
-        self._settled |= any_present
-        if not self._settled:
-            await _refuse_nested(chunks)
+    async def after_read(self, chunks: Sequence[StorePath], present: Sequence[bool]) -> None:
+        self._flat |= any(present)
+        absent = [chunk for chunk, found in itertools.zip_longest(chunks, present) if not found]
+        if absent and not (self._flat and await self._is_stated(absent[0])):
+            await _refuse_nested(absent)
 
     async def before_write(self, chunks: Sequence[StorePath]) -> None:
-        """The write must not start a second set of keys."""
-        if not self._settled:
-            path, _, key = chunks[0].path.rpartition("/")
-            folder = StorePath(chunks[0].store, path)
-            first = folder / ("0" + ".0" * key.count("."))
+        """The write must not start a second set of keys, nor hide a chunk."""
+        stated = await self._is_stated(chunks[0])
+        if not self._flat:
+            first = _folder_of(chunks[0]) / ("0" + ".0" * _name_of(chunks[0]).count("."))
             await _refuse_nested([chunks[0], first])
-            if nested := await _nested_folder(folder, first):
+            if not stated and (nested := await _nested_folder(_folder_of(first), first)):
                 raise _refusal(f"chunks are stored under nested keys in {nested}/")
-            self._settled = True
+            self._flat = True
+        if not stated:
+            await _refuse_nested(chunks)
+
+    async def _is_stated(self, chunk: StorePath) -> bool:
+        """zarr-python's copy of the metadata does not tell."""
+        if self._stated is None:
+            document = await (_folder_of(chunk) / ".zarray").get()
+            fields = {} if document is None else json.loads(document.to_bytes())
+            self._stated = bool(fields.get("dimension_separator"))
+        return self._stated
+
+
+def _folder_of(chunk: StorePath) -> StorePath:
+    return StorePath(chunk.store, chunk.path.rpartition("/")[0])
+
+
+def _name_of(chunk: StorePath) -> str:
+    return chunk.path.rpartition("/")[2]
 
 
 def _refusal(finding: str) -> MetadataError:
@@ -56,26 +78,32 @@ def _refusal(finding: str) -> MetadataError:
 
 
 async def _refuse_nested(chunks: Sequence[StorePath]) -> None:
-    items = [(chunk,) for chunk in chunks]
-    keys = await concurrent_map(items, _nested_key, config.get("async.concurrency"))
-    if key := next(filter(None, keys), None):
+    store = chunks[0].store
+    names = (chunk.path.rpartition("/") for chunk in chunks)
+    keys = [folder + slash + name.replace(".", "/") for folder, slash, name in names]
+    if type(store) is LocalStore:  # whose `exists` costs many times the system call
+        found = await asyncio.to_thread(
+            list, map(os.path.isfile, (f"{store.root}/{k}" for k in keys))
+        )
+    else:
+        items = [(store, key) for key in keys]
+        found = await concurrent_map(items, _exists, config.get("async.concurrency"))
+    if key := next(itertools.compress(keys, found), None):
         raise _refusal(f"the chunk {key} is stored under a nested key")
 
 
-async def _nested_key(chunk: StorePath) -> str | None:
-    folder, slash, name = chunk.path.rpartition("/")
-    key = folder + slash + name.replace(".", "/")
+async def _exists(store: Store, key: str) -> bool:
     try:
-        return key if await chunk.store.exists(key) else None
+        return await store.exists(key)
     except Exception:  # a store may refuse keys that zarr-python would never have asked for
-        return None
+        return False
 
 
 async def _nested_folder(folder: StorePath, first: StorePath) -> str | None:
     """A folder of chunks, such as "1", among the first names in an array's folder."""
     try:
         # Many stores list a whole folder before they give its first name.
-        if await _states_separator(folder) or await first.exists():
+        if await first.exists():
             return None
         for name in await _some_names(folder):
             if name.isdecimal() and await _some_names(folder / name):
@@ -83,12 +111,6 @@ async def _nested_folder(folder: StorePath, first: StorePath) -> str | None:
     except Exception:  # a store that can be written need not allow listing
         return None
     return None
-
-
-async def _states_separator(folder: StorePath) -> bool:
-    """zarr-python's copy of the metadata does not tell."""
-    document = await (folder / ".zarray").get()
-    return document is not None and bool(json.loads(document.to_bytes()).get("dimension_separator"))
 
 
 async def _some_names(folder: StorePath) -> list[str]:
