@@ -132,6 +132,9 @@ void complete(Choice& codec, Json& dtype, int zarr_format) {
   } else if (name == "shuffle") {
     allow({"elementsize"});
     codec.fall_back("elementsize", Json::of(size()));
+    if (codec.configuration["elementsize"].to_integer() == 0) {
+      codec.configuration.edit("elementsize") = Json::of(1);  // the same, and not ambiguous
+    }
   } else if (is_one_of(name, {"delta", "quantize", "fixedscaleoffset"})) {
     codec.fall_back("dtype", dtype);
     const Json& astype = codec.configuration["astype"];

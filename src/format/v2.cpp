@@ -4,6 +4,7 @@
 #include "base/error.hpp"
 #include "format/documents.hpp"
 #include "format/fill_value.hpp"
+#include "format/netcdf.hpp"
 
 namespace zj {
 namespace {
@@ -103,7 +104,8 @@ ArrayMetadata parse_array(const Json& document, const Json& attributes) {
     array.codecs.push_back({.name = "bytes", .configuration = Json::parse(endian)});
   }
   for (const Json& codec : codecs) {
-    array.codecs.push_back(parse_codec(codec, objects ? 1 : stored.type.size));
+    array.codecs.push_back(parse_codec(in_numcodecs_terms(codec, document, attributes, stored.type),
+                                       objects ? 1 : stored.type.size));
   }
   return array;
 }
