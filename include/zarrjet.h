@@ -15,6 +15,7 @@
 #include <zarrjet/context.h>
 #include <zarrjet/cufile.h>
 #include <zarrjet/doctor.h>
+#include <zarrjet/keys.h>
 #include <zarrjet/node.h>
 #include <zarrjet/request.h>
 #include <zarrjet/store.h>

@@ -7,6 +7,7 @@
 #include <zarrjet/context.hpp>
 #include <zarrjet/cufile.hpp>
 #include <zarrjet/doctor.hpp>
+#include <zarrjet/keys.hpp>
 #include <zarrjet/node.hpp>
 #include <zarrjet/request.hpp>
 #include <zarrjet/store.hpp>

@@ -16,6 +16,7 @@ void bind_buffer(nb::module_& module);
 void bind_context(nb::module_& module);
 void bind_cufile(nb::module_& module);
 void bind_cufile_stats(nb::module_& module);
+void bind_keys(nb::module_& module);
 void bind_node(nb::module_& module);
 void bind_store(nb::module_& module);
 void bind_view(nb::module_& module);

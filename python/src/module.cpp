@@ -36,6 +36,7 @@ NB_MODULE(_native, module) {
   module.def("current_device", &zarrjet::current_device, nb::call_guard<WithoutGil>());
   bind_view(module);
   bind_node(module);
+  bind_keys(module);
   bind_buffer(module);
   bind_context(module);
   bind_cufile(module);

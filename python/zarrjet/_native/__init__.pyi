@@ -4,6 +4,7 @@
 from . import cufile as cufile
 from ._buffer import *  # noqa: F403
 from ._context import *  # noqa: F403
+from ._keys import *  # noqa: F403
 from ._node import *  # noqa: F403
 from ._store import *  # noqa: F403
 from ._view import *  # noqa: F403

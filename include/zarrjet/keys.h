@@ -1,0 +1,35 @@
+/* The values of a store as plain bytes, for the files that lie beside its arrays. These calls
+ * block. A key is a path such as "OME/METADATA.ome.xml". */
+#ifndef ZARRJET_KEYS_H
+#define ZARRJET_KEYS_H
+
+#include <zarrjet/node.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct zj_keys zj_keys;
+
+/* The keys below `path`, which is as for zj_open but need not be a node's. `options` may be NULL.
+ */
+ZJ_API zj_status zj_keys_open(const char* path, const zj_open_options* options, zj_keys** keys,
+                              zj_error* error);
+ZJ_API void zj_keys_free(zj_keys* keys);
+
+/* Calls `visit` once, with a value of at most 256 MiB. An absent key is ZJ_ERROR_NOT_FOUND, and so
+ * is one that a server denies, which is how some answer for an absent one. */
+ZJ_API zj_status zj_keys_read(const zj_keys* keys, const char* key,
+                              void (*visit)(const void* data, size_t size, void* user), void* user,
+                              zj_error* error);
+/* Atomically gives `key` in `target` the value that it has in `source`, of any size. */
+ZJ_API zj_status zj_keys_copy(const zj_keys* source, const zj_keys* target, const char* key,
+                              zj_error* error);
+/* An absent key is no error. */
+ZJ_API zj_status zj_keys_erase(const zj_keys* keys, const char* key, zj_error* error);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* ZARRJET_KEYS_H */

@@ -1,0 +1,53 @@
+// The values of a store as plain bytes.
+#pragma once
+
+#include <zarrjet/keys.h>
+#include <zarrjet/node.hpp>
+
+#include <cstddef>
+#include <exception>
+#include <string>
+
+namespace zarrjet {
+
+/// The keys below a path, which need not be a node's.
+class Keys {
+ public:
+  explicit Keys(const std::string& path, const OpenOptions& options = {}) {
+    const zj_open_options plain = detail::describe(options);
+    handle_.reset(detail::create<zj_keys>(zj_keys_open, detail::c_path(path), &plain));
+  }
+
+  [[nodiscard]] const zj_keys* handle() const { return handle_.get(); }
+
+  [[nodiscard]] std::string read(const std::string& key) const {
+    struct Result {
+      std::string value;
+      std::exception_ptr failure;
+    } result;
+    const auto keep = [](const void* data, std::size_t size, void* user) noexcept {
+      auto& [value, failure] = *static_cast<Result*>(user);
+      try {
+        value.assign(static_cast<const char*>(data), size);
+      } catch (...) {
+        failure = std::current_exception();
+      }
+    };
+    detail::call(zj_keys_read, handle(), detail::c_path(key), +keep, &result);
+    if (result.failure) std::rethrow_exception(result.failure);
+    return std::move(result.value);
+  }
+
+  void copy_to(const Keys& target, const std::string& key) const {
+    detail::call(zj_keys_copy, handle(), target.handle(), detail::c_path(key));
+  }
+
+  void erase(const std::string& key) const {
+    detail::call(zj_keys_erase, handle(), detail::c_path(key));
+  }
+
+ private:
+  detail::Handle<zj_keys, zj_keys_free> handle_;
+};
+
+}  // namespace zarrjet
