@@ -1,20 +1,71 @@
-"""The chunk lengths of a rectilinear grid, which its metadata may run-length encode."""
+"""The chunk lengths of a rectilinear grid, kept as runs, since one may hold countless chunks."""
 
+import bisect
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Mapping
+from typing import Any, Self
 
 
-def rectilinear_edges(metadata: Mapping[str, Any]) -> list[int | Iterator[int]] | None:
+class Runs:
+    """The lengths of the chunks along one axis."""
+
+    def __init__(self, runs: Iterable[Any]) -> None:
+        """Each item is as in metadata: a length, or a length and a count."""
+        #: Each length, and how many chunks in a row have it.
+        self.pairs: list[tuple[int, int]] = []
+        for run in runs:
+            length, count = map(int, run if isinstance(run, list | tuple) else (run, 1))
+            if self.pairs and self.pairs[-1][0] == length:
+                count += self.pairs.pop()[1]
+            if count:
+                self.pairs.append((length, count))
+        self._firsts = [0, *itertools.accumulate(count for _, count in self.pairs)]
+        self._offsets = [0, *itertools.accumulate(length * count for length, count in self.pairs)]
+        #: The number of chunks.
+        self.count = self._firsts[-1]
+
+    def offset(self, index: int) -> int:
+        """Where a chunk starts, or for `count` where the last one ends."""
+        run = bisect.bisect_right(self._firsts, index) - 1
+        before = index - self._firsts[run]
+        return self._offsets[run] + (before * self.pairs[run][0] if before else 0)
+
+    def length(self, index: int) -> int:
+        return self.pairs[bisect.bisect_right(self._firsts, index) - 1][0]
+
+    def clipped(self, extent: int) -> Self:
+        """The chunks as far as they lie inside an array of that length."""
+        pairs = []
+        for length, count in self.pairs:
+            whole = min(count, extent // length)
+            pairs.append((length, whole))
+            extent -= length * whole
+            if whole < count:
+                pairs.append((extent, min(extent, 1)))
+                break
+        return type(self)(pairs)
+
+    def replaced(self, lengths: Mapping[int, int]) -> Self:
+        """With these lengths at these indices, which are all less than `count`."""
+        pairs, index = [], 0
+        pending = sorted(lengths, reverse=True)
+        for (length, _), stop in zip(self.pairs, self._firsts[1:], strict=True):
+            while pending and pending[-1] < stop:
+                changed = pending.pop()
+                pairs += [(length, changed - index), (lengths[changed], 1)]
+                index = changed + 1
+            pairs.append((length, stop - index))
+            index = stop
+        return type(self)(pairs)
+
+    def to_json(self) -> list[int | list[int]]:
+        return [length if count == 1 else [length, count] for length, count in self.pairs]
+
+
+def rectilinear_edges(metadata: Mapping[str, Any]) -> list[int | Runs] | None:
     """For each axis, the length of every chunk or of each. None for a regular grid."""
     grid = metadata.get("chunk_grid", {})
     if grid.get("name") != "rectilinear":
         return None
     axes = grid["configuration"]["chunk_shapes"]
-    return [runs if isinstance(runs, int) else _expand(runs) for runs in axes]
-
-
-def _expand(runs: Sequence[Any]) -> Iterator[int]:
-    """Lazily, since a run may reach far beyond the array."""
-    for run in runs:
-        yield from itertools.repeat(*run) if isinstance(run, Sequence) else (run,)
+    return [Runs(runs) if isinstance(runs, list | tuple) else int(runs) for runs in axes]

@@ -196,13 +196,17 @@ def test_a_damaged_chunk_raises_zarrs_own_error_and_names_the_key(tmp_path):
     assert "c/1" in raised.value.__notes__[-1]
 
 
-def test_damage_that_zarr_overlooks_is_a_warning(tmp_path):
+def test_damage_that_zarr_overlooks_is_an_error(tmp_path):
     shard = ShardingCodec(chunk_shape=(4,), index_codecs=[BytesCodec()], index_location="start")
     array = create(tmp_path, np.ones(4), chunks=(4,), serializer=shard, compressors=None)
     # The index now says that the chunk runs past the end of the file.
     (tmp_path / "c/0").write_bytes(patch((tmp_path / "c/0").read_bytes(), 8, "<Q", 1000))
-    with expecting(error=1), pytest.warns(zj.FallbackWarning, match="damaged.*c/0"):
-        assert array[:].tolist() == [1, 1, 1, 1]
+    with expecting(error=1), pytest.raises(zj.CorruptChunkError, match="c/0"):
+        array[:]
+    damaged = (tmp_path / "c/0").read_bytes()
+    with pytest.raises(zj.CorruptChunkError, match="c/0"):
+        array[0] = 2
+    assert (tmp_path / "c/0").read_bytes() == damaged
 
 
 @pytest.mark.parametrize(

@@ -145,3 +145,11 @@ def test_gpu_buffers_are_encoded_there_after_the_work_on_any_stream(tmp_path):
     values[0, :5] = 1
     assert growth["bytes_encoded_gpu"] >= values.nbytes
     assert_same(read_by_stock(tmp_path), values)
+
+
+def test_a_value_that_a_filter_would_wrap_is_refused(tmp_path):
+    narrow = numcodecs.AsType("u1", "i4")
+    array = zarr.create_array(tmp_path, data=np.ones(4, "i4"), zarr_format=2, filters=narrow)
+    with pytest.raises(zj.ArgumentError, match="300"):
+        array[1] = 300
+    assert read_by_stock(tmp_path).tolist() == [1, 1, 1, 1]

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import importlib
-from collections.abc import Iterator
 from typing import Any
 
 import xarray as xr
 
 from zarrjet._array import Array
 from zarrjet._fill_attribute import decode_fill_attribute
+from zarrjet._netcdf import plain_metadata
 from zarrjet._node import Node
-from zarrjet._rectilinear import rectilinear_edges
+from zarrjet._rectilinear import Runs, rectilinear_edges
 from zarrjet.errors import MetadataError
 from zarrjet.xarray._lazy import LazyArray
+
+# Beyond this many chunks along a dimension, the length that covers most of it stands for all.
+_MOST_LISTED = 2**20
 
 
 def stored_variable(array: Array, fill_value_masks: bool | None) -> xr.Variable:
@@ -33,7 +36,12 @@ def stored_variable(array: Array, fill_value_masks: bool | None) -> xr.Variable:
     if array.dtype.kind == "T":
         encoding["dtype"] = array.dtype
 
-    if array.zarr_format == 2 if fill_value_masks is None else fill_value_masks:
+    if fill_value_masks is None:
+        # A scalar without the attribute was not written for xarray, so its zero is a value.
+        fill_value_masks = array.zarr_format == 2 and bool(
+            dims or "_ARRAY_DIMENSIONS" in array.attrs
+        )
+    if fill_value_masks:
         if array.fill_value is not None:
             attrs["_FillValue"] = array.fill_value
     else:
@@ -73,18 +81,18 @@ def _chunks_and_shards(array: Array) -> tuple[tuple[Any, ...], tuple[Any, ...] |
     return outer, None
 
 
-def _lengths(edges: int | Iterator[int], extent: int) -> int | tuple[int, ...]:
+def _lengths(edges: int | Runs, extent: int) -> int | tuple[int, ...]:
     if isinstance(edges, int):
         return min(edges, extent) or (0,)
-    lengths = []
-    for length in edges:
-        if extent <= 0:
-            break
-        lengths.append(min(length, extent))
-        extent -= length
-    if lengths and set(lengths[:-1]) <= {lengths[0]} and lengths[-1] <= lengths[0]:
-        return int(lengths[0])
-    return tuple(lengths) or (0,)
+    runs = edges.clipped(extent)
+    if not runs.count:
+        return (0,)
+    (first, count), last = runs.pairs[0], runs.pairs[-1][0]
+    if count >= runs.count - 1 and last <= first:
+        return first
+    if runs.count > max(_MOST_LISTED, len(runs.pairs)):
+        return max(runs.pairs, key=lambda pair: pair[0] * pair[1])[0]
+    return tuple(length for length, count in runs.pairs for _ in range(count))
 
 
 def _codec_objects(array: Array) -> dict[str, Any]:
@@ -92,7 +100,7 @@ def _codec_objects(array: Array) -> dict[str, Any]:
     try:
         zarr = importlib.import_module("zarr")
         nowhere = zarr.storage.StorePath(zarr.storage.MemoryStore())
-        twin = zarr.Array.from_dict(nowhere, array.metadata)
+        twin = zarr.Array.from_dict(nowhere, plain_metadata(array))
     except Exception:  # zarr is absent or older, or it lacks a codec, a grid or the data type
         return {}
     serializer = {"serializer": twin.serializer} if array.zarr_format == 3 else {}

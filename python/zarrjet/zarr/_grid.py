@@ -6,12 +6,11 @@ here grows to hold whichever chunks a read names. It need agree with zarr's only
 because selections arrive relative to each chunk.
 """
 
-import itertools
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
+from zarrjet._rectilinear import Runs
 from zarrjet.zarr._stats import Fallback
 
 
@@ -34,36 +33,35 @@ class RegularAxis:
 
 @dataclass(frozen=True)
 class VaryingAxis:
-    edges: tuple[int, ...]
+    runs: Runs
+
+    @property
+    def edges(self) -> list[int | list[int]]:
+        return self.runs.to_json()
 
     @property
     def count(self) -> int:
-        return len(self.edges)
-
-    @cached_property
-    def _offsets(self) -> list[int]:
-        return [0, *itertools.accumulate(self.edges)]
+        return self.runs.count
 
     def offset(self, index: int) -> int:
-        return self._offsets[index]
+        return self.runs.offset(index)
 
     def holding(self, lengths: Mapping[int, int]) -> Self:
-        if all(index < self.count and self.edges[index] == n for index, n in lengths.items()):
+        runs, last = self.runs, max(lengths)
+        if last < runs.count and all(runs.length(index) == n for index, n in lengths.items()):
             return self
         # A chunk that no read has named may have any length that the codecs accept.
-        edges = [*self.edges, *[self.edges[-1]] * (max(lengths) + 1 - self.count)]
-        for index, length in lengths.items():
-            edges[index] = length
-        return type(self)(tuple(edges))
+        longer = Runs([*runs.pairs, (lengths[last], max(last + 1 - runs.count, 0))])
+        return type(self)(longer.replaced(lengths))
 
 
 Grid = tuple[RegularAxis | VaryingAxis, ...]
 
 
-def make_grid(shape: Sequence[int], edges: Sequence[int | Iterable[int]]) -> Grid:
+def make_grid(shape: Sequence[int], edges: Sequence[int | Runs]) -> Grid:
     return tuple(
-        VaryingAxis(tuple(edge))
-        if isinstance(edge, Iterable)
+        VaryingAxis(edge)
+        if isinstance(edge, Runs)
         else RegularAxis(edge, -(-extent // max(edge, 1)))
         for extent, edge in zip(shape, edges, strict=True)
     )

@@ -5,17 +5,16 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import dataclasses
-import warnings
 from collections.abc import Callable, Iterable, Iterator
-from typing import TYPE_CHECKING, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 
 from zarr.core.array import create_codec_pipeline
 from zarr.core.codec_pipeline import BatchedCodecPipeline
-from zarr.storage import StorePath
+from zarr.storage import StorePath, WrapperStore
 
 from zarrjet._fallback import warn_once
 from zarrjet._workers import callers
-from zarrjet.errors import ArgumentError, CorruptChunkError, FallbackWarning
+from zarrjet.errors import ArgumentError, CorruptChunkError
 from zarrjet.zarr._call import Entry, is_on_gpu
 from zarrjet.zarr._read import Read
 from zarrjet.zarr._source import Source
@@ -61,13 +60,14 @@ class CodecPipeline(BatchedCodecPipeline):
         results = await self._read(entries, out, drop_axes)
         if self._source is not None:
             # Early releases of the stock pipeline give no results.
-            found = any(result["status"] == "present" for result in results or ())
-            await self._source.separator.after_read([entry[0] for entry in entries], found)
+            present = [result["status"] == "present" for result in results or ()]
+            await self._source.separator.after_read([entry[0] for entry in entries], present)
         return results
 
     async def _read(
         self, entries: list[Entry], out: NDBuffer, drop_axes: tuple[int, ...]
     ) -> tuple[GetResult, ...]:
+        stock = await self._stock(entries)
         try:
             call = Read(self._require_source(), entries, out.as_ndarray_like(), drop_axes)
             present = await _run(call.run, call.cancel)
@@ -77,7 +77,7 @@ class CodecPipeline(BatchedCodecPipeline):
             return tuple({"status": "present" if found else "missing"} for found in present)
         reads.count_fallback(fallback)
         with _explained(fallback, out, "read", "decodes"):
-            return await super().read(entries, out, drop_axes)
+            return await stock.read(entries, out, drop_axes)
 
     async def write(
         self, batch_info: Iterable[Entry], value: NDBuffer, drop_axes: tuple[int, ...] = ()
@@ -88,14 +88,27 @@ class CodecPipeline(BatchedCodecPipeline):
             return await super().write(entries, value, drop_axes)
         if self._source is not None:
             await self._source.separator.before_write([entry[0] for entry in entries])
+        stock = await self._stock(entries)
         try:
             call = Write(self._require_source(), entries, value.as_ndarray_like(), drop_axes)
             return await _run(call.run, call.cancel)
         except Fallback as raised:
             fallback = raised
         writes.count_fallback(fallback)
+        if isinstance(fallback.__cause__, CorruptChunkError):
+            store = _Unchanging(entries[0][0].store)
+            entries = [(StorePath(store, entry[0].path), *entry[1:]) for entry in entries]
         with _explained(fallback, value, "write", "encodes"):
-            return await super().write(entries, value, drop_axes)
+            return await stock.write(entries, value, drop_axes)
+
+    async def _stock(self, entries: list[Entry]) -> BatchedCodecPipeline:
+        """The pipeline to fall back to."""
+        pipeline = self
+        if self._source is not None and (plain := await self._source.clarify(entries[0][0])):
+            v2: Any = self.array_bytes_codec
+            codec = dataclasses.replace(v2, filters=plain.filters, compressor=plain.compressor)
+            pipeline = dataclasses.replace(self, array_bytes_codec=codec)
+        return cast(BatchedCodecPipeline, super(CodecPipeline, pipeline))
 
     @staticmethod
     def _is_outermost(entries: list[Entry]) -> bool:
@@ -106,6 +119,16 @@ class CodecPipeline(BatchedCodecPipeline):
         if self._source is None:
             raise Fallback("metadata", "the pipeline was made from codecs, without metadata")
         return self._source
+
+
+class _Unchanging(WrapperStore[Any]):
+    """Lets zarr-python raise its own error for a damaged chunk, but store nothing made from it."""
+
+    async def set(self, key: str, value: Any) -> None:
+        pass
+
+    async def delete(self, key: str) -> None:
+        pass
 
 
 async def _run(work: Callable[[], T], cancel: Callable[[], None]) -> T:
@@ -132,5 +155,4 @@ def _explained(fallback: Fallback, buffer: NDBuffer, call: str, verb: str) -> It
             error.add_note(f"zarrjet: {fallback}")
         raise
     if isinstance(fallback.__cause__, CorruptChunkError):
-        message = f"zarr-python read data that zarrjet finds damaged: {fallback}"
-        warnings.warn(message, FallbackWarning, stacklevel=1)
+        raise fallback.__cause__  # zarr-python has overlooked it

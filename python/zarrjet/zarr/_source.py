@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, NamedTuple, Self, cast
 
 from zarr.codecs import ShardingCodec
+from zarr.storage import StorePath
 
 from zarrjet._array import Array
 from zarrjet._context import Context
@@ -16,6 +17,7 @@ from zarrjet.errors import MetadataError, UnsupportedError
 from zarrjet.zarr._grid import Grid, grow_grid, make_grid
 from zarrjet.zarr._selection import Part
 from zarrjet.zarr._separator import SeparatorCheck
+from zarrjet.zarr._shuffle import has_doubtful_shuffle, with_plain_shuffle
 from zarrjet.zarr._stats import Fallback, Reason
 
 # Bools, numbers, dates and durations. zarr-python warns whenever it serialises most other types.
@@ -36,12 +38,23 @@ class Source:
 
     def __init__(self, metadata: Any) -> None:
         self.separator = SeparatorCheck(metadata)
-        self._metadata = metadata
+        self._given = self._metadata = metadata
+        self._in_doubt = has_doubtful_shuffle(metadata)
         self._opened: Opened | None = None
         self._refusal: tuple[Reason, str] | None = None
 
     def __reduce__(self) -> tuple[type[Self], tuple[Any]]:
-        return type(self), (self._metadata,)
+        return type(self), (self._given,)
+
+    async def clarify(self, chunk: StorePath) -> Any:
+        """Metadata that it goes by from now on, if zarr-python's own would misread the chunks."""
+        if not self._in_doubt:
+            return None
+        if self._metadata is self._given:
+            depth = self._given.encode_chunk_key((0,) * len(self._given.shape)).count("/")
+            folder = StorePath(chunk.store, "/".join(chunk.path.split("/")[: -depth - 1]))
+            self._metadata = await with_plain_shuffle(self._given, folder)
+        return self._metadata
 
     def check(self) -> None:
         """Raises Fallback where the metadata is known to be beyond zarrjet."""
@@ -84,7 +97,7 @@ class Source:
 
     def _grid_for(self, parts: Sequence[Part], last: Opened | None) -> Grid:
         return grow_grid(
-            last.grid if last else self._first_grid(),
+            last.grid if last else self._first_grid,
             [part.position for part in parts],
             [part.shape for part in parts],
         )
@@ -116,6 +129,7 @@ class Source:
                 return "codec", f"the codec {_class_name(codec)} is not from zarr or numcodecs"
         return None
 
+    @cached_property
     def _first_grid(self) -> Grid:
         metadata = self._metadata
         if metadata.zarr_format == 2:

@@ -28,8 +28,13 @@ class Write(Call):
             view = self._select(opened, parts, value.shape or _covered_shape(parts))
             source = opened.array._source(value, self._stream)
             location = opened.array._native.location
-            self._adopt(context._writes.start(location, view, source, wait=False)).result()
+            future = self._adopt(context._writes.start(location, view, source, wait=False))
         except (ArgumentError, CorruptChunkError, StoreError, UnsupportedError) as error:
+            raise Fallback("error", str(error)) from error
+        try:
+            # Values that the codecs cannot hold do not fall back: numcodecs would store others.
+            future.result()
+        except (CorruptChunkError, StoreError, UnsupportedError) as error:
             raise Fallback("error", str(error)) from error
         writes.count(context)
 

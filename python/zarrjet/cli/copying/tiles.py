@@ -7,11 +7,11 @@ import math
 from collections.abc import Iterator, Sequence
 
 import zarrjet as zj
-from zarrjet._rectilinear import rectilinear_edges
+from zarrjet._rectilinear import Runs, rectilinear_edges
 
 Box = tuple[slice, ...]
 #: Along one axis: the length of every chunk, or of each.
-Edges = int | Sequence[int]
+Edges = int | Runs
 
 #: A guess, since the lengths are not known before the elements are read.
 _VARIABLE_LENGTH_BYTES = 128
@@ -25,16 +25,21 @@ def outer_edges(array: zj.Array) -> list[Edges]:
     """The grid of the stored values: of shards, or else of chunks."""
     if (axes := rectilinear_edges(array.metadata)) is None:
         return list(array.shards or array.chunks or ())
-    return [edges if isinstance(edges, int) else list(edges) for edges in axes]
+    return axes
 
 
 class _Axis:
     """A tile is `count` chunks of the destination long."""
 
     def __init__(self, extent: int, written: Edges, read: int) -> None:
-        self._extent, self._written, self._read = extent, written, read
-        self._unit = max(1, written if isinstance(written, int) else max(written, default=1))
-        self._most = -(-extent // self._unit) if isinstance(written, int) else len(written)
+        self._extent, self._read = extent, read
+        if isinstance(written, int):
+            self._unit = max(1, written)
+            self._written = Runs([(self._unit, -(-extent // self._unit))])
+        else:
+            self._written = written.clipped(extent)
+            self._unit = max((length for length, _ in self._written.pairs), default=1)
+        self._most = self._written.count
         self.count = 1
 
     def length(self, count: int) -> int:
@@ -53,12 +58,7 @@ class _Axis:
         return (length + self._read - math.gcd(length, self._read)) / length
 
     def slices(self) -> list[slice]:
-        starts: Sequence[int]
-        if isinstance(self._written, int):
-            starts = range(0, self._extent, self.count * self._unit)
-        else:
-            offsets = [0, *itertools.accumulate(self._written)][:: self.count]
-            starts = [offset for offset in offsets if offset < self._extent]
+        starts = map(self._written.offset, range(0, self._most, self.count))
         return list(itertools.starmap(slice, itertools.pairwise([*starts, self._extent])))
 
 
