@@ -255,3 +255,38 @@ def test_the_example(device, monkeypatch, capsys):
         "Strongest wind: 9.4 m/s",
         "Batch of time, variable, lat, lon: (7, 2, 6, 36)",
     ]
+
+
+@pytest.mark.parametrize(
+    "names", [{"dimension_names": ["x"]}, {"attributes": {"_ARRAY_DIMENSIONS": ["x"]}}]
+)
+def test_named_v2_arrays_keep_their_zeros(tmp_path, names):
+    group = zj.create_group(tmp_path, zarr_format=2, device="cpu")
+    arrays = {"f": [0.0, 1.5], "i": [0, 1], "b": [False, True], "c": [0j, 1j], "s": ["", "a"]}
+    for name, values in arrays.items():
+        group.create_array(name, data=np.array(values), **names)
+    group.create_array("masked", data=np.array([0.0, 1.0]), fill_value=0, **names)
+    for dataset in xr.open_zarr(tmp_path, consolidated=False, chunks=None), CPU.open(tmp_path):
+        assert {name: dataset[name].values.tolist() for name in arrays} == arrays
+        assert dataset.masked.isnull().values.tolist() == [True, False]
+    assert group.create_array("scalar", data=0).fill_value == 0
+    assert CPU.open(tmp_path).scalar == 0
+
+
+def test_variables_are_in_the_order_of_the_consolidated_metadata(tmp_path, zarr_format):
+    names = ["U", "oceQnet", "Eta", "u10"]
+    dataset = xr.Dataset({name: ("x", [1.0]) for name in names})
+    tree = xr.DataTree.from_dict({"/": dataset, "Z": dataset, "a": dataset})
+    tree.to_zarr(tmp_path, zarr_format=zarr_format, consolidated=True)
+    file = tmp_path / (".zmetadata" if zarr_format == 2 else "zarr.json")
+    stored = json.loads(file.read_text())
+    holder = stored.get("consolidated_metadata", stored)
+    holder["metadata"] = dict(reversed(holder["metadata"].items()))
+    file.write_text(json.dumps(stored))
+    for group in None, "a":
+        theirs = list(xr.open_dataset(tmp_path, engine="zarr", group=group))
+        assert list(CPU.open(tmp_path, group=group)) == theirs == ["u10", "U", "oceQnet", "Eta"]
+    ours = xr.open_datatree(tmp_path, engine="zarrjet", device="cpu")
+    stock = xr.open_datatree(tmp_path, engine="zarr")
+    assert [(n.path, list(n)) for n in ours.subtree] == [(n.path, list(n)) for n in stock.subtree]
+    assert list(CPU.open(tmp_path, consolidated=False)) == sorted(names)

@@ -170,3 +170,16 @@ def test_view_checks_its_arguments(store):
             view(selection, **options)
     with pytest.raises(TypeError, match="not a list"):
         view([wind.u])
+
+
+@pytest.mark.parametrize("concat", [None, "k"])
+@pytest.mark.parametrize("dims", [("k", "j", "i_g"), ("k_l", "j", "i"), ("j_g", "i")])
+def test_a_staggered_grid_is_refused_until_its_dimensions_agree(tmp_path, dims, concat):
+    values = np.arange(27.0).reshape(3, 3, 3)
+    other = -values if len(dims) == 3 else -values[0]
+    xr.Dataset({"a": (("k", "j", "i"), values), "b": (dims, other)}).to_zarr(tmp_path)
+    dataset = xr.open_dataset(tmp_path, engine="zarrjet", device="cpu", cache=False)
+    with pytest.raises(zj.ArgumentError, match=r"'b' has the dimensions .* not on one grid"):
+        view(dataset, concat=concat)
+    dataset["b"] = dataset.b.rename({dim: dim[0] for dim in dims if "_" in dim})
+    assert_same(view(dataset, concat="k").read(), np.concatenate([values, other.reshape(-1, 3, 3)]))

@@ -19,6 +19,7 @@ from zarrjet.errors import ArgumentError, MetadataError, UnsupportedError
 from zarrjet.xarray._decoding import Decoding
 from zarrjet.xarray._lazy import LazyArray
 from zarrjet.xarray._metadata import stored_variable, visible_attributes
+from zarrjet.xarray._order import MemberOrder
 from zarrjet.xarray._variable import DeviceVariable
 
 _OPEN_KEYWORDS = (
@@ -60,11 +61,11 @@ class Backend(BackendEntrypoint):
     open_dataset_parameters = ("filename_or_obj", *_KEYWORDS)
 
     def open_dataset(self, filename_or_obj: Any, **options: Any) -> xr.Dataset:
-        return _read_group(_open_group(filename_or_obj, options), options)[0]
+        return _read_group(*_open_group(filename_or_obj, options), options)[0]
 
     def open_groups_as_dict(self, filename_or_obj: Any, **options: Any) -> dict[str, xr.Dataset]:
         top = PurePosixPath("." if options.get("group") else "/")
-        return dict(_walk(_open_group(filename_or_obj, options), top, options))
+        return dict(_walk(*_open_group(filename_or_obj, options), top, options))
 
     def open_datatree(self, filename_or_obj: Any, **options: Any) -> xr.DataTree:
         return xr.DataTree.from_dict(self.open_groups_as_dict(filename_or_obj, **options))
@@ -82,34 +83,36 @@ class _Stored(AbstractDataStore):
         return self.attrs
 
 
-def _open_group(path: Any, options: dict[str, Any]) -> Group:
+def _open_group(path: Any, options: dict[str, Any]) -> tuple[Group, MemberOrder]:
     if unknown := options.keys() - _KEYWORDS:
         raise TypeError(
             f'engine="zarrjet" has no keyword {min(unknown)!r}; it takes {", ".join(_KEYWORDS)}'
         )
-    node = _open.open(path, **_among(options, _OPEN_KEYWORDS))
+    node = root = _open.open(path, **_among(options, _OPEN_KEYWORDS))
     if isinstance(node, Group) and (below := (options.get("group") or "").strip("/")):
         node = node[below]
     if not isinstance(node, Group):
         raise ArgumentError(f"{node.location} is an array, and xarray opens groups")
-    return node
+    return node, MemberOrder(root, consolidated=options.get("consolidated") is not False)
 
 
 def _walk(
-    group: Group, path: PurePosixPath, options: dict[str, Any]
+    group: Group, order: MemberOrder, path: PurePosixPath, options: dict[str, Any]
 ) -> Iterator[tuple[str, xr.Dataset]]:
-    dataset, children = _read_group(group, options)
+    dataset, children = _read_group(group, order, options)
     yield str(path), dataset
     for name, child in children.items():
-        yield from _walk(child, path / name, options)
+        yield from _walk(child, order, path / name, options)
 
 
-def _read_group(group: Group, options: dict[str, Any]) -> tuple[xr.Dataset, dict[str, Group]]:
+def _read_group(
+    group: Group, order: MemberOrder, options: dict[str, Any]
+) -> tuple[xr.Dataset, dict[str, Group]]:
     """The group's dataset, and the groups in it."""
     dropped = options.get("drop_variables")
     dropped = [dropped] if isinstance(dropped, str) else [] if dropped is None else list(dropped)
     arrays, variables, children = {}, {}, {}
-    for name, opening in group._openings():
+    for name, opening in order.openings(group):
         try:
             member = opening()
             if isinstance(member, Array):

@@ -20,9 +20,9 @@ def view(
     """The decoded values of `selection`, as a View that reads them in one plan.
 
     `selection` comes from `engine="zarrjet"` without `chunks=`, by indexing and transposing alone.
-    A dataset's variables are joined in their order, in the data type that holds them all. Their
-    dimensions are ordered as in the first variable with the most, and a variable is repeated along
-    those that it lacks.
+    A dataset's variables are joined in their order, in the data type that holds them all. One of
+    them must have all the dimensions, and the first such gives their order. A variable is repeated
+    along those that it lacks.
 
     Args:
         axis: Where the new axis of a dataset's variables goes. The default is first.
@@ -30,6 +30,7 @@ def view(
             that lacks it takes one position.
 
     Raises:
+        ArgumentError: No variable has all the dimensions, as on a staggered grid.
         UnsupportedError: A variable is masked or scaled in a type other than float32 or float64.
     """
     if isinstance(selection, xr.DataArray):
@@ -42,8 +43,15 @@ def view(
     variables = {name: selection.variables[name] for name in selection.data_vars}
     if not variables:
         raise ArgumentError("the dataset has no data variables")
-    fullest_first = sorted(variables.values(), key=lambda variable: -variable.ndim)
-    sizes = {dim: size for variable in fullest_first for dim, size in variable.sizes.items()}
+    fullest = max(variables, key=lambda name: variables[name].ndim)
+    sizes = dict(variables[fullest].sizes)
+    for name, variable in variables.items():
+        if not sizes.keys() >= set(variable.dims):
+            raise ArgumentError(
+                f"{name!r} has the dimensions {variable.dims} and {fullest!r} has {tuple(sizes)}, "
+                "so they are not on one grid. Give them the same dimensions with rename, or make "
+                "a view of each."
+            )
     if concat is not None:
         if axis is not None:
             raise ArgumentError("give axis to stack the variables or concat to join them, not both")
