@@ -239,6 +239,13 @@ def test_read_widens_bfloat16(cli, tmp_path, output):
     np.testing.assert_array_equal(np.load(output), np.array([1.5, -2], "f4"), strict=True)
 
 
+def test_read_drops_no_nul_from_a_string(cli, tmp_path, output):
+    values = np.array([b"a", b"b\0"], object)
+    zj.create(tmp_path / "blobs", data=values, dtype=bytes, device="cpu")
+    assert_one_error(cli("read", tmp_path / "blobs", "-o", output), "NUL")
+    assert not output.exists()
+
+
 def test_a_failed_read_leaves_the_old_output(cli, store, output):
     output.write_text("earlier")
     (store / "sea/heat/c/1/0/0").write_bytes(b"cut")

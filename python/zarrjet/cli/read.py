@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import contextlib
+import os
 import secrets
 from collections.abc import Iterator
 from pathlib import Path
@@ -42,6 +43,9 @@ def _replacing(path: Path) -> Iterator[BinaryIO]:
     try:
         with file:
             yield file
+            if target.exists():  # a power cut must leave one of the two
+                file.flush()
+                os.fsync(file.fileno())
         partial.replace(target)
     finally:
         partial.unlink(missing_ok=True)
@@ -51,12 +55,13 @@ def _without_pickling(values: NDArray[Any]) -> NDArray[Any]:
     """The same values in a data type that the .npy format can name."""
     if values.dtype.name == "bfloat16":
         return values.astype(np.float32)
-    if values.dtype.kind == "T":
-        return values.astype(object).astype(str)
-    if values.dtype.kind == "O":
-        is_bytes = values.size and isinstance(values.flat[0], bytes)
-        return values.astype(bytes if is_bytes else str)
-    return values
+    if values.dtype.kind not in "OT":
+        return values
+    strings = values.astype(object)
+    is_bytes = strings.size and isinstance(strings.flat[0], bytes)
+    if any(string.endswith(b"\0" if is_bytes else "\0") for string in strings.flat):
+        raise ValueError("a string ends with a NUL character, which a .npy file would drop")
+    return strings.astype(bytes if is_bytes else str)
 
 
 def run(arguments: argparse.Namespace) -> int:
