@@ -9,6 +9,7 @@ import signal
 import struct
 import subprocess
 import sys
+import types
 from pathlib import Path
 
 import numcodecs
@@ -19,12 +20,13 @@ import xarray as xr
 import zarr
 from zarr.codecs import BloscCodec, BytesCodec, Crc32cCodec, ShardingCodec, TransposeCodec
 
+import copying
 import zarrjet as zj
 from backends import assert_same
 from stores import sample
 from written import document, files_in
-from zarrjet.cli import main
-from zarrjet.cli.copying import job, staging
+from zarrjet._rectilinear import Runs
+from zarrjet.cli.copying import durability, job, staging
 from zarrjet.cli.copying.tiles import Tiling
 
 pytestmark = pytest.mark.filterwarnings(r"ignore:::zarr\.")
@@ -32,32 +34,7 @@ pytestmark = pytest.mark.filterwarnings(r"ignore:::zarr\.")
 VALUES = sample((10, 24, 18))
 
 
-@pytest.fixture
-def source(tmp_path):
-    return tmp_path / "source"
-
-
-@pytest.fixture
-def target(tmp_path):
-    return tmp_path / "target"
-
-
-@pytest.fixture
-def copy(source, target, capsys):
-    """Runs the command. It must succeed, or fail with a message that holds `error`."""
-
-    def run(options="", *, error=None, paths=(source, target)):
-        words = ["copy", *map(str, paths), "--json", "--device", "cpu", *options.split()]
-        try:
-            status = main(words)
-        except SystemExit as stop:
-            status = stop.code
-        out, err = capsys.readouterr()
-        assert (status == 0) == (error is None), err
-        assert (error or "") in err
-        return None if error else json.loads(out) | {"stderr": err}
-
-    return run
+copy, source, target = copying.copy, copying.source, copying.target
 
 
 @pytest.fixture
@@ -276,7 +253,7 @@ def test_kvikios_codecs_become_standard_ones(copy, source, target):
         ((60, 60), (4, 1), (6, 60), 1000, (12, 60)),
         ((1000, 90), (1000, 1), (1, 90), 40_000, (1000, 32)),
         ((50, 7), (20, 20), (3, 3), 10, (20, 7)),
-        ((10,), ([1, 6, 3, 5],), (1,), 6, (1,)),
+        ((10,), (Runs([1, 6, 3, 5]),), (1,), 6, (1,)),
     ],
 )
 def test_tiles_cover_the_array_once_and_suit_both_grids(shape, written, read, limit, first):
@@ -406,3 +383,61 @@ def test_options_that_do_not_fit_leave_nothing(copy, source, options, error):
     make(source)
     copy(options, error=error)
     assert names_in(source.parent) == ["source"]
+
+
+@pytest.mark.usefixtures("small_tiles")
+@pytest.mark.parametrize("synced", ["never", "once", "always"])
+def test_after_a_reboot_only_synced_tiles_count(copy, source, target, monkeypatch, synced):
+    make(source)
+    clock = itertools.chain([0, 0] if synced == "once" else [], [0, 100], itertools.repeat(100))
+    ticks = itertools.repeat(0) if synced == "never" else clock
+    monkeypatch.setattr(durability, "time", types.SimpleNamespace(monotonic=ticks.__next__))
+    interrupt(monkeypatch, copy, "--fsync" * (synced == "always"), steps=4)
+    chunks = sorted(staging.Staging.folder_of(target).glob("new/c/*/*/*"))
+    for chunk in {"never": chunks, "once": chunks[-1:], "always": []}[synced]:
+        chunk.unlink()
+    monkeypatch.setattr(durability, "boot_id", lambda: "another")
+    assert (copy()["bytes_resumed"] > 0) == (synced != "never")
+    assert_same(zarr.open_array(target)[:], VALUES)
+
+
+def test_a_copy_is_synced_before_it_replaces_another(copy, source, target, monkeypatch):
+    make(source)
+    seen = []
+    monkeypatch.setattr(staging, "sync_file_system", lambda _: seen.append(target.exists()))
+    copy()
+    copy("--overwrite")
+    assert seen == [True]
+
+
+def test_a_copy_into_a_group_reaches_its_consolidated_metadata(copy, source, target, zarr_format):
+    make(source, zarr_format=zarr_format)
+    root = zarr.create_group(target, zarr_format=zarr_format)
+    for name in ("U", "deep/old", "a"):
+        root.create_array(name, data=np.arange(3))
+    zarr.consolidate_metadata(target)
+    before = list(zarr.open_group(target).array_keys())
+    copy("--overwrite", paths=(source, target / "deep/old"))
+    copy(paths=(source, target / "deep/new"))
+    root = zarr.open_group(target, use_consolidated=True)
+    assert_same(root["deep/old"][...], VALUES)
+    assert_same(root["deep/new"][...], VALUES)
+    assert list(root.array_keys()) == before
+
+
+@pytest.mark.parametrize(("before", "after"), [(2, 3), (3, 2)])
+def test_variables_keep_their_order(copy, source, target, before, after):
+    dataset = xr.Dataset({name: ("x", [1.0]) for name in ("U", "oceQnet", "Eta")})
+    dataset.to_zarr(source, zarr_format=before, consolidated=True)
+    copy(f"--zarr-format {after}")
+    assert list(xr.open_zarr(target)) == list(xr.open_zarr(source)) == ["Eta", "oceQnet", "U"]
+
+
+@pytest.mark.parametrize(
+    "names", [{"dimension_names": ["x"]}, {"attributes": {"_ARRAY_DIMENSIONS": ["x"]}}]
+)
+def test_an_array_that_joins_a_v2_dataset_keeps_its_zeros(copy, source, target, names):
+    make(source, np.arange(3), **names)
+    zarr.create_group(target, zarr_format=2)
+    copy("--zarr-format 2", paths=(source, target / "counts"))
+    assert xr.open_zarr(target, consolidated=False).counts.values.tolist() == [0, 1, 2]

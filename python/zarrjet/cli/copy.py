@@ -89,6 +89,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
         default=True,
         help="keep the filters where they change no value (the default), or drop them",
     )
+    add(
+        "--files",
+        action=argparse.BooleanOptionalAction,
+        default=True,
+        help="carry the files that are neither metadata nor chunks (the default), or leave them",
+    )
     add("--zarr-format", type=int, choices=(2, 3), help="the version of the copy")
     add(
         "--consolidate",
@@ -98,7 +104,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--memory", type=_memory, default="2GiB", metavar="SIZE", help="its bound (default: 2GiB)")
     add("--overwrite", action="store_true", help="replace the array or group at DST")
     add("--restart", action="store_true", help="discard an interrupted copy instead of resuming")
-    add("--fsync", action="store_true", help="make the copy and its progress survive a power cut")
+    add("--fsync", action="store_true", help="sync each file of the copy as it is written")
     add_storage_option(parser)
     add(
         "--destination-options",
@@ -138,6 +144,8 @@ def run(arguments: argparse.Namespace) -> int:
         print_json({**places, **vars(summary), "device": context.device, "stats": stats})
         return 0
     arrays = f"{summary.arrays} array{'' if summary.arrays == 1 else 's'}"
+    if summary.files:
+        arrays += f", {summary.files} other file{'' if summary.files == 1 else 's'}"
     resumed = f" ({format_size(summary.bytes_resumed)} resumed)" if summary.bytes_resumed else ""
     print(
         escape(

@@ -22,18 +22,33 @@ class Description(NamedTuple):
     fill_value: Any
 
 
+class Role(NamedTuple):
+    """What an array is to the readers of its hierarchy."""
+
+    #: Whether xarray may open its group.
+    in_dataset: bool
+    #: For a level of an OME-Zarr image, the names of its axes.
+    axes: tuple[str, ...] | None
+
+
 def is_named(array: zj.Array) -> bool:
     names = array.dimension_names
-    return names is not None and None not in names
+    return (names is not None and None not in names) or _NAMES in array.attrs
 
 
-def describe(array: zj.Array, zarr_format: int, in_dataset: bool) -> Description:
-    """`in_dataset` says that xarray may open the array's group."""
+def describe(array: zj.Array, zarr_format: int, role: Role) -> Description:
     kept = Description(dict(array.attrs), array.dimension_names, array.fill_value)
     if zarr_format == array.zarr_format:
         return kept
-    variable = in_dataset and (is_named(array) or array.ndim == 0)
-    return (_to_v3 if zarr_format == 3 else _to_v2)(array, kept, variable)
+    named, scalar = is_named(array), role.in_dataset and array.ndim == 0
+    if zarr_format == 3:
+        converted = _to_v3(array, kept, named or scalar)
+        return converted._replace(dimension_names=role.axes) if role.axes else converted
+    if role.axes and not role.in_dataset and _NAMES not in array.attrs:
+        return kept._replace(dimension_names=None)  # the image's attributes have them
+    # An array by itself may yet join a dataset. It keeps only a fill value that somebody chose.
+    chosen = _MASK not in array.attrs and any(array._info.fill_value or b"")
+    return _to_v2(array, kept, scalar or (named and (role.in_dataset or not chosen)))
 
 
 def _to_v3(array: zj.Array, kept: Description, variable: bool) -> Description:
@@ -50,12 +65,12 @@ def _to_v3(array: zj.Array, kept: Description, variable: bool) -> Description:
 
 def _to_v2(array: zj.Array, kept: Description, variable: bool) -> Description:
     attributes, names, fill_value = kept
-    if names and not is_named(array):
+    if names and None in names:
         warnings.warn(f"{array.location}: v2 cannot name only some dimensions", stacklevel=1)
         names = None
     if not variable:
         return Description(attributes, names, fill_value)
-    attributes[_NAMES] = list(names or ())
+    attributes[_NAMES] = list(names) if names else attributes.get(_NAMES, [])
     if attributes.get(_MASK) is not None:
         del attributes[_MASK]
         return Description(attributes, names, decode_fill_attribute(array))

@@ -1,7 +1,7 @@
 """Runs a copy as a sequence of steps that a journal counts.
 
 The first step makes the groups and the empty arrays, so that options that do not fit fail at once.
-Each further step is one tile.
+Each further step is one tile. The store's other files follow the last.
 """
 
 from __future__ import annotations
@@ -13,6 +13,7 @@ import itertools
 import math
 import os
 import shutil
+import tempfile
 import time
 import warnings
 from collections.abc import Callable, Iterator
@@ -20,10 +21,14 @@ from pathlib import Path
 from urllib.parse import unquote_to_bytes
 
 import zarrjet as zj
+from zarrjet._keys import consolidated_order
 from zarrjet._location import Place
 from zarrjet.cli.copying import transfer
-from zarrjet.cli.copying.conventions import is_named
-from zarrjet.cli.copying.layout import Changes, create_like, may_change_values
+from zarrjet.cli.copying.consolidating import consolidate, refresh_above
+from zarrjet.cli.copying.conventions import Role, is_named
+from zarrjet.cli.copying.files import copy_files, other_files
+from zarrjet.cli.copying.layout import Changes, create_group_like, create_like, may_change_values
+from zarrjet.cli.copying.ome import OmeConversion
 from zarrjet.cli.copying.source import Source, is_consolidated
 from zarrjet.cli.copying.staging import Staging
 from zarrjet.cli.copying.tiles import Box, Tiling, choose_tiling, element_bytes
@@ -39,6 +44,7 @@ class Summary:
 
     arrays: int
     groups: int
+    files: int
     bytes: int
     bytes_copied: int = 0
     bytes_resumed: int = 0
@@ -61,10 +67,12 @@ class _Job:
         self._source, self._staging, self._changes = source, staging, changes
         self._memory, self._progress = memory, progress
         self._context = source.nodes[""].context
-        arrays = source.arrays.values()
-        self._in_dataset = source.in_group and any(a.ndim and is_named(a) for a in arrays)
-        total = sum(array.nbytes for array in arrays)
-        self.summary = Summary(len(source.arrays), len(source.groups), total)
+        self._files = other_files(source, changes.zarr_format) if changes.files else []
+        self._ome = OmeConversion(source, changes.zarr_format, self._files)
+        variables = (array for path, array in source.arrays.items() if path not in self._ome.axes)
+        self._in_dataset = source.in_group and any(a.ndim and is_named(a) for a in variables)
+        total = sum(array.nbytes for array in source.arrays.values())
+        self.summary = Summary(len(source.arrays), len(source.groups), len(self._files), total)
 
     def run(self) -> None:
         if not self._staging.done:
@@ -74,24 +82,21 @@ class _Job:
         for path in self._source.arrays:
             first_step += self._copy_array(path, first_step)
         self._consolidate()
+        copy_files(self._source.keys, self._staging.open_keys(), self._files)
 
     def _create_nodes(self) -> None:
         for path, group in self._source.groups.items():
-            self._context.create_group(
-                self._staging.place(path),
-                overwrite=True,
-                zarr_format=self._changes.zarr_format or group.zarr_format,
-                attributes=group.attrs,
-                fsync=self._staging.fsync,
-                framework="numpy",
-            )
+            attributes = self._ome.attributes.get(path, group.attrs)
+            place, fsync = self._staging.place(path), self._staging.fsync
+            create_group_like(group, place, self._changes, attributes, fsync=fsync)
         for path in self._source.arrays:
             self._create_array(path, self._staging.place(path), self._changes)
 
-    def _create_array(self, path: str, place: Path | Place, changes: Changes) -> zj.Array:
+    def _create_array(self, path: str, place: Path, changes: Changes) -> zj.Array:
         array, fsync = self._source.arrays[path], self._staging.fsync
+        role = Role(self._in_dataset, self._ome.axes.get(path))
         try:
-            return create_like(array, place, changes, in_dataset=self._in_dataset, fsync=fsync)
+            return create_like(array, place, changes, role, fsync=fsync)
         except (zj.ArgumentError, zj.MetadataError, zj.UnsupportedError) as error:
             cause = str(error).replace(f"{place}: ", "")
             hint = " (--no-filters drops filters)" if may_change_values(array) else ""
@@ -103,7 +108,8 @@ class _Job:
 
     def _copy_array(self, path: str, first_step: int) -> int:
         """Copies the tiles that the journal lacks, and returns the number of all."""
-        source, target = self._source.arrays[path], self._open(path)
+        source, staging = self._source.arrays[path], self._staging
+        target = staging.open_array(path) if isinstance(staging, Upload) else self._open(path)
         assert isinstance(target, zj.Array)
         tiling = choose_tiling(source, target, self._memory)
         done = self._staging.done - first_step
@@ -125,15 +131,12 @@ class _Job:
         return len(tiling)
 
     def _drop_filters(self, path: str) -> None:
-        """Erases the chunks, and replaces the metadata in one step."""
+        """Erases the local chunks, and replaces the metadata in one step."""
         staging = self._staging
-        spare = staging.place(path) if isinstance(staging, Upload) else staging.spare
-        array = self._create_array(path, spare, dataclasses.replace(self._changes, filters=False))
+        changes = dataclasses.replace(self._changes, filters=False)
+        array = self._create_array(path, staging.spare, changes)
         if may_change_values(array):
             raise ValueError(f"cannot copy {path or array.location}: the compressors change values")
-        if isinstance(staging, Upload):
-            staging.mark()
-            return
         name, place = "zarr.json" if array.zarr_format == 3 else ".zarray", staging.place(path)
         for entry in place.iterdir():
             if entry.is_dir():
@@ -164,10 +167,13 @@ class _Job:
     def _consolidate(self) -> None:
         asked = self._changes.consolidate
         for path, group in reversed(self._source.groups.items()):
-            if (asked and not path) or (asked is not False and is_consolidated(group)):
+            listed = asked is not False and is_consolidated(group)
+            if listed or (asked and not path):
                 target = self._open(path)
                 assert isinstance(target, zj.Group)
-                target.consolidate()
+                keys, version = self._source.keys, group.zarr_format
+                ranks = consolidated_order(keys, path, version) if listed else {}
+                consolidate(target, path, ranks, self._staging.fsync)
 
 
 def copy(
@@ -187,13 +193,15 @@ def copy(
     source = Source(context, origin)
     changes.check(source.arrays.values(), is_group=bool(source.groups))
     if target.access:
-        upload = Upload(source, target, overwrite)
-        job = _Job(source, upload, changes, memory, progress)
-        try:
-            job.run()
-        finally:
-            _settle(context)
-        upload.finish()
+        with tempfile.TemporaryDirectory(prefix="zarrjet-") as folder:
+            upload = Upload(source, target, overwrite, Path(folder))
+            job = _Job(source, upload, changes, memory, progress)
+            try:
+                job.run()
+            finally:
+                _settle(context)
+            upload.publish()
+        refresh_above(context, target)
         return dataclasses.replace(job.summary, seconds=time.perf_counter() - began)
 
     destination = _local_path(target).resolve()
@@ -222,6 +230,7 @@ def copy(
             finally:
                 _settle(context)
         staging.publish(overwrite)
+    refresh_above(context, Place(os.fsencode(destination)))
     return dataclasses.replace(job.summary, seconds=time.perf_counter() - began)
 
 

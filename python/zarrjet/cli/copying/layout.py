@@ -11,9 +11,12 @@ import zarrjet as zj
 from zarrjet._creation import Blueprint, Existing
 from zarrjet._element import is_text
 from zarrjet._location import Location
+from zarrjet._netcdf import plain_metadata
 from zarrjet._origin import Origin
-from zarrjet.cli.copying.conventions import describe
-from zarrjet.cli.copying.tiles import outer_edges
+from zarrjet._rectilinear import Runs
+from zarrjet.cli.copying.conventions import Role, describe
+from zarrjet.cli.copying.source import Node
+from zarrjet.cli.copying.tiles import Edges, outer_edges
 
 Codec = dict[str, Any]
 #: A length for each dimension, or for some by name. -1 is the whole dimension.
@@ -44,6 +47,7 @@ class Changes:
     filters: bool = True
     zarr_format: Literal[2, 3] | None = None
     consolidate: bool | None = None
+    files: bool = True
 
     def check(self, arrays: Iterable[zj.Array], is_group: bool) -> None:
         """Refuses changes that would apply to nothing, which are likely to be mistakes."""
@@ -113,10 +117,10 @@ def _resolve(asked: Lengths, array: zj.Array, kept: Sequence[Any]) -> list[Any] 
 
 
 def _rounded_up(shards: Sequence[Any], chunks: Sequence[Any]) -> list[Any]:
-    def up(edges: Any, chunk: int) -> Any:
-        return (
-            -(-edges // chunk) * chunk if isinstance(edges, int) else [up(e, chunk) for e in edges]
-        )
+    def up(edges: Edges, chunk: int) -> Edges:
+        if isinstance(edges, int):
+            return -(-edges // chunk) * chunk
+        return Runs((up(length, chunk), count) for length, count in edges.pairs)
 
     return [up(edges, chunk) for edges, chunk in zip(shards, chunks, strict=True)]
 
@@ -139,12 +143,18 @@ def _grid(array: zj.Array, changes: Changes, sharded: bool) -> tuple[Any, Any]:
         shards = "auto"
     if isinstance(shards, list) and all(isinstance(length, int) for length in chunks):
         shards = _rounded_up(shards, chunks)
-    return chunks, shards
+    return _spelled(chunks), _spelled(shards)
+
+
+def _spelled(lengths: Any) -> Any:
+    if not isinstance(lengths, list):
+        return lengths
+    return [edges.to_json() if isinstance(edges, Runs) else edges for edges in lengths]
 
 
 def _v2_codecs(array: zj.Array) -> tuple[list[Codec], list[Codec]]:
     """The filters and the compressors. In v2 a filter may stand in the compressor's place."""
-    document = array.metadata
+    document = plain_metadata(array)
     filters = [c for c in document.get("filters") or () if _name(c) not in _SERIALIZERS]
     last = document.get("compressor")
     if not last or _name(last) in _SERIALIZERS:
@@ -183,18 +193,20 @@ def _codec_options(array: zj.Array, changes: Changes, zarr_format: int) -> dict[
     return options | {"filters": filters, "compressors": chosen}
 
 
-def _key_encoding(array: zj.Array, zarr_format: int) -> Any:
-    """Each version has its own by default."""
+def _key_encoding(array: zj.Array, zarr_format: int, role: Role) -> Any:
+    """Each version has its own by default, but OME-Zarr 0.4 requires nested keys."""
     document = array.metadata
     if zarr_format != array.zarr_format:
-        return None
+        return {"name": "v2", "separator": "/"} if role.axes and zarr_format == 2 else None
     if zarr_format == 3:
         return document.get("chunk_key_encoding")
     return {"name": "v2", "separator": document.get("dimension_separator") or "."}
 
 
 def _is_kept(array: zj.Array, changes: Changes) -> bool:
-    nothing = Changes(zarr_format=changes.zarr_format, consolidate=changes.consolidate)
+    nothing = Changes(
+        zarr_format=changes.zarr_format, consolidate=changes.consolidate, files=changes.files
+    )
     return (
         changes == nothing
         and changes.zarr_format in (None, array.zarr_format)
@@ -202,15 +214,36 @@ def _is_kept(array: zj.Array, changes: Changes) -> bool:
     )
 
 
+def _create_same(node: Node, document: dict[str, Any], path: Location, fsync: bool) -> Node:
+    spec = json.dumps({"metadata": document, "attributes": dict(node.attrs)})
+    origin = Origin.of(path, writable=True, fsync=fsync)
+    return node.context._create(origin, Blueprint(spec), Existing.REPLACE, "numpy")
+
+
+def create_group_like(
+    group: zj.Group, path: Location, changes: Changes, attributes: Mapping[str, Any], *, fsync: bool
+) -> None:
+    """Makes the empty copy of `group`. It gets `attributes` if its version changes."""
+    if changes.zarr_format in (None, group.zarr_format):
+        _create_same(group, group.metadata, path, fsync)
+        return
+    group.context.create_group(
+        path,
+        overwrite=True,
+        zarr_format=changes.zarr_format,
+        attributes=attributes,
+        fsync=fsync,
+        framework="numpy",
+    )
+
+
 def create_like(
-    array: zj.Array, path: Location, changes: Changes, *, in_dataset: bool, fsync: bool
+    array: zj.Array, path: Location, changes: Changes, role: Role, *, fsync: bool
 ) -> zj.Array:
     """Makes the empty copy of `array`, in place of any at `path`."""
     context = array.context
     if _is_kept(array, changes):
-        spec = json.dumps({"metadata": array.metadata, "attributes": dict(array.attrs)})
-        origin = Origin.of(path, writable=True, fsync=fsync)
-        return cast(zj.Array, context._create(origin, Blueprint(spec), Existing.REPLACE, "numpy"))
+        return cast(zj.Array, _create_same(array, plain_metadata(array), path, fsync))
 
     zarr_format = changes.zarr_format or array.zarr_format
     _, index_location = _innermost(array)
@@ -223,10 +256,10 @@ def create_like(
         chunks=chunks,
         shards=shards,
         zarr_format=zarr_format,
-        chunk_key_encoding=_key_encoding(array, zarr_format),
+        chunk_key_encoding=_key_encoding(array, zarr_format, role),
         overwrite=True,
         fsync=fsync,
         framework="numpy",
         **_codec_options(array, changes, zarr_format),
-        **describe(array, zarr_format, in_dataset)._asdict(),
+        **describe(array, zarr_format, role)._asdict(),
     )

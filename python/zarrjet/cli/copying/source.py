@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import zarrjet as zj
+from zarrjet._keys import open_keys
 from zarrjet._location import Place, is_url
 
 Node = zj.Array | zj.Group
@@ -71,6 +72,7 @@ class Source:
         # A URL may have no listing but the consolidated one.
         root = context.open(place, framework="numpy", consolidated=None if place.access else False)
         self.location = root.location if place.access else str(Path(root.location).resolve())
+        self.keys = open_keys(place)
         #: By their paths below the root, which is "". Groups come before their members.
         self.nodes = dict(_walk(root, "", frozenset()))
         self.arrays = {p: node for p, node in self.nodes.items() if isinstance(node, zj.Array)}

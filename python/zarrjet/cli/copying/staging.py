@@ -17,6 +17,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self
 
+from zarrjet import _native
+from zarrjet._keys import open_keys
+from zarrjet._location import Place
+from zarrjet.cli.copying.durability import Checkpoint, sync_file_system
 from zarrjet.cli.copying.source import is_node
 
 _STEP, _LAST_STEP = b".", b"!"
@@ -62,6 +66,9 @@ class Staging:
     def place(self, path: str) -> Path:
         return self.tree / path
 
+    def open_keys(self) -> _native.Keys:
+        return open_keys(Place(os.fsencode(self.tree)), writable=True, fsync=self.fsync)
+
     def __enter__(self) -> Self:
         self.folder.mkdir(parents=True, exist_ok=True)
         self._journal = self._path.open("a+b", buffering=0)
@@ -73,6 +80,7 @@ class Staging:
         if taken:
             self._journal.close()
             raise ValueError(f"another copy to {self._destination} is running")
+        self._checkpoint = Checkpoint(self.folder / "checkpoint")
         self._journal.seek(0)
         header, newline, steps = self._journal.readall().partition(b"\n")
         if newline:
@@ -87,6 +95,7 @@ class Staging:
             if not self.done and not self.complete:
                 _remove(self.tree)
                 _remove(self.spare)
+                self._checkpoint.discard()
                 self._path.unlink()
         with contextlib.suppress(OSError):  # it is not empty
             self.folder.rmdir()
@@ -111,6 +120,7 @@ class Staging:
         if restart or not (self.done or self.complete):
             self.done, self.complete = 0, False
             self._journal.truncate(0)
+            self._checkpoint.start_from(0)
             _remove(self.tree)
             _remove(self.spare)
             self._header = json.dumps({"began": time.time_ns(), **identity}).encode() + b"\n"
@@ -121,6 +131,11 @@ class Staging:
             if earlier.get(name) != value:
                 raise self.refusal(f"it differs in {name}")
         self.resumed_from = earlier["began"]
+        if self.tree.exists() and not self._checkpoint.is_of_this_boot:
+            self.complete = False
+            self.rewind(min(self.done, self._checkpoint.steps))
+            if not self.done:
+                _remove(self.tree)
         self._sweep()
 
     def refusal(self, cause: str) -> ValueError:
@@ -132,10 +147,12 @@ class Staging:
     def record_step(self) -> None:
         self._append(_STEP)
         self.done += 1
+        self._checkpoint.advance(self.done, synced=self.fsync)
 
     def rewind(self, done: int) -> None:
         self._journal.truncate(len(self._header) + done)
         self._append(b"")
+        self._checkpoint.start_from(done)
         self.done = done
 
     def publish(self, overwrite: bool) -> None:
@@ -146,6 +163,7 @@ class Staging:
         if not self.published:
             self.check_destination(overwrite)
             if is_node(self._destination):
+                sync_file_system(self.tree)  # a power cut must leave one of the two
                 _remove(self.spare)
                 self._destination.rename(self.spare)
             self.tree.rename(self._destination)

@@ -1,15 +1,24 @@
-"""A copy to a URL. Nothing can be renamed there, so it grows in place, and cannot be resumed."""
+"""A copy to a URL. Nothing can be renamed there, so it grows in place, and cannot be resumed.
+
+Its metadata waits in a local folder until all else is stored. Meanwhile the URL holds a group that
+has no members, so no array can be read in part.
+"""
 
 from __future__ import annotations
 
 import os
+from pathlib import Path
 
 import zarrjet as zj
+from zarrjet import _native
 from zarrjet._calls import without_secrets
+from zarrjet._keys import open_keys
 from zarrjet._location import Place
-from zarrjet.cli.copying.source import Node, Source
+from zarrjet._origin import Origin
+from zarrjet.cli.copying.files import DOCUMENTS, copy_files
+from zarrjet.cli.copying.source import Source
 
-# The root has this attribute until the copy is complete.
+# The attribute of the group that stands in for the copy.
 _MARK = "zarrjet_copy_incomplete"
 
 
@@ -18,36 +27,58 @@ class Upload:
 
     fsync = False
 
-    def __init__(self, source: Source, destination: Place, overwrite: bool) -> None:
+    def __init__(self, source: Source, destination: Place, overwrite: bool, folder: Path) -> None:
         self.done = 0
+        self.tree, self.spare = folder / "new", folder / "spare"
         self._context, self._destination = source.nodes[""].context, destination
         location = without_secrets(os.fsdecode(destination.path))
         ours, theirs = (url.rstrip("/") + "/" for url in (source.location, location))
         if ours.startswith(theirs) or theirs.startswith(ours):
             raise ValueError(f"cannot copy {ours} to {theirs}: one holds the other")
         try:
-            present = self._open()
+            present = self._context.open(destination, "r+", framework="numpy")
         except zj.NotFoundError:
             return
         if not overwrite and _MARK not in present.attrs:
             raise FileExistsError(f"{present.location} exists; --overwrite replaces it")
 
-    def place(self, path: str) -> Place:
-        return self._destination.below(path)
+    def place(self, path: str) -> Path:
+        return self.tree / path
+
+    def open_array(self, path: str) -> zj.Array | zj.Group:
+        document = self._context.open(self.place(path), framework="numpy")._native.metadata
+        origin = Origin.of(self._destination.below(path), metadata=document, writable=True)
+        return self._context._open(origin, "numpy")
+
+    def open_keys(self) -> _native.Keys:
+        return open_keys(self._destination, writable=True)
 
     def record_step(self) -> None:
         if not self.done:
-            self.mark()
+            self._context.create_group(
+                self._destination,
+                overwrite=True,
+                zarr_format=3 if (self.tree / "zarr.json").exists() else 2,
+                attributes={_MARK: True},
+                framework="numpy",
+            )
         self.done += 1
 
     def rewind(self, done: int) -> None:
         self.done = done
 
-    def mark(self) -> None:
-        self._open().attrs[_MARK] = True
-
-    def finish(self) -> None:
-        del self._open().attrs[_MARK]
-
-    def _open(self) -> Node:
-        return self._context.open(self._destination, "r+", framework="numpy")
+    def publish(self) -> None:
+        """Members come before their groups, and the document that has the mark is replaced last."""
+        keys = [
+            os.path.relpath(Path(folder, name), self.tree)
+            for folder, _, names in os.walk(self.tree, topdown=False)
+            for name in DOCUMENTS
+            if name in names
+        ]
+        last = "zarr.json" if "zarr.json" in keys else ".zattrs"
+        keys.remove(last)
+        source, target = open_keys(Place(os.fsencode(self.tree))), self.open_keys()
+        copy_files(source, target, keys)
+        if ".zarray" in keys:
+            target.erase(b".zgroup")
+        copy_files(source, target, [last])
