@@ -30,6 +30,11 @@ class Runs:
         before = index - self._firsts[run]
         return self._offsets[run] + (before * self.pairs[run][0] if before else 0)
 
+    def index_at(self, offset: int) -> int:
+        """The chunk that holds an element."""
+        run = bisect.bisect_right(self._offsets, offset) - 1
+        return self._firsts[run] + (offset - self._offsets[run]) // self.pairs[run][0]
+
     def length(self, index: int) -> int:
         return self.pairs[bisect.bisect_right(self._firsts, index) - 1][0]
 

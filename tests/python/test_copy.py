@@ -41,7 +41,7 @@ copy, source, target = copying.copy, copying.source, copying.target
 def small_tiles(monkeypatch):
     choose = job.choose_tiling
     monkeypatch.setattr(
-        job, "choose_tiling", lambda source, target, _: choose(source, target, 12000)
+        job, "choose_tiling", lambda source, target, _, only: choose(source, target, 12000, only)
     )
 
 
@@ -284,7 +284,7 @@ def test_a_killed_copy_resumes_where_it_stopped(copy, source, target, monkeypatc
         from zarrjet.cli import main
         from zarrjet.cli.copying import job, staging
         choose, record = job.choose_tiling, staging.Staging.record_step
-        job.choose_tiling = lambda source, target, _: choose(source, target, 12000)
+        job.choose_tiling = lambda source, target, _, only: choose(source, target, 12000, only)
         staging.Staging.record_step = lambda s: record(s) if s.done < 3 else kill(getpid(), 9)
         main(sys.argv[1:])
     """
@@ -441,3 +441,24 @@ def test_an_array_that_joins_a_v2_dataset_keeps_its_zeros(copy, source, target, 
     zarr.create_group(target, zarr_format=2)
     copy("--zarr-format 2", paths=(source, target / "counts"))
     assert xr.open_zarr(target, consolidated=False).counts.values.tolist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize("options", ["", "--chunks 7,3 --shards 14,9", "--zarr-format 2"])
+def test_a_sparse_array_costs_what_it_stores(copy, source, target, options, monkeypatch):
+    array = zarr.create_array(source, shape=(10**9, 10**6 + 1), chunks=(4, 5), dtype="i2")
+    places = [np.s_[:6, :6], np.s_[-6:, -6:]]
+    for place in places:
+        array[place] = sample((6, 6), "int16")
+    read, sizes = zj.View.read, []
+    monkeypatch.setattr(zj.View, "read", lambda v, **k: sizes.append(v.nbytes) or read(v, **k))
+    result = copy(options)
+    assert result["bytes_copied"] == result["bytes"] > 10**10 * sum(sizes)
+    for place in np.s_[:20, :20], np.s_[-20:, -20:]:
+        assert_same(zarr.open_array(target)[place], array[place])
+
+
+def test_absent_chunks_are_written_where_the_fill_value_changes(copy, source, target):
+    options = {"dtype": "i2", "fill_value": 7, "dimension_names": ["x"]}
+    zarr.create_array(source, name="a", shape=(130,), chunks=(2,), **options)[0] = 1
+    copy("--zarr-format 2 --chunks 10")
+    assert zarr.open_array(target / "a")[:].tolist() == [1] + [7] * 129

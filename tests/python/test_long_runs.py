@@ -21,6 +21,8 @@ def test_runs_agree_with_the_list_of_their_lengths():
         offsets = sorted({0, *stops.tolist()})
         assert [runs.offset(i) for i in range(runs.count + 1)] == offsets
         assert [runs.length(i) for i in range(runs.count)] == np.diff(offsets).tolist()
+        holders = np.repeat(range(runs.count), np.diff(offsets)).tolist()
+        assert [runs.index_at(i) for i in range(offsets[-1])] == holders
 
 
 def test_no_part_of_the_package_expands_a_run(tmp_path):
@@ -43,7 +45,7 @@ def test_no_part_of_the_package_expands_a_run(tmp_path):
         }
         (tmp_path / name / "zarr.json").write_text(json.dumps(stored))
     run_python(f"""if True:
-        import os, resource, dask.array, xarray as xr, zarr
+        import os, resource, shutil, dask.array, xarray as xr, zarr
         import zarrjet as zj
         from zarrjet.cli import main
 
@@ -59,6 +61,9 @@ def test_no_part_of_the_package_expands_a_run(tmp_path):
         for options in [], ["--compressors=gzip"], ["--chunks=2"], ["--chunks=3", "--shards=auto"]:
             assert main(["copy", "short", "copy", "--device=cpu", "--overwrite", *options]) == 0
             assert zj.open("copy", device="cpu")[:].tolist() == expected
+        packed = shutil.make_archive("packed", "zip", "long")
+        assert main(["verify", packed]) == main(["copy", packed, "whole", "--device=cpu"]) == 0
+        assert zj.open("whole", device="cpu")[:9].tolist() == expected
         zarr.config.set({{"array.rectilinear_chunks": True}})
         zarr.config.set({{"codec_pipeline.path": "zarrjet.zarr.CodecPipeline"}})
         array = zarr.open_array("long", mode="r+")

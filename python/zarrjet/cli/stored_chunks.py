@@ -6,11 +6,10 @@ import math
 import os
 import re
 from collections.abc import Iterator
-from pathlib import Path
 from typing import NamedTuple
 
 import zarrjet as zj
-from zarrjet._location import is_url
+from zarrjet.cli.listing import Listing, in_directory
 
 Position = tuple[int, ...]
 
@@ -24,25 +23,29 @@ class Chunk(NamedTuple):
 
 
 class StoredChunks:
-    """A local directory is listed. Any other store may hold each chunk of the grid.
+    """A store that is neither a directory nor in `listing` may hold each chunk of the grid.
 
     A listing that meets both flat and nested keys raises MetadataError.
     """
 
-    def __init__(self, array: zj.Array) -> None:
+    def __init__(self, array: zj.Array, path: str, listing: Listing | None) -> None:
+        """`path` is the array's in `listing`."""
+        self._path, self._listing = path, listing if listing and listing.has_array(path) else None
         self._node, self._grid = array._native, array._info.grid_shape
         self._may_nest = array.zarr_format == 2 and not array.metadata.get("dimension_separator")
         self._directory = array.location
         #: The first key that was listed, by whether it is nested.
         self._examples: dict[bool, str] = {}
         #: Whether iteration leaves out the absent chunks.
-        self.listed = not is_url(self._directory) and Path(self._directory).is_dir()
+        self.listed = self._listing is not None or in_directory(array)
         self.in_grid = math.prod(self._grid)
 
     def count(self) -> int:
         return sum(1 for _ in self) if self.listed else self.in_grid
 
     def __iter__(self) -> Iterator[Chunk]:
+        if self._listing is not None:
+            return self._among(self._listing.below(self._path))
         return self._in_folder("") if self.listed else self._all_below((), nested=False)
 
     def _chunk(self, position: Position, *, nested: bool) -> Chunk:
@@ -66,17 +69,29 @@ class StoredChunks:
                 "kind counts"
             )
 
+    def _first_at(self, path: str) -> tuple[Position, Chunk | None]:
+        """The numbers in a key or a folder's path, and the first chunk that has them."""
+        rank = len(self._grid)
+        above = tuple(map(int, _NUMBER.findall(path)))[:rank]
+        first = above + (0,) * (rank - len(above))
+        if any(number >= count for number, count in zip(first, self._grid, strict=True)):
+            return above, None
+        return above, self._chunk(first, nested="." not in path)
+
+    def _among(self, keys: Iterator[str]) -> Iterator[Chunk]:
+        for key in keys:
+            if (chunk := self._first_at(key)[1]) and chunk.key == key:
+                self._note(key)
+                yield chunk
+
     def _in_folder(self, prefix: str) -> Iterator[Chunk]:
         """A name counts if it is the key, or begins the key, of the chunk that its numbers give."""
-        rank = len(self._grid)
         with os.scandir(f"{self._directory}/{prefix}") as entries:
             for entry in entries:
                 path = prefix + entry.name
-                above = tuple(map(int, _NUMBER.findall(path)))[:rank]
-                first = above + (0,) * (rank - len(above))
-                if any(number >= count for number, count in zip(first, self._grid, strict=True)):
+                above, chunk = self._first_at(path)
+                if chunk is None:
                     continue
-                chunk = self._chunk(first, nested="." not in path)
                 if chunk.key == path:
                     self._note(path)
                     yield chunk

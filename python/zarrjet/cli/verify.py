@@ -16,6 +16,7 @@ from zarrjet._figures import format_size
 from zarrjet._location import is_url
 from zarrjet.cli.copying.tiles import Box, Tiling, element_bytes
 from zarrjet.cli.hierarchy import Found, walk
+from zarrjet.cli.listing import Listing
 from zarrjet.cli.options import add_context_options, add_storage_option, make_context, shown
 from zarrjet.cli.output import escape, print_json
 from zarrjet.cli.progress import ProgressBar
@@ -121,12 +122,15 @@ def _check(array: zj.Array, stored: StoredChunks, findings: _Findings) -> Iterat
 
 
 def _verify(nodes: dict[str, Found], bar: ProgressBar) -> _Findings:
+    root = nodes[""]
+    assert not isinstance(root, str)
+    listing = Listing.of(root)
     findings = _Findings(unchecked={p: why for p, why in nodes.items() if isinstance(why, str)})
     work = []
     for path, array in nodes.items():
         if isinstance(array, zj.Array):
             try:
-                stored = StoredChunks(array)
+                stored = StoredChunks(array, path, listing)
                 each = -(-array.size * element_bytes(array) // max(stored.in_grid, 1))
                 work.append((array, stored, each, each * stored.count()))
             except (OSError, zj.MetadataError) as error:

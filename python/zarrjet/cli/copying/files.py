@@ -6,19 +6,17 @@ import contextlib
 import os
 import re
 import warnings
-import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 
 import zarrjet as zj
 from zarrjet import _native
-from zarrjet._location import is_url
 from zarrjet.cli.copying.source import Source
+from zarrjet.cli.listing import in_directory
 
 DOCUMENTS = (".zattrs", ".zgroup", ".zarray", ".zmetadata", "zarr.json")
 #: Drafts, locks and interrupted copies.
 _TEMPORARY = re.compile(r"(^|/)(\.zarrjet-|\.[^/]*\.zarrjet-copy(/|$))")
-_UTF8_FLAG = 0x800
 
 
 def other_files(source: Source, zarr_format: int | None) -> list[str]:
@@ -62,12 +60,9 @@ def _chunk_keys(rank: int, prefixed: bool) -> re.Pattern[str]:
 
 
 def _all_keys(source: Source) -> Iterator[str]:
-    if is_url(source.location):
-        return _expected_keys(source)
-    root = Path(source.location)
-    if root.is_dir():
-        return _in_directory(source, "", frozenset([root]))
-    return _in_zip(root)
+    if in_directory(source.nodes[""]):
+        return _in_directory(source, "", frozenset([Path(source.location)]))
+    return source.listing.below("") if source.listing else _expected_keys(source)
 
 
 def _in_directory(source: Source, prefix: str, ancestors: frozenset[Path]) -> Iterator[str]:
@@ -85,23 +80,6 @@ def _in_directory(source: Source, prefix: str, ancestors: frozenset[Path]) -> It
                 raise _refusal(source, key, "it is a link to a folder that contains it")
             else:
                 yield from _in_directory(source, f"{key}/", ancestors | {folder})
-
-
-def _in_zip(root: Path) -> Iterator[str]:
-    path = next(path for path in (root, *root.parents) if path.exists())
-    prefix = "".join(f"{part}/" for part in root.relative_to(path).parts)
-    with zipfile.ZipFile(path) as archive:
-        names = set(map(_entry_name, archive.infolist()))
-    return (n.removeprefix(prefix) for n in names if n.startswith(prefix) and not n.endswith("/"))
-
-
-def _entry_name(entry: zipfile.ZipInfo) -> str:
-    """Many writers use UTF-8 without saying so."""
-    name = entry.filename
-    if not entry.flag_bits & _UTF8_FLAG:
-        with contextlib.suppress(UnicodeError):
-            name = name.encode("cp437").decode()
-    return name.replace("\\", "/").removeprefix("./").lstrip("/")
 
 
 def _expected_keys(source: Source) -> Iterator[str]:

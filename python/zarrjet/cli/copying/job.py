@@ -31,8 +31,9 @@ from zarrjet.cli.copying.layout import Changes, create_group_like, create_like, 
 from zarrjet.cli.copying.ome import OmeConversion
 from zarrjet.cli.copying.source import Source, is_consolidated
 from zarrjet.cli.copying.staging import Staging
-from zarrjet.cli.copying.tiles import Box, Tiling, choose_tiling, element_bytes
+from zarrjet.cli.copying.tiles import Box, Tiling, choose_tiling, element_bytes, sparse_chunks
 from zarrjet.cli.copying.upload import Upload
+from zarrjet.cli.stored_chunks import StoredChunks
 
 #: Takes an array's path and the bytes copied, copied before an interruption, and in all.
 Progress = Callable[[str, int, int, int], None]
@@ -111,7 +112,8 @@ class _Job:
         source, staging = self._source.arrays[path], self._staging
         target = staging.open_array(path) if isinstance(staging, Upload) else self._open(path)
         assert isinstance(target, zj.Array)
-        tiling = choose_tiling(source, target, self._memory)
+        stored = StoredChunks(source, path, self._source.listing)
+        tiling = choose_tiling(source, target, self._memory, sparse_chunks(source, target, stored))
         done = self._staging.done - first_step
         before = dataclasses.replace(self.summary)
         self.summary.bytes_resumed += sum(
@@ -128,6 +130,8 @@ class _Job:
             self._staging.rewind(first_step)
             self._drop_filters(path)
             return self._copy_array(path, first_step)
+        self.summary.bytes_copied += source.nbytes - sum(_bytes_in(b, source) for b in tiling)
+        self._report(path)
         return len(tiling)
 
     def _drop_filters(self, path: str) -> None:

@@ -11,13 +11,9 @@ from pathlib import Path
 import zarrjet as zj
 from zarrjet._keys import open_keys
 from zarrjet._location import Place, is_url
+from zarrjet.cli.listing import Listing, in_directory
 
 Node = zj.Array | zj.Group
-
-
-def _in_directory(node: Node) -> bool:
-    """As against a zip file or a URL."""
-    return not is_url(node.location) and Path(node.location).is_dir()
 
 
 def is_node(path: Path) -> bool:
@@ -31,7 +27,7 @@ def _document(directory: Path) -> dict[str, object]:
 
 
 def is_consolidated(group: zj.Group) -> bool:
-    if not _in_directory(group):
+    if not in_directory(group):
         try:
             group.context.open(group, framework="numpy", consolidated=True)
         except (zj.MetadataError, zj.NotFoundError):
@@ -46,7 +42,7 @@ def is_consolidated(group: zj.Group) -> bool:
 def _members(group: zj.Group) -> dict[str, Node]:
     """Each by its own metadata or, if a member's folder has none, by the consolidated copy."""
     members = {name: opening() for name, opening in group._openings()}
-    if not _in_directory(group):
+    if not in_directory(group):
         return members
     directory = Path(group.location)
     unlisted = (path.name for path in directory.iterdir() if path.name not in members)
@@ -72,7 +68,7 @@ class Source:
         # A URL may have no listing but the consolidated one.
         root = context.open(place, framework="numpy", consolidated=None if place.access else False)
         self.location = root.location if place.access else str(Path(root.location).resolve())
-        self.keys = open_keys(place)
+        self.keys, self.listing = open_keys(place), Listing.of(root)
         #: By their paths below the root, which is "". Groups come before their members.
         self.nodes = dict(_walk(root, "", frozenset()))
         self.arrays = {p: node for p, node in self.nodes.items() if isinstance(node, zj.Array)}
@@ -82,7 +78,7 @@ class Source:
     def in_group(self) -> bool:
         """Whether the arrays are members of a group."""
         return bool(self.groups) or (
-            _in_directory(self.nodes[""]) and is_node(Path(self.location).parent)
+            in_directory(self.nodes[""]) and is_node(Path(self.location).parent)
         )
 
     def check_apart_from(self, destination: Path) -> None:

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 
 import zarrjet as zj
 from zarrjet._rectilinear import Runs, rectilinear_edges
+from zarrjet.cli.stored_chunks import Chunk, StoredChunks
 
 Box = tuple[slice, ...]
 #: Along one axis: the length of every chunk, or of each.
@@ -15,6 +16,9 @@ Edges = int | Runs
 
 #: A guess, since the lengths are not known before the elements are read.
 _VARIABLE_LENGTH_BYTES = 128
+#: An array is sparse if at most one chunk in so many is stored.
+_SPARSE = 64
+_MOST_SPARSE_CHUNKS = 2**20
 
 
 def element_bytes(array: zj.Array) -> int:
@@ -57,19 +61,33 @@ class _Axis:
             return 1
         return (length + self._read - math.gcd(length, self._read)) / length
 
-    def slices(self) -> list[slice]:
-        starts = map(self._written.offset, range(0, self._most, self.count))
-        return list(itertools.starmap(slice, itertools.pairwise([*starts, self._extent])))
+    def tiles(self, span: range | None = None) -> range:
+        """The numbers of all the tiles, or of those that hold a part of `span`."""
+        if span is None:
+            return range(-(-self._most // self.count))
+        first, last = (self._written.index_at(i) // self.count for i in (span[0], span[-1]))
+        return range(first, last + 1)
+
+    def bounds(self, tile: int) -> slice:
+        chunks = tile * self.count, min((tile + 1) * self.count, self._most)
+        start, stop = map(self._written.offset, chunks)
+        return slice(start, min(stop, self._extent))
 
 
 class Tiling:
     """Boxes of whole `written` chunks, which cut as few `read` chunks as `limit` elements allow.
 
-    A box is larger than that only where one chunk is.
+    A box is larger than that only where one chunk is. With `only`, boxes that hold no part of
+    those chunks are left out.
     """
 
     def __init__(
-        self, shape: Sequence[int], written: Sequence[Edges], read: Sequence[int], limit: int
+        self,
+        shape: Sequence[int],
+        written: Sequence[Edges],
+        read: Sequence[int],
+        limit: int,
+        only: Sequence[Chunk] | None = None,
     ) -> None:
         axes = [
             _Axis(extent, edges, max(1, min(length, extent)))
@@ -89,20 +107,43 @@ class Tiling:
             best.count = best.longer()
         #: The elements of the largest box.
         self.size = size()
-        self._slices = [axis.slices() for axis in axes]
+        self._axes = axes
+        self._chosen: list[tuple[int, ...]] | None = None
+        if only is not None:
+            tiles = (itertools.product(*map(_Axis.tiles, axes, chunk.spans)) for chunk in only)
+            self._chosen = sorted(set(itertools.chain.from_iterable(tiles)))
 
     def __iter__(self) -> Iterator[Box]:
-        return itertools.product(*self._slices)
+        if self._chosen is not None:
+            return (tuple(map(_Axis.bounds, self._axes, tile)) for tile in self._chosen)
+        return itertools.product(*(map(axis.bounds, axis.tiles()) for axis in self._axes))
 
     def __len__(self) -> int:
-        return math.prod(map(len, self._slices))
+        if self._chosen is not None:
+            return len(self._chosen)
+        return math.prod(len(axis.tiles()) for axis in self._axes)
 
 
-def choose_tiling(source: zj.Array, target: zj.Array, memory: int) -> Tiling:
+def sparse_chunks(source: zj.Array, target: zj.Array, stored: StoredChunks) -> list[Chunk] | None:
+    """The stored chunks of `source`, if they are few and the others need not be copied."""
+    most = min(stored.in_grid // _SPARSE, _MOST_SPARSE_CHUNKS)
+    ours, theirs = target._info.fill_value, source._info.fill_value
+    zeros = theirs is None and not any(ours or b"") and source.dtype.kind not in "mM"
+    if not (stored.listed and most and (ours == theirs or zeros)):
+        return None
+    return None if next(itertools.islice(stored, most, None), None) else list(stored)
+
+
+def choose_tiling(
+    source: zj.Array, target: zj.Array, memory: int, only: Sequence[Chunk] | None = None
+) -> Tiling:
     """Tiles of which three fit in `memory` bytes. A shard too large for that much is cut."""
     elements = memory // element_bytes(source)
-    read = source.chunks or [1] * source.ndim
-    tiling = Tiling(source.shape, outer_edges(target), read, elements // 3)
+    read, limit = source.chunks or [1] * source.ndim, elements // 3
+    if only is not None:  # a tile need not be much larger than the chunk that it is made for
+        sizes = (math.prod(map(len, chunk.spans)) for chunk in only)
+        limit = min(limit, _SPARSE * max(sizes, default=1))
+    tiling = Tiling(source.shape, outer_edges(target), read, limit, only)
     if tiling.size > elements and target.shards and target.chunks:
-        return Tiling(source.shape, target.chunks, read, elements // 3)
+        return Tiling(source.shape, target.chunks, read, elements // 3, only)
     return tiling
