@@ -2,10 +2,12 @@
 
 A recipe is `("array", array, shape)`, or `(name, source, *operands)` for the extension's function
 of that name, where `source` is a recipe or a list of them. Nothing in it ever changes.
+A loop nests recipes to any depth and may use one many times, so nothing here recurses or repeats.
 """
 
 import hashlib
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Container, Iterator
 from typing import Any, NoReturn
 
 import numpy as np
@@ -15,6 +17,9 @@ from zarrjet._node import Node
 from zarrjet.errors import SelectionError, UnsupportedError
 
 Recipe = tuple[Any, ...]
+
+# How deep pickle may recurse into a recipe.
+_MOST_NESTED = 16
 
 
 class _Unrecorded:
@@ -26,21 +31,92 @@ class _Unrecorded:
 UNRECORDED: Recipe = (_Unrecorded(),)
 
 
-def follow(recipe: Recipe) -> Any:
-    """The extension's view for a recipe, or its node for a bare array."""
-    name, source, *operands = recipe
-    if name == "array":
-        return _with_shape(source, *operands)
-    made = [follow(part) for part in source] if isinstance(source, list) else follow(source)
-    return getattr(_native, name)(made, *operands)
+class Follower:
+    """Makes the views of one pickle. What several of them derive from is not made for each."""
+
+    def __init__(self) -> None:
+        # By `id`, which stays a recipe's own because it is kept here.
+        self._seen: dict[int, Recipe] = {}
+        self._shared: dict[int, Any] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Follower, ()
+
+    def follow(self, recipe: Recipe) -> Any:
+        """The extension's view for a recipe."""
+        steps = _steps(recipe, self._shared)
+        uses = Counter(id(source) for step in steps for source in _sources(step))
+        fresh = [step for step in steps if id(step) not in self._seen]
+        shared = {id(source) for step in fresh for source in _sources(step)} & self._seen.keys()
+        self._seen.update((id(step), step) for step in fresh)
+        made: dict[int, Any] = {}
+        for step in steps:
+            name, source, *operands = step
+            given = []
+            for key in map(id, _sources(step)):
+                given.append(made[key] if key in made else self._shared[key])
+                uses[key] -= 1
+                if not uses[key]:
+                    made.pop(key, None)
+            if name == "array":
+                view = _with_shape(source, *operands)
+            else:
+                view = getattr(_native, name)(
+                    given if type(source) is list else given[0], *operands
+                )
+            (self._shared if id(step) in shared else made)[id(step)] = view
+        return made[id(recipe)] if steps else self._shared[id(recipe)]
+
+
+# A pickle holds it once, however many views name it, and gives them all one new follower.
+FOLLOWER = Follower()
+
+
+def for_pickle(recipe: Recipe, depth: int) -> list[Recipe]:
+    """A list that ends with the recipe. Pickle does not enter what it has met before, so it does
+    not recurse far, whatever the recipe's `depth`."""
+    return _steps(recipe) if depth > _MOST_NESTED else [recipe]
 
 
 def digest(recipe: Recipe) -> str:
     """Equal for equal recipes, in any process."""
-    hashed = hashlib.sha256()
-    for piece in _pieces(recipe):
-        hashed.update(piece)
-    return hashed.hexdigest()
+    digests: dict[int, bytes] = {}
+    for step in _steps(recipe):
+        sources = _sources(step)
+        hashed = hashlib.sha256(b"%d:" % len(sources))
+        for source in sources:
+            hashed.update(digests[id(source)])
+        if step[0] == "array":
+            if id(step[1]) not in digests:
+                token = repr(step[1].__dask_tokenize__())
+                digests[id(step[1])] = hashlib.sha256(token.encode()).digest()
+            hashed.update(digests[id(step[1])])
+        for piece in _pieces((step[0], *step[2:])):
+            hashed.update(piece)
+        digests[id(step)] = hashed.digest()
+    return digests[id(recipe)].hex()
+
+
+def _sources(recipe: Recipe) -> list[Recipe]:
+    if recipe is UNRECORDED or recipe[0] == "array":
+        return []
+    return recipe[1] if type(recipe[1]) is list else [recipe[1]]
+
+
+def _steps(recipe: Recipe, known: Container[int] = ()) -> list[Recipe]:
+    """It and those inside it, each once and after its sources, short of those with a `known` id."""
+    steps: list[Recipe] = []
+    entered: set[int] = set()
+    pending = [(recipe, False)]
+    while pending:
+        step, ready = pending.pop()
+        if ready:
+            steps.append(step)
+        elif id(step) not in entered and id(step) not in known:
+            entered.add(id(step))
+            pending.append((step, True))
+            pending.extend((source, False) for source in reversed(_sources(step)))
+    return steps
 
 
 def _with_shape(array: Node, shape: tuple[int, ...]) -> _native.Node | _native.View:
@@ -67,7 +143,5 @@ def _pieces(item: Any) -> Iterator[bytes]:
         yield from _pieces((item.start, item.stop, item.step))
     elif isinstance(item, _Unrecorded):
         item.__reduce__()
-    elif isinstance(item, Node):
-        yield repr(item.__dask_tokenize__()).encode()
     else:
         yield repr(int(item) if isinstance(item, np.integer) else item).encode() + b","

@@ -27,14 +27,20 @@ class View:
     pass that writes the result. A view pickles as its arrays and the operations that made it.
     """
 
-    __slots__ = ("_native", "_reader", "_recipe")
+    __slots__ = ("_depth", "_native", "_reader", "_recipe")
     # Iterating by index would let `stack(view)` pass for `stack([view])`.
     __iter__ = None
 
     def __init__(
-        self, native: _native.View, reader: Reader, recipe: _recipe.Recipe = _recipe.UNRECORDED
+        self,
+        native: _native.View,
+        reader: Reader,
+        recipe: _recipe.Recipe = _recipe.UNRECORDED,
+        depth: int = 0,
     ) -> None:
         self._recipe = recipe
+        # How many operations on views the recipe nests.
+        self._depth = depth
         self._native = native
         self._reader = reader
 
@@ -71,7 +77,7 @@ class View:
     def __getitem__(self, key: Any) -> View:
         """An outer selection, as `Array.lazy`."""
         view, key = outer_view_and_key(self._native, key)
-        return View(view, self._reader, ("select_outer", self._recipe, key))
+        return View(view, self._reader, ("select_outer", self._recipe, key), self._depth + 1)
 
     def ranges(self, starts: Any, stops: Any, axis: int = 0) -> View:
         """The ranges from `starts[i]` up to `stops[i]` along `axis`, one after another.
@@ -171,7 +177,15 @@ class View:
 
     def __reduce__(self) -> tuple[Any, ...]:
         reader = self._reader
-        return _restore, (self._recipe, reader.context, reader.framework, reader.location)
+        steps = _recipe.for_pickle(self._recipe, self._depth)
+        return _restore, (
+            steps,
+            self._depth,
+            _recipe.FOLLOWER,
+            reader.context,
+            reader.framework,
+            reader.location,
+        )
 
     def __copy__(self) -> Self:
         return self
@@ -184,7 +198,7 @@ class View:
 
     def _derive(self, operation: str, *operands: object) -> View:
         view = getattr(_native, operation)(self._native, *operands)
-        return View(view, self._reader, (operation, self._recipe, *operands))
+        return View(view, self._reader, (operation, self._recipe, *operands), self._depth + 1)
 
     def _convert(self, operation: str, *operands: object) -> View:
         """As `_derive`, for an operation that changes the data type."""
@@ -193,9 +207,18 @@ class View:
         return view
 
 
-def _restore(recipe: _recipe.Recipe, context: Context, framework: Framework, location: str) -> View:
-    view = _recipe.follow(recipe)
-    return View(view, Reader(context, framework, element_of(view.descriptor), location), recipe)
+def _restore(
+    steps: list[_recipe.Recipe],
+    depth: int,
+    follower: _recipe.Follower,
+    context: Context,
+    framework: Framework,
+    location: str,
+) -> View:
+    view = follower.follow(steps[-1])
+    return View(
+        view, Reader(context, framework, element_of(view.descriptor), location), steps[-1], depth
+    )
 
 
 def stack(views: Iterable[View], axis: int = 0) -> View:
@@ -227,4 +250,5 @@ def _join(operation: str, views: Iterable[View], axis: int) -> View:
             )
     axis = _operands.axis_number(axis)
     view = getattr(_native, operation)([part._native for part in parts], axis)
-    return View(view, reader, (operation, [part._recipe for part in parts], axis))
+    depth = 1 + max([part._depth for part in parts])
+    return View(view, reader, (operation, [part._recipe for part in parts], axis), depth)

@@ -10,6 +10,7 @@ static_assert(static_cast<int>(zj::PadMode::symmetric) == ZJ_PAD_SYMMETRIC);
 namespace {
 
 zj_view* make_handle(zj::View view) {
+  view.parts.compact();
   auto shared = std::make_shared<const zj::View>(std::move(view));
   const zj_view_info info{.ndim = shared->shape.size(),
                           .shape = shared->shape.data(),

@@ -2,12 +2,10 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
-#include <map>
-#include <numeric>
 #include <utility>
 
 #include "base/error.hpp"
+#include "plan/axis_query.hpp"
 
 namespace zj {
 namespace {
@@ -15,141 +13,142 @@ namespace {
 /// Padding by repetition lists its indices.
 constexpr std::int64_t kMostListedPadding = std::int64_t{1} << 26U;
 
-/// Consecutive positions of the new view, from `offset` on, that take `local` indices of one part.
-struct Run {
-  std::int64_t offset;
-  Selector local;
-};
-
-std::vector<Run> runs_of_slice(const Selector& wanted, std::int64_t low, std::int64_t extent) {
-  const std::int64_t step = std::abs(wanted.step);
-  // How far the part's nearer edge lies ahead of the first index.
-  const std::int64_t ahead =
-      wanted.step > 0 ? low - wanted.start : wanted.start - (low + extent - 1);
-  const auto count_before = [&](std::int64_t distance) {
-    return std::min(wanted.count, ceil_div(std::max<std::int64_t>(distance, 0), step));
-  };
-  const std::int64_t first = count_before(ahead);
-  const std::int64_t last = count_before(ahead + extent);
-  if (first == last) return {};
-  const Selector local{.start = wanted.at(first) - low,
-                       .step = last - first > 1 ? wanted.step : 1,
-                       .count = last - first,
-                       .axis = wanted.axis};
-  return {{.offset = first, .local = local}};
+/// Adds what `query` wants of the positions that `runs` fill in a part that starts at `low`.
+// NOLINTNEXTLINE(misc-no-recursion): each level halves the runs
+void clip_to_runs(const AxisQuery& query, std::span<const Run> runs, std::int64_t low,
+                  std::vector<Run>& pieces) {
+  const Interval around{.low = low + runs.front().position, .high = low + runs.back().end()};
+  if (runs.size() == 1) {
+    query.clip(around, pieces);
+  } else if (query.touches(around)) {
+    clip_to_runs(query, runs.first(runs.size() / 2), low, pieces);
+    clip_to_runs(query, runs.subspan(runs.size() / 2), low, pieces);
+  }
 }
 
-/// The positions in a list, by their index, so that each part finds its own without a scan.
-Shape positions_by_index(const Selector& wanted) {
-  Shape positions(wanted.list ? wanted.count : 0);
-  std::iota(positions.begin(), positions.end(), 0);
-  std::ranges::sort(positions, {}, [&](std::int64_t i) { return wanted.at(i); });
-  return positions;
-}
-
-/// Unless `repeatable`, the part has no selector on this axis, and cannot give its index twice.
-std::vector<Run> runs_of_list(const Selector& wanted, ShapeView by_index, std::int64_t low,
-                              std::int64_t extent, bool repeatable) {
-  const auto first_from = [&](std::int64_t index) {
-    return std::ranges::lower_bound(by_index, index, {},
-                                    [&](std::int64_t i) { return wanted.at(i); });
-  };
-  Shape inside(first_from(low), first_from(low + extent));
-  std::ranges::sort(inside);
-  std::vector<Run> runs;
-  for (std::size_t k = 0; k < inside.size();) {
-    const std::int64_t first = inside[k];
-    Shape list;
-    while (k < inside.size() && inside[k] == first + std::ssize(list) &&
-           (repeatable || list.empty())) {
-      list.push_back(wanted.at(inside[k++]) - low);
+/// The selector for at least one run, in order from position 0. Without gaps, it is a list if
+/// `list`.
+Selector from_runs(Runs runs, bool list, int axis) {
+  const Run& first = runs.items.front();
+  if (runs.items.size() == 1) {
+    return {.start = first.start, .step = runs.step, .count = first.count, .axis = axis};
+  }
+  runs.has_gaps = std::ranges::adjacent_find(runs.items, [](const Run& a, const Run& b) {
+                    return a.end() != b.position;
+                  }) != runs.items.end();
+  if (list && !runs.has_gaps) {
+    Shape indices;
+    indices.reserve(runs.items.back().end());
+    for (const Run& run : runs.items) {
+      for (std::int64_t i = 0; i < run.count; ++i) indices.push_back(run.start + (i * runs.step));
     }
-    const std::int64_t count = std::ssize(list);
-    runs.push_back({.offset = first,
-                    .local = {.count = count,
-                              .list = std::make_shared<const Shape>(std::move(list)),
-                              .axis = wanted.axis}});
+    const std::int64_t count = std::ssize(indices);
+    return {
+        .count = count, .list = std::make_shared<const Shape>(std::move(indices)), .axis = axis};
   }
-  return runs;
+  std::int64_t least = first.start;
+  std::int64_t greatest = first.start;
+  for (const Run& run : runs.items) {
+    const std::int64_t last = run.start + ((run.count - 1) * runs.step);
+    least = std::min({least, run.start, last});
+    greatest = std::max({greatest, run.start, last});
+  }
+  return {.start = least,
+          .count = greatest - least + 1,
+          .axis = axis,
+          .runs = std::make_shared<const Runs>(std::move(runs))};
 }
 
-/// The indices of `inner` at the positions `local`.
-Selector compose(const Selector& inner, const Selector& local) {
-  Selector result{.start = inner.at(local.at(0)), .count = local.count, .axis = local.axis};
-  if (local.count == 1) return result;
-  if (!inner.list && !local.list) {
-    result.step = inner.step * local.step;
-    return result;
+/// The indices of `inner` that `pieces` of `query` name, in a part that starts at `low`. Positions
+/// in the result count from the first piece's.
+Selector compose(const Selector& inner, std::int64_t low, std::span<const Run> pieces,
+                 const AxisQuery& query) {
+  const Run& first = pieces.front();
+  const std::int64_t step = query.step();
+  if (pieces.size() == 1 && (first.count == 1 || (!inner.list && !inner.runs))) {
+    return {.start = inner.index_of(first.start - low),
+            .step = first.count > 1 ? inner.step * step : 1,
+            .count = first.count,
+            .axis = query.axis()};
   }
-  Shape list(local.count);
-  for (std::int64_t i = 0; i < local.count; ++i) list[i] = inner.at(local.at(i));
-  result.list = std::make_shared<const Shape>(std::move(list));
-  return result;
+  Runs runs;
+  runs.items.reserve(pieces.size());
+  for (const Run& piece : pieces) {
+    for (std::int64_t done = 0; done < piece.count;) {
+      const std::int64_t at = piece.start - low + (done * step);
+      std::int64_t count = inner.list ? 1 : piece.count - done;
+      if (inner.runs) {
+        const Run& run = inner.runs->at(at);
+        const std::int64_t left = step > 0 ? run.end() - at : at - run.position + 1;
+        count = std::min(count, ceil_div(left, std::abs(step)));
+      }
+      if (count > 1) runs.step = (inner.runs ? inner.runs->step : inner.step) * step;
+      runs.items.push_back({.position = piece.position + done - first.position,
+                            .start = inner.index_of(at),
+                            .count = count});
+      done += count;
+    }
+  }
+  return from_runs(std::move(runs), inner.list || query.is_list(), query.axis());
 }
 
-void reindex_part(const Part& part, std::span<const Selector> wanted,
-                  std::span<const Shape> by_index, View& view) {
+/// Adds to `view` what `queries` want of a part at `offset`. `pieces` is scratch, for each axis.
+void reindex_part(const Part& part, ShapeView offset, std::span<const AxisQuery> queries,
+                  std::span<std::vector<Run>> pieces, View& view) {
   if (part.points) fail(ErrorCode::unsupported, "a view of points cannot be indexed again");
-  std::vector<std::vector<Run>> runs;
-  std::size_t combinations = 1;
-  for (int axis = 0; std::cmp_less(axis, wanted.size()); ++axis) {
-    const std::int64_t low = part.offset[axis];
-    const bool selected = std::ranges::count(part.selectors, axis, &Selector::axis) > 0;
-    runs.push_back(wanted[axis].list ? runs_of_list(wanted[axis], by_index[axis], low,
-                                                    part.extent(axis), selected)
-                                     : runs_of_slice(wanted[axis], low, part.extent(axis)));
-    if (runs.back().empty()) return;
-    combinations *= runs.back().size();
+  // Along an axis on which it has no selector, the part must be repeated for each piece.
+  std::size_t copies = 1;
+  for (int axis = 0; std::cmp_less(axis, queries.size()); ++axis) {
+    const Selector* selector = part.selector_along(axis);
+    std::vector<Run>& found = pieces[axis];
+    found.clear();
+    if (selector != nullptr && selector->runs && selector->runs->has_gaps) {
+      clip_to_runs(queries[axis], selector->runs->items, offset[axis], found);
+    } else {
+      queries[axis].clip({.low = offset[axis], .high = offset[axis] + part.extent(axis)}, found);
+    }
+    if (found.empty()) return;
+    if (!std::ranges::is_sorted(found, {}, &Run::position)) {
+      std::ranges::sort(found, {}, &Run::position);
+    }
+    if (selector == nullptr) copies *= found.size();
   }
-  std::vector<const Run*> chosen(runs.size());
-  for (std::size_t combination = 0; combination < combinations; ++combination) {
-    Part& piece = view.parts.emplace_back(part);
-    piece.offset.resize(view.shape.size());
-    for (std::size_t axis = 0, rest = combination; axis < runs.size();
-         rest /= runs[axis++].size()) {
-      const Run& run = runs[axis][rest % runs[axis].size()];
-      if (run.local.axis != Selector::kDropped) piece.offset[run.local.axis] = run.offset;
-      chosen[axis] = &run;
+  std::array<std::span<const Run>, kMaxRank> chosen;
+  for (std::size_t copy = 0; copy < copies; ++copy) {
+    Part narrowed = part;
+    narrowed.offset.resize(view.shape.size());
+    for (std::size_t axis = 0, rest = copy; axis < queries.size(); ++axis) {
+      std::span<const Run>& taken = chosen.at(axis) = pieces[axis];
+      if (part.selector_along(static_cast<int>(axis)) == nullptr) {
+        taken = taken.subspan(rest % taken.size(), 1);
+        rest /= pieces[axis].size();
+      }
+      const int moved = queries[axis].axis();
+      if (moved != Selector::kDropped) narrowed.offset[moved] = taken.front().position;
     }
     const auto narrow = [&](Selector& inner) {
-      if (inner.axis != Selector::kDropped) inner = compose(inner, chosen[inner.axis]->local);
+      if (inner.axis == Selector::kDropped) return;
+      inner = compose(inner, offset[inner.axis], chosen.at(inner.axis), queries[inner.axis]);
     };
-    std::ranges::for_each(piece.selectors, narrow);
-    narrow(piece.channel);
+    std::ranges::for_each(narrowed.selectors, narrow);
+    narrow(narrowed.channel);
+    view.parts.push_back(std::move(narrowed));
   }
 }
 
-/// Finds the parts of a view that a range of one axis touches, without looking at the others.
-class PartFinder {
- public:
-  PartFinder(const View& view, int axis) {
-    for (std::size_t i = 0; i < view.parts.size(); ++i) {
-      const Part& part = view.parts[i];
-      const auto extent = static_cast<std::uint64_t>(part.extent(axis));
-      by_width_[std::bit_width(extent)].emplace_back(part.offset[axis], i);
-    }
-    for (auto& [width, starts] : by_width_) std::ranges::sort(starts);
-  }
-
-  /// In the view's order. Some that end just before `start` may be among them.
-  [[nodiscard]] std::vector<std::size_t> find(std::int64_t start, std::int64_t stop) const {
-    std::vector<std::size_t> found;
-    for (const auto& [width, starts] : by_width_) {
-      const std::int64_t earliest = start - (std::int64_t{1} << width);
-      auto next = std::ranges::upper_bound(starts, earliest, {}, &Start::first);
-      for (; next != starts.end() && next->first < stop; ++next) found.push_back(next->second);
-    }
-    std::ranges::sort(found);
-    return found;
-  }
-
- private:
-  /// Where a part starts, and its number.
-  using Start = std::pair<std::int64_t, std::size_t>;
-
-  /// By the bit width of their extents, so that a few long parts do not widen every search.
-  std::map<unsigned, std::vector<Start>> by_width_;
-};
+/// `queries` has one for each axis of `view`, and `shape` is that of the result.
+View answer(const View& view, std::span<const AxisQuery> queries, Shape shape) {
+  View result{.shape = std::move(shape), .data_type = view.data_type};
+  std::vector<std::vector<Run>> pieces(queries.size());
+  const auto touches = [&](BoxView box) {
+    return std::ranges::equal(queries, box, &AxisQuery::touches);
+  };
+  const auto found = [&](const Part& part, ShapeView offset) {
+    reindex_part(part, offset, queries, pieces, result);
+  };
+  view.parts.find(touches, std::cref(found));
+  return result;
+}
 
 /// The index that position `at`, outside an axis of `length`, repeats.
 std::int64_t padding_index(std::int64_t at, std::int64_t length, PadMode mode) {
@@ -188,11 +187,8 @@ View padding(const View& view, std::size_t axis, std::int64_t first, std::int64_
 }  // namespace
 
 View reindex(const View& view, std::vector<Selector> selectors) {
-  View result{.shape = resolve_selectors(selectors, view.shape), .data_type = view.data_type};
-  std::vector<Shape> by_index(selectors.size());
-  std::ranges::transform(selectors, by_index.begin(), positions_by_index);
-  for (const Part& part : view.parts) reindex_part(part, selectors, by_index, result);
-  return result;
+  Shape shape = resolve_selectors(selectors, view.shape);
+  return answer(view, std::vector<AxisQuery>(selectors.begin(), selectors.end()), std::move(shape));
 }
 
 View reindex(const View& view, std::size_t axis, const Selector& selector) {
@@ -205,25 +201,27 @@ View reindex(const View& view, std::size_t axis, const Selector& selector) {
 
 View ranges(const View& view, int axis, ShapeView starts, ShapeView stops) {
   const std::size_t at = wrap_axis(axis, view.shape.size());
-  std::vector<View> pieces;
-  pieces.reserve(starts.size() + 1);
-  pieces.push_back(reindex(view, at, {.count = 0}));
-  const PartFinder finder(view, static_cast<int>(at));
-  std::vector<Selector> selectors;
-  resolve_selectors(selectors, view.shape);
-  const std::vector<Shape> no_lists(selectors.size());
+  std::vector<Run> runs;
+  runs.reserve(starts.size());
+  std::int64_t length = 0;
   for (std::size_t i = 0; i < starts.size(); ++i) {
     if (starts[i] < 0 || starts[i] > stops[i] || stops[i] > view.shape[at]) {
       fail(ErrorCode::index, "range {}, from {} to {}, does not lie in an axis of length {}", i,
            starts[i], stops[i], view.shape[at]);
     }
-    View& piece = pieces.emplace_back(View{.shape = view.shape, .data_type = view.data_type});
-    selectors[at].start = starts[i];
-    piece.shape[at] = selectors[at].count = stops[i] - starts[i];
-    for (const std::size_t part : finder.find(starts[i], stops[i]))
-      reindex_part(view.parts[part], selectors, no_lists, piece);
+    const std::int64_t count = stops[i] - starts[i];
+    if (count > kMaxExtent - length) {
+      fail(ErrorCode::unsupported, "an axis may be at most {} long", kMaxExtent);
+    }
+    if (count > 0) runs.push_back({.position = length, .start = starts[i], .count = count});
+    length += count;
   }
-  return concat(pieces, axis);
+  std::vector<Selector> whole;
+  Shape shape = resolve_selectors(whole, view.shape);
+  std::vector<AxisQuery> queries(whole.begin(), whole.end());
+  queries[at] = AxisQuery(std::move(runs), static_cast<int>(at));
+  shape[at] = length;
+  return answer(view, queries, std::move(shape));
 }
 
 View pad(View view, ShapeView before, ShapeView after, PadMode mode,

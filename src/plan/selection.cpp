@@ -1,9 +1,12 @@
 #include "plan/selection.hpp"
 
 #include <algorithm>
+#include <array>
 #include <string_view>
 #include <unordered_map>
 #include <utility>
+
+#include "base/error.hpp"
 
 namespace zj {
 namespace {
@@ -11,6 +14,12 @@ namespace {
 bool is_empty(const Part& part) {
   if (part.points) return checked_product(part.points->shape) == 0;
   return std::ranges::any_of(part.selectors, [](const Selector& s) { return s.count == 0; });
+}
+
+/// Whether a run takes less memory and time as a pick for each index than as a selection of its
+/// own. Each pick is placed `outer` times, where a run could be copied in one piece.
+bool is_short(const Run& run, double outer) {
+  return run.count <= 4 || (run.count <= 12 && static_cast<double>(run.count) * outer <= 256);
 }
 
 /// Sorts `picks`, and keeps the last of those that name one element.
@@ -41,55 +50,116 @@ BoundView::BoundView(const View& view, std::uint8_t* destination, ShapeView stri
       entry = by_identity.try_emplace(previous->identity, entries_.size()).first->second;
       if (entry == entries_.size()) entries_.push_back({.array = previous});
     }
-    Selection selection = part.points ? bind_points(part, strides) : bind_outer(part, strides);
     std::int64_t offset = 0;
     for (std::size_t axis = 0; axis < strides.size(); ++axis) {
       offset += part.offset[axis] * strides[axis];
     }
-    for (auto& axis : selection.axes) {
-      if (axis.step > 0) continue;
-      axis.start += (axis.count - 1) * axis.step;
-      offset += (axis.count - 1) * axis.destination_stride;
-      selection.channel += (axis.count - 1) * axis.channel_stride;
-      axis.channel_stride = -axis.channel_stride;
-      axis.step = -axis.step;
-      axis.destination_stride = -axis.destination_stride;
+    std::vector<Selection>& selections = entries_[entry].selections;
+    if (part.points) {
+      selections.push_back(bind_points(part, strides));
+      selections.back().destination = destination + offset;
+    } else {
+      bind_outer(part, strides, destination + offset, selections);
+    }
+  }
+  axes_ = std::vector<BoundAxis>();
+}
+
+void BoundView::bind_outer(const Part& part, ShapeView strides, std::uint8_t* destination,
+                           std::vector<Selection>& selections) {
+  axes_.clear();
+  // Where each dimension's begin in `axes_`.
+  std::array<std::size_t, kMaxRank + 1> starts{};
+  const std::size_t rank = part.selectors.size();
+  std::size_t combinations = 1;
+  std::int64_t channel = part.channel.index_of(0);
+  double outer = 1;
+  for (std::size_t d = 0; d < rank; ++d) {
+    const Selector& selector = part.selectors[d];
+    const bool dropped = selector.axis == Selector::kDropped;
+    const bool channels = !dropped && selector.axis == part.channel.axis;
+    if (channels) channel = 0;
+    bind_axis(selector, channels ? &part.channel : nullptr, dropped ? 0 : strides[selector.axis],
+              outer);
+    outer *= static_cast<double>(selector.count);
+    starts.at(d + 1) = axes_.size();
+    combinations *= starts.at(d + 1) - starts.at(d);
+  }
+  for (std::size_t combination = 0; combination < combinations; ++combination) {
+    Selection& selection =
+        selections.emplace_back(Selection{.channel = channel, .conversion = part.conversion.get()});
+    selection.axes.reserve(rank);
+    std::int64_t offset = 0;
+    for (std::size_t d = 0, rest = combination; d < rank; ++d) {
+      const std::size_t choices = starts.at(d + 1) - starts.at(d);
+      const BoundAxis& axis = axes_[starts.at(d) + (choices > 1 ? rest % choices : 0)];
+      if (choices > 1) rest /= choices;
+      selection.axes.push_back(axis.indices);
+      selection.channel += axis.channel;
+      offset += axis.destination;
     }
     selection.destination = destination + offset;
-    selection.conversion = part.conversion.get();
-    entries_[entry].selections.push_back(std::move(selection));
   }
 }
 
-Selection BoundView::bind_outer(const Part& part, ShapeView strides) {
-  Selection selection{.channel = part.channel.at(0)};
-  selection.axes.reserve(part.selectors.size());
-  for (const Selector& selector : part.selectors) {
-    const bool dropped = selector.axis == Selector::kDropped;
-    const std::int64_t stride = dropped ? 0 : strides[selector.axis];
-    const bool channels = !dropped && selector.axis == part.channel.axis;
-    if (!selector.list && !(channels && part.channel.list)) {
-      selection.axes.push_back({.start = selector.start,
-                                .step = selector.step,
-                                .count = selector.count,
-                                .destination_stride = stride,
-                                .channel_stride = channels ? part.channel.step : 0});
+void BoundView::bind_axis(const Selector& selector, const Selector* channel, std::int64_t stride,
+                          double outer) {
+  if (selector.runs && direction_ == Direction::write) {
+    fail(ErrorCode::invalid_argument,
+         "only a selection from one array can be written, and not a view that joins ranges");
+  }
+  const Run whole{.position = 0, .start = selector.start, .count = selector.count};
+  const auto runs = selector.runs ? std::span(selector.runs->items) : std::span(&whole, 1);
+  const std::int64_t step = selector.runs ? selector.runs->step : selector.step;
+  const auto channel_at = [&](std::int64_t position) {
+    return channel != nullptr ? channel->index_of(position) : 0;
+  };
+  // The run's channels must be evenly spaced too.
+  const auto is_even = [&](const Run& run) {
+    if (selector.list || (selector.runs && is_short(run, outer))) return false;
+    if (channel == nullptr) return true;
+    return !channel->list && (!channel->runs || channel->runs->at(run.position).end() >= run.end());
+  };
+
+  std::size_t listed = 0;
+  for (const Run& run : runs) {
+    if (!is_even(run)) {
+      listed += run.count;
       continue;
     }
-    auto& picks = lists_.emplace_back(selector.count);
-    for (std::int64_t i = 0; i < selector.count; ++i) {
-      picks[i] = {.source = selector.at(i),
-                  .destination = i * stride,
-                  .channel = channels ? part.channel.at(i) - selection.channel : 0};
-    }
-    if (direction_ == Direction::write) {
-      keep_last(picks, std::less());
-    } else {
-      std::ranges::sort(picks, {}, &Pick::source);
-    }
-    selection.axes.push_back({.count = std::ssize(picks), .picks = picks});
+    // The indices must ascend.
+    const std::int64_t first = step > 0 ? 0 : run.count - 1;
+    const std::int64_t sign = step > 0 ? 1 : -1;
+    const std::int64_t position = run.position + first;
+    const std::int64_t next = run.count > 1 ? position + sign : position;
+    axes_.push_back({.indices = {.start = run.start + (first * step),
+                                 .step = sign * step,
+                                 .count = run.count,
+                                 .destination_stride = sign * stride,
+                                 .channel_stride = channel_at(next) - channel_at(position)},
+                     .destination = position * stride,
+                     .channel = channel_at(position)});
   }
-  return selection;
+  if (listed == 0) return;
+
+  std::vector<Run> in_order;
+  std::ranges::remove_copy_if(runs, std::back_inserter(in_order), is_even);
+  std::ranges::sort(in_order, {}, &Run::start);
+  auto& picks = lists_.emplace_back();
+  picks.reserve(listed);
+  for (const Run& run : in_order) {
+    for (std::int64_t i = 0; i < run.count; ++i) {
+      picks.push_back({.source = selector.list ? selector.at(i) : run.start + (i * step),
+                       .destination = (run.position + i) * stride,
+                       .channel = channel_at(run.position + i)});
+    }
+  }
+  if (direction_ == Direction::write) {
+    keep_last(picks, std::less());
+  } else if (!std::ranges::is_sorted(picks, {}, &Pick::source)) {
+    std::ranges::sort(picks, {}, &Pick::source);
+  }
+  axes_.push_back({.indices = {.count = std::ssize(picks), .picks = picks}});
 }
 
 Selection BoundView::bind_points(const Part& part, ShapeView strides) {
@@ -111,7 +181,7 @@ Selection BoundView::bind_points(const Part& part, ShapeView strides) {
       return false;
     });
   }
-  return {.points = part.points.get(), .chosen = chosen};
+  return {.conversion = part.conversion.get(), .points = part.points.get(), .chosen = chosen};
 }
 
 }  // namespace zj

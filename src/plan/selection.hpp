@@ -54,12 +54,27 @@ class BoundView {
   [[nodiscard]] const std::vector<Entry>& entries() const { return entries_; }
 
  private:
-  Selection bind_outer(const Part& part, ShapeView strides);
+  /// Some of the indices that a part takes along one dimension, and where the first of them goes.
+  struct BoundAxis {
+    AxisSelection indices;
+    std::int64_t destination = 0;
+    std::int64_t channel = 0;
+  };
+
+  /// Adds a selection for each combination of the part's long runs. It starts at `destination`.
+  void bind_outer(const Part& part, ShapeView strides, std::uint8_t* destination,
+                  std::vector<Selection>& selections);
+  /// Adds what makes up `selector` to `axes_`. `channel` is null unless it runs along the same
+  /// axis. The dimensions before this one take `outer` indices together.
+  void bind_axis(const Selector& selector, const Selector* channel, std::int64_t stride,
+                 double outer);
   Selection bind_points(const Part& part, ShapeView strides);
 
   Direction direction_;
   std::deque<std::vector<Pick>> lists_;
   std::vector<Entry> entries_;
+  /// Scratch for `bind_outer`.
+  std::vector<BoundAxis> axes_;
 };
 
 }  // namespace zj

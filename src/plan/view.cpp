@@ -71,14 +71,6 @@ View start_join(std::span<const View* const> views) {
 
 }  // namespace
 
-std::int64_t Part::extent(int axis) const {
-  if (const auto found = std::ranges::find(point_axes, axis); found != point_axes.end()) {
-    return points->shape[found - point_axes.begin()];
-  }
-  const auto found = std::ranges::find(selectors, axis, &Selector::axis);
-  return found != selectors.end() ? found->count : 1;
-}
-
 std::int64_t byte_size(const View& view, std::size_t item_size) {
   const auto size = checked_product(view.shape, static_cast<std::int64_t>(item_size));
   if (!size) fail(ErrorCode::unsupported, "the view holds 2^63 bytes or more");
@@ -180,11 +172,9 @@ View concat(std::span<const View* const> views, int axis) {
       fail(ErrorCode::unsupported, "an axis may be at most {} long", kMaxExtent);
     }
     joined.shape[at] += view->shape[at];
-    for (Part part : view->parts) {
-      part.offset[at] += position;
-      joined.parts.push_back(std::move(part));
-    }
+    joined.parts.append(view->parts, at, position);
   }
+  joined.parts.compact();
   return joined;
 }
 
