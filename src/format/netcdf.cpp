@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -39,7 +40,7 @@ Json in_numcodecs_terms(Json codec, const Json& document, const Json& attributes
   bool quoted = false;
   for (const char* key : {"elementsize", "level"}) {
     const auto number = codec[key].is_string() ? parse_double(codec[key].text()) : std::nullopt;
-    if (!number || !(*number >= INT32_MIN && *number <= INT32_MAX)) continue;
+    if (!number || std::isnan(*number) || std::abs(*number) > INT32_MAX) continue;
     codec.edit(key) = Json::of(static_cast<std::int64_t>(*number));
     quoted = true;
   }
