@@ -82,18 +82,7 @@ class Blosc final : public CompressingCodec {
   Encoded encode(ConstBytes decoded, ShapeView) const override {
     check_size(decoded.size());
     const auto& [cname, how] = settings_.get();
-    if (how.codec != StreamCodec::blosclz) return encode_blosc(decoded, how, cname == "lz4hc");
-    // Where c-blosc splits blocks it multiplies this size by the type size.
-    const std::uint32_t block_size =
-        how.block_size != 0 ? how.block_size
-                            : default_block_size(how) / (splits(how) ? how.typesize : 1);
-    Encoded encoded = Encoded::allocate(decoded.size() + BLOSC_MAX_OVERHEAD);
-    const int size = blosc_compress_ctx(how.level, static_cast<int>(how.shuffle), how.typesize,
-                                        decoded.size(), decoded.data(), encoded.owner.get(),
-                                        encoded.bytes.size(), cname.c_str(), block_size, 1);
-    if (size <= 0) fail(ErrorCode::internal, "c-blosc could not compress (it returned {})", size);
-    encoded.shrink(size);
-    return encoded;
+    return encode_blosc(decoded, how, cname == "lz4hc");
   }
 
   void require_encodable(ByteCount decoded) const override {

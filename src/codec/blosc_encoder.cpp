@@ -64,6 +64,8 @@ std::size_t compress(ConstBytes stream, Bytes room, const Compression& how, bool
       return compress_zstd(stream, room, how.level < 9 ? doubled : 22, false);
     case StreamCodec::zlib:
       return compress_zlib(stream, room, how.level);
+    case StreamCodec::blosclz:
+      return compress_blosclz(stream, room, 10 - how.level);
     case StreamCodec::snappy:
       return compress_snappy(stream, room);
     default:

@@ -5,7 +5,7 @@
 
 namespace zj {
 
-/// A Blosc chunk in any compressor but blosclz. `thorough` chooses lz4hc over lz4.
+/// A Blosc chunk. `thorough` chooses lz4hc over lz4.
 ///
 /// c-blosc's own encoder reads the environment for each chunk, and so crashes if another thread
 /// sets a variable while a write runs in the background.
