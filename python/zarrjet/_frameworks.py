@@ -10,6 +10,7 @@ import numpy as np
 
 from zarrjet import _native
 from zarrjet._arguments import choice, device_label
+from zarrjet._capture import RelaxedCapture, refuse_capturing
 from zarrjet._destination import Destination, Shape
 from zarrjet._element import Element
 from zarrjet._optional import import_optional
@@ -63,11 +64,13 @@ def _cupy_allocator(device: int) -> Allocator:
     runtime, current_stream = cupy.cuda.runtime, cupy.cuda.get_current_stream
 
     def allocate_here(shape: Shape, element: Element, stream: int | None) -> Destination:
-        array = cupy.ndarray(shape, element.dtype)
+        with RelaxedCapture():
+            array = cupy.ndarray(shape, element.dtype)
         current = current_stream()
         if stream is None:
             stream = current.ptr
         elif stream != current.ptr:
+            refuse_capturing(current.is_capturing())
             allocated = current.record()
             runtime.streamWaitEvent(stream, allocated.ptr)
         return Destination(array, array.data.ptr, device, stream)
@@ -88,16 +91,20 @@ def _torch_allocator(device: int) -> Allocator:
     where = torch.device(device_label(device))
 
     def allocate(shape: Shape, element: Element, stream: int | None) -> Destination:
-        tensor = torch.empty(shape, dtype=getattr(torch, element.name), device=where)
+        with RelaxedCapture(device != _native.CPU):
+            tensor = torch.empty(shape, dtype=getattr(torch, element.name), device=where)
         if device == _native.CPU:
             return Destination(tensor, tensor.data_ptr())
         current = torch.cuda.current_stream(device)
         if stream is None:
             stream = current.cuda_stream
-        elif stream in (0, LEGACY_STREAM):
-            torch.cuda.default_stream(device).wait_stream(current)
         elif stream != current.cuda_stream:
-            torch.cuda.ExternalStream(stream, device=where).wait_stream(current)
+            with torch.cuda.device(device):
+                refuse_capturing(torch.cuda.is_current_stream_capturing())
+            if stream in (0, LEGACY_STREAM):
+                torch.cuda.default_stream(device).wait_stream(current)
+            else:
+                torch.cuda.ExternalStream(stream, device=where).wait_stream(current)
         return Destination(tensor, tensor.data_ptr(), device, stream)
 
     return allocate

@@ -12,6 +12,7 @@
 #include "cuda/kernels.hpp"
 #include "cuda/nvcomp.hpp"
 #include "cuda/runtime.hpp"
+#include "cufile/cuda_driver.hpp"
 
 namespace zj {
 namespace cuda {
@@ -222,6 +223,13 @@ class CudaDevice final : public Device {
       fail(ErrorCode::invalid_argument, "the address given is not in the memory of GPU {}",
            gpu_.ordinal());
     }
+    cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
+    const cudaError_t status = cudaStreamIsCapturing(static_cast<cudaStream_t>(stream), &capture);
+    if (status == cudaErrorStreamCaptureImplicit || capture != cudaStreamCaptureStatusNone) {
+      cudaGetLastError();  // as in `check`
+      cufile::fail_capturing();
+    }
+    check(status, "inspect the stream");
     return std::make_shared<EventFence>(gpu_, events_, static_cast<cudaStream_t>(stream));
   }
 
@@ -321,8 +329,11 @@ Allocation allocate_on_gpu(int ordinal, std::size_t size) {
 
 void copy_from_gpu(int ordinal, ConstBytes from, void* to) {
   const cuda::Gpu::Scope scope{cuda::Gpu(ordinal)};
-  cuda::check(cudaMemcpy(to, from.data(), from.size(), cudaMemcpyDeviceToHost),
+  // It follows the legacy default stream, which itself cannot be used during some captures.
+  const cuda::Stream stream = cuda::make_stream(cudaStreamDefault);
+  cuda::check(cudaMemcpyAsync(to, from.data(), from.size(), cudaMemcpyDeviceToHost, stream.get()),
               "copy from the GPU");
+  cuda::check(cudaStreamSynchronize(stream.get()), "copy from the GPU");
 }
 
 }  // namespace zj

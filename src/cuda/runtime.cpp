@@ -18,6 +18,8 @@ struct Driver {
   decltype(&cuDevicePrimaryCtxRetain) retain;
   decltype(&cuCtxPushCurrent) push;
   decltype(&cuCtxPopCurrent) pop;
+  /// The runtime's form would create a context on GPU 0 for a thread that has none.
+  decltype(&cuThreadExchangeStreamCaptureMode) exchange_capture_mode;
 };
 
 const Driver& driver() {
@@ -35,6 +37,7 @@ const Driver& driver() {
     bind(calls.retain, "cuDevicePrimaryCtxRetain");
     bind(calls.push, "cuCtxPushCurrent_v2");
     bind(calls.pop, "cuCtxPopCurrent_v2");
+    bind(calls.exchange_capture_mode, "cuThreadExchangeStreamCaptureMode");
     return calls;
   }();
   return loaded;
@@ -52,6 +55,7 @@ CUcontext primary_context(int ordinal) {
   const std::scoped_lock lock(mutex);
   CUcontext& context = (*retained)[ordinal];
   if (context != nullptr) return context;
+  const RelaxedCapture relaxed;
   CUdevice device = 0;
   CUresult status = driver().get_device(&device, ordinal);
   if (status == CUDA_SUCCESS) status = driver().retain(&context, device);
@@ -77,6 +81,17 @@ int device_count() {
   int count = 0;
   check(cudaGetDeviceCount(&count), "find a GPU");
   return count;
+}
+
+RelaxedCapture::RelaxedCapture() noexcept {
+  CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+  if (driver().exchange_capture_mode(&mode) == CUDA_SUCCESS) previous_ = mode;
+}
+
+RelaxedCapture::~RelaxedCapture() {
+  if (!previous_) return;
+  auto mode = static_cast<CUstreamCaptureMode>(*previous_);
+  driver().exchange_capture_mode(&mode);
 }
 
 Gpu::Gpu(int ordinal) : ordinal_(ordinal) {
@@ -118,9 +133,9 @@ Allocation Gpu::allocate_pinned(std::size_t size) const {
           }};
 }
 
-Stream make_stream() {
+Stream make_stream(unsigned flags) {
   cudaStream_t stream = nullptr;
-  check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "create a CUDA stream");
+  check(cudaStreamCreateWithFlags(&stream, flags), "create a CUDA stream");
   return Stream(stream);
 }
 

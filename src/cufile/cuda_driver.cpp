@@ -16,6 +16,7 @@ namespace {
 constexpr int kOutOfMemory = 2;
 constexpr int kNotInitialized = 3;
 constexpr int kNotReady = 600;
+constexpr int kWouldJoinCapture = 906;
 
 struct Loaded {
   CudaCalls calls{};
@@ -58,6 +59,8 @@ Loaded load() {
   bind(calls.record, "cuEventRecord");
   bind(calls.query_event, "cuEventQuery");
   bind(calls.wait_for_event, "cuEventSynchronize");
+  bind(calls.exchange_capture_mode, "cuThreadExchangeStreamCaptureMode");
+  bind(calls.is_capturing, "cuStreamIsCapturing");
   return loaded;
 }
 
@@ -106,6 +109,7 @@ void* primary_context(int device) {
   const std::scoped_lock lock(primaries.mutex);
   void*& context = primaries.retained[device];
   if (context == nullptr) {
+    const RelaxedActivity activity;
     int handle = 0;
     check_cuda(cuda().get_device(&handle, device), formatted("find GPU {}", device));
     check_cuda(cuda().retain_primary(&context, handle), "create a CUDA context");
@@ -132,6 +136,20 @@ void* context_of(void* stream) {
   return has_cuda() && cuda().stream_context(stream, &context) == 0 ? context : nullptr;
 }
 
+void fail_capturing() {
+  fail(ErrorCode::invalid_argument,
+       "the stream is capturing a CUDA graph, or is the default stream and waits for one that is; "
+       "a graph cannot hold a read or a write, so start it outside the capture");
+}
+
+void refuse_capturing(void* stream) {
+  if (!has_cuda()) return;
+  const Activity activity;
+  int capture = 0;
+  const int status = cuda().is_capturing(stream, &capture);
+  if (status == kWouldJoinCapture || (status == 0 && capture != 0)) fail_capturing();
+}
+
 Place locate(const void* address) {
   if (!has_cuda()) return {};
   const Activity activity;
@@ -148,13 +166,25 @@ Place locate(const void* address) {
   return place;
 }
 
-ContextScope::ContextScope(void* context) : pushed_(context != nullptr) {
-  if (pushed_) check_cuda(cuda().push(context), "make a CUDA context current");
+RelaxedActivity::RelaxedActivity() {
+  constexpr int kRelaxed = 2;
+  int mode = kRelaxed;
+  if (has_cuda() && cuda().exchange_capture_mode(&mode) == 0) previous_ = mode;
+}
+
+RelaxedActivity::~RelaxedActivity() {
+  if (previous_) driver().calls.exchange_capture_mode(&*previous_);
+}
+
+ContextScope::ContextScope(void* context) {
+  if (context == nullptr) return;
+  relaxed_.emplace();
+  check_cuda(cuda().push(context), "make a CUDA context current");
 }
 
 ContextScope::~ContextScope() {
   void* popped = nullptr;
-  if (pushed_) driver().calls.pop(&popped);
+  if (relaxed_) driver().calls.pop(&popped);
 }
 
 Event::Event(void* context, bool sleeps) : context_(context) {

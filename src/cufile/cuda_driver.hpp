@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -35,6 +36,8 @@ struct CudaCalls {
   int (*record)(void*, void*);
   int (*query_event)(void*);
   int (*wait_for_event)(void*);
+  int (*exchange_capture_mode)(int*);
+  int (*is_capturing)(void*, int*);
 };
 
 bool has_cuda();
@@ -53,6 +56,11 @@ void* create_stream();
 /// Null for a default stream where the thread has no context.
 void* context_of(void* stream);
 
+/// Work on a stream that is capturing a CUDA graph has not run, so no transfer can follow it.
+[[noreturn]] void fail_capturing();
+/// Does that if `stream` is capturing, or is the legacy stream and would join a capture.
+void refuse_capturing(void* stream);
+
 /// Where memory is. Host memory, pinned or not, has no context.
 struct Place {
   void* context = nullptr;
@@ -64,7 +72,22 @@ struct Place {
 /// Does not initialise CUDA: until something has, all memory is the host's.
 Place locate(const void* address);
 
-/// Makes a context current, unless it is null. It is also an `Activity`.
+/// An `Activity` in which this thread may allocate and wait while any thread captures a CUDA graph.
+/// CUDA otherwise fails both the call and the capture.
+class RelaxedActivity {
+ public:
+  RelaxedActivity();
+  RelaxedActivity(const RelaxedActivity&) = delete;
+  RelaxedActivity& operator=(const RelaxedActivity&) = delete;
+  ~RelaxedActivity();
+
+ private:
+  Activity activity_;
+  /// The thread's own capture mode, unless it could not be changed.
+  std::optional<int> previous_;
+};
+
+/// An `Activity`. Unless the context is null, it is a relaxed one and makes the context current.
 class ContextScope {
  public:
   explicit ContextScope(void* context);
@@ -74,7 +97,8 @@ class ContextScope {
 
  private:
   Activity activity_;
-  bool pushed_;
+  /// Set while the context is pushed.
+  std::optional<RelaxedActivity> relaxed_;
 };
 
 class Event {

@@ -124,6 +124,10 @@ Job File::prepare(const Operation& operation) {
   if (job.memory.base == nullptr) fail(ErrorCode::invalid_argument, "the buffer is NULL");
 
   job.place = locate(job.memory.data());
+  if (job.place.on_gpu() || job.stream != nullptr) {
+    const ContextScope for_default_streams(job.place.context);
+    refuse_capturing(job.stream);
+  }
   if (job.place.on_gpu()) {
     const bool gains = compat_ == CompatMode::off || size >= kWorthDma;
     job.path = gains && obstacle(job.place.device).empty() ? Path::cufile : Path::pinned;

@@ -204,8 +204,9 @@ LibraryInfo library_info() {
 }
 
 Driver::Driver() {
-  const Activity activity;
+  const Activity not_exiting;
   const abi::Calls& library = calls();
+  const RelaxedActivity activity;  // only now is CUDA initialised
   auto& state = per_process<State>();
   const std::scoped_lock lock(state.mutex);
   if (!state.open) {
@@ -239,7 +240,7 @@ bool driver_is_open() {
 unsigned driver_openings() { return per_process<State>().openings; }
 
 void close_driver() {
-  const Activity activity;
+  const RelaxedActivity activity;
   auto& state = per_process<State>();
   const std::scoped_lock lock(state.mutex);
   if (state.holds > 0) {

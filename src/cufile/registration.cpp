@@ -45,13 +45,17 @@ std::size_t transfer(abi::Calls::Transfer call, void* file, Window window, std::
 }  // namespace
 
 FileRegistration::FileRegistration(int descriptor) : descriptor_(descriptor) {
-  const Activity activity;
+  const RelaxedActivity activity;
   abi::Descriptor described{.number = descriptor};
   check(calls().register_file(&handle_, &described), "register the file");
 }
 
 FileRegistration::~FileRegistration() {
-  if (Driver::usable()) release_quietly(generation(), [&] { calls().deregister_file(handle_); });
+  if (!Driver::usable()) return;
+  release_quietly(generation(), [&] {
+    const RelaxedActivity activity;
+    calls().deregister_file(handle_);
+  });
 }
 
 std::size_t FileRegistration::read(Window to, std::uint64_t file_offset) const {

@@ -95,7 +95,8 @@ class Device {
   [[nodiscard]] virtual Allocation allocate_pinned(std::size_t size) = 0;
   [[nodiscard]] virtual std::unique_ptr<Lane> make_lane() = 0;
 
-  /// The work that is now on a caller's stream. Throws unless the device can reach `memory`.
+  /// The work that is now on a caller's stream. Throws unless the device can reach `memory`, and
+  /// if the stream is capturing a graph.
   [[nodiscard]] virtual std::shared_ptr<Fence> mark(const void* memory, void* stream) = 0;
   /// Starts a copy from pinned memory. It never waits for a lane or for a caller's stream.
   [[nodiscard]] virtual std::shared_ptr<Fence> upload(std::uint8_t* to, const std::uint8_t* from,

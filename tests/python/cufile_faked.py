@@ -264,3 +264,20 @@ def test_a_forked_child_is_refused_and_still_reads_to_the_host(gpu, path):
         release()
         assert os.waitpid(child, 0)[1] == 0
         assert future.get() == MIB
+
+
+@pytest.mark.parametrize("mode", ["auto", "off", "on"])
+def test_transfers_beside_the_capture_of_a_graph(gpu, path, mode):
+    targets = [gpu.upload(np.zeros(8 * MIB, np.uint8)) for _ in range(4)]
+    captured, other = gpu.stream(), gpu.stream()
+    with gpu.capturing(captured), cufile.File(path, compat_mode=mode) as file:
+        file.read(targets[0])
+        file.pread(targets[1]).result()
+        file.read_async(targets[2], other).result()
+        with cufile.Batch() as batch:
+            batch.read(file, targets[3])
+        for call in (file.read, file.pread, file.read_async):
+            with pytest.raises(zj.ArgumentError, match="capturing a CUDA graph"):
+                call(targets[0], stream=captured)
+    for target in targets:
+        assert np.array_equal(gpu.download(target), noise(8 * MIB))

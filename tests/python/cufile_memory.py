@@ -1,5 +1,6 @@
 """GPU memory and streams for the cuFile tests: CuPy's, or those of the fake driver."""
 
+import contextlib
 import ctypes
 import os
 import threading
@@ -95,6 +96,15 @@ class FakeGpu:
 
     def copy(self, to, source, stream):
         self._call("cuMemcpyAsync", to.address, source.address, source.nbytes, stream)
+
+    @contextlib.contextmanager
+    def capturing(self, stream):
+        """Captures a graph in the global mode, which fails if a call has spoilt it."""
+        self._call("cuStreamBeginCapture_v2", stream, 0)
+        try:
+            yield
+        finally:
+            self._call("cuStreamEndCapture", stream, 0)
 
     def stall(self, stream):
         released = threading.Event()

@@ -22,6 +22,9 @@ namespace {
 constexpr int kNotInitialized = 3;
 constexpr int kInvalidContext = 201;
 constexpr int kNotReady = 600;
+constexpr int kCaptureUnsupported = 900;
+constexpr int kCaptureInvalidated = 901;
+constexpr int kRelaxed = 2;
 
 class Stream {
  public:
@@ -66,6 +69,9 @@ struct Gpu {
   /// Pinned words are given out again, with whatever they hold.
   std::vector<void*> free_words;
   std::atomic<pid_t> process;
+  /// The stream that is capturing a graph, in the global mode, and whether a call has spoilt that.
+  std::atomic<void*> capturing;
+  std::atomic<bool> invalidated;
 };
 
 Gpu& gpu() {
@@ -74,12 +80,20 @@ Gpu& gpu() {
 }
 
 thread_local int contexts = 0;
+thread_local int capture_mode = 0;
 
 int started() { return gpu().process == ::getpid() ? 0 : kNotInitialized; }
 
 int usable(const char* name) {
   if (const int status = started()) return status;
   return contexts > 0 ? fake::failure(name) : kInvalidContext;
+}
+
+/// For the calls that a capture forbids to every thread that has not relaxed its mode.
+int beside_capture() {
+  if (gpu().capturing == nullptr || capture_mode == kRelaxed) return 0;
+  gpu().invalidated = true;
+  return kCaptureUnsupported;
 }
 
 template <class T>
@@ -184,6 +198,7 @@ FAKE_API int cuPointerGetAttributes(unsigned count, const int* names, void** val
 }
 
 FAKE_API int cuMemAlloc_v2(void** memory, std::size_t size) {
+  if (const int status = beside_capture()) return status;
   if (const int status = usable("cuMemAlloc")) return status;
   size = (size / 4096 + 1) * 4096;
   auto* start =
@@ -196,11 +211,13 @@ FAKE_API int cuMemAlloc_v2(void** memory, std::size_t size) {
 }
 
 FAKE_API int cuMemFree_v2(void* memory) {
+  if (const int status = beside_capture()) return status;
   const std::scoped_lock lock(gpu().mutex);
   return ::munmap(memory, 2 * gpu().allocations.extract(static_cast<char*>(memory)).mapped());
 }
 
 FAKE_API int cuMemAllocHost_v2(void** memory, std::size_t size) {
+  if (const int status = beside_capture()) return status;
   if (const int status = usable("cuMemAllocHost")) return status;
   const std::scoped_lock lock(gpu().mutex);
   if (size > sizeof(unsigned) || gpu().free_words.empty()) {
@@ -213,6 +230,7 @@ FAKE_API int cuMemAllocHost_v2(void** memory, std::size_t size) {
 }
 
 FAKE_API int cuMemFreeHost(void* memory) {
+  if (const int status = beside_capture()) return status;
   const std::scoped_lock lock(gpu().mutex);
   gpu().free_words.push_back(memory);
   return 0;
@@ -235,6 +253,7 @@ FAKE_API int cuStreamGetCtx(void* stream, void** context) {
 }
 
 FAKE_API int cuStreamSynchronize(void* stream) {
+  if (const int status = beside_capture()) return status;
   if (const int status = usable("cuStreamSynchronize")) return status;
   mark(stream)->wait(false);
   return 0;
@@ -269,11 +288,35 @@ FAKE_API int cuStreamWaitEvent(void* stream, Event* event, unsigned) {
   return 0;
 }
 
-FAKE_API int cuEventQuery(Event* event) { return *event->reached ? 0 : kNotReady; }
+FAKE_API int cuEventQuery(Event* event) {
+  if (const int status = beside_capture()) return status;
+  return *event->reached ? 0 : kNotReady;
+}
 
 FAKE_API int cuEventSynchronize(Event* event) {
+  if (const int status = beside_capture()) return status;
   event->reached->wait(false);
   return 0;
+}
+
+FAKE_API int cuThreadExchangeStreamCaptureMode(int* mode) {
+  if (started() == 0) std::swap(*mode, capture_mode);
+  return started();
+}
+
+FAKE_API int cuStreamBeginCapture_v2(void* stream, int) {
+  gpu().capturing = stream;
+  return usable("cuStreamBeginCapture");
+}
+
+FAKE_API int cuStreamIsCapturing(void* stream, int* status) {
+  *status = stream != nullptr && stream == gpu().capturing ? 1 : 0;
+  return started();
+}
+
+FAKE_API int cuStreamEndCapture(void*, void**) {
+  gpu().capturing = nullptr;
+  return gpu().invalidated.exchange(false) ? kCaptureInvalidated : 0;
 }
 
 // NOLINTEND(readability-identifier-naming)
