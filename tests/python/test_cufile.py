@@ -89,6 +89,28 @@ def test_closing_or_dropping_waits_for_writes(tmp_path):
     assert (tmp_path / "log").read_bytes() == b"".join(parts)
 
 
+def start_a_write(file, how, kept):
+    if how == "batch":
+        work = cufile.Batch()
+        work.write(file, b"bytes")
+        work.submit()
+    else:
+        work = getattr(file, how)(b"bytes")
+    return work if kept else None
+
+
+@pytest.mark.parametrize("how", ["pwrite", "write_async", "batch"])
+def test_closing_raises_a_failed_write_that_nobody_saw(how):
+    for kept in (False, True):
+        file = cufile.File("/dev/full", "r+")
+        _work = start_a_write(file, how, kept)
+        with pytest.raises(zj.StoreError, match="No space"):
+            file.close()
+        assert file.closed
+    with cufile.File("/dev/full", "r+") as file, pytest.raises(zj.StoreError, match="No space"):
+        start_a_write(file, how, True).result()
+
+
 def test_a_long_read_runs_in_the_background(tmp_path):
     with cufile.File(tmp_path / "sparse", "x+") as file:
         file.write(b"x", file_offset=65 * MIB)

@@ -1,5 +1,6 @@
 """Many reads and writes that are submitted at once."""
 
+import functools
 from typing import Any, Literal, NamedTuple, Self
 
 from zarrjet._arguments import whole_number
@@ -28,6 +29,8 @@ class Batch:
         self._operations: list[tuple[File, Described]] = []
         self._owners: list[object] = []
         self._native: native.Batch | None = None
+        # The writes whose outcomes nobody has seen.
+        self._unseen: set[int] = set()
 
     def read(
         self,
@@ -56,6 +59,7 @@ class Batch:
         self._require_unsubmitted()
         operations = [(file._open(), operation) for file, operation in self._operations]
         self._native = native.submit(operations, tuple(self._owners))
+        self._unseen = {index for index, (_, (writes, *_)) in enumerate(operations) if writes}
         for pending in {everything, *(file._pending for file, _ in self._operations)}:
             pending.add(self)
         return self
@@ -75,6 +79,7 @@ class Batch:
         """Waits for all, and returns the bytes that each moved or raises the first error."""
         if self.wait(timeout=timeout) < len(self):
             raise TimeoutError(f"the batch did not end within {timeout} seconds")
+        self._unseen.clear()
         return [self._submitted().result(index) or 0 for index in range(len(self))]
 
     def done(self) -> bool:
@@ -100,6 +105,14 @@ class Batch:
                 self.cancel()
             self.wait()
 
+    def _leave_failures(self) -> None:
+        while self._unseen:
+            batch, index = self._submitted(), self._unseen.pop()
+            self.wait()
+            self._operations[index][0]._pending.note(functools.partial(batch.result, index))
+
+    __del__ = _leave_failures
+
     def _add(self, file: File, operation: Described, owner: object) -> int:
         self._require_unsubmitted()
         if not isinstance(file, File):
@@ -113,6 +126,7 @@ class Batch:
         try:
             moved = batch.result(index)
         except Error as error:
+            self._unseen.discard(index)
             state: Any = "cancelled" if isinstance(error, CancelledError) else "failed"
             return Status(state, error=error.with_traceback(None))
         return Status("pending") if moved is None else Status("complete", moved)

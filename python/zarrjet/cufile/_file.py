@@ -10,7 +10,7 @@ from zarrjet._native import CPU
 from zarrjet._native import cufile as native
 from zarrjet.cufile._buffers import find_span
 from zarrjet.cufile._future import Future
-from zarrjet.cufile._pending import Pending, everything
+from zarrjet.cufile._pending import Pending, finish_everything
 from zarrjet.errors import ArgumentError
 
 CompatMode = Literal["auto", "off", "on"]  # in the order of zj_compat_mode
@@ -21,7 +21,7 @@ _LARGEST = 2**63 - 1
 #: A larger transfer runs in the background, so that Ctrl-C can stop it.
 _BRIEF = 64 << 20
 
-atexit.register(everything.wait)
+atexit.register(finish_everything)
 
 
 def describe(
@@ -94,10 +94,15 @@ class File:
         return self._native is None
 
     def close(self) -> None:
-        """Waits for the transfers in flight, and closes the file. Their futures keep any errors."""
-        self._pending.wait()
+        """Waits for the transfers in flight, and closes the file.
+
+        It raises the error of a background write whose outcome nobody has asked for.
+        """
+        failures = self._pending.finish()
         if (file := self._native) is not None:
             self._last_stats, self._native = file.stats(), None
+        if failures:
+            raise failures[0]
 
     def fileno(self) -> int:
         """The file's descriptor."""
@@ -266,7 +271,8 @@ class File:
         return file
 
     def _start(self, operation: Described, owner: object, on_stream: bool = False) -> Future:
-        future = Future(self._open().start(operation, on_stream, owner))
+        transfer = self._open().start(operation, on_stream, owner)
+        future = Future(transfer, self._pending if operation[0] else None)
         self._pending.add(future)
         return future
 

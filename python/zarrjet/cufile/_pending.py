@@ -1,12 +1,15 @@
-"""Waiting for transfers in a way that Ctrl-C can interrupt."""
+"""Transfers in flight: waits that Ctrl-C can interrupt, and failed writes that nobody has seen."""
 
 import math
 import os
+import sys
 import threading
 import time
 import weakref
 from collections.abc import Callable
 from typing import Protocol
+
+from zarrjet.errors import CancelledError, Error
 
 _SLICE_SECONDS = 0.05
 
@@ -21,6 +24,9 @@ def wait_in_slices(wait: Callable[[float], bool], timeout: float | None) -> bool
 
 class InFlight(Protocol):
     def wait(self) -> object: ...
+
+    def _leave_failures(self) -> None:
+        """Waits, and gives each write whose outcome nobody has seen to its file's `note`."""
 
 
 class Pending:
@@ -37,12 +43,33 @@ class Pending:
         with self._lock:
             self._items.add(item)
 
-    def wait(self) -> None:
+    def note(self, outcome: Callable[[], object]) -> None:
+        """Keeps the error, if any, that `outcome` raises for one of this file's writes."""
+        try:
+            outcome()
+        except CancelledError:
+            pass
+        except Error as error:
+            _failures.setdefault(self, []).append(error.with_traceback(None))
+
+    def finish(self) -> list[Error]:
+        """Waits for all, and takes the failures of this file's writes that nobody has seen."""
         with self._lock:
             items = list(self._items)
         for item in items:
             item.wait()
+            item._leave_failures()
+        return _failures.pop(self, [])
 
 
 everything = Pending()
+_failures: dict[Pending, list[Error]] = {}
 os.register_at_fork(after_in_child=everything.clear)
+os.register_at_fork(after_in_child=_failures.clear)
+
+
+def finish_everything() -> None:
+    """At exit, where there is no caller to raise an error to."""
+    everything.finish()
+    while _failures:
+        print(f"zarrjet: a background write failed: {_failures.popitem()[1][0]}", file=sys.stderr)
