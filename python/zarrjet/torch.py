@@ -2,8 +2,12 @@
 
 import itertools
 import os
+import random
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from zarrjet._arguments import whole_number
 from zarrjet._context import Context
@@ -43,9 +47,9 @@ class ViewDataset(torch.utils.data.IterableDataset):  # type: ignore[misc]
     """Yields batches of tensors. Iterate over it, or give it to `DataLoader(batch_size=None)`.
 
     Each rank and each DataLoader worker runs the whole sampler and keeps its own share, so the
-    sampler must give all of them one order. One that draws from PyTorch's default generator does,
-    because it runs with a state made from `seed` and the epoch. Every rank gets the same number of
-    batches, of the same sizes.
+    sampler must give all of them one order. One that draws from the default generator of PyTorch,
+    NumPy or `random` does, because it runs with a state made from `seed` and the epoch. Every rank
+    gets the same number of batches, of the same sizes.
 
     Args:
         sample: Makes a view, or a tuple, list or dict of views and labels, from a sampler's item.
@@ -93,6 +97,7 @@ class ViewDataset(torch.utils.data.IterableDataset):  # type: ignore[misc]
         self._seed = whole_number("seed", seed)
         # In shared memory, so that persistent DataLoader workers see it change.
         self._epoch = torch.tensor(_NO_EPOCH, device="cpu").share_memory_()
+        self._passes = 0
 
     def set_epoch(self, epoch: int) -> None:
         """Call it before each epoch, on every rank, for a new order. The sampler is told too."""
@@ -128,10 +133,14 @@ class ViewDataset(torch.utils.data.IterableDataset):  # type: ignore[misc]
         """This rank's items for each batch."""
         if (epoch := int(self._epoch)) != _NO_EPOCH:
             self._tell_sampler(epoch)
-        # PyTorch's generator uses the low 32 bits of a seed.
-        seed = (self._seed * 0x9E3779B1 + max(epoch, 0)) % 2**32
+        seed = self._seed * 0x9E3779B1
+        generators = [_torch_generator(seed + max(epoch, 0))]
+        if self._world_size > 1 or torch.utils.data.get_worker_info() is not None:
+            # Each process has other states of these. They differ from pass to pass even unasked.
+            generators += _other_generators(seed + (self._passes if epoch == _NO_EPOCH else epoch))
+        self._passes += 1
         first: list[Any] = []
-        for items in _draw(self._sampler, self._step_size, seed):
+        for items in _draw(self._sampler, self._step_size, generators):
             if len(items) < self._step_size and self._drop_last:
                 return
             first = first or items
@@ -160,21 +169,46 @@ def _place_in_world() -> tuple[int, int]:
     return 0, 1
 
 
-def _draw(sampler: Iterable[Any], count: int, seed: int) -> Iterator[list[Any]]:
+@dataclass(slots=True)
+class _Generator:
+    """A process's default generator of random numbers, and the state that is not in use."""
+
+    get_state: Callable[[], Any]
+    set_state: Callable[[Any], Any]
+    other: Any
+
+    def swap(self) -> None:
+        current = self.get_state()
+        self.set_state(self.other)
+        self.other = current
+
+
+def _torch_generator(seed: int) -> _Generator:
+    state = torch.Generator().manual_seed(seed % 2**32).get_state()  # it uses only these bits
+    return _Generator(torch.default_generator.get_state, torch.default_generator.set_state, state)
+
+
+def _other_generators(seed: int) -> list[_Generator]:
+    numpy_state = np.random.RandomState(seed % 2**32).get_state()
+    return [
+        _Generator(random.getstate, random.setstate, random.Random(seed).getstate()),
+        _Generator(np.random.get_state, np.random.set_state, numpy_state),
+    ]
+
+
+def _draw(sampler: Iterable[Any], count: int, generators: list[_Generator]) -> Iterator[list[Any]]:
     """The items, `count` at a time. The sampler and the model never see each other's randomness."""
-    generator = torch.default_generator
-    state = torch.Generator().manual_seed(seed).get_state()
     remaining = None
     while True:
-        callers = generator.get_state()
-        generator.set_state(state)
+        for generator in generators:
+            generator.swap()
         try:
             if remaining is None:
                 remaining = iter(sampler)
             items = list(itertools.islice(remaining, count))
-            state = generator.get_state()
         finally:
-            generator.set_state(callers)
+            for generator in generators:
+                generator.swap()
         if not items:
             return
         yield items

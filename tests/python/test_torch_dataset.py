@@ -4,6 +4,7 @@ import collections
 import functools
 import itertools
 import json
+import random
 
 import numpy as np
 import pytest
@@ -93,6 +94,33 @@ def test_ranks_agree_on_a_random_order(array):
     assert orders[0] == orders[2] != orders[1]
     reseeded = on_each_rank(array, data.RandomSampler(range(20)), 2, 5, seed=1)[0]
     assert listed(reseeded) != listed(datasets[0])
+
+
+class Shuffled:
+    def __init__(self, module):
+        self.module = module
+
+    def __iter__(self):
+        items = list(range(20))
+        self.module.shuffle(items)
+        return iter(items)
+
+
+@pytest.mark.parametrize("module", [random, np.random])
+def test_ranks_agree_on_the_order_of_other_generators(array, module):
+    datasets = on_each_rank(array, Shuffled(module), 2, 5)
+    orders = []
+    for _ in range(2):
+        order = []
+        for rank, dataset in enumerate(datasets):
+            module.seed(rank)
+            expected = module.random()
+            module.seed(rank)
+            order += itertools.chain(*listed(dataset))
+            assert module.random() == expected
+        assert sorted(order) == list(range(20))
+        orders.append(order)
+    assert orders[0] != orders[1]
 
 
 def test_a_distributed_sampler_is_not_split_again(array, monkeypatch):
