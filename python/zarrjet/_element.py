@@ -20,15 +20,6 @@ def is_text(dtype: np.dtype[Any]) -> bool:
     return dtype.kind == "T" or bool(dtype.metadata and dtype.metadata.get("element_type") is str)
 
 
-def refuse_wrapping(value: Any, dtype: np.dtype[Any]) -> None:
-    """Raises for Python integers that `dtype` cannot hold, where NumPy would only warn."""
-    if _NUMPY_1 and dtype.kind in "iu":
-        limits = np.iinfo(dtype)
-        for item in np.array(value, object).flat:
-            if isinstance(item, int) and not limits.min <= item <= limits.max:
-                raise OverflowError(f"Python integer {item} out of bounds for {dtype}")
-
-
 def dlpack_type_name(dlpack_type: tuple[int, int]) -> str:
     code, bits = dlpack_type
     names = {0: "int", 1: "uint", 2: "float", 4: "bfloat", 5: "complex"}
@@ -66,17 +57,6 @@ class Element:
         if self.variable_length:
             return data.decode() if self._spec == "string" else data
         return np.ndarray((), self.dtype, data)[()]
-
-    def encode(self, value: Any) -> bytes:
-        """The bytes of one element of a fixed size, converted as NumPy assigns it."""
-        if self._spec == "bfloat16":
-            bits = int(np.float32(value).view(np.uint32))
-            nearest_even = (bits + 0x7FFF + (bits >> 16 & 1)) >> 16
-            return np.uint16(0x7FC0 if np.isnan(value) else nearest_even).tobytes()
-        refuse_wrapping(value, self.dtype)
-        element = np.zeros((), self.dtype)
-        element[()] = value
-        return element.tobytes()
 
 
 def _numpy_type(spec: Any) -> np.dtype[Any]:

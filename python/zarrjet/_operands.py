@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from zarrjet._arguments import choice
+from zarrjet._casting import element_bytes
 from zarrjet._destination import Shape
 from zarrjet._element import Element
 from zarrjet._indexing import to_numpy
@@ -116,7 +117,6 @@ def _pairs(name: str, given: Any, ndim: int) -> list[list[Any]]:
             f"{name} must be one value, a (before, after) pair, or a pair for each of the "
             f"{ndim} axes, not {given!r}"
         ) from error
-    # Python's numbers, unlike NumPy's, refuse to wrap when they are assigned.
     return pairs.tolist() if array.dtype.kind in "biufc" else [list(pair) for pair in pairs]
 
 
@@ -139,7 +139,7 @@ def _constant(value: Any, element: Element) -> bytes:
     if element.variable_length:
         raise UnsupportedError(f"{element.name} values are padded with empty ones, not {value!r}")
     try:
-        return element.encode(value)
+        return element_bytes(bool(value) if element.name == "bool" else value, element)
     except (TypeError, ValueError, OverflowError) as error:
         raise ArgumentError(f"{element.name} cannot hold constant_values={value!r}") from error
 

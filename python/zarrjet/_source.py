@@ -14,8 +14,10 @@ from numpy.typing import NDArray
 
 from zarrjet import _native
 from zarrjet._arguments import stream_handle
+from zarrjet._capture import RelaxedCapture
+from zarrjet._casting import cast, native, unmasked
 from zarrjet._destination import Shape
-from zarrjet._element import Element, is_text, refuse_wrapping
+from zarrjet._element import Element, is_text
 from zarrjet._frameworks import LEGACY_STREAM
 from zarrjet._memory import DLPACK_GPU, DLPACK_HOST, Memory, inspect_memory, only_dlpack
 from zarrjet._operands import CONVERTIBLE, type_name
@@ -99,7 +101,9 @@ class _Target:
 
     def take(self, value: Any, stream: int | None) -> Source:
         if isinstance(value, np.ndarray | np.generic) and not isinstance(value, str | bytes):
-            return self._from_numpy(np.asarray(value))
+            with _converting(self.element.name):
+                array = unmasked(value)
+            return self._from_numpy(array)
         if is_instance(value, "cupy", "ndarray"):
             return self._from_cupy(value, stream)
         if is_instance(value, "torch", "Tensor"):
@@ -114,12 +118,8 @@ class _Target:
             return self.take(value.data, stream)
         with _converting(self.element.name):
             if hasattr(value, "__array__") and not isinstance(value, np.generic):
-                return self._from_numpy(np.asarray(value))
-            if value is None and self.element.dlpack_type is not None:
-                raise TypeError("None is not a number")
-            # Python's numbers, unlike an array's, refuse to wrap.
-            refuse_wrapping(value, self._numpy_type())
-            array = np.array(value, self._numpy_type())
+                return self._from_numpy(unmasked(value))
+            array = cast(value, self._numpy_type())
         return self._from_own(array)
 
     def _from_own(self, array: NDArray[Any], name: str | None = None) -> Source:
@@ -142,8 +142,7 @@ class _Target:
         if 0 in array.strides:
             array = array[_distinct(array.strides)]
             given = array
-        if not array.dtype.isnative:
-            array = array.astype(array.dtype.newbyteorder("="))
+        array = array.astype(native(array.dtype), copy=False)
         name = name or array.dtype.name
         if (kind := self._type_for(name)) is None:
             if name == "bfloat16":
@@ -151,11 +150,11 @@ class _Target:
                 bits <<= 16
                 array = bits.view(np.float32)
             with _converting(self.element.name):
-                array = array.astype(self._numpy_type(), copy=False)
+                array = cast(array, self._numpy_type())
                 if self.element.variable_length:
                     return _string_table(array, shape, is_text(self.element.dtype))
             kind = self._type_for(array.dtype.name) or _OWN_TYPE
-        if self.copy and array is given:
+        if self.copy and np.may_share_memory(array, given):
             array = array.copy("K")
         strides = _repeating(array.shape, array.strides)
         return Source(array, array.ctypes.data, shape, strides, kind, private=self.copy)
@@ -188,7 +187,7 @@ class _Target:
             memory = inspect_memory(array, self.device, stream)
             return self._from_gpu(memory, array.shape, private=False)
         distinct = array[_distinct(array.strides)]
-        with array.device, _cupy_stream(stream):
+        with array.device, _cupy_stream(stream), RelaxedCapture():
             if not stays:
                 return self._from_own(np.broadcast_to(distinct.get(), array.shape))
             memory = inspect_memory(distinct.copy("K"), self.device, stream)
@@ -198,7 +197,7 @@ class _Target:
 
     def _from_torch(self, given: Any, stream: int | None) -> Source:
         torch = sys.modules["torch"]
-        with _torch_stream(given, stream):
+        with _torch_stream(given, stream), RelaxedCapture(given.is_cuda):
             tensor = given.detach().resolve_conj().resolve_neg()
             if tensor.layout != torch.strided:
                 tensor = tensor.to_dense()
@@ -290,10 +289,8 @@ def _packed(shape: Shape, size: int) -> Shape:
 def _string_table(array: NDArray[Any], shape: Shape, as_text: bool) -> Source:
     """A zj_string for each element."""
     items = array.ravel().tolist()
-    if as_text:  # NumPy 2 has made each a str, and NumPy 1 has not
-        items = [
-            (item.decode() if isinstance(item, bytes) else str(item)).encode() for item in items
-        ]
+    if as_text:
+        items = [item.encode() for item in items]
     elif strangers := [item for item in items if not isinstance(item, bytes)]:
         raise TypeError(f"expected bytes, not a {type(strangers[0]).__name__}")
     text = np.frombuffer(b"".join(items), np.uint8)

@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from zarrjet._element import Element, element_of, is_text, refuse_wrapping
+from zarrjet._casting import cast, element_bytes, native
+from zarrjet._element import Element, element_of, is_text
 from zarrjet._indexing import to_numpy
 from zarrjet._operands import type_name
 from zarrjet.errors import ArgumentError, UnsupportedError
@@ -71,8 +72,7 @@ def data_type(dtype: Any) -> tuple[Any, Element]:
         )
     except (TypeError, ValueError) as error:
         raise ArgumentError(f"{dtype!r} is not a data type") from error
-    native = given if given.isnative else given.newbyteorder("=")
-    return _descriptor(given), element_of(json.dumps(_descriptor(native)))
+    return _descriptor(given), element_of(json.dumps(_descriptor(native(given))))
 
 
 def _descriptor(dtype: np.dtype[Any]) -> Any:
@@ -129,7 +129,8 @@ def fill(value: Any, element: Element, descriptor: Any, zarr_format: int) -> Any
     if is_zero and element.dlpack_type is None and element.dtype.kind not in "mM":
         return None  # zarr-python's users write 0 for the empty value of any type
     try:
-        spelt = _fill(to_numpy(value), element, descriptor, zarr_format)
+        given = value if isinstance(value, np.ndarray) else to_numpy(value)  # keeps a mask
+        spelt = _fill(given, element, descriptor, zarr_format)
     except (TypeError, ValueError, OverflowError) as error:
         raise ArgumentError(f"{element.name} cannot hold fill_value={value!r}: {error}") from error
     if spelt == "none" and zarr_format == 2:  # which is how zj_create spells null
@@ -139,13 +140,11 @@ def fill(value: Any, element: Element, descriptor: Any, zarr_format: int) -> Any
 
 def _fill(value: Any, element: Element, descriptor: Any, zarr_format: int) -> Any:
     if descriptor == "bfloat16":
+        element_bytes(value, element)  # raises if it is out of range
         return _float(np.float32(value), zarr_format=2)
     if descriptor == "bytes":
         return base64.b64encode(value).decode()
-    scalar = np.zeros((), element.dtype)
-    given = value.item() if isinstance(value, np.number) and scalar.dtype.kind in "iu" else value
-    refuse_wrapping(given, scalar.dtype)
-    scalar[()] = given
+    scalar = cast(value, element.dtype).reshape(())
     match element.dtype.kind:
         case "i" | "u" if scalar != value:
             raise ValueError("it is not a whole number")

@@ -11,21 +11,28 @@ namespace {
 
 class AsType final : public NumberFilter {
  public:
-  AsType(const FilterTypes& types, const Stage& stage)
-      : NumberFilter("astype", types),
-        range_("astype", types.encoded, padding_number(stage, types.decoded)) {}
+  explicit AsType(const FilterTypes& types) : NumberFilter("astype", types) {}
 
  private:
   void decode_numbers(ConstBytes encoded, Bytes decoded) const override {
     convert(types().encoded, encoded, types().decoded, decoded);
   }
 
-  void encode_numbers(ConstBytes decoded, Bytes encoded) const override {
+  void encode_numbers(ConstBytes decoded, Bytes encoded, Misfits& misfits) const override {
     const NumberType from = types().decoded;
     const NumberType to = types().encoded;
-    const auto checked = [&](auto value) { return range_.check(value, value); };
+    const NumberRange stored(to);
+    const NumberRange restored(from);
+    const auto checked = [&]<class Wide>(Wide value) {
+      // An integer near the end of its range may round to a float beyond it.
+      if (to.floating() && !from.floating() && stored.holds(value, value)) {
+        restored.check<Wide>(value, round_to(to, static_cast<double>(value)), misfits);
+      }
+      return stored.check(value, value, misfits);
+    };
     // An integer that wraps into a type no smaller wraps back when it is decoded.
-    if (to.floating() || (!from.floating() && to.size >= from.size)) {
+    const bool alike = from.kind == to.kind || (!from.floating() && !to.floating());
+    if (alike && to.size >= from.size && to.kind != Kind::boolean) {
       convert(from, decoded, to, encoded);
     } else if (from.floating() || from.size < 8) {
       transform<double>(from, decoded, to, encoded, checked);
@@ -33,8 +40,6 @@ class AsType final : public NumberFilter {
       transform<long double>(from, decoded, to, encoded, checked);
     }
   }
-
-  IntegerRange range_;
 };
 
 // The least power of two that keeps "digits" decimal places, by the steps that numcodecs takes.
@@ -64,11 +69,14 @@ class Quantize final : public NumberFilter {
     convert(types().encoded, encoded, types().decoded, decoded);
   }
 
-  void encode_numbers(ConstBytes decoded, Bytes encoded) const override {
+  void encode_numbers(ConstBytes decoded, Bytes encoded, Misfits& misfits) const override {
     const NumberType type = types().decoded;
     const double scale = scale_.get();
+    const NumberRange stored(types().encoded);
     transform<double>(type, decoded, types().encoded, encoded, [&](double value) {
-      return round_to(type, std::rint(round_to(type, scale * value)) / scale);
+      const double rounded = round_to(type, std::rint(round_to(type, scale * value)) / scale);
+      // A number so large that this overflows is kept as it is.
+      return stored.check(value, std::isinf(rounded) ? value : rounded, misfits);
     });
   }
 
@@ -80,7 +88,7 @@ class Quantize final : public NumberFilter {
 std::unique_ptr<Codec> make_astype(const Json& configuration, Stage& stage) {
   const FilterTypes types =
       parse_filter_types(configuration, "decode_dtype", "encode_dtype", stage);
-  return types.decoded == types.encoded ? nullptr : std::make_unique<AsType>(types, stage);
+  return types.decoded == types.encoded ? nullptr : std::make_unique<AsType>(types);
 }
 
 std::unique_ptr<Codec> make_quantize(const Json& configuration, Stage& stage) {

@@ -45,8 +45,10 @@ void round_words(Bytes words, const KeptBits& settings) {
     Word word = 0;
     std::memcpy(&word, &words[at], sizeof word);
     const Word sum = word + under_half + ((word >> dropped) & 1U);
-    const Word rounded = sum >> dropped << dropped;
-    // KeptBits would turn some NaNs into numbers. The one that CUDA computes would become -0.
+    Word rounded = sum >> dropped << dropped;
+    // The largest numbers would round to infinity, so they are truncated.
+    if ((rounded & kMagnitude) == infinity) rounded = word >> dropped << dropped;
+    // Rounding would turn some NaNs into numbers. The one that CUDA computes would become -0.
     const bool loses_nan = (word & kMagnitude) > infinity && (rounded & kMagnitude) <= infinity;
     word = loses_nan ? word : rounded;
     std::memcpy(&words[at], &word, sizeof word);

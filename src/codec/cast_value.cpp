@@ -150,7 +150,7 @@ class CastValue final : public NumberFilter {
     decode_.run(encoded, decoded);
   }
 
-  void encode_numbers(ConstBytes decoded, Bytes encoded) const override {
+  void encode_numbers(ConstBytes decoded, Bytes encoded, Misfits&) const override {
     encode_.run(decoded, encoded);
   }
 

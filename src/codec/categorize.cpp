@@ -1,5 +1,5 @@
-// numcodecs' `categorize`: a string is stored as its label's number, from 1. Other strings are
-// stored as 0, and other numbers decode to the empty string.
+// numcodecs' `categorize`: a string is stored as its label's number, from 1. The empty string
+// is stored as 0, and is what every number without a label decodes to.
 #include <cstring>
 #include <unordered_map>
 
@@ -66,13 +66,18 @@ class Categorize final : public Codec {
     const Encoded native = Encoded::copy_of(decoded);
     reverse_words(native.room(), size, decoded_.big_endian);
     std::vector<std::uint64_t> numbers(decoded.size() / size);
-    for (std::size_t i = 0; i < numbers.size(); ++i) {
-      const auto found = numbers_.find(
-          decoded_.type.variable_length() ? string_at(decoded, i * size)
-                                          : trimmed(as_text(native.bytes.subspan(i * size, size))));
-      if (found != numbers_.end()) numbers[i] = found->second;
-    }
     Encoded encoded = Encoded::allocate(numbers.size() * encoded_.size);
+    for (std::size_t i = 0; i < numbers.size(); ++i) {
+      const std::string_view text = decoded_.type.variable_length()
+                                        ? string_at(decoded, i * size)
+                                        : trimmed(as_text(native.bytes.subspan(i * size, size)));
+      if (const auto found = numbers_.find(text); found != numbers_.end()) {
+        numbers[i] = found->second;
+      } else if (!text.empty() && !encoded.misfit) {
+        encoded.misfit.emplace(ErrorCode::invalid_argument,
+                               "categorize cannot store a string that is not one of its labels");
+      }
+    }
     store<std::uint64_t>(encoded_, numbers, encoded.owner.get());
     return encoded;
   }

@@ -69,6 +69,7 @@ Encoded encode_with(std::span<const std::shared_ptr<const Codec>> codecs, ConstB
   for (const auto& codec : codecs) {
     Encoded next = codec->encode(result.bytes, shape);
     result.bytes = next.bytes;
+    if (!result.misfit) result.misfit = next.misfit;
     if (next.owner) result.owner = std::move(next.owner);
   }
   return result;

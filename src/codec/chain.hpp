@@ -65,8 +65,8 @@ class CodecChain {
   /// For an encodable chain with a layout.
   [[nodiscard]] Compression compression() const;
   /// Encodes a whole chunk, of any encodable chain. `elements` are in C order of `shape`, as for
-  /// `decode`, but in native byte order. They may be overwritten, and the result may lie in them.
-  /// Throws `invalid_argument` for a value that a codec cannot store.
+  /// `decode`, but in native byte order. The result may lie in them. A value that a codec cannot
+  /// store is an `invalid_argument`, which is either thrown or the result's `misfit`.
   [[nodiscard]] Encoded encode(Bytes elements, ShapeView shape) const;
   /// For a chain with a layout: adds the checksums that `verify` takes off.
   [[nodiscard]] Encoded add_checksums(ConstBytes compressed) const;

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/error.hpp"
 #include "base/types.hpp"
 #include "codec/streams.hpp"
 #include "format/data_type.hpp"
@@ -35,6 +36,9 @@ struct Encoded {
   ConstBytes bytes;
   /// Null where `bytes` are a part of the encoder's input.
   std::unique_ptr<std::uint8_t[]> owner;
+  /// Set if a filter has stored another value for one that it cannot hold. Only the writer knows
+  /// whether that was padding.
+  std::optional<Error> misfit;
 
   /// `size` uninitialised bytes, for an encoder to write through `room` and then to `shrink`.
   static Encoded allocate(std::size_t size);

@@ -40,7 +40,7 @@ class Delta final : public NumberFilter {
   }
 
   // NumPy subtracts in the decoded type, and then casts.
-  void encode_numbers(ConstBytes decoded, Bytes encoded) const override {
+  void encode_numbers(ConstBytes decoded, Bytes encoded, Misfits& misfits) const override {
     const NumberType from = types().decoded;
     const NumberType to = types().encoded;
     std::vector<std::uint8_t> scratch(from == to && from.kind != Kind::boolean ? 0
@@ -51,21 +51,59 @@ class Delta final : public NumberFilter {
     } else {
       subtract<std::uint64_t>(decoded, steps);
     }
-    if (scratch.empty()) return;
-    convert(from, steps, to, encoded);
-    if (from.floating()) return;
-
-    // A difference that does not fit would change every value after it.
-    decode_numbers(encoded, scratch);
-    for (std::size_t at = 0; at < decoded.size(); at += from.size) {
-      const ConstBytes value = decoded.subspan(at, from.size);
-      if (!std::ranges::equal(value, steps.subspan(at, from.size)) &&
-          !std::ranges::equal(value, padding_)) {
-        fail(ErrorCode::invalid_argument,
-             "delta cannot store {}: the differences that lead to it do not fit in {}",
-             load_one<double>(from, value), numeric_type(to.kind, to.size).name);
+    if (!scratch.empty()) convert(from, steps, to, encoded);
+    if (from.floating()) {
+      check_floats(decoded, steps, encoded, misfits);
+    } else if (!scratch.empty()) {
+      decode_numbers(encoded, scratch);
+      for (std::size_t at = 0; at < decoded.size(); at += from.size) {
+        const ConstBytes value = decoded.subspan(at, from.size);
+        if (!std::ranges::equal(value, steps.subspan(at, from.size))) refuse(value, misfits);
       }
     }
+  }
+
+  // Floats come back rounded, or truncated from an integer type. Those that follow a difference
+  // which is out of range or not finite do not come back, and truncations add up.
+  void check_floats(ConstBytes decoded, ConstBytes steps, ConstBytes encoded,
+                    Misfits& misfits) const {
+    const NumberType type = types().decoded;
+    const bool truncates = !types().encoded.floating();
+    const NumberRange stored(types().encoded);
+    const Encoded restored = Encoded::allocate(decoded.size());
+    std::size_t sound = 0;
+    bool doubtful = false;
+    transform<double>(type, steps, type, restored.room(), [&](double step) {
+      doubtful |= !std::isfinite(step) || !stored.holds(step, step) ||
+                  (truncates && step != std::trunc(step));
+      sound += doubtful ? 0 : type.size;
+      return step;
+    });
+    if (!doubtful) return;
+    decode_numbers(encoded, restored.room());
+    for (std::size_t at = sound; at < decoded.size(); at += type.size) {
+      const ConstBytes value = decoded.subspan(at, type.size);
+      const auto given = load_one<double>(type, value);
+      const auto back = load_one<double>(type, restored.bytes.subspan(at));
+      const bool kept = given == back || (std::isnan(given) && std::isnan(back)) ||
+                        (truncates && std::abs(given - back) < 1);
+      if (!kept) refuse(value, misfits);
+    }
+  }
+
+  // A difference that does not fit changes the values after it, so padding can be at fault for a
+  // value that would fit without it. Such a value is refused here.
+  void refuse(ConstBytes value, Misfits& misfits) const {
+    const NumberType to = types().encoded;
+    const bool pads = std::ranges::equal(value, padding_);
+    if (pads && misfits.first()) return;
+    const Error error(ErrorCode::invalid_argument,
+                      formatted("delta cannot store {}: the differences that lead to it {} {}",
+                                load_one<double>(types().decoded, value),
+                                to.floating() ? "are not finite in" : "do not fit in",
+                                numeric_type(to.kind, to.size).name));
+    if (!pads) throw Error(error);
+    misfits.add(error);
   }
 
   template <class Wide>

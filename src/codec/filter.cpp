@@ -1,7 +1,7 @@
 #include "codec/filter.hpp"
 
 #include <algorithm>
-#include <cmath>
+#include <limits>
 
 #include "base/error.hpp"
 
@@ -20,6 +20,12 @@ NumberType number_type(const StoredType& stored, const Stage& stage) {
   if (is_time(type)) return {Kind::signed_integer, type.size, big_endian};
   if (!type.numeric()) fail(ErrorCode::unsupported, "the data type {} is not supported", type.name);
   return {type.kind, type.size, big_endian};
+}
+
+double float_limit(NumberType type) {
+  if (type.size == 8) return std::numeric_limits<double>::infinity();
+  if (type.size == 4) return 0x1.ffffffp127;
+  return type.kind == Kind::bfloat16 ? 0x1.ffp127 : 0x1.ffep15;
 }
 
 }  // namespace
@@ -65,30 +71,18 @@ void allow_only(const Json& configuration, std::initializer_list<std::string_vie
   }
 }
 
-std::optional<long double> padding_number(const Stage& stage, NumberType type) {
-  if (stage.padding.size() != type.size) return std::nullopt;
-  return load_one<long double>(type, stage.padding);
+void Misfits::add(long double value, long double result, NumberType type) {
+  if (first_) return;
+  first_.emplace(ErrorCode::invalid_argument,
+                 formatted("{} cannot store {}: {} is out of the range of {}", codec_,
+                           static_cast<double>(value), static_cast<double>(result),
+                           numeric_type(type.kind, type.size).name));
 }
 
-IntegerRange::IntegerRange(std::string_view codec, NumberType type,
-                           std::optional<long double> padding)
-    : codec_(codec),
-      type_(type),
-      padding_(padding),
-      limited_(!type.floating() && type.kind != Kind::boolean),
+NumberRange::NumberRange(NumberType type)
+    : type_(type),
       least_(static_cast<double>(type.least())),
-      above_(static_cast<double>(type.most()) + 1) {}
-
-long double IntegerRange::outside(long double value, long double result) const {
-  if (std::trunc(result) == least_) return result;
-  if (!padding_ || (value != *padding_ && !(std::isnan(value) && std::isnan(*padding_)))) {
-    fail(ErrorCode::invalid_argument, "{} cannot store {}: {} is out of the range of {}", codec_,
-         static_cast<double>(value), static_cast<double>(result),
-         numeric_type(type_.kind, type_.size).name);
-  }
-  // On x86, NumPy reaches int32 and the smaller types by way of an int32.
-  return !std::isfinite(result) && type_.most() <= INT32_MAX ? INT32_MIN : result;
-}
+      above_(type.floating() ? float_limit(type) : static_cast<double>(type.most()) + 1) {}
 
 ByteCount NumberFilter::encoded_size(ByteCount decoded, ShapeView) const {
   decoded.most /= types_.decoded.size;
@@ -111,7 +105,9 @@ Encoded NumberFilter::encode(ConstBytes decoded, ShapeView shape) const {
          decoded.size(), types_.decoded.size * types_.parts);
   }
   Encoded encoded = Encoded::allocate(encoded_size({decoded.size()}, shape).most);
-  encode_numbers(decoded, encoded.room());
+  Misfits misfits(name_);
+  encode_numbers(decoded, encoded.room(), misfits);
+  encoded.misfit = misfits.first();
   return encoded;
 }
 

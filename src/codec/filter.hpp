@@ -1,6 +1,7 @@
 // What the codecs that turn each number into another have in common.
 #pragma once
 
+#include <cmath>
 #include <optional>
 #include <string_view>
 
@@ -27,31 +28,49 @@ NumberType real_number_type(const DataType& type);
 /// Throws if `configuration` has other members. Some specifications reserve them.
 void allow_only(const Json& configuration, std::initializer_list<std::string_view> keys);
 
-/// The one number of `type` that pads a chunk at `stage`, where that is known.
-std::optional<long double> padding_number(const Stage& stage, NumberType type);
-
-/// Refuses the numbers that an integer type cannot hold, of which NumPy would silently make others.
-/// Chunks are padded with the fill value whether or not it fits, so that one is let through.
-class IntegerRange {
+/// Notes the first number that a filter cannot store, of which NumPy would silently make another.
+class Misfits {
  public:
-  IntegerRange(std::string_view codec, NumberType type, std::optional<long double> padding);
+  explicit Misfits(std::string_view codec) : codec_(codec) {}
 
-  /// `result` is what the filter makes of `value`. Returns the number to store.
+  /// `result` is what the filter makes of `value`, and is beyond the range of `type`.
+  void add(long double value, long double result, NumberType type);
+  void add(const Error& error) {
+    if (!first_) first_ = error;
+  }
+  [[nodiscard]] const std::optional<Error>& first() const { return first_; }
+
+ private:
+  std::string_view codec_;
+  std::optional<Error> first_;
+};
+
+/// The numbers that a type stores with no more than rounding or truncation.
+class NumberRange {
+ public:
+  explicit NumberRange(NumberType type);
+
+  /// `result` is what a filter makes of `value`. A float takes what was not finite to begin with.
   template <class Wide>
-  [[nodiscard]] Wide check(Wide value, Wide result) const {
-    return !limited_ || (result >= least_ && result < above_)
-               ? result
-               : static_cast<Wide>(outside(value, result));
+  [[nodiscard]] bool holds(Wide value, Wide result) const {
+    if (type_.floating()) return std::abs(result) < above_ || !std::isfinite(value);
+    if (type_.kind == Kind::boolean) return result == 0 || result == 1;
+    return result < above_ && result - least_ > -1;
+  }
+
+  /// Returns the number to store, which for a misfit is the one that NumPy stores.
+  template <class Wide>
+  Wide check(Wide value, Wide result, Misfits& misfits) const {
+    if (holds(value, result)) return result;
+    misfits.add(value, result, type_);
+    // On x86, NumPy reaches int32 and the smaller types by way of an int32.
+    const bool by_int32 = !type_.floating() && type_.most() <= INT32_MAX;
+    return by_int32 && !std::isfinite(result) ? INT32_MIN : result;
   }
 
  private:
-  [[nodiscard]] long double outside(long double value, long double result) const;
-
-  std::string_view codec_;
   NumberType type_;
-  std::optional<long double> padding_;
-  bool limited_;
-  /// Zero or powers of two, so both are exact.
+  /// Both are exact. For a float, `above_` is the least size that rounds to infinity.
   double least_;
   double above_;
 };
@@ -72,7 +91,7 @@ class NumberFilter : public Codec {
  private:
   /// The two spans hold the same count of numbers.
   virtual void decode_numbers(ConstBytes encoded, Bytes decoded) const = 0;
-  virtual void encode_numbers(ConstBytes decoded, Bytes encoded) const = 0;
+  virtual void encode_numbers(ConstBytes decoded, Bytes encoded, Misfits& misfits) const = 0;
 
   std::string_view name_;
   FilterTypes types_;

@@ -35,13 +35,12 @@ class Arithmetic {
 
 class FixedScaleOffset final : public NumberFilter {
  public:
-  FixedScaleOffset(const Json& configuration, const FilterTypes& types, const Stage& stage)
+  FixedScaleOffset(const Json& configuration, const FilterTypes& types)
       : NumberFilter("fixedscaleoffset", types),
         decoding_(configuration, types.encoded),
         encoding_(configuration, types.decoded),
         whole_scale_(python_int(configuration["scale"])),
-        whole_offset_(python_int(configuration["offset"])),
-        range_("fixedscaleoffset", types.encoded, padding_number(stage, types.decoded)) {}
+        whole_offset_(python_int(configuration["offset"])) {}
 
  private:
   void decode_numbers(ConstBytes encoded, Bytes decoded) const override {
@@ -49,15 +48,23 @@ class FixedScaleOffset final : public NumberFilter {
                       [&](double value) { return decoding_.decode(value); });
   }
 
-  void encode_numbers(ConstBytes decoded, Bytes encoded) const override {
+  void encode_numbers(ConstBytes decoded, Bytes encoded, Misfits& misfits) const override {
     const NumberType from = types().decoded;
     const NumberType to = types().encoded;
+    const NumberRange stored(to);
+    const NumberRange restored(from);
+    const auto checked = [&]<class Wide>(Wide value, Wide result) {
+      // Rounding may take an integer near the end of its range beyond it.
+      if (!from.floating() && from.kind != Kind::boolean && stored.holds(value, result)) {
+        restored.check<Wide>(value, decoding_.decode(static_cast<double>(result)), misfits);
+      }
+      return stored.check(value, result, misfits);
+    };
     if (!from.floating() && whole_offset_) {
       transform<long double>(from, decoded, to, encoded, [&](long double value) {
         const long double shifted = value - *whole_offset_;
-        return range_.check<long double>(
-            value, whole_scale_ ? shifted * *whole_scale_
-                                : encoding_.multiply(static_cast<double>(shifted)));
+        return checked(value, whole_scale_ ? shifted * *whole_scale_
+                                           : encoding_.multiply(static_cast<double>(shifted)));
       });
       return;
     }
@@ -76,7 +83,7 @@ class FixedScaleOffset final : public NumberFilter {
     transform<double>(from, decoded, to, encoded, [&](double value) {
       const double result = encoding_.multiply(encoding_.subtract(value));
       return value == first || value == last ? std::clamp(result, least, most)
-                                             : range_.check(value, result);
+                                             : checked(value, result);
     });
   }
 
@@ -84,7 +91,6 @@ class FixedScaleOffset final : public NumberFilter {
   Arithmetic encoding_;
   std::optional<std::int64_t> whole_scale_;
   std::optional<std::int64_t> whole_offset_;
-  IntegerRange range_;
 };
 
 }  // namespace
@@ -92,7 +98,7 @@ class FixedScaleOffset final : public NumberFilter {
 std::unique_ptr<Codec> make_fixedscaleoffset(const Json& configuration, Stage& stage) {
   const FilterTypes types = parse_filter_types(configuration, "dtype", "astype", stage);
   if (types.parts != 1) fail(ErrorCode::unsupported, "complex numbers are not supported");
-  return std::make_unique<FixedScaleOffset>(configuration, types, stage);
+  return std::make_unique<FixedScaleOffset>(configuration, types);
 }
 
 }  // namespace zj

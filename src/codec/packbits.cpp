@@ -9,6 +9,8 @@ namespace {
 
 class PackBits final : public Codec {
  public:
+  explicit PackBits(bool of_bools) : of_bools_(of_bools) {}
+
   ByteCount encoded_size(ByteCount decoded, ShapeView) const override {
     return {.most = 1 + ceil_div<std::uint64_t>(decoded.most, 8), .exact = decoded.exact};
   }
@@ -32,16 +34,23 @@ class PackBits final : public Codec {
     for (std::size_t i = 0; i < decoded.size(); ++i) {
       packed[1 + (i / 8)] |= (decoded[i] != 0 ? 0x80U : 0U) >> (i % 8);
     }
+    if (!of_bools_ && std::ranges::any_of(decoded, [](std::uint8_t byte) { return byte > 1; })) {
+      encoded.misfit.emplace(ErrorCode::invalid_argument, "packbits can store only 0 and 1");
+    }
     return encoded;
   }
+
+ private:
+  bool of_bools_;
 };
 
 }  // namespace
 
 std::unique_ptr<Codec> make_packbits(const Json&, Stage& stage) {
+  const bool of_bools = stage.data_type.kind == Kind::boolean && !stage.opaque;
   stage.data_type = numeric_type(Kind::unsigned_integer, 1);
   stage.flattened = true;
-  return std::make_unique<PackBits>();
+  return std::make_unique<PackBits>(of_bools);
 }
 
 }  // namespace zj

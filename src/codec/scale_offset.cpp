@@ -24,7 +24,8 @@ class ScaleOffset final : public NumberFilter {
 
   std::vector<std::uint8_t> encode_fill(ConstBytes fill_value) const override {
     std::vector<std::uint8_t> encoded(type_.size);
-    encode_numbers(fill_value, encoded);
+    transform<Wide>(type_, fill_value, type_, encoded,
+                    [&](Wide value) { return encode_one(value); });
     return encoded;
   }
 
@@ -33,8 +34,14 @@ class ScaleOffset final : public NumberFilter {
     transform<Wide>(type_, encoded, type_, decoded, [&](Wide value) { return decode_one(value); });
   }
 
-  void encode_numbers(ConstBytes decoded, Bytes encoded) const override {
-    transform<Wide>(type_, decoded, type_, encoded, [&](Wide value) { return encode_one(value); });
+  void encode_numbers(ConstBytes decoded, Bytes encoded,
+                      [[maybe_unused]] Misfits& misfits) const override {
+    const NumberRange stored(type_);
+    transform<Wide>(type_, decoded, type_, encoded, [&](Wide value) {
+      const Wide result = encode_one(value);
+      if constexpr (std::is_floating_point_v<Wide>) stored.check(value, result, misfits);
+      return result;
+    });
   }
 
   Wide encode_one(Wide value) const {

@@ -218,7 +218,10 @@ Encoded Sharding::encode(ConstBytes decoded, ShapeView chain_shape) const {
 
   Encoded shard = Encoded::allocate(end + (index_at_end_ ? index_size(grid) : 0));
   std::uint8_t* next = shard.owner.get();
-  for (const Encoded& part : parts) next = std::ranges::copy(part.bytes, next).out;
+  for (const Encoded& part : parts) {
+    next = std::ranges::copy(part.bytes, next).out;
+    if (!shard.misfit) shard.misfit = part.misfit;
+  }
   return shard;
 }
 

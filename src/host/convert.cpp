@@ -3,6 +3,8 @@
 #include <array>
 #include <utility>
 
+#include "plan/conversion.hpp"
+
 namespace zj {
 namespace {
 
@@ -24,17 +26,34 @@ constexpr std::array<Loop, sizeof...(kTo)> narrowing(std::index_sequence<kTo...>
   }...};
 }
 
-void cast(Number from, Number to, std::span<std::uint64_t> values) {
+/// Gives a value that does not fit, or else 0.
+using Search = std::uint64_t (*)(std::span<const std::uint64_t>);
+
+template <Number kWide, std::size_t... kTo>
+constexpr std::array<Search, sizeof...(kTo)> searching(std::index_sequence<kTo...> /*types*/) {
+  return {[](std::span<const std::uint64_t> values) -> std::uint64_t {
+    for (const auto value : values) {
+      if (!convert::fits(kWide, Number{kTo}, value)) return value;
+    }
+    return 0;
+  }...};
+}
+
+void cast(const Step& step, std::span<std::uint64_t> values) {
   static constexpr auto kWiden = widening(kTypes);
+  static constexpr std::array kSearch{searching<Number::i64>(kTypes),
+                                      searching<Number::u64>(kTypes),
+                                      searching<Number::f64>(kTypes)};
   static constexpr std::array kNarrow{narrowing<Number::i64>(kTypes),
                                       narrowing<Number::u64>(kTypes),
                                       narrowing<Number::f64>(kTypes)};
-  const Number wide = convert::widest(from);
-  kWiden.at(static_cast<std::size_t>(from))(values);
-  kNarrow.at(wide == Number::i64   ? 0
-             : wide == Number::u64 ? 1
-                                   : 2)
-      .at(static_cast<std::size_t>(to))(values);
+  const Number wide = convert::widest(step.from);
+  const std::size_t by_wide = wide == Number::i64 ? 0 : wide == Number::u64 ? 1 : 2;
+  const auto to = static_cast<std::size_t>(step.to);
+  kWiden.at(static_cast<std::size_t>(step.from))(values);
+  const std::uint64_t misfit = step.checked ? kSearch.at(by_wide).at(to)(values) : 0;
+  if (misfit != 0) fail_misfit(step, misfit);
+  kNarrow.at(by_wide).at(to)(values);
 }
 
 }  // namespace
@@ -44,7 +63,7 @@ void convert_on_host(const Conversion& conversion, std::span<std::uint64_t> valu
   const Scale* scales = conversion.scales ? conversion.scales->data() : nullptr;
   for (const Step step : conversion.steps) {
     if (step.operation == Operation::cast) {
-      cast(step.from, step.to, values);
+      cast(step, values);
       continue;
     }
     for (std::size_t i = 0; i < values.size(); ++i) {

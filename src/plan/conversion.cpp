@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <limits>
 #include <map>
+#include <string>
 #include <utility>
 
 #include "base/error.hpp"
@@ -40,6 +42,25 @@ std::optional<Number> number_of(Kind kind, std::size_t size) {
   return static_cast<Number>(found - kNumbers.begin());
 }
 
+DataType type_of(Number number) {
+  const NumberInfo& type = kNumbers.at(static_cast<std::size_t>(number));
+  return numeric_type(type.kind, type.size);
+}
+
+/// The values of `from` that are least and greatest, and finite, decide.
+bool always_fits(Number from, Number to) {
+  const Number wide = convert::widest(from);
+  const auto fits = [&](std::uint64_t bits) {
+    return convert::fits(wide, to, convert::widen(from, bits));
+  };
+  if (wide == Number::u64) return fits(~std::uint64_t{0});
+  const std::uint64_t sign = std::uint64_t{1} << ((8 * type_of(from).size) - 1);
+  if (wide == Number::i64) return fits(sign) && fits(sign - 1);
+  const std::uint64_t infinity =
+      convert::narrow(wide, from, convert::bits_of(std::numeric_limits<double>::infinity()));
+  return fits(infinity) && fits(infinity - 1);
+}
+
 Number number_of(const View& view) {
   if (const auto number = number_of(view.data_type.kind, view.data_type.size)) return *number;
   fail(ErrorCode::unsupported, "only bool, integers and floats can be converted, not {}",
@@ -57,8 +78,7 @@ Number float_of(const View& view, const char* what) {
 
 void append_step(View& view, const Step& step,
                  const std::shared_ptr<const std::vector<Scale>>& scales = nullptr) {
-  const NumberInfo& type = kNumbers.at(static_cast<std::size_t>(step.to));
-  view.data_type = numeric_type(type.kind, type.size);
+  view.data_type = type_of(step.to);
   // Parts that shared a conversion go on sharing one.
   std::map<std::shared_ptr<const Conversion>, std::shared_ptr<Conversion>> extended;
   for (Part& part : view.parts) {
@@ -66,7 +86,7 @@ void append_step(View& view, const Step& step,
     if (!conversion) {
       conversion = std::make_shared<Conversion>(part.conversion ? *part.conversion : Conversion{});
       conversion->steps.push_back(step);
-      conversion->size = static_cast<std::uint32_t>(type.size);
+      conversion->size = static_cast<std::uint32_t>(view.data_type.size);
       if (scales) conversion->scales = scales;
     }
     part.conversion = conversion;
@@ -94,8 +114,24 @@ Conversion cast_to(const DataType& to, Kind kind, std::size_t size) {
     fail(ErrorCode::unsupported,
          "the values cannot be cast to {}: only bool, integers and floats convert", to.name);
   }
-  return {.steps = {{.operation = Operation::cast, .from = *source, .to = *target}},
+  return {.steps = {{.operation = Operation::cast,
+                     .from = *source,
+                     .to = *target,
+                     .checked = !always_fits(*source, *target)}},
           .size = static_cast<std::uint32_t>(to.size)};
+}
+
+void fail_misfit(const Step& cast, std::uint64_t wide) {
+  std::string value = formatted("{}", wide);
+  if (cast.from <= Number::i64) value = formatted("{}", static_cast<std::int64_t>(wide));
+  if (convert::widest(cast.from) == Number::f64) {
+    const auto real = convert::bits_as<double>(wide);
+    value = cast.from == Number::f64 ? formatted("{}", real)
+                                     : formatted("{}", static_cast<float>(real));
+  }
+  fail(ErrorCode::invalid_argument,
+       "{} cannot hold the {} value {}; to store it changed, convert it first with astype",
+       type_of(cast.to).name, type_of(cast.from).name, value);
 }
 
 View mask(View view, std::span<const double> values) {

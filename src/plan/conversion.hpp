@@ -11,8 +11,12 @@ namespace zj {
 
 View astype(View view, Kind kind, std::size_t size);
 
-/// What turns elements of a kind and size into those of `to`. It has no steps if they are alike.
+/// What a write turns elements of a kind and size into those of `to` by. It has one step, or none
+/// if they are alike.
 Conversion cast_to(const DataType& to, Kind kind, std::size_t size);
+
+/// Refuses a value that does not fit a `checked` cast. It is given as `convert::widen` gives it.
+[[noreturn]] void fail_misfit(const Step& cast, std::uint64_t wide);
 
 /// Elements that equal one of `values` become NaN.
 View mask(View view, std::span<const double> values);

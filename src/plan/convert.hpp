@@ -2,6 +2,7 @@
 // only exactly rounded operations and makes every NaN the same, so they agree bit for bit.
 #pragma once
 
+#include <cfloat>
 #include <cmath>
 #include <cstdint>
 #include <cstring>
@@ -50,6 +51,8 @@ struct Step {
   /// Whether the element's channel picks its scale. At most one step of a conversion does.
   bool by_channel;
   bool replaces_nan;
+  /// For a write's cast: whether some values do not fit `to`, so that each must be checked.
+  bool checked;
   Scale scale;
   double value;
 };
@@ -191,6 +194,31 @@ ZJ_HOST_DEVICE inline std::uint64_t narrow(Number wide, Number to, std::uint64_t
       return saturate(bits_as<double>(bits), 8U << (static_cast<unsigned>(to) % 4),
                       to <= Number::i64);
   }
+}
+
+/// Whether `narrow` does no more to `bits` than round or truncate. Zero always fits.
+ZJ_HOST_DEVICE inline bool fits(Number wide, Number to, std::uint64_t bits) {
+  if (to == Number::f64) return true;
+  if (to == Number::boolean) {
+    return wide == Number::f64 ? bits << 1U == 0 || bits == bits_as<std::uint64_t>(1.0) : bits <= 1;
+  }
+  if (to >= Number::f16) {
+    // Halfway from the largest finite number to the next power of two.
+    double limit = 0x1.ffffffp127;
+    if (to != Number::f32) limit = to == Number::f16 ? 0x1.ffep15 : 0x1.ffp127;
+    const double size = fabs(for_rounding(wide, bits));
+    return !(size >= limit && size <= DBL_MAX);
+  }
+  const bool is_signed = to <= Number::i64;
+  const unsigned width = 8U << (static_cast<unsigned>(to) % 4);
+  const std::uint64_t most = ~std::uint64_t{0} >> (64 - width + (is_signed ? 1 : 0));
+  if (wide == Number::f64) {
+    const auto value = bits_as<double>(bits);
+    const double beyond = 2 * static_cast<double>((most >> 1U) + 1);
+    return value < beyond && value - (is_signed ? -beyond : 0) > -1;
+  }
+  const bool negative = wide == Number::i64 && (bits >> 63U) != 0;
+  return negative ? is_signed && ~bits <= most : bits <= most;
 }
 
 /// `channel` points to the element's scale, and is read only if the step is `by_channel`.

@@ -19,12 +19,17 @@ struct Bases {
 
 /// Copies the elements `first` to `first + count` of a region from the caller's memory to a chunk.
 struct Gathering {
+  static constexpr std::uint64_t kUnchecked = UINT64_MAX;
+
   /// Of the region's element 0.
   Address source;
   std::uint64_t element;
   /// In the tables.
   std::uint64_t dims;
   std::uint64_t picks;
+  /// `kUnchecked`, or the place in the tables of a word that stays 0 if all values fit `to`, and
+  /// otherwise becomes one that does not, widened.
+  std::uint64_t misfit;
   std::int64_t first;
   std::uint32_t count;
   std::uint8_t rank;
@@ -130,7 +135,12 @@ ZJ_HOST_DEVICE inline void run_row(const Gathering& row, Bases bases, std::uint3
       for (std::uint32_t j = 0; j < row.item_size; ++j) to[j] = from[j];
     } else {
       const auto wide = convert::widen(row.from, load_le<std::uint64_t>(from, row.source_size));
-      store_le(to, convert::narrow(convert::widest(row.from), row.to, wide), row.item_size);
+      const Number widest = convert::widest(row.from);
+      if (row.misfit != Gathering::kUnchecked && !convert::fits(widest, row.to, wide)) {
+        *reinterpret_cast<std::uint64_t*>(bases.tables + row.misfit) = wide;
+        return;
+      }
+      store_le(to, convert::narrow(widest, row.to, wide), row.item_size);
     }
   }
 }

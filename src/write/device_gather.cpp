@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "plan/conversion.hpp"
 #include "write/merge.hpp"
+#include "write/object_write.hpp"
 
 namespace zj {
 namespace {
@@ -48,13 +50,18 @@ DeviceGather::DeviceGather(const Assignment& assignment, LeafGroup& group, Works
   const Source& source = assignment.source;
   const std::size_t item_size = assignment.data_type().size;
   const Step cast = source.cast.steps.empty() ? Step{} : source.cast.steps.front();
+  misfits_ = workspace.reserve<std::uint64_t>(cast.checked ? group.leaves.size() : 0);
   std::vector<Gathering> rows;
-  for (const LeafWrite& leaf : group.leaves) {
+  for (std::size_t i = 0; i < group.leaves.size(); ++i) {
+    const LeafWrite& leaf = group.leaves[i];
+    const std::uint64_t misfit =
+        cast.checked ? misfits_.offset + (i * sizeof(std::uint64_t)) : Gathering::kUnchecked;
     for (const Region& region : leaf.regions) {
       Gathering row{.source = address_of(region.destination),
                     .element = leaf.slot + (region.source * item_size),
                     .dims = workspace.add(region.dims).offset,
                     .picks = workspace.add(region.picks).offset,
+                    .misfit = misfit,
                     .rank = static_cast<std::uint8_t>(region.dims.size()),
                     .item_size = static_cast<std::uint8_t>(item_size),
                     .source_size = static_cast<std::uint8_t>(source.item_size),
@@ -79,6 +86,16 @@ void DeviceGather::launch(Engine& engine) {
   workspace_.run(fills_);
   workspace_.lane().follow(*assignment_.gate);
   workspace_.run(gathers_);
+  if (misfits_.count > 0) workspace_.receive(misfits_);
+}
+
+void DeviceGather::check() const {
+  const std::span<const std::uint64_t> misfits = workspace_.on_host(misfits_);
+  for (std::size_t i = 0; i < misfits.size(); ++i) {
+    if (misfits[i] == 0) continue;
+    group_.leaves[i].object->named(
+        [&] { fail_misfit(assignment_.source.cast.steps.front(), misfits[i]); });
+  }
 }
 
 }  // namespace zj

@@ -19,6 +19,9 @@ class DeviceGather {
   /// Once the workspace is acquired: reads what is stored, sends all the tables and queues the
   /// rest.
   void launch(Engine& engine);
+  /// Once that work has finished: throws `invalid_argument` if a value did not fit the array's
+  /// type.
+  void check() const;
 
  private:
   const Assignment& assignment_;
@@ -26,6 +29,8 @@ class DeviceGather {
   Workspace& workspace_;
   Table<Filling> fills_;
   Table<Gathering> gathers_;
+  /// A word for each leaf, as in `Gathering`. Empty unless the cast is checked.
+  Table<std::uint64_t> misfits_;
 };
 
 /// Adds the rows that set a leaf to the fill value, or compare it; `differs` is as in `Filling`.

@@ -4,8 +4,8 @@
 #include <cstring>
 
 #include "codec/elements.hpp"
-#include "codec/transpose.hpp"
 #include "write/device_gather.hpp"
+#include "write/host_encoder.hpp"
 #include "write/host_gather.hpp"
 #include "write/merge.hpp"
 #include "write/object_write.hpp"
@@ -124,6 +124,7 @@ bool GroupWriter::write_from_device(const Assignment& assignment, const DeviceFo
   encoder.complete_tables();
   gather.launch(engine_);
   encoder.encode();
+  gather.check();
   const auto drafts = courier_drafts_.take(0, options_.threads - 1);
   encoder.deliver(couriers_, drafts.count());
   return true;
@@ -135,6 +136,7 @@ void GroupWriter::download(const Assignment& assignment, LeafGroup& group, std::
   workspace.acquire();
   gather.launch(engine_);
   workspace.finish();
+  gather.check();
   Download download(*device_, {workspace.data(), group.size});
   for (std::uint64_t at = 0; at < group.size;) {
     const Bytes bytes = download.next(group.size);
@@ -157,15 +159,12 @@ void GroupWriter::write_from_host(const Assignment& assignment, LeafGroup& group
   for_each_index(workers_, helpers, encoded.size(), [&](std::size_t i) {
     const LeafWrite& leaf = group.leaves[i];
     const Bytes elements(memory.data() + leaf.slot, leaf.size);
-    if (!assignment.source.on_device) gather_on_host(assignment, leaf, elements);
-    const ArrayMetadata& array = *assignment.array->metadata;
-    if (!assignment.keeps_fill && all_equal(elements, array.data_type, array.fill_value)) return;
-    try {
-      encoded[i] =
-          assignment.chain->encode(elements, permute<std::int64_t>(leaf.shape, assignment.order));
-    } catch (...) {
-      throw error_at(*assignment.array, leaf.object->key());
-    }
+    leaf.object->named([&] {
+      if (!assignment.source.on_device) gather_on_host(assignment, leaf, elements);
+      const ArrayMetadata& array = *assignment.array->metadata;
+      if (!assignment.keeps_fill && all_equal(elements, array.data_type, array.fill_value)) return;
+      encoded[i] = encode_leaf(assignment, leaf, elements);
+    });
   });
   for (std::size_t i = 0; i < encoded.size(); ++i) {
     const LeafWrite& leaf = group.leaves[i];

@@ -197,7 +197,7 @@ TEST_F(Api, ARequestOutlivesItsViewAndItsContext) {
 }
 
 TEST_F(Api, AWriteConvertsItsSourceAndNeedsAWritableArray) {
-  const std::array<double, 4> row{1.5, -2, 1e9, 4};
+  std::array<double, 4> row{1.5, -2, 1e4, 4};
   const std::array<std::int64_t, 2> strides{0, sizeof(double)};
   zj_source source{.struct_size = sizeof(source),
                    .data = row.data(),
@@ -213,6 +213,8 @@ TEST_F(Api, AWriteConvertsItsSourceAndNeedsAWritableArray) {
   zj_view* target = nullptr;
   ASSERT_EQ(zj_array_select(array, nullptr, 0, &target, &error), ZJ_OK);
   EXPECT_EQ(zj_write(context, target, &source, &error), ZJ_OK) << error.message;
+  row[2] = 1e40;
+  EXPECT_EQ(zj_write(context, target, &source, &error), ZJ_ERROR_INVALID_ARGUMENT);
   source.size = 3;
   EXPECT_NE(zj_write(context, target, &source, &error), ZJ_OK);
   source.size = 0;
@@ -223,7 +225,7 @@ TEST_F(Api, AWriteConvertsItsSourceAndNeedsAWritableArray) {
   ASSERT_EQ(zj_view_select(target, &none, 1, &empty, &error), ZJ_OK);
   EXPECT_EQ(zj_write(context, empty, &source, &error), ZJ_OK) << error.message;
   zj_view_free(empty);
-  EXPECT_EQ(take(target), (Values{1, -2, 32767, 4, 1, -2, 32767, 4, 1, -2, 32767, 4}));
+  EXPECT_EQ(take(target), (Values{1, -2, 10000, 4, 1, -2, 10000, 4, 1, -2, 10000, 4}));
 }
 
 TEST_F(Api, AStructThatTheLibraryFillsMayBeOlderOrNewer) {

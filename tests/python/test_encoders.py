@@ -147,9 +147,27 @@ def test_blosc_headers_follow_the_configuration(tmp_path, cname):
         )
         path = tmp_path / str(clevel)
         ours, theirs = write_both(path, values, compressors=blosc)
-        assert ours["c/0"][:8] == theirs["c/0"][:8]
-        if cname != "blosclz":  # which c-blosc encodes, in larger blocks
-            assert 1024 - 8 * ours["c/0"][3] < struct.unpack_from("<I", ours["c/0"], 8)[0] <= 1024
+        header = bytearray(theirs["c/0"][:8])
+        if cname == "blosclz" and clevel > 0:  # c-blosc stores as it is what would shrink little
+            header[2] = header[2] & ~2 | ours["c/0"][2] & 2
+        assert ours["c/0"][:8] == header
+        assert 1024 - 8 * ours["c/0"][3] < struct.unpack_from("<I", ours["c/0"], 8)[0] <= 1024
+
+
+@pytest.mark.parametrize("distance", [1, 3, 31, 8190, 8191, 8192, 8193, 8448, 65535])
+def test_c_blosc_decodes_blosclz_matches(tmp_path, distance):
+    rng = np.random.default_rng(distance)
+    pieces = []
+    for length in (4, 8, 9, 10, 263, 264, 265, 519, 20_000):
+        # The zeros keep the search from speeding up, and so from passing over the match.
+        period = np.zeros(distance, "u1")
+        period[:length] = rng.integers(1, 256, min(length, distance), "u1")
+        pieces += [np.resize(period, distance + length), rng.integers(0, 256, length % 70, "u1")]
+    values = np.concatenate(pieces)
+    compressor = nc.Blosc("blosclz", 9, nc.Blosc.NOSHUFFLE, blocksize=values.size)
+    chunk = write_alone(tmp_path, values, **v2(compressor))
+    assert compressor.decode(chunk) == values.tobytes()
+    assert len(chunk) < values.size - 5000
 
 
 @pytest.mark.parametrize(
@@ -161,7 +179,7 @@ def test_blosc_headers_follow_the_configuration(tmp_path, cname):
         ("f4", [nc.Shuffle(4)]),
         ("f4", [nc.CRC32(), nc.Delta("i2")]),
         ("T", [nc.VLenUTF8()]),
-        ("U2", [nc.Categorize(["50", "60"], "U2", "u2")]),
+        ("U2", [nc.Categorize(list(map(str, range(100))), "U2", "u2")]),
     ],
 )
 def test_v2_blosc_takes_the_item_size_of_the_last_filter(tmp_path, dtype, filters):
@@ -228,6 +246,10 @@ def test_filters_round_as_numpy_does(tmp_path, make, decoded):
     values = np.sort(np.random.default_rng(0).uniform(8, 90, 1200)).astype(decoded)
     for encoded in ["uint8", "int32", "uint64", *FLOATS]:
         v2_codec = make(decoded, encoded)
+        if make is nc.Delta and decoded in FLOATS and encoded not in FLOATS:
+            with pytest.raises(ValueError, match="delta cannot store"):  # truncations add up
+                write_alone(tmp_path / encoded, values, **v2(v2_codec, None))
+            continue
         chunk = write_alone(tmp_path / encoded, values, **v2(v2_codec, None))
         assert chunk == v2_codec.encode(values).tobytes(), encoded
 
@@ -256,6 +278,7 @@ def test_v3_filters(tmp_path, dtype, filters, endian):
 @pytest.mark.parametrize("dtype", FLOATS)
 def test_bitround(tmp_path, dtype):
     values = np.concatenate([edge_values(dtype), np.array([np.inf, -np.inf, np.nan], dtype)])
+    values = values[~(np.isfinite(values) & (abs(values) > np.finfo(dtype).max / 2))]
     for bits in (1, 5, np.finfo(dtype).nmant - 1, np.finfo(dtype).nmant):
         assert_same_bytes(tmp_path / f"2-{bits}", values, **v2(nc.BitRound(bits), None))
     assert_same_bytes(tmp_path / "3", values, filters=[as_v3(nc.BitRound(4))])
@@ -267,6 +290,19 @@ def test_bitround_takes_what_the_filter_before_it_gives(tmp_path, dtype):
     options = v2(nc.AsType(dtype, "f8"), nc.BitRound(7), None, order="F", chunks=SHAPE)
     rounded = nc.BitRound(7).encode(values.astype("f4")).view("f4")
     assert write_alone(tmp_path, values, **options) == rounded.astype(dtype).tobytes("F")
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+def test_bitround_keeps_the_largest_numbers_finite(tmp_path, dtype):
+    limits = np.finfo(dtype)
+    write_alone(tmp_path, np.array([limits.max, limits.min]), **v2(nc.BitRound(1), None))
+    largest = 1.5 * 2.0 ** (limits.maxexp - 1)
+    assert zarr.open_array(tmp_path)[...].tolist() == [largest, -largest]
+
+
+def test_quantize_keeps_a_number_that_its_scale_would_make_infinite(tmp_path):
+    write_alone(tmp_path, np.array([1000, 0.123], "f2"), **v2(nc.Quantize(2, "f2"), None))
+    assert zarr.open_array(tmp_path)[...].tolist() == [1000, 0.125]
 
 
 def test_bitround_keeps_every_nan(tmp_path):
@@ -295,7 +331,30 @@ def test_a_fill_value_out_of_range_still_pads_chunks(tmp_path, fill_value, encod
     assert zarr.open_array(tmp_path / "ours")[-1, -1] == 4010
 
 
+@pytest.mark.parametrize(
+    ("dtype", "fill_value", "others", "v2_codec"),
+    [
+        ("f4", np.nan, [1, 2], nc.FixedScaleOffset(0, 10, "f4", "i2")),
+        ("f4", 0, [4001, 4002], nc.FixedScaleOffset(4000, 10, "f4", "u1")),
+        ("f8", 1e300, [1, 2], nc.AsType("f4", "f8")),
+        ("i4", 0, [100, 200], nc.Delta("i4", "i1")),
+        ("U1", "?", ["a", "b"], nc.Categorize(["a", "b"], "U1")),
+    ],
+)
+def test_such_a_fill_value_cannot_be_assigned(tmp_path, dtype, fill_value, others, v2_codec):
+    zarr.create_array(tmp_path, shape=4, dtype=dtype, fill_value=fill_value, **v2(v2_codec, None))
+    array = zj.open(tmp_path, mode="r+", device="cpu")
+    with pytest.raises(ValueError, match=f"{v2_codec.codec_id} cannot store"):
+        array[:3] = [*others, fill_value]
+    assert not stored(tmp_path)
+    array[:2] = others
+    assert zarr.open_array(tmp_path)[:2].tolist() == others
+    array[:] = fill_value  # which stores nothing
+    assert not stored(tmp_path)
+
+
 WORDS = np.array(["é", "other", "", "abc", "a" * 300], "T")
+LABELS = ["abc", "é", "other", "aaaaa"]
 
 
 @pytest.mark.parametrize(
@@ -303,8 +362,8 @@ WORDS = np.array(["é", "other", "", "abc", "a" * 300], "T")
     [
         (WORDS, {}),
         (WORDS, v2(nc.VLenUTF8(), None)),
-        (WORDS.astype("U5"), v2(nc.Categorize(["abc", "é", "too long"], "U5", ">u2"), None)),
-        (WORDS.astype(">U5"), v2(nc.Categorize(["abc", "é"], ">U5"), None)),
+        (WORDS.astype("U5"), v2(nc.Categorize([*LABELS, "too long"], "U5", ">u2"), None)),
+        (WORDS.astype(">U5"), v2(nc.Categorize(LABELS, ">U5"), None)),
         (np.resize(WORDS, SHAPE), {"filters": [TRANSPOSE]}),
     ],
 )
@@ -387,6 +446,17 @@ def test_tensorstore_reads_a_transposed_shard_index(tmp_path):
         ("f4", 26, v2(nc.FixedScaleOffset(0, 10, "f4", "u1"), None), "26.*260.*uint8"),
         ("f8", np.nan, v2(nc.FixedScaleOffset(0, 10, "f8", "i2"), None), "nan.*int16"),
         ("i4", 200, v2(nc.Delta("i4", "i1"), None), "delta.*200.*int8"),
+        ("f8", 1e39, v2(nc.AsType("f4", "f8"), None), "astype.*1e.39.*float32"),
+        ("i4", 70000, v2(nc.AsType("f2", "i4"), None), "astype.*70000.*float16"),
+        ("i2", 32767, v2(nc.AsType("f2", "i2"), None), "astype.*32768.*int16"),
+        ("c16", 1e39j, v2(nc.AsType("c8", "c16"), None), "astype.*float32"),
+        ("f8", 1e5, v2(nc.Quantize(1, "f8", "f2"), None), "quantize.*float16"),
+        ("f4", 1e4, v2(nc.FixedScaleOffset(0, 10, "f4", "f2"), None), "10000: .*float16"),
+        ("u1", 255, v2(nc.FixedScaleOffset(0, 0.1, "u1", "u1"), None), "255.*260.*uint8"),
+        ("f4", 300, v2(nc.Delta("f4", "i1"), None), "delta.*300.*int8"),
+        ("f8", 1e39, v2(nc.Delta("f8", "f4"), None), "delta.*float32"),
+        ("U1", "3", v2(nc.Categorize(["1", "2"], "U1"), None), "categorize.*labels"),
+        ("f2", 4e4, {"filters": [codec("scale_offset", scale=2)]}, "scale_offset.*float16"),
         ("i1", 100, {"filters": [codec("scale_offset", scale=2)]}, "scale_offset.*100"),
         ("f4", 256, {"filters": [codec("cast_value", data_type="uint8")]}, "256.*uint8"),
     ],
@@ -396,6 +466,31 @@ def test_a_value_that_cannot_be_stored_leaves_the_chunk(tmp_path, dtype, value, 
     with pytest.raises(ValueError, match=message):
         write(tmp_path, np.array([1, value], dtype))
     assert list(stored(tmp_path).values()) == [before]
+
+
+@pytest.mark.parametrize(
+    ("values", "options", "message"),
+    [
+        (np.array([1, np.nan, 2]), v2(nc.Delta("f8"), None), "delta cannot store 2"),
+        (np.array([1, np.inf, np.inf]), v2(nc.Delta("f8"), None), "delta cannot store inf"),
+        (np.array([1, 2], "u1"), v2(nc.PackBits(), None), "only 0 and 1"),
+        (np.array([1, 2], "u1"), v2(nc.AsType("b1", "u1"), None), "astype.*2.*bool"),
+        (
+            np.array([1, 6e4], "f2"),
+            {
+                "serializer": shard(
+                    (1,), codec("scale_offset", scale=2), codec("bytes", endian="little")
+                ),
+                "compressors": {"name": "crc32c"},
+            },
+            "scale_offset",
+        ),
+    ],
+)
+def test_values_that_a_filter_would_lose(tmp_path, values, options, message):
+    with pytest.raises(ValueError, match=message):
+        write_alone(tmp_path, values, **options)
+    assert not stored(tmp_path)
 
 
 @pytest.mark.parametrize(

@@ -164,8 +164,8 @@ def test_work_that_follows_a_stream_which_then_captures(torch, path, tmp_path):
 @pytest.mark.parametrize("mode", ["on", "off"])
 @pytest.mark.parametrize("how", ["threads", "stream", "batch", "raw"])
 def test_file_transfers(torch, mode, how):
-    if mode == "off" and (problem := cufile.unavailable()):
-        pytest.skip(problem)
+    if mode == "off" and ((problem := cufile.unavailable()) or cufile.version() < (1, 17)):
+        pytest.skip(f"needs cuFile 1.17: {problem or cufile.library().path}")
     values = noise(20 << 20)
     source, target = (
         torch.from_numpy(values).cuda(),
@@ -190,6 +190,23 @@ def test_file_transfers(torch, mode, how):
                     future.result(60)
         assert_same(np.fromfile(Path(folder, "bytes"), "u1"), values)
     assert_same(target, values)
+
+
+def test_an_array_through_cufile(torch):
+    if (problem := cufile.unavailable()) or cufile.version() < (1, 17):
+        pytest.skip(f"needs cuFile 1.17: {problem or cufile.library().path}")
+    value = torch.from_numpy(VALUES).cuda()
+
+    def write_and_read(folder):
+        with zj.Context("cuda", io="cufile") as context:
+            array = context.create(folder, data=value, chunks=(4, 512, 1024), compressors=None)
+            return array.lazy[...].read(framework="torch")
+
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
+        with Capture(torch).running():
+            result = on_another_thread(lambda: write_and_read(folder))
+        assert_stored(Path(folder), VALUES)
+    assert_same(result, VALUES)
 
 
 def test_a_capturing_stream_is_refused(torch, path, tmp_path):

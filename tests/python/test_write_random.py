@@ -81,7 +81,8 @@ class Trial:
         if form == "fill":
             values = np.full(shape, self.fill, dtype)
         elif form == "cast":
-            values = rng.integers(0, 100, shape).astype(pick(rng, ["u1", "i4", "f4", "f8"]))
+            most = 2 if dtype.kind == "b" else 100
+            values = rng.integers(0, most, shape).astype(pick(rng, ["u1", "i4", "f4", "f8"]))
         else:
             values = self.sample(shape, dtype)
         given = values if form == "host" else self.backend.to_device(values)
