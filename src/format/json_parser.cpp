@@ -10,13 +10,6 @@
 #include "format/json.hpp"
 
 namespace zj {
-
-struct JsonItemCount {
-  /// Which list or object, in the order in which they open.
-  std::uint32_t container;
-  std::uint32_t items;
-};
-
 namespace {
 
 // The UTF-16 unit of the escape "\uXXXX" at `at`, or 0.
@@ -81,32 +74,6 @@ std::string make_strict(std::string_view original) {
   return strict;
 }
 
-// The sizes of the lists and objects that have several items, in order, so that none has to grow.
-// It stops where the parser will: at too deep a nesting.
-std::vector<JsonItemCount> count_items(std::string_view text) {
-  std::vector<JsonItemCount> counts;
-  std::vector<JsonItemCount> open;
-  std::uint32_t containers = 0;
-  std::size_t values = 0;
-  for (std::size_t at = 0; at < text.size() && open.size() <= kMaxJsonDepth; ++at) {
-    const char c = text[at];
-    if (c == '"') {
-      at = closing_quote(text, at);
-    } else if ((c == ',' || c == '[' || c == '{') && ++values > kMaxJsonValues) {
-      fail(ErrorCode::unsupported, "the JSON has more than {} values", kMaxJsonValues);
-    } else if (c == '[' || c == '{') {
-      open.push_back({.container = containers++, .items = 1});
-    } else if (c == ',' && !open.empty()) {
-      ++open.back().items;
-    } else if ((c == ']' || c == '}') && !open.empty()) {
-      if (open.back().items > 1) counts.push_back(open.back());
-      open.pop_back();
-    }
-  }
-  std::ranges::sort(counts, {}, &JsonItemCount::container);
-  return counts;
-}
-
 }  // namespace
 
 /// Receives nlohmann's SAX events.
@@ -142,11 +109,43 @@ class JsonBuilder {
   }
 
  private:
+  struct ItemCount {
+    /// Which list or object, in the order in which they open.
+    std::uint32_t container;
+    std::uint32_t items;
+  };
+
   struct Open {
     Json container;
     /// Of the member whose value comes next.
     std::string key;
   };
+
+  // The sizes of the lists and objects that have several items, in order, so that none has to grow.
+  // It stops where the parser will: at too deep a nesting.
+  static std::vector<ItemCount> count_items(std::string_view text) {
+    std::vector<ItemCount> counts;
+    std::vector<ItemCount> open;
+    std::uint32_t containers = 0;
+    std::size_t values = 0;
+    for (std::size_t at = 0; at < text.size() && open.size() <= kMaxJsonDepth; ++at) {
+      const char c = text[at];
+      if (c == '"') {
+        at = closing_quote(text, at);
+      } else if ((c == ',' || c == '[' || c == '{') && ++values > kMaxJsonValues) {
+        fail(ErrorCode::unsupported, "the JSON has more than {} values", kMaxJsonValues);
+      } else if (c == '[' || c == '{') {
+        open.push_back({.container = containers++, .items = 1});
+      } else if (c == ',' && !open.empty()) {
+        ++open.back().items;
+      } else if ((c == ']' || c == '}') && !open.empty()) {
+        if (open.back().items > 1) counts.push_back(open.back());
+        open.pop_back();
+      }
+    }
+    std::ranges::sort(counts, {}, &ItemCount::container);
+    return counts;
+  }
 
   bool add(Json value) {
     if (open_.empty()) {
@@ -190,7 +189,7 @@ class JsonBuilder {
 
   /// The original text after the last number.
   std::string_view unread_;
-  std::vector<JsonItemCount> counts_;
+  std::vector<ItemCount> counts_;
   std::size_t next_count_ = 0;
   std::uint32_t opened_ = 0;
   /// By their hash, the latest scalars, empty containers and lists of one item. These take the most

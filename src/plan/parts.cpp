@@ -4,13 +4,6 @@
 #include <utility>
 
 namespace zj {
-
-struct PartIndex {
-  BoxTree tree;
-  /// The part that each box belongs to.
-  std::vector<std::size_t> owners;
-};
-
 namespace {
 
 /// Fewer parts than this are quicker to copy and to scan.
@@ -28,8 +21,23 @@ const Selector* most_scattered(const Part& part) {
   return found;
 }
 
+}  // namespace
+
+struct Parts::Group {
+  struct Index {
+    BoxTree tree;
+    /// The part that each box belongs to.
+    std::vector<std::size_t> owners;
+  };
+
+  [[nodiscard]] Index make_index() const;
+
+  std::vector<Part> parts;
+  Lazy<Index> index;
+};
+
 // The parts of a shuffled join each span nearly all of it, so each run gets a box.
-PartIndex index_parts(std::span<const Part> parts) {
+Parts::Group::Index Parts::Group::make_index() const {
   const std::size_t rank = parts.front().offset.size();
   std::vector<Interval> boxes;
   std::vector<std::size_t> owners;
@@ -56,13 +64,6 @@ PartIndex index_parts(std::span<const Part> parts) {
   }
   return {.tree = BoxTree(std::move(boxes), rank), .owners = std::move(owners)};
 }
-
-}  // namespace
-
-struct Parts::Group {
-  std::vector<Part> parts;
-  Lazy<PartIndex> index;
-};
 
 void Parts::Placed::copy_to(std::vector<Part>& parts) const {
   for (const Part& part : group->parts) {
@@ -133,7 +134,7 @@ void Parts::find(const std::function<bool(BoxView)>& touches,
   for (const Placed& placed : groups_) {
     const Group& group = *placed.group;
     const Shape& shift = placed.shift;
-    const PartIndex& index = group.index.get([&] { return index_parts(group.parts); });
+    const Group::Index& index = group.index.get([&] { return group.make_index(); });
     std::vector<Interval> moved(shift.size());
     std::vector<std::size_t> numbers;
     index.tree.find(

@@ -188,6 +188,8 @@ View padding(const View& view, std::size_t axis, std::int64_t first, std::int64_
 
 View reindex(const View& view, std::vector<Selector> selectors) {
   Shape shape = resolve_selectors(selectors, view.shape);
+  const auto is_ascending_slice = [](const Selector& s) { return !s.list && s.step == 1; };
+  if (shape == view.shape && std::ranges::all_of(selectors, is_ascending_slice)) return view;
   return answer(view, std::vector<AxisQuery>(selectors.begin(), selectors.end()), std::move(shape));
 }
 

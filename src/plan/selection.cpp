@@ -22,6 +22,10 @@ bool is_short(const Run& run, double outer) {
   return run.count <= 4 || (run.count <= 12 && static_cast<double>(run.count) * outer <= 256);
 }
 
+std::int64_t channel_at(const Selector* channel, std::int64_t position) {
+  return channel != nullptr ? channel->index_of(position) : 0;
+}
+
 /// Sorts `picks`, and keeps the last of those that name one element.
 template <class Before>
 void keep_last(std::vector<Pick>& picks, Before before) {
@@ -111,9 +115,6 @@ void BoundView::bind_axis(const Selector& selector, const Selector* channel, std
   const Run whole{.position = 0, .start = selector.start, .count = selector.count};
   const auto runs = selector.runs ? std::span(selector.runs->items) : std::span(&whole, 1);
   const std::int64_t step = selector.runs ? selector.runs->step : selector.step;
-  const auto channel_at = [&](std::int64_t position) {
-    return channel != nullptr ? channel->index_of(position) : 0;
-  };
   // The run's channels must be evenly spaced too.
   const auto is_even = [&](const Run& run) {
     if (selector.list || (selector.runs && is_short(run, outer))) return false;
@@ -121,10 +122,10 @@ void BoundView::bind_axis(const Selector& selector, const Selector* channel, std
     return !channel->list && (!channel->runs || channel->runs->at(run.position).end() >= run.end());
   };
 
-  std::size_t listed = 0;
+  std::vector<Run> listed;
   for (const Run& run : runs) {
     if (!is_even(run)) {
-      listed += run.count;
+      listed.push_back(run);
       continue;
     }
     // The indices must ascend.
@@ -132,26 +133,32 @@ void BoundView::bind_axis(const Selector& selector, const Selector* channel, std
     const std::int64_t sign = step > 0 ? 1 : -1;
     const std::int64_t position = run.position + first;
     const std::int64_t next = run.count > 1 ? position + sign : position;
-    axes_.push_back({.indices = {.start = run.start + (first * step),
-                                 .step = sign * step,
-                                 .count = run.count,
-                                 .destination_stride = sign * stride,
-                                 .channel_stride = channel_at(next) - channel_at(position)},
-                     .destination = position * stride,
-                     .channel = channel_at(position)});
+    axes_.push_back(
+        {.indices = {.start = run.start + (first * step),
+                     .step = sign * step,
+                     .count = run.count,
+                     .destination_stride = sign * stride,
+                     .channel_stride = channel_at(channel, next) - channel_at(channel, position)},
+         .destination = position * stride,
+         .channel = channel_at(channel, position)});
   }
-  if (listed == 0) return;
+  if (!listed.empty()) bind_listed(selector, channel, stride, std::move(listed));
+}
 
-  std::vector<Run> in_order;
-  std::ranges::remove_copy_if(runs, std::back_inserter(in_order), is_even);
-  std::ranges::sort(in_order, {}, &Run::start);
+void BoundView::bind_listed(const Selector& selector, const Selector* channel, std::int64_t stride,
+                            std::vector<Run> runs) {
+  const std::int64_t step = selector.runs ? selector.runs->step : selector.step;
+  // Runs are fewer than their picks, which then need no sorting unless runs overlap.
+  std::ranges::sort(runs, {}, &Run::start);
+  std::size_t count = 0;
+  for (const Run& run : runs) count += run.count;
   auto& picks = lists_.emplace_back();
-  picks.reserve(listed);
-  for (const Run& run : in_order) {
+  picks.reserve(count);
+  for (const Run& run : runs) {
     for (std::int64_t i = 0; i < run.count; ++i) {
       picks.push_back({.source = selector.list ? selector.at(i) : run.start + (i * step),
                        .destination = (run.position + i) * stride,
-                       .channel = channel_at(run.position + i)});
+                       .channel = channel_at(channel, run.position + i)});
     }
   }
   if (direction_ == Direction::write) {

@@ -68,6 +68,9 @@ class BoundView {
   /// axis. The dimensions before this one take `outer` indices together.
   void bind_axis(const Selector& selector, const Selector* channel, std::int64_t stride,
                  double outer);
+  /// As `bind_axis`, for those of its `runs` that become one list of picks.
+  void bind_listed(const Selector& selector, const Selector* channel, std::int64_t stride,
+                   std::vector<Run> runs);
   Selection bind_points(const Part& part, ShapeView strides);
 
   Direction direction_;

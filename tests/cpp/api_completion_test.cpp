@@ -122,6 +122,14 @@ TEST_F(Completion, MissingArgumentsAreStatuses) {
   EXPECT_STREQ(zj_status_name(-1), "unknown");
 }
 
+TEST_F(Completion, RangesAreReadAndNotWritten) {
+  using Bounds = std::vector<std::int64_t>;
+  const zarrjet::View ranges = whole.ranges(Bounds{40, 1}, Bounds{60, 3});
+  EXPECT_THROW(context.write(ranges, {.data = values.data()}), zarrjet::Error);
+  context.read(ranges, {.data = values.data()});
+  EXPECT_EQ(Values(values.begin() + 18, values.begin() + 22), (Values{59, 60, 2, 3}));
+}
+
 TEST_F(Completion, SizesAndChunkBoundsDescribeWhatToRead) {
   EXPECT_EQ(whole.astype(ZJ_KIND_FLOAT, 8).byte_size(), 64 * 8);
   const std::array<std::int64_t, 1> vast{std::int64_t{1} << 60};

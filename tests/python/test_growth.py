@@ -129,7 +129,9 @@ def test_indexing_a_join_takes_no_time_for_each_part(rows, join):
     def seconds(count):
         view = JOINS[join]([rows.lazy[4 * i : 4 * i + 4] for i in range(count)])
         picks = [view.shape[0] * i // 20 for i in range(20)]
-        return cpu_seconds(lambda: [(view[i, 1], view[[0, i]], view[i::9999]) for i in picks])
+        return cpu_seconds(
+            lambda: [(view[i, 1], view[[0, i]], view[i::9999], view[:]) for i in picks]
+        )
 
     assert seconds(4000) < 8 * seconds(100)
 
