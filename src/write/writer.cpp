@@ -21,6 +21,36 @@ constexpr std::size_t kWaitingThreads = 64;
 
 std::string location_of(const Array& array) { return array.store->locate(array.prefix); }
 
+/// Counts the stored objects that one thread holds open, and their descriptors unless they are
+/// `distant`. It waits for those of a draft and of the first object.
+class OpenObjects {
+ public:
+  OpenObjects(DescriptorQuota& quota, std::size_t most, bool distant)
+      : quota_(quota), most_(most), distant_(distant) {
+    if (!distant) first_ = quota.wait_for(2);
+  }
+
+  /// Whether another may be opened before these are closed.
+  [[nodiscard]] bool make_room() {
+    if (count_ == most_) return false;
+    return distant_ || count_ <= further_.size() ||
+           further_.emplace_back(quota_.take(0, 1)).count() > 0;
+  }
+  void add() { ++count_; }
+  void clear() {
+    count_ = 0;
+    further_.clear();
+  }
+
+ private:
+  DescriptorQuota& quota_;
+  std::size_t most_;
+  bool distant_;
+  std::size_t count_ = 0;
+  DescriptorQuota::Lease first_;
+  std::vector<DescriptorQuota::Lease> further_;
+};
+
 }  // namespace
 
 struct Writer::Job {
@@ -191,9 +221,7 @@ std::vector<std::size_t> Writer::write_objects(const Job& job,
                                                std::span<const std::size_t> indices) {
   const Assignment& assignment = job.assignment;
   const bool distant = assignment.array->store->costs().distant;
-  // For a draft and one stored object. Each further one that it holds open takes another.
-  const auto descriptors = distant ? DescriptorQuota::Lease() : descriptors_.wait_for(2);
-  std::vector<DescriptorQuota::Lease> further;
+  OpenObjects open(descriptors_, most_open_, distant);
 
   std::vector<std::optional<ObjectWrite>> objects(indices.size());
   const auto object_at = [&](std::size_t i) -> ObjectWrite& {
@@ -206,21 +234,16 @@ std::vector<std::size_t> Writer::write_objects(const Job& job,
   if (distant) for_each_index(waiting_, kWaitingThreads, objects.size(), object_at);
 
   LeafGroup group;
-  std::size_t open = 0;
   std::size_t concluded = 0;
   // It ends the last leaf of each object before `next`.
   const auto write_group = [&](std::size_t next) {
     if (!group.leaves.empty()) groups_.write(assignment, job.route, group);
     for (; !distant && concluded < next; ++concluded) objects[concluded]->conclude();
     group = {};
-    open = 0;
-    further.clear();
+    open.clear();
   };
   for (std::size_t k = 0; k < objects.size(); ++k) {
-    if (!distant && open > further.size()) {
-      if (further.emplace_back(descriptors_.take(0, 1)).count() == 0) write_group(k);
-    }
-    if (open == most_open_) write_group(k);
+    if (!open.make_room()) write_group(k);
     ObjectWrite& object = object_at(k);
     if (assignment.source.erases && !object.merges()) {
       object.erase();
@@ -235,7 +258,7 @@ std::vector<std::size_t> Writer::write_objects(const Job& job,
       }
       group.add(std::move(leaf));
     }
-    if (object.merges()) ++open;
+    if (object.merges()) open.add();
   }
   write_group(objects.size());
   if (distant) {
