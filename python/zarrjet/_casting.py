@@ -236,12 +236,19 @@ def _text(item: Any) -> str:
     return str(item)
 
 
+def _bytes(item: Any, dtype: DType) -> bytes:
+    if isinstance(item, bytes | np.void):
+        return bytes(item)
+    if dtype.kind == "V":
+        raise TypeError(f"expected bytes, not a {type(item).__name__}")
+    return _text(item).encode("ascii")
+
+
 def _fixed_width(array: Array, dtype: DType) -> Array:
     if array.dtype.kind == "V":
         array = array.view(f"S{array.itemsize}")
     elif array.dtype.kind == "O" and dtype.kind != "U":
-        items = [i if isinstance(i, bytes) else _text(i).encode("ascii") for i in array.flat]
-        array = np.array(items, bytes).reshape(array.shape)
+        array = np.array([_bytes(item, dtype) for item in array.flat], bytes).reshape(array.shape)
     elif array.dtype.kind not in "US" and dtype.kind != "V":
         array = _texts(array).astype(str)
     if array.dtype.kind not in ("S" if dtype.kind == "V" else "US"):

@@ -116,6 +116,8 @@ class _Target:
             return self._from_protocol(value, stream)
         if is_instance(value, "xarray", "DataArray") or is_instance(value, "xarray", "Variable"):
             return self.take(value.data, stream)
+        if is_instance(value, "dask.array", "Array"):  # its `__array__` would drop a mask
+            return self.take(value.compute(), stream)
         with _converting(self.element.name):
             if hasattr(value, "__array__") and not isinstance(value, np.generic):
                 return self._from_numpy(unmasked(value))

@@ -6,6 +6,7 @@ import fractions
 import itertools
 import math
 
+import dask.array
 import ml_dtypes
 import numpy as np
 import pytest
@@ -175,8 +176,10 @@ REFUSED = [
     *itertools.product(["U2", "S2"], ["abc", b"abc", np.array(["", "abc"], "T"), np.array(123)]),
     ("S2", "é"),
     ("V2", b"abc"),
+    ("V2", 0),
     ("V2", np.array([b"abc"], "V3")),
     ("float32", np.ma.array([1, 2], "f4", mask=[False, True])),
+    ("float32", dask.array.from_array(np.ma.array([1, 2], mask=[False, True]), asarray=False)),
     ("float32", np.ma.masked),
     ("float32", [1, np.ma.masked]),
     (RECORD, np.ma.array(np.zeros(2, "u1,(2,)f4"), mask=[(0, (0, 0)), (0, (0, 1))])),
@@ -224,7 +227,7 @@ KEPT = [
     ("T", ["a\0", 7], ["a\0", "7"]),
     ("U2", np.array(["ab", "é"], "U9"), ["ab", "é"]),
     ("S2", np.array([12, 3]), [b"12", b"3"]),
-    ("V2", [b"\xff\0", b"ab"], [b"\xff\0", b"ab"]),
+    ("V2", [np.void(b"\xff\0"), b"ab"], [b"\xff\0", b"ab"]),
     (RECORD, [(1, 2), (3, 4)], [(1, (2, 2)), (3, (4, 4))]),
     (RECORD, 7, [(7, (7, 7))] * 2),
     (RECORD, np.array(((2, 3), 1), [("pos", "i8", (2,)), ("id", "f8")]), [(1, (2, 3))] * 2),
