@@ -3,12 +3,26 @@
 #include <algorithm>
 #include <chrono>
 #include <map>
+#include <mutex>
 
 #include "cufile/calls.hpp"
 #include "cufile/parameters.hpp"
+#include "cufile/route.hpp"
 
 namespace zj::cufile {
 namespace {
+
+/// In compatibility mode, cuFile 1.17 does not finish a submission of 128 aligned jobs of 64 KiB.
+/// So without DMA it gets a few jobs at a time, from one batch at a time.
+constexpr std::size_t kMostWithoutDma = 8;
+
+struct TurnWithoutDma {
+  std::mutex mutex;
+};
+
+bool lacks_dma(const Job& job) {
+  return !dma_obstacle(job.file->descriptor(), job.place.device).empty();
+}
 
 Outcome cancellation() { return {.error = Error(ErrorCode::cancelled, "the batch was cancelled")}; }
 
@@ -26,6 +40,16 @@ Outcome interpret(const abi::BatchEvent& event, const Job& job) {
   const std::string action = formatted("{} {} bytes at offset {}", job.writes() ? "write" : "read",
                                        job.memory.size, job.file_offset);
   return {.error = make_error(action, code).at(job.file->name())};
+}
+
+/// cuFile gives what it cannot submit directly to threads of its own, whose calls to CUDA spoil the
+/// capture of a graph and may then abort the process. And the large jobs that "auto" gives it gain
+/// nothing from sharing a call.
+bool takes_batch_calls(const Job& job) {
+  const std::size_t size = job.memory.size;
+  const auto address = reinterpret_cast<std::uintptr_t>(job.memory.data());
+  return job.path == Path::cufile && job.file->compat() == CompatMode::off && size > 0 &&
+         size <= kLargestCall && (size | address | job.file_offset) % kAlignment == 0;
 }
 
 /// One submission. cuFile loses the events of an earlier one on the same handle, and those that do
@@ -82,7 +106,7 @@ Batch::Batch(std::vector<Job> jobs) : outcomes_(jobs.size()) {
     Job& job = jobs[index];
     try {
       if (job.path == Path::cufile) job.memory.size = job.size_in_file();
-      if (job.path != Path::cufile || job.memory.size == 0) {
+      if (!takes_batch_calls(job)) {
         transfers_.push_back(
             start(std::move(job), [this, index](const Outcome& outcome) { end(index, outcome); }));
         continue;
@@ -116,11 +140,14 @@ void Batch::drive(std::vector<Entry> entries) {
     Outcome otherwise = cancellation();
     try {
       count = std::min<std::size_t>(count, std::max(properties().max_batch_size, 1U));
+      const bool without_dma = lacks_dma(left[0].job);
+      if (without_dma) count = std::min(count, kMostWithoutDma);
       const auto elsewhere = [&](const Entry& entry) {
-        return entry.job.place.context != left[0].job.place.context;
+        return entry.job.place.context != left[0].job.place.context ||
+               (!without_dma && lacks_dma(entry.job));
       };
-      count = std::ranges::find_if(left.first(count), elsewhere) - left.begin();
-      run_group(left.first(count));
+      count = std::ranges::find_if(left.first(count).subspan(1), elsewhere) - left.begin();
+      run_group(left.first(count), without_dma);
     } catch (...) {
       otherwise.error = current_error();
     }
@@ -133,7 +160,7 @@ void Batch::drive(std::vector<Entry> entries) {
   changed_.notify_all();
 }
 
-void Batch::run_group(std::span<const Entry> group) {
+void Batch::run_group(std::span<const Entry> group, bool without_dma) {
   if (cancelled_) return;
   const ContextScope scope(group[0].job.place.context);
   std::vector<abi::BatchEntry> described;
@@ -148,6 +175,8 @@ void Batch::run_group(std::span<const Entry> group) {
                          .opcode = job.writes() ? 1 : 0,
                          .cookie = described.size() + 1});
   }
+  std::unique_lock turn(per_process<TurnWithoutDma>().mutex, std::defer_lock);
+  if (without_dma) turn.lock();
   Submission submission(std::move(described));
   while (!submission.done() && !cancelled_ && !exiting()) {
     for (const abi::BatchEvent& event : submission.poll()) {

@@ -13,8 +13,9 @@
 
 namespace zj::cufile {
 
-/// Any number of jobs, which end in any order. Those whose path is cuFile's go through its batch
-/// calls, as many at a time as it allows, and the others go to the pool of threads.
+/// Any number of jobs, which end in any order. Small, aligned ones of files that always use cuFile
+/// go through its batch calls, as many at a time as it allows, and the others go to the pool of
+/// threads.
 class Batch {
  public:
   explicit Batch(std::vector<Job> jobs);
@@ -41,7 +42,7 @@ class Batch {
   };
 
   void drive(std::vector<Entry> entries);
-  void run_group(std::span<const Entry> group);
+  void run_group(std::span<const Entry> group, bool without_dma);
   /// Only the first outcome of a job counts.
   void end(std::size_t index, const Outcome& outcome);
 

@@ -59,6 +59,7 @@ class File : public std::enable_shared_from_this<File> {
   /// It never has O_DIRECT.
   [[nodiscard]] int descriptor() const { return descriptor_.get(); }
   [[nodiscard]] int flags() const { return flags_; }
+  [[nodiscard]] CompatMode compat() const { return compat_; }
   [[nodiscard]] std::uint64_t size() const;
 
   /// A write to a file that appends takes its place at the end here.

@@ -27,8 +27,8 @@ std::size_t transfer(abi::Calls::Transfer call, void* file, Window window, std::
   while (done < expected) {
     errno = 0;
     const ssize_t result =
-        call(file, window.base, window.size - done, static_cast<off_t>(offset + done),
-             static_cast<off_t>(window.offset + done));
+        call(file, window.base, std::min(window.size - done, kLargestCall),
+             static_cast<off_t>(offset + done), static_cast<off_t>(window.offset + done));
     if (result == 0) break;
     if (result > 0) {
       done += static_cast<std::size_t>(result);

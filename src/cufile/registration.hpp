@@ -12,6 +12,10 @@ namespace zj::cufile {
 /// DMA needs O_DIRECT, and the file offset, the size and the address to be multiples of this.
 inline constexpr std::size_t kAlignment = 4096;
 
+/// The most that cuFile is given at once, which is enough to hide the fixed cost of a call. It
+/// hands larger requests to threads of its own, whose calls to CUDA spoil the capture of a graph.
+inline constexpr std::size_t kLargestCall = 4 << 20;
+
 /// `size` bytes at `base + offset`, in GPU or host memory. For a registration to count, `base` must
 /// be the address that was registered.
 struct Window {

@@ -13,9 +13,6 @@
 namespace zj::cufile {
 namespace {
 
-/// Long enough to hide the fixed cost of a cuFile call.
-constexpr std::size_t kCufileTask = 4 << 20;
-
 /// Long copies keep the bus busy, and many of them keep the threads busy to the end.
 std::size_t plain_task(std::size_t total) { return total < 256 * kMiB ? kMiB : 2 * kMiB; }
 
@@ -30,9 +27,10 @@ class Tasks final : public Transfer, public std::enable_shared_from_this<Tasks> 
  public:
   Tasks(Job job, std::function<void(const Outcome&)> ended)
       : job_(std::move(job)), on_end_(std::move(ended)) {
-    if (job_.task_size == 0) {
-      job_.task_size = job_.path == Path::cufile ? kCufileTask : plain_task(job_.memory.size);
+    if (job_.path == Path::cufile && (job_.task_size == 0 || job_.task_size > kLargestCall)) {
+      job_.task_size = kLargestCall;
     }
+    if (job_.task_size == 0) job_.task_size = plain_task(job_.memory.size);
     end_ = job_.memory.size;
   }
 

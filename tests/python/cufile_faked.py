@@ -133,7 +133,7 @@ def test_errors_have_the_name_the_remedy_and_the_file(gpu, path, monkeypatch, fa
     ],
 )
 def test_streams_and_batches_report_failures(gpu, path, monkeypatch, mode, failure, words):
-    target, stream = gpu.upload(np.zeros(100, np.uint8)), gpu.stream()
+    target, stream = gpu.upload(np.zeros(4096, np.uint8)), gpu.stream()
     monkeypatch.setenv("FAKE_CUFILE_FAIL", failure)
     with cufile.File(path, compat_mode=mode) as file:
         with pytest.raises(zj.Error, match=words):
@@ -172,7 +172,7 @@ print((gpu.download(target) == np.fromfile({str(path)!r}, np.uint8, values.size)
 
 
 def test_a_batch_tells_its_status_and_can_be_cancelled(gpu, path, monkeypatch):
-    target = gpu.upload(np.zeros(100, np.uint8))
+    target = gpu.upload(np.zeros(4096, np.uint8))
     monkeypatch.setenv("FAKE_CUFILE_HOLD", "1")
     with cufile.File(path, compat_mode="off") as file, cufile.Batch() as batch:
         batch.read(file, target)
@@ -281,3 +281,14 @@ def test_transfers_beside_the_capture_of_a_graph(gpu, path, mode):
                 call(targets[0], stream=captured)
     for target in targets:
         assert np.array_equal(gpu.download(target), noise(8 * MIB))
+
+
+def test_without_dma_a_batch_is_submitted_a_few_operations_at_a_time(gpu, path):
+    target = gpu.upload(np.zeros(MIB, np.uint8))
+    cufile.start_stats(3)
+    cufile.reset_stats()
+    with cufile.File(path, compat_mode="off") as file, cufile.Batch() as batch:
+        for start in range(0, MIB, 32768):
+            batch.read(file, target, 32768, start, start)
+    assert cufile.stats().batch_submit_ops.ok == 4
+    assert np.array_equal(gpu.download(target), noise(8 * MIB)[:MIB])

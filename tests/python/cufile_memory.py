@@ -28,7 +28,11 @@ class RealGpu:
         )
 
     def upload(self, values):
-        return self._cupy.asarray(values)
+        """To a multiple of 4 KiB, as the fake driver's addresses are."""
+        whole = self._cupy.empty(values.size + 4096, np.uint8)
+        buffer = whole[-whole.data.ptr % 4096 :][: values.size]
+        buffer.set(values)
+        return buffer
 
     def download(self, buffer):
         return buffer.get()

@@ -149,16 +149,17 @@ def test_the_statistics_count_blocking_calls(gpu, path):
 
 @pytest.mark.usefixtures("counting")
 def test_the_statistics_count_batches(gpu, path):
-    noise(10_001).tofile(path)
-    buffer = gpu.upload(noise(10_001))
+    noise(MIB).tofile(path)
+    buffer = gpu.upload(noise(MIB))
     with cufile.File(path, "r+", compat_mode="off") as file, cufile.Batch() as batch:
-        batch.read(file, buffer, 777, 5)
-        batch.read(file, buffer, 1001, 9, dev_offset=2001)
-        batch.write(file, buffer, 333, 9001, dev_offset=5001)
+        batch.read(file, buffer, 4096, 8192)
+        batch.read(file, buffer, 8192, 4096, dev_offset=8192)
+        batch.write(file, buffer, 4096, 65536, dev_offset=32768)
+        batch.read(file, buffer, 777, 5, dev_offset=65536)  # not aligned
     stats = cufile.stats()
     print(stats)
     assert stats.batch_submit_ops.ok == 1
-    assert (stats.batch_read_bytes, stats.batch_write_bytes) == (1778, 333)
+    assert (stats.batch_read_bytes, stats.batch_write_bytes) == (12288, 4096)
 
 
 @pytest.mark.usefixtures("counting")
@@ -192,12 +193,12 @@ def test_the_default_streams_take_transfers(gpu, path, mode, stream):
 
 
 def test_what_a_cancelled_batch_calls_complete_has_arrived(gpu, path, mode):
-    stored = noise(400 * 65_537).reshape(400, -1)
+    stored = noise(400 * 69_632).reshape(400, -1)
     stored.tofile(path)
     target = gpu.upload(np.zeros(stored.size, np.uint8))
     with cufile.File(path, compat_mode=mode) as file, cufile.Batch() as batch:
-        for start in range(0, stored.size, 65_537):
-            batch.read(file, target, 65_537, start, start)
+        for start in range(0, stored.size, 69_632):
+            batch.read(file, target, 69_632, start, start)
         assert batch.submit().wait(count=1, timeout=30) >= 1
         batch.cancel()
     states = np.array([status.state for status in batch.status()])
@@ -207,14 +208,14 @@ def test_what_a_cancelled_batch_calls_complete_has_arrived(gpu, path, mode):
 
 
 def test_a_batch_may_exceed_what_cufile_takes_at_once(gpu, path, mode):
-    stored = noise(300 * 1001)
+    stored = noise(300 * 4096)
     stored.tofile(path)
     target, on_host = gpu.upload(np.zeros_like(stored)), bytearray(50)
     with cufile.File(path, compat_mode=mode) as file, cufile.Batch() as batch:
         for row in range(300):
-            batch.read(file, target, 1001, 1001 * row, 1001 * (299 - row))
+            batch.read(file, target, 4096, 4096 * row, 4096 * (299 - row))
         batch.read(file, on_host, file_offset=1)
-    assert batch.result() == [1001] * 300 + [50]
+    assert batch.result() == [4096] * 300 + [50]
     assert np.array_equal(gpu.download(target).reshape(300, -1)[::-1].ravel(), stored)
     assert on_host == stored[1:51].tobytes()
 
@@ -383,8 +384,8 @@ for size in 64, 32:
         assert file.read_async(buffer, gpu.stream(), 1 << 20, size).get() == 1 << 20
         assert (gpu.download(buffer[: 1 << 20]) == noise(8 << 20)[size:][: 1 << 20]).all()
         with cufile.Batch() as batch:
-            for at in range(70):
-                batch.read(file, buffer, 1, at, at)
+            for at in range(0, 70 * 4096, 4096):
+                batch.read(file, buffer, 4096, at, at)
     print(cufile.get_parameter(name), cufile.properties().max_batch_io_size)
     cufile.close_driver()
 """

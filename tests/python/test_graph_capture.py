@@ -6,6 +6,7 @@ until the work has ended.
 
 import contextlib
 import gc
+import itertools
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -166,7 +167,7 @@ def test_work_that_follows_a_stream_which_then_captures(torch, path, tmp_path):
 def test_file_transfers(torch, mode, how):
     if mode == "off" and ((problem := cufile.unavailable()) or cufile.version() < (1, 17)):
         pytest.skip(f"needs cuFile 1.17: {problem or cufile.library().path}")
-    values = noise(20 << 20)
+    values = noise((24 << 20) + 77)
     source, target = (
         torch.from_numpy(values).cuda(),
         torch.zeros(values.size, dtype=torch.uint8).cuda(),
@@ -175,7 +176,8 @@ def test_file_transfers(torch, mode, how):
     def start(file, verb, buffer):
         if how == "batch":
             batch = cufile.Batch()
-            getattr(batch, verb)(file, buffer)
+            for start, stop in itertools.pairwise([0, 4096, 9000, 1 << 20, 3 << 20, values.size]):
+                getattr(batch, verb)(file, buffer, stop - start, start, start)
             return batch.submit()
         if how == "raw":
             return pool.submit(getattr(file, f"raw_{verb}"), buffer)

@@ -21,8 +21,8 @@ class Status(NamedTuple):
 class Batch:
     """Any number of reads and writes, of any files, which end in any order.
 
-    Those that go through cuFile use its batch calls. A batch is submitted once. It keeps its
-    buffers alive, and dropping it or leaving its `with` block waits for its end.
+    A batch is submitted once. It keeps its buffers alive, and dropping it or leaving its `with`
+    block waits for its end.
     """
 
     def __init__(self) -> None:

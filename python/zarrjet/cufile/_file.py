@@ -188,7 +188,7 @@ class File:
     def raw_read(
         self, buf: Any, size: int | None = None, file_offset: int = 0, dev_offset: int = 0
     ) -> int:
-        """Reads to byte `dev_offset` of the buffer, as one task on this thread."""
+        """Reads to byte `dev_offset` of the buffer, in tasks as large as its path allows."""
         operation, _owner = describe(
             False, buf, size, file_offset, task_size=_LARGEST, dev_offset=dev_offset
         )
@@ -197,7 +197,7 @@ class File:
     def raw_write(
         self, buf: Any, size: int | None = None, file_offset: int = 0, dev_offset: int = 0
     ) -> int:
-        """Writes from byte `dev_offset` of the buffer, as one task on this thread."""
+        """Writes from byte `dev_offset` of the buffer, in tasks as large as its path allows."""
         operation, _owner = describe(
             True, buf, size, file_offset, task_size=_LARGEST, dev_offset=dev_offset
         )
