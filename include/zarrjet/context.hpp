@@ -102,6 +102,28 @@ class Context {
                                         shape.data(), shape.size(), &plain));
   }
 
+  /// As `zarrjet::create`, for an array that starts with the values of `source`. `shape` is the
+  /// spec's.
+  [[nodiscard]] Node create(const std::filesystem::path& path, const std::string& spec,
+                            std::span<const std::int64_t> shape, const Source& source,
+                            zj_existing existing = ZJ_EXISTING_FAIL,
+                            const OpenOptions& options = {}) const {
+    const zj_source plain = describe(shape, source);
+    const zj_open_options opening = detail::describe(options);
+    return Node(detail::create<zj_node>(zj_create_from, handle(), detail::c_path(path.native()),
+                                        detail::c_json(spec), &plain, existing, &opening));
+  }
+
+  /// Likewise at `path` below a group.
+  [[nodiscard]] Node create(const Node& group, const std::string& path, const std::string& spec,
+                            std::span<const std::int64_t> shape, const Source& source,
+                            zj_existing existing = ZJ_EXISTING_FAIL) const {
+    const zj_source plain = describe(shape, source);
+    return Node(detail::create<zj_node>(zj_group_create_from, handle(), group.handle(),
+                                        detail::c_path(path), detail::c_json(spec), &plain,
+                                        existing));
+  }
+
   /// Returns the array with its new shape. What a smaller shape cuts off is erased.
   [[nodiscard]] Node resize(const Node& array, std::span<const std::int64_t> shape) const {
     return Node(detail::create<zj_node>(zj_array_resize, handle(), array.handle(), shape.data(),

@@ -33,6 +33,9 @@ typedef struct zj_open_options {
   const zj_credential_source* credentials; /* for a URL; or NULL */
   /* Unless NULL, the path names a node in this store: "" for its root, or "a/b". */
   const zj_store* store;
+  /* With neither this nor `fsync`, only a file that replaces another is synced, before it takes the
+   * name. With this, nothing is, and a power cut may destroy what was stored before. */
+  int32_t never_sync;
 } zj_open_options;
 
 typedef enum zj_kind {
@@ -126,14 +129,19 @@ ZJ_API zj_status zj_array_chunk_at(const zj_node* array, const int64_t* position
 /* ---- Creating and changing nodes ----
  *
  * A node handle never changes. A call that changes stored metadata starts from what is stored at
- * that moment, keeps the fields that it does not know, and returns a new handle. If the node was
- * reached through a group with consolidated metadata, it updates that copy too. */
+ * that moment, keeps the fields that it does not know, and returns a new handle. It updates the
+ * consolidated metadata of the groups above the node too. Replacing, erasing and resizing first
+ * wait for the process's pending writes into the node.
+ *
+ * Once an array has been replaced by one that stores its values differently, every use of an older
+ * handle fails, unless that is `immutable`. So does a read or write beyond a shape that has shrunk.
+ */
 
 /* What to do about a node that is already there. Anything else that is there, but for an empty
  * directory, is always ZJ_ERROR_EXISTS. */
 typedef enum zj_existing {
   ZJ_EXISTING_FAIL = 0,
-  ZJ_EXISTING_REPLACE = 1, /* it is erased, with all that is below it */
+  ZJ_EXISTING_REPLACE = 1, /* with all that is below it */
   ZJ_EXISTING_OPEN = 2
 } zj_existing;
 
@@ -172,8 +180,8 @@ ZJ_API zj_status zj_group_consolidate(const zj_node* group, zj_node** changed, z
  * `updates`. Either may be NULL. */
 ZJ_API zj_status zj_node_update_attributes(const zj_node* node, const char* updates,
                                            const char* removed, zj_node** changed, zj_error* error);
-/* Gives an array a new shape of the same rank, after the context's earlier writes to it. What a
- * smaller shape cuts off is erased. */
+/* Gives an array a new shape of the same rank. What a smaller shape cuts off is erased, and what a
+ * larger one adds reads as the fill value. */
 ZJ_API zj_status zj_array_resize(zj_context* context, const zj_node* array, const int64_t* shape,
                                  size_t ndim, zj_node** changed, zj_error* error);
 

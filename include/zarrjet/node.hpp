@@ -24,8 +24,9 @@ struct OpenOptions {
   /// The text of an array's zarr.json or .zarray, to use in place of the stored one.
   std::optional<std::string> metadata{};
   bool writable = false;
-  /// Makes each change reach the disk before it counts as done.
-  bool fsync = false;
+  /// True makes each change reach the disk before it counts as done, and false syncs nothing. By
+  /// default, only a file that replaces another is synced.
+  std::optional<bool> fsync{};
   /// For a URL: a JSON object.
   std::string storage_options{};
   const CredentialSource* credentials = nullptr;
@@ -173,7 +174,8 @@ inline zj_open_options describe(const OpenOptions& options) {
   plain.consolidated = options.consolidated;
   plain.immutable = options.immutable ? 1 : 0;
   plain.writable = options.writable ? 1 : 0;
-  plain.fsync = options.fsync ? 1 : 0;
+  plain.fsync = options.fsync.value_or(false) ? 1 : 0;
+  plain.never_sync = options.fsync.value_or(true) ? 0 : 1;
   if (options.metadata) {
     require(options.metadata->find('\0') == std::string::npos,
             "metadata cannot hold a NUL character");

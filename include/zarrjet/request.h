@@ -86,15 +86,39 @@ typedef struct zj_source {
 ZJ_API zj_status zj_write(zj_context* context, const zj_view* view, const zj_source* source,
                           zj_error* error);
 /* Starts a write. The source must stay as it is until the request has ended. A context's writes to
- * one chunk take effect in the order of the calls; reads do not wait for them. The call blocks
- * while earlier writes hold more bytes than the context's working memory. */
+ * one chunk take effect in the order of the calls, and its later reads of that chunk wait for them.
+ * The call blocks while earlier writes hold more bytes than the context's working memory. If the
+ * process exits before the write has ended, or after a failure that nobody was told of, that is
+ * printed and an exit status of 0 becomes 1. */
 ZJ_API zj_status zj_write_async(zj_context* context, const zj_view* view, const zj_source* source,
                                 zj_request** request, zj_error* error);
 /* Adds a source of `shape` to the end of the stored array along `axis`. The other lengths must be
- * the array's. The metadata changes last, so an interrupted append leaves the old array. */
+ * the array's. An append that fails or is interrupted leaves the old array. */
 ZJ_API zj_status zj_array_append(zj_context* context, const zj_node* array, int32_t axis,
                                  const int64_t* shape, size_t ndim, const zj_source* source,
                                  zj_node** changed, zj_error* error);
+/* As zj_create and zj_group_create, for an array that starts with the values of `source`, which has
+ * its shape. Nobody sees the array before it has them all, and a failure leaves the old node, or
+ * none. If ZJ_EXISTING_OPEN finds a node, nothing is written. */
+ZJ_API zj_status zj_create_from(zj_context* context, const char* path, const char* spec,
+                                const zj_source* source, int32_t existing,
+                                const zj_open_options* options, zj_node** node, zj_error* error);
+ZJ_API zj_status zj_group_create_from(zj_context* context, const zj_node* group, const char* path,
+                                      const char* spec, const zj_source* source, int32_t existing,
+                                      zj_node** node, zj_error* error);
+
+/* Waits for the writes that any of the process's contexts has started, and leaves their outcomes.
+ */
+ZJ_API zj_status zj_wait_for_writes(zj_error* error);
+/* Closes a context where no caller can take an error. A write's failure
+ * that nobody was told of is printed, and makes an exit status of 0 into 1. Returns nonzero if
+ * there was one. */
+ZJ_API int32_t zj_context_finish(zj_context* context);
+
+/* From now on, this thread's blocking changes call `interrupted` about every 50 ms while they wait
+ * for writes, and around their last step. Once it returns nonzero, they undo what they can and fail
+ * with ZJ_ERROR_CANCELLED. NULL ends that. */
+ZJ_API void zj_set_interrupt_check(int32_t (*interrupted)(void* user), void* user);
 
 #ifdef __cplusplus
 }

@@ -44,6 +44,14 @@ typedef struct zj_store zj_store;
 /* As an offset: the last `size` bytes. */
 #define ZJ_FROM_END UINT64_MAX
 
+/* Flags. The store has no consolidated metadata, whatever its documents say. */
+#define ZJ_STORE_NO_CONSOLIDATED 1U
+/* It cannot take and later erase a key that Zarr does not define. Otherwise such a key marks a node
+ * that is half created or half erased, so that it can be replaced. */
+#define ZJ_STORE_NO_MARKERS 2U
+/* It knows a chunk only while the array's stored metadata has a place for it, as Icechunk does. */
+#define ZJ_STORE_METADATA_FIRST 4U
+
 /* Only `get` is required. Writing values needs `set` and `erase`, and creating or erasing nodes
  * also `list` and `clear`. */
 typedef struct zj_store_callbacks {
@@ -64,6 +72,10 @@ typedef struct zj_store_callbacks {
   void (*clear)(void* user, const char* prefix, zj_reply* reply);
   /* The last call, on any thread, once the handle and all that was opened through it are freed. */
   void (*release)(void* user);
+  /* Answers the keys at any depth below `prefix`, without it. Resizing a sparse array then takes
+   * time for its stored chunks, and not for its grid. */
+  void (*walk)(void* user, const char* prefix, zj_reply* reply);
+  uint32_t flags; /* ZJ_STORE_* */
 } zj_store_callbacks;
 
 /* For zj_open_options. If this fails, `release` is not called. */

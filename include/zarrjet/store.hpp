@@ -80,6 +80,8 @@ struct StoreCallbacks {
   std::function<void(const std::string& key, std::span<const std::byte> value, Reply&)> set{};
   std::function<void(const std::string& key, Reply&)> erase{};
   std::function<void(const std::string& prefix, Reply&)> clear{};
+  std::function<void(const std::string& prefix, Reply&)> walk{};
+  std::uint32_t flags = 0;
 };
 
 /// For `OpenOptions`. What is opened through it may outlive it.
@@ -96,6 +98,8 @@ class Store {
     if (owned->set) plain.set = set;
     if (owned->erase) plain.erase = by_key<&StoreCallbacks::erase>;
     if (owned->clear) plain.clear = by_key<&StoreCallbacks::clear>;
+    if (owned->walk) plain.walk = by_key<&StoreCallbacks::walk>;
+    plain.flags = owned->flags;
     plain.release = detail::destroy<StoreCallbacks>;
     handle_.reset(detail::create<zj_store>(zj_store_create, &plain));
     [[maybe_unused]] const auto* released_by_the_library = owned.release();

@@ -6,13 +6,15 @@
 
 #include <algorithm>
 #include <chrono>
-#include <exception>
 #include <memory>
 #include <utility>
 #include <vector>
 
 #include "bindings.hpp"
 #include "gil.hpp"
+#include "interruptible.hpp"
+#include "target.hpp"
+#include "termination.hpp"
 
 namespace zarrjet::python {
 namespace {
@@ -108,56 +110,42 @@ PyRequest read_async(const PyContext& self, const View& view, std::uintptr_t dat
   return started;
 }
 
-/// Ends a write that its caller has left. Taking the outcome keeps it from a later flush.
-void abandon(Request& request) {
-  const WithoutGil unlocked;
-  request.cancel();
-  try {
-    request.result();
-  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the caller gets the interruption
-  }
-}
-
 void write(const PyContext& self, const View& view, const PySource& source) {
-  OwnedRequest slow;
-  {
-    const WithoutGil unlocked;
-    Request request = self.context->write_async(view, source.borrow());
-    if (request.wait_for(kWaitSlice)) {
-      request.result();
-      return;
-    }
-    slow.reset(new Request(std::move(request)));
-  }
-  std::exception_ptr interruption;
-  try {
-    wait(*slow, Seconds::max());
-  } catch (const nb::python_error&) {
-    interruption = std::current_exception();
-  }
-  if (interruption) {
-    abandon(*slow);
-    std::rethrow_exception(interruption);
-  }
-  slow->result();
+  interruptibly([&] { self.context->write(view, source.borrow()); });
 }
 
 PyRequest write_async(const PyContext& self, const View& view, const PySource& source) {
   PyRequest started;
-  {
-    const WithoutGil unlocked;
+  interruptibly([&] {
     started.request.reset(new Request(self.context->write_async(view, source.borrow())));
-  }
+  });
   return started;
 }
 
 Node append(const PyContext& self, const Node& array, const std::vector<std::int64_t>& shape,
             const PySource& source, std::int32_t axis) {
-  return self.context->append(array, shape, source.borrow(), axis);
+  return interruptibly([&] { return self.context->append(array, shape, source.borrow(), axis); });
 }
 
 Node resize(const PyContext& self, const Node& array, const std::vector<std::int64_t>& shape) {
-  return self.context->resize(array, shape);
+  return interruptibly([&] { return self.context->resize(array, shape); });
+}
+
+Node create_from(const PyContext& self, const Target& target, const std::string& spec,
+                 const std::vector<std::int64_t>& shape, const PySource& source, int existing) {
+  return interruptibly([&] {
+    return self.context->create(target.path, spec, shape, source.borrow(),
+                                static_cast<zj_existing>(existing), target.options);
+  });
+}
+
+Node create_member_from(const PyContext& self, const Node& group, const std::string& path,
+                        const std::string& spec, const std::vector<std::int64_t>& shape,
+                        const PySource& source, int existing) {
+  return interruptibly([&] {
+    return self.context->create(group, path, spec, shape, source.borrow(),
+                                static_cast<zj_existing>(existing));
+  });
 }
 
 /// The `count` zj_strings at `data`, as str or bytes. Their request must still be alive.
@@ -227,9 +215,17 @@ void bind_context(nb::module_& module) {
       .def("read_async", &read_async)
       .def("write", &write)
       .def("write_async", &write_async)
-      .def("append", &append, blocking)
-      .def("resize", &resize, blocking);
+      .def(
+          "finish",
+          [](const PyContext& self) { return zj_context_finish(self.context->handle()) != 0; },
+          blocking)
+      .def("append", &append)
+      .def("resize", &resize)
+      .def("create", &create_from)
+      .def("create_member", &create_member_from);
 
+  module.def("wait_for_writes", [] { interruptibly([] { detail::call(zj_wait_for_writes); }); });
+  module.def("finish_writes_on_sigterm", &finish_writes_on_sigterm);
   module.def("strings", &strings);
   module.def("doctor", &examine, nb::arg(), nb::arg().none(), nb::arg());
 }

@@ -8,17 +8,18 @@
 
 #include "bindings.hpp"
 #include "gil.hpp"
+#include "interruptible.hpp"
+#include "target.hpp"
 
 namespace zarrjet::python {
 namespace {
 
-Node open_node(const nb::bytes& path, int missing, int consolidated, bool immutable,
-               const std::optional<std::string>& metadata, bool writable, bool fsync,
-               const std::string& storage_options, const CredentialSource* credentials,
-               const Store* store) {
-  const std::string name = from_bytes(path);
-  const WithoutGil unlocked;
-  return open(name, {.missing = static_cast<zj_missing>(missing),
+void make_target(Target* self, const nb::bytes& path, int missing, int consolidated, bool immutable,
+                 const std::optional<std::string>& metadata, bool writable,
+                 std::optional<bool> fsync, const std::string& storage_options,
+                 const CredentialSource* credentials, const Store* store) {
+  new (self) Target{from_bytes(path),
+                    {.missing = static_cast<zj_missing>(missing),
                      .consolidated = static_cast<zj_consolidated>(consolidated),
                      .immutable = immutable,
                      .metadata = metadata,
@@ -26,27 +27,25 @@ Node open_node(const nb::bytes& path, int missing, int consolidated, bool immuta
                      .fsync = fsync,
                      .storage_options = storage_options,
                      .credentials = credentials,
-                     .store = store});
+                     .store = store}};
 }
 
-Node create_node(const nb::bytes& path, const std::string& spec, int existing, int missing,
-                 int consolidated, bool fsync, const std::string& storage_options,
-                 const CredentialSource* credentials, const Store* store) {
-  const std::string name = from_bytes(path);
-  const WithoutGil unlocked;
-  return create(name, spec, static_cast<zj_existing>(existing),
-                {.missing = static_cast<zj_missing>(missing),
-                 .consolidated = static_cast<zj_consolidated>(consolidated),
-                 .writable = true,
-                 .fsync = fsync,
-                 .storage_options = storage_options,
-                 .credentials = credentials,
-                 .store = store});
+Node open_node(const Target& target) { return open(target.path, target.options); }
+
+Node create_node(const Target& target, const std::string& spec, int existing) {
+  return interruptibly([&] {
+    return create(target.path, spec, static_cast<zj_existing>(existing), target.options);
+  });
 }
 
 Node create_member(const Node& group, const std::string& path, const std::string& spec,
                    int existing) {
-  return group.create(path, spec, static_cast<zj_existing>(existing));
+  return interruptibly(
+      [&] { return group.create(path, spec, static_cast<zj_existing>(existing)); });
+}
+
+void erase_member(const Node& group, const std::string& path) {
+  interruptibly([&] { group.erase(path); });
 }
 
 nb::tuple chunk_at(const Node& array, const std::vector<std::int64_t>& position) {
@@ -104,17 +103,16 @@ void bind_node(nb::module_& module) {
       .def("chunk_at", &chunk_at)
       .def("open", &Node::open, blocking)
       .def("members", &Node::members, blocking)
-      .def("create", &create_member, blocking)
-      .def("erase", &Node::erase, blocking)
+      .def("create", &create_member)
+      .def("erase", &erase_member)
       .def("consolidate", &Node::consolidate, blocking)
       .def("update_attributes", &Node::update_attributes, blocking);
-  module.def("open", &open_node, nb::arg(), nb::arg(), nb::arg(), nb::arg(),
-             nb::arg("metadata") = nb::none(), nb::arg("writable") = false,
-             nb::arg("fsync") = false, nb::arg("storage_options") = "",
-             nb::arg("credentials") = nb::none(), nb::arg("store") = nb::none());
-  module.def("create", &create_node, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
-             nb::arg(), nb::arg("storage_options") = "", nb::arg("credentials") = nb::none(),
-             nb::arg("store") = nb::none());
+  nb::class_<Target>(module, "Target")
+      .def("__init__", &make_target, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(),
+           nb::arg(), nb::arg().none(), nb::arg(), nb::arg().none(), nb::arg().none(),
+           nb::keep_alive<1, 10>(), nb::keep_alive<1, 11>())
+      .def("open", &open_node, blocking)
+      .def("create", &create_node);
 }
 
 }  // namespace zarrjet::python

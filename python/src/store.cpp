@@ -146,20 +146,23 @@ void reply_credentials(std::uint64_t ticket, const std::string& access_key,
 }
 
 void make_store(Store* self, std::uint64_t provider, const std::string& name, bool ranges,
-                bool listing, bool writes) {
+                bool listing, bool writes, std::uint32_t flags) {
   const auto held = hold(provider);
   const auto by_key = [&held](const char* operation) {
     return [held, operation](const std::string& key, Reply& reply) {
       post({.provider = *held, .operation = operation, .key = key}, &reply);
     };
   };
-  StoreCallbacks callbacks{.name = name, .ranges = ranges};
+  StoreCallbacks callbacks{.name = name, .ranges = ranges, .flags = flags};
   callbacks.get = [held](const std::string& key, std::uint64_t offset, std::uint64_t size,
                          Reply& reply) {
     post({.provider = *held, .operation = "get", .key = key, .offset = offset, .size = size},
          &reply);
   };
-  if (listing) callbacks.list = by_key("list");
+  if (listing) {
+    callbacks.list = by_key("list");
+    callbacks.walk = by_key("walk");
+  }
   if (writes) {
     callbacks.erase = by_key("erase");
     callbacks.clear = by_key("clear");
@@ -196,6 +199,9 @@ void bind_store(nb::module_& module) {
   nb::class_<CredentialSource>(module, "CredentialSource").def("__init__", &make_credential_source);
   module.attr("WHOLE_VALUE") = ZJ_WHOLE_VALUE;
   module.attr("FROM_END") = ZJ_FROM_END;
+  module.attr("STORE_NO_CONSOLIDATED") = ZJ_STORE_NO_CONSOLIDATED;
+  module.attr("STORE_NO_MARKERS") = ZJ_STORE_NO_MARKERS;
+  module.attr("STORE_METADATA_FIRST") = ZJ_STORE_METADATA_FIRST;
 
   using Ticket = std::uint64_t;
   module.def("take_calls", &take, nb::arg().none());

@@ -15,8 +15,8 @@ from zarrjet._frameworks import Framework
 from zarrjet._future import Future
 from zarrjet._indexing import as_tuple, implied_view, outer_view, outer_view_and_key, point_view
 from zarrjet._node import Node
+from zarrjet._opening import Opening
 from zarrjet._operands import axis_number
-from zarrjet._origin import Origin
 from zarrjet._reader import Reader
 from zarrjet._source import Source, source_of
 from zarrjet._spec import shape_of
@@ -64,18 +64,19 @@ class Array(Node):
     """A Zarr array. Indexing reads it and assignment writes it, by zarr-python's rules.
 
     Its metadata is read once, so open it again to see a shape that another writer has given it.
+    Once it has been replaced by one that stores its values differently, using it is an error.
     `numpy.asarray` reads all of it into host memory.
     """
 
     def __init__(
         self,
         native: _native.Node,
-        origin: Origin,
+        opening: Opening,
         path: str,
         context: Context,
         framework: Framework,
     ) -> None:
-        super().__init__(native, origin, path, context, framework)
+        super().__init__(native, opening, path, context, framework)
         self._element = element_of(self._info.descriptor)
         self._reader = Reader(context, framework, self._element, self.location)
 
@@ -178,7 +179,8 @@ class Array(Node):
         """Starts `write`, and returns at once unless earlier writes fill the working memory.
 
         The write goes on if the future is dropped. Its error is raised by `Future.result`, or else
-        by the context's `flush` or `close`. Reads do not wait for it.
+        by the context's `flush` or `close`. The context's later reads of those chunks wait
+        for it.
 
         Args:
             copy: Takes a snapshot of `value` on the stream, so that later work may overwrite it.
@@ -187,12 +189,13 @@ class Array(Node):
         view = self._target(_plain_view, selection)
         source = self._source(value, stream, copy=copy)
         wait = copy and not source.private
-        return self.context._writes.start(self._native.location, view, source, wait=wait)
+        return self.context._writes.start(view, source, wait=wait)
 
     def append(self, value: Any, axis: int = 0, *, stream: Any = None) -> tuple[int, ...]:
         """Adds `value` to the end of the stored array along `axis`, and returns the new shape.
 
-        Its other lengths must be the array's. An interrupted append leaves the old array.
+        Its other lengths must be the array's. An append that fails, or that Ctrl-C ends,
+        leaves the old array.
         """
         self._require_writable()
         number, source = axis_number(axis), self._source(value, stream)
@@ -203,7 +206,8 @@ class Array(Node):
     def resize(self, shape: int | Iterable[int], *more: int) -> None:
         """Gives the array a new shape of the same rank. What a smaller one cuts off is erased.
 
-        As in zarr-python 2, the lengths may also be separate arguments.
+        What a larger one adds reads as the fill value. As in zarr-python 2, the lengths may also
+        be separate arguments.
         """
         lengths = [*shape_of(shape), *shape_of(more)]
         self._change(lambda node: self.context._native.resize(node, lengths))

@@ -16,7 +16,6 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from zarrjet import _native
-from zarrjet._pending import wait_for_all
 from zarrjet._workers import Workers
 from zarrjet.errors import StoreError
 
@@ -37,7 +36,7 @@ def without_secrets(text: str) -> str:
 
 class Call(NamedTuple):
     ticket: int
-    # "get", "list", "set", "erase", "clear" or "credentials".
+    # "get", "list", "walk", "set", "erase", "clear" or "credentials".
     operation: str
     key: str
     offset: int
@@ -139,7 +138,7 @@ def _start(process: int) -> None:
 def _hook_into_exit() -> None:
     # Stores use thread pools, which close before `atexit` runs, so writes must end before that.
     with contextlib.suppress(RuntimeError):
-        threading._register_atexit(wait_for_all)  # type: ignore[attr-defined]
+        threading._register_atexit(_native.wait_for_writes)  # type: ignore[attr-defined]
     atexit.register(_native.close_calls)
 
 

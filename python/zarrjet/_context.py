@@ -1,11 +1,10 @@
 """Contexts: the threads, working memory and statistics behind reads and writes."""
 
 import atexit
-import contextlib
 import os
 import threading
 import weakref
-from collections.abc import Generator, Iterable, Mapping
+from collections.abc import Callable, Generator, Iterable, Mapping
 from typing import Any, Literal, NamedTuple, Self, Unpack, cast, get_args
 
 from zarrjet import _native
@@ -25,10 +24,11 @@ from zarrjet._frameworks import Framework, resolve_framework
 from zarrjet._group import Group, wrap_node
 from zarrjet._libraries import locate_cufile, nvcomp_paths
 from zarrjet._location import Location, StorageOptions
+from zarrjet._opening import Opening
 from zarrjet._origin import Origin
-from zarrjet._pending import PendingWrites, finish_all, wait_below
+from zarrjet._pending import PendingWrites, finish_all
 from zarrjet._prefetch import prefetch
-from zarrjet.errors import ArgumentError, DeviceError, Error, ExistsError, NotFoundError
+from zarrjet.errors import ArgumentError, DeviceError, ExistsError, NotFoundError
 
 # These list their options in the order of the enumerations in zarrjet.h.
 Decoder = Literal["auto", "nvcomp", "host", "native"]
@@ -71,7 +71,8 @@ class Context:
             and at most a quarter of the GPU.
         host_memory: The bound on working host memory. The default is 1 GiB.
         threads: Those that read and decode; as many again encode and write. The default is one for
-            each core that the process may use.
+            each core that the process may use, or for its rank's share of them under torchrun,
+            Slurm or Open MPI.
         decoder: "auto" decodes each stream where it finishes first. "native" decodes on the GPU
             whatever it can, and "host" nothing. "nvcomp" is like "native" with nvCOMP's decoders,
             which are not safe against corrupt data.
@@ -217,7 +218,7 @@ class Context:
         immutable: bool = False,
         missing: Missing = "fill",
         consolidated: bool | None = None,
-        fsync: bool = False,
+        fsync: bool | None = None,
         storage_options: StorageOptions | None = None,
         credentials: Credentials | None = None,
         **options: Unpack[ArrayOptions],
@@ -236,7 +237,7 @@ class Context:
             consolidated=choice("consolidated", consolidated, _CONSOLIDATED),
             immutable=bool(immutable),
             writable=mode != "r",
-            fsync=bool(fsync),
+            fsync=_sync_choice(fsync),
         )
         if mode in ("r", "r+"):
             if options:
@@ -262,7 +263,7 @@ class Context:
         *,
         name: str | None = None,
         overwrite: bool = False,
-        fsync: bool = False,
+        fsync: bool | None = None,
         storage_options: StorageOptions | None = None,
         credentials: Credentials | None = None,
         framework: Framework | None = None,
@@ -274,6 +275,7 @@ class Context:
                 path,
                 "a",
                 framework=framework,
+                consolidated=False,
                 fsync=fsync,
                 storage_options=storage_options,
                 credentials=credentials,
@@ -282,7 +284,9 @@ class Context:
             if not isinstance(root, Group):
                 raise ExistsError(f"{root.location} is an array, so it cannot hold {name!r}")
             return root.create_array(name, overwrite=overwrite, **options)
-        origin = Origin.of(path, storage_options, credentials, writable=True, fsync=bool(fsync))
+        origin = Origin.of(
+            path, storage_options, credentials, writable=True, fsync=_sync_choice(fsync)
+        )
         blueprint = Blueprint.of_array(self, **options)
         return cast(Array, self._create(origin, blueprint, existing_for(overwrite), framework))
 
@@ -293,13 +297,15 @@ class Context:
         zarr_format: int | None = None,
         attributes: Mapping[str, Any] | None = None,
         overwrite: bool = False,
-        fsync: bool = False,
+        fsync: bool | None = None,
         storage_options: StorageOptions | None = None,
         credentials: Credentials | None = None,
         framework: Framework | None = None,
     ) -> Group:
         """As `zarrjet.create_group`, through this context."""
-        origin = Origin.of(path, storage_options, credentials, writable=True, fsync=bool(fsync))
+        origin = Origin.of(
+            path, storage_options, credentials, writable=True, fsync=_sync_choice(fsync)
+        )
         blueprint = Blueprint.of_group(zarr_format, attributes)
         return cast(Group, self._create(origin, blueprint, existing_for(overwrite), framework))
 
@@ -385,21 +391,28 @@ class Context:
         return "zarrjet.Context", *self._options
 
     def _open(self, origin: Origin, framework: Framework | None) -> Array | Group:
-        chosen = resolve_framework(framework, self._native.device)
-        return self._wrap(origin.open(), origin, chosen)
+        return self._root(origin.open, origin, framework)
 
     def _create(
         self, origin: Origin, blueprint: Blueprint, existing: Existing, framework: Framework | None
     ) -> Array | Group:
-        chosen = resolve_framework(framework, self._native.device)
-        if existing is Existing.REPLACE:
-            wait_below(lambda: origin.open().location)
-        node = origin.create(blueprint.spec, existing)
-        blueprint.fill(self, node)
-        return self._wrap(node, origin, chosen)
+        return self._root(lambda: blueprint.create(self, origin, existing), origin, framework)
 
-    def _wrap(self, node: _native.Node, origin: Origin, framework: Framework) -> Array | Group:
-        return wrap_node(node, origin.settled(node), "", self, framework)
+    def _root(
+        self, load: Callable[[], _native.Node], origin: Origin, framework: Framework | None
+    ) -> Array | Group:
+        chosen = resolve_framework(framework, self._native.device)
+        node = load()
+        return self._wrap(node, Opening(origin.settled(node)), "", chosen)
+
+    def _wrap(
+        self, node: _native.Node, opening: Opening, path: str, framework: Framework
+    ) -> Array | Group:
+        return wrap_node(node, opening, path, self, framework)
+
+
+def _sync_choice(fsync: object) -> bool | None:
+    return None if fsync is None else bool(fsync)
 
 
 def _restore(options: _Options) -> Context:
@@ -434,9 +447,8 @@ class _Registry:
         with self.lock:
             contexts = list(self.live)
         for context in contexts:
-            # What is left to report, a blocking write has raised on its own thread.
-            with contextlib.suppress(Error):
-                context.close()
+            context._closed = True
+            context._native.finish()
 
     def disown_parent(self) -> None:
         self.lock = threading.RLock()

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, Self, TypedDict
 
 from zarrjet import _native, _spec
+from zarrjet._origin import Origin
 from zarrjet._source import Source, shape_and_type, source_of
 from zarrjet.errors import ArgumentError
 
@@ -55,6 +56,7 @@ class Blueprint:
     # The JSON object that zj_create takes.
     spec: str
     data: Source | None = None
+    shape: tuple[int, ...] = ()
 
     @staticmethod
     def wants_array(options: ArrayOptions) -> bool:
@@ -136,15 +138,20 @@ class Blueprint:
             spec["fill_value"] = _spec.fill(fill_value, element, descriptor, version)
         if data is None:
             return cls(_spec.to_json(spec))
-        if context.closed:
-            raise ArgumentError("the context is closed")
         source = source_of(data, element, device)
-        source.spread(lengths)  # raises if it does not fit
         context._expect_values_from(source.device)
-        return cls(_spec.to_json(spec), source)
+        return cls(_spec.to_json(spec), source, tuple(lengths))
 
-    def fill(self, context: Context, node: _native.Node) -> None:
-        """Writes the data, if there is any, to the node that was made from `spec`."""
-        if self.data is not None:
-            whole = _native.select_outer(node, ())
-            context._native.write(whole, self.data.spread(whole.shape))
+    def create(self, context: Context, origin: Origin, existing: Existing) -> _native.Node:
+        if self.data is None:
+            return origin.target.create(self.spec, existing)
+        values = self.data.spread(self.shape)
+        return context._native.create(origin.target, self.spec, self.shape, values, existing)
+
+    def create_member(
+        self, context: Context, group: _native.Node, path: str, existing: Existing
+    ) -> _native.Node:
+        if self.data is None:
+            return group.create(path, self.spec, existing)
+        values = self.data.spread(self.shape)
+        return context._native.create_member(group, path, self.spec, self.shape, values, existing)

@@ -11,8 +11,7 @@ from zarrjet._array import Array
 from zarrjet._creation import ArrayOptions, Blueprint, Existing, existing_for
 from zarrjet._frameworks import Framework
 from zarrjet._node import Node
-from zarrjet._origin import Origin
-from zarrjet._pending import wait_below
+from zarrjet._opening import Opening
 from zarrjet._workers import Workers
 from zarrjet.errors import (
     ArgumentError,
@@ -51,7 +50,6 @@ class Group(Node, Mapping[str, "Array | Group"]):
 
     def __delitem__(self, path: str) -> None:
         """Erases a member, with all that is below it."""
-        self._wait_below(path)
         try:
             self._native.erase(_member_path(path))
         except NotFoundError as error:
@@ -115,18 +113,12 @@ class Group(Node, Mapping[str, "Array | Group"]):
         return self._origin.ask(lambda: self._native.open(path))
 
     def _create(self, path: str, blueprint: Blueprint, existing: Existing) -> Array | Group:
-        if existing is Existing.REPLACE:
-            self._wait_below(path)
-        member = self._native.create(_member_path(path), blueprint.spec, existing)
-        blueprint.fill(self.context, member)
+        member = blueprint.create_member(self.context, self._native, _member_path(path), existing)
         return self._wrap(member, path)
-
-    def _wait_below(self, path: str) -> None:
-        wait_below(lambda: self._native.open(_member_path(path)).location)
 
     def _wrap(self, member: _native.Node, path: str) -> Array | Group:
         below = "/".join(name for name in (self.path, *path.split("/")) if name)
-        return wrap_node(member, self._origin, below, self.context, self._framework)
+        return wrap_node(member, self._opening, below, self.context, self._framework)
 
 
 def _member_path(path: object) -> str:
@@ -136,6 +128,6 @@ def _member_path(path: object) -> str:
 
 
 def wrap_node(
-    native: _native.Node, origin: Origin, path: str, context: Context, framework: Framework
+    native: _native.Node, opening: Opening, path: str, context: Context, framework: Framework
 ) -> Array | Group:
-    return (Array if native.is_array else Group)(native, origin, path, context, framework)
+    return (Array if native.is_array else Group)(native, opening, path, context, framework)

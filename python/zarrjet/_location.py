@@ -52,7 +52,7 @@ class Access:
         self.provider = provider
         self._arguments = storage_options, credentials, provider
         source = credentials and _native.CredentialSource(register(CredentialProvider(credentials)))
-        #: The last arguments of the extension's `open` and `create`.
+        #: The last arguments of the extension's `Target`.
         self.native = storage_options, source, provider.connect() if provider else None
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any, Self
 
 from zarrjet import _native
 from zarrjet._attributes import Attributes
-from zarrjet._frameworks import Framework
+from zarrjet._frameworks import Framework, resolve_framework
 from zarrjet._location import Place
-from zarrjet._origin import Origin
+from zarrjet._opening import Opening
 from zarrjet._spec import to_json
 from zarrjet.errors import ArgumentError, ReadOnlyError
 
@@ -27,15 +27,17 @@ class Node:
     def __init__(
         self,
         native: _native.Node,
-        origin: Origin,
+        opening: Opening,
         path: str,
         context: Context,
         framework: Framework,
     ) -> None:
         self._live_attrs: weakref.ref[Attributes] | None = None
-        self._changing = threading.RLock()
+        # By process, since a fork may find one held.
+        self._changing: dict[int, threading.RLock] = {}
         self._adopt(native)
-        self._origin = origin
+        self._opening = opening
+        self._origin = opening.origin
         self._path = path
         self._context = context
         self._framework = framework
@@ -81,7 +83,7 @@ class Node:
         return attrs
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _reopen, (self._context, self._origin, self._path, self._framework)
+        return _reopen, (self._context, self._opening, self._path, self._framework)
 
     def __copy__(self) -> Self:
         return self
@@ -113,7 +115,7 @@ class Node:
 
     def _change(self, change: Callable[[_native.Node], _native.Node]) -> _native.Node:
         """Changes the stored metadata. With many threads, the last change is the one adopted."""
-        with self._changing:
+        with self._changing.setdefault(os.getpid(), threading.RLock()):
             changed = change(self._native)
             self._adopt(changed)
         return changed
@@ -131,7 +133,6 @@ class Node:
             raise ReadOnlyError(f'{self.location} is read-only; open it with mode="r+"')
 
 
-def _reopen(context: Context, origin: Origin, path: str, framework: Framework) -> Node:
-    """A member is opened through its group, whose consolidated metadata may describe it."""
-    root = context._open(origin, framework)
-    return root[path] if path else root
+def _reopen(context: Context, opening: Opening, path: str, framework: Framework) -> Node:
+    chosen = resolve_framework(framework, context._native.device)
+    return context._wrap(opening.reopen(path), opening, path, chosen)

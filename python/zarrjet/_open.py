@@ -24,7 +24,7 @@ def open(
     immutable: bool = False,
     missing: Missing = "fill",
     consolidated: bool | None = None,
-    fsync: bool = False,
+    fsync: bool | None = None,
     storage_options: StorageOptions | None = None,
     credentials: Credentials | None = None,
     **options: Unpack[ArrayOptions],
@@ -46,7 +46,9 @@ def open(
         missing: "raise" makes an absent chunk a NotFoundError instead of the fill value.
         consolidated: True requires consolidated metadata, False ignores it, and None uses it
             where it is present.
-        fsync: Makes each change reach the disk before it counts as done.
+        fsync: True makes each change reach the disk before it counts as done, and False syncs
+            nothing. None syncs a file that replaces another, so that a power cut cannot destroy
+            what was stored before.
         storage_options: For a URL, such as `{"anon": True}`.
         credentials: For a URL, a function that returns a bearer token, or a dict or object with
             `access_key`, `secret_key`, and optionally `token` and `expiry`.
@@ -72,7 +74,7 @@ def create(
     *,
     name: str | None = None,
     overwrite: bool = False,
-    fsync: bool = False,
+    fsync: bool | None = None,
     storage_options: StorageOptions | None = None,
     credentials: Credentials | None = None,
     device: str | int | None = None,
@@ -92,7 +94,8 @@ def create(
         shape: Required, unless `data` gives it.
         dtype: Likewise. What `numpy.dtype` takes, "bfloat16", a PyTorch or zarr data type, or `str`
             or `bytes` for values of any length.
-        data: Values to write, as `Array.write` takes them.
+        data: Values to write, as `Array.write` takes them. Nobody sees the array before it has
+            them all.
         chunks: The innermost chunk shape, where -1 is a whole dimension, and a list of lengths
             makes the grid rectilinear. "auto", the default, takes whole trailing dimensions, up to
             16 MiB, or about 4 MiB if a length is 0.
@@ -128,7 +131,7 @@ def create_group(
     zarr_format: int | None = None,
     attributes: Mapping[str, Any] | None = None,
     overwrite: bool = False,
-    fsync: bool = False,
+    fsync: bool | None = None,
     storage_options: StorageOptions | None = None,
     credentials: Credentials | None = None,
     device: str | int | None = None,

@@ -22,7 +22,7 @@ class Origin(NamedTuple):
     immutable: bool = False
     metadata: str | None = None
     writable: bool = False
-    fsync: bool = False
+    fsync: bool | None = None
     # None for local files.
     access: Access | None = None
 
@@ -42,13 +42,14 @@ class Origin(NamedTuple):
     def __repr__(self) -> str:
         return "<Origin>"  # a URL may hold secrets
 
-    def open(self) -> _native.Node:
+    @property
+    def target(self) -> _native.Target:
         options = self.missing, self.consolidated, self.immutable, self.metadata, self.writable
-        return self.ask(lambda: _native.open(self.location, *options, self.fsync, *self._reach))
+        reach = self.access.native if self.access else ("", None, None)
+        return _native.Target(self.location, *options, self.fsync, *reach)
 
-    def create(self, spec: str, existing: int) -> _native.Node:
-        options = self.missing, self.consolidated, self.fsync
-        return _native.create(self.location, spec, existing, *options, *self._reach)
+    def open(self) -> _native.Node:
+        return self.ask(self.target.open)
 
     def ask(self, question: Callable[[], T]) -> T:
         """Reads metadata. A distant store may take long, so that answers Ctrl-C."""
@@ -57,7 +58,3 @@ class Origin(NamedTuple):
     def settled(self, node: _native.Node) -> Origin:
         """A local node's own location is absolute, so it holds in any working directory."""
         return self if self.access else self._replace(location=node.location)
-
-    @property
-    def _reach(self) -> tuple[str, _native.CredentialSource | None, _native.Store | None]:
-        return self.access.native if self.access else ("", None, None)

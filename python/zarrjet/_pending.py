@@ -6,44 +6,53 @@ import functools
 import math
 import os
 import sys
+import threading
 import weakref
-from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from zarrjet import _native
 from zarrjet._future import Future
-from zarrjet.errors import Error
 
 if TYPE_CHECKING:
     from zarrjet._source import Source
+
+# How many earlier writes a new one may look at: some for itself, and one for so many elements.
+_LOOKS_PER_WRITE = 8
+_ELEMENTS_PER_LOOK = 16384
 
 
 class PendingWrites:
     """Keeps the memory of each write until it has ended, whatever becomes of its future.
 
-    Memory is released when the next write starts, a result is taken, or the context is flushed.
+    Memory is released when a later write starts, its result is taken, or the context is flushed.
     """
+
+    # The process in which a failure has been printed for want of a caller.
+    lost_in: int | None = None
 
     def __init__(self, context: _native.Context) -> None:
         self._context = context
-        # With the location of its array, and its memory.
-        self._started: dict[_native.Request, tuple[bytes, Source]] = {}
+        self._started: dict[_native.Request, Source] = {}
+        self._looks = 0
         # The process that has started writes, whose errors may not have been seen.
         self._writer: int | None = None
 
-    def start(self, location: bytes, view: _native.View, source: Source, *, wait: bool) -> Future:
-        self._release_ended()
+    def start(self, view: _native.View, source: Source, *, wait: bool) -> Future:
+        self._looks += _LOOKS_PER_WRITE + math.prod(source.shape) // _ELEMENTS_PER_LOOK
+        if self._looks >= len(self._started):
+            self._release_ended()
         if self._writer != os.getpid():
             self._writer = os.getpid()
-            _finish_at_exit(self)
+            _writers.add(self)
+            _hook_into_worker(os.getpid())
         request = self._context.write_async(view, source.spread(view.shape))
-        self._started[request] = location, source
+        self._started[request] = source
         if wait:
             request.wait(math.inf)
-        return Future(request, self._release_ended)
+        return Future(request, functools.partial(self._release, request))
 
     def wait(self) -> None:
-        """Unlike the library's own waits, it answers Ctrl-C."""
+        """Unlike the context's own waits, it answers Ctrl-C."""
         for request in self._started.copy():
             request.wait(math.inf)
         self._release_ended()
@@ -59,32 +68,24 @@ class PendingWrites:
         """Closes a context that has written, where there is no caller to raise an error to."""
         if self._writer is None or self._writer != os.getpid():
             return
-        try:
-            self.close()
-        except Error as error:
-            print(f"zarrjet: a background write failed: {error}", file=sys.stderr)
+        self._writer = None
+        if self._context.finish():
+            type(self).lost_in = os.getpid()
+        self._release_ended()
 
     __del__ = finish
 
+    def _release(self, request: _native.Request) -> None:
+        self._started.pop(request, None)
+
     def _release_ended(self) -> None:
+        self._looks = 0
         for request in self._started.copy():
             if request.wait(0.0):
-                self._started.pop(request, None)
+                self._release(request)
 
 
 _writers: weakref.WeakSet[PendingWrites] = weakref.WeakSet()
-
-
-def _finish_at_exit(writes: PendingWrites) -> None:
-    _writers.add(writes)
-    _hook_into_multiprocessing(os.getpid())
-
-
-@functools.cache
-def _hook_into_multiprocessing(process: int) -> None:
-    """Its workers exit without running what `atexit` holds."""
-    if (util := sys.modules.get("multiprocessing.util")) is not None:
-        util.Finalize(None, finish_all, exitpriority=0)
 
 
 def finish_all() -> None:
@@ -93,22 +94,23 @@ def finish_all() -> None:
         writes.finish()
 
 
-def wait_for_all() -> None:
-    """Waits for this process's writes, and leaves their outcomes."""
-    for writes in list(_writers):
-        if writes._writer == os.getpid():
-            writes.wait()
+@functools.cache
+def _hook_into_worker(process: int) -> None:
+    """The workers of multiprocessing exit without `atexit`, and a pool ends them by SIGTERM."""
+    multiprocessing = sys.modules.get("multiprocessing")
+    if multiprocessing is None or multiprocessing.parent_process() is None:
+        return
+    from multiprocessing.util import Finalize
+
+    _native.finish_writes_on_sigterm()
+    Finalize(None, _end_worker, exitpriority=-sys.maxsize)
 
 
-def wait_below(find_location: Callable[[], bytes]) -> None:
-    """Waits for this process's writes into a node that is about to be erased, if it is there."""
-    started = [entry for writes in list(_writers) for entry in writes._started.copy().items()]
-    if not started:
-        return
-    try:
-        node = os.path.realpath(find_location()) + b"/"
-    except Error:
-        return
-    for request, (location, _) in started:
-        if (os.path.realpath(location) + b"/").startswith(node):
-            request.wait(math.inf)
+def _end_worker() -> None:
+    # Before Python 3.13, a worker's threads are waited for only after this.
+    threading._shutdown()  # type: ignore[attr-defined]
+    finish_all()
+    if PendingWrites.lost_in == os.getpid():
+        for stream in filter(None, (sys.stdout, sys.stderr)):
+            stream.flush()
+        os._exit(1)

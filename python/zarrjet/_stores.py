@@ -26,6 +26,7 @@ class StoreProvider(Provider):
     ranges = False
     lists = True
     writes = False
+    flags = 0
 
     def __init__(self, store: Any, name: str | None = None) -> None:
         """Without a `name`, it gets one that all providers of that same object share."""
@@ -38,7 +39,8 @@ class StoreProvider(Provider):
         return type(self), (self.store, self.name)
 
     def connect(self) -> _native.Store:
-        return _native.Store(register(self), self.name, self.ranges, self.lists, self.writes)
+        abilities = self.ranges, self.lists, self.writes, self.flags
+        return _native.Store(register(self), self.name, *abilities)
 
     def _label(self) -> str:
         return type(self.store).__name__
@@ -68,6 +70,8 @@ class MappingProvider(StoreProvider):
             elif call.operation == "list":
                 names = {rest.partition("/")[0] for _, rest in self._below(call.key)}
                 _native.reply_names(call.ticket, list(names))
+            elif call.operation == "walk":
+                _native.reply_names(call.ticket, [rest for _, rest in self._below(call.key)])
             else:
                 self._change(call)
                 _native.reply_done(call.ticket)

@@ -43,6 +43,7 @@ class ZarrProvider(StoreProvider):
         super().__init__(store, name)
         self.lists = store.supports_listing
         self.writes = store.supports_writes and not store.read_only
+        self.flags = _flags_of(store)
         self._gates: weakref.WeakKeyDictionary[Loop, tuple[asyncio.Semaphore, asyncio.Lock]]
         self._gates = weakref.WeakKeyDictionary()
 
@@ -98,6 +99,10 @@ class ZarrProvider(StoreProvider):
         elif call.operation == "list":
             names = [name.rstrip("/") async for name in store.list_dir(key)]
             _native.reply_names(call.ticket, names)
+        elif call.operation == "walk":
+            lead = f"{key}/" if key else ""
+            keys = [found.removeprefix(lead) async for found in store.list_prefix(lead)]
+            _native.reply_names(call.ticket, keys)
         else:
             if call.operation == "set":
                 await store.set(key, cpu.Buffer.from_bytes(call.value))
@@ -107,6 +112,17 @@ class ZarrProvider(StoreProvider):
 
     async def _get(self, key: str, byte_range: ByteRequest | None) -> Any:
         return await self.store.get(key, prototype=cpu.buffer_prototype, byte_range=byte_range)
+
+
+def _flags_of(store: Store) -> int:
+    # zarr's wrappers do not pass this on.
+    inner = getattr(store, "_store", None)
+    flags = _flags_of(inner) if isinstance(inner, Store) else 0
+    if not getattr(store, "supports_consolidated_metadata", True):
+        # As Icechunk, it keeps the hierarchy itself: it parses the documents and knows every key.
+        flags |= _native.STORE_NO_CONSOLIDATED | _native.STORE_METADATA_FIRST
+        flags |= _native.STORE_NO_MARKERS
+    return flags if store.supports_deletes else flags | _native.STORE_NO_MARKERS
 
 
 def _byte_range(call: Call) -> ByteRequest | None:

@@ -1,7 +1,7 @@
 // The C interface: creating and changing nodes.
 #include "api/c_node.hpp"
-#include "api/handles.hpp"
 #include "api/location.hpp"
+#include "api/request_handle.hpp"
 #include "api/spec.hpp"
 #include "format/documents.hpp"
 
@@ -21,10 +21,27 @@ zj::Existing existing_of(std::int32_t value) {
   return static_cast<zj::Existing>(value);
 }
 
+zj::InitialValues values_from(zj_context* context, const zj_source* source) {
+  if (source == nullptr) return {};
+  zj::Context& writing = zj::required(context, "context").context;
+  std::ignore = writing.writer();  // a closed context is refused before anything changes
+  const auto write = [&writing, source](const std::shared_ptr<const zj::Array>& array) {
+    const auto whole = std::make_shared<const zj::View>(zj::select(array, {}));
+    zj::await_write(*zj::start_write(writing, whole, source, true));
+  };
+  return {.write = write, .cast = zj::versioned(source, "source").size != 0};
+}
+
 }  // namespace
 
 zj_status zj_create(const char* path, const char* spec, int32_t existing,
                     const zj_open_options* options, zj_node** node, zj_error* error) {
+  return zj_create_from(nullptr, path, spec, nullptr, existing, options, node, error);
+}
+
+zj_status zj_create_from(zj_context* context, const char* path, const char* spec,
+                         const zj_source* source, int32_t existing, const zj_open_options* options,
+                         zj_node** node, zj_error* error) {
   return zj::guarded(error, [&] {
     auto& result = zj::required(node, "node");
     const std::string location = &zj::required(path, "path");
@@ -44,20 +61,28 @@ zj_status zj_create(const char* path, const char* spec, int32_t existing,
         if (absent.code() != zj::ErrorCode::not_found) throw;
       }
     }
+    const zj::InitialValues values = values_from(context, source);
     const auto documents = zj::within(zj::describe_location(location, given),
                                       [&] { return zj::documents_from_spec(parsed, 3); });
     result = zj::make_handle(zj::Node::create(zj::create_location(location, given), documents,
-                                              existing_of(existing), opening));
+                                              existing_of(existing), opening, values));
   });
 }
 
 zj_status zj_group_create(const zj_node* group, const char* path, const char* spec,
                           int32_t existing, zj_node** node, zj_error* error) {
+  return zj_group_create_from(nullptr, group, path, spec, nullptr, existing, node, error);
+}
+
+zj_status zj_group_create_from(zj_context* context, const zj_node* group, const char* path,
+                               const char* spec, const zj_source* source, int32_t existing,
+                               zj_node** node, zj_error* error) {
   return zj::guarded(error, [&] {
     auto& result = zj::required(node, "node");
     const zj::Node& parent = zj::required(group, "group").node;
-    result = zj::make_handle(parent.create_child(
-        &zj::required(path, "path"), parse_argument(spec, "spec"), existing_of(existing)));
+    result = zj::make_handle(
+        parent.create_child(&zj::required(path, "path"), parse_argument(spec, "spec"),
+                            existing_of(existing), values_from(context, source)));
   });
 }
 

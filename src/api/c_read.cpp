@@ -14,7 +14,10 @@ zj_request start(zj_context* handle, const zj_view* view_handle, const zj_destin
       .on_device = context.is_on_device(view->data_type, given.device),
       .stream = given.stream};
   const auto engine = context.engine();
-  return {.request = engine->submit(view, place, lend), .engine = engine};
+  const auto earlier_writes = [&](const zj::BoundView& bound) {
+    return context.writer()->pending_into(bound);
+  };
+  return {.request = engine->submit(view, place, lend, earlier_writes), .engine = engine};
 }
 
 }  // namespace

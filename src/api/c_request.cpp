@@ -44,6 +44,7 @@ zj_status zj_request_on_end(zj_request* request, zj_completion completion, void*
     require_own(request);
     const auto added = std::make_shared<zj::Completion>(
         request->request, &zj::required(completion, "completion"), user);
+    if (request->request->direction() == zj::Direction::write) request->request->set_awaited();
     // The engine outlives `waiting`, which goes when the read ends.
     const auto engine = request->engine.lock();
     const auto waiting = engine ? engine->hurry() : nullptr;

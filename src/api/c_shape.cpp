@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "api/request_handle.hpp"
+#include "base/interrupt.hpp"
 #include "format/chunk_grid.hpp"
+#include "write/process_writes.hpp"
 #include "write/truncate.hpp"
 
 namespace {
@@ -24,27 +26,64 @@ zj::Shape given_shape(const zj_node& array, const int64_t* shape, size_t ndim) {
   return lengths;
 }
 
-/// The array as it is stored now, which may have grown or shrunk since it was opened.
-zj::Node stored_array(const zj_node& array) {
-  zj::Node stored = array.node.reloaded();
-  if (!stored.array() || stored.array()->metadata->shape.size() != array.array.ndim ||
-      stored.array()->metadata->data_type.descriptor != array.array.data_type.descriptor) {
-    zj::fail(ErrorCode::metadata, "{}: the array has been replaced since it was opened",
-             array.location);
-  }
-  return stored;
+const zj::Shape& shape_of(const zj::Node& array) { return array.array()->metadata->shape; }
+
+/// Of what `array` would hold with the shape `whole`, and does not with `kept`.
+zj::Truncation truncation(zj::Writer& writer, const zj::Node& array, const zj::Shape& whole,
+                          const zj::Shape& kept) {
+  return {writer, array.with_shape(whole).array(), array.store(), kept};
 }
 
-/// After a failed append, erases what lies beyond the stored shape, which a later resize would
-/// show.
-void take_back(zj::Context& context, const zj::Node& array,
-               const std::shared_ptr<const zj::Array>& grown) noexcept {
+/// Gives the array its old shape again, if it has the one that a failed change was to give it.
+void restore_shape(const zj::Node& old, const zj::Shape& abandoned) {
+  if (shape_of(old.reloaded()) == abandoned) std::ignore = old.store_shape(shape_of(old));
+}
+
+/// Changes the shape, around a call that stores what the new shape adds. If anything fails or is
+/// interrupted, the old shape comes back.
+template <class Fill>
+zj::Node grow(const zj::Node& old, const zj::Shape& shape, const Fill& fill) {
+  const bool shape_first = old.store().traits().metadata_first;
+  std::optional<zj::Node> changed;
+  bool shape_stored = false;
+  const auto store_shape = [&] {
+    zj::check_interrupt();
+    shape_stored = true;
+    changed = old.store_shape(shape);
+  };
   try {
-    const zj::Node stored = array.reloaded();
-    if (stored.array() && stored.metadata().document == array.metadata().document) {
-      zj::truncate(*context.writer(), grown, stored.array()->metadata->shape);
-    }
-  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the append's error is the news
+    if (shape_first) store_shape();
+    fill();
+    if (!shape_first) store_shape();
+    zj::check_interrupt();
+    return *std::move(changed);
+  } catch (...) {
+    if (shape_stored) zj::attempt_undo([&] { restore_shape(old, shape); });
+    throw;
+  }
+}
+
+/// `shape` is nowhere longer. After a failure the array has either all its old values or the new
+/// shape: never the old shape with values missing.
+zj::Node shrink(zj::Writer& writer, const zj::Node& old, const zj::Shape& shape) {
+  zj::Truncation cut = truncation(writer, old, shape_of(old), shape);
+  const bool chunks_first = old.store().traits().metadata_first;
+  zj::check_interrupt();
+  const zj::Uninterruptible until_cut;
+  try {
+    if (chunks_first) cut.run();
+    zj::Node changed = old.store_shape(shape);
+    if (!chunks_first) cut.run();
+    return changed;
+  } catch (...) {
+    zj::attempt_undo([&] {
+      if (!cut.has_changed_store()) {
+        restore_shape(old, shape);
+      } else if (chunks_first) {
+        std::ignore = old.store_shape(shape);
+      }
+    });
+    throw;
   }
 }
 
@@ -58,8 +97,8 @@ zj_status zj_array_append(zj_context* context, const zj_node* array, int32_t axi
     const zj::Shape added = given_shape(zj::required(array, "array"), shape, ndim);
     const std::size_t along = zj::wrap_axis(axis, ndim);
     const auto lock = array->node.lock_shape();
-    const zj::Node stored = stored_array(*array);
-    zj::Shape grown = stored.array()->metadata->shape;
+    const zj::Node stored = array->node.reloaded();
+    zj::Shape grown = shape_of(stored);
     std::vector<zj::Selector> selectors;
     for (std::size_t d = 0; d < ndim; ++d) {
       if (d != along && added[d] != grown[d]) {
@@ -71,16 +110,22 @@ zj_status zj_array_append(zj_context* context, const zj_node* array, int32_t axi
       selectors.push_back({.start = d == along ? grown[d] : 0, .count = added[d]});
     }
     grown[along] += added[along];
-    const auto target = stored.with_shape(grown).array();
     zj::Context& writing = zj::required(context, "context").context;
-    const auto request = zj::start_write(
-        writing, std::make_shared<const zj::View>(zj::select(target, std::move(selectors))),
-        source);
+    const auto added_part = std::make_shared<const zj::View>(
+        zj::select(stored.with_shape(grown).array(), std::move(selectors)));
+    bool begun = false;
     try {
-      request->result();
-      result = zj::make_handle(stored.store_shape(grown));
-    } catch (const zj::Error&) {
-      take_back(writing, stored, target);
+      result = zj::make_handle(grow(stored, grown, [&] {
+        const auto request = zj::start_write(writing, added_part, source, true);
+        begun = true;
+        zj::await_write(*request);
+      }));
+    } catch (...) {
+      // Other tools would show what was written when they next grow the array.
+      zj::attempt_undo([&] {
+        if (!begun || shape_of(stored.reloaded()) != shape_of(stored)) return;
+        truncation(*writing.writer(), stored, grown, shape_of(stored)).run();
+      });
       throw;
     }
   });
@@ -92,20 +137,20 @@ zj_status zj_array_resize(zj_context* context, const zj_node* array, const int64
     auto& result = zj::required(changed, "changed");
     const zj::Shape wanted = given_shape(zj::required(array, "array"), shape, ndim);
     const auto writer = zj::required(context, "context").context.writer();
-    writer->wait(array->node.array().get());
+    zj::wait_for_writes(array->node.array()->place);
     const auto lock = array->node.lock_shape();
-    const zj::Node stored = stored_array(*array);
-    if (!std::ranges::equal(wanted, stored.array()->metadata->shape, std::greater_equal())) {
+    zj::Node stored = array->node.reloaded();
+    std::ignore = stored.with_shape(wanted);  // refuses a bad shape before anything changes
+    zj::Shape common = wanted;
+    std::ranges::transform(common, shape_of(stored), common.begin(), std::ranges::min);
+    if (common != shape_of(stored)) {
       stored.array()->chain.require_encodable();
+      stored = shrink(*writer, stored, common);
     }
-    // The metadata goes first, so that an interruption loses only what was to be cut off.
-    zj::Node resized = stored.store_shape(wanted);
-    try {
-      zj::truncate(*writer, stored.array(), wanted);
-    } catch (const zj::Error&) {
-      std::ignore = stored.store_shape(stored.array()->metadata->shape);  // so that a retry works
-      throw;
+    // A writer that was killed, or another tool, may have left values where the array grows.
+    if (common != wanted) {
+      stored = grow(stored, wanted, [&] { truncation(*writer, stored, wanted, common).run(); });
     }
-    result = zj::make_handle(std::move(resized));
+    result = zj::make_handle(std::move(stored));
   });
 }

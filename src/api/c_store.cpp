@@ -116,6 +116,10 @@ zj_status zj_store_create(const zj_store_callbacks* callbacks, zj_store** store,
     auto& result = zj::required(store, "store");
     const zj_store_callbacks given = zj::versioned(callbacks, "callbacks");
     zj::required(given.get, "get");
+    if ((given.flags &
+         ~(ZJ_STORE_NO_CONSOLIDATED | ZJ_STORE_NO_MARKERS | ZJ_STORE_METADATA_FIRST)) != 0) {
+      zj::fail(zj::ErrorCode::invalid_argument, "unknown flags {:#x}", given.flags);
+    }
     struct Owned {
       std::shared_ptr<void> user;
       Callbacks callbacks;
@@ -129,6 +133,11 @@ zj_status zj_store_create(const zj_store_callbacks* callbacks, zj_store** store,
     made.ranges = given.ranges != 0;
     made.clear = by_key(given.clear, given.user);
     made.list = by_key(given.list, given.user);
+    made.walk = by_key(given.walk, given.user);
+    made.traits = {.consolidates = (given.flags & ZJ_STORE_NO_CONSOLIDATED) == 0,
+                   .takes_markers = (given.flags & ZJ_STORE_NO_MARKERS) == 0,
+                   .metadata_first = (given.flags & ZJ_STORE_METADATA_FIRST) != 0,
+                   .walks_lazily = false};
     made.erase = by_key(given.erase, given.user);
     if (given.set != nullptr) {
       made.set = [given](const std::string& key, zj::ConstBytes value, Callbacks::Reply reply) {

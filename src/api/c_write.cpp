@@ -3,7 +3,9 @@
 #include <utility>
 
 #include "api/request_handle.hpp"
+#include "base/interrupt.hpp"
 #include "plan/conversion.hpp"
+#include "write/process_writes.hpp"
 
 namespace {
 
@@ -27,7 +29,7 @@ void check_target(const zj::View& view) {
 
 std::shared_ptr<zj::Request> zj::start_write(Context& context,
                                              const std::shared_ptr<const View>& view,
-                                             const zj_source* values) {
+                                             const zj_source* values, bool awaited) {
   check_target(*view);
   const auto given = versioned(values, "source");
   const DataType& type = view->data_type;
@@ -40,15 +42,14 @@ std::shared_ptr<zj::Request> zj::start_write(Context& context,
     source.cast = cast_to(type, static_cast<Kind>(given.kind), given.size);
   }
   source.strides = strides_of(*view, source.item_size, given.data, given.strides);
-  return context.writer()->submit(view, std::move(source));
+  return context.writer()->submit(view, std::move(source), awaited);
 }
 
 zj_status zj_write(zj_context* context, const zj_view* view, const zj_source* source,
                    zj_error* error) {
   return zj::guarded(error, [&] {
-    zj::start_write(zj::required(context, "context").context, zj::required(view, "view").view,
-                    source)
-        ->result();
+    zj::await_write(*zj::start_write(zj::required(context, "context").context,
+                                     zj::required(view, "view").view, source, true));
   });
 }
 
@@ -58,7 +59,19 @@ zj_status zj_write_async(zj_context* context, const zj_view* view, const zj_sour
     auto& result = zj::required(request, "request");
     auto handle = std::make_unique<zj_request>();
     handle->request = zj::start_write(zj::required(context, "context").context,
-                                      zj::required(view, "view").view, source);
+                                      zj::required(view, "view").view, source, false);
     result = handle.release();
   });
+}
+
+zj_status zj_wait_for_writes(zj_error* error) {
+  return zj::guarded(error, [] { zj::wait_for_writes(""); });
+}
+
+int32_t zj_context_finish(zj_context* context) {
+  return context != nullptr && context->context.finish();
+}
+
+void zj_set_interrupt_check(int32_t (*interrupted)(void* user), void* user) {
+  zj::set_interrupt_check({.interrupted = interrupted, .user = user});
 }

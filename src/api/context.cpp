@@ -222,6 +222,11 @@ std::shared_ptr<Context::Services> Context::stop() {
   return all;
 }
 
+bool Context::finish() {
+  const auto all = stop();
+  return all && all->writer.finish_unattended();
+}
+
 void Context::close() {
   if (const auto all = stop()) all->writer.report_failures();
 }

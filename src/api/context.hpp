@@ -59,6 +59,8 @@ class Context {
   /// Both throw if a write has failed and nobody has been told.
   void flush();
   void close();
+  /// As zj_context_finish.
+  bool finish();
 
  private:
   struct Services;

@@ -65,6 +65,35 @@ bool is_local(const std::string& path, const zj_open_options& options) {
   return options.store == nullptr;
 }
 
+[[noreturn]] void refuse_zip(const std::string& location) {
+  fail(ErrorCode::unsupported,
+       "{}: a zip file can only be read; in Python, zarr.storage.ZipStore can write one", location);
+}
+
+/// Every tool would take a new directory of such a name for a zip file.
+void refuse_zip_names(std::filesystem::path path) {
+  for (std::error_code unreadable;
+       path.has_relative_path() && !std::filesystem::exists(path, unreadable);
+       path = path.parent_path()) {
+    if (is_named_as_zip(path.native())) refuse_zip(path);
+  }
+}
+
+/// Likewise for the prefixes in a bucket that hold nothing yet.
+void refuse_zip_names(const std::shared_ptr<Store>& store) {
+  for (const auto& [parent, name] : store->parents()) {
+    if (is_named_as_zip(name) && store->sample("", 1).empty()) refuse_zip(store->locate(""));
+    refuse_zip_names(parent);
+  }
+}
+
+Sync sync_of(const zj_open_options& options) {
+  if (options.fsync != 0 && options.never_sync != 0) {
+    fail(ErrorCode::invalid_argument, "fsync and never_sync exclude each other");
+  }
+  return options.fsync != 0 ? Sync::all : options.never_sync != 0 ? Sync::none : Sync::replacements;
+}
+
 std::shared_ptr<Store> choose(const std::string& path, const zj_open_options& options,
                               bool create) {
   const bool local = is_local(path, options);
@@ -72,13 +101,17 @@ std::shared_ptr<Store> choose(const std::string& path, const zj_open_options& op
     return open_callbacks(options.store->callbacks, normalized_path(path));
   }
   if (auto zip = local ? local_zip(absolute_path(path)) : remote_zip(path, options)) {
-    if (options.writable == 0) return zip;
-    fail(ErrorCode::unsupported,
-         "{}: a zip file can only be read; in Python, zarr.storage.ZipStore can write one",
-         zip->locate(""));
+    if (options.writable != 0) refuse_zip(zip->locate(""));
+    return zip;
   }
-  if (!local) return remote_store(path, options);
-  return (create ? create_directory : open_directory)(path, options.fsync != 0);
+  if (!local) {
+    auto store = remote_store(path, options);
+    if (create) refuse_zip_names(store);
+    return store;
+  }
+  if (!create) return open_directory(path, sync_of(options));
+  refuse_zip_names(absolute_path(path));
+  return create_directory(path, sync_of(options));
 }
 
 }  // namespace

@@ -2,12 +2,13 @@
 
 #include <algorithm>
 #include <array>
-#include <atomic>
 #include <mutex>
 #include <utility>
 
-#include "api/node_documents.hpp"
+#include "api/known_copies.hpp"
 #include "api/unstated_separator.hpp"
+#include "base/process_mutex.hpp"
+#include "engine/metadata_check.hpp"
 #include "store/directory.hpp"
 #include "store/probes.hpp"
 
@@ -29,7 +30,9 @@ std::optional<NodeMetadata> load_stored(Store& store, const std::string& path, b
   std::optional<Error> denial;
   const auto read = [&](const std::string& name) -> std::optional<std::string> {
     try {
-      return probes.read(join_path(path, name), kMaxMetadataBytes);
+      auto text = probes.read(join_path(path, name), kMaxMetadataBytes);
+      if (text && !consolidated) drop_known_copies(*text);
+      return text;
     } catch (const Error& error) {
       if (error.code() == ErrorCode::not_found) return std::nullopt;
       // Another document may describe the node, but nothing stands in for its attributes.
@@ -62,20 +65,11 @@ void add_nodes(Store& store, const std::string& path, std::span<const std::strin
 
 }  // namespace
 
-struct Node::Listing {
-  std::string root;
-  std::mutex mutex;
-  /// `copy` was read after this many of the opening's changes.
-  std::uint64_t changes = 0;
-  std::shared_ptr<const Consolidated> copy;
-};
-
 Node::Node(std::shared_ptr<Store> store, OpenOptions options)
     : store_(std::move(store)),
       options_(std::move(options)),
       opening_(std::make_shared<Opening>()) {
-  static std::atomic<std::uint64_t> openings = 0;
-  opening_->number = ++openings;
+  options_.use_consolidated &= store_->traits().consolidates;
 }
 
 Node Node::at(std::string path) const {
@@ -101,54 +95,71 @@ Node Node::open(std::shared_ptr<Store> store, const OpenOptions& options) {
 
 std::shared_ptr<const Consolidated> Node::consolidated() const {
   if (!listing_) return nullptr;
-  const std::uint64_t changes = opening_->changes;
-  std::unique_lock lock(listing_->mutex);
+  const std::uint64_t changes = opening_->changes();
+  std::unique_lock lock(process_mutex());
   if (listing_->changes >= changes) return listing_->copy;
   lock.unlock();
   const auto group = load_stored(*store_, listing_->root, true);
+  auto copy = group ? group->consolidated : nullptr;
   lock.lock();
   if (listing_->changes < changes) {
     listing_->changes = changes;
-    listing_->copy = group ? group->consolidated : nullptr;
+    listing_->copy.swap(copy);
   }
   return listing_->copy;
 }
 
+// Another tool may have left a copy out of date. So it stands in for a member's own documents only
+// where that saves a round trip, and reads then check it, or where there are none.
+std::optional<NodeMetadata> Node::find_metadata(bool stored) const {
+  if (!options_.metadata.empty()) {
+    const auto given = [this](const std::string& name) {
+      return name == options_.metadata_name ? std::optional(options_.metadata) : std::nullopt;
+    };
+    return load_node(given, options_.use_consolidated);
+  }
+  std::shared_ptr<const Consolidated> copies;
+  if (!stored && listing_ && !opening_->has_changed(path_)) {
+    const std::scoped_lock lock(process_mutex());
+    copies = listing_->copy;
+  }
+  if (!copies || !store_->costs().distant) {
+    const bool may_list = options_.use_consolidated && (!listing_ || listing_->root == path_);
+    if (auto own = load_stored(*store_, path_, may_list); own || !copies) return own;
+  }
+  auto copy = copies->find(consolidated_path());
+  if (!copy && store_->costs().distant) {
+    fail(ErrorCode::not_found,
+         "not in the group's consolidated metadata (if that is out of date, open the group "
+         "without it)");
+  }
+  return copy;
+}
+
 void Node::load(bool stored) {
   try {
-    const std::uint64_t changes = opening_->changes;
-    const auto copies = stored ? nullptr : consolidated();
-    std::optional<NodeMetadata> found;
-    if (copies) {
-      found = copies->find(consolidated_path());
-    } else if (options_.metadata.empty()) {
-      found = load_stored(*store_, path_, options_.use_consolidated);
-    } else {
-      const auto given = [this](const std::string& name) {
-        return name == options_.metadata_name ? std::optional(options_.metadata) : std::nullopt;
-      };
-      found = load_node(given, options_.use_consolidated);
-    }
+    const std::uint64_t changes = opening_->changes();
+    auto found = find_metadata(stored);
     if (!found) {
-      throw Error(ErrorCode::not_found,
-                  copies ? "not in the group's consolidated metadata (if that is out of "
-                           "date, open the group without it)"
-                         : "no Zarr array or group; looked for zarr.json, .zarray and .zgroup");
+      fail(ErrorCode::not_found,
+           "no Zarr array or group; looked for zarr.json, .zarray and .zgroup");
     }
-    metadata_ = std::move(*found);
-    if (metadata_.consolidated && (!listing_ || listing_->root == path_)) {
-      listing_ = std::make_shared<Listing>();
-      listing_->root = path_;
-      listing_->changes = changes;
-      listing_->copy = metadata_.consolidated;
+    metadata_ = *std::move(found);
+    if (metadata_.consolidated) {
+      listing_ =
+          std::make_shared<Listing>(path_, metadata_.copied, changes, metadata_.consolidated);
     }
-    if (metadata_.array) open_array();
+    if (!metadata_.array) return;
+    const bool trusted =
+        options_.immutable || !options_.metadata.empty() ||
+        (metadata_.copied ? listing_ && listing_->only_copies : store_->traits().fixed);
+    open_array(!trusted);
   } catch (...) {
     throw current_error().at(location());
   }
 }
 
-void Node::open_array() {
+void Node::open_array(bool checked) {
   const std::string flags{options_.raise_if_missing ? 'r' : '-', options_.immutable ? 'i' : '-',
                           options_.writable ? 'w' : '-'};
   const std::string identity =
@@ -158,9 +169,11 @@ void Node::open_array() {
       .chain = CodecChain(*metadata_.array),
       .store = with_either_separator(requiring_directory(store_, path_), path_, *metadata_.array),
       .prefix = join_path(path_, ""),
+      .place = options_.immutable ? "" : store_->canonical(path_),
+      .check = checked ? std::make_shared<MetadataCheck>(store_, path_, metadata_) : nullptr,
       .identity = identity,
       .serial = std::hash<std::string>()(
-          identity + (options_.immutable ? std::to_string(opening_->number) : "")),
+          identity + (options_.immutable ? std::to_string(opening_->number()) : "")),
       .raise_if_missing = options_.raise_if_missing,
       .immutable = options_.immutable,
       .writable = options_.writable});
@@ -179,12 +192,38 @@ Node Node::child(const std::string& path) const {
   const std::string below = normalized_path(path);
   if (below.empty()) return *this;
   Node node = at(join_path(path_, below));
-  node.load(false);
+  if (!options_.immutable) {
+    node.load(false);
+    return node;
+  }
+  if (const auto known = opening_->find(node.path_)) {
+    if (known->absence) throw Error(*known->absence);
+    node.metadata_ = known->metadata;
+    node.array_ = known->array;
+    node.listing_ = known->listing;
+    return node;
+  }
+  try {
+    node.load(false);
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::not_found) opening_->keep(node.path_, {.absence = error});
+    throw;
+  }
+  opening_->keep(node.path_,
+                 {.metadata = node.metadata_, .array = node.array_, .listing = node.listing_});
   return node;
 }
 
 std::vector<std::string> Node::members() const {
   require_group();
+  const std::string question = path_ + '/';
+  if (const auto known = opening_->find(question)) return known->members;
+  auto names = list_members();
+  if (options_.immutable) opening_->keep(question, {.members = names});
+  return names;
+}
+
+std::vector<std::string> Node::list_members() const {
   try {
     if (const auto copies = consolidated()) return copies->members(consolidated_path());
     const std::vector<std::string> listed = store_->list(path_);

@@ -1,12 +1,14 @@
 #pragma once
 
-#include <atomic>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "api/node_documents.hpp"
+#include "api/opening.hpp"
 #include "format/metadata.hpp"
 #include "plan/array.hpp"
 #include "store/store.hpp"
@@ -27,7 +29,13 @@ struct OpenOptions {
 /// The values are those of `zj_existing`.
 enum class Existing : std::uint8_t { fail, replace, open };
 
-struct NodeDocuments;
+/// The values of a new array.
+struct InitialValues {
+  /// Stores them all, and waits. Empty for none.
+  std::function<void(const std::shared_ptr<const Array>&)> write;
+  /// Whether they have another type than the array, which may not hold them.
+  bool cast = false;
+};
 
 /// An open array or group. Immutable, but a group's members follow the changes that are made
 /// through any node of the same opening.
@@ -35,9 +43,9 @@ class Node {
  public:
   /// The node at the root of `store`.
   static Node open(std::shared_ptr<Store> store, const OpenOptions& options);
-  /// Likewise, once `documents` are stored there.
+  /// Likewise, once `documents` and `values` are stored there.
   static Node create(std::shared_ptr<Store> store, const NodeDocuments& documents,
-                     Existing existing, const OpenOptions& options);
+                     Existing existing, const OpenOptions& options, const InitialValues& values);
 
   /// The node at `path` below this group.
   [[nodiscard]] Node child(const std::string& path) const;
@@ -48,9 +56,10 @@ class Node {
   void require_array() const;
   /// Throws `read_only` unless it was opened for writing.
   void require_writable() const;
-  /// This node as its own stored documents now describe it.
+  /// This node as its own stored documents now describe it. Throws if it has been replaced.
   [[nodiscard]] Node reloaded() const;
   /// This array with another shape of the same rank, in memory only. A rectilinear grid grows too.
+  /// Its reads and writes do not check the stored metadata.
   [[nodiscard]] Node with_shape(ShapeView shape) const;
   /// Stores that shape, in the consolidated copy too.
   [[nodiscard]] Node store_shape(ShapeView shape) const;
@@ -58,8 +67,8 @@ class Node {
   [[nodiscard]] std::shared_ptr<void> lock_shape() const;
 
   // zarrjet.h has the contracts of these.
-  [[nodiscard]] Node create_child(const std::string& path, const Json& spec,
-                                  Existing existing) const;
+  [[nodiscard]] Node create_child(const std::string& path, const Json& spec, Existing existing,
+                                  const InitialValues& values) const;
   void erase_child(const std::string& path) const;
   [[nodiscard]] Node consolidate() const;
   [[nodiscard]] Node update_attributes(const Json& updates,
@@ -68,19 +77,11 @@ class Node {
   [[nodiscard]] const NodeMetadata& metadata() const { return metadata_; }
   /// Null for a group.
   [[nodiscard]] const std::shared_ptr<const Array>& array() const { return array_; }
+  [[nodiscard]] Store& store() const { return *store_; }
   [[nodiscard]] bool writable() const { return options_.writable; }
   [[nodiscard]] std::string location() const { return store_->locate(path_); }
 
  private:
-  /// What all the nodes that descend from one opening of a root share.
-  struct Opening {
-    std::uint64_t number = 0;
-    /// Grows after each change to metadata.
-    std::atomic<std::uint64_t> changes = 0;
-  };
-  /// A group's consolidated metadata, which the nodes below it share.
-  struct Listing;
-
   /// The root, not yet loaded.
   Node(std::shared_ptr<Store> store, OpenOptions options);
   /// Another node of this opening, not yet loaded.
@@ -88,17 +89,32 @@ class Node {
 
   /// With `stored`, its own documents count and no copy of them.
   void load(bool stored);
-  void open_array();
+  [[nodiscard]] std::optional<NodeMetadata> find_metadata(bool stored) const;
+  void open_array(bool checked);
   /// Its own or an ancestor's, as of the last change; or null.
   [[nodiscard]] std::shared_ptr<const Consolidated> consolidated() const;
   /// This node's path below the group that holds the consolidated metadata.
   [[nodiscard]] std::string consolidated_path() const;
   [[nodiscard]] std::optional<Node> find_child(const std::string& path) const;
+  [[nodiscard]] std::vector<std::string> list_members() const;
 
-  /// Stores the documents as this node's, and loads it.
-  void establish(const NodeDocuments& documents, Existing existing);
+  /// Stores the documents and the values as this node's, and loads it.
+  void establish(const NodeDocuments& documents, Existing existing, const InitialValues& values);
+  /// Each of these makes the new node, or else leaves the old one or none.
+  void replace_by_swap(Staging& staging, const NodeDocuments& documents,
+                       const InitialValues& values);
+  void create_in_place(Occupant occupant, const NodeDocuments& documents,
+                       const InitialValues& values);
+  /// The array that `documents` describe, which need not be stored, at `path` in `store`.
+  [[nodiscard]] std::shared_ptr<const Array> draft_array(std::shared_ptr<Store> store,
+                                                         std::string path,
+                                                         const NodeDocuments& documents) const;
+  /// Removes the copies of this node and of all below it. Returns whether there were any.
+  bool withdraw(int zarr_format) const;
   /// Carries a change of this node's documents into the copies of them.
-  void publish(int zarr_format) const;
+  void publish(int zarr_format, Reach reach) const;
+  /// Throws unless `document`, its stored zarr.json or .zarray, is still this node's.
+  void require_same(const Json& document) const;
 
   void require_group() const;
 

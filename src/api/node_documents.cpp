@@ -2,8 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <sstream>
+#include <tuple>
 
+#include "api/known_copies.hpp"
 #include "base/text.hpp"
 #include "format/documents.hpp"
 
@@ -13,111 +14,54 @@ namespace {
 constexpr std::array kNodeDocuments{".zmetadata", "zarr.json", ".zarray", ".zgroup"};
 constexpr const char* kErasing = ".zarrjet-erasing";
 
-std::shared_ptr<Object> open_document(Store& store, const std::string& key, ThreadPool& blocking) {
-  try {
-    return open_and_wait(store, key, blocking);
-  } catch (const Error& error) {
-    if (error.code() == ErrorCode::not_found) return nullptr;
-    throw error.at(store.locate(key));
-  }
+Json parse_text(Store& store, const std::string& key, const std::optional<std::string>& text) {
+  return text ? within(store.locate(key), [&] { return Json::parse(*text); }) : Json();
 }
 
-Json parse_document(Store& store, const std::string& key, Object* object, ThreadPool& blocking) {
-  if (object == nullptr) return {};
-  return within(store.locate(key),
-                [&] { return Json::parse(read_text(*object, kMaxMetadataBytes, blocking)); });
+Json read_own_document(Store& store, const std::string& key) {
+  auto text = read_stored_text(store, key).text;
+  if (text) drop_known_copies(*text);
+  return parse_text(store, key, text);
 }
 
-/// Also gives the version that it has read, which is null for none.
-Json read_document(Store& store, const std::string& key, std::shared_ptr<Object>& version) {
-  ThreadPool blocking(1);
-  for (int attempt = 1;; ++attempt) {
-    version = open_document(store, key, blocking);
-    try {
-      return parse_document(store, key, version.get(), blocking);
-    } catch (const Error&) {
-      if (!version->outdated() || attempt == kMostReopenings) throw;
-    }
-  }
+std::string text_of(Store& store, const std::string& key, const Json& document) {
+  std::string text = document.pretty();
+  // What is beyond the parser's limits could never be opened again.
+  if (text.size() <= kMaxMetadataBytes) parse_text(store, key, text);
+  return text;
 }
 
-Json read_document(Store& store, const std::string& key) {
-  std::shared_ptr<Object> version;
-  return read_document(store, key, version);
-}
-
-std::unique_ptr<Draft> draft_document(Store& store, const std::string& key, const Json& document) {
+std::unique_ptr<Draft> draft_text(Store& store, const std::string& key, const std::string& text) {
   return within(store.locate(key), [&] {
-    const std::string text = document.pretty();
     if (text.size() > kMaxMetadataBytes) {
       fail(ErrorCode::unsupported, "it would have {} bytes; the limit is {}", text.size(),
            kMaxMetadataBytes);
     }
-    Json::parse(text);  // what is beyond the parser's limits could never be opened again
     auto draft = store.draft(key, "");
     draft->write(0, bytes_of(text));
     return draft;
   });
 }
 
-bool write_document(Store& store, const std::string& key, const Json& document,
-                    const Precondition& expected) {
-  const auto draft = draft_document(store, key, document);
-  return within(store.locate(key), [&] { return draft->commit(expected); });
-}
-
-std::string copies_key(const std::string& group, int zarr_format) {
-  return join_path(group, zarr_format == 2 ? ".zmetadata" : "zarr.json");
-}
-
-/// The paths from the root's, which is empty, down to `path`.
-std::vector<std::string> lineage(const std::string& path) {
-  std::vector<std::string> paths{""};
-  std::istringstream segments(path);
-  for (std::string name; std::getline(segments, name, '/');) {
-    paths.push_back(join_path(paths.back(), name));
-  }
-  return paths;
-}
-
-std::string relative_to(const std::string& group, const std::string& path) {
-  return normalized_path(path.substr(group.size()));
-}
-
-void change_copies(Store& store, const std::string& group, int zarr_format,
-                   const std::function<bool(ConsolidatedCopies&)>& change) {
-  const std::string key = copies_key(group, zarr_format);
-  change_document(store, key, [&](Json& document) {
-    if (!ConsolidatedCopies::present(document, zarr_format)) return false;
-    auto copies = within(store.locate(key),
-                         [&] { return ConsolidatedCopies(std::move(document), zarr_format); });
-    const bool changed = change(copies);
-    document = std::move(copies).finish();
-    return changed;
-  });
-}
-
-void add_members(Store& store, const std::string& root, const std::string& group, int zarr_format,
-                 ConsolidatedCopies& copies) {
-  auto names = within(store.locate(group), [&] { return store.list(group); });
-  std::ranges::sort(names);
-  for (const std::string& name : names) {
-    const std::string path = join_path(group, name);
-    auto node = read_documents(store, path, zarr_format);
-    if (!node) continue;
-    const bool is_array = node->is_array;
-    copies.add(relative_to(root, path), *std::move(node));
-    if (!is_array) add_members(store, root, path, zarr_format, copies);
-  }
+/// Gives `use` the key and the text of each document, and of the one that makes the node last.
+template <class Use>
+void for_each_document(Store& store, const std::string& path, const NodeDocuments& node,
+                       const Use& use) {
+  const auto give = [&](const char* name, const Json& document) {
+    const std::string key = join_path(path, name);
+    use(key, text_of(store, key, document));
+  };
+  if (!node.v2_attributes.is_null()) give(".zattrs", node.v2_attributes);
+  give(node.metadata_name(), node.metadata);
 }
 
 /// A file of that name that says something else is no node's. A power failure can leave one empty.
 bool is_node_document(Store& store, const std::string& key) {
-  ThreadPool blocking(1);
-  const auto object = open_document(store, key, blocking);
-  if (!object || object->size() == 0) return object != nullptr;
+  auto text = read_stored_text(store, key).text;
+  if (!text || text->empty()) return text.has_value();
+  drop_known_copies(*text);
   try {
-    const Json document = parse_document(store, key, object.get(), blocking);
+    const Json document = parse_text(store, key, text);
     return !document["zarr_format"].is_null() || !document["zarr_consolidated_format"].is_null();
   } catch (const Error& error) {
     if (error.code() == ErrorCode::metadata) return false;
@@ -127,94 +71,66 @@ bool is_node_document(Store& store, const std::string& key) {
 
 }  // namespace
 
+StoredText read_stored_text(Store& store, const std::string& key) {
+  ThreadPool blocking(1);
+  for (int attempt = 1;; ++attempt) {
+    StoredText stored;
+    auto& version = stored.unchanged.current;
+    try {
+      version = open_and_wait(store, key, blocking);
+      if (version) stored.text = read_text(*version, kMaxMetadataBytes, blocking);
+      return stored;
+    } catch (const Error& error) {
+      if (!version && error.code() == ErrorCode::not_found) return stored;
+      if (!version || !version->outdated() || attempt == kMostReopenings) {
+        throw error.at(store.locate(key));
+      }
+    }
+  }
+}
+
+bool write_text(Store& store, const std::string& key, const std::string& text,
+                const Precondition& expected) {
+  const auto draft = draft_text(store, key, text);
+  return within(store.locate(key), [&] { return draft->commit(expected); });
+}
+
 std::optional<NodeDocuments> read_documents(Store& store, const std::string& path,
                                             int zarr_format) {
   NodeDocuments node{.zarr_format = zarr_format, .is_array = true};
-  node.metadata = read_document(store, join_path(path, node.metadata_name()));
+  node.metadata = read_own_document(store, join_path(path, node.metadata_name()));
   if (zarr_format == 3) {
     node.is_array = node.metadata["node_type"].text() == "array";
   } else if (node.metadata.is_null()) {
     node.is_array = false;
-    node.metadata = read_document(store, join_path(path, node.metadata_name()));
+    node.metadata = read_own_document(store, join_path(path, node.metadata_name()));
   }
   if (node.metadata.is_null()) return std::nullopt;
-  if (zarr_format == 2) node.v2_attributes = read_document(store, join_path(path, ".zattrs"));
+  if (zarr_format == 2) node.v2_attributes = read_own_document(store, join_path(path, ".zattrs"));
   return node;
 }
 
 void rehearse_documents(Store& store, const std::string& path, const NodeDocuments& node) {
-  const auto metadata = draft_document(store, join_path(path, node.metadata_name()), node.metadata);
-  if (!node.v2_attributes.is_null()) {
-    draft_document(store, join_path(path, ".zattrs"), node.v2_attributes);
-  }
+  std::vector<std::unique_ptr<Draft>> drafts;
+  for_each_document(store, path, node, [&](const std::string& key, const std::string& text) {
+    drafts.push_back(draft_text(store, key, text));
+  });
 }
 
 void write_documents(Store& store, const std::string& path, const NodeDocuments& node) {
-  if (!node.v2_attributes.is_null()) {
-    write_document(store, join_path(path, ".zattrs"), node.v2_attributes, {});
-  }
-  write_document(store, join_path(path, node.metadata_name()), node.metadata, {});
+  for_each_document(store, path, node, [&](const std::string& key, const std::string& text) {
+    std::ignore = write_text(store, key, text, {});
+  });
 }
 
 void change_document(Store& store, const std::string& key,
-                     const std::function<bool(Json&)>& change) {
+                     const std::function<void(Json&)>& change) {
   while (true) {
-    Precondition read{.applies = true};
-    Json document = read_document(store, key, read.current);
-    if (!change(document) || write_document(store, key, document, read)) return;
+    const StoredText stored = read_stored_text(store, key);
+    Json document = parse_text(store, key, stored.text);
+    change(document);
+    if (write_text(store, key, text_of(store, key, document), stored.unchanged)) return;
   }
-}
-
-// The node is read after the copies are, and they are stored even if they look the same. So of two
-// writers, the one that stores last has seen both changes.
-void refresh_copies(Store& store, const std::string& path, int zarr_format) {
-  const std::vector<std::string> paths = lineage(path);
-  // Only .zmetadata holds a copy of its own group.
-  const std::size_t groups = paths.size() - (zarr_format == 2 ? 0 : 1);
-  for (std::size_t i = groups; i-- > 0;) {
-    change_copies(store, paths[i], zarr_format, [&](ConsolidatedCopies& copies) {
-      for (std::size_t k = std::min(i + 1, paths.size() - 1); k < paths.size(); ++k) {
-        const std::string below = relative_to(paths[i], paths[k]);
-        if (paths[k] != path && copies.lists(below)) continue;
-        auto node = read_documents(store, paths[k], zarr_format);
-        if (!node) return false;
-        copies.set(below, *std::move(node));
-      }
-      return true;
-    });
-  }
-}
-
-bool erase_copies(Store& store, const std::string& path, int zarr_format) {
-  bool any = false;
-  for (const std::string& group : lineage(path)) {
-    if (group == path) break;
-    change_copies(store, group, zarr_format, [&](ConsolidatedCopies& copies) {
-      const bool listed = copies.erase(relative_to(group, path));
-      any |= listed;
-      return listed;
-    });
-  }
-  return any;
-}
-
-void store_copies(Store& store, const std::string& path, int zarr_format) {
-  const std::string key = copies_key(path, zarr_format);
-  change_document(store, key, [&](Json& document) {
-    auto group = read_documents(store, path, zarr_format);
-    if (!group || group->is_array) {
-      fail(ErrorCode::not_found, "{}: the group is no longer there", store.locate(path));
-    }
-    if (ConsolidatedCopies::present(document, zarr_format)) {
-      Json& listing = zarr_format == 2 ? document : document.edit("consolidated_metadata");
-      listing.edit("metadata") = Json::object_of({});
-    }
-    ConsolidatedCopies copies(std::move(document), zarr_format);
-    if (zarr_format == 2) copies.add("", *std::move(group));
-    add_members(store, path, path, zarr_format, copies);
-    document = std::move(copies).finish();
-    return true;
-  });
 }
 
 Occupant find_occupant(Store& store, const std::string& path) {
@@ -225,12 +141,12 @@ Occupant find_occupant(Store& store, const std::string& path) {
   };
   if (std::ranges::any_of(kNodeDocuments, marks_node)) return Occupant::node;
   const bool attributes_only = names.size() == 1 && names[0] == ".zattrs";
-  return attributes_only || exists(store, join_path(path, kErasing)) ? Occupant::remains
-                                                                     : Occupant::other;
+  const bool marked = store.traits().takes_markers && exists(store, join_path(path, kErasing));
+  return attributes_only || marked ? Occupant::remains : Occupant::other;
 }
 
-void clear_node(Store& store, const std::string& path, bool refill) {
-  store.clear(path, {.first = kNodeDocuments, .marker = kErasing, .refill = refill});
+Clearing node_clearing(bool refill) {
+  return {.first = kNodeDocuments, .marker = kErasing, .refill = refill};
 }
 
 }  // namespace zj

@@ -12,23 +12,30 @@
 
 namespace zj {
 
-/// Nothing if there is no node of that format.
+/// A document as it was read.
+struct StoredText {
+  /// Nothing if it is absent.
+  std::optional<std::string> text;
+  /// For a change that starts from it.
+  Precondition unchanged{.applies = true};
+};
+
+StoredText read_stored_text(Store& store, const std::string& key);
+/// Returns false, and changes nothing, if `expected` fails.
+[[nodiscard]] bool write_text(Store& store, const std::string& key, const std::string& text,
+                              const Precondition& expected);
+
+/// Nothing if there is no node of that format. A group's consolidated copies may be left out.
 std::optional<NodeDocuments> read_documents(Store& store, const std::string& path, int zarr_format);
+/// The document that makes it a node comes last.
 void write_documents(Store& store, const std::string& path, const NodeDocuments& node);
 /// Fails where that would, as on a full disk, and changes nothing.
 void rehearse_documents(Store& store, const std::string& path, const NodeDocuments& node);
 
-/// Gives `change` the stored document, or null, and stores the result if it returns true. Starts
-/// again if the document has changed meanwhile.
+/// Gives `change` the stored document, or null, and stores the result. Starts again if the document
+/// has changed meanwhile.
 void change_document(Store& store, const std::string& key,
-                     const std::function<bool(Json&)>& change);
-
-/// Brings up to date what the groups from the root down to `path` hold as copies of that node.
-void refresh_copies(Store& store, const std::string& path, int zarr_format);
-/// Removes their copies of it and of all below it. Returns whether there were any.
-bool erase_copies(Store& store, const std::string& path, int zarr_format);
-/// Copies the documents of all the nodes below a group into it.
-void store_copies(Store& store, const std::string& path, int zarr_format);
+                     const std::function<void(Json&)>& change);
 
 enum class Occupant : std::uint8_t {
   nothing,
@@ -39,7 +46,8 @@ enum class Occupant : std::uint8_t {
 };
 
 Occupant find_occupant(Store& store, const std::string& path);
-/// A node's metadata goes before its chunks, so that it never reads with some of them gone.
-void clear_node(Store& store, const std::string& path, bool refill);
+/// A node's metadata goes before its chunks, so that it never reads with some of them gone. Keys
+/// that lie beside its marker are `remains`.
+Clearing node_clearing(bool refill);
 
 }  // namespace zj

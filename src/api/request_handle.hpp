@@ -37,8 +37,8 @@ namespace zj {
 Shape strides_of(const View& view, std::size_t item_size, const void* data,
                  const std::int64_t* given);
 
-/// Checks the view and the caller's source first.
+/// As `Writer::submit`. It checks the view and the caller's source first.
 std::shared_ptr<Request> start_write(Context& context, const std::shared_ptr<const View>& view,
-                                     const zj_source* values);
+                                     const zj_source* values, bool awaited);
 
 }  // namespace zj

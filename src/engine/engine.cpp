@@ -29,7 +29,8 @@ Engine::~Engine() {
 }
 
 std::shared_ptr<Request> Engine::submit(std::shared_ptr<const View> view,
-                                        const Destination& destination, bool lend) {
+                                        const Destination& destination, bool lend,
+                                        const Predecessors& predecessors) {
   auto request = std::make_shared<Request>(std::move(view), destination.data, destination.strides);
   if (request->bound().entries().empty()) {
     request->end();
@@ -39,6 +40,9 @@ std::shared_ptr<Request> Engine::submit(std::shared_ptr<const View> view,
   pass->request = request;
   pass->backend = (destination.on_device ? device_ : host_).get();
   pass->host_cache = cache_.get();
+  pass->checks_metadata = !destination.merging;
+  std::vector<std::shared_ptr<Request>> earlier;
+  if (predecessors) earlier = predecessors(request->bound());
   if (lend) pass->hurry = hurry();
   if (!destination.idle) pass->gate = pass->backend->gate(destination.data, destination.stream);
   {
@@ -47,7 +51,9 @@ std::shared_ptr<Request> Engine::submit(std::shared_ptr<const View> view,
     pass->id = next_id_++;
     running_.emplace(pass->id, request);
   }
-  if (lend) {
+  if (!earlier.empty()) {
+    defer(std::move(pass), earlier);
+  } else if (lend) {
     const std::uint64_t id = pass->id;
     scheduler_.lend(id, [&] { start_pass(std::move(pass)); });
   } else {
@@ -67,6 +73,42 @@ void Engine::pace(const std::shared_ptr<Request>& request) {
   const bool ahead = running_.size() == 1 && last && last->awaits_caller();
   lock.unlock();
   if (ahead) scheduler_.rest_until(now + std::min(step / 5, kLongestRest));
+}
+
+void Engine::defer(std::unique_ptr<Pass> pass,
+                   std::span<const std::shared_ptr<Request>> earlier) noexcept {
+  const std::uint64_t id = pass->id;
+  const auto request = pass->request;
+  {
+    const std::scoped_lock lock(mutex_);
+    deferred_.emplace(id, std::move(pass));
+  }
+  const auto left = std::make_shared<std::atomic<std::size_t>>(earlier.size());
+  for (const auto& predecessor : earlier) {
+    predecessor->at_end([this, id, left] {
+      if (--*left == 0) scheduler_.dispatch([this, id] { resume(id); });
+    });
+  }
+  if (request->failed()) resume(id);
+}
+
+void Engine::resume(std::uint64_t id) noexcept {
+  std::unique_lock lock(mutex_);
+  auto entry = deferred_.extract(id);
+  lock.unlock();
+  if (entry) start_pass(std::move(entry.mapped()));
+}
+
+void Engine::drop_stopped() {
+  std::vector<std::uint64_t> stopped;
+  {
+    const std::scoped_lock lock(mutex_);
+    for (const auto& [id, pass] : deferred_) {
+      if (pass->stopped()) stopped.push_back(id);
+    }
+  }
+  for (const std::uint64_t id : stopped) resume(id);
+  scheduler_.purge();
 }
 
 // NOLINTBEGIN(misc-no-recursion): passes are few
@@ -114,7 +156,7 @@ void Engine::close() {
     closed_ = true;
     for (const auto& [id, request] : running_) request->cancel();
   }
-  scheduler_.purge();
+  drop_stopped();
   flush();
 }
 

@@ -37,6 +37,8 @@ struct Destination {
   void* stream = nullptr;
   /// No queued work uses the memory, so no stream need be waited for.
   bool idle = false;
+  /// The read is part of a write, which checks the array's stored metadata itself.
+  bool merging = false;
 };
 
 /// Runs reads. Safe from many threads.
@@ -48,11 +50,14 @@ class Engine {
   Engine& operator=(const Engine&) = delete;
   ~Engine();
 
+  /// Gives the requests that must end before a read begins. They must end before the engine does.
+  using Predecessors = std::function<std::vector<std::shared_ptr<Request>>(const BoundView&)>;
+
   /// Starts a read. With `lend`, the calling thread may do some of it first.
   std::shared_ptr<Request> submit(std::shared_ptr<const View> view, const Destination& destination,
-                                  bool lend);
+                                  bool lend, const Predecessors& predecessors = {});
   /// Lets cancelled requests end without waiting for their turn.
-  void drop_stopped() { scheduler_.purge(); }
+  void drop_stopped();
   /// As `Scheduler::hurry`. The result must not outlive the engine.
   [[nodiscard]] std::shared_ptr<void> hurry() { return scheduler_.hurry(); }
   /// Waits for the reads that have started.
@@ -62,12 +67,17 @@ class Engine {
 
  private:
   void pace(const std::shared_ptr<Request>& request);
+  /// Starts the pass once `earlier` have ended, or it is cancelled.
+  void defer(std::unique_ptr<Pass> pass,
+             std::span<const std::shared_ptr<Request>> earlier) noexcept;
+  void resume(std::uint64_t id) noexcept;
   void start_pass(std::unique_ptr<Pass> pass) noexcept;
   void end_pass(std::unique_ptr<Pass> pass) noexcept;
 
   std::mutex mutex_;
   std::condition_variable on_end_;
   std::map<std::uint64_t, std::shared_ptr<Request>> running_;
+  std::map<std::uint64_t, std::unique_ptr<Pass>> deferred_;
   std::uint64_t next_id_ = 0;
   bool closed_ = false;
   /// The last read that its caller did not wait for, and when it came.

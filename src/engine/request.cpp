@@ -9,12 +9,35 @@
 
 namespace zj {
 
+Request::~Request() {
+  if (on_lost != nullptr && unreported()) on_lost(*error_);
+}
+
 void Request::fail(const Error& error) {
   const std::scoped_lock lock(mutex_);
   if (!ended_ && !error_) {
     error_ = error;
     failed_ = true;
   }
+}
+
+void Request::explain(const Error& error) {
+  const std::scoped_lock lock(mutex_);
+  if (!ended_ && (!error_ || error_->code() != ErrorCode::cancelled)) {
+    error_ = error;
+    failed_ = true;
+  }
+}
+
+void Request::fail_at_end(const Error& error) {
+  const std::scoped_lock lock(mutex_);
+  last_resort_ = error;
+}
+
+std::optional<ErrorCode> Request::failure() const {
+  if (!failed_) return std::nullopt;
+  const std::scoped_lock lock(mutex_);
+  return error_->code();
 }
 
 bool Request::cancel() {
@@ -31,6 +54,8 @@ void Request::keep(StringHeap&& strings) {
 
 void Request::end() {
   std::unique_lock lock(mutex_);
+  if (!error_) error_ = last_resort_;
+  failed_ = error_.has_value();
   ended_ = true;
   const auto hooks = std::exchange(hooks_, {});
   lock.unlock();
@@ -64,6 +89,16 @@ void Request::result() const {
   on_end_.wait(lock, [this] { return ended_; });
   reported_ = true;
   if (error_) throw Error(*error_);
+}
+
+void Request::set_awaited() {
+  const std::scoped_lock lock(mutex_);
+  reported_ = true;
+}
+
+bool Request::awaited() const {
+  const std::scoped_lock lock(mutex_);
+  return reported_;
 }
 
 bool Request::awaits_caller() const {

@@ -30,6 +30,10 @@ class Request {
         direction_(direction),
         bound_(*view_, destination, strides, direction) {}
 
+  Request(const Request&) = delete;
+  Request& operator=(const Request&) = delete;
+  ~Request();
+
   [[nodiscard]] Direction direction() const { return direction_; }
 
   [[nodiscard]] const BoundView& bound() const { return bound_; }
@@ -40,6 +44,12 @@ class Request {
 
   /// Makes `error` the outcome, unless there is one or the read has ended.
   void fail(const Error& error);
+  /// As `fail`, for an error that may be the cause of an earlier one, which it replaces. A
+  /// cancellation stays.
+  void explain(const Error& error);
+  /// As `fail` just before the end, so that any other error comes first.
+  void fail_at_end(const Error& error);
+  [[nodiscard]] std::optional<ErrorCode> failure() const;
   /// Returns whether the outcome is, or will be, a cancellation.
   bool cancel();
   [[nodiscard]] bool failed() const { return failed_; }
@@ -54,10 +64,18 @@ class Request {
   [[nodiscard]] bool wait(double seconds) const;
   /// Waits for the end, and throws if the read failed.
   void result() const;
+  /// Says that its caller is waiting for `result`, so that nobody else need be told of a failure.
+  void set_awaited();
+  [[nodiscard]] bool awaited() const;
   /// Whether it has an error, other than a cancellation, that `result` has not thrown.
   [[nodiscard]] bool unreported() const;
   /// Whether it has ended, and `result` has not been called.
   [[nodiscard]] bool awaits_caller() const;
+
+  /// Set by a write before it replaces or erases its first key.
+  std::atomic<bool> has_changed_store = false;
+  /// Unless null, it gets an error that is still `unreported` when the request is destroyed.
+  void (*on_lost)(const Error&) = nullptr;
 
  private:
   std::shared_ptr<const View> view_;
@@ -69,6 +87,7 @@ class Request {
   mutable bool reported_ = false;
   std::atomic<bool> failed_ = false;
   std::optional<Error> error_;
+  std::optional<Error> last_resort_;
   StringHeap strings_;
   std::vector<std::function<void()>> hooks_;
 };
@@ -86,6 +105,7 @@ struct Pass {
   std::shared_ptr<void> gate;
   /// Set if its caller waits for it from the start.
   std::shared_ptr<void> hurry;
+  bool checks_metadata = true;
   bool host_only = false;
   std::atomic<bool> wants_retry = false;
   /// Set with `wants_retry` if the reason is that a chunk was replaced while it was being read.

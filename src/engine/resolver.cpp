@@ -46,8 +46,33 @@ void Resolver::Visit::add_fill() {
   add(plan_fill(chunk.touched, metadata.data_type.size));
 }
 
+Resolver::Recheck::~Recheck() {
+  // A replaced array may be why a chunk has failed, but a distant store that fails is left alone.
+  const auto unwanted = [&pass = *pass_, distant = level_->array->store->costs().distant] {
+    const auto failure = pass.request->failure();
+    return pass.wants_retry || failure == ErrorCode::cancelled ||
+           (distant && failure == ErrorCode::store);
+  };
+  if (unwanted()) return;
+  auto checked = [&scheduler = resolver_.scheduler_, pass = pass_,
+                  level = level_](const MetadataCheck::Finding& found) mutable {
+    // The end of a pass is no work for a store's thread.
+    scheduler.dispatch([&scheduler, pass = std::move(pass), level = std::move(level), found] {
+      if (found.mismatch) pass->request->explain(*found.mismatch);
+      if (found.failure && !pass->stopped()) pass->request->fail_at_end(*found.failure);
+      if (found.undocumented) level->note_absent(Level::kDocument, *pass->request);
+      if (pass->stopped()) scheduler.purge();
+    });
+  };
+  try {
+    level_->array->check->start(selections_, unwanted, resolver_.blocking_, std::move(checked));
+  } catch (...) {
+    pass_->request->fail(current_error());
+  }
+}
+
 void Resolver::start(const std::shared_ptr<Feed>& feed) {
-  std::vector<std::shared_ptr<Level>> levels;
+  std::vector<std::pair<std::shared_ptr<Level>, std::shared_ptr<Recheck>>> levels;
   double total = 0;
   Slice constants(feed, scheduler_);
   for (const auto& [array, constant, selections] : feed->pass()->request->bound().entries()) {
@@ -67,11 +92,14 @@ void Resolver::start(const std::shared_ptr<Feed>& feed) {
     level->quota = costs.distant || costs.holds_values ? Quota::distant : Quota::descriptors;
     if (level->quota == Quota::distant) level->weight = distant_weight(*level);
     total += static_cast<double>(level->chunks->size());
-    levels.push_back(std::move(level));
+    const bool checked = array->check && feed->pass()->checks_metadata;
+    levels.emplace_back(
+        level,
+        checked ? std::make_shared<Recheck>(feed->pass(), level, selections, *this) : nullptr);
   }
-  for (const auto& level : levels) {
+  for (auto& [level, recheck] : levels) {
     level->peers = total;
-    queue(feed, level);
+    queue(feed, level, std::exchange(recheck, nullptr));
   }
 }
 
@@ -105,10 +133,13 @@ std::size_t Resolver::distant_weight(const Level& level) const {
                   holds_values ? kMostDistantWeight / 8 : kHeaviest);
 }
 
-void Resolver::queue(const std::shared_ptr<Feed>& feed, const std::shared_ptr<const Level>& level) {
-  const auto visit = [this, level](const std::shared_ptr<Feed>& owner, std::size_t first,
-                                   std::size_t last, const std::shared_ptr<void>& permit) {
-    visit_slice(level, std::make_shared<Slice>(owner, scheduler_), first, last, permit);
+void Resolver::queue(const std::shared_ptr<Feed>& feed, const std::shared_ptr<const Level>& level,
+                     const std::shared_ptr<Recheck>& recheck) {
+  const auto visit = [this, level, recheck](const std::shared_ptr<Feed>& owner, std::size_t first,
+                                            std::size_t last, const std::shared_ptr<void>& permit) {
+    const bool until_opened = recheck && !level->array->store->costs().distant;
+    visit_slice(level, std::make_shared<Slice>(owner, scheduler_, until_opened ? recheck : nullptr),
+                first, last, permit);
   };
   scheduler_.push(Job{.feed = feed,
                       .visit = std::make_shared<const Job::Visit>(visit),
@@ -261,6 +292,7 @@ void Resolver::enter(const VisitPtr& visit) {
       fail(ErrorCode::not_found, "{} is absent, and missing chunks are set to be an error",
            visit->level->object ? "an inner chunk of this shard" : "this chunk");
     }
+    if (!visit->level->object) visit->level->note_absent(Level::kChunk, *pass.request);
     visit->add_fill();
   } else if (chunk.chain->sharding() != nullptr) {
     read_index(visit);

@@ -27,6 +27,7 @@ class Resolver {
 
  private:
   struct Level;
+  class Recheck;
   class Slice;
   struct Fetched;
   struct Visit;
@@ -38,7 +39,8 @@ class Resolver {
     std::vector<ByteRange> ranges;
   };
 
-  void queue(const std::shared_ptr<Feed>& feed, const std::shared_ptr<const Level>& level);
+  void queue(const std::shared_ptr<Feed>& feed, const std::shared_ptr<const Level>& level,
+             const std::shared_ptr<Recheck>& recheck = nullptr);
   [[nodiscard]] std::size_t slice_size(const Level& level) const;
   [[nodiscard]] std::size_t distant_weight(const Level& level) const;
   void visit_slice(const std::shared_ptr<const Level>& level, const std::shared_ptr<Slice>& slice,

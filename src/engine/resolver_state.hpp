@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "engine/chunk_cache.hpp"
+#include "engine/metadata_check.hpp"
 #include "engine/resolver.hpp"
 #include "plan/leaf.hpp"
 
@@ -24,6 +25,10 @@ struct Resolver::Level {
   Quota quota = Quota::inner;
   std::size_t weight = 1;
 
+  /// What of the array has been found absent. With both, it is gone.
+  enum Absent : std::uint8_t { kChunk = 1, kDocument = 2 };
+  mutable std::atomic<int> absent = 0;
+
   // For a shard:
   std::uint64_t depth = 0;
   std::shared_ptr<Object> object;
@@ -34,6 +39,12 @@ struct Resolver::Level {
 
   /// Unless empty, the order in which to visit `chunks`.
   std::vector<std::size_t> sequence;
+
+  void note_absent(Absent what, Request& request) const {
+    if ((absent.fetch_or(what) | what) == (kChunk | kDocument)) {
+      request.explain(array->check->gone());
+    }
+  }
 
   /// Where the shard's index has a chunk.
   [[nodiscard]] ByteRange stored_range(ShapeView coords) const {
@@ -63,11 +74,36 @@ struct Resolver::Level {
   }
 };
 
+/// Checks an array's stored metadata when it is released, which is once all the chunks have been
+/// opened: whatever replaced the array before that is then seen. In a distant store it is once they
+/// have all been asked for, so that the check shares their round trip.
+class Resolver::Recheck {
+ public:
+  Recheck(std::shared_ptr<Pass> pass, std::shared_ptr<const Level> level,
+          std::span<const Selection> selections, Resolver& resolver)
+      : pass_(std::move(pass)),
+        level_(std::move(level)),
+        selections_(selections),
+        resolver_(resolver) {}
+  Recheck(const Recheck&) = delete;
+  Recheck& operator=(const Recheck&) = delete;
+  ~Recheck();
+
+ private:
+  std::shared_ptr<Pass> pass_;
+  std::shared_ptr<const Level> level_;
+  std::span<const Selection> selections_;
+  Resolver& resolver_;
+};
+
 /// Some chunks that share batches. Their last batches go out when the last of them is planned.
 class Resolver::Slice {
  public:
-  Slice(const std::shared_ptr<Feed>& feed, Scheduler& scheduler)
-      : feed_(feed), batcher_(feed, [&scheduler](Batch b) { scheduler.push(std::move(b)); }) {}
+  Slice(const std::shared_ptr<Feed>& feed, Scheduler& scheduler,
+        std::shared_ptr<Recheck> recheck = nullptr)
+      : recheck_(std::move(recheck)),
+        feed_(feed),
+        batcher_(feed, [&scheduler](Batch b) { scheduler.push(std::move(b)); }) {}
   Slice(const Slice&) = delete;
   Slice& operator=(const Slice&) = delete;
   ~Slice() {
@@ -97,6 +133,7 @@ class Resolver::Slice {
   }
 
  private:
+  std::shared_ptr<Recheck> recheck_;
   std::shared_ptr<Feed> feed_;
   std::mutex mutex_;
   Batcher batcher_;

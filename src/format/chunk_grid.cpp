@@ -65,6 +65,18 @@ GridAxis::GridAxis(std::span<const Run> runs, std::int64_t extent) {
   if (segments_.size() == 1) segments_.clear();
 }
 
+bool GridAxis::agrees_with(const GridAxis& other, std::int64_t extent) const {
+  // Between two indices at which a run of either begins, neither changes its length.
+  const auto agree_at = [&](std::int64_t index) {
+    if (index >= extent) return true;
+    const std::int64_t chunk = chunk_of(index);
+    return chunk == other.chunk_of(index) && start(chunk) == other.start(chunk) &&
+           length(chunk) == other.length(chunk);
+  };
+  return agree_at(0) && std::ranges::all_of(segments_, agree_at, &Segment::start) &&
+         std::ranges::all_of(other.segments_, agree_at, &Segment::start);
+}
+
 std::int64_t GridAxis::granule() const {
   std::int64_t divisor = length_;
   for (const Segment& segment : segments_) divisor = std::gcd(divisor, segment.length);

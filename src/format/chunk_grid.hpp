@@ -48,6 +48,8 @@ class GridAxis {
   [[nodiscard]] std::int64_t longest() const { return length_; }
   /// The greatest common divisor of the chunks' lengths.
   [[nodiscard]] std::int64_t granule() const;
+  /// Whether both cut an array of this length, which both cover, into the same chunks.
+  [[nodiscard]] bool agrees_with(const GridAxis& other, std::int64_t extent) const;
 
  private:
   /// A run, by the number and the start of its first chunk.

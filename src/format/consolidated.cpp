@@ -68,12 +68,15 @@ std::optional<NodeMetadata> Consolidated::find(const std::string& path) const {
   if (found == entries_.end()) return std::nullopt;
   const Entry& entry = found->second;
   const std::string document = zarr_format_ == 2 ? ".zmetadata" : "zarr.json";
-  return within("the consolidated metadata of " + quote(path) + " in " + document, [&] {
-    if (zarr_format_ == 3) return parse_v3_node(*entry.metadata);
-    return parse_v2_node(*entry.metadata,
-                         entry.v2_attributes != nullptr ? *entry.v2_attributes : Json(),
-                         entry.v2_array);
-  });
+  NodeMetadata node =
+      within("the consolidated metadata of " + quote(path) + " in " + document, [&] {
+        if (zarr_format_ == 3) return parse_v3_node(*entry.metadata);
+        return parse_v2_node(*entry.metadata,
+                             entry.v2_attributes != nullptr ? *entry.v2_attributes : Json(),
+                             entry.v2_array);
+      });
+  node.copied = true;
+  return node;
 }
 
 std::vector<std::string> Consolidated::members(const std::string& path) const {

@@ -45,6 +45,8 @@ struct WordRun {
   std::size_t offset;
   std::size_t word_size;
   std::size_t count;
+
+  bool operator==(const WordRun&) const = default;
 };
 
 struct Field;

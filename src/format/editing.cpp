@@ -45,6 +45,10 @@ std::string_view parent_path(std::string_view path) {
   return path.substr(0, slash == std::string_view::npos ? 0 : slash);
 }
 
+std::string line_of(const std::string& key, const Json& copy) {
+  return quote(key) + ": " + copy.dump();
+}
+
 Json empty_listing() {
   return Json::parse(R"({"kind":"inline","must_understand":false,"metadata":{}})");
 }
@@ -80,15 +84,24 @@ bool ConsolidatedCopies::present(const Json& document, int zarr_format) {
   return zarr_format == 2 ? !document.is_null() : document[kInline]["kind"].text() == "inline";
 }
 
-ConsolidatedCopies::ConsolidatedCopies(Json document, int zarr_format)
-    : document_(std::move(document)), zarr_format_(zarr_format) {
-  if (present(document_, zarr_format)) {
-    collect("", zarr_format == 2 ? document_ : document_[kInline]);
+ConsolidatedCopies::ConsolidatedCopies(Json document, int zarr_format) : zarr_format_(zarr_format) {
+  if (present(document, zarr_format)) {
+    collect("", zarr_format == 2 ? document : document[kInline]);
   } else if (zarr_format == 2) {
-    document_ = Json::parse(R"({"metadata":{},"zarr_consolidated_format":1})");
+    document = Json::parse(R"({"metadata":{},"zarr_consolidated_format":1})");
   } else {
-    document_.edit(kInline) = empty_listing();
+    document.edit(kInline) = empty_listing();
   }
+  const auto with_copies = [&](Json copies) {
+    (zarr_format == 2 ? document : document.edit(kInline)).edit("metadata") = std::move(copies);
+    return document.pretty();
+  };
+  // The two texts differ only where the copies belong.
+  const std::string as_object = with_copies(Json::object_of({}));
+  const std::string as_list = with_copies(Json::list_of(std::vector<Json>()));
+  const auto place = std::ranges::mismatch(as_object, as_list).in1;
+  before_.assign(as_object.begin(), place);
+  after_.assign(place + 2, as_object.end());
 }
 
 // What a v3 member lists of its own moves to the top, where zarr-python has it.
@@ -100,12 +113,15 @@ void ConsolidatedCopies::collect(const std::string& prefix, const Json& listing)
     while (name.ends_with('/')) name.remove_suffix(1);
     const std::string key = prefix + std::string(name);
     const Json& node = nodes.items()[i];
-    entries_.emplace_back(key, node);
-    if (zarr_format_ == 3 && !node[kInline]["metadata"].keys().empty()) {
-      entries_.back().second.edit(kInline) = empty_listing();
-      collect(key + '/', node[kInline]);
-      added_ = true;
+    if (zarr_format_ == 2 || node[kInline]["metadata"].keys().empty()) {
+      entries_.push_back({key, line_of(key, node)});
+      continue;
     }
+    Json own = node;
+    own.edit(kInline) = empty_listing();
+    entries_.push_back({key, line_of(key, own)});
+    collect(key + '/', node[kInline]);
+    added_ = true;
   }
 }
 
@@ -113,65 +129,86 @@ std::string_view ConsolidatedCopies::node_of(std::string_view key) const {
   return zarr_format_ == 2 ? parent_path(key) : key;
 }
 
+std::pair<std::ptrdiff_t, std::string_view> ConsolidatedCopies::rank(const Entry& entry) const {
+  const std::string_view node = node_of(entry.key);
+  return {std::ranges::count(node, '/'), parent_path(node)};
+}
+
 bool ConsolidatedCopies::lists(const std::string& path) const {
   return std::ranges::any_of(entries_,
-                             [&](const Entry& entry) { return node_of(entry.first) == path; });
+                             [&](const Entry& entry) { return node_of(entry.key) == path; });
 }
 
 std::vector<ConsolidatedCopies::Entry> ConsolidatedCopies::entries_of(const std::string& path,
                                                                       NodeDocuments node) const {
   std::vector<Entry> entries;
+  const auto add_entry = [&](const std::string& key, const Json& copy) {
+    entries.push_back({key, line_of(key, copy)});
+    // What is nested too deeply in its place could never be opened again.
+    Json::parse(zarr_format_ == 2 ? "[{" + entries.back().line + "}]"
+                                  : "[[{" + entries.back().line + "}]]");
+  };
   if (zarr_format_ == 3) {
     if (!node.is_array) node.metadata.edit(kInline) = empty_listing();
-    entries.emplace_back(path, std::move(node.metadata));
+    add_entry(path, node.metadata);
     return entries;
   }
   const std::string prefix = path.empty() ? "" : path + '/';
-  entries.emplace_back(prefix + node.metadata_name(), std::move(node.metadata));
-  if (!node.v2_attributes.is_null()) {
-    entries.emplace_back(prefix + ".zattrs", std::move(node.v2_attributes));
-  }
+  add_entry(prefix + node.metadata_name(), node.metadata);
+  if (!node.v2_attributes.is_null()) add_entry(prefix + ".zattrs", node.v2_attributes);
   return entries;
 }
 
 void ConsolidatedCopies::add(const std::string& path, NodeDocuments node) {
   for (Entry& entry : entries_of(path, std::move(node))) entries_.push_back(std::move(entry));
   added_ = true;
+  sorted_ = false;
 }
 
 void ConsolidatedCopies::set(const std::string& path, NodeDocuments node) {
   std::vector<Entry> fresh = entries_of(path, std::move(node));
   for (auto entry = entries_.begin(); entry != entries_.end();) {
-    const auto match = std::ranges::find(fresh, entry->first, &Entry::first);
-    if (match != fresh.end()) {
+    if (!entry->key.starts_with(path) || node_of(entry->key) != path) {
+      ++entry;
+    } else if (const auto match = std::ranges::find(fresh, entry->key, &Entry::key);
+               match != fresh.end()) {
       *entry++ = std::move(*match);
       fresh.erase(match);
     } else {
-      entry = node_of(entry->first) == path ? entries_.erase(entry) : entry + 1;
+      entry = entries_.erase(entry);
     }
   }
-  added_ |= !fresh.empty();
-  for (Entry& entry : fresh) entries_.push_back(std::move(entry));
+  const auto by_rank = [this](const Entry& entry) { return rank(entry); };
+  for (Entry& entry : fresh) {
+    const auto place =
+        sorted_ ? std::ranges::upper_bound(entries_, rank(entry), {}, by_rank) : entries_.end();
+    entries_.insert(place, std::move(entry));
+    added_ = true;
+  }
 }
 
 bool ConsolidatedCopies::erase(const std::string& path) {
-  const std::string below = path + '/';
   return std::erase_if(entries_, [&](const Entry& entry) {
-           return entry.first == path || entry.first.starts_with(below);
+           return entry.key.starts_with(path) &&
+                  (entry.key.size() == path.size() || entry.key[path.size()] == '/');
          }) > 0;
 }
 
-Json ConsolidatedCopies::finish() && {
-  // Some releases of zarr-python lose members unless each group's come one after another.
-  if (added_) {
-    std::ranges::stable_sort(entries_, {}, [this](const Entry& entry) {
-      const std::string_view node = node_of(entry.first);
-      return std::pair(std::ranges::count(node, '/'), parent_path(node));
-    });
+std::string ConsolidatedCopies::text() {
+  if (entries_.empty()) return own_text();
+  if (added_ && !std::exchange(sorted_, true)) {
+    std::ranges::stable_sort(entries_, {}, [this](const Entry& entry) { return rank(entry); });
   }
-  Json& listing = zarr_format_ == 2 ? document_ : document_.edit(kInline);
-  listing.edit("metadata") = Json::object_of(std::move(entries_));
-  return std::move(document_);
+  const std::string_view separator = zarr_format_ == 2 ? ",\n    " : ",\n      ";
+  std::size_t size = before_.size() + after_.size() + separator.size();
+  for (const Entry& entry : entries_) size += separator.size() + entry.line.size();
+  std::string text;
+  text.reserve(size);
+  text = before_;
+  for (const Entry& entry : entries_) text.append(separator).append(entry.line);
+  text[before_.size()] = '{';
+  text.append(separator.substr(1, separator.size() - 3)).append("}").append(after_);
+  return text;
 }
 
 }  // namespace zj

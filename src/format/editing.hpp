@@ -30,6 +30,8 @@ struct NodeDocuments {
 void set_shape(Json& document, ShapeView shape);
 
 /// The copies in a group's zarr.json or .zmetadata. Paths are as for `Consolidated`.
+///
+/// Each copy is kept as its line of the document, so a change parses and prints only that copy.
 class ConsolidatedCopies {
  public:
   /// Whether the document holds copies.
@@ -44,18 +46,31 @@ class ConsolidatedCopies {
   void add(const std::string& path, NodeDocuments node);
   /// Removes the node and all that is below it. Returns whether there was any.
   bool erase(const std::string& path);
-  [[nodiscard]] Json finish() &&;
+
+  /// The whole document.
+  [[nodiscard]] std::string text();
+  /// The document with an empty set of copies.
+  [[nodiscard]] std::string own_text() const { return before_ + "{}" + after_; }
 
  private:
-  using Entry = std::pair<std::string, Json>;
+  struct Entry {
+    std::string key;
+    std::string line;
+  };
 
   void collect(const std::string& prefix, const Json& listing);
   [[nodiscard]] std::vector<Entry> entries_of(const std::string& path, NodeDocuments node) const;
   [[nodiscard]] std::string_view node_of(std::string_view key) const;
+  /// Some releases of zarr-python lose members unless each group's come one after another.
+  [[nodiscard]] std::pair<std::ptrdiff_t, std::string_view> rank(const Entry& entry) const;
 
-  Json document_;
   int zarr_format_;
+  /// The text on either side of the object that holds the copies.
+  std::string before_;
+  std::string after_;
   std::vector<Entry> entries_;
+  /// Whether `entries_` are known to be in the order of `rank`, and whether they have to be.
+  bool sorted_ = false;
   bool added_ = false;
 };
 

@@ -4,29 +4,48 @@
 #include <charconv>
 
 #include "base/error.hpp"
+#include "base/weak_cache.hpp"
 #include "format/documents.hpp"
 
 namespace zj {
 namespace {
 
+Json parse_document(const std::string& text) {
+  if (text.size() > kMaxMetadataBytes) {
+    fail(ErrorCode::unsupported, "the document has {} bytes; the limit is {}", text.size(),
+         kMaxMetadataBytes);
+  }
+  if (text.empty()) fail(ErrorCode::metadata, "the document is empty");
+  return Json::parse(text);
+}
+
 std::optional<Json> read_json(const DocumentReader& read, const std::string& name) {
   const auto text = read(name);
   if (!text) return std::nullopt;
-  return within(name, [&] {
-    if (text->size() > kMaxMetadataBytes) {
-      fail(ErrorCode::unsupported, "the document has {} bytes; the limit is {}", text->size(),
-           kMaxMetadataBytes);
-    }
-    if (text->empty()) fail(ErrorCode::metadata, "the document is empty");
-    return Json::parse(*text);
-  });
+  return within(name, [&] { return parse_document(*text); });
 }
 
-NodeMetadata load_v3(Json document, bool use_consolidated) {
+/// All the openings of one text share what is parsed from it.
+using SharedCopies = WeakCache<const Consolidated>;
+
+std::string sharing_key(const std::string& text, int zarr_format) {
+  return formatted("{} {} {}", zarr_format, text.size(), std::hash<std::string>()(text));
+}
+
+std::shared_ptr<const Consolidated> share(const std::string& key, Json document, int zarr_format) {
+  auto copies = std::make_shared<const Consolidated>(std::move(document), zarr_format);
+  SharedCopies::insert(key, copies);
+  return copies;
+}
+
+NodeMetadata load_v3(const std::string& text, bool use_consolidated) {
+  const std::string key = sharing_key(text, 3);
+  const auto known = SharedCopies::find(key);
+  Json document = known ? known->document() : parse_document(text);
   NodeMetadata node = parse_v3_node(document);
-  const Json& consolidated = document["consolidated_metadata"];
-  if (use_consolidated && !node.array && consolidated["kind"].text() == "inline") {
-    node.consolidated = std::make_shared<Consolidated>(std::move(document), 3);
+  if (use_consolidated && !node.array &&
+      document["consolidated_metadata"]["kind"].text() == "inline") {
+    node.consolidated = known ? known : share(key, std::move(document), 3);
   }
   return node;
 }
@@ -83,17 +102,20 @@ void check_chunk_size(const ArrayMetadata& array) {
 }
 
 std::optional<NodeMetadata> load_node(const DocumentReader& read, bool use_consolidated) {
-  if (auto document = read_json(read, "zarr.json")) {
-    return within("zarr.json", [&] { return load_v3(*std::move(document), use_consolidated); });
+  if (const auto text = read("zarr.json")) {
+    return within("zarr.json", [&] { return load_v3(*text, use_consolidated); });
   }
   if (const auto document = read_json(read, ".zarray")) return load_v2(read, *document, true);
 
   std::optional<NodeMetadata> group;
   if (const auto document = read_json(read, ".zgroup")) group = load_v2(read, *document, false);
-  auto document = use_consolidated ? read_json(read, ".zmetadata") : std::nullopt;
-  if (!document) return group;
-  const auto consolidated =
-      within(".zmetadata", [&] { return std::make_shared<Consolidated>(*std::move(document), 2); });
+  const auto text = use_consolidated ? read(".zmetadata") : std::nullopt;
+  if (!text) return group;
+  const std::string key = sharing_key(*text, 2);
+  auto consolidated = SharedCopies::find(key);
+  if (!consolidated) {
+    consolidated = within(".zmetadata", [&] { return share(key, parse_document(*text), 2); });
+  }
   // .zmetadata repeats .zgroup, so it is enough on its own.
   if (!group) group = consolidated->find("");
   if (group && !group->array) group->consolidated = consolidated;

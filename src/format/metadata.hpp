@@ -55,6 +55,8 @@ struct NodeMetadata {
   std::string document;
   /// A JSON object. It may hold bare NaN and Infinity, as Python writes them.
   std::string attributes;
+  /// Whether it comes from a consolidated copy.
+  bool copied = false;
   /// Null for a group.
   std::shared_ptr<const ArrayMetadata> array;
   /// Null unless this is a group whose consolidated metadata was loaded.
@@ -70,6 +72,7 @@ class Consolidated {
   Consolidated(const Consolidated&) = delete;
   Consolidated& operator=(const Consolidated&) = delete;
 
+  [[nodiscard]] const Json& document() const { return document_; }
   /// The result's own `consolidated` is null: this object goes on serving the nodes below it.
   [[nodiscard]] std::optional<NodeMetadata> find(const std::string& path) const;
   /// The names of the direct members of the group at `path`, sorted.

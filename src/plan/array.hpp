@@ -9,6 +9,7 @@
 
 namespace zj {
 
+class MetadataCheck;
 class Store;
 
 /// An open array. Planning reads its metadata and codecs; only the engine touches its store.
@@ -18,6 +19,10 @@ struct Array {
   std::shared_ptr<Store> store;
   /// What goes before a chunk key: empty, or a path that ends in '/'.
   std::string prefix;
+  /// `Store::canonical` of its path. Empty if it is immutable.
+  std::string place;
+  /// Null where `metadata` is taken on trust.
+  std::shared_ptr<MetadataCheck> check;
   /// Equal for arrays that read alike, however often they were opened.
   std::string identity;
   /// Stands for its identity in the caches. A promise of immutability holds only for one opening of

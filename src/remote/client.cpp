@@ -12,6 +12,7 @@
 #include "remote/sha256.hpp"
 #include "remote/signature.hpp"
 #include "remote/xml.hpp"
+#include "store/path.hpp"
 
 namespace zj {
 namespace {
@@ -260,6 +261,18 @@ Client::Client(Settings settings) : settings_(std::move(settings)), region_(sett
   if (settings_.credentials) {
     keyring_ = std::make_shared<Keyring>(settings_.credentials, settings_.service);
   }
+}
+
+std::shared_ptr<Client> Client::parent() const {
+  Settings above = settings_;
+  const auto [prefix, name] = split_path(settings_.prefix);
+  above.prefix = prefix;
+  above.location.resize(above.location.size() - name.size() - 1);
+  auto client = std::make_shared<Client>(std::move(above));
+  client->keyring_ = keyring_;
+  const std::scoped_lock lock(remote_mutex());
+  client->region_ = region_;
+  return client;
 }
 
 std::string Client::full_key(const std::string& key) const {

@@ -34,6 +34,9 @@ class Client : public std::enable_shared_from_this<Client> {
  public:
   explicit Client(Settings settings);
 
+  /// The same, for the prefix above this one's in a bucket. There must be one.
+  [[nodiscard]] std::shared_ptr<Client> parent() const;
+
   /// `done` gets the last response, whatever its status, once and on any thread. It must not throw
   /// or block.
   void send(Call call, std::function<void(Response)> done);

@@ -7,14 +7,15 @@
 #include "remote/remote_object.hpp"
 #include "remote/s3_changes.hpp"
 #include "remote/s3_lock.hpp"
+#include "store/path.hpp"
 
 namespace zj {
 namespace {
 
 class RemoteStore final : public Store {
  public:
-  explicit RemoteStore(Settings settings)
-      : client_(std::make_shared<Client>(std::move(settings))), changes_(client_) {}
+  explicit RemoteStore(std::shared_ptr<Client> client)
+      : client_(std::move(client)), changes_(client_) {}
 
   void open(const std::string& key, ThreadPool& /*blocking*/, OpenDone done) override {
     open_object(client_, key, nullptr, std::move(done));
@@ -45,6 +46,13 @@ class RemoteStore final : public Store {
 
   [[nodiscard]] std::string scope() const override { return client_->scope(); }
 
+  [[nodiscard]] std::vector<ParentStore> parents() const override {
+    const std::string& prefix = client_->settings().prefix;
+    if (prefix.empty()) return {};
+    return {{.store = std::make_shared<RemoteStore>(client_->parent()),
+             .name = split_path(prefix).second}};
+  }
+
   // Requests overlap, so a gap is worth only a part of what a connection carries in a round trip.
   [[nodiscard]] StoreCosts costs() const override {
     constexpr double kBytesPerSecond = 8e6;
@@ -65,6 +73,14 @@ class RemoteStore final : public Store {
   [[nodiscard]] std::vector<std::string> sample(const std::string& prefix,
                                                 std::size_t most) override {
     return changes().sample(prefix, most);
+  }
+
+  [[nodiscard]] bool walk(const std::string& prefix, const KeyVisitor& visit) override {
+    if (service() == Service::http) return false;
+    bool whole = true;
+    list_bucket(*client_, prefix, Depth::deep, 1000,
+                [&](const Page& page) { return whole = std::ranges::all_of(page.keys, visit); });
+    return whole;
   }
 
   void clear(const std::string& prefix, const Clearing& clearing) override {
@@ -97,7 +113,7 @@ class RemoteStore final : public Store {
 bool is_remote(std::string_view location) { return service_of(location).has_value(); }
 
 std::shared_ptr<Store> open_remote(const std::string& url, const RemoteOptions& options) {
-  return std::make_shared<RemoteStore>(resolve_settings(url, options));
+  return std::make_shared<RemoteStore>(std::make_shared<Client>(resolve_settings(url, options)));
 }
 
 }  // namespace zj

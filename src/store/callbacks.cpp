@@ -139,6 +139,19 @@ class CallbackStore final : public Store {
     return std::to_string(reinterpret_cast<std::uintptr_t>(callbacks_.get()));
   }
 
+  /// Handles for the same data share a name, and not their callbacks.
+  [[nodiscard]] std::string canonical(const std::string& prefix) const override {
+    return locate(prefix);
+  }
+
+  [[nodiscard]] StoreTraits traits() const override { return callbacks_->traits; }
+
+  [[nodiscard]] std::vector<ParentStore> parents() const override {
+    if (root_.empty()) return {};
+    auto [above, name] = split_path(root_);
+    return {{.store = open_callbacks(callbacks_, std::move(above)), .name = std::move(name)}};
+  }
+
   [[nodiscard]] std::unique_ptr<Draft> draft(const std::string& key,
                                              const std::string& /*node*/) override {
     require(callbacks_->set != nullptr, "be changed");
@@ -170,14 +183,25 @@ class CallbackStore final : public Store {
     return names;
   }
 
-  /// It leaves no marker: a store such as Icechunk takes only the keys that Zarr defines.
+  [[nodiscard]] bool walk(const std::string& prefix, const KeyVisitor& visit) override {
+    return callbacks_->walk != nullptr &&
+           std::ranges::all_of(take<Callbacks::Names>(begin_call(callbacks_->walk, prefix), "walk"),
+                               visit);
+  }
+
   void clear(const std::string& prefix, const Clearing& clearing) override {
     require(callbacks_->clear != nullptr, "erase nodes");
-    for (const char* name : clearing.first) {
-      const std::string key = join_path(prefix, name);
-      if (exists(*this, key)) std::ignore = erase(key, {});
+    const auto mark = [&] {
+      if (traits().takes_markers) write_whole(*this, join_path(prefix, clearing.marker), {});
+    };
+    mark();
+    for (const std::string& key : first_keys(prefix, clearing)) std::ignore = erase(key, {});
+    try {
+      take<Callbacks::Done>(begin_call(callbacks_->clear, prefix), "clear");
+    } catch (const Error&) {
+      mark();  // it may have gone before the rest
+      throw;
     }
-    take<Callbacks::Done>(begin_call(callbacks_->clear, prefix), "clear");
   }
 
   /// It holds against this process's threads only.
@@ -189,6 +213,27 @@ class CallbackStore final : public Store {
  private:
   [[nodiscard]] std::string full(const std::string& key) const {
     return root_.empty() || key.empty() ? root_ + key : root_ + '/' + key;
+  }
+
+  /// Those that have to go first. Without a walk, only the prefix's own are found.
+  [[nodiscard]] std::vector<std::string> first_keys(const std::string& prefix,
+                                                    const Clearing& clearing) {
+    std::vector<std::string> keys;
+    const auto note = [&](std::string_view key) {
+      const bool first = std::ranges::count(clearing.first, key.substr(key.rfind('/') + 1)) > 0;
+      if (first) keys.push_back(join_path(prefix, std::string(key)));
+      return true;
+    };
+    // Such a store forgets an array's chunks together with its metadata.
+    if (traits().metadata_first) return keys;
+    if (walk(prefix, note)) {
+      std::ranges::sort(keys, {}, [](const auto& key) { return std::ranges::count(key, '/'); });
+      return keys;
+    }
+    for (const char* name : clearing.first) {
+      if (exists(*this, join_path(prefix, name))) note(name);
+    }
+    return keys;
   }
 
   [[nodiscard]] CallbackKey at(const std::string& key) const { return {callbacks_, full(key)}; }

@@ -34,6 +34,8 @@ struct Callbacks {
   std::function<void(const std::string&, ConstBytes, Reply)> set;
   ByKey erase;
   ByKey clear;
+  ByKey walk;
+  StoreTraits traits;
 };
 
 /// The keys of `callbacks` below `root`, which has no empty segment.

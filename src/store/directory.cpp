@@ -19,6 +19,7 @@
 
 #include "store/file_changes.hpp"
 #include "store/file_lock.hpp"
+#include "store/file_staging.hpp"
 #include "store/file_tree.hpp"
 #include "store/path.hpp"
 
@@ -65,6 +66,13 @@ bool is_local(const std::string& path) {
   struct statfs info{};
   return ::statfs(path.c_str(), &info) == 0 &&
          std::ranges::find(kLocal, static_cast<std::uint32_t>(info.f_type)) != kLocal.end();
+}
+
+/// Without links, "." and "..", as far as it exists.
+std::string real_path(const std::string& path) {
+  std::error_code unreadable;
+  const std::string real = std::filesystem::weakly_canonical(path, unreadable);
+  return unreadable ? path : absolute_path(real);
 }
 
 class File final : public OpenFile {
@@ -150,13 +158,13 @@ class File final : public OpenFile {
 
 class Directory final : public Store {
  public:
-  Directory(std::string root, bool durable)
-      : root_(std::move(root)), required_(root_), local_(is_local(root_)), durable_(durable) {}
+  Directory(std::string root, Sync sync)
+      : root_(std::move(root)), required_(root_), local_(is_local(root_)), sync_(sync) {}
   Directory(const Directory& whole, const std::string& required)
       : root_(whole.root_),
         required_(whole.locate(required)),
         local_(whole.local_),
-        durable_(whole.durable_) {}
+        sync_(whole.sync_) {}
 
   void open(const std::string& key, ThreadPool& blocking, OpenDone done) override {
     std::string path = locate(key);
@@ -190,6 +198,22 @@ class Directory final : public Store {
     return key.empty() ? root_ : root_ + '/' + key;
   }
 
+  [[nodiscard]] std::string canonical(const std::string& prefix) const override {
+    return real_path(locate(prefix));
+  }
+
+  [[nodiscard]] std::vector<ParentStore> parents() const override {
+    std::vector<std::string> paths{real_path(root_)};
+    if (std::error_code absent; std::filesystem::is_symlink(root_, absent)) paths.push_back(root_);
+    std::vector<ParentStore> found;
+    for (const std::string& path : paths) {
+      if (path == "/") continue;
+      found.push_back({.store = std::make_shared<Directory>(parent_of(path), sync_),
+                       .name = path.substr(path.rfind('/') + 1)});
+    }
+    return found;
+  }
+
   [[nodiscard]] StoreCosts costs() const override {
     return local_ ? StoreCosts{.merge_gap = 4 * kKiB, .least_cached = 4 * kKiB}
                   : StoreCosts{.merge_gap = 64 * kKiB, .least_cached = 0};
@@ -207,6 +231,15 @@ class Directory final : public Store {
   [[nodiscard]] std::vector<std::string> sample(const std::string& prefix,
                                                 std::size_t most) override {
     return sample_tree(locate(prefix), most);
+  }
+
+  [[nodiscard]] bool walk(const std::string& prefix, const KeyVisitor& visit) override {
+    return walk_tree(locate(prefix), visit);
+  }
+
+  [[nodiscard]] std::unique_ptr<Staging> stage(const std::string& prefix,
+                                               const Clearing& clearing) override {
+    return stage_tree(place(prefix), clearing);
   }
 
   void clear(const std::string& prefix, const Clearing& clearing) override {
@@ -229,7 +262,7 @@ class Directory final : public Store {
 
  private:
   [[nodiscard]] FilePlace place(const std::string& key) const {
-    return {.root = root_, .path = locate(key), .durable = durable_};
+    return {.root = root_, .path = locate(key), .sync = sync_};
   }
 
   void open_and_wait(const std::string& path, const OpenDone& done) const {
@@ -241,7 +274,9 @@ class Directory final : public Store {
     } else if (errno == ENOTDIR) {
       done(nullptr, Error(ErrorCode::not_found, "a part of this path is a file, not a directory"));
     } else {
-      done(nullptr, system_error("cannot open the file", errno));
+      const bool denied = errno == EACCES;
+      const Error error = system_error("cannot open the file", errno);
+      done(nullptr, denied ? Error::denial(error.what()) : error);
     }
   }
 
@@ -279,13 +314,13 @@ class Directory final : public Store {
   /// The root, or a directory below it that holds all the keys that are asked for.
   std::string required_;
   bool local_;
-  bool durable_;
+  Sync sync_;
   ColdFlag cold_ = std::make_shared<std::atomic<bool>>();
 };
 
 }  // namespace
 
-std::shared_ptr<Store> open_directory(const std::string& path, bool durable) {
+std::shared_ptr<Store> open_directory(const std::string& path, Sync sync) {
   std::string root = absolute_path(path);
   struct stat info{};
   if (::stat(root.c_str(), &info) != 0) {
@@ -298,10 +333,10 @@ std::shared_ptr<Store> open_directory(const std::string& path, bool durable) {
          "{}: this is a file; looked for a directory that holds zarr.json, .zarray or .zgroup",
          root);
   }
-  return std::make_shared<Directory>(std::move(root), durable);
+  return std::make_shared<Directory>(std::move(root), sync);
 }
 
-std::shared_ptr<Store> create_directory(const std::string& path, bool durable) {
+std::shared_ptr<Store> create_directory(const std::string& path, Sync sync) {
   const std::string root = absolute_path(path);
   std::string present = root;
   struct stat info{};
@@ -309,10 +344,10 @@ std::shared_ptr<Store> create_directory(const std::string& path, bool durable) {
   if (::stat(present.c_str(), &info) != 0 || !S_ISDIR(info.st_mode)) {
     fail(ErrorCode::exists, "{}: this is not a directory", present);
   }
-  const FilePlace place{.root = present, .path = root, .durable = durable};
+  const FilePlace place{.root = present, .path = root, .sync = sync};
   place.make_directories(root);
   place.sync_directories(root);
-  return open_directory(path, durable);
+  return open_directory(path, sync);
 }
 
 std::shared_ptr<Store> requiring_directory(std::shared_ptr<Store> store,

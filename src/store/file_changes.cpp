@@ -12,7 +12,6 @@
 namespace zj {
 namespace {
 
-constexpr std::string_view kDraftPrefix = ".zarrjet-draft-";
 constexpr mode_t kFileMode = 0666;
 constexpr std::uint64_t kLargestDirectWrite = 4 * kMiB;
 
@@ -86,7 +85,7 @@ class FileDraft final : public DraftFile {
     flush();
     if (!publish(expected)) return false;
     drop_name();
-    sync();  // an unnamed file has only now got a link
+    if (place_.sync == Sync::all && file_) sync();  // an unnamed file has only now got a link
     place_.sync_directories(directory_);
     return true;
   }
@@ -131,7 +130,9 @@ class FileDraft final : public DraftFile {
   }
 
   void sync() const {
-    if (place_.durable && file_ && uninterrupted([&] { return ::fsync(file_.get()); }) != 0) {
+    if (!file_) {
+      sync_path(name_);
+    } else if (uninterrupted([&] { return ::fsync(file_.get()); }) != 0 && errno != EINVAL) {
       throw system_error("cannot sync the file", errno);
     }
   }
@@ -139,15 +140,16 @@ class FileDraft final : public DraftFile {
   /// A network file system may report a full disk only when a descriptor is closed.
   void flush() {
     if (!file_) return;
-    sync();
+    if (place_.sync == Sync::all) sync();
     const int number = name_.empty() ? ::fcntl(file_.get(), F_DUPFD_CLOEXEC, 0) : file_.release();
     if (number < 0 || ::close(number) != 0) throw system_error("cannot write the file", errno);
   }
 
   bool publish(const Precondition& expected) {
-    while (true) {
+    for (bool must_sync = place_.sync == Sync::replacements;;) {
       if (holds(expected, nullptr) && take_free_name()) return true;
       if (expected.applies && !expected.current) return false;
+      if (std::exchange(must_sync, false)) sync();
       const auto lock = FileLock::acquire(place_.path);
       if (!holds(expected, lock.get())) return false;
       if (lock || is_dangling(place_.path)) {
@@ -222,12 +224,8 @@ void FilePlace::make_directories(const std::string& directory) const {
 }
 
 void FilePlace::sync_directories(std::string directory) const {
-  for (; durable; directory = parent_of(directory)) {
-    const Descriptor opened(::open(directory.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-    // EINVAL comes from a file system whose directories need no sync, or allow none.
-    if (!opened || (uninterrupted([&] { return ::fsync(opened.get()); }) != 0 && errno != EINVAL)) {
-      throw system_error("cannot sync the directory", errno).at(directory);
-    }
+  for (; sync == Sync::all; directory = parent_of(directory)) {
+    sync_path(directory);
     if (directory.size() <= root.size()) return;
   }
 }
@@ -251,6 +249,12 @@ bool erase_file(const FilePlace& place, const Precondition& expected) {
   return true;
 }
 
-bool is_draft_name(std::string_view name) { return name.starts_with(kDraftPrefix); }
+void sync_path(const std::string& path) {
+  const Descriptor opened(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  // EINVAL comes from a file system that needs no sync, or allows none.
+  if (!opened || (uninterrupted([&] { return ::fsync(opened.get()); }) != 0 && errno != EINVAL)) {
+    throw system_error("cannot sync it", errno).at(path);
+  }
+}
 
 }  // namespace zj

@@ -17,12 +17,12 @@ struct FilePlace {
   std::string root;
   /// `root` or below it.
   std::string path;
-  /// Whether a change must reach the disk before it returns.
-  bool durable = false;
+  Sync sync = Sync::none;
 
   /// Makes the directories from below `root` down to `directory`.
   void make_directories(const std::string& directory) const;
-  /// If `durable`, syncs the directories from `directory` up to `root`. Any of them may be new.
+  /// Under `Sync::all`, syncs the directories from `directory` up to `root`. Any of them may be
+  /// new.
   void sync_directories(std::string directory) const;
 };
 
@@ -30,7 +30,10 @@ struct FilePlace {
 std::unique_ptr<Draft> draft_file(FilePlace place, const std::string& node);
 bool erase_file(const FilePlace& place, const Precondition& expected);
 
-/// Whether a draft may have this name, which a killed writer can leave behind.
-bool is_draft_name(std::string_view name);
+/// Brings a file or a directory to the disk.
+void sync_path(const std::string& path);
+
+/// How the names of drafts begin, which a killed writer can leave behind.
+inline constexpr std::string_view kDraftPrefix = ".zarrjet-draft-";
 
 }  // namespace zj

@@ -12,6 +12,14 @@ namespace zj {
 /// The values are those of `zj_io`.
 enum class Io : std::uint8_t { automatic, cufile, posix, direct };
 
+/// Which changes reach the disk before they count as done.
+enum class Sync : std::uint8_t {
+  none,
+  /// The bytes that replace others, so that a power cut leaves the old or the new.
+  replacements,
+  all,
+};
+
 /// O_DIRECT and DMA need file offsets, sizes and addresses that are multiples of this.
 inline constexpr std::uint64_t kSector = 4 * kKiB;
 

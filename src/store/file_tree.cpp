@@ -4,6 +4,7 @@
 #include <fcntl.h>
 
 #include <cstdio>
+#include <filesystem>
 #include <memory>
 
 namespace zj {
@@ -47,7 +48,7 @@ void empty_directory(Descriptor opened, const FilePlace& place, const Clearing& 
   Listing entries(std::move(opened));
   const int directory = entries.directory();
   const auto remove = [&](const char* name) {
-    remove_entry(directory, name, {place.root, place.path + '/' + name, place.durable}, clearing);
+    remove_entry(directory, name, {place.root, place.path + '/' + name, place.sync}, clearing);
   };
   bool marked = false;
   for (const char* name : clearing.first) {
@@ -85,9 +86,23 @@ std::vector<std::string> sample_tree(const std::string& path, std::size_t most) 
   if (!directory) throw system_error("cannot list the directory", errno);
   Listing entries(std::move(directory));
   for (const char* name = nullptr; names.size() < most && (name = entries.next()) != nullptr;) {
-    if (!is_draft_name(name)) names.emplace_back(name);
+    if (!std::string_view(name).starts_with(kDraftPrefix)) names.emplace_back(name);
   }
   return names;
+}
+
+bool walk_tree(const std::string& path, const KeyVisitor& visit) {
+  namespace fs = std::filesystem;
+  std::error_code error;
+  for (fs::recursive_directory_iterator
+           entry(path, fs::directory_options::follow_directory_symlink, error),
+       end;
+       !error && entry != end; entry.increment(error)) {
+    if (std::error_code broken_link; entry->is_directory(broken_link)) continue;
+    if (!visit(std::string_view(entry->path().native()).substr(path.size() + 1))) return false;
+  }
+  if (error) throw system_error("cannot list the directory", error.value());
+  return true;
 }
 
 void clear_tree(const FilePlace& place, const Clearing& clearing) {

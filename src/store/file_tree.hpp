@@ -9,6 +9,7 @@
 namespace zj {
 
 std::vector<std::string> sample_tree(const std::string& path, std::size_t most);
+bool walk_tree(const std::string& path, const KeyVisitor& visit);
 void clear_tree(const FilePlace& place, const Clearing& clearing);
 
 }  // namespace zj

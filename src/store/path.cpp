@@ -50,6 +50,12 @@ std::string join_path(const std::string& parent, const std::string& name) {
   return parent.empty() ? name : parent + '/' + name;
 }
 
+std::pair<std::string, std::string> split_path(const std::string& path) {
+  const std::size_t slash = path.rfind('/');
+  if (slash == std::string::npos) return {"", path};
+  return {path.substr(0, slash), path.substr(slash + 1)};
+}
+
 std::string normalized_path(const std::string& path) {
   std::string result;
   std::istringstream segments(path);

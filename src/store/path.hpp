@@ -2,6 +2,7 @@
 
 #include <string>
 #include <string_view>
+#include <utility>
 
 namespace zj {
 
@@ -12,6 +13,8 @@ std::string absolute_path(const std::string& path);
 // Paths inside a store, whose root is the empty one.
 
 std::string join_path(const std::string& parent, const std::string& name);
+/// The path above one that is not empty, and its last name.
+std::pair<std::string, std::string> split_path(const std::string& path);
 /// `path` without empty segments. It must stay below its group.
 std::string normalized_path(const std::string& path);
 

@@ -2,6 +2,7 @@
 
 #include <cstring>
 #include <future>
+#include <tuple>
 #include <utility>
 
 namespace zj {
@@ -25,6 +26,30 @@ class MemoryObject final : public Object {
  private:
   ConstBytes bytes_;
   std::shared_ptr<const void> owner_;
+};
+
+class DiscardingStore final : public Store {
+ public:
+  void open(const std::string& /*key*/, ThreadPool& /*blocking*/, OpenDone done) override {
+    done(nullptr, std::nullopt);
+  }
+  [[nodiscard]] std::vector<std::string> list(const std::string& /*prefix*/) override { return {}; }
+  [[nodiscard]] std::string locate(const std::string& key) const override { return key; }
+  [[nodiscard]] StoreCosts costs() const override { return {}; }
+
+  [[nodiscard]] std::unique_ptr<Draft> draft(const std::string& /*key*/,
+                                             const std::string& /*node*/) override {
+    return std::make_unique<Discarded>();
+  }
+  [[nodiscard]] bool erase(const std::string& /*key*/, const Precondition& /*expected*/) override {
+    return true;
+  }
+
+ private:
+  struct Discarded final : Draft {
+    void write(std::uint64_t /*offset*/, ConstBytes /*bytes*/) override {}
+    [[nodiscard]] bool commit(const Precondition& /*expected*/) override { return true; }
+  };
 };
 
 /// Calls `start` with a callback, and waits for that.
@@ -106,6 +131,14 @@ std::optional<std::string> read_whole(Store& store, const std::string& key, std:
     }
   }
 }
+
+void write_whole(Store& store, const std::string& key, ConstBytes value) {
+  const auto draft = store.draft(key, "");
+  draft->write(0, value);
+  std::ignore = draft->commit({});
+}
+
+std::shared_ptr<Store> discarding_store() { return std::make_shared<DiscardingStore>(); }
 
 std::shared_ptr<Object> memory_object(ConstBytes bytes, std::shared_ptr<const void> owner) {
   return std::make_shared<MemoryObject>(bytes, std::move(owner));

@@ -12,6 +12,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -94,6 +95,20 @@ struct StoreCosts {
   bool holds_values = false;
 };
 
+/// What a store can hold, and in what order.
+struct StoreTraits {
+  /// Its keys stay as they were when it was opened.
+  bool fixed = false;
+  /// If false, it has no consolidated metadata, whatever its documents say.
+  bool consolidates = true;
+  /// Whether it can take, and later erase, a key that Zarr does not define.
+  bool takes_markers = true;
+  /// It knows a chunk only while the array's stored metadata has a place for it.
+  bool metadata_first = false;
+  /// Whether `walk` costs less if it is stopped early.
+  bool walks_lazily = true;
+};
+
 /// What a change needs to find under its key. Checking that and changing the key are one step,
 /// among all the threads and processes that use this library.
 struct Precondition {
@@ -127,6 +142,30 @@ struct Clearing {
   bool refill = false;
 };
 
+class Store;
+
+/// New keys for a prefix, which nobody sees before `swap`. Its end erases what it then holds.
+class Staging {
+ public:
+  virtual ~Staging() = default;
+
+  /// Its root stands for the prefix.
+  [[nodiscard]] virtual std::shared_ptr<Store> store() const = 0;
+  /// Once all is written: makes it as durable as a replacement has to be.
+  virtual void sync() = 0;
+  /// Exchanges what it holds with what is below the prefix, or else throws and changes nothing.
+  virtual void swap() = 0;
+};
+
+/// The store one level above another, in which `name` is that one's root.
+struct ParentStore {
+  std::shared_ptr<Store> store;
+  std::string name;
+};
+
+/// Gets a key below the prefix that is walked, and returns whether to go on.
+using KeyVisitor = std::function<bool(std::string_view)>;
+
 /// Errors state the cause; callers add `locate(key)`.
 class Store {
  public:
@@ -144,7 +183,15 @@ class Store {
   [[nodiscard]] virtual std::string locate(const std::string& key) const = 0;
   /// Tells apart stores that locate their keys alike, such as a bucket's name at two endpoints.
   [[nodiscard]] virtual std::string scope() const { return {}; }
+  /// Equal for one prefix, by whatever store or spelling it is reached. A prefix below it adds '/'
+  /// and more.
+  [[nodiscard]] virtual std::string canonical(const std::string& prefix) const {
+    return scope() + locate(prefix);
+  }
   [[nodiscard]] virtual StoreCosts costs() const = 0;
+  [[nodiscard]] virtual StoreTraits traits() const { return {}; }
+  /// None at the top, and two for a root that is a link.
+  [[nodiscard]] virtual std::vector<ParentStore> parents() const { return {}; }
 
   // The changes. Unless a store overrides them, they throw `unsupported`.
 
@@ -156,6 +203,16 @@ class Store {
   /// Up to `most` of the names one level below `prefix`, of keys and of prefixes alike.
   [[nodiscard]] virtual std::vector<std::string> sample(const std::string& prefix,
                                                         std::size_t most);
+  /// Visits the keys at any depth below `prefix`. Returns whether it has visited all, which a store
+  /// that cannot list them never has.
+  [[nodiscard]] virtual bool walk(const std::string& /*prefix*/, const KeyVisitor& /*visit*/) {
+    return false;
+  }
+  /// For a prefix whose lock the caller holds. Null where keys cannot be moved.
+  [[nodiscard]] virtual std::unique_ptr<Staging> stage(const std::string& /*prefix*/,
+                                                       const Clearing& /*clearing*/) {
+    return nullptr;
+  }
   /// Erases every key below `prefix`. What a link leads to stays.
   virtual void clear(const std::string& prefix, const Clearing& clearing);
   /// While the result lives, other threads and processes wait in this call for the same prefix. It
@@ -175,6 +232,12 @@ std::string read_text(Object& object, std::uint64_t limit, ThreadPool& blocking)
 bool exists(Store& store, const std::string& key);
 /// Reads a whole value of at most `limit` bytes and waits for it. Returns nothing if it is absent.
 std::optional<std::string> read_whole(Store& store, const std::string& key, std::uint64_t limit);
+
+/// Stores a whole value, whatever is there.
+void write_whole(Store& store, const std::string& key, ConstBytes value);
+
+/// It is always empty, and takes every change.
+std::shared_ptr<Store> discarding_store();
 
 /// `bytes` as an object. `owner` keeps them alive.
 std::shared_ptr<Object> memory_object(ConstBytes bytes, std::shared_ptr<const void> owner);

@@ -5,6 +5,7 @@
 #include <future>
 #include <utility>
 
+#include "base/weak_cache.hpp"
 #include "store/zip_entry.hpp"
 
 namespace zj {
@@ -63,9 +64,9 @@ class ZipStore final : public Store {
            const std::string& inner)
       : archive_(std::move(archive)),
         location_(std::move(location)),
-        root_(find_root(archive_->entries, inner)),
+        root_(find_root(*archive_->entries, inner)),
         costs_(archive_->holder->costs()) {
-    costs_.holds_values = std::ranges::any_of(archive_->entries, [this](const ZipEntry& entry) {
+    costs_.holds_values = std::ranges::any_of(*archive_->entries, [this](const ZipEntry& entry) {
       return entry.method != 0 && entry.name.starts_with(root_);
     });
   }
@@ -81,7 +82,7 @@ class ZipStore final : public Store {
   }
 
   [[nodiscard]] std::vector<std::string> list(const std::string& prefix) override {
-    return folders(archive_->entries, root_ + as_prefix(prefix));
+    return folders(*archive_->entries, root_ + as_prefix(prefix));
   }
 
   [[nodiscard]] std::string locate(const std::string& key) const override {
@@ -92,6 +93,8 @@ class ZipStore final : public Store {
 
   [[nodiscard]] StoreCosts costs() const override { return costs_; }
 
+  [[nodiscard]] StoreTraits traits() const override { return {.fixed = true}; }
+
   [[nodiscard]] std::string scope() const override {
     return archive_->holder->scope() + archive_->file->version();
   }
@@ -99,7 +102,7 @@ class ZipStore final : public Store {
  private:
   void open_entry(const std::string& key, std::uint64_t lead, Ahead* ahead, ThreadPool& blocking,
                   OpenDone done) const {
-    if (const ZipEntry* entry = find(archive_->entries, root_ + key)) {
+    if (const ZipEntry* entry = find(*archive_->entries, root_ + key)) {
       open_zip_entry(archive_, *entry, lead, ahead, blocking, std::move(done));
     } else {
       done(nullptr, std::nullopt);
@@ -128,6 +131,15 @@ bool load(ZipArchive& archive, const std::string& key) {
   if (const auto error = outcome.get()) throw Error(*error);
   if (!archive.file) return false;
 
+  // Each opening of one version would hold a directory, and for a local file a descriptor too.
+  const std::string version = archive.file->version();
+  const std::string name = archive.holder->canonical(key) + '\0' + version;
+  if (!version.empty()) archive.entries = WeakCache<const Entries>::find(name);
+  if (archive.entries) {
+    if (const auto file = WeakCache<Object>::find(name)) archive.file = file;
+    return true;
+  }
+
   auto entries = read_zip_directory(archive.file->size(), [&](ByteRange range) {
     std::vector<std::uint8_t> bytes(range.size);
     if (range.offset >= ahead.got.offset && range.end() <= ahead.got.end()) {
@@ -138,7 +150,10 @@ bool load(ZipArchive& archive, const std::string& key) {
     return bytes;
   });
   if (!entries) return false;
-  archive.entries = *std::move(entries);
+  archive.entries = std::make_shared<const Entries>(*std::move(entries));
+  if (version.empty()) return true;
+  WeakCache<const Entries>::insert(name, archive.entries);
+  if (!archive.holder->costs().distant) WeakCache<Object>::insert(name, archive.file);
   return true;
 }
 

@@ -10,7 +10,7 @@ namespace zj {
 struct ZipArchive {
   std::shared_ptr<Store> holder;
   std::shared_ptr<Object> file;
-  std::vector<ZipEntry> entries;
+  std::shared_ptr<const std::vector<ZipEntry>> entries;
 };
 
 /// Reads the header of `entry`, which is one of `archive`'s, and with it the first `lead` bytes of

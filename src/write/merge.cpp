@@ -15,7 +15,8 @@ std::shared_ptr<Request> read_leaves(Engine& engine, const Assignment& assignmen
   Destination destination{.data = elements,
                           .strides = Shape(view->shape.size(), 1),
                           .on_device = assignment.source.on_device,
-                          .idle = true};
+                          .idle = true,
+                          .merging = true};
   auto stride = static_cast<std::int64_t>(view->data_type.size);
   for (std::size_t k = shape.size(); k-- > 0; stride *= shape[assignment.order[k]]) {
     destination.strides[1 + assignment.order[k]] = stride;

@@ -35,10 +35,11 @@ bool covers_inside(const TouchedChunk& chunk, ShapeView array_shape) {
 
 }  // namespace
 
-ObjectWrite::ObjectWrite(const Assignment& assignment, TouchedChunk touched, Io io,
-                         ThreadPool& blocking, Stats& stats)
+ObjectWrite::ObjectWrite(const Assignment& assignment, TouchedChunk touched, WriteCheck& check,
+                         Io io, ThreadPool& blocking, Stats& stats)
     : assignment_(assignment),
       touched_(std::move(touched)),
+      check_(check),
       direct_(io == Io::direct),
       blocking_(blocking),
       stats_(stats),
@@ -97,6 +98,15 @@ std::size_t ObjectWrite::entry_of(ShapeView coords) const {
     entry = (entry * index_shape_[k]) + coords[assignment_.array->chain.order()[k]];
   }
   return entry;
+}
+
+bool ObjectWrite::touches_stored() const {
+  if (!expected_.applies) return true;
+  if (!merges_ || !inner_ || stored_index_.empty()) return merges_;
+  for (std::size_t i = 0; i < inner_->size(); ++i) {
+    if (stored_index_[entry_of(inner_->at(i).coords)] != Sharding::kAbsent) return true;
+  }
+  return false;
 }
 
 LeafWrite ObjectWrite::leaf(std::size_t index) {
@@ -162,7 +172,9 @@ void ObjectWrite::carry_over() {
 }
 
 Draft& ObjectWrite::draft() {
-  if (!draft_) draft_ = array().store->draft(key_, array().prefix);
+  if (draft_) return *draft_;
+  check_.confirm();  // a draft may make directories
+  draft_ = array().store->draft(key_, array().prefix);
   return *draft_;
 }
 
@@ -225,15 +237,17 @@ void ObjectWrite::end_leaf(const LeafWrite& leaf) {
   });
 }
 
-void ObjectWrite::erase() {
-  named([this] { commit(); });
+void ObjectWrite::begin_change() {
+  check_.confirm();
+  assignment_.request->has_changed_store = true;
 }
 
 void ObjectWrite::conclude() {
   named([this] {
     if (sending_) overtaken_ = !std::exchange(sending_, nullptr)->commit({});
-    if (std::exchange(erasing_, false))
-      overtaken_ = !array().store->erase(key_, std::exchange(expected_, {}));
+    if (!std::exchange(erasing_, false)) return;
+    begin_change();
+    overtaken_ = !array().store->erase(key_, std::exchange(expected_, {}));
   });
 }
 
@@ -245,6 +259,7 @@ void ObjectWrite::commit() {
     if (!index_first) write(index.bytes);
     write_pending();
     if (index_first) write_at(0, index.bytes);
+    begin_change();
     if (draft_->start_commit(expected_)) {
       sending_ = std::move(draft_);
     } else {

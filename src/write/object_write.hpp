@@ -10,6 +10,7 @@
 #include "engine/stats.hpp"
 #include "write/assignment.hpp"
 #include "write/leaf_write.hpp"
+#include "write/write_check.hpp"
 
 namespace zj {
 
@@ -18,8 +19,8 @@ namespace zj {
 /// has replaced the version that it started from. Errors name the key.
 class ObjectWrite {
  public:
-  ObjectWrite(const Assignment& assignment, TouchedChunk touched, Io io, ThreadPool& blocking,
-              Stats& stats);
+  ObjectWrite(const Assignment& assignment, TouchedChunk touched, WriteCheck& check, Io io,
+              ThreadPool& blocking, Stats& stats);
   ObjectWrite(const ObjectWrite&) = delete;
   ObjectWrite& operator=(const ObjectWrite&) = delete;
 
@@ -27,6 +28,8 @@ class ObjectWrite {
   [[nodiscard]] const std::string& key() const { return key_; }
   /// Whether anything that is stored now may stay. If so, it holds the stored object open.
   [[nodiscard]] bool merges() const { return merges_; }
+  /// Whether any leaf that the write touches may be stored now.
+  [[nodiscard]] bool touches_stored() const;
   [[nodiscard]] std::size_t leaf_count() const { return inner_ ? inner_->size() : 1; }
   [[nodiscard]] LeafWrite leaf(std::size_t index);
 
@@ -35,8 +38,8 @@ class ObjectWrite {
   [[nodiscard]] std::uint64_t skip(std::uint64_t size);
   /// A leaf to which nothing was appended is absent.
   void end_leaf(const LeafWrite& leaf);
-  /// Commits it as absent. For an object that does not merge.
-  void erase();
+  /// Ends it without a change, before any leaf.
+  void leave() { expected_ = {}; }
   /// Once its last leaf has ended: waits for a commit that is under way, or erases the key of an
   /// object that got no bytes. It does nothing a second time.
   void conclude();
@@ -68,9 +71,12 @@ class ObjectWrite {
   void write(ConstBytes bytes);
   void write_pending();
   void commit();
+  /// Just before the key changes.
+  void begin_change();
 
   const Assignment& assignment_;
   TouchedChunk touched_;
+  WriteCheck& check_;
   bool direct_;
   ThreadPool& blocking_;
   Stats& stats_;

@@ -4,22 +4,25 @@
 #include <atomic>
 #include <numeric>
 #include <optional>
+#include <ranges>
 #include <string>
+#include <unordered_map>
 #include <utility>
 
+#include "base/interrupt.hpp"
+#include "plan/bounds.hpp"
 #include "write/object_write.hpp"
 #include "write/parallel.hpp"
+#include "write/process_writes.hpp"
 
 namespace zj {
 namespace {
 
-/// Each new write is compared with all that are pending.
+/// A new write or read may be compared with all that are pending.
 constexpr std::size_t kMostPending = 1024;
 constexpr std::size_t kMostObjectsPerSlice = 1024;
 constexpr std::size_t kMostLeavesPerGroup = 16384;
 constexpr std::size_t kWaitingThreads = 64;
-
-std::string location_of(const Array& array) { return array.store->locate(array.prefix); }
 
 /// Counts the stored objects that one thread holds open, and their descriptors unless they are
 /// `distant`. It waits for those of a draft and of the first object.
@@ -54,47 +57,26 @@ class OpenObjects {
 }  // namespace
 
 struct Writer::Job {
-  /// The first and the last index, in each dimension, of the chunks that a part touches.
-  struct Box {
-    Shape first;
-    Shape last;
-
-    explicit Box(const Part& part) {
-      const auto& grid = part.array->metadata->grid.axes;
-      for (std::size_t d = 0; d < grid.size(); ++d) {
-        const auto [least, most] = std::ranges::minmax(indices_of(part, d));
-        first.push_back(grid[d].chunk_of(least));
-        last.push_back(grid[d].chunk_of(most));
-      }
-    }
-
-    [[nodiscard]] bool overlaps(const Box& other) const {
-      for (std::size_t d = 0; d < std::min(first.size(), other.first.size()); ++d) {
-        if (last[d] < other.first[d] || other.last[d] < first[d]) return false;
-      }
-      return true;
-    }
-
-   private:
-    static Shape indices_of(const Part& part, std::size_t d) {
-      if (part.points) return part.points->coordinates[d];
-      const Selector& selector = part.selectors[d];
-      return selector.list ? *selector.list
-                           : Shape{selector.at(0), selector.at(selector.count - 1)};
-    }
-  };
-
-  Job(Assignment given, const Part& part)
+  Job(Assignment given, ThreadPool& blocking)
       : assignment(std::move(given)),
-        chunks(assignment.array->metadata->grid.axes, Shape(part.array->metadata->shape.size()),
-               assignment.request->bound().entries().front().selections),
-        location(location_of(*part.array)),
-        box(part) {}
+        chunks(assignment.array->metadata->grid.axes,
+               Shape(assignment.array->metadata->shape.size()), selections()),
+        place_hash(std::hash<std::string>()(assignment.array->place)),
+        bounds(Bounds::of(selections()).widened(assignment.array->metadata->grid)),
+        check(*assignment.request, blocking) {}
+
+  [[nodiscard]] std::span<const Selection> selections() const {
+    return assignment.request->bound().entries().front().selections;
+  }
 
   Assignment assignment;
   ChunkList chunks;
-  std::string location;
-  Box box;
+  /// Two arrays with one hash only wait for each other needlessly.
+  std::size_t place_hash;
+  /// Of the chunks that it touches.
+  Bounds bounds;
+  WriteCheck check;
+  std::optional<ListedWrite> listed;
   WriteRoute route;
   std::size_t slice = 1;
   std::uint64_t size = 0;
@@ -117,7 +99,8 @@ Writer::Writer(const WriterOptions& options, Engine& engine, Stats& stats)
       groups_(options, engine, workers_, stats),
       workers_(options.threads) {}
 
-std::shared_ptr<Request> Writer::submit(const std::shared_ptr<const View>& view, Source source) {
+std::shared_ptr<Request> Writer::submit(const std::shared_ptr<const View>& view, Source source,
+                                        bool awaited) {
   if (view->parts.empty()) {
     auto nothing = std::make_shared<Request>(view, nullptr, source.strides, Direction::write);
     nothing->end();
@@ -129,7 +112,8 @@ std::shared_ptr<Request> Writer::submit(const std::shared_ptr<const View>& view,
     request->end();
     return request;
   }
-  const auto job = std::make_shared<Job>(std::move(given), view->parts.front());
+  const auto job = std::make_shared<Job>(std::move(given), blocking_);
+  if (awaited) request->set_awaited();
   Assignment& assignment = job->assignment;
   const bool on_device = assignment.source.on_device;
   if (on_device) {
@@ -147,13 +131,20 @@ std::shared_ptr<Request> Writer::submit(const std::shared_ptr<const View>& view,
   job->size = view->data_type.variable_length() ? budget + 1 : std::min(held, budget + 1);
 
   std::unique_lock lock(mutex_);
-  on_end_.wait(lock, [&] { return pending_bytes_ <= budget && pending_.size() < kMostPending; });
+  const auto has_room = [&] { return pending_bytes_ <= budget && pending_.size() < kMostPending; };
+  while (!on_end_.wait_for(lock, kInterruptInterval, has_room)) {
+    lock.unlock();
+    check_interrupt();
+    lock.lock();
+  }
   if (closed_) fail(ErrorCode::invalid_argument, "the context is closed");
   job->id = next_id_++;
-  for (const auto& [id, earlier] : pending_) {
-    if (earlier->location != job->location || !earlier->box.overlaps(job->box)) continue;
+  job->listed.emplace(assignment.array->place, request);
+  for (const auto& [id, earlier] : pending_ | std::views::reverse) {
+    if (earlier->place_hash != job->place_hash || !earlier->bounds.overlaps(job->bounds)) continue;
     earlier->blocked.push_back(job);
     ++job->blockers;
+    if (earlier->bounds.contains(job->bounds)) break;  // it waits for the rest
   }
   pending_.emplace(job->id, job);
   pending_bytes_ += job->size;
@@ -179,6 +170,7 @@ void Writer::start(const std::shared_ptr<Job>& job) noexcept {
 void Writer::run_slice(const std::shared_ptr<Job>& job) noexcept {
   Request& request = *job->assignment.request;
   try {
+    if (!request.failed()) job->check.renew();
     const std::size_t first = job->next.fetch_add(job->slice);
     if (first < job->chunks.size() && !request.failed()) {
       std::vector<std::size_t> indices(std::min(job->slice, job->chunks.size() - first));
@@ -198,6 +190,7 @@ void Writer::run_slice(const std::shared_ptr<Job>& job) noexcept {
 
 void Writer::finish(Job& job) noexcept {
   const std::shared_ptr<Request> request = job.assignment.request;
+  job.check.wait();
   job.assignment.gate.reset();
   std::vector<std::shared_ptr<Job>> ready;
   {
@@ -207,7 +200,8 @@ void Writer::finish(Job& job) noexcept {
     }
     request->end();
     while (!failed_.empty() && !failed_.back()->unreported()) failed_.pop_back();
-    if (request->failed()) failed_.push_back(request);
+    if (request->unreported()) failed_.push_back(request);
+    job.listed.reset();
     pending_bytes_ -= job.size;
     pending_.erase(job.id);
     on_end_.notify_all();
@@ -217,8 +211,7 @@ void Writer::finish(Job& job) noexcept {
 
 // NOLINTEND(misc-no-recursion)
 
-std::vector<std::size_t> Writer::write_objects(const Job& job,
-                                               std::span<const std::size_t> indices) {
+std::vector<std::size_t> Writer::write_objects(Job& job, std::span<const std::size_t> indices) {
   const Assignment& assignment = job.assignment;
   const bool distant = assignment.array->store->costs().distant;
   OpenObjects open(descriptors_, most_open_, distant);
@@ -227,7 +220,8 @@ std::vector<std::size_t> Writer::write_objects(const Job& job,
   const auto object_at = [&](std::size_t i) -> ObjectWrite& {
     auto& object = objects[i];
     if (object) return *object;
-    return object.emplace(assignment, job.chunks.at(indices[i]), options_.io, blocking_, stats_);
+    return object.emplace(assignment, job.chunks.at(indices[i]), job.check, options_.io, blocking_,
+                          stats_);
   };
   // The round trips to a distant store overlap, at the start and at the end. Other objects may hold
   // descriptors, so they are opened and concluded a group at a time.
@@ -245,8 +239,8 @@ std::vector<std::size_t> Writer::write_objects(const Job& job,
   for (std::size_t k = 0; k < objects.size(); ++k) {
     if (!open.make_room()) write_group(k);
     ObjectWrite& object = object_at(k);
-    if (assignment.source.erases && !object.merges()) {
-      object.erase();
+    if (assignment.source.erases && !object.touches_stored()) {
+      object.leave();
       continue;
     }
     for (std::size_t i = 0; i < object.leaf_count(); ++i) {
@@ -273,15 +267,40 @@ std::vector<std::size_t> Writer::write_objects(const Job& job,
   return again;
 }
 
-void Writer::wait(const Array* array) {
-  const std::string location = array != nullptr ? location_of(*array) : "";
+std::vector<std::shared_ptr<Request>> Writer::pending_into(const BoundView& read) {
+  std::unique_lock lock(mutex_);
+  if (pending_.empty()) return {};
+  std::unordered_map<std::size_t, std::vector<std::shared_ptr<const Job>>> by_place;
+  for (const auto& [id, job] : pending_) by_place[job->place_hash].push_back(job);
+  lock.unlock();
+
+  std::vector<std::shared_ptr<Request>> found;
+  for (const auto& [array, constant, selections] : read.entries()) {
+    if (array == nullptr) continue;
+    const auto jobs = by_place.find(std::hash<std::string>()(array->place));
+    if (jobs == by_place.end()) continue;
+    for (const Selection& selection : selections) {
+      const Bounds wanted = Bounds::of({&selection, 1});
+      std::erase_if(jobs->second, [&](const auto& job) {
+        const bool touches = job->bounds.overlaps(wanted);
+        if (touches) found.push_back(job->assignment.request);
+        return touches;
+      });
+    }
+  }
+  return found;
+}
+
+void Writer::for_each_change(const Store& store, std::size_t count,
+                             const std::function<void(std::size_t)>& task) {
+  for_each_index(waiting_, store.costs().distant ? kWaitingThreads : options_.threads - 1, count,
+                 task);
+}
+
+void Writer::wait() {
   std::unique_lock lock(mutex_);
   const std::uint64_t next = next_id_;
-  on_end_.wait(lock, [&] {
-    return std::ranges::none_of(pending_, [&](const auto& entry) {
-      return entry.first < next && (array == nullptr || entry.second->location == location);
-    });
-  });
+  on_end_.wait(lock, [&] { return pending_.empty() || pending_.begin()->first >= next; });
 }
 
 void Writer::report_failures() {
@@ -304,6 +323,28 @@ void Writer::close() {
     closed_ = true;
   }
   wait();
+}
+
+bool Writer::finish_unattended() noexcept {
+  close();
+  try {
+    report_failures();
+    return false;
+  } catch (...) {
+    report_lost_write(current_error());
+    return true;
+  }
+}
+
+void await_write(Request& request) {
+  try {
+    while (!request.wait(kInterruptInterval.count())) check_interrupt();
+  } catch (...) {
+    request.cancel();
+    std::ignore = request.wait(-1);
+    throw;
+  }
+  request.result();
 }
 
 }  // namespace zj

@@ -23,14 +23,23 @@ class Writer {
   ~Writer() { close(); }
 
   /// Starts a write, once earlier ones hold few enough bytes. `view` is as for `Assignment`, or has
-  /// no parts.
-  std::shared_ptr<Request> submit(const std::shared_ptr<const View>& view, Source source);
-  /// Waits for the writes that have started: all, or those to one array.
-  void wait(const Array* array = nullptr);
+  /// no parts. If it is `awaited`, only its caller hears of a failure.
+  std::shared_ptr<Request> submit(const std::shared_ptr<const View>& view, Source source,
+                                  bool awaited);
+  /// The pending writes that may touch a chunk of `read`.
+  [[nodiscard]] std::vector<std::shared_ptr<Request>> pending_into(const BoundView& read);
+  /// Waits for the writes that have started.
+  void wait();
   /// Throws if a write has failed and nobody has been told.
   void report_failures();
   /// Refuses new writes and waits for the others.
   void close();
+  /// Closes it where no caller can take an error, so a failure that nobody has seen is reported as
+  /// lost. Returns whether there was one.
+  bool finish_unattended() noexcept;
+  /// Runs `task` for each index below `count`, side by side as changes to `store` can be.
+  void for_each_change(const Store& store, std::size_t count,
+                       const std::function<void(std::size_t)>& task);
 
  private:
   struct Job;
@@ -38,7 +47,7 @@ class Writer {
   void start(const std::shared_ptr<Job>& job) noexcept;
   void run_slice(const std::shared_ptr<Job>& job) noexcept;
   /// Returns those that another writer replaced meanwhile, which must be written again.
-  std::vector<std::size_t> write_objects(const Job& job, std::span<const std::size_t> indices);
+  std::vector<std::size_t> write_objects(Job& job, std::span<const std::size_t> indices);
   void finish(Job& job) noexcept;
 
   WriterOptions options_;
@@ -61,5 +70,8 @@ class Writer {
   GroupWriter groups_;
   ThreadPool workers_;
 };
+
+/// Waits for a write, and throws if it has failed. An interrupt cancels it and waits for its end.
+void await_write(Request& request);
 
 }  // namespace zj

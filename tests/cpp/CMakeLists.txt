@@ -24,3 +24,9 @@ target_include_directories(fake_cufile PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(fake_cufile PRIVATE Threads::Threads)
 target_compile_options(fake_cufile PRIVATE -O0)
 set_target_properties(fake_cufile PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+# Preloaded, it makes the library's calls to the file system fail.
+add_library(failing_files MODULE support/failing_files.cpp)
+target_link_libraries(failing_files PRIVATE ${CMAKE_DL_LIBS})
+target_compile_options(failing_files PRIVATE -O0 -U_FORTIFY_SOURCE -fno-sanitize=all)
+set_target_properties(failing_files PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

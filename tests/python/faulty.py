@@ -63,9 +63,12 @@ class _Handler(BaseHTTPRequestHandler):
             self.rfile.read(int(self.headers.get("content-length", 0))),
             self.path,
         )
-        self.server.requests.append(request)
-        answer = self.server.fault(request) or self.server.answer(request)
-        self.server.sent += len(answer.body)
+        if request.key == self.server.unwatched:
+            answer = self.server.answer(request)
+        else:
+            self.server.requests.append(request)
+            answer = self.server.fault(request) or self.server.answer(request)
+            self.server.sent += len(answer.body)
         self.close_connection = answer.cut is not None or not answer.sized
         if answer.status == 0:
             self.close_connection = True
@@ -93,6 +96,8 @@ class Server(ThreadingHTTPServer):
         self.url = self.endpoint + "/bucket"
         self.values, self.uploads, self.requests, self.sent = {}, {}, [], 0
         self.fault = lambda _: None
+        #: A key whose requests are neither counted nor spoiled.
+        self.unwatched = None
         self.closing = threading.Event()
         self._lock = threading.Lock()
         threading.Thread(target=self.serve_forever, args=(0.005,), daemon=True).start()

@@ -36,7 +36,7 @@ def tree(path, consolidated):
 
 
 def create_from(path, spec):
-    zj._native.create(bytes(path), json.dumps(spec), 0, 0, 0, False)
+    zj._origin.Origin.of(path).target.create(json.dumps(spec), 0)
 
 
 def start(script, *arguments):
@@ -258,10 +258,10 @@ def test_erasing_follows_no_link(tmp_path, ctx):
     group.create_group("replaced", overwrite=True)
     assert set(files_in(tmp_path / "store")) == {"zarr.json", "replaced/zarr.json"}
 
-    linked = zj.create(tmp_path / "linked", context=ctx, **SMALL)
+    zj.create(tmp_path / "linked", context=ctx, **SMALL)
     (tmp_path / "linked/zarr.json").unlink()
     (tmp_path / "linked/zarr.json").symlink_to(outside / "zarr.json")
-    linked.attrs["a"] = 1
+    ctx.open(tmp_path / "linked", "r+").attrs["a"] = 1
     assert document(tmp_path / "linked")["attributes"] == {"a": 1}
     assert files_in(outside) == before
 

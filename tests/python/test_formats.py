@@ -289,6 +289,6 @@ def test_consolidated_metadata(tmp_path, zarr_format):
     group = zj.open(tmp_path, device="cpu")
     assert list(group) == ["inner"]
     assert dict(group["inner"].attrs) == {"k": 1}
-    assert_same(group["inner"]["x"][...], np.arange(4))
+    assert_same(group["inner"]["x"][...], source[...])
     assert zj.open(tmp_path, device="cpu", consolidated=False)["inner/x"].shape == (6,)
     assert zj.open(tmp_path / "inner/x", device="cpu").shape == (6,)

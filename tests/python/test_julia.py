@@ -82,7 +82,7 @@ def check_written(root):
     assert (changed.chunks, changed.shards, changed.fill_value) == ((1, 3, 4), (2, 3, 8), -1)
     assert changed.metadata.dimension_names == ("t", "y", "x")
     assert changed.attrs["units"] == "K"
-    assert values("series").tolist() == [[0, 1], [3, 4], [6, 7], [9, 10], [2**31 - 1, -2]]
+    assert values("series").tolist() == [[0, 1], [3, 4], [6, 7], [9, 10], [10**9, -2]]
     assert zarr.open_array(root / "series", zarr_format=2).compressors == ()
     assert_array_equal(values("permuted"), CUBE.transpose(0, 2, 1))
 

@@ -89,7 +89,9 @@ def test_a_large_shard_index_is_kept_for_an_immutable_store(host):
         store.sent = 0
         assert_same(reader[3, 10], VALUES[3, 10])
         sent.append(store.sent)
-    assert sent[1] < 16384 < 131072 < sent[0] == sent[2] < 200_000
+    assert (
+        sent[1] < 16384 < 131072 < sent[0] <= sent[2] < sent[0] + 2000 < 200_000
+    )  # with zarr.json
 
 
 def test_stores_that_ignore_or_refuse_ranges(host, filled):
@@ -142,7 +144,7 @@ def test_requests_are_few_and_concurrent(host, zarr_format):
     arrays = dict(host.open(store).arrays())
     assert (len(arrays), len(store.keys), store.most_active) == (8, 5, 5)
     assert_same(arrays["a"][...], SMALL)
-    assert (len(store.keys), store.most_active) == (35, 30)
+    assert (len(store.keys), store.most_active) == (36, 31)  # its document, beside 30 chunks
 
 
 @pytest.mark.parametrize(

@@ -73,7 +73,7 @@ def test_a_stored_flat_key_takes_one_request(host, server, tmp_path, separator, 
     array = host.open(server.url)
     assert all(request.key.startswith(("zarr.json", ".z")) for request in server.take()[0])
     array[2, 2], array[0, 0]
-    assert [request.key for request in server.take()[0]] == asked
+    assert [request.key for request in server.take()[0] if request.key != ".zarray"] == asked
 
 
 @pytest.mark.parametrize("flat", ["0.0", "0.1"], ids=["beside", "in place of a nested one"])

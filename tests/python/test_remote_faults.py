@@ -34,12 +34,18 @@ def http(context, server, name, **options):
     return array
 
 
+def chunks_only(server, name):
+    """The server neither counts nor spoils the request with which each read checks that array."""
+    server.unwatched = f"{name}/zarr.json"
+
+
 @pytest.mark.parametrize(
     ("name", "requests"), [("blosc", 2), ("plain", 1), ("shards", 3), ("small", 2)]
 )
 def test_a_tile_takes_few_requests_and_bytes(backend, server, name, requests):
     context = backend.forced()
     array = http(context, server, name)
+    chunks_only(server, name)
     with counting(context) as grown:
         assert_same(array[TILE], VALUES[TILE])
     made, sent = server.take()
@@ -53,6 +59,7 @@ def test_a_tile_takes_few_requests_and_bytes(backend, server, name, requests):
 def test_caches_spare_the_bytes_and_see_a_replacement(backend, server):
     with backend.new_context(host_cache="64MiB") as context:
         array = http(context, server, "shards")
+        chunks_only(server, "shards")
         array[:]
         server.take()
         assert_same(array[:], VALUES)
@@ -92,6 +99,7 @@ def test_an_unknown_kind_of_url_is_no_local_path(host, server, tmp_path, monkeyp
 
 def test_only_not_found_is_a_missing_chunk(host, server):
     array = http(host, server, "small", retries=1)
+    chunks_only(server, "small")
     body = server.values.pop("small/c/0/0/0")
     assert not array[0, :32].any()
     server.take()
@@ -114,13 +122,14 @@ def test_only_not_found_is_a_missing_chunk(host, server):
         with pytest.raises(zj.StoreError, match=f"{server.url}/small/c/0/0/0: .*{words}"):
             array[0, :32]
         assert attempts in (len(server.take()[0]), None)
-    server.fault = server.hang
+    server.fault, server.unwatched = server.hang, None
     with pytest.raises(zj.StoreError, match=r"timed out.*3 attempts"):
         http(host, server, "small", timeout=0.05)
 
 
 def test_what_is_transient_is_retried_after_a_pause(host, server):
     array = http(host, server, "shards")
+    chunks_only(server, "shards")
     later = {"Retry-After": email.utils.formatdate(time.time() + 2, usegmt=True)}
     server.fault = in_turn(Answer(503, headers=later), Answer(500), Answer(429), None, Answer(0))
     assert_same(array[TILE], VALUES[TILE])
@@ -170,12 +179,14 @@ def test_servers_with_quirks_read_correctly(host, server, quirk):
     for name in LAYOUTS:
         assert_same(http(host, server, name)[TILE], VALUES[TILE], name)
     if quirk is ignore_range:
+        chunks_only(server, "shards")
         assert_same(http(host, server, "shards")[:], VALUES)
         assert len(server.take()[0]) == 1
 
 
 def test_a_wrong_range_or_an_empty_chunk_is_an_error(host, server):
     array = http(host, server, "shards")
+    chunks_only(server, "shards")
     size = len(server.values["shards/c/0/0/0"])
     server.fault = in_turn(None, Answer(206, b"ab", {"Content-Range": f"bytes 0-1/{size}"}))
     with pytest.raises(zj.StoreError, match="were asked for"):

@@ -123,7 +123,7 @@ def test_writes_overlap_and_fail_with_their_url(host, server):
     server.fault = lambda request: request.method == "DELETE" and Answer(403)
     with pytest.raises(zj.StoreError, match=r"s3://bucket/small/c/.*403"):
         array[0] = 0
-    server.fault = lambda _: s3_error(403, "AccessDenied")
+    server.fault = lambda request: request.method == "PUT" and s3_error(403, "AccessDenied")
     with pytest.raises(zj.StoreError, match=r"s3://bucket/small/c/.*403"):
         array[:] = VALUES
     server.fault = lambda _: None

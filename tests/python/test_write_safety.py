@@ -1,15 +1,11 @@
 """Nothing is lost: to killed writers, failing storage, other writers or a mistaken path."""
 
 import contextlib
-import fcntl
-import resource
 import signal
 import subprocess
 import sys
 import textwrap
-import threading
 import time
-import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -17,6 +13,7 @@ import pytest
 
 import zarrjet as zj
 from backends import Backend, assert_same, run_python
+from failing import full_disk
 from stores import sample
 from written import assert_stored, files_in, read_with_zarr, writer
 
@@ -107,17 +104,6 @@ def test_a_killed_appender_leaves_an_array_of_whole_steps(context, backend, tmp_
 # Failing storage
 
 
-@contextlib.contextmanager
-def full_disk(room=1000):
-    """No file can grow beyond `room` bytes. Python ignores the signal that this sends."""
-    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
-    try:
-        yield
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-
-
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_a_full_disk_leaves_the_old_data(context, backend, tmp_path, layout):
     array = context.create(tmp_path, data=VALUES, **{"chunks": -1} | LAYOUTS[layout])
@@ -162,53 +148,6 @@ def test_a_replaced_file_keeps_its_permissions(host, tmp_path):
         file.chmod(0o600)
     array[0], array.attrs["a"] = 1, 1
     assert [file.stat().st_mode & 0o777 for file in files] == [0o600, 0o600]
-
-
-@contextlib.contextmanager
-def held_up(chunk, seconds=60):
-    """Writers cannot replace `chunk` until the block ends, or for `seconds`."""
-    with chunk.open() as file:
-        fcntl.flock(file, fcntl.LOCK_EX)
-        release = threading.Timer(seconds, fcntl.flock, (file, fcntl.LOCK_UN))
-        release.start()
-        try:
-            yield
-        finally:
-            release.cancel()
-            release.join()
-
-
-@pytest.mark.parametrize("how", ["path", "member", "del"])
-def test_erasing_waits_for_pending_writes(host, tmp_path, how):
-    group = host.create_group(tmp_path)
-    old = group.create_array("a", data=VALUES, chunks=-1)
-    options = {"shape": VALUES.shape, "dtype": "int32", "chunks": -1, "overwrite": True}
-    with held_up(tmp_path / "a/c/0/0", 0.2):
-        futures = [old.write_async(..., value) for value in (1, 2)]
-        if how == "del":
-            del group["a"]
-            with pytest.raises(zj.StoreError, match="no longer exists"):
-                old[...] = 3
-            assert not (tmp_path / "a").exists()
-        if how == "path":
-            host.create(tmp_path / "a", **options)
-        else:
-            group.create_array("a", **options)
-        assert all(future.done() for future in futures)
-    host.flush()
-    assert_stored(tmp_path / "a", np.zeros_like(VALUES))
-
-
-def test_a_stalled_write_does_not_hold_the_memory_of_later_ones(host, tmp_path):
-    array = host.create(tmp_path, data=VALUES, chunks=(1, -1))
-    with held_up(tmp_path / "c/0/0"):
-        array.write_async(0, 1)
-        value = VALUES[0].copy()
-        alive = weakref.ref(value)
-        array.write_async(1, value, copy=False).result()
-        del value
-        assert alive() is None
-    host.flush()
 
 
 def test_the_environment_may_change_during_a_write(host, tmp_path):
@@ -265,46 +204,6 @@ def test_a_denied_write_leaves_the_old_data(context, backend, tmp_path):
     finally:
         tmp_path.chmod(0o755)
     assert files_in(tmp_path) == before
-
-
-@pytest.mark.parametrize("place", ["result", "flush", "close"])
-def test_an_error_in_the_background_is_raised_once(backend, tmp_path, place):
-    context = backend.new_context()
-    array = context.create(tmp_path, data=VALUES)
-    with full_disk():
-        future = array.write_async(..., backend.to_device(~VALUES))
-        with pytest.raises(zj.StoreError, match="too large"):
-            getattr(future if place == "result" else context, place)()
-    assert context.closed == (place == "close")
-    context.close()
-    assert_stored(tmp_path, VALUES)
-
-
-def test_writes_are_finished_at_exit_and_failures_are_printed(context, backend, tmp_path):
-    root = context.create_group(tmp_path)
-    for name in ("good", "bad"):
-        root.create_array(name, shape=(30, 4096), dtype="int32", chunks=(1, -1))
-    (tmp_path / "bad" / "c").write_text("a file in the way of the chunks")
-    code = """
-        for name in ("bad", "good"):
-            array[name].write_async(..., on_device(np.arange(4096)))
-    """
-    done = run_python(program(code), tmp_path, backend.name)
-    assert done.stderr.startswith(f"zarrjet: a background write failed: {tmp_path}/bad")
-    assert_stored(tmp_path / "good", np.tile(np.arange(4096, dtype="int32"), (30, 1)))
-
-
-def test_a_forked_worker_finishes_its_writes(host, tmp_path):
-    host.create(tmp_path, shape=(200, 64), dtype="int32", chunks=(1, -1))
-    code = """
-        import multiprocessing
-        forking = multiprocessing.get_context("fork")
-        worker = forking.Process(target=array.write_async, args=(..., 7))
-        worker.start()
-        worker.join()
-    """
-    run_python(program(code), tmp_path, "host")
-    assert (read_with_zarr(tmp_path) == 7).all()
 
 
 def test_ctrl_c_stops_a_write(context, backend, tmp_path):

@@ -18,7 +18,7 @@ end
 
 "Replaces the handle by the one that `change` makes of it."
 function change!(change, node::Node)
-    @lock node.lock node.handle = blocking(() -> change(node.handle))
+    @lock node.lock node.handle = blocking(() -> change(node.handle); settle=true)
     return node
 end
 

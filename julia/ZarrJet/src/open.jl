@@ -1,12 +1,13 @@
 # Opening and creating nodes.
 
 "Calls `use` with a `Ref` to the options, whose text is valid meanwhile."
-function with_open_options(use; writable::Bool, immutable::Bool=false, fsync::Bool=false,
-                           missing_chunks=:fill, consolidated::Union{Bool,Nothing}=nothing,
+function with_open_options(use; writable::Bool, immutable::Bool=false,
+                           fsync::Union{Bool,Nothing}=nothing, missing_chunks=:fill,
+                           consolidated::Union{Bool,Nothing}=nothing,
                            storage_options=nothing)
     storage = isnothing(storage_options) ? nothing : to_json(storage_options)
     options = COpenOptions(;
-        writable, immutable, fsync,
+        writable, immutable, fsync=fsync === true, never_sync=fsync === false,
         missing=choice("missing_chunks", missing_chunks, (:fill, :raise)),
         consolidated=isnothing(consolidated) ? 0 : consolidated ? 1 : 2,
         storage_options=isnothing(storage) ? C_NULL : pointer(storage))
@@ -24,7 +25,8 @@ so does `"w"`, which as in Zarr.jl erases nothing.
 - `consolidated`: `true` requires a group's consolidated metadata, and `false` ignores it.
 - `missing_chunks=:raise` makes an absent chunk an error instead of the fill value.
 - `immutable=true` promises that the store does not change.
-- `fsync=true` makes each change reach the disk before it counts as done.
+- `fsync=true` makes each change reach the disk before it counts as done, and `false` syncs nothing.
+  By default, a file that replaces another is synced.
 """
 function zopen(location::AbstractString, mode::AbstractString="r"; context=nothing, options...)
     writable = choice("mode", mode, (:r, Symbol("r+"), :w)) != 0

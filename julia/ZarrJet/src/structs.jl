@@ -63,6 +63,9 @@ end
     writable::Int32
     fsync::Int32
     storage_options::Ptr{UInt8}
+    credentials::Ptr{Cvoid} = C_NULL
+    store::Ptr{Cvoid} = C_NULL
+    never_sync::Int32
 end
 
 struct CString

@@ -4,29 +4,47 @@ mutable struct Job
     const body::Any
     outcome::Any
     failed::Bool
+    @atomic interrupted::Bool
+end
+
+is_interrupted(address::Ptr{Cvoid})::Int32 = @atomic (unsafe_pointer_to_objref(address)::Job).interrupted
+
+function set_interrupt_check(check::Ptr{Cvoid}, address::Ptr{Cvoid})
+    return ccall(symbol(:zj_set_interrupt_check), Cvoid, (Ptr{Cvoid}, Ptr{Cvoid}), check, address)
 end
 
 function run_job(address::Ptr{Cvoid})::Cint
     job = unsafe_pointer_to_objref(address)::Job
     try
+        set_interrupt_check(@cfunction(is_interrupted, Int32, (Ptr{Cvoid},)), address)
         job.outcome = Base.invokelatest(job.body)
     catch failure
         job.outcome, job.failed = failure, true
+    finally
+        set_interrupt_check(C_NULL, C_NULL)
     end
     return 0
 end
 
 """
-Runs `body`, which may block in the library and must not yield, on a thread of libuv's pool. After an
-interrupt it goes on, so it must itself hold on to whatever the library uses.
+Runs `body`, which may block in the library and must not yield, on a thread of libuv's pool. An
+interrupt cancels a change to a shape or a creation, and is thrown at once unless `settle` is set.
+So `body` must itself hold on to whatever the library uses.
 """
-function blocking(@nospecialize body)
-    job = Job(body, nothing, false)
+function blocking(@nospecialize(body); settle::Bool=false)
+    job = Job(body, nothing, false, false)
     runner = @cfunction(run_job, Cint, (Ptr{Cvoid},))
     # A task of its own keeps the job alive if the caller is interrupted.
-    wait(Threads.@spawn Threads.threadpool() GC.@preserve job begin
+    task = Threads.@spawn Threads.threadpool() GC.@preserve job begin
         @threadcall(runner, Cint, (Ptr{Cvoid},), pointer_from_objref(job))
-    end)
+    end
+    try
+        wait(task)
+    catch
+        @atomic job.interrupted = true
+        settle && wait(task)
+        rethrow()
+    end
     return job.failed ? throw(job.outcome) : job.outcome
 end
 

@@ -39,8 +39,27 @@ append!(append!(series, counting(Int32, 3, 3)), [9, 10, 11])
 @test_throws DimensionMismatch append!(series, [1, 2])
 @test size(series) == (3, 4)
 @test size(resize!(series, 2, 5)) == (2, 5)
-raw = [1e10, -2.7]
-GC.@preserve raw write!(view(series, :, 5), DevicePointer{Float64}(pointer(raw), (2,); device=:cpu))
+@testset "an interrupt cancels an append" begin
+    log = zcreate(Int32, 0; path=output("interrupted"), chunks=(1,), fsync=false)
+    open(output("interrupted/zarr.json")) do document
+        flock(operation) = ccall(:flock, Cint, (Cint, Cint), fd(document), operation)
+        @test flock(2) == 0  # holds up the new shape
+        appender = @async append!(log, Int32[1, 2])
+        while !isfile(output("interrupted/c/1")) && !istaskdone(appender)
+            sleep(0.001)
+        end
+        schedule(appender, InterruptException(); error=true)
+        sleep(0.05)
+        @test flock(8) == 0
+        @test_throws TaskFailedException wait(appender)
+    end
+    @test size(log) == size(zopen(output("interrupted"))) == (0,)
+end
+function write_raw(raw)
+    return GC.@preserve raw write!(view(series, :, 5), DevicePointer{Float64}(pointer(raw), (2,); device=:cpu))
+end
+write_raw([1e9, -2.7])
+@test failure(() -> write_raw([1e10, 0])) == :invalid_argument
 
 copied = zcreate(Float32, 6, 7, 5; path=output("permuted"), chunks=(6, [3, 4], 5), fill_value=NaN)
 write!(permutedims(copied, (2, 1, 3)), zopen(stored("v2")))

@@ -52,28 +52,21 @@ class Node:
     def consolidate(self) -> Node: ...
     def update_attributes(self, updates: str, removed: str, /) -> Node: ...
 
-def open(
-    path: bytes,
-    missing: int,
-    consolidated: int,
-    immutable: bool,
-    /,
-    metadata: str | None = None,
-    writable: bool = False,
-    fsync: bool = False,
-    storage_options: str = "",
-    credentials: CredentialSource | None = None,
-    store: Store | None = None,
-) -> Node: ...
-def create(
-    path: bytes,
-    spec: str,
-    existing: int,
-    missing: int,
-    consolidated: int,
-    fsync: bool,
-    /,
-    storage_options: str = "",
-    credentials: CredentialSource | None = None,
-    store: Store | None = None,
-) -> Node: ...
+@final
+class Target:
+    def __init__(
+        self,
+        path: bytes,
+        missing: int,
+        consolidated: int,
+        immutable: bool,
+        metadata: str | None,
+        writable: bool,
+        fsync: bool | None,
+        storage_options: str,
+        credentials: CredentialSource | None,
+        store: Store | None,
+        /,
+    ) -> None: ...
+    def open(self) -> Node: ...
+    def create(self, spec: str, existing: int, /) -> Node: ...

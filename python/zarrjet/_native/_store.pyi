@@ -2,11 +2,14 @@ from typing import final
 
 WHOLE_VALUE: int
 FROM_END: int
+STORE_NO_CONSOLIDATED: int
+STORE_NO_MARKERS: int
+STORE_METADATA_FIRST: int
 
 @final
 class Store:
     def __init__(
-        self, provider: int, name: str, ranges: bool, listing: bool, writes: bool, /
+        self, provider: int, name: str, ranges: bool, listing: bool, writes: bool, flags: int, /
     ) -> None: ...
 
 @final

@@ -27,8 +27,7 @@ class Write(Call):
             opened = self._source.open_for_writing(context, place, parts, self._ends(parts))
             view = self._select(opened, parts, value.shape or _covered_shape(parts))
             source = opened.array._source(value, self._stream)
-            location = opened.array._native.location
-            future = self._adopt(context._writes.start(location, view, source, wait=False))
+            future = self._adopt(context._writes.start(view, source, wait=False))
         except (ArgumentError, CorruptChunkError, StoreError, UnsupportedError) as error:
             raise Fallback("error", str(error)) from error
         try:

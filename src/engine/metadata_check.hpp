@@ -1,0 +1,72 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "format/metadata.hpp"
+#include "plan/selection.hpp"
+#include "store/store.hpp"
+
+namespace zj {
+
+/// Compares what an array was opened with to its stored document, so that no read or write takes
+/// the chunks of another array for its own. While the document keeps its version, that costs one
+/// open. Safe from many threads.
+class MetadataCheck : public std::enable_shared_from_this<MetadataCheck> {
+ public:
+  /// It has passed if it holds nothing.
+  struct Finding {
+    /// Why the selected elements are no longer those of the array that was opened.
+    std::optional<Error> mismatch;
+    /// Why the document could not be read.
+    std::optional<Error> failure;
+    /// A distant store has only ever shown the consolidated copy, so an absent chunk may belong to
+    /// an array that is gone.
+    bool undocumented = false;
+  };
+  using Done = std::function<void(const Finding&)>;
+
+  MetadataCheck(std::shared_ptr<Store> store, std::string path, const NodeMetadata& opened);
+
+  /// Does not block. `selections` must last until `done`, which runs once, on any thread.
+  void start(std::span<const Selection> selections, const Unwanted& unwanted, ThreadPool& blocking,
+             Done done);
+  /// Throws unless `stored` describes the same array, whatever its lengths and attributes.
+  void require_same(const NodeMetadata& stored) const;
+  [[nodiscard]] Error gone() const;
+
+ private:
+  /// A document that has passed.
+  struct Passed {
+    std::string version;
+    std::size_t hash = 0;
+    Shape shape;
+  };
+  class Run;
+
+  [[nodiscard]] std::shared_ptr<const Passed> passed() const;
+  /// Null for text that says nothing, as that of a writer who is half way through a file.
+  std::shared_ptr<const Passed> judge(std::string version, const std::string& text);
+  void judge_attributes(const Json& stored);
+  void require_inside(std::span<const Selection> selections, const Shape& shape) const;
+  [[nodiscard]] Error differs(std::string_view what) const;
+
+  std::shared_ptr<Store> store_;
+  std::string path_;
+  int zarr_format_;
+  std::shared_ptr<const ArrayMetadata> opened_;
+  /// In v2 they may tell who wrote the array, and so what its document means.
+  std::string v2_attributes_;
+  bool copied_;
+  /// A copy's attributes, if they decide the values. They are compared until they have once agreed.
+  Json copied_attributes_;
+  std::atomic<bool> attributes_agree_ = true;
+  /// Under `process_mutex`.
+  std::shared_ptr<const Passed> passed_;
+};
+
+}  // namespace zj

@@ -1,0 +1,269 @@
+"""Handles and consolidated copies that no longer describe what is stored."""
+
+import json
+import shutil
+import threading
+import time
+
+import numcodecs
+import numpy as np
+import pytest
+import zarr
+from zarr import codecs
+from zarr.core.buffer import cpu
+
+import zarrjet as zj
+from backends import assert_same
+from failing import FailingStore, held_up, icechunk_store
+from served import s3
+from stores import sample
+from written import assert_stored, files_in
+
+pytestmark = pytest.mark.filterwarnings("ignore::zarr.errors.ZarrUserWarning")
+
+VALUES = sample((6, 6), "int32")
+OLD = {"chunks": (2, 3), "compressors": None, "fill_value": 0, "dimension_names": ["y", "x"]}
+OTHERS = {
+    "data type": {"data": VALUES.astype("float32")},
+    "chunk grid": {"chunks": (3, 2)},
+    "number of dimensions": {"data": VALUES.ravel(), "chunks": 6, "dimension_names": None},
+    "chain of codecs": {"order": "F"},
+    "fill value": {"fill_value": 1},
+    "chunk key encoding": {"chunk_key_encoding": {"name": "v2", "separator": "/"}},
+}
+
+
+def uses_of(array, value):
+    return [
+        lambda: array[...],
+        lambda: array.vindex[[0], [1]],
+        lambda: zj.stack([array.lazy[0], array.lazy[1]]).read_async().result(),
+        lambda: array.write(..., value),
+        lambda: array.write_async((0, 0), 7).result(),
+        lambda: array.write(..., 0),
+        lambda: array.append(value),
+        lambda: array.resize(2, 2),
+        lambda: array.attrs.update(a=1),
+    ]
+
+
+@pytest.mark.parametrize("what", OTHERS)
+def test_a_handle_of_a_replaced_array_fails(context, backend, tmp_path, zarr_format, what):
+    options = OLD | {"data": VALUES, "zarr_format": zarr_format}
+    old = context.create(tmp_path, **options)
+    old[0]
+    context.create(tmp_path, overwrite=True, **options | OTHERS[what])
+    before = files_in(tmp_path)
+    for use in uses_of(old, backend.to_device(VALUES)):
+        with pytest.raises(zj.MetadataError, match=f"replaced.*{what}"):
+            use()
+    assert files_in(tmp_path) == before
+
+
+@pytest.mark.parametrize("successor", ["group", "other format", "nothing"])
+def test_a_handle_of_an_array_that_is_gone_fails(host, zarr_format, successor):
+    store = {}
+    old = host.create(store, data=VALUES, zarr_format=zarr_format)
+    store.clear()
+    if successor == "group":
+        host.create_group(store, zarr_format=zarr_format)
+    elif successor == "other format":
+        host.create(store, data=VALUES, zarr_format=5 - zarr_format)
+    before = dict(store)
+    for use in uses_of(old, VALUES):
+        with pytest.raises(zj.StoreError, match=r"no longer|no Zarr"):
+            use()
+    assert store == before
+
+
+def test_nothing_is_read_or_written_beyond_a_shrunk_shape(context, tmp_path):
+    old = context.create(tmp_path, data=VALUES, chunks=(2, 3))
+    zarr.open_array(tmp_path).resize((3, 6))
+    assert_same(old[:3], VALUES[:3])
+    old[2] = VALUES[2]
+    before = files_in(tmp_path)
+    for indexer, key in [
+        (old, 3),
+        (old, np.s_[::-1]),
+        (old.oindex, [0, 5]),
+        (old.vindex, ([4], [0])),
+    ]:
+        with pytest.raises(zj.SelectionError, match="shrunk from 6 to 3"):
+            indexer[key]
+        with pytest.raises(zj.SelectionError, match="shrunk from 6 to 3"):
+            indexer[key] = 1
+    assert files_in(tmp_path) == before
+
+
+TERSE = {
+    "sharded": {"chunks": (2, 3), "shards": (2, 6)},
+    "rectilinear": {"chunks": ([1, 5], 3)},
+    "bytes": {"dtype": "uint8", "compressors": ["zstd", codecs.Crc32cCodec()]},
+    "v2": {"zarr_format": 2, "filters": [numcodecs.Delta("<i4")], "fill_value": None},
+}
+
+
+def without_defaults(value):
+    """As writers that leave out what the specifications let them."""
+    if isinstance(value, list):
+        return [without_defaults(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    left_out = ("index_location", "dimension_separator", "astype", "typesize")
+    return {k: without_defaults(v) for k, v in reversed(value.items()) if k not in left_out}
+
+
+@pytest.mark.parametrize("layout", TERSE)
+def test_another_tools_append_or_attribute_disturbs_nobody(host, tmp_path, layout):
+    values = (VALUES % 100).astype(TERSE[layout].get("dtype", "int32"))
+    host.create(tmp_path, data=values, **TERSE[layout])
+    file = tmp_path / (".zarray" if layout == "v2" else "zarr.json")
+    file.write_text(terse := json.dumps(without_defaults(json.loads(file.read_text()))))
+    ours = host.open(tmp_path, "r+")
+    with zarr.config.set({"array.rectilinear_chunks": True}):
+        theirs = zarr.open_array(tmp_path)
+        theirs.attrs["units"] = "K"
+        theirs.append(values)
+        assert file.read_text() != terse
+        assert_same(ours[...], values)
+        ours[0] = 1
+        assert (theirs[0] == 1).all()
+    file.write_text("")  # as a writer that does not rename leaves it for a moment
+    assert_same(ours[1:], values[1:])
+
+
+def test_a_replacement_during_a_write_stops_it(host, tmp_path):
+    host.create(tmp_path / "new", shape=(50, 4), chunks=(1, 4), dtype="i4")
+    with zj.Context("cpu", threads=1) as context:
+        old = context.create(tmp_path / "a", data=np.ones((50, 4), "f4"), chunks=(1, 4))
+        with held_up(tmp_path / "a/c/0/0"):
+            future = old.write_async(..., 7.0)
+            time.sleep(0.05)
+            (tmp_path / "new/zarr.json").rename(tmp_path / "a/zarr.json")
+        with pytest.raises(zj.MetadataError, match="replaced"):
+            future.result()
+    assert (zarr.open_array(tmp_path / "a")[1:].view("f4") == 1).all()
+
+
+def test_the_remote_check_shares_the_chunks_round_trip(host, server):
+    host.create("s3://bucket/a", data=VALUES, chunks=-1, **s3(server))
+    checked, trusting = (host.open(f"{server.url}/a", immutable=flag) for flag in (False, True))
+    server.take()
+    assert_same(trusting[...], VALUES)
+    assert [request.key for request in server.take()[0]] == ["a/c/0/0"]
+    both_asked = threading.Barrier(2, timeout=10)
+    server.fault = lambda _: both_asked.wait() and None
+    assert_same(checked[...], VALUES)
+    assert sorted(request.key for request in server.take()[0]) == ["a/c/0/0", "a/zarr.json"]
+
+
+# Consolidated metadata
+
+
+@pytest.mark.parametrize("where", ["directory", "link", "s3", "mapping"])
+def test_changes_by_a_nodes_own_path_reach_the_groups_above(
+    host, server, tmp_path, zarr_format, where
+):
+    store, options = {}, s3(server) if where == "s3" else {}
+
+    def at(path):
+        if where == "mapping":
+            return zarr.storage.StorePath(zarr.storage.MemoryStore(store), path)
+        return f"s3://bucket/top/{path}" if where == "s3" else tmp_path / "top" / path
+
+    root = host.create_group(at(""), zarr_format=zarr_format, **options)
+    for name in ("log", "replaced/member"):
+        root.create_array(f"mid/{name}", data=[1, 2])
+    root["mid"].consolidate()
+    root.consolidate()
+    log = at("mid/log")
+    if where == "link":
+        (log := tmp_path / "shortcut").symlink_to(at("mid/log"))
+    host.open(log, "r+", **options).append([3])
+    host.open(log, "r+", **options).attrs["units"] = "K"
+    for name in ("replaced", "new"):
+        host.create(
+            at(f"mid/{name}"), data=[0.5], zarr_format=zarr_format, overwrite=True, **options
+        )
+
+    if where == "s3":
+        store = {k[4:]: cpu.Buffer.from_bytes(v) for k, v in server.values.items()}
+    judged = store if store else tmp_path / "top"
+    for path, lead in (("", "mid/"), ("mid", "")):
+        group = zarr.open_group(judged, path=path, mode="r", use_consolidated=True)
+        found = {name: node[...].tolist() for name, node in group.members(None) if name != "mid"}
+        assert found == {f"{lead}log": [1, 2, 3], f"{lead}new": [0.5], f"{lead}replaced": [0.5]}
+        assert group[f"{lead}log"].attrs["units"] == "K"
+
+
+def test_what_lies_above_a_store_need_not_be_a_group(host, tmp_path):
+    (tmp_path / "zarr.json").write_text("not JSON")
+    host.create(tmp_path / "a", data=[1]).append([2])
+    assert (tmp_path / "zarr.json").read_text() == "not JSON"
+    assert_stored(tmp_path / "a", np.array([1, 2]))
+
+
+@pytest.fixture
+def left_stale(tmp_path, zarr_format):
+    """zarr-python has changed each member since it consolidated the group."""
+    group = zarr.create_group(tmp_path, zarr_format=zarr_format)
+    for name in ("appended", "erased", "repacked", "replaced", "shrunk", "titled"):
+        group.create_array(name, data=VALUES, chunks=(2, 3), attributes={"scale_factor": 2})
+    zarr.consolidate_metadata(tmp_path)
+    group["appended"].append(VALUES)
+    shutil.rmtree(tmp_path / "erased")
+    group["repacked"].attrs["scale_factor"] = 3
+    group.create_array("replaced", data=VALUES.astype("f4"), chunks=(2, 3), overwrite=True)
+    group["shrunk"].resize((3, 6))
+    group["titled"].attrs["title"] = "t"
+    return group
+
+
+def test_local_members_follow_their_own_metadata(host, tmp_path, left_stale):
+    ours = host.open(tmp_path)
+    for name, theirs in left_stale.arrays():
+        assert_same(ours[name][...], theirs[...])
+        assert ours[name].attrs == theirs.attrs.asdict()
+    with pytest.raises(zj.StoreError, match="no longer exists"):
+        ours["erased"][...]
+
+
+def test_a_stale_copy_at_a_url_gives_no_wrong_value(host, server, tmp_path, left_stale):
+    server.load(tmp_path)
+    ours = host.open(server.url)
+    for name in ("appended", "titled"):
+        assert_same(ours[name][...], VALUES)
+    for name, words in [
+        ("erased", "no longer exists"),
+        ("repacked", "consolidated.*scale_factor"),
+        ("replaced", "consolidated.*data type"),
+        ("shrunk", "shrunk"),
+    ]:
+        with pytest.raises(zj.Error, match=words):
+            ours[name][...]
+
+
+def test_a_server_may_have_the_consolidated_document_alone(host, server, tmp_path):
+    array = zarr.create_group(tmp_path, zarr_format=2).create_array(
+        "a", shape=4, chunks=2, dtype="i4"
+    )
+    array[:2] = 5
+    zarr.consolidate_metadata(tmp_path)
+    server.values = {key: files_in(tmp_path)[key] for key in (".zmetadata", "a/0")}
+    assert host.open(server.url)["a"][...].tolist() == [5, 5, 0, 0]
+
+
+@pytest.mark.parametrize("wrapped", [False, True])
+def test_icechunk_has_no_consolidated_metadata(host, wrapped):
+    store = icechunk_store()
+    listing = {"kind": "inline", "must_understand": False, "metadata": {}}
+    document = {"zarr_format": 3, "node_type": "group", "consolidated_metadata": listing}
+    value = cpu.Buffer.from_bytes(json.dumps(document).encode())
+    zarr.core.sync.sync(store.set("zarr.json", value))
+    zarr.create_array(store, name="a", data=VALUES)
+    group = host.open(FailingStore(store) if wrapped else store, "r+")
+    group.consolidate()
+    assert list(group) == ["a"]
+    assert_same(group["a"][...], VALUES)
+    with pytest.raises(zj.MetadataError, match="no consolidated"):
+        host.open(store, consolidated=True)
