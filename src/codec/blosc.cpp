@@ -1,6 +1,7 @@
 // `blosc`. The chunk's header says how it was compressed, so only encoding needs the configuration.
 #include <blosc.h>
 
+#include <array>
 #include <string>
 #include <tuple>
 
@@ -61,6 +62,16 @@ void check_size(std::uint64_t size) {
   }
 }
 
+/// c-blosc reads the environment when it first unshuffles. That is brought forward to the opening
+/// of an array, so that it does not happen in the background while the caller sets a variable.
+int unshuffle_once() {
+  std::array<std::uint8_t, 1024> zeros{};
+  const Compression how{
+      .codec = StreamCodec::lz4, .shuffle = Shuffle::byte, .typesize = 4, .level = 1};
+  const Encoded chunk = encode_blosc(zeros, how, false);
+  return blosc_decompress_ctx(chunk.bytes.data(), zeros.data(), zeros.size(), 1);
+}
+
 class Blosc final : public CompressingCodec {
  public:
   Blosc(const Json& configuration, const Stage& stage)
@@ -97,6 +108,7 @@ class Blosc final : public CompressingCodec {
 }  // namespace
 
 std::unique_ptr<Codec> make_blosc(const Json& configuration, Stage& stage) {
+  [[maybe_unused]] static const int unshuffled = unshuffle_once();
   return std::make_unique<Blosc>(configuration, stage);
 }
 

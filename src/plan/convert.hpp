@@ -207,7 +207,8 @@ ZJ_HOST_DEVICE inline bool fits(Number wide, Number to, std::uint64_t bits) {
     double limit = 0x1.ffffffp127;
     if (to != Number::f32) limit = to == Number::f16 ? 0x1.ffep15 : 0x1.ffp127;
     const double size = fabs(for_rounding(wide, bits));
-    return !(size >= limit && size <= DBL_MAX);
+    const bool overflows = size >= limit && size <= DBL_MAX;
+    return !overflows;
   }
   const bool is_signed = to <= Number::i64;
   const unsigned width = 8U << (static_cast<unsigned>(to) % 4);

@@ -13,7 +13,7 @@ import tensorstore as ts
 import zarr
 
 import zarrjet as zj
-from backends import assert_same
+from backends import assert_same, run_python
 from codec_cases import (
     CHECKSUMS,
     CHUNKS,
@@ -152,6 +152,18 @@ def test_blosc_headers_follow_the_configuration(tmp_path, cname):
             header[2] = header[2] & ~2 | ours["c/0"][2] & 2
         assert ours["c/0"][:8] == header
         assert 1024 - 8 * ours["c/0"][3] < struct.unpack_from("<I", ours["c/0"], 8)[0] <= 1024
+
+
+def test_a_blosc_write_leaves_the_environment_alone(tmp_path):
+    """c-blosc describes the processor if it finds this variable when it first unshuffles."""
+    create(tmp_path, smooth("f4"), **v2(nc.Blosc("blosclz"), chunks=SHAPE))[...] = smooth("f4")
+    code = """
+        import os, sys, zarrjet as zj
+        array = zj.open(sys.argv[1], "r+", device="cpu")
+        os.environ["BLOSC_PRINT_SHUFFLE_ACCEL"] = "1"
+        array[0, 0] = 1
+    """
+    assert run_python(code, tmp_path).stdout == ""
 
 
 @pytest.mark.parametrize("distance", [1, 3, 31, 8190, 8191, 8192, 8193, 8448, 65535])
