@@ -13,7 +13,7 @@ from zarrjet import _native
 from zarrjet._attributes import Attributes
 from zarrjet._frameworks import Framework, resolve_framework
 from zarrjet._location import Place
-from zarrjet._opening import Opening
+from zarrjet._opening import Opening, Reopening
 from zarrjet._spec import to_json
 from zarrjet.errors import ArgumentError, ReadOnlyError
 
@@ -133,6 +133,6 @@ class Node:
             raise ReadOnlyError(f'{self.location} is read-only; open it with mode="r+"')
 
 
-def _reopen(context: Context, opening: Opening, path: str, framework: Framework) -> Node:
+def _reopen(context: Context, root: Reopening, path: str, framework: Framework) -> Node:
     chosen = resolve_framework(framework, context._native.device)
-    return context._wrap(opening.reopen(path), opening, path, chosen)
+    return context._wrap(root.member(path), root.opening, path, chosen)

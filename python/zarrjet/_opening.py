@@ -11,12 +11,18 @@ class Opening:
 
     def __init__(self, origin: Origin) -> None:
         self.origin = origin
-        self._root: _native.Node | None = None
-
-    def reopen(self, path: str) -> _native.Node:
-        """A member is opened through its group, whose consolidated metadata may describe it."""
-        root = self._root = self._root or self.origin.open()
-        return self.origin.ask(lambda: root.open(path)) if path else root
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Opening, (self.origin,)
+        return Reopening, (self.origin,)
+
+
+class Reopening:
+    """An unpickled opening, which holds its root only until the pickle is loaded."""
+
+    def __init__(self, origin: Origin) -> None:
+        self.opening = Opening(origin)
+        self._root = origin.open()
+
+    def member(self, path: str) -> _native.Node:
+        """It is opened through its group, whose consolidated metadata may describe it."""
+        return self.opening.origin.ask(lambda: self._root.open(path)) if path else self._root

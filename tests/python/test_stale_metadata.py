@@ -213,7 +213,8 @@ def left_stale(tmp_path, zarr_format):
     group["appended"].append(VALUES)
     shutil.rmtree(tmp_path / "erased")
     group["repacked"].attrs["scale_factor"] = 3
-    group.create_array("replaced", data=VALUES.astype("f4"), chunks=(2, 3), overwrite=True)
+    options = {"chunks": (2, 3), "attributes": {"scale_factor": 2}, "overwrite": True}
+    group.create_array("replaced", data=VALUES.astype("f4"), **options)
     group["shrunk"].resize((3, 6))
     group["titled"].attrs["title"] = "t"
     return group
