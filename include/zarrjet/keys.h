@@ -17,6 +17,10 @@ ZJ_API zj_status zj_keys_open(const char* path, const zj_open_options* options, 
                               zj_error* error);
 ZJ_API void zj_keys_free(zj_keys* keys);
 
+/* Calls `visit` with each key, in any order. It is ZJ_ERROR_UNSUPPORTED where the store cannot list
+ * them, or a server denies that. */
+ZJ_API zj_status zj_keys_list(const zj_keys* keys, void (*visit)(const char* key, void* user),
+                              void* user, zj_error* error);
 /* Calls `visit` once, with a value of at most 256 MiB. An absent key is ZJ_ERROR_NOT_FOUND, and so
  * is one that a server denies, which is how some answer for an absent one. */
 ZJ_API zj_status zj_keys_read(const zj_keys* keys, const char* key,

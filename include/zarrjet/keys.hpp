@@ -7,6 +7,8 @@
 #include <cstddef>
 #include <exception>
 #include <string>
+#include <utility>
+#include <vector>
 
 namespace zarrjet {
 
@@ -19,6 +21,24 @@ class Keys {
   }
 
   [[nodiscard]] const zj_keys* handle() const { return handle_.get(); }
+
+  [[nodiscard]] std::vector<std::string> list() const {
+    struct Result {
+      std::vector<std::string> keys;
+      std::exception_ptr failure;
+    } result;
+    const auto keep = [](const char* key, void* user) noexcept {
+      auto& [keys, failure] = *static_cast<Result*>(user);
+      try {
+        keys.emplace_back(key);
+      } catch (...) {
+        failure = std::current_exception();
+      }
+    };
+    detail::call(zj_keys_list, handle(), +keep, &result);
+    if (result.failure) std::rethrow_exception(result.failure);
+    return std::move(result.keys);
+  }
 
   [[nodiscard]] std::string read(const std::string& key) const {
     struct Result {

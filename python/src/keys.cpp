@@ -2,6 +2,7 @@
 #include <nanobind/stl/string.h>
 
 #include <string>
+#include <vector>
 
 #include "bindings.hpp"
 #include "gil.hpp"
@@ -19,6 +20,17 @@ void open_keys(Keys* self, const nb::bytes& path, bool writable, bool fsync,
                          .storage_options = storage_options,
                          .credentials = credentials,
                          .store = store});
+}
+
+nb::list list_keys(const Keys& keys) {
+  std::vector<std::string> names;
+  {
+    const WithoutGil unlocked;
+    names = keys.list();
+  }
+  nb::list listed;
+  for (const std::string& name : names) listed.append(nb::bytes(name.data(), name.size()));
+  return listed;
 }
 
 nb::bytes read_key(const Keys& keys, const nb::bytes& key) {
@@ -49,6 +61,7 @@ void bind_keys(nb::module_& module) {
   nb::class_<Keys>(module, "Keys")
       .def("__init__", &open_keys, nb::arg(), nb::arg(), nb::arg(), nb::arg("storage_options") = "",
            nb::arg("credentials") = nb::none(), nb::arg("store") = nb::none())
+      .def("list", &list_keys)
       .def("read", &read_key)
       .def("copy_to", &copy_key)
       .def("erase", &erase_key);

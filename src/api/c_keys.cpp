@@ -28,6 +28,15 @@ zj::Store& store_to_change(const zj_keys& keys) {
 
 [[noreturn]] void fail_absent_key() { zj::fail(zj::ErrorCode::not_found, "there is no such key"); }
 
+template <class Work>
+void with_denial_as(zj::ErrorCode code, const std::string& where, const Work& work) {
+  try {
+    work();
+  } catch (const zj::Error& cause) {
+    throw zj::Error(cause.is_denial() ? code : cause.code(), cause.what()).at(where);
+  }
+}
+
 void copy_value(zj::Store& source, zj::Store& target, const std::string& key) {
   const std::string from = source.locate(key);
   const std::string to = target.locate(key);
@@ -63,6 +72,21 @@ zj_status zj_keys_open(const char* path, const zj_open_options* options, zj_keys
 
 void zj_keys_free(zj_keys* keys) { delete keys; }
 
+zj_status zj_keys_list(const zj_keys* keys, void (*visit)(const char* key, void* user), void* user,
+                       zj_error* error) {
+  return zj::guarded(error, [&] {
+    auto& call = zj::required(visit, "visit");
+    zj::Store& store = *zj::required(keys, "keys").store;
+    const auto pass_on = [&](std::string_view key) {
+      call(std::string(key).c_str(), user);
+      return true;
+    };
+    with_denial_as(zj::ErrorCode::unsupported, store.locate(""), [&] {
+      if (!store.walk("", pass_on)) zj::fail(zj::ErrorCode::unsupported, "it cannot be listed");
+    });
+  });
+}
+
 zj_status zj_keys_read(const zj_keys* keys, const char* key,
                        void (*visit)(const void* data, size_t size, void* user), void* user,
                        zj_error* error) {
@@ -70,14 +94,11 @@ zj_status zj_keys_read(const zj_keys* keys, const char* key,
     auto& call = zj::required(visit, "visit");
     zj::Store& store = *zj::required(keys, "keys").store;
     const std::string name = checked_key(key);
-    try {
+    with_denial_as(zj::ErrorCode::not_found, store.locate(name), [&] {
       const auto value = zj::read_whole(store, name, zj::kMaxMetadataBytes);
       if (!value) fail_absent_key();
       call(value->data(), value->size(), user);
-    } catch (const zj::Error& cause) {
-      const auto code = cause.is_denial() ? zj::ErrorCode::not_found : cause.code();
-      throw zj::Error(code, cause.what()).at(store.locate(name));
-    }
+    });
   });
 }
 

@@ -89,6 +89,27 @@ def test_files_go_to_a_bucket(copy, store, server):
     assert {key: server.values[f"up/{key}"] for key in OTHERS} == OTHERS
 
 
+def test_files_and_unconsolidated_members_come_from_a_bucket(copy, store, target, server):
+    zarr.consolidate_metadata(store)
+    zarr.create_array(store / "later", data=VALUES, zarr_format=2)
+    server.load(store.parent)
+    server.values["source/tables/"] = b""  # as consoles mark a folder
+    result = copy(f"--zarr-format 3 {bucket_options(server)}", paths=("s3://bucket/source", target))
+    assert {key: (target / key).read_bytes() for key in OTHERS} == OTHERS
+    assert result["files"] == len(OTHERS)
+    for name in ("größe", "later"):
+        assert_same(zarr.open_group(target)[name][...], VALUES)
+
+
+def test_a_bucket_may_deny_its_listing(copy, store, target, server):
+    zarr.consolidate_metadata(store)
+    server.load(store)
+    server.fault = lambda request: "list-type" in request.query and faulty.Answer(403)
+    result = copy(bucket_options(server), paths=("s3://bucket", target))
+    assert "cannot be listed" in result["stderr"]
+    assert_same(zarr.open_array(target / "größe")[...], VALUES)
+
+
 def test_a_server_that_lists_nothing_gives_the_files_that_are_known(copy, store, target, server):
     zarr.consolidate_metadata(store)
     server.load(store)

@@ -53,15 +53,12 @@ class _Read(NamedTuple):
     last_of_chunk: bool
 
 
-def _nodes(context: zj.Context, arguments: argparse.Namespace) -> dict[str, Found]:
-    """Consolidated metadata may be out of date, so local nodes are also looked for without it."""
-    root = context.open(
-        arguments.path, framework="numpy", storage_options=arguments.storage_options
-    )
+def _nodes(root: zj.Array | zj.Group, listed: bool) -> dict[str, Found]:
+    """Consolidated metadata may be out of date, so nodes are also looked for without it."""
     nodes = dict(walk(root))
-    if isinstance(root, zj.Group) and not is_url(root.location):
+    if isinstance(root, zj.Group) and (listed or not is_url(root.location)):
         with contextlib.suppress(zj.NotFoundError):  # .zmetadata can stand for .zgroup
-            nodes |= walk(context.open(root, framework="numpy", consolidated=False))
+            nodes |= walk(root.context.open(root, framework="numpy", consolidated=False))
     return nodes
 
 
@@ -121,10 +118,9 @@ def _check(array: zj.Array, stored: StoredChunks, findings: _Findings) -> Iterat
             raise zj.StoreError(f"given up after {unreadable} unreadable chunks in a row")
 
 
-def _verify(nodes: dict[str, Found], bar: ProgressBar) -> _Findings:
-    root = nodes[""]
-    assert not isinstance(root, str)
+def _verify(root: zj.Array | zj.Group, bar: ProgressBar) -> _Findings:
     listing = Listing.of(root)
+    nodes = _nodes(root, listing is not None)
     findings = _Findings(unchecked={p: why for p, why in nodes.items() if isinstance(why, str)})
     work = []
     for path, array in nodes.items():
@@ -154,7 +150,9 @@ def _counted(count: int, noun: str) -> str:
 
 def run(arguments: argparse.Namespace) -> int:
     with make_context(arguments) as context, ProgressBar() as bar:
-        findings = _verify(_nodes(context, arguments), bar)
+        options = arguments.storage_options
+        root = context.open(arguments.path, framework="numpy", storage_options=options)
+        findings = _verify(root, bar)
         stats = context.stats()
     findings.damaged = dict(sorted(findings.damaged.items()))
     sound = not (findings.damaged or findings.unchecked)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import json
 import os
@@ -71,6 +72,10 @@ class Source:
         self.keys, self.listing = open_keys(place), Listing.of(root)
         #: By their paths below the root, which is "". Groups come before their members.
         self.nodes = dict(_walk(root, "", frozenset()))
+        if place.access and self.listing:  # consolidated metadata may lack the newer members
+            with contextlib.suppress(zj.NotFoundError):  # .zmetadata can stand for .zgroup
+                own = context.open(place, framework="numpy", consolidated=False)
+                self.nodes |= _walk(own, "", frozenset())
         self.arrays = {p: node for p, node in self.nodes.items() if isinstance(node, zj.Array)}
         self.groups = {p: node for p, node in self.nodes.items() if isinstance(node, zj.Group)}
 
