@@ -419,9 +419,11 @@ def test_a_copy_into_a_group_reaches_its_consolidated_metadata(copy, source, tar
     before = list(zarr.open_group(target).array_keys())
     copy("--overwrite", paths=(source, target / "deep/old"))
     copy(paths=(source, target / "deep/new"))
+    assert zarr.open_group(target, use_consolidated=True)["deep/new"].shape == VALUES.shape
+    copy(paths=(target / "deep", target / "twin"))
     root = zarr.open_group(target, use_consolidated=True)
     assert_same(root["deep/old"][...], VALUES)
-    assert_same(root["deep/new"][...], VALUES)
+    assert_same(root["twin/new"][...], VALUES)
     assert list(root.array_keys()) == before
 
 

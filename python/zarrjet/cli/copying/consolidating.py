@@ -50,6 +50,10 @@ def consolidate(group: zj.Group, path: str, ranks: Mapping[str, int], fsync: boo
 
 def refresh_above(context: zj.Context, place: Place) -> None:
     """Brings the consolidated metadata of the groups that hold `place` up to date."""
+    node = context.open(place, "r+", framework="numpy")
+    if isinstance(node, zj.Array):
+        node._update_attributes({}, ())  # any change reaches them, and leaves the rest as it is
+        return
     for parent in _parents(place):
         try:
             group = context.open(parent, "r+", framework="numpy", consolidated=False)

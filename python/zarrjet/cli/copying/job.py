@@ -177,7 +177,7 @@ class _Job:
                 assert isinstance(target, zj.Group)
                 keys, version = self._source.keys, group.zarr_format
                 ranks = consolidated_order(keys, path, version) if listed else {}
-                consolidate(target, path, ranks, self._staging.fsync)
+                consolidate(target, path, ranks, bool(self._staging.fsync))
 
 
 def copy(

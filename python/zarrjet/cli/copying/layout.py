@@ -214,14 +214,19 @@ def _is_kept(array: zj.Array, changes: Changes) -> bool:
     )
 
 
-def _create_same(node: Node, document: dict[str, Any], path: Location, fsync: bool) -> Node:
+def _create_same(node: Node, document: dict[str, Any], path: Location, fsync: bool | None) -> Node:
     spec = json.dumps({"metadata": document, "attributes": dict(node.attrs)})
     origin = Origin.of(path, writable=True, fsync=fsync)
     return node.context._create(origin, Blueprint(spec), Existing.REPLACE, "numpy")
 
 
 def create_group_like(
-    group: zj.Group, path: Location, changes: Changes, attributes: Mapping[str, Any], *, fsync: bool
+    group: zj.Group,
+    path: Location,
+    changes: Changes,
+    attributes: Mapping[str, Any],
+    *,
+    fsync: bool | None,
 ) -> None:
     """Makes the empty copy of `group`. It gets `attributes` if its version changes."""
     if changes.zarr_format in (None, group.zarr_format):
@@ -238,7 +243,7 @@ def create_group_like(
 
 
 def create_like(
-    array: zj.Array, path: Location, changes: Changes, role: Role, *, fsync: bool
+    array: zj.Array, path: Location, changes: Changes, role: Role, *, fsync: bool | None
 ) -> zj.Array:
     """Makes the empty copy of `array`, in place of any at `path`."""
     context = array.context

@@ -55,7 +55,9 @@ class Staging:
         self.complete = False
         #: When an interrupted copy began, in nanoseconds; None for a new one.
         self.resumed_from: int | None = None
-        self._destination, self.fsync = destination, fsync
+        self._destination = destination
+        #: As `zarrjet.open` takes it. A file that replaces another is always synced.
+        self.fsync = fsync or None
         self._path = self.folder / "journal"
         self._header = b""
 
@@ -67,7 +69,7 @@ class Staging:
         return self.tree / path
 
     def open_keys(self) -> _native.Keys:
-        return open_keys(Place(os.fsencode(self.tree)), writable=True, fsync=self.fsync)
+        return open_keys(Place(os.fsencode(self.tree)), writable=True, fsync=bool(self.fsync))
 
     def __enter__(self) -> Self:
         self.folder.mkdir(parents=True, exist_ok=True)
@@ -147,7 +149,7 @@ class Staging:
     def record_step(self) -> None:
         self._append(_STEP)
         self.done += 1
-        self._checkpoint.advance(self.done, synced=self.fsync)
+        self._checkpoint.advance(self.done, synced=bool(self.fsync))
 
     def rewind(self, done: int) -> None:
         self._journal.truncate(len(self._header) + done)
