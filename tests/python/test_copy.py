@@ -464,3 +464,10 @@ def test_absent_chunks_are_written_where_the_fill_value_changes(copy, source, ta
     zarr.create_array(source, name="a", shape=(130,), chunks=(2,), **options)[0] = 1
     copy("--zarr-format 2 --chunks 10")
     assert zarr.open_array(target / "a")[:].tolist() == [1] + [7] * 129
+
+
+@pytest.mark.parametrize("name", ["copy.zip", "copy.OZX"])
+def test_no_folder_is_named_as_a_zip_file(copy, source, name):
+    make(source)
+    copy(paths=(source, source.with_name(name)), error="named as a zip file")
+    assert names_in(source.parent) == ["source"]

@@ -110,6 +110,8 @@ class Staging:
         path = self._destination
         if os.path.ismount(path):
             raise ValueError(f"{path} is a mount point; name a folder inside it")
+        if path.name.lower().endswith((".zip", ".ozx")) and not path.is_dir():
+            raise ValueError(f"{path} is named as a zip file; copy to a folder, and then zip that")
         if not path.exists() or (path.is_dir() and not any(path.iterdir())):
             return
         if not is_node(path):
