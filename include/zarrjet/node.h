@@ -160,7 +160,8 @@ typedef enum zj_existing {
  *   "shards"       the shard shape, "auto", or {"shape": ..., "index_location": ...}
  *   "filters", "compressors"  "auto" (the default), a codec, or a list of codecs
  *   "serializer"   "auto" (the default), or a codec
- *   "fill_value"   as in metadata; for v2, the string "none" stores null
+ *   "fill_value"   as in metadata; for v2, the string "none" stores null, which is the default with
+ *                  dimension names
  *   "order"        "C" (the default) or "F"
  *   "chunk_key_encoding"  as in v3 metadata
  *   "dimension_names"     a list

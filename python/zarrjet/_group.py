@@ -96,7 +96,10 @@ class Group(Node, Mapping[str, "Array | Group"]):
         return cast(Group, self._create(name, blueprint, existing_for(overwrite)))
 
     def consolidate(self) -> None:
-        """Stores the metadata of all the nodes below this group in the group's own."""
+        """Stores the metadata of all the nodes below this group in the group's own.
+
+        Members that it listed before keep their order.
+        """
         self._change(_native.Node.consolidate)
 
     def __repr__(self) -> str:

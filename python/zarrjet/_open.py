@@ -106,7 +106,7 @@ def create(
         compressors: As `filters`. "auto", the default, is Blosc with lz4 and bit shuffle, or zstd
             for strings of any length.
         fill_value: The value of absent chunks: zero, empty or NaT by default. In v2, None stores
-            null, and the text "none" is refused.
+            null, which is the default with dimension names, and the text "none" is refused.
         order: "C" or "F", the order of elements in a chunk. In v3, "F" is a `transpose` codec.
         zarr_format: 2, or 3 (the default).
         attributes: Anything that JSON can hold, and NumPy's numbers and arrays.

@@ -174,14 +174,16 @@ void store_copies(Store& store, const std::string& path, int zarr_format) {
     within(store.locate(holder.key()), [&] {
       if (stored.text) document = Json::parse(*stored.text);
     });
-    // Whatever the old copies are like, they go.
+    // Of the old copies only the order stays, which is that of a dataset's variables in xarray.
+    Json old_copies;
     if (ConsolidatedCopies::present(document, zarr_format)) {
       Json& listing = zarr_format == 2 ? document : document.edit("consolidated_metadata");
-      listing.edit("metadata") = Json::object_of({});
+      old_copies = std::exchange(listing.edit("metadata"), Json::object_of({}));
     }
     ConsolidatedCopies copies(std::move(document), zarr_format);
     if (zarr_format == 2) copies.add("", *std::move(group));
     add_members(holder, "", copies);
+    copies.arrange(old_copies.keys());
     if (write_copies(holder, std::move(copies), stored.unchanged)) return;
   }
 }

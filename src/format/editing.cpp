@@ -1,6 +1,7 @@
 #include "format/editing.hpp"
 
 #include <algorithm>
+#include <unordered_map>
 
 #include "base/error.hpp"
 #include "format/chunk_grid.hpp"
@@ -192,6 +193,17 @@ bool ConsolidatedCopies::erase(const std::string& path) {
            return entry.key.starts_with(path) &&
                   (entry.key.size() == path.size() || entry.key[path.size()] == '/');
          }) > 0;
+}
+
+void ConsolidatedCopies::arrange(std::span<const std::string> keys) {
+  std::unordered_map<std::string_view, std::size_t> places;
+  for (const std::string& key : keys) places.try_emplace(node_of(key), places.size());
+  std::ranges::stable_sort(entries_, {}, [&](const Entry& entry) {
+    const auto place = places.find(node_of(entry.key));
+    return place != places.end() ? place->second : places.size();
+  });
+  added_ = true;
+  sorted_ = false;
 }
 
 std::string ConsolidatedCopies::text() {

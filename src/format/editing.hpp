@@ -47,6 +47,9 @@ class ConsolidatedCopies {
   /// Removes the node and all that is below it. Returns whether there was any.
   bool erase(const std::string& path);
 
+  /// Puts the copies with these keys first, in this order, as far as each group's stay together.
+  void arrange(std::span<const std::string> keys);
+
   /// The whole document.
   [[nodiscard]] std::string text();
   /// The document with an empty set of copies.

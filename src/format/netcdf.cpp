@@ -48,6 +48,9 @@ Json in_numcodecs_terms(Json codec, const Json& document, const Json& attributes
   if (codec["id"].text() != "shuffle" || (!given.is_null() && given.to_integer() != 0)) {
     return codec;
   }
+  // netCDF-C never shuffles twice.
+  const auto is_shuffle = [](const Json& filter) { return filter["id"].text() == "shuffle"; };
+  if (std::ranges::count_if(document["filters"].items(), is_shuffle) > 1) return codec;
   const std::int64_t size = netcdf_type_size(document["dtype"], type);
   if (quoted || has_nczarr_member(document) || has_nczarr_member(attributes) ||
       begins_with_fields(document, kNetcdfFields)) {

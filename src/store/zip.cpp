@@ -85,6 +85,16 @@ class ZipStore final : public Store {
     return folders(*archive_->entries, root_ + as_prefix(prefix));
   }
 
+  [[nodiscard]] bool walk(const std::string& prefix, const KeyVisitor& visit) override {
+    const std::string lead = root_ + as_prefix(prefix);
+    const Entries& entries = *archive_->entries;
+    for (auto entry = std::ranges::lower_bound(entries, lead, {}, &ZipEntry::name);
+         entry != entries.end() && entry->name.starts_with(lead); ++entry) {
+      if (!visit(std::string_view(entry->name).substr(lead.size()))) return false;
+    }
+    return true;
+  }
+
   [[nodiscard]] std::string locate(const std::string& key) const override {
     std::string location = location_ + '/' + root_ + key;
     if (key.empty()) location.pop_back();

@@ -196,6 +196,16 @@ def test_changes_by_a_nodes_own_path_reach_the_groups_above(
         assert group[f"{lead}log"].attrs["units"] == "K"
 
 
+def test_consolidating_again_keeps_the_order_of_members(host, tmp_path, zarr_format):
+    group = host.create_group(tmp_path, zarr_format=zarr_format)
+    group.consolidate()
+    for name in ("u", "T", "a"):
+        group.create_array(name, data=[1])
+    zarr.create_array(tmp_path / "b", data=np.ones(1), zarr_format=zarr_format)
+    group.consolidate()
+    assert [name for name, _ in zarr.open_consolidated(tmp_path).members()] == list("uTab")
+
+
 def test_what_lies_above_a_store_need_not_be_a_group(host, tmp_path):
     (tmp_path / "zarr.json").write_text("not JSON")
     host.create(tmp_path / "a", data=[1]).append([2])

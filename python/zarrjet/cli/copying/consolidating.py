@@ -12,7 +12,6 @@ import zarrjet as zj
 from zarrjet._keys import (
     consolidated_entries,
     consolidated_name,
-    consolidated_order,
     entry_path,
     open_keys,
 )
@@ -62,8 +61,7 @@ def refresh_above(context: zj.Context, place: Place) -> None:
         if not isinstance(group, zj.Group):
             return
         if is_consolidated(group):
-            ranks = consolidated_order(open_keys(parent), "", group.zarr_format)
-            consolidate(group, "", ranks, fsync=True)
+            group.consolidate()
 
 
 def _parents(place: Place) -> Iterator[Place]:
