@@ -76,8 +76,10 @@ typedef struct zj_source {
   const int64_t* strides; /* in bytes, one per dimension, where 0 broadcasts; NULL for C order */
   /* A cudaStream_t. Nothing is read until the work queued on it before the write has finished. */
   void* stream;
-  /* The elements' zj_kind and size, which convert as in zj_view_astype. A size of 0 stands for the
-   * view's data type. Variable-length elements are zj_strings. */
+  /* The elements' zj_kind and size. Bool, integers and floats convert to each other by rounding or
+   * truncation. A value that does not fit is ZJ_ERROR_INVALID_ARGUMENT, and its chunk or shard
+   * stays as it was. A size of 0 stands for the view's data type. Variable-length elements are
+   * zj_strings. */
   int32_t kind;
   size_t size;
 } zj_source;

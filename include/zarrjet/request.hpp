@@ -37,7 +37,7 @@ struct Source {
   std::span<const std::int64_t> strides{};
   /// A cudaStream_t. Nothing is read until the work already queued on it has finished.
   void* stream = nullptr;
-  /// The elements' type, which converts as in `View::astype`. A size of 0 stands for the array's.
+  /// The elements' type, which converts as in `zj_source`. A size of 0 stands for the array's.
   zj_kind kind = ZJ_KIND_BOOL;
   std::size_t size = 0;
 };

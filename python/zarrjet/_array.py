@@ -166,8 +166,9 @@ class Array(Node):
         Args:
             selection: What `a[...]` takes, or a view from `a.lazy` that selects or transposes.
             value: An array of any framework, a zarrjet array or view, a scalar or a list. It is
-                broadcast as in NumPy. Between bool, integers and floats it converts as
-                `View.astype` does, and otherwise as NumPy does.
+                broadcast as in NumPy. It may be rounded or truncated. Any other change, such as
+                NaN into an integer, is an ArgumentError and leaves that chunk as it was; ask
+                for it with `astype`.
             stream: GPU memory is read only after the work already queued on this stream. The
                 default is the current stream of the value's framework.
         """

@@ -125,7 +125,7 @@ function Source(values, v::ZView, dims::Vector{Int}; repeated::Bool=false)
     T, staged = eltype(v), is_staged(v.stored)
     memory = usable_memory(values, v)
     if isnothing(memory)
-        values = convert(Array{T}, values)
+        values = converted(T, values)
         memory = memory_of(values)
     end
     roots = Any[values]
@@ -153,7 +153,8 @@ end
     write!(a, source; context)
 
 Stores an array or a [`DevicePointer`](@ref) of its size in `a`, which is a [`ZArray`](@ref) or a view
-that only selects and permutes. Numbers convert as in [`astype`](@ref). Other tasks run meanwhile.
+that only selects and permutes. Numbers are rounded or truncated, and one that the array's type cannot
+hold is an error. Other tasks run meanwhile.
 """
 function write!(a::AbstractZArray, source::Union{AbstractArray,DevicePointer};
                 context=ZView(a).context)
@@ -162,7 +163,7 @@ function write!(a::AbstractZArray, source::Union{AbstractArray,DevicePointer};
 end
 
 function Base.fill!(a::AbstractZArray{T}, value) where {T}
-    source = Source(T[value], ZView(a), collect(Int, size(a)); repeated=true)
+    source = Source(converted(T, [value]), ZView(a), collect(Int, size(a)); repeated=true)
     write_from(source, ZView(a), ZView(a).context)
     return a
 end
@@ -207,5 +208,16 @@ end
 function exactly(::Type{T}, values) where {T}
     memory = eltype(values) == T ? nothing : memory_of(values)
     host = !isnothing(memory) && values isa AbstractArray && memory.device == CPU
-    return host ? convert(Array{T}, values) : values
+    return host ? converted(T, values) : values
+end
+
+"`convert(Array{T}, values)`, but that a finite number may not become infinite."
+function converted(::Type{T}, values) where {T}
+    T <: Union{AbstractFloat,Complex} && eltype(values) != T || return convert(Array{T}, values)
+    given = convert(Array, values)
+    result = convert(Array{T}, given)
+    for (before, after) in zip(given, result), part in (real, imag)
+        isinf(part(after)) && isfinite(part(before)) && throw(InexactError(:convert, T, before))
+    end
+    return result
 end

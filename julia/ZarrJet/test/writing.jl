@@ -62,4 +62,7 @@ write_raw([1e9, -2.7])
 @test failure(() -> write_raw([1e10, 0])) == :invalid_argument
 
 copied = zcreate(Float32, 6, 7, 5; path=output("permuted"), chunks=(6, [3, 4], 5), fill_value=NaN)
+@test_throws InexactError copied[1, 1, 1] = 1e300
+@test_throws InexactError copied[1:2, 1, 1] = [1, 1e300]
+@test_throws InexactError write!(view(copied, 1:2, 1, 1), ComplexF64[1, 1e300])
 write!(permutedims(copied, (2, 1, 3)), zopen(stored("v2")))
