@@ -152,8 +152,11 @@ ZJ_API zj_status zj_file_transfer_result(const zj_file_transfer* transfer, size_
                                          zj_error* error);
 /* Does not wait. Returns nonzero if it will end as cancelled, which one on a stream never does. */
 ZJ_API int32_t zj_file_transfer_cancel(zj_file_transfer* transfer);
-/* Waits for the end. */
+/* Waits for the end. If a write failed and nobody took its outcome, that counts as lost. */
 ZJ_API void zj_file_transfer_free(zj_file_transfer* transfer);
+/* Prints the error of a lost write, and makes an exit status of 0 into 1. A binding calls it for an
+ * outcome that it took and has no caller to give to. */
+ZJ_API void zj_file_report_lost_write(const char* message);
 
 typedef struct zj_file_batch zj_file_batch;
 /* Starts any number of transfers, which end in any order. */
@@ -166,7 +169,7 @@ ZJ_API zj_status zj_file_batch_status(const zj_file_batch* batch, size_t index, 
                                       size_t* bytes, zj_error* error);
 /* Does not wait. A transfer that ends as cancelled may have moved any of its bytes. */
 ZJ_API void zj_file_batch_cancel(zj_file_batch* batch);
-/* Waits for the end of all. */
+/* Waits for the end of all. Failed writes count as lost unless an error of the batch was taken. */
 ZJ_API void zj_file_batch_free(zj_file_batch* batch);
 
 /* ---- cuFile's statistics, which belong to the process. The names are those of cufile.h. ---- */

@@ -155,6 +155,8 @@ void bind_driver(nb::module_& module) {
   module.def("open_driver", &cufile::open_driver, blocks);
   module.def("close_driver", &cufile::close_driver, blocks);
   module.def("driver_is_open", &cufile::driver_is_open, blocks);
+  module.def("report_lost_write",
+             [](const nb::bytes& message) { zj_file_report_lost_write(message.c_str()); });
   module.def("shut_down", &cufile::shut_down, blocks);
   module.def("properties", [] {
     const cufile::Properties all = unlocked(cufile::properties);

@@ -1,7 +1,11 @@
 // Files and their transfers in the C interface.
+#include <atomic>
+#include <vector>
+
 #include "api/handles.hpp"
 #include "cufile/batch.hpp"
 #include "cufile/stream.hpp"
+#include "write/process_writes.hpp"
 
 namespace cufile = zj::cufile;
 using zj::guarded;
@@ -13,10 +17,15 @@ struct zj_file {
 
 struct zj_file_transfer {
   std::shared_ptr<cufile::Transfer> transfer;
+  /// Whether it is a write whose outcome nobody has taken.
+  mutable std::atomic<bool> unseen;
 };
 
 struct zj_file_batch {
   mutable cufile::Batch batch;
+  std::vector<bool> writes;
+  /// One error tells the caller that the batch has failed.
+  mutable std::atomic<bool> failure_seen = false;
 };
 
 namespace {
@@ -40,6 +49,12 @@ cufile::Job prepare(const zj_file_io* given) {
 void deliver(const cufile::Outcome& outcome, std::size_t* bytes) {
   if (bytes != nullptr) *bytes = outcome.bytes;
   if (outcome.error) throw zj::Error(*outcome.error);
+}
+
+void report_if_failed(const cufile::Outcome& outcome) {
+  if (outcome.error && outcome.error->code() != zj::ErrorCode::cancelled) {
+    zj::report_lost_write(*outcome.error);
+  }
 }
 
 }  // namespace
@@ -96,14 +111,14 @@ zj_status zj_file_run(const zj_file_io* io, size_t* bytes, zj_error* error) {
 zj_status zj_file_start(const zj_file_io* io, zj_file_transfer** transfer, zj_error* error) {
   return guarded(error, [&] {
     auto& result = required(transfer, "transfer");
-    result = new zj_file_transfer{cufile::start(prepare(io))};
+    result = new zj_file_transfer{cufile::start(prepare(io)), io->write != 0};
   });
 }
 
 zj_status zj_file_enqueue(const zj_file_io* io, zj_file_transfer** transfer, zj_error* error) {
   return guarded(error, [&] {
     auto& result = required(transfer, "transfer");
-    result = new zj_file_transfer{cufile::enqueue(prepare(io))};
+    result = new zj_file_transfer{cufile::enqueue(prepare(io)), io->write != 0};
   });
 }
 
@@ -113,8 +128,10 @@ int32_t zj_file_transfer_wait(const zj_file_transfer* transfer, double seconds) 
 
 zj_status zj_file_transfer_result(const zj_file_transfer* transfer, size_t* bytes,
                                   zj_error* error) {
-  return guarded(error,
-                 [&] { deliver(required(transfer, "transfer").transfer->outcome(), bytes); });
+  return guarded(error, [&] {
+    required(transfer, "transfer").unseen = false;
+    deliver(transfer->transfer->outcome(), bytes);
+  });
 }
 
 int32_t zj_file_transfer_cancel(zj_file_transfer* transfer) {
@@ -124,7 +141,13 @@ int32_t zj_file_transfer_cancel(zj_file_transfer* transfer) {
 void zj_file_transfer_free(zj_file_transfer* transfer) {
   if (transfer == nullptr || transfer->transfer->inherited()) return;
   transfer->transfer->wait(-1);
+  if (transfer->unseen) report_if_failed(transfer->transfer->outcome());
   delete transfer;
+}
+
+void zj_file_report_lost_write(const char* message) {
+  guarded(nullptr,
+          [&] { zj::report_lost_write({zj::ErrorCode::store, &required(message, "message")}); });
 }
 
 zj_status zj_file_batch_submit(const zj_file_io* ios, size_t count, zj_file_batch** batch,
@@ -132,13 +155,15 @@ zj_status zj_file_batch_submit(const zj_file_io* ios, size_t count, zj_file_batc
   return guarded(error, [&] {
     auto& result = required(batch, "batch");
     std::vector<cufile::Job> jobs;
+    std::vector<bool> writes;
     // The caller's structs may have another size than this library's.
     const auto* first = reinterpret_cast<const std::uint8_t*>(ios);
     for (std::size_t index = 0; index < count; ++index) {
       const std::size_t stride = required(ios, "ios").struct_size;
       jobs.push_back(prepare(reinterpret_cast<const zj_file_io*>(first + index * stride)));
+      writes.push_back(jobs.back().writes());
     }
-    result = new zj_file_batch{cufile::Batch(std::move(jobs))};
+    result = new zj_file_batch{cufile::Batch(std::move(jobs)), std::move(writes)};
   });
 }
 
@@ -152,6 +177,7 @@ zj_status zj_file_batch_status(const zj_file_batch* batch, size_t index, int32_t
     required(ended, "ended") = 0;
     const std::optional<cufile::Outcome> outcome = required(batch, "batch").batch.outcome(index);
     *ended = outcome ? 1 : 0;
+    if (outcome && outcome->error) batch->failure_seen = true;
     deliver(outcome.value_or(cufile::Outcome{}), bytes);
   });
 }
@@ -159,5 +185,12 @@ zj_status zj_file_batch_status(const zj_file_batch* batch, size_t index, int32_t
 void zj_file_batch_cancel(zj_file_batch* batch) { batch->batch.cancel(); }
 
 void zj_file_batch_free(zj_file_batch* batch) {
-  if (batch != nullptr && !batch->batch.inherited()) delete batch;
+  if (batch == nullptr || batch->batch.inherited()) return;
+  const std::size_t count = batch->batch.wait(batch->batch.size(), -1);
+  for (std::size_t index = 0; index < count && !batch->failure_seen; ++index) {
+    if (const auto outcome = batch->batch.outcome(index); outcome && batch->writes[index]) {
+      report_if_failed(*outcome);
+    }
+  }
+  delete batch;
 }

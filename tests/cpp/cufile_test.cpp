@@ -5,6 +5,7 @@
 #include <zarrjet/cufile.hpp>
 
 #include <array>
+#include <cstdlib>
 #include <string>
 #include <thread>
 #include <vector>
@@ -34,6 +35,21 @@ TEST_F(Files, EveryKindOfTransferMovesItsBytes) {
   EXPECT_EQ(text, "hifghi...");
   EXPECT_THROW(std::ignore = batch.status(2), zarrjet::Error);
   EXPECT_EQ(file.stats().bytes_host, 15U);
+}
+
+TEST(LostWrites, FailTheProgram) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  const auto drop_a_write = [](bool in_batch) {
+    const cufile::File full("/dev/full", "r+");
+    if (in_batch) {
+      const cufile::Batch batch(std::array{full.writing("a", 1)});
+    } else {
+      const cufile::Future future = full.pwrite("a", 1);
+    }
+    std::exit(0);  // NOLINT(concurrency-mt-unsafe)
+  };
+  EXPECT_EXIT(drop_a_write(false), testing::ExitedWithCode(1), "No space");
+  EXPECT_EXIT(drop_a_write(true), testing::ExitedWithCode(1), "No space");
 }
 
 TEST_F(Files, ThreadsMayStartAndCancelAtOnce) {

@@ -6,6 +6,7 @@ import mmap
 import os
 import re
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -109,6 +110,14 @@ def test_closing_raises_a_failed_write_that_nobody_saw(how):
         assert file.closed
     with cufile.File("/dev/full", "r+") as file, pytest.raises(zj.StoreError, match="No space"):
         start_a_write(file, how, True).result()
+
+
+@pytest.mark.parametrize("ending", ["", "del file"])
+def test_a_failed_write_to_a_file_that_is_never_closed_fails_the_program(ending):
+    start = "from zarrjet.cufile import File; file = File('/dev/full', 'r+')"
+    code = f"{start}; file.pwrite(b'x'); {ending}"
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=False)
+    assert (done.returncode, done.stderr.count("No space")) == (1, 1)
 
 
 def test_a_long_read_runs_in_the_background(tmp_path):

@@ -2,13 +2,13 @@
 
 import math
 import os
-import sys
 import threading
 import time
 import weakref
 from collections.abc import Callable
 from typing import Protocol
 
+from zarrjet._native import cufile as native
 from zarrjet.errors import CancelledError, Error
 
 _SLICE_SECONDS = 0.05
@@ -72,4 +72,4 @@ def finish_everything() -> None:
     """At exit, where there is no caller to raise an error to."""
     everything.finish()
     while _failures:
-        print(f"zarrjet: a background write failed: {_failures.popitem()[1][0]}", file=sys.stderr)
+        native.report_lost_write(os.fsencode(str(_failures.popitem()[1][0])))
