@@ -12,11 +12,13 @@
     <elf-symbol name='zj_buffer_free' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_context_close' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_context_create' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='zj_context_finish' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_context_flush' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_context_free' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_context_get_info' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_context_get_stats' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_create' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='zj_create_from' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_credential_source_create' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_credential_source_free' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_cufile_add_search_paths' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -58,6 +60,7 @@
     <elf-symbol name='zj_file_get_stats' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_file_open' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_file_open_descriptor' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='zj_file_report_lost_write' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_file_run' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_file_start' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_file_transfer_cancel' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -67,9 +70,16 @@
     <elf-symbol name='zj_file_uses_cufile' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_group_consolidate' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_group_create' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='zj_group_create_from' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_group_erase' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_group_list' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_group_open' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='zj_keys_copy' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='zj_keys_erase' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='zj_keys_free' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='zj_keys_list' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='zj_keys_open' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='zj_keys_read' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_node_free' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_node_get_info' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_node_update_attributes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -87,6 +97,7 @@
     <elf-symbol name='zj_request_on_end' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_request_result' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_request_wait' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='zj_set_interrupt_check' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_status_name' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_store_create' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_store_free' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -104,6 +115,7 @@
     <elf-symbol name='zj_view_select' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_view_stack' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_view_transpose' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='zj_wait_for_writes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_write' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_write_async' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
   </elf-function-symbols>
@@ -112,6 +124,9 @@
     <elf-symbol name='constant_ZJ_FROM_END' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='constant_ZJ_KEY_SIZE' size='4' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='constant_ZJ_READ_LEND_THREAD' size='4' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='constant_ZJ_STORE_METADATA_FIRST' size='4' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='constant_ZJ_STORE_NO_CONSOLIDATED' size='4' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='constant_ZJ_STORE_NO_MARKERS' size='4' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='constant_ZJ_WHOLE_VALUE' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='type_zj_array_info' size='112' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='type_zj_compat_mode' size='4' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -138,14 +153,14 @@
     <elf-symbol name='type_zj_kind' size='4' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='type_zj_missing' size='4' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='type_zj_node_info' size='48' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='type_zj_open_options' size='64' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='type_zj_open_options' size='72' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='type_zj_pad_mode' size='4' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='type_zj_selector' size='40' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='type_zj_selector_kind' size='4' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='type_zj_source' size='56' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='type_zj_stat' size='16' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='type_zj_status' size='4' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='type_zj_store_callbacks' size='80' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='type_zj_store_callbacks' size='96' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='type_zj_string' size='16' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='type_zj_view_info' size='40' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
   </elf-variable-symbols>
@@ -173,6 +188,18 @@
     <enum-decl name='ZJ_READ_LEND_THREAD_' id='63212325'>
       <underlying-type type-id='9cac1fee'/>
       <enumerator name='ZJ_READ_LEND_THREAD_value' value='1'/>
+    </enum-decl>
+    <enum-decl name='ZJ_STORE_METADATA_FIRST_' id='6607ecac'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='ZJ_STORE_METADATA_FIRST_value' value='4'/>
+    </enum-decl>
+    <enum-decl name='ZJ_STORE_NO_CONSOLIDATED_' id='19ac976b'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='ZJ_STORE_NO_CONSOLIDATED_value' value='1'/>
+    </enum-decl>
+    <enum-decl name='ZJ_STORE_NO_MARKERS_' id='d307f035'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='ZJ_STORE_NO_MARKERS_value' value='2'/>
     </enum-decl>
     <enum-decl name='ZJ_WHOLE_VALUE_' id='faee94a7'>
       <underlying-type type-id='94b8df49'/>
@@ -817,7 +844,7 @@
         <var-decl name='writable' type-id='3ff5601b' visibility='default'/>
       </data-member>
     </class-decl>
-    <class-decl name='zj_open_options' size-in-bits='512' is-struct='yes' visibility='default' id='7b76ff0f'>
+    <class-decl name='zj_open_options' size-in-bits='576' is-struct='yes' visibility='default' id='7b76ff0f'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='struct_size' type-id='b59d7dce' visibility='default'/>
       </data-member>
@@ -847,6 +874,9 @@
       </data-member>
       <data-member access='public' layout-offset-in-bits='448'>
         <var-decl name='store' type-id='591589fc' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='512'>
+        <var-decl name='never_sync' type-id='3ff5601b' visibility='default'/>
       </data-member>
     </class-decl>
     <class-decl name='zj_selector' size-in-bits='320' is-struct='yes' visibility='default' id='dd16b093'>
@@ -897,7 +927,7 @@
         <var-decl name='value' type-id='9c313c2d' visibility='default'/>
       </data-member>
     </class-decl>
-    <class-decl name='zj_store_callbacks' size-in-bits='640' is-struct='yes' visibility='default' id='3e778fe0'>
+    <class-decl name='zj_store_callbacks' size-in-bits='768' is-struct='yes' visibility='default' id='3e778fe0'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='struct_size' type-id='b59d7dce' visibility='default'/>
       </data-member>
@@ -927,6 +957,12 @@
       </data-member>
       <data-member access='public' layout-offset-in-bits='576'>
         <var-decl name='release' type-id='b7f9d8e6' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='640'>
+        <var-decl name='walk' type-id='af279022' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='704'>
+        <var-decl name='flags' type-id='8f92235e' visibility='default'/>
       </data-member>
     </class-decl>
     <class-decl name='zj_string' size-in-bits='128' is-struct='yes' visibility='default' id='0a61ed27'>
@@ -983,6 +1019,7 @@
     <typedef-decl name='zj_file_io' type-id='defc6c49' id='479e4998'/>
     <typedef-decl name='zj_file_stats' type-id='2de75394' id='f61a653f'/>
     <typedef-decl name='zj_file_transfer' type-id='ab03198e' id='dca79987'/>
+    <typedef-decl name='zj_keys' type-id='cc34c21a' id='a21857ad'/>
     <typedef-decl name='zj_node' type-id='a0fe56c2' id='5d0a05ed'/>
     <typedef-decl name='zj_node_info' type-id='81f52fc3' id='3aaabbe6'/>
     <typedef-decl name='zj_open_options' type-id='7b76ff0f' id='0fdc33cc'/>
@@ -1049,6 +1086,8 @@
     <pointer-type-def type-id='7ccdac48' size-in-bits='64' id='d9c65e46'/>
     <qualified-type-def type-id='dca79987' const='yes' id='49bbceb7'/>
     <pointer-type-def type-id='49bbceb7' size-in-bits='64' id='afa64127'/>
+    <qualified-type-def type-id='a21857ad' const='yes' id='42c246dd'/>
+    <pointer-type-def type-id='42c246dd' size-in-bits='64' id='0ed5b6d5'/>
     <qualified-type-def type-id='5d0a05ed' const='yes' id='a279401d'/>
     <pointer-type-def type-id='a279401d' size-in-bits='64' id='fbe01695'/>
     <qualified-type-def type-id='3aaabbe6' const='yes' id='76aff396'/>
@@ -1074,11 +1113,13 @@
     <pointer-type-def type-id='3ff5601b' size-in-bits='64' id='4aafb922'/>
     <pointer-type-def type-id='9da381c4' size-in-bits='64' id='cb785ebf'/>
     <pointer-type-def type-id='b59d7dce' size-in-bits='64' id='78c01427'/>
+    <pointer-type-def type-id='9efbfb11' size-in-bits='64' id='b9b212f5'/>
     <pointer-type-def type-id='b3738d83' size-in-bits='64' id='f30b7aa7'/>
     <pointer-type-def type-id='c5c76c9c' size-in-bits='64' id='b7f9d8e6'/>
     <pointer-type-def type-id='8fb9b948' size-in-bits='64' id='77c338fa'/>
     <pointer-type-def type-id='1cad69fe' size-in-bits='64' id='d883c070'/>
     <pointer-type-def type-id='e5814d40' size-in-bits='64' id='af279022'/>
+    <pointer-type-def type-id='1a81754c' size-in-bits='64' id='242fa526'/>
     <pointer-type-def type-id='bf63d087' size-in-bits='64' id='40f2848b'/>
     <pointer-type-def type-id='b62a7f8f' size-in-bits='64' id='631c6a9b'/>
     <pointer-type-def type-id='48b5725f' size-in-bits='64' id='eaa32e2f'/>
@@ -1103,6 +1144,8 @@
     <pointer-type-def type-id='f61a653f' size-in-bits='64' id='7f5287c2'/>
     <pointer-type-def type-id='dca79987' size-in-bits='64' id='980189b4'/>
     <pointer-type-def type-id='980189b4' size-in-bits='64' id='e86ba3ba'/>
+    <pointer-type-def type-id='a21857ad' size-in-bits='64' id='4ee15028'/>
+    <pointer-type-def type-id='4ee15028' size-in-bits='64' id='2eb0f326'/>
     <pointer-type-def type-id='5d0a05ed' size-in-bits='64' id='6b539950'/>
     <pointer-type-def type-id='6b539950' size-in-bits='64' id='6e9a9b0e'/>
     <pointer-type-def type-id='c0cddf87' size-in-bits='64' id='997ae768'/>
@@ -1121,6 +1164,7 @@
     <class-decl name='zj_file' is-struct='yes' visibility='default' is-declaration-only='yes' id='48272a90'/>
     <class-decl name='zj_file_batch' is-struct='yes' visibility='default' is-declaration-only='yes' id='f9a24b93'/>
     <class-decl name='zj_file_transfer' is-struct='yes' visibility='default' is-declaration-only='yes' id='ab03198e'/>
+    <class-decl name='zj_keys' is-struct='yes' visibility='default' is-declaration-only='yes' id='cc34c21a'/>
     <class-decl name='zj_node' is-struct='yes' visibility='default' is-declaration-only='yes' id='a0fe56c2'/>
     <class-decl name='zj_reply' is-struct='yes' visibility='default' is-declaration-only='yes' id='107ccbca'/>
     <class-decl name='zj_request' is-struct='yes' visibility='default' is-declaration-only='yes' id='966375db'/>
@@ -1350,6 +1394,10 @@
       <parameter type-id='980189b4' name='transfer'/>
       <return type-id='48b5725f'/>
     </function-decl>
+    <function-decl name='zj_file_report_lost_write' mangled-name='zj_file_report_lost_write' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='zj_file_report_lost_write'>
+      <parameter type-id='80f4b756' name='message'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
     <function-decl name='zj_file_batch_submit' mangled-name='zj_file_batch_submit' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='zj_file_batch_submit'>
       <parameter type-id='d9c65e46' name='ios'/>
       <parameter type-id='b59d7dce' name='count'/>
@@ -1570,6 +1618,45 @@
       <parameter type-id='e2f329f6' name='error'/>
       <return type-id='82a92acf'/>
     </function-decl>
+    <function-decl name='zj_keys_open' mangled-name='zj_keys_open' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='zj_keys_open'>
+      <parameter type-id='80f4b756' name='path'/>
+      <parameter type-id='e045dd42' name='options'/>
+      <parameter type-id='2eb0f326' name='keys'/>
+      <parameter type-id='e2f329f6' name='error'/>
+      <return type-id='82a92acf'/>
+    </function-decl>
+    <function-decl name='zj_keys_free' mangled-name='zj_keys_free' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='zj_keys_free'>
+      <parameter type-id='4ee15028' name='keys'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='zj_keys_list' mangled-name='zj_keys_list' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='zj_keys_list'>
+      <parameter type-id='0ed5b6d5' name='keys'/>
+      <parameter type-id='f30b7aa7' name='visit'/>
+      <parameter type-id='eaa32e2f' name='user'/>
+      <parameter type-id='e2f329f6' name='error'/>
+      <return type-id='82a92acf'/>
+    </function-decl>
+    <function-decl name='zj_keys_read' mangled-name='zj_keys_read' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='zj_keys_read'>
+      <parameter type-id='0ed5b6d5' name='keys'/>
+      <parameter type-id='80f4b756' name='key'/>
+      <parameter type-id='242fa526' name='visit'/>
+      <parameter type-id='eaa32e2f' name='user'/>
+      <parameter type-id='e2f329f6' name='error'/>
+      <return type-id='82a92acf'/>
+    </function-decl>
+    <function-decl name='zj_keys_copy' mangled-name='zj_keys_copy' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='zj_keys_copy'>
+      <parameter type-id='0ed5b6d5' name='source'/>
+      <parameter type-id='0ed5b6d5' name='target'/>
+      <parameter type-id='80f4b756' name='key'/>
+      <parameter type-id='e2f329f6' name='error'/>
+      <return type-id='82a92acf'/>
+    </function-decl>
+    <function-decl name='zj_keys_erase' mangled-name='zj_keys_erase' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='zj_keys_erase'>
+      <parameter type-id='0ed5b6d5' name='keys'/>
+      <parameter type-id='80f4b756' name='key'/>
+      <parameter type-id='e2f329f6' name='error'/>
+      <return type-id='82a92acf'/>
+    </function-decl>
     <function-decl name='zj_array_select' mangled-name='zj_array_select' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='zj_array_select'>
       <parameter type-id='fbe01695' name='array'/>
       <parameter type-id='9ecdcc72' name='selectors'/>
@@ -1755,6 +1842,41 @@
       <parameter type-id='e2f329f6' name='error'/>
       <return type-id='82a92acf'/>
     </function-decl>
+    <function-decl name='zj_create_from' mangled-name='zj_create_from' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='zj_create_from'>
+      <parameter type-id='ba20c889' name='context'/>
+      <parameter type-id='80f4b756' name='path'/>
+      <parameter type-id='80f4b756' name='spec'/>
+      <parameter type-id='136cb986' name='source'/>
+      <parameter type-id='3ff5601b' name='existing'/>
+      <parameter type-id='e045dd42' name='options'/>
+      <parameter type-id='6e9a9b0e' name='node'/>
+      <parameter type-id='e2f329f6' name='error'/>
+      <return type-id='82a92acf'/>
+    </function-decl>
+    <function-decl name='zj_group_create_from' mangled-name='zj_group_create_from' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='zj_group_create_from'>
+      <parameter type-id='ba20c889' name='context'/>
+      <parameter type-id='fbe01695' name='group'/>
+      <parameter type-id='80f4b756' name='path'/>
+      <parameter type-id='80f4b756' name='spec'/>
+      <parameter type-id='136cb986' name='source'/>
+      <parameter type-id='3ff5601b' name='existing'/>
+      <parameter type-id='6e9a9b0e' name='node'/>
+      <parameter type-id='e2f329f6' name='error'/>
+      <return type-id='82a92acf'/>
+    </function-decl>
+    <function-decl name='zj_wait_for_writes' mangled-name='zj_wait_for_writes' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='zj_wait_for_writes'>
+      <parameter type-id='e2f329f6' name='error'/>
+      <return type-id='82a92acf'/>
+    </function-decl>
+    <function-decl name='zj_context_finish' mangled-name='zj_context_finish' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='zj_context_finish'>
+      <parameter type-id='ba20c889' name='context'/>
+      <return type-id='3ff5601b'/>
+    </function-decl>
+    <function-decl name='zj_set_interrupt_check' mangled-name='zj_set_interrupt_check' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='zj_set_interrupt_check'>
+      <parameter type-id='b9b212f5' name='interrupted'/>
+      <parameter type-id='eaa32e2f' name='user'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
     <var-decl name='type_zj_status' type-id='a3112d4b' mangled-name='type_zj_status' visibility='default' elf-symbol-id='type_zj_status'/>
     <var-decl name='type_zj_error' type-id='b82293a0' mangled-name='type_zj_error' visibility='default' elf-symbol-id='type_zj_error'/>
     <var-decl name='type_zj_decoder' type-id='a54cbc1b' mangled-name='type_zj_decoder' visibility='default' elf-symbol-id='type_zj_decoder'/>
@@ -1793,8 +1915,15 @@
     <var-decl name='constant_ZJ_DEVICE_CPU' type-id='b8bdc657' mangled-name='constant_ZJ_DEVICE_CPU' visibility='default' elf-symbol-id='constant_ZJ_DEVICE_CPU'/>
     <var-decl name='constant_ZJ_WHOLE_VALUE' type-id='faee94a7' mangled-name='constant_ZJ_WHOLE_VALUE' visibility='default' elf-symbol-id='constant_ZJ_WHOLE_VALUE'/>
     <var-decl name='constant_ZJ_FROM_END' type-id='cbb599c8' mangled-name='constant_ZJ_FROM_END' visibility='default' elf-symbol-id='constant_ZJ_FROM_END'/>
+    <var-decl name='constant_ZJ_STORE_NO_CONSOLIDATED' type-id='19ac976b' mangled-name='constant_ZJ_STORE_NO_CONSOLIDATED' visibility='default' elf-symbol-id='constant_ZJ_STORE_NO_CONSOLIDATED'/>
+    <var-decl name='constant_ZJ_STORE_NO_MARKERS' type-id='d307f035' mangled-name='constant_ZJ_STORE_NO_MARKERS' visibility='default' elf-symbol-id='constant_ZJ_STORE_NO_MARKERS'/>
+    <var-decl name='constant_ZJ_STORE_METADATA_FIRST' type-id='6607ecac' mangled-name='constant_ZJ_STORE_METADATA_FIRST' visibility='default' elf-symbol-id='constant_ZJ_STORE_METADATA_FIRST'/>
     <var-decl name='constant_ZJ_KEY_SIZE' type-id='1ed29be1' mangled-name='constant_ZJ_KEY_SIZE' visibility='default' elf-symbol-id='constant_ZJ_KEY_SIZE'/>
     <var-decl name='constant_ZJ_READ_LEND_THREAD' type-id='63212325' mangled-name='constant_ZJ_READ_LEND_THREAD' visibility='default' elf-symbol-id='constant_ZJ_READ_LEND_THREAD'/>
+    <function-type size-in-bits='64' id='9efbfb11'>
+      <parameter type-id='eaa32e2f'/>
+      <return type-id='3ff5601b'/>
+    </function-type>
     <function-type size-in-bits='64' id='b3738d83'>
       <parameter type-id='80f4b756'/>
       <parameter type-id='eaa32e2f'/>
@@ -1830,6 +1959,12 @@
       <parameter type-id='eaa32e2f'/>
       <parameter type-id='82a92acf'/>
       <parameter type-id='80f4b756'/>
+      <return type-id='48b5725f'/>
+    </function-type>
+    <function-type size-in-bits='64' id='1a81754c'>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='eaa32e2f'/>
       <return type-id='48b5725f'/>
     </function-type>
     <function-type size-in-bits='64' id='b62a7f8f'>

@@ -86,6 +86,16 @@ Json dimension_names(const Json& spec, std::size_t rank, int zarr_format) {
   return {};
 }
 
+/// Whether a finite number in `given` is an infinity in `stored`, which has the same form.
+bool overflows(const Json& given, const Json& stored) {
+  if (stored.is_list()) {
+    const auto parts = given.is_list() ? given.items() : std::span(&given, 1);
+    return std::ranges::mismatch(parts, stored.items(), std::not_fn(overflows)).in1 != parts.end();
+  }
+  return given.is_number() && !given.text().ends_with("Infinity") &&
+         stored.text().ends_with("Infinity");
+}
+
 Json fill_value(const Json& spec, std::size_t rank, const StoredType& stored, int zarr_format) {
   const Json& given = spec["fill_value"];
   if (zarr_format == 2 && given.is_string() && given.text() == "none") return {};
@@ -96,7 +106,12 @@ Json fill_value(const Json& spec, std::size_t rank, const StoredType& stored, in
   if (zarr_format == 2 && given.is_null() && named && !dates) return {};
   auto element = within("\"fill_value\"",
                         [&] { return parse_fill_value(given, stored.type, stored.big_endian); });
-  return dump_fill_value(element, stored, zarr_format);
+  Json dumped = dump_fill_value(element, stored, zarr_format);
+  if (overflows(given, dumped)) {
+    fail(ErrorCode::invalid_argument, "{} cannot hold the fill value {}", stored.type.name,
+         given.excerpt());
+  }
+  return dumped;
 }
 
 Json v3_array(const Json& spec, ShapeView shape, const StoredType& stored, const Chunking& chunks) {

@@ -86,6 +86,18 @@ TEST_F(Changes, AnInterruptedReplacementLeavesTheOldArray) {
   EXPECT_EQ(stored(), kOld);
 }
 
+TEST_F(Changes, AFiniteFillValueNeverBecomesInfinite) {
+  const auto create = [this](const std::string& type, const std::string& fill) {
+    const std::string spec =
+        R"({"shape": [1], "dtype": ")" + type + R"(", "fill_value": )" + fill + "}";
+    std::ignore = group.create("b", spec, ZJ_EXISTING_REPLACE);
+  };
+  EXPECT_THROW(create("float16", "1e10"), zarrjet::Error);
+  EXPECT_THROW(create("complex64", "[0, -1e39]"), zarrjet::Error);
+  EXPECT_NO_THROW(create("float16", "65504"));
+  EXPECT_NO_THROW(create("complex64", "[1, -Infinity]"));
+}
+
 /// Ends the process with status 0, after a write that fails.
 [[noreturn]] void exit_after_failure(const std::filesystem::path& path, bool look) {
   const auto array = zarrjet::create(path, kSpec, ZJ_EXISTING_REPLACE);
