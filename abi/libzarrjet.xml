@@ -92,6 +92,7 @@
     <elf-symbol name='zj_reply_done' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_reply_error' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_reply_names' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='zj_report_lost_writes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_request_cancel' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_request_free' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_request_on_end' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -877,6 +878,9 @@
       </data-member>
       <data-member access='public' layout-offset-in-bits='512'>
         <var-decl name='never_sync' type-id='3ff5601b' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='544'>
+        <var-decl name='decodes_attributes' type-id='3ff5601b' visibility='default'/>
       </data-member>
     </class-decl>
     <class-decl name='zj_selector' size-in-bits='320' is-struct='yes' visibility='default' id='dd16b093'>
@@ -1870,6 +1874,9 @@
     </function-decl>
     <function-decl name='zj_context_finish' mangled-name='zj_context_finish' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='zj_context_finish'>
       <parameter type-id='ba20c889' name='context'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='zj_report_lost_writes' mangled-name='zj_report_lost_writes' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='zj_report_lost_writes'>
       <return type-id='3ff5601b'/>
     </function-decl>
     <function-decl name='zj_set_interrupt_check' mangled-name='zj_set_interrupt_check' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='zj_set_interrupt_check'>

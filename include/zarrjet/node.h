@@ -36,6 +36,9 @@ typedef struct zj_open_options {
   /* With neither this nor `fsync`, only a file that replaces another is synced, before it takes the
    * name. With this, nothing is, and a power cut may destroy what was stored before. */
   int32_t never_sync;
+  /* Nonzero says that the caller decodes values by the attributes, as xarray does. A read then
+   * fails once "scale_factor", "_FillValue" or the like is no longer what the handle shows. */
+  int32_t decodes_attributes;
 } zj_open_options;
 
 typedef enum zj_kind {

@@ -32,6 +32,8 @@ struct OpenOptions {
   const CredentialSource* credentials = nullptr;
   /// Unless null, the path names a node in this store.
   const Store* store = nullptr;
+  /// Reads also check the attributes by which the caller decodes values.
+  bool decodes_attributes = false;
 };
 
 /// A stored chunk or shard, which holds the indices from `starts[i]` up to `stops[i]`.
@@ -176,6 +178,7 @@ inline zj_open_options describe(const OpenOptions& options) {
   plain.writable = options.writable ? 1 : 0;
   plain.fsync = options.fsync.value_or(false) ? 1 : 0;
   plain.never_sync = options.fsync.value_or(true) ? 0 : 1;
+  plain.decodes_attributes = options.decodes_attributes ? 1 : 0;
   if (options.metadata) {
     require(options.metadata->find('\0') == std::string::npos,
             "metadata cannot hold a NUL character");

@@ -112,10 +112,11 @@ ZJ_API zj_status zj_group_create_from(zj_context* context, const zj_node* group,
 /* Waits for the writes that any of the process's contexts has started, and leaves their outcomes.
  */
 ZJ_API zj_status zj_wait_for_writes(zj_error* error);
-/* Closes a context where no caller can take an error. A write's failure
- * that nobody was told of is printed, and makes an exit status of 0 into 1. Returns nonzero if
- * there was one. */
-ZJ_API int32_t zj_context_finish(zj_context* context);
+/* Closes a context where no caller can take an error. It stays valid until it is freed. */
+ZJ_API void zj_context_finish(zj_context* context);
+/* For a process that is about to end without exit(): prints the failures of writes that nobody was
+ * told of. Returns nonzero if this process has printed any, so its status should not be 0. */
+ZJ_API int32_t zj_report_lost_writes(void);
 
 /* From now on, this thread's blocking changes call `interrupted` about every 50 ms while they wait
  * for writes, and around their last step. Once it returns nonzero, they undo what they can and fail

@@ -111,14 +111,14 @@ PyRequest read_async(const PyContext& self, const View& view, std::uintptr_t dat
 }
 
 void write(const PyContext& self, const View& view, const PySource& source) {
-  interruptibly([&] { self.context->write(view, source.borrow()); });
+  interruptibly([&] { self.context->write(view, source.borrow()); }, Signals::all);
 }
 
 PyRequest write_async(const PyContext& self, const View& view, const PySource& source) {
   PyRequest started;
-  interruptibly([&] {
-    started.request.reset(new Request(self.context->write_async(view, source.borrow())));
-  });
+  interruptibly(
+      [&] { started.request.reset(new Request(self.context->write_async(view, source.borrow()))); },
+      Signals::all);
   return started;
 }
 
@@ -216,15 +216,16 @@ void bind_context(nb::module_& module) {
       .def("write", &write)
       .def("write_async", &write_async)
       .def(
-          "finish",
-          [](const PyContext& self) { return zj_context_finish(self.context->handle()) != 0; },
+          "finish", [](const PyContext& self) { zj_context_finish(self.context->handle()); },
           blocking)
       .def("append", &append)
       .def("resize", &resize)
       .def("create", &create_from)
       .def("create_member", &create_member_from);
 
-  module.def("wait_for_writes", [] { interruptibly([] { detail::call(zj_wait_for_writes); }); });
+  module.def("wait_for_writes",
+             [] { interruptibly([] { detail::call(zj_wait_for_writes); }, Signals::all); });
+  module.def("report_lost_writes", [] { return zj_report_lost_writes() != 0; }, blocking);
   module.def("finish_writes_on_sigterm", &finish_writes_on_sigterm);
   module.def("strings", &strings);
   module.def("doctor", &examine, nb::arg(), nb::arg().none(), nb::arg());

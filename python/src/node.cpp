@@ -17,7 +17,7 @@ namespace {
 void make_target(Target* self, const nb::bytes& path, int missing, int consolidated, bool immutable,
                  const std::optional<std::string>& metadata, bool writable,
                  std::optional<bool> fsync, const std::string& storage_options,
-                 const CredentialSource* credentials, const Store* store) {
+                 const CredentialSource* credentials, const Store* store, bool decoding) {
   new (self) Target{from_bytes(path),
                     {.missing = static_cast<zj_missing>(missing),
                      .consolidated = static_cast<zj_consolidated>(consolidated),
@@ -27,7 +27,8 @@ void make_target(Target* self, const nb::bytes& path, int missing, int consolida
                      .fsync = fsync,
                      .storage_options = storage_options,
                      .credentials = credentials,
-                     .store = store}};
+                     .store = store,
+                     .decodes_attributes = decoding}};
 }
 
 Node open_node(const Target& target) { return open(target.path, target.options); }
@@ -109,7 +110,7 @@ void bind_node(nb::module_& module) {
       .def("update_attributes", &Node::update_attributes, blocking);
   nb::class_<Target>(module, "Target")
       .def("__init__", &make_target, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(),
-           nb::arg(), nb::arg().none(), nb::arg(), nb::arg().none(), nb::arg().none(),
+           nb::arg(), nb::arg().none(), nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg(),
            nb::keep_alive<1, 10>(), nb::keep_alive<1, 11>())
       .def("open", &open_node, blocking)
       .def("create", &create_node);

@@ -43,6 +43,7 @@ void finish_writes_on_sigterm() {
   std::thread([] {
     while (::sem_wait(&terminating) != 0) continue;
     std::ignore = zj_wait_for_writes(nullptr);
+    zj_report_lost_writes();
     terminate_now();
   }).detach();
   watching = ::getpid();

@@ -68,6 +68,8 @@ class Place(NamedTuple):
     path: bytes
     # None for local files.
     access: Access | None = None
+    # Whether the values there are decoded by their attributes, which reads must then check.
+    decoding: bool = False
 
     def __repr__(self) -> str:
         return "<Place>"  # a URL may hold secrets
@@ -80,7 +82,7 @@ class Place(NamedTuple):
             tail = urllib.parse.quote_from_bytes(tail).encode()
             if self.access:
                 base, *query = re.split(rb"(?=[?#])", base)
-        return Place(b"".join([base and base.rstrip(b"/") + b"/", tail, *query]), self.access)
+        return self._replace(path=b"".join([base and base.rstrip(b"/") + b"/", tail, *query]))
 
 
 def resolve(
@@ -127,7 +129,7 @@ def _in_store(store: Any, writable: bool) -> Place:
         raise ReadOnlyError(f"the {type(store).__name__} is read-only")
     if root := _local_root(store):
         return Place(os.fsencode(root)).below(path)
-    return Place(os.fsencode(path), Access(provider=provider))
+    return Place(os.fsencode(provider.prefix), Access(provider=provider)).below(path)
 
 
 def _local_root(store: Any) -> os.PathLike[str] | None:

@@ -1,9 +1,13 @@
 """One opening of a root, which the nodes below it share."""
 
+import contextlib
+import os
+from pathlib import Path
 from typing import Any
 
 from zarrjet import _native
 from zarrjet._origin import Origin
+from zarrjet.errors import NotFoundError
 
 
 class Opening:
@@ -21,8 +25,16 @@ class Reopening:
 
     def __init__(self, origin: Origin) -> None:
         self.opening = Opening(origin)
-        self._root = origin.open()
+        self._root: _native.Node | None = None
 
     def member(self, path: str) -> _native.Node:
-        """It is opened through its group, whose consolidated metadata may describe it."""
-        return self.opening.origin.ask(lambda: self._root.open(path)) if path else self._root
+        """It is opened through its group, unless it is an array that describes itself."""
+        origin = self.opening.origin
+        folder = Path(os.fsdecode(origin.location), path)
+        if path and origin.access is None and folder.is_dir():
+            with contextlib.suppress(NotFoundError):
+                node = origin._replace(location=bytes(folder), consolidated=0).open()
+                if node.is_array:
+                    return node
+        root = self._root = self._root or origin.open()
+        return origin.ask(lambda: root.open(path)) if path else root

@@ -25,6 +25,7 @@ class Origin(NamedTuple):
     fsync: bool | None = None
     # None for local files.
     access: Access | None = None
+    decoding: bool = False
 
     @classmethod
     def of(
@@ -36,8 +37,8 @@ class Origin(NamedTuple):
         writable: bool = False,
         **options: Any,
     ) -> Origin:
-        path, access = resolve(location, storage_options, credentials, writable=writable)
-        return cls(path, writable=writable, access=access, **options)
+        path, access, decoding = resolve(location, storage_options, credentials, writable=writable)
+        return cls(path, writable=writable, access=access, decoding=decoding, **options)
 
     def __repr__(self) -> str:
         return "<Origin>"  # a URL may hold secrets
@@ -46,7 +47,7 @@ class Origin(NamedTuple):
     def target(self) -> _native.Target:
         options = self.missing, self.consolidated, self.immutable, self.metadata, self.writable
         reach = self.access.native if self.access else ("", None, None)
-        return _native.Target(self.location, *options, self.fsync, *reach)
+        return _native.Target(self.location, *options, self.fsync, *reach, self.decoding)
 
     def open(self) -> _native.Node:
         return self.ask(self.target.open)

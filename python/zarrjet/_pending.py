@@ -27,9 +27,6 @@ class PendingWrites:
     Memory is released when a later write starts, its result is taken, or the context is flushed.
     """
 
-    # The process in which a failure has been printed for want of a caller.
-    lost_in: int | None = None
-
     def __init__(self, context: _native.Context) -> None:
         self._context = context
         self._started: dict[_native.Request, Source] = {}
@@ -69,8 +66,7 @@ class PendingWrites:
         if self._writer is None or self._writer != os.getpid():
             return
         self._writer = None
-        if self._context.finish():
-            type(self).lost_in = os.getpid()
+        self._context.finish()
         self._release_ended()
 
     __del__ = finish
@@ -110,7 +106,7 @@ def _end_worker() -> None:
     # Before Python 3.13, a worker's threads are waited for only after this.
     threading._shutdown()  # type: ignore[attr-defined]
     finish_all()
-    if PendingWrites.lost_in == os.getpid():
+    if _native.report_lost_writes():
         for stream in filter(None, (sys.stdout, sys.stderr)):
             stream.flush()
         os._exit(1)

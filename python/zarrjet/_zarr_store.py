@@ -14,10 +14,11 @@ import zarr
 from zarr.abc.store import ByteRequest, RangeByteRequest, Store, SuffixByteRequest
 from zarr.core.buffer import cpu
 from zarr.core.sync import _get_loop
+from zarr.storage import FsspecStore, MemoryStore
 
 from zarrjet import _native
 from zarrjet._calls import Call, watch, without_secrets
-from zarrjet._stores import StoreProvider, as_buffer
+from zarrjet._stores import StoreProvider, as_buffer, known_holders
 
 Loop = asyncio.AbstractEventLoop
 
@@ -73,26 +74,41 @@ class ZarrProvider(StoreProvider):
     def _loop(self) -> Loop:
         return _get_loop()
 
+    def _path(self) -> str:
+        return self.store.path if type(self.store) is FsspecStore else ""
+
+    def _top_store(self) -> Any:
+        return FsspecStore(self.store.fs, path=self._top)
+
+    def _holder(self) -> Any:
+        store = self.store
+        if type(store) is MemoryStore:  # zarr makes a read-only one of the same dict
+            return store._store_dict
+        if _flags_of(store) & _native.STORE_METADATA_FIRST:  # a session gives a new one each time
+            twins = (known for known in known_holders() if type(known) is type(store))
+            return next((known for known in twins if known == store), store)
+        return super()._holder()
+
     def _label(self) -> str:
-        path = getattr(self.store, "path", None)
+        path = None if self._top else getattr(self.store, "path", None)
         where = without_secrets(path.partition("?")[0]) if isinstance(path, str) else ""
         return f"{super()._label()} {where}".rstrip()
 
-    async def _answer(self, call: Call) -> None:
+    async def _answer(self, given: Call) -> None:
         loop = asyncio.get_running_loop()
         if loop not in self._gates:
             self._gates[loop] = asyncio.Semaphore(_concurrency()), asyncio.Lock()
         slots, opening = self._gates[loop]
-        with self.answering(call):
+        with self._routed(given) as (store, call):
             async with opening:
-                await self.store._ensure_open()
+                await store._ensure_open()
             async with slots:
-                await self._call(call)
+                await self._call(store, call)
 
-    async def _call(self, call: Call) -> None:
-        store, key = self.store, call.key
+    async def _call(self, store: Store, call: Call) -> None:
+        key = call.key
         if call.operation == "get":
-            if (value := await self._get(key, _byte_range(call))) is None:
+            if (value := await self._get(store, key, _byte_range(call))) is None:
                 _native.reply_absent(call.ticket)
             else:
                 _native.reply_bytes(call.ticket, as_buffer(value))
@@ -110,8 +126,8 @@ class ZarrProvider(StoreProvider):
                 await (store.delete if call.operation == "erase" else store.delete_dir)(key)
             _native.reply_done(call.ticket)
 
-    async def _get(self, key: str, byte_range: ByteRequest | None) -> Any:
-        return await self.store.get(key, prototype=cpu.buffer_prototype, byte_range=byte_range)
+    async def _get(self, store: Store, key: str, byte_range: ByteRequest | None) -> Any:
+        return await store.get(key, prototype=cpu.buffer_prototype, byte_range=byte_range)
 
 
 def _flags_of(store: Store) -> int:

@@ -91,7 +91,8 @@ zj::OpenOptions zj::open_options(const zj_open_options& given) {
           .require_consolidated = given.consolidated == ZJ_CONSOLIDATED_REQUIRE,
           .metadata = metadata,
           .metadata_name = metadata.empty() ? "" : document_name(metadata),
-          .writable = given.writable != 0};
+          .writable = given.writable != 0,
+          .decoding = given.decodes_attributes != 0};
 }
 
 zj_node* zj::make_handle(Node node) {

@@ -63,6 +63,20 @@ zj::Node grow(const zj::Node& old, const zj::Shape& shape, const Fill& fill) {
   }
 }
 
+/// A writer that was killed, or another tool, may have left values where an array is to grow.
+void erase_leftovers(zj::Context& context, const zj::Node& old, const zj::Shape& shape) {
+  const auto writer = context.writer();
+  for (zj::Shape kept = shape_of(old);;) {
+    zj::Truncation leftovers = truncation(*writer, old, shape, kept);
+    if (!leftovers.survey(*context.engine())) return;
+    // They may be those of a writer that shares no lock with this one, and has grown it meanwhile.
+    const zj::Shape now = old.store().traits().metadata_first ? kept : shape_of(old.reloaded());
+    if (std::exchange(kept, now) != now) continue;
+    leftovers.run();
+    return;
+  }
+}
+
 /// `shape` is nowhere longer. After a failure the array has either all its old values or the new
 /// shape: never the old shape with values missing.
 zj::Node shrink(zj::Writer& writer, const zj::Node& old, const zj::Shape& shape) {
@@ -147,9 +161,8 @@ zj_status zj_array_resize(zj_context* context, const zj_node* array, const int64
       stored.array()->chain.require_encodable();
       stored = shrink(*writer, stored, common);
     }
-    // A writer that was killed, or another tool, may have left values where the array grows.
     if (common != wanted) {
-      stored = grow(stored, wanted, [&] { truncation(*writer, stored, wanted, common).run(); });
+      stored = grow(stored, wanted, [&] { erase_leftovers(context->context, stored, wanted); });
     }
     result = zj::make_handle(std::move(stored));
   });

@@ -68,9 +68,11 @@ zj_status zj_wait_for_writes(zj_error* error) {
   return zj::guarded(error, [] { zj::wait_for_writes(""); });
 }
 
-int32_t zj_context_finish(zj_context* context) {
-  return context != nullptr && context->context.finish();
+void zj_context_finish(zj_context* context) {
+  if (context != nullptr) context->context.finish();
 }
+
+int32_t zj_report_lost_writes() { return zj::report_lost_writes(); }
 
 void zj_set_interrupt_check(int32_t (*interrupted)(void* user), void* user) {
   zj::set_interrupt_check({.interrupted = interrupted, .user = user});

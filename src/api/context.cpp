@@ -222,9 +222,8 @@ std::shared_ptr<Context::Services> Context::stop() {
   return all;
 }
 
-bool Context::finish() {
-  const auto all = stop();
-  return all && all->writer.finish_unattended();
+void Context::finish() {
+  if (const auto all = stop()) all->writer.finish_unattended();
 }
 
 void Context::close() {

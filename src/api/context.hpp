@@ -60,7 +60,7 @@ class Context {
   void flush();
   void close();
   /// As zj_context_finish.
-  bool finish();
+  void finish();
 
  private:
   struct Services;

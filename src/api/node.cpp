@@ -161,7 +161,7 @@ void Node::load(bool stored) {
 
 void Node::open_array(bool checked) {
   const std::string flags{options_.raise_if_missing ? 'r' : '-', options_.immutable ? 'i' : '-',
-                          options_.writable ? 'w' : '-'};
+                          options_.writable ? 'w' : '-', options_.decoding ? 'd' : '-'};
   const std::string identity =
       location() + '\0' + store_->scope() + '\0' + flags + metadata_.document;
   array_ = std::make_shared<const Array>(Array{
@@ -170,7 +170,9 @@ void Node::open_array(bool checked) {
       .store = with_either_separator(requiring_directory(store_, path_), path_, *metadata_.array),
       .prefix = join_path(path_, ""),
       .place = options_.immutable ? "" : store_->canonical(path_),
-      .check = checked ? std::make_shared<MetadataCheck>(store_, path_, metadata_) : nullptr,
+      .check = checked
+                   ? std::make_shared<MetadataCheck>(store_, path_, metadata_, options_.decoding)
+                   : nullptr,
       .identity = identity,
       .serial = std::hash<std::string>()(
           identity + (options_.immutable ? std::to_string(opening_->number()) : "")),

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "api/node_documents.hpp"
+#include "api/node_lock.hpp"
 #include "api/opening.hpp"
 #include "format/metadata.hpp"
 #include "plan/array.hpp"
@@ -24,6 +25,8 @@ struct OpenOptions {
   std::string metadata;
   std::string metadata_name;
   bool writable = false;
+  /// The caller decodes an array's values by its attributes, so reads check those too.
+  bool decoding = false;
 };
 
 /// The values are those of `zj_existing`.
@@ -64,7 +67,7 @@ class Node {
   /// Stores that shape, in the consolidated copy too.
   [[nodiscard]] Node store_shape(ShapeView shape) const;
   /// While the result lives, other threads and processes wait in this call for the same array.
-  [[nodiscard]] std::shared_ptr<void> lock_shape() const;
+  [[nodiscard]] NodeLock lock_shape() const;
 
   // zarrjet.h has the contracts of these.
   [[nodiscard]] Node create_child(const std::string& path, const Json& spec, Existing existing,
@@ -111,6 +114,8 @@ class Node {
                                                          const NodeDocuments& documents) const;
   /// Removes the copies of this node and of all below it. Returns whether there were any.
   bool withdraw(int zarr_format) const;
+  /// Withdraws the copies and erases the node. If it is still there after a failure, so are they.
+  void clear(int zarr_format, const Clearing& clearing) const;
   /// Carries a change of this node's documents into the copies of them.
   void publish(int zarr_format, Reach reach) const;
   /// Throws unless `document`, its stored zarr.json or .zarray, is still this node's.

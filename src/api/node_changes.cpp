@@ -73,9 +73,9 @@ Node Node::store_shape(ShapeView shape) const {
   return reloaded();
 }
 
-std::shared_ptr<void> Node::lock_shape() const {
+NodeLock Node::lock_shape() const {
   require_writable();
-  return within(location(), [&] { return store_->lock(path_, false); });
+  return {*store_, path_, false};
 }
 
 Node Node::update_attributes(const Json& updates, std::span<const std::string> removed) const {

@@ -35,10 +35,6 @@ std::string member_path(const std::string& path) {
   return below;
 }
 
-std::shared_ptr<void> lock_prefix(Store& store, const std::string& path, bool create) {
-  return within(store.locate(path), [&] { return store.lock(path, create); });
-}
-
 /// Of the node that is there.
 int stored_format(Store& store, const std::string& path) {
   return exists(store, join_path(path, "zarr.json")) ? 3 : 2;
@@ -49,6 +45,15 @@ bool may_refuse_values(const CodecChain& chain) {
   const Sharding* sharding = chain.sharding();
   if (sharding == nullptr) return !chain.why_no_layout().empty();
   return chain.rounds() || may_refuse_values(sharding->inner());
+}
+
+bool is_chunk_key(const ArrayMetadata& array, std::string_view key) {
+  const auto coords = array.key_encoding.coords(key, array.shape.size());
+  if (!coords || array.key_encoding.key(*coords) != key) return false;
+  for (std::size_t d = 0; d < coords->size(); ++d) {
+    if ((*coords)[d] >= array.grid.axes[d].count(array.shape[d])) return false;
+  }
+  return true;
 }
 
 }  // namespace
@@ -66,7 +71,7 @@ void Node::establish(const NodeDocuments& documents, Existing existing,
     fail(ErrorCode::invalid_argument, "{}: a group cannot hold values", location());
   }
   if (existing == Existing::replace) wait_for_writes(store_->canonical(path_));
-  const auto lock = lock_prefix(*store_, path_, true);
+  const NodeLock lock(*store_, path_, true);
   const Occupant occupant = find_occupant(*store_, path_);
   if (occupant == Occupant::other) {
     fail(ErrorCode::exists, "{}: the directory is not empty, and holds no Zarr array or group",
@@ -133,7 +138,6 @@ void Node::replace_by_swap(Staging& staging, const NodeDocuments& documents,
 
 void Node::create_in_place(Occupant occupant, const NodeDocuments& documents,
                            const InitialValues& values) {
-  const Clearing clearing = node_clearing(true);
   const int format = documents.zarr_format;
   if (occupant == Occupant::node) {
     // The old node has to go first, so all that can be refused is tried before that.
@@ -147,17 +151,24 @@ void Node::create_in_place(Occupant occupant, const NodeDocuments& documents,
     }
     check_interrupt();
   }
-  withdraw(occupant == Occupant::node ? stored_format(*store_, path_) : format);
-  if (occupant != Occupant::nothing) store_->clear(path_, clearing);
-
   const StoreTraits traits = store_->traits();
   const bool documents_last = values.write && !traits.metadata_first;
   const bool marked = documents_last && traits.takes_markers;
+  const auto array = values.write ? draft_array(store_, path_, documents) : nullptr;
+  Clearing clearing = node_clearing(true);
+  if (marked)
+    clearing.spared = [&](std::string_view key) { return is_chunk_key(*array->metadata, key); };
+  if (occupant == Occupant::nothing) {
+    withdraw(format);
+  } else {
+    clear(occupant == Occupant::node ? stored_format(*store_, path_) : format, clearing);
+  }
+
   const std::string marker = join_path(path_, clearing.marker);
   try {
     if (marked) within(location(), [&] { write_whole(*store_, marker, {}); });
     if (!documents_last) write_documents(*store_, path_, documents);
-    if (values.write) values.write(draft_array(store_, path_, documents));
+    if (values.write) values.write(array);
     check_interrupt();
     if (documents_last) write_documents(*store_, path_, documents);
     if (marked) within(location(), [&] { return store_->erase(marker, {}); });
@@ -166,6 +177,17 @@ void Node::create_in_place(Occupant occupant, const NodeDocuments& documents,
   } catch (...) {
     attempt_undo([&] { store_->clear(path_, node_clearing(false)); });
     attempt_undo([&] { withdraw(format); });
+    throw;
+  }
+}
+
+void Node::clear(int zarr_format, const Clearing& clearing) const {
+  try {
+    // The copies go first, since an array would read through them with chunks missing.
+    withdraw(zarr_format);
+    store_->clear(path_, clearing);
+  } catch (...) {
+    attempt_undo([&] { publish(zarr_format, Reach::subtree); });
     throw;
   }
 }
@@ -201,7 +223,10 @@ Node Node::create_child(const std::string& path, const Json& spec, Existing exis
     fail(ErrorCode::invalid_argument, "{}: a Zarr v{} group cannot hold a v{} node", location(),
          format, documents.zarr_format);
   }
-  if (find_occupant(*store_, path_) != Occupant::node) fail_gone();
+  const auto own = read_documents(*store_, path_, format);
+  if (own ? own->is_array : !metadata_.copied || find_occupant(*store_, path_) != Occupant::node) {
+    fail_gone();
+  }
 
   names.pop_back();
   std::string on_the_way = path_;
@@ -225,9 +250,9 @@ void Node::erase_child(const std::string& path) const {
   require_writable();
   const std::string target = join_path(path_, member_path(path));
   wait_for_writes(store_->canonical(target));
-  std::shared_ptr<void> lock;
+  std::optional<NodeLock> lock;
   try {
-    lock = lock_prefix(*store_, target, false);
+    lock.emplace(*store_, target, false);
   } catch (const Error& error) {
     if (error.code() != ErrorCode::not_found) throw;
   }
@@ -235,11 +260,9 @@ void Node::erase_child(const std::string& path) const {
   // Only a directory can be there and hold nothing.
   const bool erasable =
       occupant != Occupant::other && (occupant != Occupant::nothing || !store_->costs().distant);
-  // The copies go first, since an array would read through them with chunks missing.
-  const bool listed = at(target).withdraw(metadata_.zarr_format);
   if (erasable) {
-    store_->clear(target, node_clearing(false));
-  } else if (!listed) {
+    at(target).clear(metadata_.zarr_format, node_clearing(false));
+  } else if (!at(target).withdraw(metadata_.zarr_format)) {
     fail(ErrorCode::not_found, "{}: no Zarr array or group", store_->locate(target));
   }
 }

@@ -160,19 +160,14 @@ class MetadataCheck::Run {
 };
 
 MetadataCheck::MetadataCheck(std::shared_ptr<Store> store, std::string path,
-                             const NodeMetadata& opened)
+                             const NodeMetadata& opened, bool decoding)
     : store_(std::move(store)),
       path_(std::move(path)),
       zarr_format_(opened.zarr_format),
       opened_(opened.array),
-      v2_attributes_(zarr_format_ == 2 ? opened.attributes : ""),
-      copied_(opened.copied) {
-  if (!copied_) return;
-  Json attributes = Json::parse(opened.attributes);
-  if (!has_decoding_attributes(attributes)) return;
-  copied_attributes_ = std::move(attributes);
-  attributes_agree_ = false;
-}
+      copied_(opened.copied),
+      decoding_(decoding),
+      attributes_(decoding || zarr_format_ == 2 ? opened.attributes : "") {}
 
 void MetadataCheck::start(std::span<const Selection> selections, const Unwanted& unwanted,
                           ThreadPool& blocking, Done done) {
@@ -195,20 +190,18 @@ void MetadataCheck::start(std::span<const Selection> selections, const Unwanted&
     });
   };
 
-  if (zarr_format_ == 2 && !attributes_agree_) {
+  if (zarr_format_ == 2 && decoding_) {
+    // Without it, the array is gone or the server has only the copy.
     fetch(".zattrs", "", [this](const Outcome& found) {
-      if (found.absent) {
-        attributes_agree_ = true;
-      } else if (const auto stored = parse_if_whole(*found.text)) {
-        judge_attributes(*stored);
-      }
+      if (found.absent) return;
+      if (const auto stored = parse_if_whole(*found.text)) judge_attributes(*stored);
     });
   }
   fetch(zarr_format_ == 2 ? ".zarray" : "zarr.json", before ? before->version : "",
         [=, this, &state = *run](const Outcome& found) {
           if (found.absent) {
             if (!unseen) throw gone();
-            state.note(&Finding::undocumented, store_->costs().distant);
+            state.note(&Finding::undocumented, true);
           } else if (const auto now = found.text ? judge(found.version, *found.text) : before) {
             require_inside(selections, now->shape);
           }
@@ -230,13 +223,13 @@ std::shared_ptr<const MetadataCheck::Passed> MetadataCheck::judge(std::string ve
     if (!document) return before;
     NodeMetadata stored;
     try {
-      stored = zarr_format_ == 2 ? parse_v2_node(*document, Json::parse(v2_attributes_), true)
+      stored = zarr_format_ == 2 ? parse_v2_node(*document, Json::parse(attributes_), true)
                                  : parse_v3_node(*document);
     } catch (const Error& error) {
       throw differs(formatted("metadata ({})", error.what()));
     }
     require_same(stored);
-    if (zarr_format_ == 3 && !attributes_agree_) judge_attributes((*document)["attributes"]);
+    if (zarr_format_ == 3 && decoding_) judge_attributes((*document)["attributes"]);
     now.shape = stored.array->shape;
   }
   auto kept = std::make_shared<const Passed>(std::move(now));
@@ -244,11 +237,9 @@ std::shared_ptr<const MetadataCheck::Passed> MetadataCheck::judge(std::string ve
   return passed_ = std::move(kept);
 }
 
-void MetadataCheck::judge_attributes(const Json& stored) {
-  if (const auto name = decoding_difference(copied_attributes_, stored); !name.empty()) {
-    throw differs("attribute " + quote(name));
-  }
-  attributes_agree_ = true;
+void MetadataCheck::judge_attributes(const Json& stored) const {
+  const auto name = decoding_difference(Json::parse(attributes_), stored);
+  if (!name.empty()) throw differs("attribute " + quote(name));
 }
 
 void MetadataCheck::require_same(const NodeMetadata& stored) const {

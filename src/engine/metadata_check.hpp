@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -24,13 +23,15 @@ class MetadataCheck : public std::enable_shared_from_this<MetadataCheck> {
     std::optional<Error> mismatch;
     /// Why the document could not be read.
     std::optional<Error> failure;
-    /// A distant store has only ever shown the consolidated copy, so an absent chunk may belong to
+    /// The store has only ever shown the consolidated copy, so an absent chunk may belong to
     /// an array that is gone.
     bool undocumented = false;
   };
   using Done = std::function<void(const Finding&)>;
 
-  MetadataCheck(std::shared_ptr<Store> store, std::string path, const NodeMetadata& opened);
+  /// With `decoding`, the attributes by which its caller decodes the values must stay too.
+  MetadataCheck(std::shared_ptr<Store> store, std::string path, const NodeMetadata& opened,
+                bool decoding = false);
 
   /// Does not block. `selections` must last until `done`, which runs once, on any thread.
   void start(std::span<const Selection> selections, const Unwanted& unwanted, ThreadPool& blocking,
@@ -51,7 +52,7 @@ class MetadataCheck : public std::enable_shared_from_this<MetadataCheck> {
   [[nodiscard]] std::shared_ptr<const Passed> passed() const;
   /// Null for text that says nothing, as that of a writer who is half way through a file.
   std::shared_ptr<const Passed> judge(std::string version, const std::string& text);
-  void judge_attributes(const Json& stored);
+  void judge_attributes(const Json& stored) const;
   void require_inside(std::span<const Selection> selections, const Shape& shape) const;
   [[nodiscard]] Error differs(std::string_view what) const;
 
@@ -59,12 +60,11 @@ class MetadataCheck : public std::enable_shared_from_this<MetadataCheck> {
   std::string path_;
   int zarr_format_;
   std::shared_ptr<const ArrayMetadata> opened_;
-  /// In v2 they may tell who wrote the array, and so what its document means.
-  std::string v2_attributes_;
   bool copied_;
-  /// A copy's attributes, if they decide the values. They are compared until they have once agreed.
-  Json copied_attributes_;
-  std::atomic<bool> attributes_agree_ = true;
+  bool decoding_;
+  /// Empty unless they are needed. In v2 they may tell who wrote the array, and so what its
+  /// document means.
+  std::string attributes_;
   /// Under `process_mutex`.
   std::shared_ptr<const Passed> passed_;
 };

@@ -3,53 +3,89 @@
 #include <algorithm>
 #include <array>
 
+#include "base/error.hpp"
+#include "base/portable.hpp"
+
 namespace zj {
 namespace {
 
-constexpr std::array<std::string_view, 7> kDecodingAttributes{
-    "scale_factor", "add_offset", "_FillValue", "missing_value", "_Unsigned", "calendar", "units"};
-
-bool same_value(const Json& a, const Json& b);
-
-/// Whether a codec's member says nothing that its absence would not.
-bool is_implied(const Json& configuration, std::string_view key) {
-  constexpr std::array<std::string_view, 7> kOnlyForEncoding{
-      "acceleration", "checksum", "clevel", "cname", "id", "level", "preset"};
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 4> kDefaults{
-      {{"endian", "little"}, {"index_location", "end"}, {"elementsize", "4"}, {"check", "-1"}}};
-  const Json& value = configuration[key];
-  const bool is_empty = value.is_null() || (value.is_object() && value.items().empty());
-  return is_empty || std::ranges::count(kOnlyForEncoding, key) > 0 ||
-         std::ranges::count(kDefaults, std::pair(key, std::string_view(value.text()))) > 0 ||
-         (key == "astype" && same_value(value, configuration["dtype"])) ||
-         (key == "configuration" && std::ranges::all_of(value.keys(), [&](std::string_view inner) {
-            return is_implied(value, inner);
-          }));
-}
-
-bool members_agree(const Json& a, const Json& b) {
-  // Each Blosc chunk states these itself, and zarr-python adjusts them when it opens an array.
-  constexpr std::array<std::string_view, 3> kInEachChunk{"blocksize", "shuffle", "typesize"};
-  return std::ranges::all_of(a.keys(), [&](std::string_view key) {
-    if (std::ranges::count(kInEachChunk, key) > 0 || a[key].is_null()) return true;
-    return b[key].is_null() ? is_implied(a, key) : same_value(a[key], b[key]);
-  });
-}
+constexpr std::array<std::string_view, 8> kDecodingAttributes{
+    "scale_factor", "add_offset", "_FillValue", "missing_value",
+    "_Unsigned",    "calendar",   "units",      "_ARRAY_DIMENSIONS"};
 
 bool same_value(const Json& a, const Json& b) {
-  // An extension may be written as its name alone.
-  if (a.is_string() && b.is_object()) return same_value(Json::object_of({{"name", a}}), b);
-  if (a.is_object() && b.is_string()) return same_value(b, a);
-  if (a.is_object() || b.is_object()) return members_agree(a, b) && members_agree(b, a);
   if (a.is_list() || b.is_list()) return std::ranges::equal(a.items(), b.items(), same_value);
+  if (a.is_object() || b.is_object()) return a.dump() == b.dump();
   if (a.text() == b.text()) return true;
   const auto number = parse_double(a.text());
   return number && number == parse_double(b.text());
 }
 
-bool same_codec(const Extension& a, const Extension& b) {
-  return a.name == b.name && members_agree(a.configuration, b.configuration) &&
-         members_agree(b.configuration, a.configuration);
+bool same_type(const Json& a, const Json& b) {
+  try {
+    const StoredType x = parse_dtype(a);
+    const StoredType y = parse_dtype(b);
+    return x.type.descriptor == y.type.descriptor && x.big_endian == y.big_endian;
+  } catch (const Error&) {
+    return a.dump() == b.dump();
+  }
+}
+
+/// Compares the codecs of two arrays, as far as they decide what stored bytes mean.
+class CodecComparison {
+ public:
+  explicit CodecComparison(const DataType& type) : has_byte_order_(type.size > 1) {}
+
+  [[nodiscard]] bool operator()(const Extension& a, const Extension& b) const {
+    return a.name == b.name && members_agree(a.configuration, b.configuration) &&
+           members_agree(b.configuration, a.configuration);
+  }
+
+ private:
+  [[nodiscard]] bool members_agree(const Json& a, const Json& b) const {
+    return std::ranges::all_of(a.keys(), [&](std::string_view key) {
+      // Each Blosc chunk states these itself, and zarr-python adjusts them when it opens an array.
+      const bool in_each_chunk = key == "blocksize" || key == "shuffle" || key == "typesize";
+      if (in_each_chunk || a[key].is_null() || (key == "endian" && !has_byte_order_)) return true;
+      if (b[key].is_null()) return may_be_left_out(a, key);
+      if (key.ends_with("codecs")) {
+        return std::ranges::equal(parse_codecs(a, key), parse_codecs(b, key), *this);
+      }
+      return key.ends_with("type") ? same_type(a[key], b[key]) : same_value(a[key], b[key]);
+    });
+  }
+
+  /// Any other member that one side lacks is a default that the other spells out.
+  static bool may_be_left_out(const Json& configuration, std::string_view key) {
+    const Json& value = configuration[key];
+    if (key == "endian") return value.text() == "little";
+    if (key == "index_location") return value.text() == "end";
+    if (key == "scale" || key == "offset")
+      return parse_double(value.text()) == (key == "scale" ? 1 : 0);
+    if (key == "astype")
+      return configuration["dtype"].is_null() || same_type(value, configuration["dtype"]);
+    return key != "scalar_map" || value.items().empty();
+  }
+
+  bool has_byte_order_;
+};
+
+/// Tools do not keep a NaN's sign and payload.
+bool same_fill_value(const ArrayMetadata& a, const ArrayMetadata& b) {
+  const Kind kind = a.data_type.kind;
+  if (kind != Kind::floating && kind != Kind::bfloat16 && kind != Kind::complex) {
+    return a.fill_value == b.fill_value;
+  }
+  const std::size_t size = a.data_type.size / (kind == Kind::complex ? 2 : 1);
+  const int exponent_bits = size == 8 ? 11 : size == 4 || kind == Kind::bfloat16 ? 8 : 5;
+  const std::uint64_t magnitude = UINT64_MAX >> (65 - (8 * size));
+  const std::uint64_t infinity = magnitude & ~(magnitude >> exponent_bits);
+  for (std::size_t at = 0; at < a.data_type.size; at += size) {
+    const auto x = load_le<std::uint64_t>(&a.fill_value[at], size);
+    const auto y = load_le<std::uint64_t>(&b.fill_value[at], size);
+    if (x != y && std::min(x & magnitude, y & magnitude) <= infinity) return false;
+  }
+  return true;
 }
 
 bool same_grid(const ArrayMetadata& a, const ArrayMetadata& b) {
@@ -74,8 +110,9 @@ std::string_view layout_difference(const ArrayMetadata& a, const ArrayMetadata& 
     return "data type";
   }
   if (!same_grid(a, b)) return "chunk grid";
-  if (!std::ranges::equal(a.codecs, b.codecs, same_codec)) return "chain of codecs";
-  if (a.fill_value != b.fill_value) return "fill value";
+  if (!std::ranges::equal(a.codecs, b.codecs, CodecComparison(a.data_type)))
+    return "chain of codecs";
+  if (!same_fill_value(a, b)) return "fill value";
   const ChunkKeyEncoding& x = a.key_encoding;
   const ChunkKeyEncoding& y = b.key_encoding;
   if (x.prefixed != y.prefixed ||
@@ -86,10 +123,6 @@ std::string_view layout_difference(const ArrayMetadata& a, const ArrayMetadata& 
   const bool reordered = named && a.dimension_names != b.dimension_names &&
                          std::ranges::is_permutation(a.dimension_names, b.dimension_names);
   return reordered ? "order of dimensions" : "";
-}
-
-bool has_decoding_attributes(const Json& attributes) {
-  return !decoding_difference(attributes, Json()).empty();
 }
 
 std::string_view decoding_difference(const Json& a, const Json& b) {

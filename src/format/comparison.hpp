@@ -11,9 +11,8 @@ namespace zj {
 /// What differs, such as "data type"; or empty. Lengths and attributes do not count.
 std::string_view layout_difference(const ArrayMetadata& a, const ArrayMetadata& b);
 
-/// Whether the CF conventions decode the values by any of these attributes.
-bool has_decoding_attributes(const Json& attributes);
-/// The name of one such attribute that differs; or empty.
+/// The name of an attribute that differs, and by which xarray and the CF conventions decode values;
+/// or empty.
 std::string_view decoding_difference(const Json& a, const Json& b);
 
 }  // namespace zj

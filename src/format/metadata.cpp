@@ -1,5 +1,6 @@
 #include "format/metadata.hpp"
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 
@@ -71,6 +72,20 @@ std::string ChunkKeyEncoding::key(ShapeView coords) const {
   }
   if (key.empty()) key += '0';
   return key;
+}
+
+std::optional<Shape> ChunkKeyEncoding::coords(std::string_view text, std::size_t rank) const {
+  const char* const end = text.data() + text.size();
+  const char* at = text.data() + std::min<std::size_t>(prefixed ? 2 : 0, text.size());
+  Shape found(rank);
+  for (std::int64_t& coord : found) {
+    const auto [next, error] = std::from_chars(at, end, coord);
+    if (error != std::errc() || coord < 0) return std::nullopt;
+    at = next + (next != end ? 1 : 0);
+  }
+  const auto same = [](char a, char b) { return (a == '.' ? '/' : a) == (b == '.' ? '/' : b); };
+  if (!std::ranges::equal(text, key(found), same)) return std::nullopt;
+  return found;
 }
 
 void check_zarr_format(const Json& document, int zarr_format) {

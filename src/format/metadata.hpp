@@ -25,6 +25,8 @@ struct ChunkKeyEncoding {
 
   /// The key of the chunk at `coords`, relative to the array.
   [[nodiscard]] std::string key(ShapeView coords) const;
+  /// The reverse, for a key with either separator. Nothing if it is no chunk's of that rank.
+  [[nodiscard]] std::optional<Shape> coords(std::string_view text, std::size_t rank) const;
 };
 
 /// An array of either format version, immutable once parsed.

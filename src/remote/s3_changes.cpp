@@ -259,14 +259,15 @@ void S3Changes::clear(const std::string& prefix, const Clearing& clearing) {
       std::vector<std::string> keys;
       for (const std::string& key : page.keys) {
         const bool first = std::ranges::count(clearing.first, last_name(key)) > 0;
-        const bool stays = key.empty() || key == clearing.marker || key == kLockName;
+        const bool stays = key.empty() || key == clearing.marker || key == kLockName ||
+                           (clearing.spared && clearing.spared(key));
         if (!stays && (first || !documents)) keys.push_back(folder + key);
       }
       erase_all(keys);
       return true;
     });
   }
-  erase_all({marker});
+  if (!clearing.spared) erase_all({marker});
 }
 
 }  // namespace zj

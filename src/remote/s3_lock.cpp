@@ -6,6 +6,7 @@
 #include <thread>
 #include <utility>
 
+#include "base/interrupt.hpp"
 #include "base/text.hpp"
 #include "remote/s3_changes.hpp"
 
@@ -97,6 +98,7 @@ class Lock {
              kLockName);
       }
       std::this_thread::sleep_for(pause);
+      check_interrupt();
     }
   }
 

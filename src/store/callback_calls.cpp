@@ -8,6 +8,8 @@
 #include <unordered_map>
 #include <utility>
 
+#include "base/interrupt.hpp"
+
 namespace zj {
 namespace {
 
@@ -91,7 +93,11 @@ std::shared_ptr<KeyState> KeyState::of(const std::string& name) {
 
 std::shared_ptr<void> KeyState::lock() {
   std::unique_lock lock(mutex_);
-  freed_.wait(lock, [this] { return !locked_; });
+  while (!freed_.wait_for(lock, kInterruptInterval, [this] { return !locked_; })) {
+    lock.unlock();
+    check_interrupt();
+    lock.lock();
+  }
   locked_ = true;
   lock.unlock();
   return {this, [self = shared_from_this()](void*) {

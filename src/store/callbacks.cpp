@@ -195,7 +195,9 @@ class CallbackStore final : public Store {
       if (traits().takes_markers) write_whole(*this, join_path(prefix, clearing.marker), {});
     };
     mark();
-    for (const std::string& key : first_keys(prefix, clearing)) std::ignore = erase(key, {});
+    const auto [first, more] = survey(prefix, clearing);
+    for (const std::string& key : first) std::ignore = erase(key, {});
+    if (!more) return;
     try {
       take<Callbacks::Done>(begin_call(callbacks_->clear, prefix), "clear");
     } catch (const Error&) {
@@ -215,25 +217,30 @@ class CallbackStore final : public Store {
     return root_.empty() || key.empty() ? root_ + key : root_ + '/' + key;
   }
 
-  /// Those that have to go first. Without a walk, only the prefix's own are found.
-  [[nodiscard]] std::vector<std::string> first_keys(const std::string& prefix,
-                                                    const Clearing& clearing) {
-    std::vector<std::string> keys;
+  /// The keys that have to go first, and whether others have to go too. Without a walk, only the
+  /// prefix's own are found.
+  [[nodiscard]] std::pair<std::vector<std::string>, bool> survey(const std::string& prefix,
+                                                                 const Clearing& clearing) {
+    // Such a store forgets an array's chunks together with its metadata.
+    if (traits().metadata_first) return {{}, true};
+    std::vector<std::string> first;
+    bool more = !clearing.spared;
     const auto note = [&](std::string_view key) {
-      const bool first = std::ranges::count(clearing.first, key.substr(key.rfind('/') + 1)) > 0;
-      if (first) keys.push_back(join_path(prefix, std::string(key)));
+      if (std::ranges::count(clearing.first, key.substr(key.rfind('/') + 1)) > 0) {
+        first.push_back(join_path(prefix, std::string(key)));
+      } else {
+        more = more || (key != clearing.marker && !clearing.spared(key));
+      }
       return true;
     };
-    // Such a store forgets an array's chunks together with its metadata.
-    if (traits().metadata_first) return keys;
     if (walk(prefix, note)) {
-      std::ranges::sort(keys, {}, [](const auto& key) { return std::ranges::count(key, '/'); });
-      return keys;
+      std::ranges::sort(first, {}, [](const auto& key) { return std::ranges::count(key, '/'); });
+      return {first, more};
     }
     for (const char* name : clearing.first) {
       if (exists(*this, join_path(prefix, name))) note(name);
     }
-    return keys;
+    return {first, true};
   }
 
   [[nodiscard]] CallbackKey at(const std::string& key) const { return {callbacks_, full(key)}; }

@@ -152,6 +152,7 @@ class FileDraft final : public DraftFile {
       if (std::exchange(must_sync, false)) sync();
       const auto lock = FileLock::acquire(place_.path);
       if (!holds(expected, lock.get())) return false;
+      if (expected.confirm) expected.confirm();
       if (lock || is_dangling(place_.path)) {
         replace();
         return true;

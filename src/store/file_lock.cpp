@@ -11,6 +11,8 @@
 #include <thread>
 #include <vector>
 
+#include "base/interrupt.hpp"
+
 namespace zj {
 namespace {
 
@@ -49,6 +51,15 @@ Locks& locks() {
 
 bool is_gone(int number) { return number == ENOENT || number == ESTALE; }
 
+/// A signal ends the wait, which gives the caller a chance to interrupt it.
+bool take_flock(int descriptor) {
+  while (::flock(descriptor, LOCK_EX) != 0) {
+    if (errno != EINTR) return false;
+    check_interrupt();
+  }
+  return true;
+}
+
 }  // namespace
 
 std::unique_ptr<FileLock> FileLock::open(const std::string& path, int access) {
@@ -74,7 +85,7 @@ std::unique_ptr<FileLock> FileLock::open(const std::string& path, int access) {
 std::unique_ptr<FileLock> FileLock::acquire(const std::string& path) {
   int access = O_RDONLY;
   while (auto lock = open(path, access)) {
-    if (uninterrupted([&] { return ::flock(lock->descriptor_.get(), LOCK_EX); }) != 0) {
+    if (!take_flock(lock->descriptor_.get())) {
       // NFS locks a file only if it is open for writing.
       if (errno == EBADF && access == O_RDONLY && ::access(path.c_str(), W_OK) == 0 &&
           ::access((path + "/.").c_str(), F_OK) != 0) {

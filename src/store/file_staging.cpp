@@ -1,12 +1,14 @@
 #include "store/file_staging.hpp"
 
 #include <fcntl.h>
+#include <sys/xattr.h>
 
 #include <algorithm>
 #include <cstdio>
 #include <filesystem>
 #include <mutex>
 #include <ranges>
+#include <sstream>
 #include <vector>
 
 #include "store/directory.hpp"
@@ -50,6 +52,36 @@ bool may_move(const std::string& path) {
          ((above.st_mode & S_ISVTX) == 0 || own.st_uid == ::geteuid());
 }
 
+/// What `get` gives, as getxattr does. Empty after a failure.
+template <class Get>
+std::string extended_value(const Get& get) {
+  std::string value(std::max<ssize_t>(get(nullptr, 0), 0), '\0');
+  if (!value.empty()) value.resize(std::max<ssize_t>(get(value.data(), value.size()), 0));
+  return value;
+}
+
+/// The owner, the mode and the extended attributes, which hold access lists and Lustre's striping.
+/// Best effort: only root may keep the owner, and file systems lack one or the other.
+void copy_attributes(const std::string& from, const std::string& to) {
+  struct stat old{};
+  if (::stat(from.c_str(), &old) != 0) return;
+  if (::chown(to.c_str(), old.st_uid, old.st_gid) != 0) {
+    std::ignore = ::chown(to.c_str(), static_cast<uid_t>(-1), old.st_gid);
+  }
+  for (const char* inherited : {"system.posix_acl_access", "system.posix_acl_default"}) {
+    ::removexattr(to.c_str(), inherited);
+  }
+  ::chmod(to.c_str(), old.st_mode & ALLPERMS);
+  std::istringstream names(extended_value(
+      [&](char* into, std::size_t size) { return ::listxattr(from.c_str(), into, size); }));
+  for (std::string name; std::getline(names, name, '\0');) {
+    const std::string value = extended_value([&](char* into, std::size_t size) {
+      return ::getxattr(from.c_str(), name.c_str(), into, size);
+    });
+    ::setxattr(to.c_str(), name.c_str(), value.data(), value.size(), 0);
+  }
+}
+
 class TreeStaging final : public Staging {
  public:
   TreeStaging(FilePlace place, const Clearing& clearing)
@@ -64,20 +96,12 @@ class TreeStaging final : public Staging {
     }
     const std::string parent = parent_of(target_);
     beside_ = link || may_move(target_);
-    // Always the same name, so that the next replacement removes what a killed one has left.
-    const std::size_t number = std::hash<std::string>()(target_.substr(parent.size()));
-    work_ = (beside_ ? parent : target_) + '/' + std::string(kDraftPrefix) + std::to_string(number);
-    remove_work();
+    choose_work(beside_ ? parent : target_,
+                std::hash<std::string>()(target_.substr(parent.size())));
     FilePlace{.root = parent_of(work_)}.make_directories(staged());
     // It goes on holding once the staged directory has taken the other's place.
     lock_ = FileLock::acquire(staged());
-    if (struct stat old{}; ::stat(target_.c_str(), &old) == 0) {
-      // Best effort: only root may keep the owner.
-      if (::chown(staged().c_str(), old.st_uid, old.st_gid) != 0) {
-        std::ignore = ::chown(staged().c_str(), static_cast<uid_t>(-1), old.st_gid);
-      }
-      ::chmod(staged().c_str(), old.st_mode & ALLPERMS);
-    }
+    copy_attributes(target_, staged());
   }
   TreeStaging(const TreeStaging&) = delete;
   TreeStaging& operator=(const TreeStaging&) = delete;
@@ -134,6 +158,20 @@ class TreeStaging final : public Staging {
   [[nodiscard]] std::string spare() const { return work_ + "/spare"; }
 
   void remove_work() const { clear_tree({.root = parent_of(work_), .path = work_}, clearing_); }
+
+  /// It is always the same name, so that a replacement removes what a killed one has left. Only
+  /// what cannot be removed is passed over.
+  void choose_work(const std::string& folder, std::size_t number) {
+    for (;; ++number) {
+      work_ = folder + '/' + std::string(kDraftPrefix) + std::to_string(number);
+      try {
+        remove_work();
+        return;
+      } catch (const Error&) {
+        if (::access(work_.c_str(), F_OK) != 0) throw;
+      }
+    }
+  }
 
   void swap_entries() {
     const auto is_first = [this](const std::string& name) {

@@ -116,6 +116,9 @@ struct Precondition {
   bool applies = false;
   /// The version that `Store::open` gave; null for none.
   std::shared_ptr<Object> current;
+  /// Unless empty, a store that may wait long before it makes the change calls it after that wait.
+  /// It throws to stop the change.
+  std::function<void()> confirm;
 };
 
 /// The next value of a key. Nobody sees it before `commit`, and without that it leaves no trace.
@@ -140,6 +143,9 @@ struct Clearing {
   const char* marker;
   /// Whether new keys follow, so that a lock on the prefix must go on holding.
   bool refill = false;
+  /// Unless empty, whether a key below the prefix is about to be written or erased anyway. A store
+  /// may then leave such keys, and the marker too, so that no reader meanwhile finds them absent.
+  std::function<bool(std::string_view)> spared;
 };
 
 class Store;

@@ -239,6 +239,7 @@ void ObjectWrite::end_leaf(const LeafWrite& leaf) {
 
 void ObjectWrite::begin_change() {
   check_.confirm();
+  expected_.confirm = [this] { check_.confirm(); };
   assignment_.request->has_changed_store = true;
 }
 

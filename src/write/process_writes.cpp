@@ -2,8 +2,10 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
+#include <iterator>
 #include <map>
 #include <mutex>
 #include <utility>
@@ -52,34 +54,16 @@ std::vector<Listed> pending_below(const std::string& place) {
 }
 
 void settle_exit_status(int status, void* /*unused*/) {
-  std::unique_lock lock(process_mutex());
-  const auto failed = std::exchange(process_writes().failed, {});
-  lock.unlock();
-  const auto report_failure = [](const Request& request) {
-    try {
-      if (request.unreported()) request.result();
-    } catch (const Error& error) {
-      report_lost_write(error);
-    }
-  };
-  for (const auto& entry : failed) {
-    if (const auto request = entry.lock()) report_failure(*request);
-  }
   // There is no waiting for these: their memory and the CUDA driver may be gone.
   for (const auto& [place, request] : pending_below("")) {
-    if (request->wait(0)) {
-      report_failure(*request);
-    } else if (!request->awaited()) {
-      const Array& array = *request->bound().entries().front().array;
-      report_lost_write(Error(ErrorCode::cancelled, "the program ended before the write did")
-                            .at(array.store->locate(array.prefix)));
-    }
+    if (request->wait(0) || request->awaited()) continue;
+    const Array& array = *request->bound().entries().front().array;
+    report_lost_write(Error(ErrorCode::cancelled, "the program ended before the write did")
+                          .at(array.store->locate(array.prefix)));
   }
-  lock.lock();
-  const bool lost = process_writes().lost;
-  lock.unlock();
   // glibc runs the remaining handlers, and then takes this status.
-  if (lost && status == 0) std::exit(EXIT_FAILURE);  // NOLINT(concurrency-mt-unsafe)
+  if (report_lost_writes() && status == 0)
+    std::exit(EXIT_FAILURE);  // NOLINT(concurrency-mt-unsafe)
 }
 
 }  // namespace
@@ -113,6 +97,25 @@ void report_lost_write(const Error& error) {
   std::ignore = std::fprintf(stderr, "zarrjet: a background write failed: %s\n", error.what());
   const std::scoped_lock lock(process_mutex());
   process_writes().lost = true;
+}
+
+bool report_lost_writes() {
+  // A write that has just ended may still be listed as pending.
+  std::vector<std::weak_ptr<Request>> ended;
+  for (const Listed& write : pending_below("")) ended.push_back(write.request);
+  std::unique_lock lock(process_mutex());
+  std::ranges::move(std::exchange(process_writes().failed, {}), std::back_inserter(ended));
+  lock.unlock();
+  for (const auto& entry : ended) {
+    try {
+      const auto request = entry.lock();
+      if (request && request->wait(0) && request->unreported()) request->result();
+    } catch (const Error& error) {
+      report_lost_write(error);
+    }
+  }
+  lock.lock();
+  return process_writes().lost;
 }
 
 }  // namespace zj

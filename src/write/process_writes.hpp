@@ -29,5 +29,7 @@ void wait_for_writes(const std::string& place);
 
 /// For a failure that no caller is left to take: prints it, and makes an exit status of 0 into 1.
 void report_lost_write(const Error& error);
+/// Reports every failure that nobody has seen. Returns whether this process has ever reported one.
+bool report_lost_writes();
 
 }  // namespace zj

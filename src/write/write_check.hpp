@@ -9,28 +9,33 @@
 
 namespace zj {
 
-/// Keeps a write out of an array that has been replaced or shrunk since it was opened. The check
-/// runs beside the first encoding, and again while a long write goes on. Safe from many threads.
+/// Keeps a write out of an array that has been replaced or shrunk since it was opened. Checks run
+/// beside the encoding, so a change seldom waits for one. Safe from many threads.
 class WriteCheck {
  public:
   /// `request` writes to one array. A failed check becomes its outcome.
-  WriteCheck(Request& request, ThreadPool& blocking) : request_(request), blocking_(blocking) {}
+  WriteCheck(Request& request, ThreadPool& blocking);
 
   /// Starts a check, unless one is running or the last is recent.
   void renew();
-  /// Before a change to the store: waits for the first check, and throws if any has failed.
+  /// Before a change to the store: returns once a recent check has passed, and throws if any has
+  /// failed.
   void confirm();
   /// Before the request ends.
   void wait();
 
  private:
+  using Clock = std::chrono::steady_clock;
+
   Request& request_;
   ThreadPool& blocking_;
+  const BoundView::Entry& target_;
   std::mutex mutex_;
   std::condition_variable on_end_;
-  std::chrono::steady_clock::time_point due_;
+  /// When the next check is to start, and until when the last one holds.
+  Clock::time_point due_;
+  Clock::time_point expiry_;
   bool running_ = false;
-  bool answered_ = false;
   std::optional<Error> error_;
 };
 

@@ -309,6 +309,7 @@ void Writer::report_failures() {
   lock.unlock();
   std::erase_if(failed, [](const auto& request) { return !request->unreported(); });
   if (failed.empty()) return;
+  for (const auto& request : failed) request->set_awaited();
   try {
     failed.front()->result();
   } catch (const Error& error) {
@@ -325,14 +326,12 @@ void Writer::close() {
   wait();
 }
 
-bool Writer::finish_unattended() noexcept {
+void Writer::finish_unattended() noexcept {
   close();
   try {
     report_failures();
-    return false;
   } catch (...) {
     report_lost_write(current_error());
-    return true;
   }
 }
 

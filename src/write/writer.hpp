@@ -35,8 +35,8 @@ class Writer {
   /// Refuses new writes and waits for the others.
   void close();
   /// Closes it where no caller can take an error, so a failure that nobody has seen is reported as
-  /// lost. Returns whether there was one.
-  bool finish_unattended() noexcept;
+  /// lost.
+  void finish_unattended() noexcept;
   /// Runs `task` for each index below `count`, side by side as changes to `store` can be.
   void for_each_change(const Store& store, std::size_t count,
                        const std::function<void(std::size_t)>& task);

@@ -118,5 +118,45 @@ TEST_F(CallbackStore, ACancelledReadEndsWithoutItsAnswerAndTheCallbacksAreReleas
   EXPECT_EQ(released.get_future().wait_for(std::chrono::seconds(30)), std::future_status::ready);
 }
 
+TEST(CallbackStoreWithoutWalk, AVastArrayIsResizedByListingItsLevels) {
+  std::mutex mutex;
+  std::map<std::string, std::vector<std::byte>> values;
+  const auto below = [&](const std::string& prefix) {
+    const std::string lead = prefix.empty() ? "" : prefix + '/';
+    std::vector<std::string> names;
+    for (const auto& [key, value] : values) {
+      if (key.starts_with(lead))
+        names.push_back(key.substr(lead.size(), key.find('/', lead.size()) - lead.size()));
+    }
+    return names;
+  };
+  const auto locked = [&](auto callback) {
+    return [&mutex, callback](auto&&... arguments) {
+      const std::scoped_lock lock(mutex);
+      callback(arguments...);
+    };
+  };
+  const zarrjet::Store store(
+      {.get = locked([&](const std::string& key, std::uint64_t, std::uint64_t, Reply& reply) {
+         values.contains(key) ? reply.bytes(values[key]) : reply.absent();
+       }),
+       .list = locked([&](const std::string& prefix, Reply& reply) { reply.names(below(prefix)); }),
+       .set = locked([&](const std::string& key, std::span<const std::byte> value, Reply& reply) {
+         values[key].assign(value.begin(), value.end());
+         reply.done();
+       }),
+       .erase = locked([&](const std::string& key, Reply& reply) {
+         values.erase(key);
+         reply.done();
+       })});
+  const auto array =
+      zarrjet::create("a", R"({"shape": [1, 1], "chunks": [1, 1], "dtype": "uint8"})",
+                      ZJ_EXISTING_FAIL, {.store = &store});
+  values["a/c/0/0"] = values["a/c/70000/5"] = {};
+  const zarrjet::Context context({.device = zarrjet::kCpu});
+  std::ignore = context.resize(array, std::array<std::int64_t, 2>{1'000'000, 1'000'000});
+  EXPECT_EQ(below("a/c"), std::vector<std::string>{"0"});
+}
+
 }  // namespace
 }  // namespace callback_store_test

@@ -57,7 +57,8 @@ def full_disk(room=1000):
 @contextlib.contextmanager
 def held_up(chunk, seconds=60):
     """Writers cannot replace `chunk` until the block ends, or for `seconds`."""
-    with chunk.open() as file:
+    with contextlib.ExitStack() as stack:
+        stack.callback(os.close, file := os.open(chunk, os.O_RDONLY))
         fcntl.flock(file, fcntl.LOCK_EX)
         release = threading.Timer(seconds, fcntl.flock, (file, fcntl.LOCK_UN))
         release.start()

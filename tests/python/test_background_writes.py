@@ -8,10 +8,11 @@ import weakref
 
 import numpy as np
 import pytest
+import zarr
 
 import zarrjet as zj
 from backends import assert_same, run_python
-from failing import full_disk, held_up
+from failing import full_disk, held_up, icechunk_store
 from stores import sample
 from written import assert_stored, read_with_zarr
 
@@ -83,6 +84,22 @@ def test_a_read_sees_its_contexts_earlier_writes(context, backend, tmp_path):
         assert_same(future.result(), values)
 
 
+@pytest.mark.parametrize("kind", ["icechunk", "memory", "fsspec"])
+def test_store_objects_for_the_same_data_share_their_writes(host, tmp_path, kind):
+    session, values = icechunk_store().session, {}
+    new_store = {
+        "icechunk": lambda: session.store,
+        "memory": lambda: zarr.storage.MemoryStore(values),
+        "fsspec": lambda: zarr.storage.FsspecStore.from_url(f"memory://{tmp_path}"),
+    }[kind]
+    array = host.create(new_store(), name="a", shape=300, chunks=1, dtype="int32")
+    reader = host.open(new_store())["a"]
+    assert reader.location == array.location
+    array.write_async(..., 7)
+    assert (reader[::-1] == 7).all()
+    assert host.create({}, name="a", data=[1]).location != array.location
+
+
 def test_starting_a_write_costs_the_same_however_many_wait(host, tmp_path):
     array = host.create(tmp_path, data=np.ones(4, "int32"), fsync=False)
     costs = []
@@ -126,6 +143,10 @@ ENDINGS = {
     "dropped context": ("write()\ndel group", 1),
     "own status": ("write()\nsys.exit(7)", 7),
     "seen": ("with contextlib.suppress(zj.StoreError):\n  write().result()", 0),
+    "two seen": (
+        "write(), write()\nwith contextlib.suppress(zj.Error):\n  group.context.flush()",
+        0,
+    ),
     "forked worker": ("in_worker('fork')", 1),
     "spawned worker": ("in_worker('spawn')", 1),
 }
@@ -173,6 +194,21 @@ def test_a_pools_workers_finish_their_writes_when_it_ends(host, tmp_path, method
     """
     run_python(code, tmp_path, method)
     assert (read_with_zarr(tmp_path) == 7).all()
+
+
+def test_a_pools_worker_prints_its_failure_when_it_is_ended(good_and_bad):
+    code = """
+        import multiprocessing, sys, time, zarrjet as zj
+        def task(array, started):
+            array.write_async(..., 1)
+            started.set()
+            time.sleep(60)
+        forking = multiprocessing.get_context("fork")
+        array, started = zj.open(sys.argv[1], "r+", device="cpu"), forking.Event()
+        with forking.Pool(1, task, (array, started)):
+            started.wait()
+    """
+    assert "a background write failed" in run_python(code, good_and_bad / "bad").stderr
 
 
 @pytest.mark.parametrize("change", ["array.append([2])", "array.attrs.update(b=2)"])

@@ -1,16 +1,20 @@
 """Creating, replacing and reshaping leave the old array or the new, and nothing in between."""
 
+import contextlib
+import functools
+import os
 import signal
 import threading
-import time
 
 import numpy as np
 import pytest
 import zarr
+from zarr.core.buffer import cpu
 
 import zarrjet as zj
 from backends import assert_same
 from failing import full_disk, held_up, icechunk_store, run_with_shim
+from faulty import Answer
 from served import s3
 from stores import sample
 from written import assert_stored, chunk_keys, files_in
@@ -59,6 +63,16 @@ def test_a_replaced_directory_keeps_its_permissions_and_its_links(host, tmp_path
     assert_stored(tmp_path / "a", VALUES)
     assert (tmp_path / "a").stat().st_mode & 0o7777 == 0o2750
     assert names_in(tmp_path) == ["a", "link"]
+
+
+def test_a_replaced_directory_keeps_its_extended_attributes(host, tmp_path):
+    host.create(path := tmp_path / "a", data=[1])
+    try:
+        os.setxattr(path, "user.project", b"ocean")
+    except OSError as error:
+        pytest.skip(f"needs extended attributes: {error}")
+    host.create(path, data=[2], overwrite=True)
+    assert os.getxattr(path, "user.project") == b"ocean"
 
 
 def test_the_next_replacement_removes_what_a_killed_one_left(host, tmp_path):
@@ -173,31 +187,112 @@ def test_icechunk_appends_shrinks_and_commits(host):
     assert zarr.open_array(store, path="a", mode="r")[...].tolist() == [1, 2, 3]
 
 
+def test_growing_leaves_alone_an_edge_chunk_that_is_clean(host, tmp_path):
+    array = host.create(tmp_path, data=[1, 2, 3], chunks=8)
+    before = (tmp_path / "c/0").stat().st_ino
+    array.resize(5)
+    assert (tmp_path / "c/0").stat().st_ino == before
+
+
+def test_growing_keeps_what_a_writer_without_the_lock_has_added(host):
+    class Racing(dict):
+        """The other writer does all its work while this one looks for leftovers."""
+
+        def __getitem__(self, key):
+            if key == "c/1" and "c/1" not in self:
+                other = zarr.open_array({k: cpu.Buffer.from_bytes(v) for k, v in self.items()})
+                other.append([20])
+                self.update({k: v.to_bytes() for k, v in other.store._store_dict.items()})
+            return super().__getitem__(key)
+
+    array = host.create(Racing(), data=[10], chunks=1)
+    array.resize(2)
+    assert array[...].tolist() == [10, 20]
+
+
+@pytest.mark.parametrize("where", ["s3", "mapping"])
+def test_a_replacement_in_place_leaves_no_chunk_absent_meanwhile(host, server, where):
+    class Watched(dict):
+        def __delitem__(self, key):
+            erased.append(key)
+            super().__delitem__(key)
+
+    erased, store = [], Watched()
+    place, options = ("s3://bucket", s3(server)) if where == "s3" else (store, {})
+    for values in (VALUES, ~VALUES):
+        array = host.create(place, data=values, chunks=(1, -1), overwrite=True, **options)
+    erased += [request.key for request in server.take()[0] if request.method == "DELETE"]
+    assert {key for key in erased if not key.startswith(".zarrjet")} == {"zarr.json"}
+    assert_same(array[...], ~VALUES)
+
+
+def test_a_node_that_cannot_be_erased_stays_in_the_listing(host, server):
+    group = host.create_group("s3://bucket/g", **s3(server))
+    group.create_array("a", data=[1])
+    group.consolidate()
+    server.fault = lambda request: request.method == "DELETE" and Answer(403)
+    for change in (group.__delitem__, functools.partial(group.create_group, overwrite=True)):
+        with pytest.raises(zj.StoreError, match="403"):
+            change("a")
+        assert list(host.open(f"{server.url}/g")) == ["a"]
+
+
+def test_a_group_that_was_replaced_takes_no_members(host, tmp_path):
+    for successor in ({"data": [1]}, {"zarr_format": 2}):
+        group = host.create_group(tmp_path, overwrite=True)
+        host.open(tmp_path, "w", **successor)
+        with pytest.raises(zj.NotFoundError, match="no longer"):
+            group.create_array("a", data=[1])
+
+
+# Signals
+
+
 class Interruption(Exception):
     pass
 
 
-@pytest.mark.parametrize("stalled", ["c/1/0", "zarr.json"])
+def interrupt(*_):
+    raise Interruption
+
+
+@contextlib.contextmanager
+def signalled(number, handler):
+    """The main thread gets the signal a moment after the block has begun."""
+    timer = threading.Timer(0.1, signal.pthread_kill, (threading.main_thread().ident, number))
+    old = signal.signal(number, handler)
+    try:
+        timer.start()
+        yield
+    finally:
+        timer.join()
+        signal.signal(number, old)
+
+
+@pytest.mark.parametrize("stalled", ["", "c/1/0", "zarr.json"])
 def test_ctrl_c_cancels_an_append(host, tmp_path, stalled):
-    """Also when it comes too late to stop the new shape from being stored."""
+    """While it waits for its turn, writes its chunks, or stores the new shape."""
     array = host.create(tmp_path, data=VALUES[:3], chunks=(2, -1))
     before = files_in(tmp_path)
-
-    def interrupt(*_):
-        raise Interruption
-
-    def press():
-        while not (tmp_path / "c/2/0").exists() and time.monotonic() < deadline:
-            time.sleep(0.001)
-        time.sleep(0.02)
-        signal.pthread_kill(threading.main_thread().ident, signal.SIGUSR1)
-
-    old, deadline = signal.signal(signal.SIGUSR1, interrupt), time.monotonic() + 0.2
-    try:
-        threading.Thread(target=press).start()
-        with pytest.raises(Interruption), held_up(tmp_path / stalled, 0.4):
-            array.append(VALUES)
-    finally:
-        signal.signal(signal.SIGUSR1, old)
+    with (
+        held_up(tmp_path / stalled, 0.4),
+        signalled(signal.SIGINT, interrupt),
+        pytest.raises(Interruption),
+    ):
+        array.append(VALUES)
     assert (array.shape, files_in(tmp_path)) == ((3, 4096), before)
     host.flush()
+
+
+def test_a_signal_handler_may_append_after_the_append_that_it_meets(host, tmp_path):
+    array = host.create(tmp_path, data=[1], chunks=4)
+    with held_up(tmp_path / "c/0", 0.3), signalled(signal.SIGUSR1, lambda *_: array.append([3])):
+        array.append([2])
+    assert_stored(tmp_path, np.array([1, 2, 3]))
+    with (
+        held_up(tmp_path / "c/0", 0.3),
+        signalled(signal.SIGINT, lambda *_: array.append([5])),
+        pytest.raises(zj.ArgumentError, match="inside another change"),
+    ):
+        array.append([4])
+    assert_stored(tmp_path, np.array([1, 2, 3]))

@@ -5,9 +5,11 @@ import shutil
 import threading
 import time
 
+import fsspec
 import numcodecs
 import numpy as np
 import pytest
+import xarray as xr
 import zarr
 from zarr import codecs
 from zarr.core.buffer import cpu
@@ -100,6 +102,12 @@ TERSE = {
     "rectilinear": {"chunks": ([1, 5], 3)},
     "bytes": {"dtype": "uint8", "compressors": ["zstd", codecs.Crc32cCodec()]},
     "v2": {"zarr_format": 2, "filters": [numcodecs.Delta("<i4")], "fill_value": None},
+    "spelled": {
+        "zarr_format": 2,
+        "filters": [{"id": "delta", "dtype": "i4"}],
+        "compressors": "lzma",
+    },
+    "nan": {"dtype": "float32", "fill_value": np.uint32(0xFFC00001).view("float32")},
 }
 
 
@@ -109,7 +117,7 @@ def without_defaults(value):
         return [without_defaults(item) for item in value]
     if not isinstance(value, dict):
         return value
-    left_out = ("index_location", "dimension_separator", "astype", "typesize")
+    left_out = ("index_location", "dimension_separator", "astype", "typesize", "format")
     return {k: without_defaults(v) for k, v in reversed(value.items()) if k not in left_out}
 
 
@@ -117,8 +125,11 @@ def without_defaults(value):
 def test_another_tools_append_or_attribute_disturbs_nobody(host, tmp_path, layout):
     values = (VALUES % 100).astype(TERSE[layout].get("dtype", "int32"))
     host.create(tmp_path, data=values, **TERSE[layout])
-    file = tmp_path / (".zarray" if layout == "v2" else "zarr.json")
-    file.write_text(terse := json.dumps(without_defaults(json.loads(file.read_text()))))
+    file = tmp_path / (".zarray" if "zarr_format" in TERSE[layout] else "zarr.json")
+    document = without_defaults(json.loads(file.read_text()))
+    if layout == "spelled":
+        document["filters"][0]["dtype"] = "i4"
+    file.write_text(terse := json.dumps(document))
     ours = host.open(tmp_path, "r+")
     with zarr.config.set({"array.rectilinear_chunks": True}):
         theirs = zarr.open_array(tmp_path)
@@ -142,7 +153,54 @@ def test_a_replacement_during_a_write_stops_it(host, tmp_path):
             (tmp_path / "new/zarr.json").rename(tmp_path / "a/zarr.json")
         with pytest.raises(zj.MetadataError, match="replaced"):
             future.result()
-    assert (zarr.open_array(tmp_path / "a")[1:].view("f4") == 1).all()
+    assert (zarr.open_array(tmp_path / "a")[...].view("f4") == 1).all()
+
+
+def test_a_distant_write_checks_again_after_a_long_wait(host, server):
+    old = host.create("s3://bucket/a", data=np.ones(4, "f4"), **s3(server))
+    before = server.values["a/c/0"]
+
+    def replace_while_it_merges(request):
+        if request.key == "a/c/0":
+            time.sleep(0.1)
+            server.values["a/zarr.json"] = server.values["a/zarr.json"].replace(
+                b"float32", b"int32"
+            )
+            time.sleep(0.3)
+
+    server.fault = replace_while_it_merges
+    with pytest.raises(zj.MetadataError, match="replaced"):
+        old[0] = 7.0
+    assert server.values["a/c/0"] == before
+
+
+@pytest.mark.parametrize("stale", ["handle", "copy"])
+@pytest.mark.parametrize("change", ["scale_factor", "add_offset", "dimensions"])
+def test_xarray_never_decodes_by_old_attributes(host, server, tmp_path, zarr_format, stale, change):
+    group = host.create_group(tmp_path, zarr_format=zarr_format)
+    options = {"data": VALUES, "dimension_names": ["y", "x"], "attributes": {"scale_factor": 2.0}}
+    group.create_array("v", **options)
+    group.consolidate()
+    server.load(tmp_path)
+    place = tmp_path if stale == "handle" else server.url
+    dataset, raw = (
+        xr.open_dataset(place, engine="zarrjet", context=host, cache=False),
+        host.open(place)["v"],
+    )
+
+    def store(**changes):
+        group.create_array("v", overwrite=True, **options | changes)
+        server.values |= {key: value for key, value in files_in(tmp_path).items() if "v/" in key}
+
+    store(attributes={"scale_factor": 2, "units": "K"})
+    assert_same(dataset.v.values, VALUES * 2.0)
+    if change == "dimensions":
+        store(dimension_names=["x", "y"])
+    else:
+        store(attributes={"scale_factor": 2.0, change: 0.5})
+        assert_same(raw[...], VALUES)
+    with pytest.raises(zj.MetadataError, match=f"(?i)replaced.*{change}"):
+        dataset.v.load()
 
 
 def test_the_remote_check_shares_the_chunks_round_trip(host, server):
@@ -160,13 +218,17 @@ def test_the_remote_check_shares_the_chunks_round_trip(host, server):
 # Consolidated metadata
 
 
-@pytest.mark.parametrize("where", ["directory", "link", "s3", "mapping"])
+@pytest.mark.parametrize("where", ["directory", "link", "s3", "mapping", "fsspec", "mapper"])
 def test_changes_by_a_nodes_own_path_reach_the_groups_above(
     host, server, tmp_path, zarr_format, where
 ):
     store, options = {}, s3(server) if where == "s3" else {}
 
     def at(path):
+        if where == "fsspec":
+            return zarr.storage.FsspecStore.from_url(f"memory://{tmp_path}/top/{path}")
+        if where == "mapper":
+            return fsspec.get_mapper(f"memory://{tmp_path}/top/{path}")
         if where == "mapping":
             return zarr.storage.StorePath(zarr.storage.MemoryStore(store), path)
         return f"s3://bucket/top/{path}" if where == "s3" else tmp_path / "top" / path
@@ -188,7 +250,9 @@ def test_changes_by_a_nodes_own_path_reach_the_groups_above(
 
     if where == "s3":
         store = {k[4:]: cpu.Buffer.from_bytes(v) for k, v in server.values.items()}
-    judged = store if store else tmp_path / "top"
+    judged = store or (
+        f"memory://{tmp_path}/top" if where in ("fsspec", "mapper") else tmp_path / "top"
+    )
     for path, lead in (("", "mid/"), ("mid", "")):
         group = zarr.open_group(judged, path=path, mode="r", use_consolidated=True)
         found = {name: node[...].tolist() for name, node in group.members(None) if name != "mid"}
@@ -237,16 +301,17 @@ def test_local_members_follow_their_own_metadata(host, tmp_path, left_stale):
         assert ours[name].attrs == theirs.attrs.asdict()
     with pytest.raises(zj.StoreError, match="no longer exists"):
         ours["erased"][...]
+    with pytest.raises(zj.StoreError, match="no longer exists"):
+        host.open(shutil.make_archive(tmp_path / "all", "zip", tmp_path))["erased"][...]
 
 
 def test_a_stale_copy_at_a_url_gives_no_wrong_value(host, server, tmp_path, left_stale):
     server.load(tmp_path)
     ours = host.open(server.url)
-    for name in ("appended", "titled"):
+    for name in ("appended", "repacked", "titled"):
         assert_same(ours[name][...], VALUES)
     for name, words in [
         ("erased", "no longer exists"),
-        ("repacked", "consolidated.*scale_factor"),
         ("replaced", "consolidated.*data type"),
         ("shrunk", "shrunk"),
     ]:

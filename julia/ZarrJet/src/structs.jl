@@ -66,6 +66,7 @@ end
     credentials::Ptr{Cvoid} = C_NULL
     store::Ptr{Cvoid} = C_NULL
     never_sync::Int32
+    decodes_attributes::Int32 = 0
 end
 
 struct CString

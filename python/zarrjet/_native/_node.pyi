@@ -66,6 +66,7 @@ class Target:
         storage_options: str,
         credentials: CredentialSource | None,
         store: Store | None,
+        decoding: bool,
         /,
     ) -> None: ...
     def open(self) -> Node: ...

@@ -14,7 +14,7 @@ from xarray.backends import AbstractDataStore, BackendEntrypoint, StoreBackendEn
 from zarrjet import _open
 from zarrjet._array import Array
 from zarrjet._group import Group
-from zarrjet._location import is_url
+from zarrjet._location import is_url, resolve
 from zarrjet.errors import ArgumentError, MetadataError, UnsupportedError
 from zarrjet.xarray._decoding import Decoding
 from zarrjet.xarray._lazy import LazyArray
@@ -28,9 +28,8 @@ _OPEN_KEYWORDS = (
     "consolidated",
     "immutable",
     "missing",
-    "storage_options",
-    "credentials",
 )
+_ACCESS_KEYWORDS = ("storage_options", "credentials")
 _CF_KEYWORDS = (
     "mask_and_scale",
     "decode_times",
@@ -41,6 +40,7 @@ _CF_KEYWORDS = (
 )
 _KEYWORDS = (
     *_OPEN_KEYWORDS,
+    *_ACCESS_KEYWORDS,
     *_CF_KEYWORDS,
     "group",
     "drop_variables",
@@ -88,7 +88,8 @@ def _open_group(path: Any, options: dict[str, Any]) -> tuple[Group, MemberOrder]
         raise TypeError(
             f'engine="zarrjet" has no keyword {min(unknown)!r}; it takes {", ".join(_KEYWORDS)}'
         )
-    node = root = _open.open(path, **_among(options, _OPEN_KEYWORDS))
+    place = resolve(path, **_among(options, _ACCESS_KEYWORDS))._replace(decoding=True)
+    node = root = _open.open(place, **_among(options, _OPEN_KEYWORDS))
     if isinstance(node, Group) and (below := (options.get("group") or "").strip("/")):
         node = node[below]
     if not isinstance(node, Group):

@@ -41,8 +41,11 @@ class CallProvider(ZarrProvider):
     def _loop(self) -> Loop:
         return self._callers_loop
 
-    async def _get(self, key: str, byte_range: ByteRequest | None) -> Any:
-        if (value := await super()._get(key, byte_range)) is None:
+    def _path(self) -> str:
+        return ""  # it changes no metadata, so it needs no group above the store
+
+    async def _get(self, store: Store, key: str, byte_range: ByteRequest | None) -> Any:
+        if (value := await super()._get(store, key, byte_range)) is None:
             self.absent.add(key)
         else:
             self.absent.discard(key)

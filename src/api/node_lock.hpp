@@ -1,0 +1,25 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "store/store.hpp"
+
+namespace zj {
+
+/// `Store::lock` on a node, for one thread. A signal handler may run on that thread meanwhile, and
+/// would wait for itself if it changed the same node, so that is an error.
+class NodeLock {
+ public:
+  NodeLock(Store& store, const std::string& path, bool create);
+  NodeLock(const NodeLock&) = delete;
+  NodeLock& operator=(const NodeLock&) = delete;
+  ~NodeLock();
+
+ private:
+  std::string place_;
+  const NodeLock* outer_;
+  std::shared_ptr<void> held_;
+};
+
+}  // namespace zj
