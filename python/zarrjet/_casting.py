@@ -6,9 +6,12 @@ A value that would change in any other way is a ValueError, a TypeError or an Ov
 
 import datetime
 import decimal
+import functools
+import itertools
 import math
 import sys
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -19,6 +22,7 @@ from zarrjet._element import Element, is_text
 Array = NDArray[Any]
 DType = np.dtype[Any]
 
+_MOST_DIMENSIONS = 64
 _DAY = 86400
 _YEAR = 365.2425 * _DAY
 _SECONDS = {"Y": _YEAR, "M": _YEAR / 12, "W": 7 * _DAY, "D": _DAY, "h": 3600, "m": 60} | {
@@ -42,15 +46,19 @@ def unmasked(value: Any) -> Array:
 
 def cast(value: Any, dtype: DType) -> Array:
     """An array, a scalar or nested lists as `dtype`. Text of any length may come as objects."""
+    if type(value) in (int, float) and dtype.kind in "iuf" and _is_within(value, dtype):
+        return np.array(value, dtype)
     if _is_array(type(value)):
         return _from_array(unmasked(value), dtype)
+    if isinstance(value, range):
+        value = list(value)
     if dtype.names is not None:
         return _records_from_python(value, dtype)
-    types = _leaf_types(value)
+    leaves, types = _leaves(value)
+    if (array := _without_loss(value, leaves, types, dtype)) is not None:
+        return _from_array(array, dtype)
     if any(_is_array(kind) and not issubclass(kind, np.generic) for kind in types):
         return np.array([cast(item, dtype) for item in value], dtype)
-    if types in ({float}, {bool}) and dtype.kind in "biufc":
-        return _from_array(np.array(value), dtype)
     return _from_array(np.array(value, object), dtype)
 
 
@@ -71,13 +79,47 @@ def _is_array(kind: type) -> bool:
     return hasattr(kind, "__array__") and not issubclass(kind, str | bytes)
 
 
-def _leaf_types(value: Any) -> set[type]:
-    if not isinstance(value, list | tuple):
-        return {type(value)}
-    types = set(map(type, value))
-    if any(issubclass(kind, list | tuple) for kind in types):
-        return set().union(*map(_leaf_types, value))
-    return types
+@functools.cache
+def _limits(dtype: DType) -> tuple[float, float]:
+    if dtype.kind == "f":
+        return float(np.finfo(dtype).min), float(np.finfo(dtype).max)
+    return np.iinfo(dtype).min, np.iinfo(dtype).max
+
+
+def _is_within(number: float, dtype: DType) -> bool:
+    """NaN is within a float's limits."""
+    least, most = _limits(dtype)
+    return least <= number <= most or (dtype.kind == "f" and number != number)
+
+
+def _leaves(value: Any) -> tuple[Sequence[Any], set[type]]:
+    """What nested lists and tuples hold, in any order, and its types."""
+    items = value if isinstance(value, list | tuple) else [value]
+    for _ in range(_MOST_DIMENSIONS):
+        types = set(map(type, items))
+        nested = {kind for kind in types if issubclass(kind, list | tuple)}
+        if not nested:
+            return items, types
+        if nested != types:
+            items = [item if type(item) in nested else [item] for item in items]
+        items = list(itertools.chain.from_iterable(items))
+    raise ValueError("it has too many dimensions")
+
+
+def _without_loss(
+    value: Any, leaves: Sequence[Any], types: set[type], dtype: DType
+) -> Array | None:
+    """The value in the one type that NumPy finds for it, if that keeps all that `dtype` can."""
+    if types == {np.ndarray}:
+        return np.array(value) if len({leaf.dtype for leaf in leaves}) == 1 else None
+    if types in ({str}, {bytes}):
+        return np.array(value) if dtype.kind == ("U" if str in types else "S") else None
+    if not (types and types <= {bool, int, float} and dtype.kind in "biufc"):
+        return None
+    if dtype.kind in "fc":
+        return np.array(value, np.float64)
+    array = np.array(value)
+    return array if array.dtype.kind in "biu" or int not in types else None
 
 
 def _from_array(array: Array, dtype: DType) -> Array:
@@ -121,17 +163,17 @@ def _numbers(array: Array, dtype: DType) -> Array:
         _require_range([array.min().item(), array.max().item()], dtype)
     with np.errstate(over="ignore", under="ignore"):
         result = array.astype(dtype)
-    if dtype.kind in "fc":
+    if dtype.kind in "fc" and np.isinf(result).any():
         for part in (np.real, np.imag) if dtype.kind == "c" else (np.real,):
             _refuse(array, np.isinf(part(result)) & np.isfinite(part(array)), dtype)
     return result
 
 
 def _require_range(numbers: list[Any], dtype: DType) -> None:
-    limits = np.iinfo(dtype)
+    least, most = _limits(dtype)
     for number in numbers:
         finite = isinstance(number, int) or math.isfinite(number)
-        if not (finite and limits.min <= int(number) <= limits.max):
+        if not (finite and least <= int(number) <= most):
             raise ValueError(f"{number} is out of the range of {dtype}")
 
 
@@ -145,7 +187,13 @@ def _times(array: Array, dtype: DType) -> Array:
         return _numbers(array, np.dtype(np.int64)).astype(dtype)
     if array.dtype.kind != dtype.kind:
         raise TypeError("dates and durations do not convert to each other")
-    return _same_times(array, array.astype(dtype))
+    if array.size:  # the earliest and the latest decide
+        ticks = array.astype(np.int64).ravel()
+        latest = ticks.argmax()
+        ticks -= 1  # which takes NaT to the top
+        ends = array.flat[[ticks.argmin(), latest]]
+        _same_times(ends, ends.astype(dtype))
+    return array.astype(dtype)
 
 
 def _same_times(given: Array, result: Array) -> Array:
@@ -182,6 +230,9 @@ def _from_items(items: list[Any], dtype: DType) -> Array:
         raise ValueError("its rows differ in length")
     if isinstance(first, np.number | np.bool_ | np.datetime64 | bool | float | complex):
         return _from_array(np.array(items), dtype)
+    if dtype.kind in "mM" and hasattr(first, "to_numpy"):  # NumPy would drop pandas' nanoseconds
+        times = [item.to_numpy() if item == item else None for item in items]
+        return _from_objects(np.array(times, object), dtype)
     if dtype.kind in "mM" and not isinstance(first, int):
         result = np.array(items, dtype)
         if dtype.kind == "m" and not isinstance(first, datetime.timedelta):
@@ -225,8 +276,8 @@ def _texts(array: Array) -> Array:
 
 
 def _text(item: Any) -> str:
-    if isinstance(item, str | bytes):
-        return item.decode() if isinstance(item, bytes) else str(item)
+    if isinstance(item, str | bytes):  # `str` would give an enumeration's name
+        return item.decode() if isinstance(item, bytes) else str.__str__(item)
     if isinstance(item, list | tuple | np.ndarray):
         raise ValueError("its rows differ in length")
     # NaN and NaT differ from themselves, and pandas' NA does not say.
@@ -244,14 +295,18 @@ def _bytes(item: Any, dtype: DType) -> bytes:
     return _text(item).encode("ascii")
 
 
+def _is_all_text(dtype: DType) -> bool:
+    return dtype.kind in "UST" and not hasattr(dtype, "na_object")
+
+
 def _fixed_width(array: Array, dtype: DType) -> Array:
     if array.dtype.kind == "V":
         array = array.view(f"S{array.itemsize}")
     elif array.dtype.kind == "O" and dtype.kind != "U":
         array = np.array([_bytes(item, dtype) for item in array.flat], bytes).reshape(array.shape)
-    elif array.dtype.kind not in "US" and dtype.kind != "V":
+    elif not _is_all_text(array.dtype) and dtype.kind != "V":
         array = _texts(array).astype(str)
-    if array.dtype.kind not in ("S" if dtype.kind == "V" else "US"):
+    if dtype.kind == "V" and array.dtype.kind != "S":
         raise TypeError(f"{array.dtype} is not bytes")
     width = dtype.itemsize // (4 if dtype.kind == "U" else 1)
     _refuse(array, np.char.str_len(array) > width, dtype, "is too long for")

@@ -100,7 +100,9 @@ class _Target:
     copy: bool
 
     def take(self, value: Any, stream: int | None) -> Source:
-        if isinstance(value, np.ndarray | np.generic) and not isinstance(value, str | bytes):
+        if isinstance(value, np.str_ | np.bytes_):
+            value = value[:]
+        if isinstance(value, np.ndarray | np.generic):
             with _converting(self.element.name):
                 array = unmasked(value)
             return self._from_numpy(array)
@@ -119,7 +121,7 @@ class _Target:
         if is_instance(value, "dask.array", "Array"):  # its `__array__` would drop a mask
             return self.take(value.compute(), stream)
         with _converting(self.element.name):
-            if hasattr(value, "__array__") and not isinstance(value, np.generic):
+            if hasattr(value, "__array__"):
                 return self._from_numpy(unmasked(value))
             array = cast(value, self._numpy_type())
         return self._from_own(array)

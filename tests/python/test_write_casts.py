@@ -1,7 +1,9 @@
 """An assignment may round or truncate a value. One that would change it otherwise is refused."""
 
+import cProfile
 import datetime
 import decimal
+import enum
 import fractions
 import itertools
 import math
@@ -9,6 +11,7 @@ import math
 import dask.array
 import ml_dtypes
 import numpy as np
+import pandas as pd
 import pytest
 
 import zarrjet as zj
@@ -142,6 +145,8 @@ REFUSED = [
     ("int16", np.array([1, 1e9], np.longdouble)),
     ("int8", np.array([1, 448], ml_dtypes.float8_e4m3fn)),
     ("uint64", [2**63, -1]),
+    ("int16", [np.array(1), np.array(40000)]),
+    ("float32", [1, 1e39]),
     ("uint8", np.array([1, -1], ml_dtypes.int4)),
     ("float16", 7e4),
     ("bfloat16", [1, 3.4e38]),
@@ -158,6 +163,8 @@ REFUSED = [
     ("float64", datetime.datetime(2020, 1, 1)),
     ("M8[ns]", times("M8[D]", "2000-01-01", "2300-01-01")),
     ("M8[ns]", times("M8[Y]", "2000", "1600")),
+    ("M8[ns]", times("M8[Y]", "NaT", "1600")),
+    ("M8[ns]", [pd.Timestamp(1), pd.Timestamp("2300-01-01")]),
     ("M8[ns]", "2300-01-01"),
     ("M8[ns]", datetime.date(2300, 1, 1)),
     ("M8[ns]", [np.datetime64(1, "ns"), np.datetime64("2300")]),
@@ -209,6 +216,7 @@ KEPT = [
     ("int64", [2**62 + 1, 1.9], [2**62 + 1, 1]),
     ("uint64", [2**64 - 1, -0.5], [2**64 - 1, 0]),
     ("int16", ["-7", fractions.Fraction(7, 2)], [-7, 3]),
+    ("int64", [np.array(2**62 + 1), np.array(1.9)], [2**62 + 1, 1]),
     ("int16", range(2), [0, 1]),
     ("float32", [10**30, "-inf"], [1e30, -np.inf]),
     ("float32", np.array([1.5 + 0j, np.nan]), [1.5, np.nan]),
@@ -222,6 +230,12 @@ KEPT = [
     ("M8[ns]", ["2020-01-01T00:00:00.000000001", None], [1577836800 * 10**9 + 1, "NaT"]),
     ("M8[s]", [datetime.datetime(2500, 1, 1, 1), np.datetime64(10**9, "ns")], ["2500-01-01T01", 1]),
     ("m8[ms]", [datetime.timedelta(seconds=1), 5], [1000, 5]),
+    ("M8[ns]", [pd.Timestamp(10**18 + 1), pd.NaT], [10**18 + 1, "NaT"]),
+    ("m8[ns]", [pd.Timedelta(1), pd.NaT], [1, "NaT"]),
+    ("T", np.str_("ab"), ["ab", "ab"]),
+    ("S2", np.bytes_(b"ab"), [b"ab", b"ab"]),
+    ("T", list(enum.Enum("Colour", {"RED": "r", "BLUE": "b"}, type=str)), ["r", "b"]),
+    ("U2", np.array(["ab", "é"], "T"), ["ab", "é"]),
     ("m8[s]", np.array([2.5, np.nan]), [2, "NaT"]),
     ("T", np.array(["None", "nan"], NULLABLE[0]), ["None", "nan"]),
     ("T", ["a\0", 7], ["a\0", "7"]),
@@ -229,6 +243,7 @@ KEPT = [
     ("S2", np.array([12, 3]), [b"12", b"3"]),
     ("V2", [np.void(b"\xff\0"), b"ab"], [b"\xff\0", b"ab"]),
     (RECORD, [(1, 2), (3, 4)], [(1, (2, 2)), (3, (4, 4))]),
+    (RECORD, range(2), [(0, (0, 0)), (1, (1, 1))]),
     (RECORD, 7, [(7, (7, 7))] * 2),
     (RECORD, np.array(((2, 3), 1), [("pos", "i8", (2,)), ("id", "f8")]), [(1, (2, 3))] * 2),
     (RECORD, np.array([(1, 2)], "i8,i8"), [(1, (2, 2))] * 2),
@@ -243,6 +258,17 @@ def test_values_that_are_kept(host, tmp_path):
             assert_same(np.fromfile(path / "0", dtype), np.array(expected, dtype), repr(value))
         else:
             assert_stored(path, np.array(expected, dtype), repr(value), by_tensorstore=False)
+
+
+def test_lists_are_converted_without_a_call_for_each_row(host, tmp_path):
+    rows = np.arange(2000).reshape(-1, 2)
+    array = host.create(tmp_path, shape=rows.shape, dtype="f4")
+    for value in (list(rows), rows.tolist(), [[n, n + 1.0] for n in range(0, 2000, 2)]):
+        array[...] = 1
+        with cProfile.Profile() as profile:
+            array[...] = value
+        assert sum(entry.callcount for entry in profile.getstats()) < len(rows)
+        assert_stored(tmp_path, rows.astype("f4"))
 
 
 def test_fill_values_and_padding_follow_the_same_rule(host, tmp_path):
