@@ -6,6 +6,7 @@ A loop nests recipes to any depth and may use one many times, so nothing here re
 """
 
 import hashlib
+import weakref
 from collections import Counter
 from collections.abc import Container, Iterator
 from typing import Any, NoReturn
@@ -72,10 +73,28 @@ class Follower:
 FOLLOWER = Follower()
 
 
-def for_pickle(recipe: Recipe, depth: int) -> list[Recipe]:
+class _Steps(list[Recipe]):
+    """What `_steps` gives, in a form that can be referred to weakly."""
+
+
+# By the `id` of their last. A pickle keeps them alive, and so holds each once.
+_being_pickled: weakref.WeakValueDictionary[int, _Steps] = weakref.WeakValueDictionary()
+
+
+def for_pickle(recipe: Recipe, depth: int) -> list[Any]:
     """A list that ends with the recipe. Pickle does not enter what it has met before, so it does
     not recurse far, whatever the recipe's `depth`."""
-    return _steps(recipe) if depth > _MOST_NESTED else [recipe]
+    if depth <= _MOST_NESTED:
+        return [recipe]
+    # The samples of a dataset lie a few steps from the join that they share.
+    base = recipe
+    for _ in range(_MOST_NESTED):
+        if len(sources := _sources(base)) != 1:
+            break
+        base = sources[0]
+    if (steps := _being_pickled.get(id(base))) is None:
+        steps = _being_pickled[id(base)] = _Steps(_steps(base))
+    return [steps, recipe]
 
 
 def digest(recipe: Recipe) -> str:

@@ -208,7 +208,7 @@ class View:
 
 
 def _restore(
-    steps: list[_recipe.Recipe],
+    steps: list[Any],
     depth: int,
     follower: _recipe.Follower,
     context: Context,

@@ -163,8 +163,9 @@ def test_a_view_from_a_long_loop_pickles_and_has_a_token(rows, loop):
     assert_same(view.read(), repeat(SimpleNamespace(concat=np.concatenate), VALUES, 4001))
 
 
-def test_samples_of_a_join_unpickle_it_once(rows):
-    view = zj.concat(rows.lazy[i : i + 1] for i in range(2000))
+@pytest.mark.parametrize("join", ["concat", "appended"])
+def test_samples_of_a_join_pickle_and_unpickle_it_once(rows, join):
+    view = JOINS[join]([rows.lazy[i : i + 1] for i in range(2000)])
     one, many = (pickle.dumps([view[i] for i in range(count)]) for count in (1, 100))
     assert len(many) < 2 * len(one)
     assert cpu_seconds(lambda: pickle.loads(many)) < 10 * cpu_seconds(lambda: pickle.loads(one))
