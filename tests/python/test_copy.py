@@ -466,8 +466,16 @@ def test_absent_chunks_are_written_where_the_fill_value_changes(copy, source, ta
     assert zarr.open_array(target / "a")[:].tolist() == [1] + [7] * 129
 
 
-@pytest.mark.parametrize("name", ["copy.zip", "copy.OZX"])
+@pytest.mark.parametrize("text", ["", '{"metadata": {"a', "[]", '{"metadata": [1]}'])
+def test_damaged_consolidated_metadata_is_made_anew(copy, source, target, text):
+    zarr.create_array(source, name="a", data=np.arange(3), zarr_format=2)
+    (source / ".zmetadata").write_text(text)
+    copy()
+    assert zarr.open_consolidated(target)["a"][:].tolist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize("name", ["copy.zip", "copy.OZX", "copy.zip/inner"])
 def test_no_folder_is_named_as_a_zip_file(copy, source, name):
     make(source)
-    copy(paths=(source, source.with_name(name)), error="named as a zip file")
+    copy(paths=(source, source.parent / name), error="named as a zip file")
     assert names_in(source.parent) == ["source"]

@@ -21,7 +21,6 @@ from pathlib import Path
 from urllib.parse import unquote_to_bytes
 
 import zarrjet as zj
-from zarrjet._keys import consolidated_order
 from zarrjet._location import Place
 from zarrjet.cli.copying import transfer
 from zarrjet.cli.copying.consolidating import consolidate, refresh_above
@@ -175,8 +174,7 @@ class _Job:
             if listed or (asked and not path):
                 target = self._open(path)
                 assert isinstance(target, zj.Group)
-                keys, version = self._source.keys, group.zarr_format
-                ranks = consolidated_order(keys, path, version) if listed else {}
+                ranks = self._source.consolidated_order(path) if listed else {}
                 consolidate(target, path, ranks, bool(self._staging.fsync))
 
 

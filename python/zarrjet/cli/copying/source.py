@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import zarrjet as zj
-from zarrjet._keys import open_keys
+from zarrjet._keys import consolidated_order, open_keys
 from zarrjet._location import Place, is_url
 from zarrjet.cli.listing import Listing, in_directory
 
@@ -85,6 +85,13 @@ class Source:
         return bool(self.groups) or (
             in_directory(self.nodes[""]) and is_node(Path(self.location).parent)
         )
+
+    def consolidated_order(self, path: str) -> dict[str, int]:
+        """That of a group's members. It is empty if the document is damaged."""
+        try:
+            return consolidated_order(self.keys, path, self.groups[path].zarr_format)
+        except (ValueError, AttributeError):
+            return {}
 
     def check_apart_from(self, destination: Path) -> None:
         for node in () if is_url(self.location) else self.nodes.values():

@@ -72,6 +72,9 @@ class Staging:
         return open_keys(Place(os.fsencode(self.tree)), writable=True, fsync=bool(self.fsync))
 
     def __enter__(self) -> Self:
+        for path in (self._destination, *self._destination.parents):
+            if path.name.lower().endswith((".zip", ".ozx")) and not path.is_dir():
+                raise ValueError(f"{path} is named as a zip file; copy to a folder, and zip that")
         self.folder.mkdir(parents=True, exist_ok=True)
         self._journal = self._path.open("a+b", buffering=0)
         try:
@@ -110,8 +113,6 @@ class Staging:
         path = self._destination
         if os.path.ismount(path):
             raise ValueError(f"{path} is a mount point; name a folder inside it")
-        if path.name.lower().endswith((".zip", ".ozx")) and not path.is_dir():
-            raise ValueError(f"{path} is named as a zip file; copy to a folder, and then zip that")
         if not path.exists() or (path.is_dir() and not any(path.iterdir())):
             return
         if not is_node(path):
