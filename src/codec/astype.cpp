@@ -32,7 +32,8 @@ class AsType final : public NumberFilter {
     };
     // An integer that wraps into a type no smaller wraps back when it is decoded.
     const bool alike = from.kind == to.kind || (!from.floating() && !to.floating());
-    if (alike && to.size >= from.size && to.kind != Kind::boolean) {
+    const bool to_wider_float = to.floating() && to.size > from.size;
+    if (to_wider_float || (alike && to.size >= from.size && to.kind != Kind::boolean)) {
       convert(from, decoded, to, encoded);
     } else if (from.floating() || from.size < 8) {
       transform<double>(from, decoded, to, encoded, checked);

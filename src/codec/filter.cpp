@@ -79,10 +79,15 @@ void Misfits::add(long double value, long double result, NumberType type) {
                            numeric_type(type.kind, type.size).name));
 }
 
-NumberRange::NumberRange(NumberType type)
-    : type_(type),
-      least_(static_cast<double>(type.least())),
-      above_(type.floating() ? float_limit(type) : static_cast<double>(type.most()) + 1) {}
+NumberRange::NumberRange(NumberType type) : type_(type) {
+  if (type.floating()) {
+    above_ = float_limit(type);
+    least_ = -std::nextafter(above_, 0.0);
+  } else if (type.kind != Kind::boolean) {
+    least_ = static_cast<double>(type.least());
+    above_ = static_cast<double>(type.most()) + 1;
+  }
+}
 
 ByteCount NumberFilter::encoded_size(ByteCount decoded, ShapeView) const {
   decoded.most /= types_.decoded.size;

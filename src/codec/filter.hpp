@@ -53,9 +53,12 @@ class NumberRange {
   /// `result` is what a filter makes of `value`. A float takes what was not finite to begin with.
   template <class Wide>
   [[nodiscard]] bool holds(Wide value, Wide result) const {
-    if (type_.floating()) return std::abs(result) < above_ || !std::isfinite(value);
+    if (result >= least_ && result < above_) [[likely]] {
+      return true;
+    }
+    if (type_.floating()) return !std::isfinite(value);
     if (type_.kind == Kind::boolean) return result == 0 || result == 1;
-    return result < above_ && result - least_ > -1;
+    return result < least_ && result - least_ > -1;
   }
 
   /// Returns the number to store, which for a misfit is the one that NumPy stores.
@@ -70,9 +73,10 @@ class NumberRange {
 
  private:
   NumberType type_;
-  /// Both are exact. For a float, `above_` is the least size that rounds to infinity.
-  double least_;
-  double above_;
+  /// Every number from `least_` up to `above_` is held, and a bool has no such stretch. For a
+  /// float, `above_` is the least size that rounds to infinity.
+  double least_ = 0;
+  double above_ = 0;
 };
 
 class NumberFilter : public Codec {
