@@ -184,19 +184,21 @@ class Tasks final : public Transfer, public std::enable_shared_from_this<Tasks> 
   Outcome outcome_;
 };
 
-/// That of the stream whose work comes first, or null if there is none.
-void* context_to_follow(const Job& job) {
-  if (job.place.on_gpu()) return job.place.context;
-  return job.stream != nullptr ? context_of(job.stream) : nullptr;
+/// An event after the work that comes first, or null if there is none. Waiting for the stream
+/// itself would break a capture that begins meanwhile.
+std::shared_ptr<Event> after_earlier_work(const Job& job, bool sleeps) {
+  void* context = job.place.context;
+  if (!job.place.on_gpu()) context = job.stream != nullptr ? context_of(job.stream) : nullptr;
+  if (context == nullptr) return nullptr;
+  auto event = std::make_shared<Event>(context, sleeps);
+  event->record(job.stream);
+  return event;
 }
 
 }  // namespace
 
 std::size_t run(Job job) {
-  if (void* context = context_to_follow(job)) {
-    const ContextScope scope(context);
-    check_cuda(cuda().wait_for_stream(job.stream), "finish the stream's work");
-  }
+  if (const auto gate = after_earlier_work(job, false)) gate->wait();
   const auto tasks = std::make_shared<Tasks>(std::move(job), nullptr);
   tasks->lead(nullptr);
   tasks->linger();
@@ -206,11 +208,7 @@ std::size_t run(Job job) {
 }
 
 std::shared_ptr<Transfer> start(Job job, std::function<void(const Outcome&)> ended) {
-  std::shared_ptr<Event> gate;
-  if (void* context = context_to_follow(job)) {
-    gate = std::make_shared<Event>(context, true);
-    gate->record(job.stream);
-  }
+  const auto gate = after_earlier_work(job, true);
   auto tasks = std::make_shared<Tasks>(std::move(job), std::move(ended));
   per_process<Workers>().pool.post([tasks, gate] { tasks->lead(gate.get()); });
   return tasks;
