@@ -139,7 +139,7 @@ def _constant(value: Any, element: Element) -> bytes:
     if element.variable_length:
         raise UnsupportedError(f"{element.name} values are padded with empty ones, not {value!r}")
     try:
-        return element_bytes(bool(value) if element.name == "bool" else value, element)
+        return element_bytes(value, element)
     except (TypeError, ValueError, OverflowError) as error:
         raise ArgumentError(f"{element.name} cannot hold constant_values={value!r}") from error
 

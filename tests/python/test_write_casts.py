@@ -278,6 +278,10 @@ def test_fill_values_and_padding_follow_the_same_rule(host, tmp_path):
         array = host.create(tmp_path / dtype, shape=2, dtype=dtype, zarr_format=2)
         with pytest.raises(zj.ArgumentError, match="cannot hold constant_values"):
             array.lazy[...].pad(1, constant_values=value)
+    mask = host.create(tmp_path / "mask", shape=1, dtype=bool).lazy[...]
+    assert mask.pad(1, constant_values=1).read().tolist() == [True, False, True]
+    with pytest.raises(zj.ArgumentError, match="cannot hold constant_values"):
+        mask.pad(1, constant_values=np.nan)
 
 
 @pytest.mark.parametrize(("given", "stored"), list(itertools.product("<>", "<>")))
