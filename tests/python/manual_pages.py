@@ -101,14 +101,15 @@ def usage(names):
 
 
 def training(names):
-    pytest.importorskip("torch")
+    torch = pytest.importorskip("torch")
     pairs = []
     names |= {"mean": MEAN, "std": STD, "batch_sampler": [TIMES], "model": lambda x: x}
     names["criterion"] = lambda *pair: pairs.append([to_numpy(x.float()) for x in pair])
     yield
     names["ctx"].close()
-    assert_array_equal(pairs[0], [NORMAL[TIMES], NORMAL[np.add(TIMES, 1)]])
-    assert [len(x) for x, _ in pairs[1:]] == [8, 8, 7] * 3
+    loops = 2 if torch.cuda.is_available() else 1  # the second is on another stream
+    assert_array_equal(pairs[:loops], [[NORMAL[TIMES], NORMAL[np.add(TIMES, 1)]]] * loops)
+    assert [len(x) for x, _ in pairs[loops:]] == [8, 8, 7] * 3
 
 
 def writing(names):

@@ -69,13 +69,14 @@ def test_a_write_in_the_background(framework, tmp_path, copy, named):
     assert_stored(tmp_path, expected)
 
 
-def test_a_stalled_write_holds_up_no_read(framework, tmp_path):
-    array, value, _ = warm_array(tmp_path, framework)
+def test_a_stalled_write_holds_up_only_reads_of_its_chunks(framework, tmp_path):
+    array, value, expected = warm_array(tmp_path, framework)
     with framework.use(framework.new_stream()):
         framework.stall_then_overwrite(value)
-        future = array.write_async(..., value, copy=False)
-    assert (np.asarray(array) == 7).all()
+        future = array.write_async(np.s_[:128], value[:128], copy=False)
+    assert (np.asarray(array.lazy[128:]) == 7).all()
     assert not future.done()
+    assert (np.asarray(array.lazy[:128]) == expected[:128]).all()
     future.result()
 
 
