@@ -439,7 +439,9 @@ TEST_P(EngineStore, AFailedReadDoesNotWaitForMemoryThatAnotherHolds) {
   store->hold([](const Call& call) { return is_read(call) && call.key < key_of(2); });
   const Read& held = read({.count = 2048}, edges);
   ASSERT_TRUE(store->wait_until_held(3));
-  store->fail_on([opens = 0](const Call& call) mutable { return is_open(call) && ++opens == 2; });
+  store->fail_on([opens = 0](const Call& call) mutable {
+    return is_open(call) && call.key >= key_of(2) && ++opens == 2;
+  });
   EXPECT_TRUE(read({.start = 2048, .count = 2048}, edges).fails(ErrorCode::store, "fake/c/"));
   store->release();
   EXPECT_TRUE(held.is_right());

@@ -88,7 +88,8 @@ class Chain:
         widths = self.rng.integers(-3, 6, (self.values.ndim, 2)).clip(0).tolist()
         mode, options = pick(self.rng, ["constant", *PAD_MODES]), {}
         if mode == "constant":
-            options["constant_values"] = pick(self.rng, [0, 7, (1, 2)])
+            constants = [0, 1, (1, 0)] if self.values.dtype == bool else [0, 7, (1, 2)]
+            options["constant_values"] = pick(self.rng, constants)
         view = self.view.pad(widths, mode, **options)
         values = np.pad(self.values, widths, mode, **options)
         self.record(f"pad{widths, mode, options}", view, values)
