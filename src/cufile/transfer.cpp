@@ -184,21 +184,19 @@ class Tasks final : public Transfer, public std::enable_shared_from_this<Tasks> 
   Outcome outcome_;
 };
 
-/// An event after the work that comes first, or null if there is none. Waiting for the stream
-/// itself would break a capture that begins meanwhile.
-std::shared_ptr<Event> after_earlier_work(const Job& job, bool sleeps) {
-  void* context = job.place.context;
-  if (!job.place.on_gpu()) context = job.stream != nullptr ? context_of(job.stream) : nullptr;
-  if (context == nullptr) return nullptr;
-  auto event = std::make_shared<Event>(context, sleeps);
-  event->record(job.stream);
-  return event;
+/// That of the stream whose work comes first, or null if there is none.
+void* context_to_follow(const Job& job) {
+  if (job.place.on_gpu()) return job.place.context;
+  return job.stream != nullptr ? context_of(job.stream) : nullptr;
 }
 
 }  // namespace
 
 std::size_t run(Job job) {
-  if (const auto gate = after_earlier_work(job, false)) gate->wait();
+  if (void* context = context_to_follow(job)) {
+    const ContextScope scope(context);
+    check_cuda(cuda().wait_for_stream(job.stream), "finish the stream's work");
+  }
   const auto tasks = std::make_shared<Tasks>(std::move(job), nullptr);
   tasks->lead(nullptr);
   tasks->linger();
@@ -208,7 +206,11 @@ std::size_t run(Job job) {
 }
 
 std::shared_ptr<Transfer> start(Job job, std::function<void(const Outcome&)> ended) {
-  const auto gate = after_earlier_work(job, true);
+  std::shared_ptr<Event> gate;
+  if (void* context = context_to_follow(job)) {
+    gate = std::make_shared<Event>(context, true);
+    gate->record(job.stream);
+  }
   auto tasks = std::make_shared<Tasks>(std::move(job), std::move(ended));
   per_process<Workers>().pool.post([tasks, gate] { tasks->lead(gate.get()); });
   return tasks;
