@@ -13,15 +13,18 @@ function set_interrupt_check(check::Ptr{Cvoid}, address::Ptr{Cvoid})
     return ccall(symbol(:zj_set_interrupt_check), Cvoid, (Ptr{Cvoid}, Ptr{Cvoid}), check, address)
 end
 
+"Nothing may be thrown from here, since libuv's thread has no handler."
 function run_job(address::Ptr{Cvoid})::Cint
     job = unsafe_pointer_to_objref(address)::Job
     try
         set_interrupt_check(@cfunction(is_interrupted, Int32, (Ptr{Cvoid},)), address)
-        job.outcome = Base.invokelatest(job.body)
+        try
+            job.outcome = Base.invokelatest(job.body)
+        finally
+            set_interrupt_check(C_NULL, C_NULL)
+        end
     catch failure
         job.outcome, job.failed = failure, true
-    finally
-        set_interrupt_check(C_NULL, C_NULL)
     end
     return 0
 end
