@@ -80,7 +80,8 @@ void change_copies(const Holder& holder, Inspection found, const CopiesChange& c
 void change_copies_outside(const Store& store, const std::string& path, int zarr_format,
                            const CopiesChange& change) {
   for (const auto& [parent, name] : store.parents()) {
-    const Holder holder{*parent, "", path.empty() ? name : name + '/' + path, zarr_format};
+    const std::string below = path.empty() ? name : formatted("{}/{}", name, path);
+    const Holder holder{*parent, "", below, zarr_format};
     Inspection found;
     try {
       found = inspect(holder);

@@ -23,8 +23,14 @@ class Json {
   Json() = default;
   Json(const Json& other);
   Json(Json&& other) noexcept : body_(std::exchange(other.body_, nullptr)) {}
-  Json& operator=(Json other) noexcept {
-    std::swap(body_, other.body_);
+  Json& operator=(const Json& other) {
+    *this = Json(other);
+    return *this;
+  }
+  /// `other` may be a part of this value.
+  Json& operator=(Json&& other) noexcept {
+    Json taken(std::move(other));
+    std::swap(body_, taken.body_);
     return *this;
   }
   ~Json();

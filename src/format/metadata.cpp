@@ -133,7 +133,7 @@ std::optional<NodeMetadata> load_node(const DocumentReader& read, bool use_conso
   }
   // .zmetadata repeats .zgroup, so it is enough on its own.
   if (!group) group = consolidated->find("");
-  if (group && !group->array) group->consolidated = consolidated;
+  if (group && !group->array) group->consolidated = std::move(consolidated);
   return group;
 }
 

@@ -29,7 +29,7 @@ void WriteCheck::renew() {
     const auto pause =
         std::max<Clock::duration>(now - began, array.store->costs().distant ? 5ms : 250us);
     const std::scoped_lock lock(mutex_);
-    error_ = error;
+    error_ = std::move(error);
     due_ = now + pause;
     expiry_ = now + (3 * pause);
     running_ = false;

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <optional>
 
+#include "base/thread_pool.hpp"
 #include "engine/request.hpp"
 
 namespace zj {

@@ -143,7 +143,7 @@ void check_editing(const Consolidated& before, const Json& document, int zarr_fo
   const auto edited = unless_refused([&] {
     ConsolidatedCopies copies(document, zarr_format);
     copies.erase("no such node");
-    return std::move(copies).finish();
+    return Json::parse(copies.text());
   });
   if (!edited) return;
   auto members = before.members("");

@@ -27,7 +27,7 @@ bool fails(const char* name, void* caller) {
     return false;
   }
   if (logging && (std::printf("%s\n", name) < 0 || std::fflush(stdout) != 0)) std::abort();
-  if (calls_left-- != 0 && !(struck && fault == Fault::from_then_on)) return false;
+  if (calls_left-- != 0 && (!struck || fault != Fault::from_then_on)) return false;
   if (fault == Fault::kill && std::raise(SIGKILL) != 0) std::abort();
   struck = true;
   errno = EIO;
