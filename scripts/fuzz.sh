@@ -26,8 +26,8 @@ unite() {
   printf '#include "%s"\n' "${@:2}" >"$out/$1.new"
   cmp --silent "$out/$1.new" "$out/$1.cpp" || cp "$out/$1.new" "$out/$1.cpp"
 }
-unite format "$root"/src/{base/{error,text},format/*,store/zip_directory,store/zip_methods}.cpp
-unite codec "$root"/src/codec/*.cpp
+unite format "$root"/src/{base/{error,text},format/*,store/zip/zip_{directory,methods}}.cpp
+unite codec "$root"/src/codec/{,*/}*.cpp
 unite targets "$root"/tests/fuzz/*.cpp
 unite reference "$root"/tests/decoders/{reference,samples}.cpp
 
@@ -46,7 +46,7 @@ rule compile
 rule link
   command = \$clang -fsanitize=fuzzer \$in -o \$out -L$env/lib -Wl,-rpath,$env/lib $
     -Wl,--allow-shlib-undefined -lblosc -lbz2 -lcrc32c -ldeflate -llz4 -llzma -lsnappy -lz -lzstd
-build on_host.o: compile $root/src/decode/on_host.cpp
+build on_host.o: compile $root/src/gpu/kernels/decode/on_host.cpp
   flags = -O1 \$guide -fno-sanitize-coverage=trace-cmp -U_GLIBCXX_ASSERTIONS
 build fuzz_decoders.o: compile $root/tests/decoders/fuzz_decoders.cpp
 build reference.o: compile reference.cpp

@@ -7,9 +7,9 @@
 #include <ranges>
 
 #include "base/error.hpp"
-#include "codec/bytes.hpp"
+#include "codec/array_to_array/transpose.hpp"
+#include "codec/array_to_bytes/bytes.hpp"
 #include "codec/registry.hpp"
-#include "codec/transpose.hpp"
 
 namespace zj {
 namespace {

@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "base/text.hpp"
-#include "codec/vlen.hpp"
+#include "codec/array_to_bytes/vlen.hpp"
 
 namespace zj {
 

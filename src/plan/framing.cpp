@@ -4,7 +4,7 @@
 #include <array>
 #include <span>
 
-#include "codec/nvcomp_container.hpp"
+#include "codec/kvikio/nvcomp_container.hpp"
 
 namespace zj {
 namespace {

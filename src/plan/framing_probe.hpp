@@ -4,8 +4,8 @@
 
 #include <cstdint>
 
-#include "codec/blosc_frame.hpp"
-#include "codec/stream_frame.hpp"
+#include "codec/framing/blosc_frame.hpp"
+#include "codec/framing/stream_frame.hpp"
 
 namespace zj {
 

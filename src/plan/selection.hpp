@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "plan/addressing.hpp"
-#include "plan/view.hpp"
+#include "view/view.hpp"
 
 namespace zj {
 

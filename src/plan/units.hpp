@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "codec/blosc_frame.hpp"
-#include "plan/array.hpp"
+#include "codec/framing/blosc_frame.hpp"
 #include "plan/region.hpp"
+#include "view/array.hpp"
 
 namespace zj {
 

@@ -6,7 +6,7 @@
 namespace zj {
 
 Probes::Probes(Store& store, std::span<const std::string> keys) : store_(store) {
-  if (!store.costs().distant) return;
+  if (!store.costs().high_latency) return;
   ThreadPool blocking(16);
   std::vector<std::future<Outcome>> futures;
   for (const std::string& key : keys) {

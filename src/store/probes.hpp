@@ -9,8 +9,8 @@
 
 namespace zj {
 
-/// Keys that may be needed. A distant store is asked for all of them at once, and any other for
-/// each in its turn. A key's error is thrown only when that key is used.
+/// Keys that may be needed. A high-latency store is asked for all of them at once, and any other
+/// for each in its turn. A key's error is thrown only when that key is used.
 class Probes {
  public:
   Probes(Store& store, std::span<const std::string> keys);

@@ -90,7 +90,7 @@ struct StoreCosts {
   std::uint64_t least_cached = 0;
   /// Requests take long and many can be in flight, and an open object holds no descriptor. The
   /// engine then opens with `open_ahead`, and fetches more to spare a round trip.
-  bool distant = false;
+  bool high_latency = false;
   /// An object that was opened `whole` holds its value in memory, so few large ones may be open.
   bool holds_values = false;
 };

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "codec/transpose.hpp"
+#include "codec/array_to_array/transpose.hpp"
 
 namespace zj {
 

@@ -5,8 +5,8 @@
 #include <optional>
 #include <vector>
 
-#include "engine/request.hpp"
-#include "wave/device.hpp"
+#include "gpu/device.hpp"
+#include "runtime/request.hpp"
 
 namespace zj {
 

@@ -4,9 +4,9 @@
 #include <cstring>
 
 #include "codec/elements.hpp"
-#include "write/device_gather.hpp"
-#include "write/host_encoder.hpp"
-#include "write/host_gather.hpp"
+#include "write/gpu/device_gather.hpp"
+#include "write/host/encoder.hpp"
+#include "write/host/gather.hpp"
 #include "write/merge.hpp"
 #include "write/object_write.hpp"
 #include "write/parallel.hpp"

@@ -5,8 +5,8 @@
 #include <optional>
 
 #include "base/descriptors.hpp"
-#include "engine/engine.hpp"
-#include "write/device_encoder.hpp"
+#include "read/engine.hpp"
+#include "write/gpu/device_encoder.hpp"
 
 namespace zj {
 

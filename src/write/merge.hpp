@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "engine/engine.hpp"
+#include "read/engine.hpp"
 #include "write/assignment.hpp"
 #include "write/leaf_write.hpp"
 

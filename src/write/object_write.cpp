@@ -143,7 +143,7 @@ void ObjectWrite::carry_over() {
   ByteRange run;
   const auto copy_run = [&] {
     Object& stored = *expected_.current;
-    const std::uint64_t step = array().store->costs().distant ? 16 * kCarryStep : kCarryStep;
+    const std::uint64_t step = array().store->costs().high_latency ? 16 * kCarryStep : kCarryStep;
     for (std::uint64_t at = run.offset; at < run.end(); at += buffer.size()) {
       buffer.resize(std::min(step, run.end() - at));
       try {

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "engine/batch.hpp"
-#include "engine/stats.hpp"
+#include "read/batch.hpp"
+#include "runtime/stats.hpp"
 #include "write/assignment.hpp"
 #include "write/leaf_write.hpp"
 #include "write/write_check.hpp"

@@ -7,8 +7,8 @@
 #include <utility>
 
 #include "base/interrupt.hpp"
+#include "codec/array_to_array/transpose.hpp"
 #include "codec/elements.hpp"
-#include "codec/transpose.hpp"
 #include "format/documents.hpp"
 #include "store/path.hpp"
 

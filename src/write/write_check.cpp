@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "engine/metadata_check.hpp"
+#include "runtime/metadata_check.hpp"
 
 namespace zj {
 
@@ -27,7 +27,7 @@ void WriteCheck::renew() {
     // Replacing an array takes several times as long as checking it.
     const auto now = Clock::now();
     const auto pause =
-        std::max<Clock::duration>(now - began, array.store->costs().distant ? 5ms : 250us);
+        std::max<Clock::duration>(now - began, array.store->costs().high_latency ? 5ms : 250us);
     const std::scoped_lock lock(mutex_);
     error_ = std::move(error);
     due_ = now + pause;

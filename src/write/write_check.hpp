@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "base/thread_pool.hpp"
-#include "engine/request.hpp"
+#include "runtime/request.hpp"
 
 namespace zj {
 

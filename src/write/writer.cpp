@@ -11,9 +11,9 @@
 
 #include "base/interrupt.hpp"
 #include "plan/bounds.hpp"
+#include "runtime/process_writes.hpp"
 #include "write/object_write.hpp"
 #include "write/parallel.hpp"
-#include "write/process_writes.hpp"
 
 namespace zj {
 namespace {
@@ -25,18 +25,18 @@ constexpr std::size_t kMostLeavesPerGroup = 16384;
 constexpr std::size_t kWaitingThreads = 64;
 
 /// Counts the stored objects that one thread holds open, and their descriptors unless they are
-/// `distant`. It waits for those of a draft and of the first object.
+/// `high-latency`. It waits for those of a draft and of the first object.
 class OpenObjects {
  public:
-  OpenObjects(DescriptorQuota& quota, std::size_t most, bool distant)
-      : quota_(quota), most_(most), distant_(distant) {
-    if (!distant) first_ = quota.wait_for(2);
+  OpenObjects(DescriptorQuota& quota, std::size_t most, bool high_latency)
+      : quota_(quota), most_(most), high_latency_(high_latency) {
+    if (!high_latency) first_ = quota.wait_for(2);
   }
 
   /// Whether another may be opened before these are closed.
   [[nodiscard]] bool make_room() {
     if (count_ == most_) return false;
-    return distant_ || count_ <= further_.size() ||
+    return high_latency_ || count_ <= further_.size() ||
            further_.emplace_back(quota_.take(0, 1)).count() > 0;
   }
   void add() { ++count_; }
@@ -48,7 +48,7 @@ class OpenObjects {
  private:
   DescriptorQuota& quota_;
   std::size_t most_;
-  bool distant_;
+  bool high_latency_;
   std::size_t count_ = 0;
   DescriptorQuota::Lease first_;
   std::vector<DescriptorQuota::Lease> further_;
@@ -213,8 +213,8 @@ void Writer::finish(Job& job) noexcept {
 
 std::vector<std::size_t> Writer::write_objects(Job& job, std::span<const std::size_t> indices) {
   const Assignment& assignment = job.assignment;
-  const bool distant = assignment.array->store->costs().distant;
-  OpenObjects open(descriptors_, most_open_, distant);
+  const bool high_latency = assignment.array->store->costs().high_latency;
+  OpenObjects open(descriptors_, most_open_, high_latency);
 
   std::vector<std::optional<ObjectWrite>> objects(indices.size());
   const auto object_at = [&](std::size_t i) -> ObjectWrite& {
@@ -223,16 +223,16 @@ std::vector<std::size_t> Writer::write_objects(Job& job, std::span<const std::si
     return object.emplace(assignment, job.chunks.at(indices[i]), job.check, options_.io, blocking_,
                           stats_);
   };
-  // The round trips to a distant store overlap, at the start and at the end. Other objects may hold
-  // descriptors, so they are opened and concluded a group at a time.
-  if (distant) for_each_index(waiting_, kWaitingThreads, objects.size(), object_at);
+  // The round trips to a high-latency store overlap, at the start and at the end. Other objects may
+  // hold descriptors, so they are opened and concluded a group at a time.
+  if (high_latency) for_each_index(waiting_, kWaitingThreads, objects.size(), object_at);
 
   LeafGroup group;
   std::size_t concluded = 0;
   // It ends the last leaf of each object before `next`.
   const auto write_group = [&](std::size_t next) {
     if (!group.leaves.empty()) groups_.write(assignment, job.route, group);
-    for (; !distant && concluded < next; ++concluded) objects[concluded]->conclude();
+    for (; !high_latency && concluded < next; ++concluded) objects[concluded]->conclude();
     group = {};
     open.clear();
   };
@@ -255,7 +255,7 @@ std::vector<std::size_t> Writer::write_objects(Job& job, std::span<const std::si
     if (object.merges()) open.add();
   }
   write_group(objects.size());
-  if (distant) {
+  if (high_latency) {
     for_each_index(waiting_, kWaitingThreads, objects.size(),
                    [&](std::size_t i) { objects[i]->conclude(); });
   }
@@ -293,8 +293,8 @@ std::vector<std::shared_ptr<Request>> Writer::pending_into(const BoundView& read
 
 void Writer::for_each_change(const Store& store, std::size_t count,
                              const std::function<void(std::size_t)>& task) {
-  for_each_index(waiting_, store.costs().distant ? kWaitingThreads : options_.threads - 1, count,
-                 task);
+  for_each_index(waiting_, store.costs().high_latency ? kWaitingThreads : options_.threads - 1,
+                 count, task);
 }
 
 void Writer::wait() {

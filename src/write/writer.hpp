@@ -65,7 +65,7 @@ class Writer {
   bool closed_ = false;
 
   ThreadPool blocking_;
-  /// Waits for a distant store, so that the round trips of a slice's objects overlap.
+  /// Waits for a high-latency store, so that the round trips of a slice's objects overlap.
   ThreadPool waiting_;
   GroupWriter groups_;
   ThreadPool workers_;

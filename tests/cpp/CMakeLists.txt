@@ -1,15 +1,15 @@
 add_library(zj_emulated_gpu STATIC support/emulated_gpu.cpp)
 target_include_directories(zj_emulated_gpu PUBLIC .)
 target_compile_definitions(zj_emulated_gpu INTERFACE ZARRJET_EMULATED_GPU)
-target_link_libraries(zj_emulated_gpu PUBLIC zj_wave)
-target_link_libraries(zarrjet PRIVATE zj_emulated_gpu)
+target_link_libraries(zj_emulated_gpu PUBLIC zj_gpu)
+target_link_libraries(zj_context PRIVATE zj_emulated_gpu)
 zj_reuse_headers(zj_emulated_gpu zj_base)
 
 # They compile as one file, so each has a namespace of its own.
 file(GLOB test_sources CONFIGURE_DEPENDS *_test.cpp *.c)
 add_executable(zarrjet_tests ${test_sources})
 set_target_properties(zarrjet_tests PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
-target_link_libraries(zarrjet_tests PRIVATE zarrjet zj_host zj_remote zj_emulated_gpu GTest::gmock
+target_link_libraries(zarrjet_tests PRIVATE zarrjet zj_read zj_emulated_gpu GTest::gmock
                                             GTest::gtest_main)
 # GoogleTest may be built against a newer C++ runtime than the compiler's, which is then loaded.
 target_link_options(zarrjet_tests PRIVATE LINKER:--allow-shlib-undefined)

@@ -11,8 +11,8 @@
 #include <array>
 
 #include "base/error.hpp"
-#include "codec/blosc_frame.hpp"
-#include "codec/stream_frame.hpp"
+#include "codec/framing/blosc_frame.hpp"
+#include "codec/framing/stream_frame.hpp"
 #include "support/sample_bytes.hpp"
 
 namespace zj::codec_frame_test {

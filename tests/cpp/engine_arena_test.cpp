@@ -7,7 +7,7 @@
 #include <thread>
 
 #include "base/error.hpp"
-#include "engine/arena.hpp"
+#include "runtime/arena.hpp"
 
 namespace zj::engine_arena_test {
 namespace {

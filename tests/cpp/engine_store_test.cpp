@@ -7,11 +7,11 @@
 #include <cstring>
 #include <list>
 
-#include "engine/engine.hpp"
-#include "host/host_backend.hpp"
+#include "read/engine.hpp"
+#include "read/gpu/wave_backend.hpp"
+#include "read/host/backend.hpp"
 #include "support/emulated_gpu.hpp"
 #include "support/fake_store.hpp"
-#include "wave/wave_backend.hpp"
 
 namespace zj::engine_store_test {
 namespace {

@@ -5,8 +5,8 @@
 
 #include <array>
 
+#include "gpu/kernels/decode/checksums.hpp"
 #include "support/sample_bytes.hpp"
-#include "wave/checksums.hpp"
 
 namespace zj::wave_checksums_test {
 namespace {

@@ -4,9 +4,9 @@
 #include <span>
 #include <vector>
 
-#include "cuda/runtime.hpp"
+#include "gpu/cuda/runtime.hpp"
+#include "gpu/device.hpp"
 #include "samples.hpp"
-#include "wave/device.hpp"
 
 namespace zj::test {
 

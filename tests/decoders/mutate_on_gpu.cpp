@@ -10,7 +10,7 @@
 #include <thread>
 
 #include "crafted.hpp"
-#include "cuda/decoders.hpp"
+#include "gpu/cuda/decoders.hpp"
 #include "gpu_batch.hpp"
 
 namespace zj::test {

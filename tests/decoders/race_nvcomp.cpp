@@ -15,9 +15,9 @@
 #include <functional>
 #include <iostream>
 
-#include "codec/blosc_frame.hpp"
-#include "cuda/decoders.hpp"
-#include "cuda/nvcomp.hpp"
+#include "codec/framing/blosc_frame.hpp"
+#include "gpu/cuda/decoders.hpp"
+#include "gpu/cuda/nvcomp.hpp"
 #include "gpu_batch.hpp"
 
 namespace zj::test {

@@ -14,7 +14,7 @@
 #include <array>
 #include <memory>
 
-#include "codec/stream_frame.hpp"
+#include "codec/framing/stream_frame.hpp"
 
 namespace zj::test {
 namespace {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/types.hpp"
-#include "decode/on_host.hpp"
+#include "gpu/kernels/decode/on_host.hpp"
 
 namespace zj::test {
 

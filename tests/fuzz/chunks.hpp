@@ -1,8 +1,8 @@
 // What the targets for chunks share: chains, and a comparison of the two ways to decode a chunk.
 #pragma once
 
-#include "codec/blosc_frame.hpp"
 #include "codec/chain.hpp"
+#include "codec/framing/blosc_frame.hpp"
 #include "target.hpp"
 
 namespace zj::fuzz {

@@ -4,7 +4,7 @@
 
 #include "../decoders/reference.hpp"
 #include "chunks.hpp"
-#include "codec/nvcomp_container.hpp"
+#include "codec/kvikio/nvcomp_container.hpp"
 
 namespace zj::fuzz {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "../decoders/reference.hpp"
 #include "chunks.hpp"
-#include "codec/stream_frame.hpp"
+#include "codec/framing/stream_frame.hpp"
 
 namespace zj::fuzz {
 namespace {

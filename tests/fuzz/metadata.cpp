@@ -7,8 +7,8 @@
 
 #include "base/text.hpp"
 #include "chunks.hpp"
+#include "codec/array_to_array/transpose.hpp"
 #include "codec/elements.hpp"
-#include "codec/transpose.hpp"
 #include "documents.hpp"
 #include "format/dumping.hpp"
 #include "format/editing.hpp"

@@ -4,7 +4,7 @@
 
 #include "../decoders/reference.hpp"
 #include "base/text.hpp"
-#include "store/zip_directory.hpp"
+#include "store/zip/zip_directory.hpp"
 #include "target.hpp"
 
 #define ZLIB_CONST

@@ -236,7 +236,7 @@ def layout_facts(version):
     yield f"offsetof(CUfileStatsLevel3_t, num_gpus) == 8 * {gpus_at}"
     yield f"sizeof(CUfileStatsLevel3_t) == 8 * ({gpus_at} + 1 + {gpu_words})"
 
-    source = (ROOT / "src/cufile/parameters.cpp").read_text()
+    source = (ROOT / "src/gpu/cufile/parameters.cpp").read_text()
     table = re.findall(r'\{"(\w+)", Parameter::\w+, (\d+)\}', source)
     assert [name for name, _ in table] == cufile.parameter_names()
     yield from (f"CUFILE_PARAM_{name.upper()} == {number}" for name, number in table)
@@ -253,7 +253,7 @@ def test_names_and_layouts_are_those_of_nvidias_header(wheel, tmp_path):
     facts = layout_facts(1190 if "readv_ops" in header else 1170)
     (tmp_path / "cuda.h").write_text("enum CUresult { CUDA_SUCCESS }; using CUstream = void*;")
     (tmp_path / "check.cpp").write_text(
-        '#include <cufile.h>\n#include <zarrjet/cufile.h>\n#include "cufile/abi.hpp"\n'
+        '#include <cufile.h>\n#include <zarrjet/cufile.h>\n#include "gpu/cufile/abi.hpp"\n'
         "using namespace zj::cufile::abi;\n"
         + "".join(f"static_assert({fact});\n" for fact in facts)
     )

@@ -9,33 +9,48 @@ ROOT = Path(__file__).parents[2]
 
 
 def declared_layers():
-    """For each folder of src/, the folders that it links, directly or not, and itself."""
-    reach = {}
-    for name, links in re.findall(
-        r"^ *zj_add_layer\((\w+)([^)]*)\)", (ROOT / "CMakeLists.txt").read_text(), re.MULTILINE
+    """For each layer's folder, the folders that it links, directly or not, and itself."""
+    reach, folders = {}, {}
+    declarations = r"^ *zj_add_layer\((\w+) ([\w/]+)([^)]*)\)"
+    for name, folder, links in re.findall(
+        declarations, (ROOT / "CMakeLists.txt").read_text(), re.MULTILINE
     ):
+        folders[name] = folder
         # A layer that is declared later is a KeyError, so there can be no cycle.
-        reach[name] = {name}.union(*(reach[used] for used in re.findall(r"zj_(\w+)", links)))
+        reach[folder] = {folder}.union(*(reach[folders[x]] for x in re.findall(r"zj_\w+", links)))
     # In a build with tests, a context may take its device from tests/cpp/support.
-    return reach | {"api": {*reach, "api", "zarrjet", "support"}}
+    reach["context"].add("support")
+    return reach | {"capi": {*reach, "capi", "zarrjet"}}
 
 
-def included_folders(folder):
-    """Yields each file and the first folder of each header of the project's that it includes."""
-    known = {path.name for path in (ROOT / "src").iterdir()} | {"zarrjet", "support", ".."}
+LAYERS = declared_layers()
+
+
+def layer_of(path):
+    """The innermost layer that holds a path below src/, or else its first name."""
+    layers = [layer for layer in LAYERS if path.startswith(f"{layer}/")]
+    return max(layers, key=len, default=re.match(r"\.\.|\w+", path)[0])
+
+
+def included_layers(folder):
+    """Yields each file and the layer of each header of the project's that it includes."""
     for file in (ROOT / folder).rglob("*.[ch]*"):
-        for first in re.findall(r'^# *include [<"](\.\.|\w+)(?:/|\.h)', file.read_text(), re.M):
-            if first in known:
-                yield str(file.relative_to(ROOT)), first
+        for header in re.findall(r'^# *include [<"](.*\.\w+)[>"]', file.read_text(), re.MULTILINE):
+            if (layer := layer_of(header)) in {*LAYERS, "zarrjet", "support", ".."}:
+                yield str(file.relative_to(ROOT / folder)), layer
 
 
-@pytest.mark.parametrize("layer", sorted(path.name for path in (ROOT / "src").iterdir()))
+def test_every_folder_is_a_layer():
+    assert {path.name for path in (ROOT / "src").iterdir()} <= set(LAYERS)
+
+
+@pytest.mark.parametrize("layer", LAYERS)
 def test_a_layer_includes_only_what_it_links(layer):
-    allowed, used = declared_layers()[layer], list(included_folders(f"src/{layer}"))
+    used = [(file, other) for file, other in included_layers("src") if layer_of(file) == layer]
     assert used
-    assert [(file, folder) for file, folder in used if folder not in allowed] == []
+    assert [(file, other) for file, other in used if other not in LAYERS[layer]] == []
 
 
 @pytest.mark.parametrize("folder", ["include", "python/src", "examples"])
 def test_the_public_side_includes_only_public_headers(folder):
-    assert {first for _, first in included_folders(folder)} == {"zarrjet"}
+    assert {layer for _, layer in included_layers(folder)} == {"zarrjet"}

@@ -16,8 +16,8 @@
 #include <vector>
 
 #include "base/system.hpp"
-#include "decode/on_host.hpp"
-#include "wave/checksums.hpp"
+#include "gpu/kernels/decode/checksums.hpp"
+#include "gpu/kernels/decode/on_host.hpp"
 
 namespace zj {
 namespace {

@@ -2,7 +2,7 @@
 // Only a build with tests holds it.
 #pragma once
 
-#include "cuda/gpu.hpp"
+#include "gpu/cuda/gpu.hpp"
 
 namespace zj {
 

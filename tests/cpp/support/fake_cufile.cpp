@@ -22,8 +22,8 @@
 #include <string>
 #include <utility>
 
-#include "cufile/abi.hpp"
 #include "fake_cuda.hpp"
+#include "gpu/cufile/abi.hpp"
 
 // NOLINTBEGIN(readability-identifier-naming): these are NVIDIA's names
 FAKE_API int cuCtxGetCurrent(void** context);

@@ -9,7 +9,7 @@
 #include <string>
 
 #include "base/system.hpp"
-#include "cuda/gpu.hpp"
+#include "gpu/cuda/gpu.hpp"
 
 namespace zj {
 

@@ -1,0 +1,177 @@
+// The C interface: arrays and groups.
+#include "capi/node.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "capi/handles.hpp"
+#include "capi/location.hpp"
+
+static_assert(static_cast<int>(zj::Kind::bytes) == ZJ_KIND_BYTES);
+static_assert(sizeof(zj::StringRef) == sizeof(zj_string));
+
+namespace {
+
+/// C callers tell "none" from "no dimensions" by NULL.
+template <class T>
+const T* data_of(const std::vector<T>& values) {
+  static const T nothing{};
+  return values.empty() ? &nothing : values.data();
+}
+
+/// Empty if a GPU can decode the chunks. `chain` is that of the innermost ones.
+std::string host_reason(const zj::DataType& type, const zj::CodecChain& chain) {
+  return type.numeric() ? chain.why_no_layout() : "its values are not numbers";
+}
+
+void describe_array(zj_node& handle) {
+  const zj::Array& array = *handle.node.array();
+  const zj::ArrayMetadata& metadata = *array.metadata;
+  const std::size_t rank = metadata.shape.size();
+  for (const auto& axis : metadata.grid.axes) handle.shards.push_back(axis.longest());
+  handle.chunks = handle.shards;
+  for (std::size_t d = 0; d < rank; ++d) {
+    handle.grid_shape.push_back(metadata.grid.axes[d].count(metadata.shape[d]));
+  }
+
+  const zj::CodecChain* chain = &array.chain;
+  std::vector<int> order(rank);
+  std::iota(order.begin(), order.end(), 0);
+  for (; chain->sharding() != nullptr; chain = &chain->sharding()->inner()) {
+    const std::vector<int> outer = order;
+    for (std::size_t k = 0; k < rank; ++k) {
+      order[k] = outer[chain->order()[k]];
+      handle.chunks[order[k]] = chain->sharding()->chunk_shape()[k];
+    }
+  }
+  const bool sharded = chain != &array.chain;
+  handle.host_reason = host_reason(metadata.data_type, *chain);
+  for (const auto& name : metadata.dimension_names) {
+    handle.dimension_names.push_back(name ? name->c_str() : nullptr);
+  }
+  handle.array = {
+      .ndim = rank,
+      .shape = data_of(metadata.shape),
+      .chunks = sharded || metadata.grid.regular ? data_of(handle.chunks) : nullptr,
+      .shards = sharded && metadata.grid.regular ? data_of(handle.shards) : nullptr,
+      .dimension_names = handle.dimension_names.empty() ? nullptr : handle.dimension_names.data(),
+      .data_type = zj::describe(metadata.data_type),
+      .fill_value = metadata.has_fill_value ? data_of(metadata.fill_value) : nullptr,
+      .fill_value_size = metadata.has_fill_value ? metadata.fill_value.size() : 0,
+      .codecs = array.chain.description().c_str(),
+      .gpu_decodable = handle.host_reason.empty(),
+      .host_reason = handle.host_reason.empty() ? nullptr : handle.host_reason.c_str(),
+      .grid_shape = data_of(handle.grid_shape)};
+}
+
+/// The indices of a chunk along one dimension, as far as they lie inside the array.
+std::pair<std::int64_t, std::int64_t> bounds_of(const zj::ArrayMetadata& array, std::size_t d,
+                                                std::int64_t chunk) {
+  const zj::GridAxis& axis = array.grid.axes[d];
+  return {axis.start(chunk), std::min(axis.start(chunk) + axis.length(chunk), array.shape[d])};
+}
+
+const char* document_name(const std::string& metadata) {
+  return zj::Json::parse(metadata)["zarr_format"].to_integer() == 2 ? ".zarray" : "zarr.json";
+}
+
+}  // namespace
+
+zj::OpenOptions zj::open_options(const zj_open_options& given) {
+  check_choice(given.missing, ZJ_MISSING_RAISE, "value of missing");
+  check_choice(given.consolidated, ZJ_CONSOLIDATED_IGNORE, "value of consolidated");
+  if (given.writable != 0 && given.immutable != 0) {
+    fail(ErrorCode::invalid_argument, "a node that is opened for writing cannot be immutable");
+  }
+  const std::string metadata = given.metadata != nullptr ? given.metadata : "";
+  return {.raise_if_missing = given.missing == ZJ_MISSING_RAISE,
+          .immutable = given.immutable != 0,
+          .use_consolidated = given.consolidated != ZJ_CONSOLIDATED_IGNORE,
+          .require_consolidated = given.consolidated == ZJ_CONSOLIDATED_REQUIRE,
+          .metadata = metadata,
+          .metadata_name = metadata.empty() ? "" : document_name(metadata),
+          .writable = given.writable != 0,
+          .decoding = given.decodes_attributes != 0};
+}
+
+zj_node* zj::make_handle(Node node) {
+  auto handle = std::make_unique<zj_node>(std::move(node));
+  const zj::NodeMetadata& metadata = handle->node.metadata();
+  handle->location = handle->node.location();
+  if (metadata.array) describe_array(*handle);
+  handle->info = {.location = handle->location.c_str(),
+                  .zarr_format = metadata.zarr_format,
+                  .metadata = metadata.document.c_str(),
+                  .attributes = metadata.attributes.c_str(),
+                  .array = metadata.array ? &handle->array : nullptr,
+                  .writable = handle->node.writable()};
+  return handle.release();
+}
+
+zj_status zj_open(const char* path, const zj_open_options* options, zj_node** node,
+                  zj_error* error) {
+  return zj::guarded(error, [&] {
+    auto& result = zj::required(node, "node");
+    const auto given = options != nullptr ? zj::versioned(options, "options") : zj_open_options{};
+    const zj::OpenOptions opening = zj::open_options(given);
+    result = zj::make_handle(
+        zj::Node::open(zj::open_location(&zj::required(path, "path"), given), opening));
+  });
+}
+
+zj_status zj_group_open(const zj_node* group, const char* path, zj_node** node, zj_error* error) {
+  return zj::guarded(error, [&] {
+    auto& result = zj::required(node, "node");
+    result = zj::make_handle(zj::required(group, "group").node.child(&zj::required(path, "path")));
+  });
+}
+
+zj_status zj_group_list(const zj_node* group, void (*visit)(const char* name, void* user),
+                        void* user, zj_error* error) {
+  return zj::guarded(error, [&] {
+    auto& call = zj::required(visit, "visit");
+    for (const auto& name : zj::required(group, "group").node.members()) call(name.c_str(), user);
+  });
+}
+
+const zj_node_info* zj_node_get_info(const zj_node* node) {
+  return node != nullptr ? &node->info : nullptr;
+}
+void zj_node_free(zj_node* node) { delete node; }
+
+zj_status zj_array_chunk_bounds(const zj_node* array, int32_t axis, int64_t index, int64_t* start,
+                                int64_t* stop, zj_error* error) {
+  return zj::guarded(error, [&] {
+    const zj::ArrayMetadata& metadata = *zj::array_of(array)->metadata;
+    const std::size_t along = zj::wrap_axis(axis, metadata.shape.size());
+    if (index < 0 || index >= metadata.shape[along]) {
+      zj::fail(zj::ErrorCode::index, "index {} is out of bounds for axis {} with length {}", index,
+               along, metadata.shape[along]);
+    }
+    std::tie(zj::required(start, "start"), zj::required(stop, "stop")) =
+        bounds_of(metadata, along, metadata.grid.axes[along].chunk_of(index));
+  });
+}
+
+zj_status zj_array_chunk_at(const zj_node* array, const int64_t* position, int64_t* starts,
+                            int64_t* stops, char key[ZJ_KEY_SIZE], zj_error* error) {
+  static_assert(ZJ_KEY_SIZE >= 2 + (zj::kMaxRank * 20),
+                "a prefix, each number and its separator, and a NUL");
+  return zj::guarded(error, [&] {
+    const zj::ArrayMetadata& metadata = *zj::array_of(array)->metadata;
+    const std::size_t rank = metadata.shape.size();
+    for (std::size_t d = 0; d < rank; ++d) {
+      const std::int64_t chunk = (&zj::required(position, "position"))[d];
+      if (chunk < 0 || chunk >= array->grid_shape[d]) {
+        zj::fail(zj::ErrorCode::index, "there is no chunk {} along axis {}, which has {}", chunk, d,
+                 array->grid_shape[d]);
+      }
+      const auto [start, stop] = bounds_of(metadata, d, chunk);
+      if (starts != nullptr) starts[d] = start;
+      if (stops != nullptr) stops[d] = stop;
+    }
+    if (key != nullptr)
+      *std::ranges::copy(metadata.key_encoding.key({position, rank}), key).out = '\0';
+  });
+}

@@ -1,0 +1,45 @@
+// The C interface: reads.
+#include "capi/request_handle.hpp"
+
+namespace {
+
+zj_request start(zj_context* handle, const zj_view* view_handle, const zj_destination* destination,
+                 bool lend) {
+  zj::Context& context = zj::required(handle, "context").context;
+  const auto& view = zj::required(view_handle, "view").view;
+  const auto given = zj::versioned(destination, "destination");
+  const zj::Destination place{
+      .data = static_cast<std::uint8_t*>(given.data),
+      .strides = zj::strides_of(*view, view->data_type.size, given.data, given.strides),
+      .on_device = context.is_on_device(view->data_type, given.device),
+      .stream = given.stream};
+  const auto engine = context.engine();
+  const auto earlier_writes = [&](const zj::BoundView& bound) {
+    return context.writer()->pending_into(bound);
+  };
+  return {.request = engine->submit(view, place, lend, earlier_writes), .engine = engine};
+}
+
+}  // namespace
+
+zj_status zj_read(zj_context* context, const zj_view* view, const zj_destination* destination,
+                  zj_error* error) {
+  return zj::guarded(error, [&] {
+    if (zj::required(view, "view").view->data_type.variable_length()) {
+      zj::fail(zj::ErrorCode::invalid_argument,
+               "read variable-length values with zj_read_async, whose request owns them");
+    }
+    start(context, view, destination, true).request->result();
+  });
+}
+
+zj_status zj_read_async(zj_context* context, const zj_view* view, const zj_destination* destination,
+                        uint32_t flags, zj_request** request, zj_error* error) {
+  return zj::guarded(error, [&] {
+    auto& result = zj::required(request, "request");
+    if ((flags & ~ZJ_READ_LEND_THREAD) != 0) {
+      zj::fail(zj::ErrorCode::invalid_argument, "unknown flags {:#x}", flags);
+    }
+    result = new zj_request(start(context, view, destination, flags != 0));
+  });
+}

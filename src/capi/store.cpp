@@ -1,0 +1,170 @@
+// The C interface: stores and credentials that the caller supplies.
+#include "capi/store.hpp"
+
+#include <future>
+#include <utility>
+
+#include "capi/handles.hpp"
+
+struct zj_reply {
+  zj::Callbacks::Reply answer;
+  /// Set only where credentials were asked for. They come here, and the answer is then `Done`.
+  zj::Credentials* credentials = nullptr;
+};
+
+namespace {
+
+using zj::Callbacks;
+
+/// Calls `release` when the last copy is gone.
+std::shared_ptr<void> owning(void* user, void (*release)(void*)) {
+  return {user, [release](void* owned) {
+            if (release != nullptr) release(owned);
+          }};
+}
+
+zj_reply* make_reply(Callbacks::Reply answer) { return new zj_reply{.answer = std::move(answer)}; }
+
+template <class Make>
+void answer(zj_reply* handle, const Make& make) noexcept {
+  if (handle == nullptr) return;
+  const std::unique_ptr<zj_reply> reply(handle);
+  reply->answer([&]() -> Callbacks::Answer {
+    try {
+      return make();
+    } catch (...) {
+      return zj::current_error();
+    }
+  }());
+}
+
+Callbacks::ByKey by_key(void (*callback)(void*, const char*, zj_reply*), void* user) {
+  if (callback == nullptr) return nullptr;
+  return [callback, user](const std::string& key, Callbacks::Reply reply) {
+    callback(user, key.c_str(), make_reply(std::move(reply)));
+  };
+}
+
+std::string or_empty(const char* text) { return text != nullptr ? text : ""; }
+
+zj::Credentials fetch_and_wait(void (*fetch)(void*, zj_reply*), void* user) {
+  const auto outcome = std::make_shared<std::promise<Callbacks::Answer>>();
+  zj::Credentials credentials;
+  auto future = outcome->get_future();
+  zj_reply* reply =
+      make_reply([outcome](Callbacks::Answer given) { outcome->set_value(std::move(given)); });
+  reply->credentials = &credentials;
+  fetch(user, reply);
+  const Callbacks::Answer given = future.get();
+  if (const auto* error = std::get_if<zj::Error>(&given))
+    throw error->at("the credentials callback");
+  if (credentials.access_key.empty() && credentials.token.empty()) {
+    zj::fail(zj::ErrorCode::store, "the credentials callback gave neither keys nor a token");
+  }
+  return credentials;
+}
+
+}  // namespace
+
+void zj_reply_bytes(zj_reply* reply, const void* data, size_t size, void (*release)(void* owner),
+                    void* owner) {
+  if (reply == nullptr && release != nullptr) release(owner);
+  answer(reply, [&] {
+    const auto lent = owning(owner, release);
+    const auto* first = static_cast<const std::uint8_t*>(data);
+    if (first == nullptr && size > 0) zj::fail(zj::ErrorCode::store, "the bytes given are NULL");
+    if (release != nullptr) return Callbacks::Value{.bytes = {first, size}, .owner = lent};
+    const auto copy = std::make_shared<const std::vector<std::uint8_t>>(first, first + size);
+    return Callbacks::Value{.bytes = *copy, .owner = copy};
+  });
+}
+
+void zj_reply_names(zj_reply* reply, const char* const* names, size_t count) {
+  answer(reply, [&] {
+    Callbacks::Names copies;
+    for (const char* name : std::span(names, count)) copies.push_back(or_empty(name));
+    return copies;
+  });
+}
+
+void zj_reply_credentials(zj_reply* reply, const zj_credentials* credentials) {
+  answer(reply, [&] {
+    if (reply->credentials == nullptr) zj::fail(zj::ErrorCode::store, "it answered credentials");
+    const zj_credentials given = zj::versioned(credentials, "credentials");
+    *reply->credentials = {.access_key = or_empty(given.access_key),
+                           .secret_key = or_empty(given.secret_key),
+                           .token = or_empty(given.token),
+                           .expiry = given.expiry};
+    return Callbacks::Done{};
+  });
+}
+
+void zj_reply_done(zj_reply* reply) {
+  answer(reply, [] { return Callbacks::Done{}; });
+}
+
+void zj_reply_absent(zj_reply* reply) {
+  answer(reply, [] { return Callbacks::Absent{}; });
+}
+
+void zj_reply_error(zj_reply* reply, const char* message) {
+  answer(reply, [&] { return zj::Error(zj::ErrorCode::store, or_empty(message)); });
+}
+
+zj_status zj_store_create(const zj_store_callbacks* callbacks, zj_store** store, zj_error* error) {
+  return zj::guarded(error, [&] {
+    auto& result = zj::required(store, "store");
+    const zj_store_callbacks given = zj::versioned(callbacks, "callbacks");
+    zj::required(given.get, "get");
+    if ((given.flags &
+         ~(ZJ_STORE_NO_CONSOLIDATED | ZJ_STORE_NO_MARKERS | ZJ_STORE_METADATA_FIRST)) != 0) {
+      zj::fail(zj::ErrorCode::invalid_argument, "unknown flags {:#x}", given.flags);
+    }
+    struct Owned {
+      std::shared_ptr<void> user;
+      Callbacks callbacks;
+    };
+    const auto owned = std::make_shared<Owned>();
+    Callbacks& made = owned->callbacks;
+    made.name = or_empty(given.name).empty() ? "<store>" : given.name;
+    made.get = [given](const std::string& key, zj::ByteRange range, Callbacks::Reply reply) {
+      given.get(given.user, key.c_str(), range.offset, range.size, make_reply(std::move(reply)));
+    };
+    made.ranges = given.ranges != 0;
+    made.clear = by_key(given.clear, given.user);
+    made.list = by_key(given.list, given.user);
+    made.walk = by_key(given.walk, given.user);
+    made.traits = {.consolidates = (given.flags & ZJ_STORE_NO_CONSOLIDATED) == 0,
+                   .takes_markers = (given.flags & ZJ_STORE_NO_MARKERS) == 0,
+                   .metadata_first = (given.flags & ZJ_STORE_METADATA_FIRST) != 0,
+                   .walks_lazily = false};
+    made.erase = by_key(given.erase, given.user);
+    if (given.set != nullptr) {
+      made.set = [given](const std::string& key, zj::ConstBytes value, Callbacks::Reply reply) {
+        given.set(given.user, key.c_str(), value.data(), value.size(),
+                  make_reply(std::move(reply)));
+      };
+    }
+    auto handle = std::make_unique<zj_store>(std::shared_ptr<const Callbacks>(owned, &made));
+    owned->user = owning(given.user, given.release);
+    result = handle.release();
+  });
+}
+
+void zj_store_free(zj_store* store) { delete store; }
+
+zj_status zj_credential_source_create(void (*fetch)(void* user, zj_reply* reply),
+                                      void (*release)(void* user), void* user,
+                                      zj_credential_source** source, zj_error* error) {
+  return zj::guarded(error, [&] {
+    auto& result = zj::required(source, "source");
+    zj::required(fetch, "fetch");
+    auto handle = std::make_unique<zj_credential_source>();
+    handle->fetch = [fetch, owned = owning(user, release)] {
+      return fetch_and_wait(fetch, owned.get());
+    };
+    result = handle.release();
+  });
+}
+
+void zj_credential_source_free(zj_credential_source* source) { delete source; }

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "store/callback/callbacks.hpp"
+#include "store/http/remote.hpp"
+
+struct zj_store {
+  std::shared_ptr<const zj::Callbacks> callbacks;
+};
+
+struct zj_credential_source {
+  std::function<zj::Credentials()> fetch;
+};

@@ -1,0 +1,79 @@
+// The C interface: writes.
+#include <tuple>
+#include <utility>
+
+#include "base/interrupt.hpp"
+#include "capi/request_handle.hpp"
+#include "runtime/process_writes.hpp"
+#include "view/conversion.hpp"
+
+namespace {
+
+using zj::ErrorCode;
+
+void check_target(const zj::View& view) {
+  if (view.parts.empty()) return;  // an empty selection from a view names no array
+  if (view.parts.size() != 1 || !view.parts.front().array || view.parts.front().conversion) {
+    zj::fail(ErrorCode::invalid_argument,
+             "only a selection from one array can be written, and not a view that joins, pads or "
+             "converts");
+  }
+  const zj::Array& array = *view.parts.front().array;
+  if (!array.writable) {
+    zj::fail(ErrorCode::read_only, "{}: the array was opened read-only",
+             array.store->locate(array.prefix));
+  }
+}
+
+}  // namespace
+
+std::shared_ptr<zj::Request> zj::start_write(Context& context,
+                                             const std::shared_ptr<const View>& view,
+                                             const zj_source* values, bool awaited) {
+  check_target(*view);
+  const auto given = versioned(values, "source");
+  const DataType& type = view->data_type;
+  Source source{.data = static_cast<const std::uint8_t*>(given.data),
+                .item_size = given.size != 0 ? given.size : type.size,
+                .on_device = context.is_on_device(type, given.device),
+                .stream = given.stream};
+  if (given.size != 0) {
+    check_choice(given.kind, ZJ_KIND_BYTES, "kind of data type");
+    source.cast = cast_to(type, static_cast<Kind>(given.kind), given.size);
+  }
+  source.strides = strides_of(*view, source.item_size, given.data, given.strides);
+  return context.writer()->submit(view, std::move(source), awaited);
+}
+
+zj_status zj_write(zj_context* context, const zj_view* view, const zj_source* source,
+                   zj_error* error) {
+  return zj::guarded(error, [&] {
+    zj::await_write(*zj::start_write(zj::required(context, "context").context,
+                                     zj::required(view, "view").view, source, true));
+  });
+}
+
+zj_status zj_write_async(zj_context* context, const zj_view* view, const zj_source* source,
+                         zj_request** request, zj_error* error) {
+  return zj::guarded(error, [&] {
+    auto& result = zj::required(request, "request");
+    auto handle = std::make_unique<zj_request>();
+    handle->request = zj::start_write(zj::required(context, "context").context,
+                                      zj::required(view, "view").view, source, false);
+    result = handle.release();
+  });
+}
+
+zj_status zj_wait_for_writes(zj_error* error) {
+  return zj::guarded(error, [] { zj::wait_for_writes(""); });
+}
+
+void zj_context_finish(zj_context* context) {
+  if (context != nullptr) context->context.finish();
+}
+
+int32_t zj_report_lost_writes() { return zj::report_lost_writes(); }
+
+void zj_set_interrupt_check(int32_t (*interrupted)(void* user), void* user) {
+  zj::set_interrupt_check({.interrupted = interrupted, .user = user});
+}

@@ -1,0 +1,104 @@
+// numcodecs' `fixedscaleoffset`: stores `(value - offset) * scale`, rounded to a whole number.
+#include <cmath>
+
+#include "base/error.hpp"
+#include "codec/array_to_array/filter.hpp"
+#include "codec/registry.hpp"
+
+namespace zj {
+namespace {
+
+// A setting that Python reads as an int, so that NumPy does not turn integers into floats for it.
+std::optional<std::int64_t> python_int(const Json& json) {
+  return json.text().find_first_of(".eE") == std::string::npos ? json.to_integer() : std::nullopt;
+}
+
+// NumPy computes in the type of the array if that is a float, and otherwise in float64.
+class Arithmetic {
+ public:
+  Arithmetic(const Json& configuration, NumberType given)
+      : type_(given.floating() ? given : NumberType{Kind::floating, 8}),
+        scale_(round_to(type_, configuration.number("scale"))),
+        offset_(round_to(type_, configuration.number("offset"))) {}
+
+  double subtract(double value) const { return round_to(type_, value - offset_); }
+  double multiply(double value) const { return std::rint(round_to(type_, value * scale_)); }
+  double decode(double value) const {
+    return round_to(type_, round_to(type_, value / scale_) + offset_);
+  }
+
+ private:
+  NumberType type_;
+  double scale_;
+  double offset_;
+};
+
+class FixedScaleOffset final : public NumberFilter {
+ public:
+  FixedScaleOffset(const Json& configuration, const FilterTypes& types)
+      : NumberFilter("fixedscaleoffset", types),
+        decoding_(configuration, types.encoded),
+        encoding_(configuration, types.decoded),
+        whole_scale_(python_int(configuration["scale"])),
+        whole_offset_(python_int(configuration["offset"])) {}
+
+ private:
+  void decode_numbers(ConstBytes encoded, Bytes decoded) const override {
+    transform<double>(types().encoded, encoded, types().decoded, decoded,
+                      [&](double value) { return decoding_.decode(value); });
+  }
+
+  void encode_numbers(ConstBytes decoded, Bytes encoded, Misfits& misfits) const override {
+    const NumberType from = types().decoded;
+    const NumberType to = types().encoded;
+    const NumberRange stored(to);
+    const NumberRange restored(from);
+    const auto checked = [&]<class Wide>(Wide value, Wide result) {
+      // Rounding may take an integer near the end of its range beyond it.
+      if (!from.floating() && from.kind != Kind::boolean && stored.holds(value, result)) {
+        restored.check<Wide>(value, decoding_.decode(static_cast<double>(result)), misfits);
+      }
+      return stored.check(value, result, misfits);
+    };
+    if (!from.floating() && whole_offset_) {
+      transform<long double>(from, decoded, to, encoded, [&](long double value) {
+        const long double shifted = value - *whole_offset_;
+        return checked(value, whole_scale_ ? shifted * *whole_scale_
+                                           : encoding_.multiply(static_cast<double>(shifted)));
+      });
+      return;
+    }
+    // What the ends of an integer type decode to can round to just outside it. Such values come
+    // back when a chunk is partly overwritten.
+    const auto least = static_cast<double>(to.least());
+    const double most = std::nextafter(static_cast<double>(to.most()) + 1, 0);
+    const auto decoded_end = [&](double end) {
+      const double value = from.floating() && !to.floating()
+                               ? round_to(from, decoding_.decode(std::trunc(end)))
+                               : NAN;
+      return std::isfinite(value) ? value : NAN;
+    };
+    const double first = decoded_end(least);
+    const double last = decoded_end(most);
+    transform<double>(from, decoded, to, encoded, [&](double value) {
+      const double result = encoding_.multiply(encoding_.subtract(value));
+      return value == first || value == last ? std::clamp(result, least, most)
+                                             : checked(value, result);
+    });
+  }
+
+  Arithmetic decoding_;
+  Arithmetic encoding_;
+  std::optional<std::int64_t> whole_scale_;
+  std::optional<std::int64_t> whole_offset_;
+};
+
+}  // namespace
+
+std::unique_ptr<Codec> make_fixedscaleoffset(const Json& configuration, Stage& stage) {
+  const FilterTypes types = parse_filter_types(configuration, "dtype", "astype", stage);
+  if (types.parts != 1) fail(ErrorCode::unsupported, "complex numbers are not supported");
+  return std::make_unique<FixedScaleOffset>(configuration, types);
+}
+
+}  // namespace zj

@@ -1,0 +1,115 @@
+// `blosc`. The chunk's header says how it was compressed, so only encoding needs the configuration.
+#include <blosc.h>
+
+#include <array>
+#include <string>
+#include <tuple>
+
+#include "base/error.hpp"
+#include "codec/bytes_to_bytes/blosc_encoder.hpp"
+#include "codec/encoder_settings.hpp"
+#include "codec/framing/blosc_frame.hpp"
+#include "codec/registry.hpp"
+
+namespace zj {
+namespace {
+
+struct Settings {
+  std::string cname;
+  Compression compression;
+};
+
+// `numcodecs.blosc` numbers the shuffles as `Shuffle` does, and has -1 for automatic.
+Shuffle parse_shuffle(const Json& configuration, std::uint64_t typesize) {
+  if (!configuration["shuffle"].is_number()) {
+    return static_cast<Shuffle>(
+        configuration.choice_or("shuffle", 1, {"noshuffle", "shuffle", "bitshuffle"}));
+  }
+  const std::int64_t number = configuration.integer("shuffle", -1, 2);
+  if (number == -1) return typesize == 1 ? Shuffle::bit : Shuffle::byte;
+  return static_cast<Shuffle>(number);
+}
+
+Settings parse_settings(const Json& configuration, const Stage& stage) {
+  std::string cname = configuration.string_or("cname", "lz4");
+  if (blosc_compname_to_compcode(cname.c_str()) < 0) {
+    fail(ErrorCode::unsupported, "\"cname\" is {}, but c-blosc has only {}", quote(cname),
+         blosc_list_compressors());
+  }
+  const auto codec = cname == "lz4hc"
+                         ? StreamCodec::lz4
+                         : static_cast<StreamCodec>(configuration.choice_or(
+                               "cname", 1, {"blosclz", "lz4", "snappy", "zlib", "zstd"}));
+  // v2 metadata has no type size: numcodecs takes that of the items it is given.
+  const std::int64_t item_size = stage.opaque ? 1 : stage.data_type.size;
+  const std::int64_t typesize = stage.v2_big_endian
+                                    ? item_size
+                                    : configuration.integer_or("typesize", item_size, 0, INT32_MAX);
+  return {.cname = std::move(cname),
+          .compression = {.codec = codec,
+                          .shuffle = parse_shuffle(configuration, typesize),
+                          .typesize = static_cast<std::uint32_t>(
+                              typesize > 0 && typesize <= BLOSC_MAX_TYPESIZE ? typesize : 1),
+                          .block_size = static_cast<std::uint32_t>(
+                              configuration.integer_or("blocksize", 0, 0, INT32_MAX)),
+                          .level = static_cast<int>(configuration.integer_or("clevel", 5, 0, 9))}};
+}
+
+void check_size(std::uint64_t size) {
+  if (size > BLOSC_MAX_BUFFERSIZE) {
+    fail(ErrorCode::unsupported, "a chunk has {} bytes, but Blosc takes at most {}", size,
+         BLOSC_MAX_BUFFERSIZE);
+  }
+}
+
+/// c-blosc reads the environment when it first unshuffles. That is brought forward to the opening
+/// of an array, so that it does not happen in the background while the caller sets a variable.
+int unshuffle_once() {
+  std::array<std::uint8_t, 1024> zeros{};
+  const Compression how{
+      .codec = StreamCodec::lz4, .shuffle = Shuffle::byte, .typesize = 4, .level = 1};
+  const Encoded chunk = encode_blosc(zeros, how, false);
+  return blosc_decompress_ctx(chunk.bytes.data(), zeros.data(), zeros.size(), 1);
+}
+
+class Blosc final : public CompressingCodec {
+ public:
+  Blosc(const Json& configuration, const Stage& stage)
+      : settings_([&] { return parse_settings(configuration, stage); }) {}
+
+  LayoutRole role() const override { return {.compressor = Compressor::blosc}; }
+  Compression compression() const override { return settings_.get().compression; }
+
+  ConstBytes decode(ConstBytes encoded, Output& out) const override {
+    const BloscHeader header = parse_blosc_header(encoded, encoded.size());
+    const Bytes decoded = out.take(header.decoded_size, "Blosc");
+    const int size = blosc_decompress_ctx(encoded.data(), decoded.data(), decoded.size(), 1);
+    if (std::cmp_not_equal(size, decoded.size())) {
+      fail_corrupt("the Blosc data is damaged (c-blosc returned {})", size);
+    }
+    return decoded;
+  }
+
+  Encoded encode(ConstBytes decoded, ShapeView) const override {
+    check_size(decoded.size());
+    const auto& [cname, how] = settings_.get();
+    return encode_blosc(decoded, how, cname == "lz4hc");
+  }
+
+  void require_encodable(ByteCount decoded) const override {
+    std::ignore = settings_.get();
+    if (decoded.exact) check_size(decoded.most);
+  }
+
+ private:
+  EncoderSettings<Settings> settings_;
+};
+
+}  // namespace
+
+std::unique_ptr<Codec> make_blosc(const Json& configuration, Stage& stage) {
+  [[maybe_unused]] static const int unshuffled = unshuffle_once();
+  return std::make_unique<Blosc>(configuration, stage);
+}
+
+}  // namespace zj

@@ -1,0 +1,233 @@
+#include "context/context.hpp"
+
+#include <pthread.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <mutex>
+#include <thread>
+#include <utility>
+
+#include "base/cores.hpp"
+#include "gpu/cufile/library.hpp"
+#include "gpu/cufile/route.hpp"
+#include "read/gpu/wave_backend.hpp"
+#include "read/host/backend.hpp"
+#ifdef ZARRJET_EMULATED_GPU
+#include "support/emulated_gpu.hpp"
+#include "support/rationed_gpu.hpp"
+#endif
+
+namespace zj {
+namespace {
+
+constexpr std::size_t kLeastMemory = 16 * kMiB;
+constexpr std::size_t kMostThreads = 1024;
+
+/// Guards every context's services pointer. It is held across a fork, so a child never finds it
+/// locked.
+std::mutex& services_mutex() {
+  static std::mutex mutex;
+  [[maybe_unused]] static const int registered =
+      ::pthread_atfork([] { mutex.lock(); }, [] { mutex.unlock(); }, [] { mutex.unlock(); });
+  return mutex;
+}
+
+void check_budget(const char* name, std::size_t size) {
+  if (size != 0 && size < kLeastMemory) {
+    fail(ErrorCode::invalid_argument, "{} must be at least 16 MiB, not {} bytes", name, size);
+  }
+}
+
+bool needs_nvcomp(const ContextOptions& options) {
+  return options.decoder == Decoder::nvcomp || options.encoder == Encoder::nvcomp;
+}
+
+Io resolve_io(Io io, bool has_device) {
+  if (io == Io::automatic && !(has_device && cufile::machine_obstacle().empty())) return Io::posix;
+  if (io != Io::cufile) return io;
+  if (!has_device) {
+    fail(ErrorCode::invalid_argument, "io \"cufile\" needs a GPU, and the device is the CPU");
+  }
+  const cufile::Driver opens_or_says_why;
+  return io;
+}
+
+}  // namespace
+
+OpenGpu open_device(const ContextOptions& options) {
+  if (options.device != kCpu) {
+    const NvcompUse use = options.decoder == Decoder::nvcomp ? NvcompUse::both_ways
+                          : options.encoder == Encoder::host ? NvcompUse::none
+                                                             : NvcompUse::encoding;
+    return open_gpu(options.device, use, options.nvcomp_paths);
+  }
+#ifdef ZARRJET_EMULATED_GPU
+  if (emulation_requested()) return open_emulated_gpu(options.decoder == Decoder::nvcomp);
+#endif
+  if (needs_nvcomp(options)) {
+    fail(ErrorCode::invalid_argument, "the nvcomp {} needs a GPU, and the device is the CPU",
+         options.decoder == Decoder::nvcomp ? "decoder" : "encoder");
+  }
+  if (options.decoder == Decoder::native) {
+    fail(ErrorCode::invalid_argument, "the native decoder needs a GPU, and the device is the CPU");
+  }
+  return {.name = "CPU"};
+}
+
+struct Context::Services {
+  Services(const EngineOptions& reading, const WriterOptions& writing, std::shared_ptr<Stats> given)
+      : stats(std::move(given)), engine(reading, *stats), writer(writing, engine, *stats) {}
+
+  /// A caller's thread may hold the services for a moment after the context is gone.
+  std::shared_ptr<Stats> stats;
+  Engine engine;
+  Writer writer;
+};
+
+Context::Context(ContextOptions options) : options_(std::move(options)) {
+  check_budget("gpu_memory", options_.gpu_memory);
+  check_budget("host_memory", options_.host_memory);
+  if (options_.threads > kMostThreads) {
+    fail(ErrorCode::invalid_argument, "threads must be at most {}", kMostThreads);
+  }
+  gpu_ = open_device(options_);
+#ifdef ZARRJET_EMULATED_GPU
+  gpu_.device = rationed_on_request(std::move(gpu_.device));
+#endif
+  if (needs_nvcomp(options_) && !gpu_.nvcomp_problem.empty()) {
+    throw Error(ErrorCode::device, gpu_.nvcomp_problem);
+  }
+  has_device_ = gpu_.device != nullptr;
+  if (options_.gpu_cache > 0 && !has_device_) {
+    fail(ErrorCode::invalid_argument, "gpu_cache needs a GPU; on the CPU, use host_cache");
+  }
+  io_ = resolve_io(options_.io, has_device_);
+  if (options_.threads == 0) options_.threads = std::min(usable_cores(), kMostThreads);
+  if (options_.host_memory == 0) options_.host_memory = kGiB;
+  if (options_.gpu_memory == 0) {
+    // From a cache the decoders set the pace, and theirs grows with the bytes that they have in
+    // hand.
+    options_.gpu_memory = std::min((options_.gpu_cache > 0 ? 8 : 4) * kGiB, gpu_.memory / 4);
+  }
+  services_ = start();
+}
+
+std::shared_ptr<Context::Services> Context::start() {
+  const std::size_t tables = options_.host_memory / 16;
+  const std::size_t pinned = has_device_ ? options_.host_memory / 4 : 0;
+  EngineOptions engine{
+      .threads = options_.threads,
+      // Two more shares like the tables' are left for what high-latency stores fetch with an open,
+      // and one for what waves pin.
+      .pageable_memory = options_.host_memory - pinned - ((has_device_ ? 4 : 3) * tables),
+      .table_memory = tables,
+      .host = [this](Intake&,
+                     Arena& pageable) { return make_host_backend(pageable, *stats_, io_); },
+      .cache_memory = options_.host_cache,
+      .io = io_};
+  if (has_device_) {
+    // The backend owns the device, and is there whenever a read fills the cache.
+    engine.allocate_cache = [device = gpu_.device.get()](std::size_t size) {
+      return device->allocate_pinned(size);
+    };
+    engine.device = [&](Intake& intake, Arena& pageable) {
+      return make_wave_backend(std::move(gpu_.device),
+                               {.decoder = options_.decoder,
+                                .threads = options_.threads,
+                                .device_memory = options_.gpu_memory,
+                                .pinned_memory = pinned,
+                                .table_memory = tables,
+                                .cache_memory = options_.gpu_cache,
+                                .io = io_},
+                               intake, pageable, *stats_);
+    };
+  }
+  const WriterOptions writer{.encoder = options_.encoder,
+                             .threads = options_.threads,
+                             .device = gpu_.device.get(),
+                             .device_memory = options_.gpu_memory,
+                             .host_memory = options_.host_memory,
+                             .io = io_};
+  owner_ = ::getpid();
+  return std::make_shared<Services>(engine, writer, stats_);
+}
+
+void Context::forget_parent() {
+  if (owner_ == ::getpid()) return;
+  closing_.reset();
+  if (services_) {
+    [[maybe_unused]] const auto* never_destroyed = new std::shared_ptr(std::move(services_));
+  }
+}
+
+std::shared_ptr<Context::Services> Context::services() {
+  const std::scoped_lock lock(services_mutex());
+  if (closed_) fail(ErrorCode::invalid_argument, "the context is closed");
+  forget_parent();
+  if (!services_ && has_device_) {
+    fail(ErrorCode::device,
+         "CUDA cannot be used in a forked child; start it with the 'spawn' method, or use a "
+         "context on the CPU");
+  }
+  if (!services_) services_ = start();
+  return services_;
+}
+
+std::shared_ptr<Engine> Context::engine() {
+  const auto all = services();
+  return {all, &all->engine};
+}
+
+std::shared_ptr<Writer> Context::writer() {
+  const auto all = services();
+  return {all, &all->writer};
+}
+
+bool Context::is_on_device(const DataType& type, int device) const {
+  if (device == kCpu) return has_device_ && options_.device == kCpu && type.numeric();  // emulated
+  if (device != options_.device) {
+    fail(ErrorCode::invalid_argument, "the memory given is on GPU {}, but the context is on {}",
+         device, options_.device == kCpu ? "the CPU" : "GPU " + std::to_string(options_.device));
+  }
+  if (!type.numeric()) {
+    fail(ErrorCode::invalid_argument, "{} values can be held only in host memory", type.name);
+  }
+  return true;
+}
+
+void Context::flush() {
+  std::unique_lock lock(services_mutex());
+  forget_parent();
+  const auto all = services_ ? services_ : closing_.lock();
+  lock.unlock();
+  if (!all) return;
+  all->writer.wait();
+  all->engine.flush();
+  all->writer.report_failures();
+}
+
+std::shared_ptr<Context::Services> Context::stop() {
+  std::unique_lock lock(services_mutex());
+  forget_parent();
+  closed_ = true;
+  if (services_) closing_ = services_;
+  auto all = closing_.lock();
+  services_.reset();
+  lock.unlock();
+  if (all) {
+    all->writer.close();  // first, because its merges read
+    all->engine.close();
+  }
+  return all;
+}
+
+void Context::finish() {
+  if (const auto all = stop()) all->writer.finish_unattended();
+}
+
+void Context::close() {
+  if (const auto all = stop()) all->writer.report_failures();
+}
+
+}  // namespace zj

@@ -1,0 +1,20 @@
+// The native decoders as kernels, with one block of threads for each stream.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <cstddef>
+
+#include "base/types.hpp"
+#include "gpu/kernels/decode/stream_table.hpp"
+
+namespace zj::cuda {
+
+/// As `load_kernels`.
+cudaError_t load_decoders();
+
+/// `scratch` has at least `decode::scratch_size` bytes.
+cudaError_t launch_decode(DeviceCodec codec, const StreamTable& streams, std::size_t count,
+                          Bytes scratch, cudaStream_t stream);
+
+}  // namespace zj::cuda

@@ -1,0 +1,339 @@
+#include "gpu/cuda/gpu.hpp"
+
+#include <atomic>
+#include <chrono>
+#include <mutex>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "base/error.hpp"
+#include "gpu/cuda/decoders.hpp"
+#include "gpu/cuda/kernels.hpp"
+#include "gpu/cuda/nvcomp.hpp"
+#include "gpu/cuda/runtime.hpp"
+#include "gpu/cufile/cuda_driver.hpp"
+
+namespace zj {
+namespace cuda {
+namespace {
+
+/// Copies on one stream leave the bus idle between them.
+constexpr std::size_t kUploadStreams = 8;
+constexpr std::chrono::microseconds kPollTime(200);
+
+class EventPool {
+ public:
+  Event take() {
+    {
+      const std::scoped_lock lock(mutex_);
+      if (!idle_.empty()) {
+        Event event = std::move(idle_.back());
+        idle_.pop_back();
+        return event;
+      }
+    }
+    return make_event();
+  }
+
+  void give_back(Event event) {
+    const std::scoped_lock lock(mutex_);
+    idle_.push_back(std::move(event));
+  }
+
+ private:
+  std::mutex mutex_;
+  std::vector<Event> idle_;
+};
+
+class EventFence final : public Fence {
+ public:
+  /// The GPU must be current.
+  EventFence(const Gpu& gpu, EventPool& pool, cudaStream_t stream)
+      : gpu_(gpu), pool_(pool), event_(pool.take()) {
+    check(cudaEventRecord(event_.get(), stream), "record an event on the stream");
+  }
+  EventFence(const EventFence&) = delete;
+  EventFence& operator=(const EventFence&) = delete;
+  ~EventFence() override { pool_.give_back(std::move(event_)); }
+
+  void wait() override {
+    const Gpu::Scope scope(gpu_);
+    check(cudaEventSynchronize(event_.get()), "copy across the bus");
+    passed_ = true;
+  }
+
+  void hold_back(cudaStream_t stream) const {
+    if (passed_) return;
+    const Gpu::Scope scope(gpu_);
+    check(cudaStreamWaitEvent(stream, event_.get()), "order two streams");
+  }
+
+ private:
+  const Gpu& gpu_;
+  EventPool& pool_;
+  Event event_;
+  std::atomic<bool> passed_ = false;
+};
+
+struct Codecs {
+  /// Null where it is absent or not wanted.
+  std::unique_ptr<const Nvcomp> nvcomp;
+  NvcompUse use;
+
+  [[nodiscard]] bool is_native(DeviceCodec codec) const {
+    return use != NvcompUse::both_ways || !Nvcomp::decodes(codec);
+  }
+};
+
+class StreamLane final : public Lane {
+ public:
+  /// The GPU must be current.
+  StreamLane(const Gpu& gpu, const Codecs& codecs, EventPool& events)
+      : gpu_(gpu),
+        codecs_(codecs),
+        events_(events),
+        stream_(make_stream()),
+        end_(make_event(cudaEventBlockingSync)) {}
+
+  void follow(const Fence& fence) override {
+    dynamic_cast<const EventFence&>(fence).hold_back(stream_.get());
+  }
+
+  // By a kernel, because a copy engine's queue is full of uploads.
+  void copy(std::uint8_t* to, const std::uint8_t* from, std::size_t size) override {
+    queue(size, "copy tables", [&] { return launch_copy(to, from, size, stream_.get()); });
+  }
+
+  void decode(DeviceCodec codec, const StreamTable& streams, std::size_t count,
+              Bytes scratch) override {
+    const Gpu::Scope scope(gpu_);
+    if (codecs_.is_native(codec)) {
+      cuda::check(launch_decode(codec, streams, count, scratch, stream_.get()), "start decoding");
+    } else {
+      codecs_.nvcomp->decode(codec, streams, count, scratch, stream_.get());
+    }
+  }
+
+  void check(const StreamTable& streams, std::span<const Check> checks) override {
+    queue(checks.size(), "start verifying checksums",
+          [&] { return launch_check(streams, checks.data(), checks.size(), stream_.get()); });
+  }
+
+  void join(const StreamTable& streams, std::span<const Join> joins) override {
+    queue(joins.size(), "start joining frames",
+          [&] { return launch_join(streams, joins.data(), joins.size(), stream_.get()); });
+  }
+
+  void place(std::span<const Tile> tiles, bool staged) override {
+    // A kernel that asks for shared memory may have to wait until decoders leave the
+    // multiprocessor.
+    const std::size_t window = staged ? kWindowBytes : 0;
+    queue(tiles.size(), "start placing",
+          [&] { return launch_place(tiles.data(), tiles.size(), window, stream_.get()); });
+  }
+
+  void run(Rows rows, Bases bases) override {
+    std::visit(
+        [&](auto table) {
+          queue(table.size(), "start a step of a write",
+                [&] { return launch_rows(table.data(), table.size(), bases, stream_.get()); });
+        },
+        rows);
+  }
+
+  void encode(DeviceCodec codec, const EncodeTable& streams, StreamLoad load,
+              Bytes scratch) override {
+    const Gpu::Scope scope(gpu_);
+    codecs_.nvcomp->encode(codec, streams, load, scratch, stream_.get());
+  }
+
+  void digest(const EncodeTable& streams, std::span<std::uint32_t> digests) override {
+    queue(digests.size(), "start computing checksums",
+          [&] { return launch_digest(streams, digests.data(), digests.size(), stream_.get()); });
+  }
+
+  std::shared_ptr<Fence> download(std::uint8_t* to, const std::uint8_t* from,
+                                  std::size_t size) override {
+    const Gpu::Scope scope(gpu_);
+    cuda::check(cudaMemcpyAsync(to, from, size, cudaMemcpyDeviceToHost, stream_.get()),
+                "copy from the GPU");
+    return std::make_shared<EventFence>(gpu_, events_, stream_.get());
+  }
+
+  void bring(std::uint8_t* to, const std::uint8_t* from, std::size_t size) override {
+    queue(size, "copy to cuFile's staging memory",
+          [&] { return cudaMemcpyAsync(to, from, size, cudaMemcpyDefault, stream_.get()); });
+  }
+
+  bool poll() noexcept override {
+    const Gpu::Scope scope(gpu_);
+    const auto deadline = std::chrono::steady_clock::now() + kPollTime;
+    while (std::chrono::steady_clock::now() < deadline) {
+      if (cudaStreamQuery(stream_.get()) == cudaSuccess) return true;
+    }
+    return false;
+  }
+
+  void wait() override {
+    const Gpu::Scope scope(gpu_);
+    cuda::check(cudaEventRecord(end_.get(), stream_.get()), "finish work on the GPU");
+    cuda::check(cudaEventSynchronize(end_.get()), "finish work on the GPU");
+  }
+
+ private:
+  template <class Call>
+  void queue(std::size_t size, std::string_view action, Call call) {
+    if (size == 0) return;
+    const Gpu::Scope scope(gpu_);
+    cuda::check(call(), action);
+  }
+
+  const Gpu& gpu_;
+  const Codecs& codecs_;
+  EventPool& events_;
+  Stream stream_;
+  Event end_;
+};
+
+class CudaDevice final : public Device {
+ public:
+  CudaDevice(const Gpu& gpu, Codecs codecs) : gpu_(gpu), codecs_(std::move(codecs)) {
+    const Gpu::Scope scope(gpu_);
+    check(load_kernels(), "load zarrjet's kernels on this GPU");
+    check(load_decoders(), "load zarrjet's decoders on this GPU");
+    while (uploads_.size() < kUploadStreams) uploads_.push_back(make_stream());
+  }
+
+  [[nodiscard]] int ordinal() const override { return gpu_.ordinal(); }
+  Allocation allocate(std::size_t size) override { return gpu_.allocate(size); }
+  Allocation allocate_pinned(std::size_t size) override { return gpu_.allocate_pinned(size); }
+
+  std::unique_ptr<Lane> make_lane() override {
+    const Gpu::Scope scope(gpu_);
+    return std::make_unique<StreamLane>(gpu_, codecs_, events_);
+  }
+
+  std::shared_ptr<Fence> mark(const void* address, void* stream) override {
+    const Gpu::Scope scope(gpu_);
+    cudaPointerAttributes memory{};
+    check(cudaPointerGetAttributes(&memory, address), "inspect the memory given");
+    if (memory.type == cudaMemoryTypeUnregistered ||
+        (memory.type == cudaMemoryTypeDevice && memory.device != gpu_.ordinal())) {
+      fail(ErrorCode::invalid_argument, "the address given is not in the memory of GPU {}",
+           gpu_.ordinal());
+    }
+    cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
+    const cudaError_t status = cudaStreamIsCapturing(static_cast<cudaStream_t>(stream), &capture);
+    if (status == cudaErrorStreamCaptureImplicit || capture != cudaStreamCaptureStatusNone) {
+      cudaGetLastError();  // as in `check`
+      cufile::fail_capturing();
+    }
+    check(status, "inspect the stream");
+    return std::make_shared<EventFence>(gpu_, events_, static_cast<cudaStream_t>(stream));
+  }
+
+  std::shared_ptr<Fence> upload(std::uint8_t* to, const std::uint8_t* from,
+                                std::size_t size) override {
+    return start("copy to the GPU", [&](cudaStream_t stream) {
+      return cudaMemcpyAsync(to, from, size, cudaMemcpyHostToDevice, stream);
+    });
+  }
+
+  std::shared_ptr<Fence> relay(std::uint8_t* to, const std::uint8_t* from,
+                               std::size_t size) override {
+    return start("copy from cuFile's staging memory", [&](cudaStream_t stream) {
+      return cudaMemcpyAsync(to, from, size, cudaMemcpyDeviceToDevice, stream);
+    });
+  }
+
+  std::shared_ptr<Fence> probe(std::span<const Probe> probes) override {
+    return start("start finding streams", [&](cudaStream_t stream) {
+      return launch_probe(probes.data(), probes.size(), stream);
+    });
+  }
+
+  [[nodiscard]] std::size_t input_alignment(DeviceCodec codec) const override {
+    return codecs_.is_native(codec) ? 1 : codecs_.nvcomp->input_alignment(codec);
+  }
+
+  [[nodiscard]] std::size_t scratch_size(DeviceCodec codec, StreamLoad load) const override {
+    if (codecs_.is_native(codec)) return decode::scratch_size(codec, load.count, load.total);
+    const Gpu::Scope scope(gpu_);
+    return codecs_.nvcomp->scratch_size(codec, load, uploads_.front().get());
+  }
+
+  [[nodiscard]] bool has_encoders() const override { return codecs_.nvcomp != nullptr; }
+
+  [[nodiscard]] EncodeNeeds encode_needs(DeviceCodec codec, StreamLoad load) const override {
+    const Gpu::Scope scope(gpu_);
+    return codecs_.nvcomp->encode_needs(codec, load, uploads_.front().get());
+  }
+
+ private:
+  /// Queues `call` on the next of the upload streams.
+  template <class Call>
+  std::shared_ptr<Fence> start(std::string_view action, Call call) {
+    const Gpu::Scope scope(gpu_);
+    cudaStream_t stream = uploads_[next_upload_++ % uploads_.size()].get();
+    check(call(stream), action);
+    return std::make_shared<EventFence>(gpu_, events_, stream);
+  }
+
+  Gpu gpu_;
+  Codecs codecs_;
+  EventPool events_;
+  std::vector<Stream> uploads_;
+  std::atomic<std::size_t> next_upload_ = 0;
+};
+
+}  // namespace
+}  // namespace cuda
+
+int driver_cuda_version() {
+  int version = 0;
+  cuda::check(cudaDriverGetVersion(&version), "ask the driver for its version");
+  if (version == 0) fail(ErrorCode::device, "no NVIDIA driver is installed");
+  return version;
+}
+
+int current_gpu() {
+  cuda::device_count();
+  int ordinal = 0;
+  cuda::check(cudaGetDevice(&ordinal), "find the current GPU");
+  return ordinal;
+}
+
+OpenGpu open_gpu(int ordinal, NvcompUse use, const std::string& nvcomp_paths) {
+  const cuda::Gpu gpu(ordinal);
+  const cuda::Gpu::Scope scope(gpu);
+  cudaDeviceProp properties{};
+  cuda::check(cudaGetDeviceProperties(&properties, ordinal), "inspect the GPU");
+  OpenGpu opened{.name = properties.name, .memory = properties.totalGlobalMem};
+  std::unique_ptr<const cuda::Nvcomp> nvcomp;
+  try {
+    if (use != NvcompUse::none) nvcomp = std::make_unique<const cuda::Nvcomp>(nvcomp_paths);
+  } catch (const Error& error) {
+    if (use == NvcompUse::both_ways) throw;
+    opened.nvcomp_problem = error.what();
+  }
+  if (nvcomp) opened.nvcomp_version = nvcomp->version();
+  opened.device = std::make_unique<cuda::CudaDevice>(
+      gpu, cuda::Codecs{.nvcomp = std::move(nvcomp), .use = use});
+  return opened;
+}
+
+Allocation allocate_on_gpu(int ordinal, std::size_t size) {
+  return cuda::Gpu(ordinal).allocate(size);
+}
+
+void copy_from_gpu(int ordinal, ConstBytes from, void* to) {
+  const cuda::Gpu::Scope scope{cuda::Gpu(ordinal)};
+  // It follows the legacy default stream, which itself cannot be used during some captures.
+  const cuda::Stream stream = cuda::make_stream(cudaStreamDefault);
+  cuda::check(cudaMemcpyAsync(to, from.data(), from.size(), cudaMemcpyDeviceToHost, stream.get()),
+              "copy from the GPU");
+  cuda::check(cudaStreamSynchronize(stream.get()), "copy from the GPU");
+}
+
+}  // namespace zj

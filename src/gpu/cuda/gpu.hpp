@@ -1,0 +1,50 @@
+// What the rest of the library knows of CUDA. In a build without it, each call throws `device`.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string>
+
+#include "base/error.hpp"
+#include "gpu/device.hpp"
+
+namespace zj {
+
+struct OpenGpu {
+  std::shared_ptr<Device> device;
+  std::string name;
+  std::size_t memory = 0;
+  /// At most one of these is set.
+  std::string nvcomp_version;
+  std::string nvcomp_problem;
+};
+
+/// The newest CUDA that the driver runs, as 1000 times the major version plus 10 times the minor.
+int driver_cuda_version();
+
+/// The calling thread's current GPU.
+int current_gpu();
+
+enum class NvcompUse : std::uint8_t { none, encoding, both_ways };
+
+/// Where nvCOMP is wanted only for encoding, a failure to load it is reported in the result.
+OpenGpu open_gpu(int ordinal, NvcompUse use, const std::string& nvcomp_paths);
+
+/// What a device throws when it has no memory of either kind to give.
+inline Error out_of_gpu_memory(int ordinal, std::size_t size) {
+  return {ErrorCode::out_of_memory,
+          formatted("GPU {} is out of memory: cannot allocate {} bytes; free some, such as the "
+                    "blocks that a framework caches, or lower gpu_memory or gpu_cache",
+                    ordinal, size)};
+}
+inline Error out_of_pinned_memory(std::size_t size) {
+  return {ErrorCode::out_of_memory,
+          formatted("out of pinned host memory: cannot allocate {} bytes; free some host memory, "
+                    "or lower host_memory or host_cache",
+                    size)};
+}
+
+Allocation allocate_on_gpu(int ordinal, std::size_t size);
+void copy_from_gpu(int ordinal, ConstBytes from, void* to);
+
+}  // namespace zj

@@ -1,0 +1,175 @@
+#include "base/types.hpp"
+#include "gpu/cuda/kernels.hpp"
+#include "gpu/kernels/decode/checksums.hpp"
+
+namespace zj::cuda {
+namespace {
+
+__global__ void __launch_bounds__(kTileThreads, 4) place_kernel(const Tile* tiles) {
+  extern __shared__ std::uint64_t window[];
+  __shared__ RegionDim dims[kMaxRank];
+  const Tile tile = tiles[blockIdx.x];
+  const Target target = *tile.target.get();
+  if (threadIdx.x < target.rank) dims[threadIdx.x] = target.dims.get()[threadIdx.x];
+  stage_tile(tile, window, threadIdx.x);
+  __syncthreads();
+  place_tile(tile, target, dims, window, threadIdx.x);
+}
+
+// Each digest is the work of a whole block, and is valid in thread 0.
+
+__device__ std::uint32_t adler32_of(const std::uint8_t* data, std::uint64_t size) {
+  __shared__ AdlerSums sums;
+  if (threadIdx.x == 0) sums = {};
+  __syncthreads();
+  const AdlerSums part = adler32_part(data, size, threadIdx.x);
+  atomicAdd(&sums.plain, part.plain);
+  atomicAdd(&sums.weighted, part.weighted);
+  __syncthreads();
+  return adler32_finish(sums, size);
+}
+
+__device__ std::uint32_t crc32_of(const std::uint8_t* data, std::uint64_t size) {
+  static_assert(kCheckThreads == 256, "each thread makes one entry of the table");
+  __shared__ std::uint32_t table[kCheckThreads];
+  __shared__ std::uint32_t crc;
+  table[threadIdx.x] = crc32_table_entry(threadIdx.x);
+  if (threadIdx.x == 0) crc = 0;
+  __syncthreads();
+  atomicXor(&crc, crc32_part(data, size, table, threadIdx.x));
+  __syncthreads();
+  return ~crc;
+}
+
+/// All threads fetch, so that the four that hash never wait for global memory one word at a time.
+__device__ std::uint32_t xxh64_of(const std::uint8_t* data, std::uint64_t size) {
+  constexpr std::uint32_t kWords = 8 * kCheckThreads;
+  __shared__ std::uint64_t words[kWords];
+  __shared__ std::uint64_t lanes[xxh64::kLanes];
+  const std::uint64_t total = size / xxh64::kStripe * xxh64::kLanes;
+  std::uint64_t state = xxh64::start(threadIdx.x);
+  for (std::uint64_t first = 0; first < total; first += kWords) {
+    const auto count = static_cast<std::uint32_t>(total - first < kWords ? total - first : kWords);
+    for (std::uint32_t i = threadIdx.x; i < count; i += kCheckThreads) {
+      words[i] = load_le<std::uint64_t>(data + (8 * (first + i)));
+    }
+    __syncthreads();
+    if (threadIdx.x < xxh64::kLanes) {
+#pragma unroll 8
+      for (std::uint32_t i = threadIdx.x; i < count; i += xxh64::kLanes) {
+        state = xxh64::mix(state, words[i]);
+      }
+    }
+    __syncthreads();
+  }
+  if (threadIdx.x < xxh64::kLanes) lanes[threadIdx.x] = state;
+  __syncthreads();
+  return xxh64::finish(lanes, data, size);
+}
+
+__global__ void __launch_bounds__(kCheckThreads)
+    check_kernel(StreamTable streams, const Check* checks) {
+  const Check check = checks[blockIdx.x];
+  const std::uint8_t* data = streams.outputs[check.stream];
+  const std::uint64_t size = streams.valid_size(check.stream);
+  std::uint32_t digest = 0;
+  if (check.checksum == DigestKind::adler32) digest = adler32_of(data, size);
+  if (check.checksum == DigestKind::crc32) digest = crc32_of(data, size);
+  if (check.checksum == DigestKind::xxh64) digest = xxh64_of(data, size);
+  if (threadIdx.x == 0 && digest != check.digest) streams.statuses[check.stream] = kBadChecksum;
+}
+
+__global__ void copy_kernel(uint4* to, const uint4* from, std::size_t count) {
+  const std::size_t i = (std::size_t{blockIdx.x} * blockDim.x) + threadIdx.x;
+  if (i < count) to[i] = from[i];
+}
+
+__global__ void probe_kernel(const Probe* probes, std::size_t count) {
+  const std::size_t i = (std::size_t{blockIdx.x} * blockDim.x) + threadIdx.x;
+  if (i >= count) return;
+  const Probe probe = probes[i];
+  run_probe(probe);
+}
+
+__global__ void join_kernel(StreamTable streams, const Join* joins) {
+  join_stream(streams, joins[blockIdx.x], threadIdx.x, blockDim.x);
+}
+
+template <class Row>
+__global__ void __launch_bounds__(kRowThreads) row_kernel(const Row* rows, Bases bases) {
+  const Row row = rows[blockIdx.x];
+  run_row(row, bases, threadIdx.x);
+}
+
+__global__ void __launch_bounds__(kCheckThreads)
+    digest_kernel(EncodeTable streams, std::uint32_t* digests) {
+  const auto digest = xxh64_of(streams.inputs[blockIdx.x], streams.input_sizes[blockIdx.x]);
+  if (threadIdx.x == 0) digests[blockIdx.x] = digest;
+}
+
+}  // namespace
+
+cudaError_t load_kernels() {
+  cudaFuncAttributes attributes{};
+  cudaFuncGetAttributes(&attributes, place_kernel);
+  cudaFuncGetAttributes(&attributes, check_kernel);
+  cudaFuncGetAttributes(&attributes, join_kernel);
+  cudaFuncGetAttributes(&attributes, copy_kernel);
+  cudaFuncGetAttributes(&attributes, probe_kernel);
+  cudaFuncGetAttributes(&attributes, digest_kernel);
+  cudaFuncGetAttributes(&attributes, row_kernel<Gathering>);
+  cudaFuncGetAttributes(&attributes, row_kernel<Filling>);
+  cudaFuncGetAttributes(&attributes, row_kernel<Shuffling>);
+  cudaFuncGetAttributes(&attributes, row_kernel<Packing>);
+  return cudaGetLastError();
+}
+
+cudaError_t launch_copy(void* to, const void* from, std::size_t size, cudaStream_t stream) {
+  const std::size_t count = size / sizeof(uint4);
+  copy_kernel<<<ceil_div<std::size_t>(count, kTileThreads), kTileThreads, 0, stream>>>(
+      static_cast<uint4*>(to), static_cast<const uint4*>(from), count);
+  return cudaGetLastError();
+}
+
+cudaError_t launch_place(const Tile* tiles, std::size_t count, std::size_t window_size,
+                         cudaStream_t stream) {
+  place_kernel<<<count, kTileThreads, window_size, stream>>>(tiles);
+  return cudaGetLastError();
+}
+
+cudaError_t launch_check(const StreamTable& streams, const Check* checks, std::size_t count,
+                         cudaStream_t stream) {
+  check_kernel<<<count, kCheckThreads, 0, stream>>>(streams, checks);
+  return cudaGetLastError();
+}
+
+cudaError_t launch_join(const StreamTable& streams, const Join* joins, std::size_t count,
+                        cudaStream_t stream) {
+  join_kernel<<<count, kCheckThreads, 0, stream>>>(streams, joins);
+  return cudaGetLastError();
+}
+
+cudaError_t launch_probe(const Probe* probes, std::size_t count, cudaStream_t stream) {
+  constexpr std::size_t kThreads = 32;
+  probe_kernel<<<ceil_div(count, kThreads), kThreads, 0, stream>>>(probes, count);
+  return cudaGetLastError();
+}
+
+cudaError_t launch_digest(const EncodeTable& streams, std::uint32_t* digests, std::size_t count,
+                          cudaStream_t stream) {
+  digest_kernel<<<count, kCheckThreads, 0, stream>>>(streams, digests);
+  return cudaGetLastError();
+}
+
+template <class Row>
+cudaError_t launch_rows(const Row* rows, std::size_t count, Bases bases, cudaStream_t stream) {
+  row_kernel<<<count, kRowThreads, 0, stream>>>(rows, bases);
+  return cudaGetLastError();
+}
+
+template cudaError_t launch_rows(const Gathering*, std::size_t, Bases, cudaStream_t);
+template cudaError_t launch_rows(const Filling*, std::size_t, Bases, cudaStream_t);
+template cudaError_t launch_rows(const Shuffling*, std::size_t, Bases, cudaStream_t);
+template cudaError_t launch_rows(const Packing*, std::size_t, Bases, cudaStream_t);
+
+}  // namespace zj::cuda

@@ -1,0 +1,36 @@
+// Each call queues one kernel, with one block of threads per row of a table in device memory.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <cstddef>
+
+#include "gpu/kernels/decode/stream_table.hpp"
+#include "gpu/kernels/encode/encode_rows.hpp"
+#include "gpu/kernels/place/placement.hpp"
+#include "plan/framing_probe.hpp"
+
+namespace zj::cuda {
+
+/// Loads the kernels, which CUDA would otherwise do at their first launch, stalling every stream.
+cudaError_t load_kernels();
+
+/// The addresses and the size are multiples of 16. Either side may be pinned host memory.
+cudaError_t launch_copy(void* to, const void* from, std::size_t size, cudaStream_t stream);
+cudaError_t launch_place(const Tile* tiles, std::size_t count, std::size_t window_size,
+                         cudaStream_t stream);
+cudaError_t launch_check(const StreamTable& streams, const Check* checks, std::size_t count,
+                         cudaStream_t stream);
+cudaError_t launch_join(const StreamTable& streams, const Join* joins, std::size_t count,
+                        cudaStream_t stream);
+
+/// With one thread for each probe. The table may be pinned host memory.
+cudaError_t launch_probe(const Probe* probes, std::size_t count, cudaStream_t stream);
+
+cudaError_t launch_digest(const EncodeTable& streams, std::uint32_t* digests, std::size_t count,
+                          cudaStream_t stream);
+/// For each kind of row in `Rows`.
+template <class Row>
+cudaError_t launch_rows(const Row* rows, std::size_t count, Bases bases, cudaStream_t stream);
+
+}  // namespace zj::cuda

@@ -1,0 +1,124 @@
+// The few calls of the NVIDIA driver that file transfers need, loaded at run time, so that this
+// folder builds without CUDA. Contexts, streams and events are the driver's handles.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "gpu/cufile/process.hpp"
+
+namespace zj::cufile {
+
+struct CudaCalls {
+  int (*init)(unsigned);
+  int (*error_name)(int, const char**);
+  int (*get_device)(int*, int);
+  int (*retain_primary)(void**, int);
+  int (*context_id)(void*, unsigned long long*);
+  int (*push)(void*);
+  int (*pop)(void**);
+  int (*pointer_attributes)(unsigned, int*, void**, const void*);
+  int (*allocate)(void**, std::size_t);
+  int (*free)(void*);
+  int (*allocate_pinned)(void**, std::size_t);
+  int (*free_pinned)(void*);
+  int (*copy)(void*, const void*, std::size_t, void*);
+  int (*create_stream)(void**, unsigned);
+  int (*stream_context)(void*, void**);
+  int (*wait_for_stream)(void*);
+  int (*hold_up_stream)(void*, void*, unsigned);
+  int (*launch_on_host)(void*, void (*)(void*), void*);
+  int (*create_event)(void**, unsigned);
+  int (*destroy_event)(void*);
+  int (*record)(void*, void*);
+  int (*query_event)(void*);
+  int (*wait_for_event)(void*);
+  int (*exchange_capture_mode)(int*);
+  int (*is_capturing)(void*, int*);
+};
+
+bool has_cuda();
+/// Throws `device` if there is no driver.
+const CudaCalls& cuda();
+void check_cuda(int status, std::string_view action);
+/// Initialises CUDA. Returns why that failed, or nothing.
+std::string start_cuda();
+/// Retained until the process ends.
+void* primary_context(int device);
+/// Unlike its handle, never that of a context that was destroyed.
+std::uint64_t context_id(void* context);
+
+/// In the current context. It does not wait for the default stream.
+void* create_stream();
+/// Null for a default stream where the thread has no context.
+void* context_of(void* stream);
+
+/// Work on a stream that is capturing a CUDA graph has not run, so no transfer can follow it.
+[[noreturn]] void fail_capturing();
+/// Does that if `stream` is capturing, or is the legacy stream and would join a capture.
+void refuse_capturing(void* stream);
+
+/// Where memory is. Host memory, pinned or not, has no context.
+struct Place {
+  void* context = nullptr;
+  int device = -1;
+
+  [[nodiscard]] bool on_gpu() const { return context != nullptr; }
+};
+
+/// Does not initialise CUDA: until something has, all memory is the host's.
+Place locate(const void* address);
+
+/// An `Activity` in which this thread may allocate and wait while any thread captures a CUDA graph.
+/// CUDA otherwise fails both the call and the capture.
+class RelaxedActivity {
+ public:
+  RelaxedActivity();
+  RelaxedActivity(const RelaxedActivity&) = delete;
+  RelaxedActivity& operator=(const RelaxedActivity&) = delete;
+  ~RelaxedActivity();
+
+ private:
+  Activity activity_;
+  /// The thread's own capture mode, unless it could not be changed.
+  std::optional<int> previous_;
+};
+
+/// An `Activity`. Unless the context is null, it is a relaxed one and makes the context current.
+class ContextScope {
+ public:
+  explicit ContextScope(void* context);
+  ContextScope(const ContextScope&) = delete;
+  ContextScope& operator=(const ContextScope&) = delete;
+  ~ContextScope();
+
+ private:
+  Activity activity_;
+  /// Set while the context is pushed.
+  std::optional<RelaxedActivity> relaxed_;
+};
+
+class Event {
+ public:
+  /// A thread that waits for an event that `sleeps` leaves its core to others, and wakes later.
+  Event(void* context, bool sleeps);
+  Event(const Event&) = delete;
+  Event& operator=(const Event&) = delete;
+  ~Event();
+
+  void record(void* stream) const;
+  /// Later work on `stream` waits for what was recorded.
+  void hold_up(void* stream) const;
+  [[nodiscard]] bool done() const;
+  void wait() const;
+
+ private:
+  void* context_;
+  void* event_ = nullptr;
+  unsigned made_in_ = generation();
+};
+
+}  // namespace zj::cufile

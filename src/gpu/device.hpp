@@ -1,0 +1,119 @@
+// All that reads and writes need of a GPU. CUDA implements it, and so do the tests, on the host.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <variant>
+
+#include "gpu/kernels/decode/stream_table.hpp"
+#include "gpu/kernels/encode/encode_rows.hpp"
+#include "gpu/kernels/place/placement.hpp"
+#include "plan/framing_probe.hpp"
+#include "runtime/arena.hpp"
+
+namespace zj {
+
+/// Follows every buffer that a decoder reads: nvCOMP loads whole words, perhaps past a stream's
+/// end.
+inline constexpr std::size_t kReadSlack = 64;
+
+/// A point in a queue of device work. Must not outlive its device.
+class Fence {
+ public:
+  virtual ~Fence() = default;
+  /// Spins until the work before it has finished.
+  virtual void wait() = 0;
+};
+
+/// Streams of one codec that one call takes, by their decoded sizes.
+struct StreamLoad {
+  std::size_t count = 0;
+  std::size_t largest = 0;
+  std::size_t total = 0;
+
+  void add(std::size_t size) {
+    ++count;
+    largest = std::max(largest, size);
+    total += size;
+  }
+};
+
+struct EncodeNeeds {
+  /// The room that each stream must have.
+  std::size_t output_size = 0;
+  std::size_t scratch_size = 0;
+};
+
+using Rows = std::variant<std::span<const Gathering>, std::span<const Filling>,
+                          std::span<const Shuffling>, std::span<const Packing>>;
+
+/// An ordered queue of device work, used by one thread at a time. Only `wait` blocks. Spans and
+/// tables are in device memory.
+class Lane {
+ public:
+  virtual ~Lane() = default;
+
+  virtual void follow(const Fence& fence) = 0;
+  /// Between pinned and device memory, either way. The addresses and the size are multiples of 16.
+  virtual void copy(std::uint8_t* to, const std::uint8_t* from, std::size_t size) = 0;
+  virtual void decode(DeviceCodec codec, const StreamTable& streams, std::size_t count,
+                      Bytes scratch) = 0;
+  virtual void check(const StreamTable& streams, std::span<const Check> checks) = 0;
+  virtual void join(const StreamTable& streams, std::span<const Join> joins) = 0;
+  /// `staged` says whether any tile needs a window.
+  virtual void place(std::span<const Tile> tiles, bool staged) = 0;
+
+  virtual void run(Rows rows, Bases bases) = 0;
+  /// LZ4 blocks, or zstd frames without checksums. Inputs and outputs start at multiples of 4.
+  virtual void encode(DeviceCodec codec, const EncodeTable& streams, StreamLoad load,
+                      Bytes scratch) = 0;
+  /// The low half of each input's XXH64.
+  virtual void digest(const EncodeTable& streams, std::span<std::uint32_t> digests) = 0;
+  /// To pinned memory. The fence is passed once the bytes are there.
+  [[nodiscard]] virtual std::shared_ptr<Fence> download(std::uint8_t* to, const std::uint8_t* from,
+                                                        std::size_t size) = 0;
+
+  /// To device memory at any alignment, from there or from pageable memory, which may change as
+  /// soon as this returns.
+  virtual void bring(std::uint8_t* to, const std::uint8_t* from, std::size_t size) = 0;
+
+  /// Spins for a moment, and returns whether all the work has finished.
+  [[nodiscard]] virtual bool poll() noexcept = 0;
+  /// Sleeps until all the work has finished.
+  virtual void wait() = 0;
+};
+
+/// Safe from many threads. Failures throw `device` or `out_of_memory`.
+class Device {
+ public:
+  virtual ~Device() = default;
+
+  [[nodiscard]] virtual int ordinal() const = 0;
+  [[nodiscard]] virtual Allocation allocate(std::size_t size) = 0;
+  [[nodiscard]] virtual Allocation allocate_pinned(std::size_t size) = 0;
+  [[nodiscard]] virtual std::unique_ptr<Lane> make_lane() = 0;
+
+  /// The work that is now on a caller's stream. Throws unless the device can reach `memory`, and
+  /// if the stream is capturing a graph.
+  [[nodiscard]] virtual std::shared_ptr<Fence> mark(const void* memory, void* stream) = 0;
+  /// Starts a copy from pinned memory. It never waits for a lane or for a caller's stream.
+  [[nodiscard]] virtual std::shared_ptr<Fence> upload(std::uint8_t* to, const std::uint8_t* from,
+                                                      std::size_t size) = 0;
+
+  /// Likewise, from device memory.
+  [[nodiscard]] virtual std::shared_ptr<Fence> relay(std::uint8_t* to, const std::uint8_t* from,
+                                                     std::size_t size) = 0;
+  /// Likewise starts the probes. They and their findings are in pinned memory.
+  [[nodiscard]] virtual std::shared_ptr<Fence> probe(std::span<const Probe> probes) = 0;
+
+  [[nodiscard]] virtual std::size_t input_alignment(DeviceCodec codec) const = 0;
+  [[nodiscard]] virtual std::size_t scratch_size(DeviceCodec codec, StreamLoad load) const = 0;
+
+  /// Encoding is possible only if this is true.
+  [[nodiscard]] virtual bool has_encoders() const = 0;
+  [[nodiscard]] virtual EncodeNeeds encode_needs(DeviceCodec codec, StreamLoad load) const = 0;
+};
+
+}  // namespace zj

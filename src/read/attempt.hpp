@@ -1,0 +1,56 @@
+// A read's end is tied to ownership: every piece of queued or running work holds the read's `Feed`
+// or `Pass`, so the read ends exactly when nothing can touch its destination.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <utility>
+
+#include "runtime/request.hpp"
+
+namespace zj {
+
+class Backend;
+class ChunkCache;
+
+/// One attempt at a request. There is a second, with host decoders only, if a GPU decoder fails:
+/// the host then either reads what the GPU could not, or says exactly what is damaged.
+struct Pass {
+  /// Rises with each request; earlier ones are served first.
+  std::uint64_t id = 0;
+  std::shared_ptr<Request> request;
+  Backend* backend = nullptr;
+  /// Null without one.
+  ChunkCache* host_cache = nullptr;
+  /// What `Backend::gate` returned.
+  std::shared_ptr<void> gate;
+  /// Set if its caller waits for it from the start.
+  std::shared_ptr<void> hurry;
+  bool checks_metadata = true;
+  bool host_only = false;
+  std::atomic<bool> wants_retry = false;
+  /// Set with `wants_retry` if the reason is that a chunk was replaced while it was being read.
+  std::atomic<bool> outdated = false;
+  /// How many earlier passes ended for that reason.
+  int restarts = 0;
+
+  /// Remaining work may be dropped.
+  [[nodiscard]] bool stopped() const { return wants_retry || request->failed(); }
+};
+
+/// Held by work that may still hand data to the backend, which is told when the last is gone.
+class Feed {
+ public:
+  explicit Feed(std::shared_ptr<Pass> pass) : pass_(std::move(pass)) {}
+  Feed(const Feed&) = delete;
+  Feed& operator=(const Feed&) = delete;
+  ~Feed();
+
+  [[nodiscard]] const std::shared_ptr<Pass>& pass() const { return pass_; }
+
+ private:
+  std::shared_ptr<Pass> pass_;
+};
+
+}  // namespace zj

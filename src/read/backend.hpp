@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+#include "read/batch.hpp"
+#include "read/source/fetcher.hpp"
+#include "runtime/arena.hpp"
+
+namespace zj {
+
+/// The memory that a batch needs. Only for `Route::cufile` is `input` on the device.
+struct Room {
+  /// Receives the batch's ranges.
+  Arena::Lease input;
+  Arena::Lease output;
+  /// The bytes are there already, and nothing is to be fetched.
+  bool filled = false;
+  /// If set, it reads the local files.
+  std::shared_ptr<Fetcher> fetcher;
+};
+
+/// What a backend may ask of the scheduler.
+class Intake {
+ public:
+  virtual void push(Batch batch) = 0;
+  /// A refused `reserve` may now succeed.
+  virtual void memory_freed() = 0;
+  /// Whether this thread is a caller's, lent for a read that it will then wait for.
+  [[nodiscard]] virtual bool on_lent_thread() const = 0;
+  /// Whether any caller is waiting for a read.
+  [[nodiscard]] virtual bool hurried() const = 0;
+
+ protected:
+  ~Intake() = default;
+};
+
+/// Decodes fetched batches and places them. Every call comes from many threads at once, and none
+/// may wait for the store or for the caller's stream.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  /// Called on the caller's thread as a read starts. Nothing may be placed until the work that is
+  /// now on `stream` has finished; the result stands for that moment.
+  [[nodiscard]] virtual std::shared_ptr<void> gate(const void* destination, void* stream) = 0;
+  /// Where to decode these units, if the read has about `leaves` leaves like theirs.
+  [[nodiscard]] virtual Route route(const Pass& pass, const Leaf& leaf, const Units& units,
+                                    double leaves) const = 0;
+  /// Whether units for `Route::device` should come from `object` by `Route::cufile` instead.
+  [[nodiscard]] virtual bool takes_cufile(const Pass& /*pass*/, const Leaf& /*leaf*/,
+                                          std::span<const Unit> /*units*/, const Object& /*object*/,
+                                          double /*leaves*/) const {
+    return false;
+  }
+  [[nodiscard]] virtual BatchLimits limits(Route route) const = 0;
+  /// The cache in the memory that it places to, if it has one.
+  [[nodiscard]] virtual ChunkCache* cache() { return nullptr; }
+
+  /// Returns nothing if the budget has no room until the next `Intake::memory_freed`.
+  [[nodiscard]] virtual std::optional<Room> reserve(const Batch& batch) = 0;
+  /// Takes a batch whose ranges have arrived. What it throws fails the read.
+  virtual void consume(const Batch& batch, Room room) = 0;
+  /// No more batches of this pass will come.
+  virtual void seal(const Pass& pass) noexcept = 0;
+};
+
+}  // namespace zj

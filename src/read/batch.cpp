@@ -1,0 +1,110 @@
+#include "read/batch.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "read/backend.hpp"
+
+namespace zj {
+namespace {
+
+constexpr std::uint64_t kRangeAlignment = 64;
+/// However short, a stream needs tables and scratch as if it had this size.
+constexpr std::uint64_t kLeastStreamLoad = 2 * kKiB;
+constexpr std::uint64_t kLeastAlone = 512 * kKiB;
+/// Batches grow by one step for each this many bytes of a read, which leaves enough of them to keep
+/// every connection and thread busy.
+constexpr std::uint64_t kLeastGrownShare = 32 * kMiB;
+
+std::uint64_t load_of(const Leaf& leaf, const Units& units, const Unit& unit) {
+  std::uint64_t placed = 0;
+  for (const Share& share : shares_of(units, unit)) {
+    const Region& region = leaf.regions[share.region];
+    const bool listed = region.dims.back().first_pick != RegionDim::kEven;
+    placed += (share.last - share.first) * (leaf.item_size + (listed ? sizeof(Pick) : 0));
+  }
+  const std::uint64_t streams =
+      unit.kind == UnitKind::block ? leaf.blosc.stream_count(unit.decoded.size) : 1;
+  return std::max({placed, unit.decoded.size, streams * kLeastStreamLoad});
+}
+
+/// Adds `stored` to the batch's ranges, and returns where it will be in the buffer.
+std::uint64_t add_range(Batch& batch, const Leaf& leaf, const std::shared_ptr<Object>& object,
+                        ByteRange stored, std::uint64_t merge_gap, std::uint64_t sector) {
+  if (batch.fetches.empty() || batch.fetches.back().object != object) {
+    batch.fetches.push_back({.object = object, .leaf = &leaf, .first_range = batch.ranges.size()});
+  } else if (auto& last = batch.ranges.back(); stored.offset >= last.stored.offset &&
+                                               stored.offset <= last.stored.end() + merge_gap) {
+    last.stored.size = std::max(last.stored.end(), stored.end()) - last.stored.offset;
+    batch.input_size = round_up(last.input + last.stored.size, sector);
+    return last.input + (stored.offset - last.stored.offset);
+  }
+  const std::uint64_t input =
+      round_up(batch.input_size, std::max(kRangeAlignment, sector)) + (stored.offset % sector);
+  batch.ranges.push_back({.stored = stored, .input = input});
+  batch.input_size = round_up(input + stored.size, sector);
+  return input;
+}
+
+}  // namespace
+
+void Batcher::add(const std::shared_ptr<const Leaf>& leaf, const std::shared_ptr<Object>& object,
+                  const Units& units, std::span<const Unit> some, Route route) {
+  BatchLimits limits = feed_->pass()->backend->limits(route);
+  const StoreCosts costs = leaf->array != nullptr ? leaf->array->store->costs() : StoreCosts();
+  if (costs.high_latency) {
+    const std::uint64_t growth = std::clamp<std::uint64_t>(
+        feed_->pass()->request->size() / kLeastGrownShare, 1, limits.growth);
+    limits.input_size *= growth;
+    limits.load *= growth;
+  }
+  const std::uint64_t sector = limits.sectors && as_file(*object) != nullptr ? kSector : 1;
+  Batch& batch = open_.at(static_cast<std::size_t>(route));
+  // Alone in a batch, a run in the host cache can cross the bus from where it lies.
+  const bool alone = route == Route::device && object->origin() == Origin::cache &&
+                     some.back().stored.end() - some.front().stored.offset >= kLeastAlone;
+  if (alone && batch.feed) sink_(std::exchange(batch, {}));
+  for (Unit unit : some) {
+    const std::uint64_t load = load_of(*leaf, units, unit);
+    if (batch.feed && (batch.input_size + unit.stored.size > limits.input_size ||
+                       batch.load + load > limits.load)) {
+      sink_(std::exchange(batch, {}));
+    }
+    if (!batch.feed) batch = {.feed = feed_, .route = route};
+    if (batch.leaves.empty() || batch.leaves.back() != leaf) batch.leaves.push_back(leaf);
+
+    const auto shares = shares_of(units, unit);
+    unit.first_share = batch.shares.size();
+    batch.shares.insert(batch.shares.end(), shares.begin(), shares.end());
+    const std::uint64_t input =
+        add_range(batch, *leaf, object, unit.stored, costs.merge_gap, sector);
+    batch.items.push_back(
+        {.unit = unit, .leaf = leaf.get(), .input = input, .fetch = batch.fetches.size() - 1});
+    batch.load += load;
+  }
+  if (alone) sink_(std::exchange(batch, {}));
+}
+
+void Batcher::flush() {
+  for (Batch& batch : open_) {
+    if (batch.feed) sink_(std::exchange(batch, {}));
+  }
+}
+
+void report_store_error(Pass& pass, const Array& array, const std::string& key,
+                        const Object* object, const Error& error) {
+  if (pass.stopped()) return;
+  if (object != nullptr && object->outdated() && !array.immutable &&
+      pass.restarts < kMostReopenings) {
+    pass.outdated = true;
+    pass.wants_retry = true;
+  } else {
+    pass.request->fail(error.at(array.store->locate(key)));
+  }
+}
+
+Error error_at(const Array& array, const std::string& key) {
+  return current_error().at(array.store->locate(key));
+}
+
+}  // namespace zj

@@ -1,0 +1,112 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "plan/units.hpp"
+#include "read/attempt.hpp"
+#include "store/store.hpp"
+
+namespace zj {
+
+/// Where a unit is decoded.
+enum class Route : std::uint8_t {
+  host,
+  device,
+  /// On the host, into memory that is then read like an uncompressed chunk. For a chunk that is too
+  /// large to cross the bus in one piece.
+  host_then_pages,
+  /// On the device, from its cache. Nothing is fetched.
+  resident,
+  /// On the device, from bytes that cuFile brings there and that the host never sees.
+  cufile,
+};
+
+/// Units that are fetched into one buffer and decoded by one thread, or sent in one copy.
+struct Batch {
+  struct Item {
+    Unit unit;
+    const Leaf* leaf;
+    /// Where its stored bytes are in the buffer.
+    std::uint64_t input;
+    std::size_t fetch;
+  };
+  struct Range {
+    ByteRange stored;
+    std::uint64_t input;
+  };
+  /// A run of `ranges` in one object.
+  struct Fetch {
+    std::shared_ptr<Object> object;
+    const Leaf* leaf;
+    std::size_t first_range;
+  };
+
+  std::shared_ptr<Feed> feed;  // first, so that it is released last
+  Route route = Route::host;
+  /// It reads working memory that other batches may be waiting for, so it goes before them.
+  bool drains = false;
+  std::vector<std::shared_ptr<const Leaf>> leaves;
+  std::vector<Item> items;
+  std::vector<Share> shares;
+  std::vector<Fetch> fetches;
+  std::vector<Range> ranges;
+  std::uint64_t input_size = 0;
+  /// Bytes to decode or to place, whichever are more.
+  std::uint64_t load = 0;
+
+  [[nodiscard]] Pass& pass() const { return *feed->pass(); }
+  /// Where decoded bytes start in a buffer that also holds the input.
+  [[nodiscard]] std::uint64_t scratch_offset() const {
+    return round_up<std::uint64_t>(input_size, 64);
+  }
+  [[nodiscard]] Origin origin(const Item& item) const {
+    return fetches[item.fetch].object->origin();
+  }
+};
+
+struct BatchLimits {
+  /// A batch closes when it reaches either.
+  std::uint64_t input_size;
+  std::uint64_t load;
+  /// Whether each range of a local file gets room for its whole sectors, for a `Fetcher`.
+  bool sectors = false;
+  /// Both may be this many times larger in a large read from a high-latency store, to spare
+  /// requests.
+  std::uint64_t growth = 1;
+};
+
+/// Packs units into batches, merging neighbouring ranges. For one thread at a time.
+class Batcher {
+ public:
+  Batcher(std::shared_ptr<Feed> feed, std::function<void(Batch)> sink)
+      : feed_(std::move(feed)), sink_(std::move(sink)) {}
+
+  void add(const std::shared_ptr<const Leaf>& leaf, const std::shared_ptr<Object>& object,
+           const Units& units, Route route) {
+    add(leaf, object, units, units.units, route);
+  }
+  /// Adds only `some` of the units.
+  void add(const std::shared_ptr<const Leaf>& leaf, const std::shared_ptr<Object>& object,
+           const Units& units, std::span<const Unit> some, Route route);
+  /// Closes the batches that are not yet full.
+  void flush();
+
+ private:
+  std::shared_ptr<Feed> feed_;
+  std::function<void(Batch)> sink_;
+  std::array<Batch, static_cast<std::size_t>(Route::cufile) + 1> open_;
+};
+
+/// Fails the read with an error from a store, or starts it again if `object`, which may be null,
+/// has been replaced. A pass that has stopped has given up its calls, so their errors do not count.
+void report_store_error(Pass& pass, const Array& array, const std::string& key,
+                        const Object* object, const Error& error);
+
+/// The exception being handled, with the store and the key that it concerns.
+Error error_at(const Array& array, const std::string& key);
+
+}  // namespace zj

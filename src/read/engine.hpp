@@ -1,0 +1,97 @@
+#pragma once
+
+#include <condition_variable>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+
+#include "read/chunk_cache.hpp"
+#include "read/resolver.hpp"
+#include "read/scheduler.hpp"
+
+namespace zj {
+
+/// Gets the pageable working memory, which the backends share.
+using BackendFactory = std::function<std::unique_ptr<Backend>(Intake&, Arena&)>;
+
+struct EngineOptions {
+  std::size_t threads = 1;
+  std::size_t pageable_memory = 0;
+  /// For cached shard indexes and block tables.
+  std::size_t table_memory = 0;
+  BackendFactory host;
+  /// Empty where there is no GPU.
+  BackendFactory device;
+  std::size_t cache_memory = 0;
+  std::function<Allocation(std::size_t)> allocate_cache = allocate_pages;
+  Io io = Io::posix;
+};
+
+struct Destination {
+  std::uint8_t* data = nullptr;
+  /// In bytes.
+  Shape strides;
+  bool on_device = false;
+  void* stream = nullptr;
+  /// No queued work uses the memory, so no stream need be waited for.
+  bool idle = false;
+  /// The read is part of a write, which checks the array's stored metadata itself.
+  bool merging = false;
+};
+
+/// Runs reads. Safe from many threads.
+class Engine {
+ public:
+  /// `stats` must outlive the engine.
+  Engine(const EngineOptions& options, Stats& stats);
+  Engine(const Engine&) = delete;
+  Engine& operator=(const Engine&) = delete;
+  ~Engine();
+
+  /// Gives the requests that must end before a read begins. They must end before the engine does.
+  using Predecessors = std::function<std::vector<std::shared_ptr<Request>>(const BoundView&)>;
+
+  /// Starts a read. With `lend`, the calling thread may do some of it first.
+  std::shared_ptr<Request> submit(std::shared_ptr<const View> view, const Destination& destination,
+                                  bool lend, const Predecessors& predecessors = {});
+  /// Lets cancelled requests end without waiting for their turn.
+  void drop_stopped();
+  /// As `Scheduler::hurry`. The result must not outlive the engine.
+  [[nodiscard]] std::shared_ptr<void> hurry() { return scheduler_.hurry(); }
+  /// Waits for the reads that have started.
+  void flush();
+  /// Cancels all reads, waits for them and refuses new ones.
+  void close();
+
+ private:
+  void pace(const std::shared_ptr<Request>& request);
+  /// Starts the pass once `earlier` have ended, or it is cancelled.
+  void defer(std::unique_ptr<Pass> pass,
+             std::span<const std::shared_ptr<Request>> earlier) noexcept;
+  void resume(std::uint64_t id) noexcept;
+  void start_pass(std::unique_ptr<Pass> pass) noexcept;
+  void end_pass(std::unique_ptr<Pass> pass) noexcept;
+
+  std::mutex mutex_;
+  std::condition_variable on_end_;
+  std::map<std::uint64_t, std::shared_ptr<Request>> running_;
+  std::map<std::uint64_t, std::unique_ptr<Pass>> deferred_;
+  std::uint64_t next_id_ = 0;
+  bool closed_ = false;
+  /// The last read that its caller did not wait for, and when it came.
+  std::weak_ptr<Request> last_;
+  std::chrono::steady_clock::time_point last_time_;
+
+  // The threads of each may call the ones above it, so they are destroyed from the bottom up.
+  Scheduler scheduler_;
+  Resolver resolver_;
+  Arena pageable_;
+  std::unique_ptr<ChunkCache> cache_;
+  std::unique_ptr<Backend> host_;
+  std::unique_ptr<Backend> device_;
+  ThreadPool blocking_;
+};
+
+}  // namespace zj

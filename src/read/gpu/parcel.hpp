@@ -1,0 +1,91 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "gpu/device.hpp"
+#include "read/chunk_cache.hpp"
+
+namespace zj {
+
+/// The placement passes of a wave, in order.
+enum TilePass : std::uint8_t {
+  /// Before decoding: moves streams to the alignment that their decoder needs.
+  kRealign,
+  /// After decoding: joins Blosc blocks whose elements cannot be placed block by block, and copies
+  /// to the cache.
+  kFlatten,
+  kPlace,
+  kTilePasses,
+};
+
+/// What the device is to do with one batch. Until a wave gives it memory, its `Ref`s to tables hold
+/// indices, and an address may be a marked offset: into the uploaded bytes, or into the parcel's
+/// share of the wave's memory.
+struct Parcel {
+  static constexpr std::uint64_t kInWork = std::uint64_t{1} << 63U;
+  static constexpr std::uint64_t kInUpload = std::uint64_t{1} << 62U;
+  static Address in_work(std::uint64_t offset) { return {offset | kInWork}; }
+  static Address in_upload(std::uint64_t offset) { return {offset | kInUpload}; }
+
+  struct Stream {
+    DeviceCodec codec;
+    DigestKind checksum;
+    std::uint32_t digest;
+    Address input;
+    std::uint64_t input_size;
+    Address output;
+    /// Also the size that it must decode to, unless it is in a `Sequence`.
+    std::uint64_t capacity;
+  };
+
+  /// Streams whose outputs, of unknown sizes, make up `size` bytes at `joined`.
+  struct Sequence {
+    std::size_t first_stream;
+    std::size_t count;
+    Address joined;
+    std::uint64_t size;
+  };
+
+  std::vector<Stream> streams;
+  std::vector<Sequence> sequences;
+  std::vector<Address> parts;
+  std::vector<Block> blocks;
+  std::vector<RegionDim> dims;
+  std::vector<Pick> picks;
+  std::vector<Step> steps;
+  std::vector<Scale> scales;
+  std::vector<Target> targets;
+  std::array<std::vector<Tile>, kTilePasses> tiles;
+
+  std::uint64_t upload_size = 0;
+  /// The upload is from cuFile's staging memory, and does not cross the bus.
+  bool staged_on_device = false;
+  std::uint64_t work_size = 0;
+  /// As `Batch::load`.
+  std::uint64_t load = 0;
+  /// Roughly what it adds to a wave's memory, with scratch and tables.
+  std::uint64_t footprint = 0;
+  /// The tables' part of that, which is pinned on the host too.
+  std::uint64_t table_size = 0;
+  /// For the statistics, once its wave has succeeded.
+  std::uint64_t decoded_on_device = 0;
+
+  /// Neither is set if all its bytes are in the cache.
+  Arena::Lease landing;
+  std::shared_ptr<Fence> uploaded;
+  /// Runs that it reads from the cache, and runs that it fills, to be cached if its wave succeeds.
+  std::vector<std::shared_ptr<Object>> cached;
+  std::vector<std::shared_ptr<CachedRun>> to_cache;
+
+  /// Adds its streams to each codec's load.
+  void count_streams(std::array<StreamLoad, kDeviceCodecs>& loads) const {
+    for (const Stream& stream : streams) {
+      loads.at(static_cast<std::size_t>(stream.codec)).add(stream.capacity);
+    }
+  }
+};
+
+}  // namespace zj

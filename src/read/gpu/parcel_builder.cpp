@@ -1,0 +1,133 @@
+#include "read/gpu/parcel_builder.hpp"
+
+#include <array>
+#include <utility>
+
+namespace zj {
+namespace {
+
+constexpr std::uint64_t kWorkAlignment = 16;
+
+DeviceCodec device_codec(StreamCodec codec) {
+  switch (codec) {
+    case StreamCodec::lz4:
+      return DeviceCodec::lz4;
+    case StreamCodec::snappy:
+      return DeviceCodec::snappy;
+    case StreamCodec::blosclz:
+      return DeviceCodec::blosclz;
+    case StreamCodec::zstd:
+      return DeviceCodec::zstd;
+    default:
+      return DeviceCodec::deflate;
+  }
+}
+
+}  // namespace
+
+Address ParcelBuilder::take_work(std::uint64_t size) {
+  const Address address = Parcel::in_work(parcel_.work_size);
+  parcel_.work_size += round_up(size, kWorkAlignment);
+  return address;
+}
+
+void ParcelBuilder::add(const Leaf& leaf, const Unit& unit, std::span<const Share> shares,
+                        Address bytes, const Framing* framing) {
+  if (framing == nullptr) {
+    tiler_.place(tiler_.add_block({&bytes, 1}, unit.decoded, leaf.item_size), leaf, shares);
+    return;
+  }
+  const auto& blocks = framing->blocks;
+  if (const std::uint32_t shuffle = framing->flattened_shuffle; shuffle != 0) {
+    const Address chunk = take_work(unit.decoded.size);
+    for (const auto& block : blocks)
+      tiler_.copy(kFlatten, add_block(*framing, block, bytes, 1), chunk);
+    tiler_.place(tiler_.add_block({&chunk, 1}, unit.decoded, leaf.item_size,
+                                  shuffle > 1 ? Shuffle::byte : Shuffle::none, shuffle),
+                 leaf, shares);
+  } else if (blocks.size() == 1) {
+    tiler_.place(add_block(*framing, blocks.front(), bytes, leaf.item_size), leaf, shares);
+  } else {  // a Blosc chunk that was fetched whole for its checksum
+    const std::uint64_t block_size = blocks.front().decoded.size;
+    const Units touched = touched_blocks(leaf, shares, UnitKind::block, block_size);
+    for (const Unit& inner : touched.units) {
+      const auto& block = blocks[inner.decoded.offset / block_size];
+      tiler_.place(add_block(*framing, block, bytes, leaf.item_size), leaf,
+                   shares_of(touched, inner));
+    }
+  }
+}
+
+void ParcelBuilder::keep(ByteRange uploaded, std::uint8_t* to) {
+  const Address from = Parcel::in_upload(uploaded.offset);
+  tiler_.copy(kFlatten, tiler_.add_block({&from, 1}, {.offset = 0, .size = uploaded.size}, 1),
+              address_of(to));
+}
+
+std::size_t ParcelBuilder::add_block(const Framing& framing, const Framing::Block& block,
+                                     Address bytes, std::uint64_t item_size) {
+  std::array<Address, kMaxSplits> parts{};
+  for (std::size_t i = 0; i < block.count; ++i) {
+    parts.at(i) = add_piece(framing, framing.pieces[block.first_piece + i], bytes,
+                            block.decoded.size / block.count);
+  }
+  parcel_.decoded_on_device += block.decoded.size;
+  return tiler_.add_block(std::span(parts).first(block.count), block.decoded, item_size,
+                          block.shuffle, block.typesize);
+}
+
+Address ParcelBuilder::add_piece(const Framing& framing, const Framing::Piece& piece, Address bytes,
+                                 std::uint64_t size) {
+  if (piece.count == 0) return {bytes.value + piece.offset};  // placed from where it lies
+  const Address output = take_work(size);
+  if (piece.joined) {
+    parcel_.sequences.push_back({.first_stream = parcel_.streams.size(),
+                                 .count = piece.count,
+                                 .joined = output,
+                                 .size = size});
+  }
+  Address next = output;
+  for (const auto& stream : std::span(framing.streams).subspan(piece.first_stream, piece.count)) {
+    add_stream(stream, bytes, piece.joined ? take_work(stream.frame.decoded_size) : next);
+    next.value += stream.frame.decoded_size;
+  }
+  return output;
+}
+
+void ParcelBuilder::add_stream(const Framing::Stream& stream, Address bytes, Address output) {
+  const Frame& frame = stream.frame;
+  const DeviceCodec codec = device_codec(stream.codec);
+  Address input{bytes.value + frame.stream.offset};
+  if (input.value % device_.input_alignment(codec) != 0) {
+    const auto block = tiler_.add_block({&input, 1}, {.offset = 0, .size = frame.stream.size}, 1);
+    input = take_work(frame.stream.size);
+    tiler_.copy(kRealign, block, input);
+  }
+  parcel_.streams.push_back({.codec = codec,
+                             .checksum = frame.checksum,
+                             .digest = frame.digest,
+                             .input = input,
+                             .input_size = frame.stream.size,
+                             .output = output,
+                             .capacity = frame.decoded_size});
+}
+
+Parcel ParcelBuilder::finish(std::uint64_t upload_size, std::uint64_t load) && {
+  parcel_.upload_size = upload_size;
+  parcel_.load = load;
+  const auto bytes = [](const auto& table) { return std::span(table).size_bytes(); };
+  parcel_.table_size = (2 * bytes(parcel_.streams)) + bytes(parcel_.parts) + bytes(parcel_.blocks) +
+                       bytes(parcel_.dims) + bytes(parcel_.picks) + bytes(parcel_.targets) +
+                       bytes(parcel_.steps) + bytes(parcel_.scales);
+  for (const auto& tiles : parcel_.tiles) parcel_.table_size += bytes(tiles);
+  parcel_.footprint = parcel_.work_size + parcel_.table_size;
+  std::array<StreamLoad, kDeviceCodecs> loads{};
+  parcel_.count_streams(loads);
+  for (std::size_t codec = 0; codec < kDeviceCodecs; ++codec) {
+    if (loads.at(codec).count == 0) continue;
+    parcel_.footprint += device_.scratch_size(static_cast<DeviceCodec>(codec), loads.at(codec));
+  }
+  return std::move(parcel_);
+}
+
+}  // namespace zj

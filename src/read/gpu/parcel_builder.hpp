@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "plan/framing.hpp"
+#include "read/gpu/parcel.hpp"
+#include "read/gpu/tiler.hpp"
+
+namespace zj {
+
+/// Describes the decoding and the placement of units whose bytes are, or will be, on the device.
+class ParcelBuilder {
+ public:
+  explicit ParcelBuilder(const Device& device) : device_(device) {}
+
+  /// Adds a unit whose bytes are at `bytes`: as stored, or without a framing, decoded.
+  void add(const Leaf& leaf, const Unit& unit, std::span<const Share> shares, Address bytes,
+           const Framing* framing);
+  /// Copies uploaded bytes to device memory that outlives the wave.
+  void keep(ByteRange uploaded, std::uint8_t* to);
+
+  [[nodiscard]] Parcel& parcel() { return parcel_; }
+  [[nodiscard]] Parcel finish(std::uint64_t upload_size, std::uint64_t load) &&;
+
+ private:
+  std::size_t add_block(const Framing& framing, const Framing::Block& block, Address bytes,
+                        std::uint64_t item_size);
+  /// Returns where the piece's `size` decoded bytes will be.
+  Address add_piece(const Framing& framing, const Framing::Piece& piece, Address bytes,
+                    std::uint64_t size);
+  void add_stream(const Framing::Stream& stream, Address bytes, Address output);
+  Address take_work(std::uint64_t size);
+
+  const Device& device_;
+  Parcel parcel_;
+  Tiler tiler_{parcel_};
+};
+
+}  // namespace zj

@@ -1,0 +1,148 @@
+#include "read/gpu/routing.hpp"
+
+#include <algorithm>
+
+#include "gpu/kernels/decode/stream.hpp"
+
+namespace zj {
+namespace {
+
+constexpr std::uint64_t kLargestHostUpload = 8 * kMiB;
+
+/// A unit needs up to this many times its decoded size on the device: the output, zstd's scratch,
+/// and a joined, realigned or flattened copy.
+std::uint64_t work_factor(Decoder decoder) { return decoder == Decoder::nvcomp ? 6 : 4; }
+
+/// A read, judged by one of its chunks.
+struct Workload {
+  StreamCodec codec;
+  /// Decoded bytes of one stream, and of the whole read.
+  double stream_size;
+  double total_size;
+  /// Stored bytes over decoded bytes.
+  double ratio;
+};
+
+/// What the decoder would see of a leaf. A whole Blosc chunk shows that only once it is fetched.
+Workload workload_of(const Leaf& leaf, const Layout& layout) {
+  constexpr double kUsualBloscStream = 128 * kKiB;
+  constexpr double kUsualContainerPiece = 64 * kKiB;
+  const auto size = static_cast<double>(leaf.decoded_size);
+  switch (layout.compressor) {
+    case Compressor::blosc:
+      if (const std::uint32_t block = leaf.blosc.block_size; block != 0) {
+        const std::uint32_t stream = block / leaf.blosc.stream_count(block);
+        return {.codec = leaf.blosc.codec(), .stream_size = static_cast<double>(stream)};
+      }
+      return {.codec = StreamCodec::zstd, .stream_size = std::min(size, kUsualBloscStream)};
+    case Compressor::zstd:
+      return {.codec = StreamCodec::zstd, .stream_size = size};
+    case Compressor::lz4:
+    case Compressor::bare_lz4:
+      return {.codec = StreamCodec::lz4, .stream_size = size};
+    case Compressor::bare_snappy:
+      return {.codec = StreamCodec::snappy, .stream_size = size};
+    case Compressor::container:  // or of LZ4, which costs the same
+      return {.codec = StreamCodec::snappy, .stream_size = std::min(size, kUsualContainerPiece)};
+    default:
+      return {.codec = StreamCodec::zlib, .stream_size = size};
+  }
+}
+
+/// Milliseconds per decoded megabyte, measured with the native decoders on an H100 and on its host.
+struct Costs {
+  /// For one core among many that are busy.
+  double host;
+  /// With enough streams to fill the GPU.
+  double device;
+  /// For one stream alone.
+  double stream;
+};
+
+Costs costs_of(StreamCodec codec, double ratio) {
+  switch (codec) {
+    case StreamCodec::zstd:
+      // Sequences decode more slowly than literals, and a smaller ratio means more of them.
+      return {.host = 2.0,
+              .device = 0.012,
+              .stream = std::min(4.2, 0.6 + (14 * (1 - ratio) * (1 - ratio)))};
+    case StreamCodec::zlib:
+    case StreamCodec::gzip:
+      return {.host = 5.0, .device = 0.035, .stream = 12};
+    default:
+      return {.host = 1.3, .device = 0.005, .stream = 3};
+  }
+}
+
+constexpr double kLaunchMs = 0.25;
+/// However many threads decode, their output must cross the bus.
+constexpr double kBusCost = 0.04;
+
+bool device_finishes_first(const Workload& workload, std::size_t threads) {
+  const Costs costs = costs_of(workload.codec, std::min(workload.ratio, 1.0));
+  const double total = workload.total_size / 1e6;
+  const double stream = workload.stream_size / 1e6;
+
+  const double busy = std::clamp(total / stream, 1.0, static_cast<double>(threads));
+  const double host = total * std::max(costs.host / busy, kBusCost);
+  const double latency = kLaunchMs + (stream * costs.stream);
+  return latency + (total * costs.device) < host;
+}
+
+}  // namespace
+
+Route Router::route(const Pass& pass, const Leaf& leaf, const Units& units, double leaves) const {
+  if (units.units.front().kind == UnitKind::plain) return Route::device;
+  std::uint64_t decoded = 0;
+  std::uint64_t largest_decoded = 0;
+  std::uint64_t largest_stored = 0;
+  for (const Unit& unit : units.units) {
+    decoded += unit.decoded.size;
+    largest_decoded = std::max(largest_decoded, unit.decoded.size);
+    largest_stored = std::max(largest_stored, unit.stored.size);
+  }
+  const Route host = host_route(largest_decoded);
+  const auto& layout = leaf.chain->layout();
+  if (!layout || pass.host_only || options_.decoder == Decoder::host ||
+      largest_stored > std::min<std::uint64_t>(decode::kLargestStream, largest_upload_) ||
+      largest_decoded >
+          std::min<std::uint64_t>(decode::kLargestStream,
+                                  options_.work_memory() / work_factor(options_.decoder))) {
+    return host;
+  }
+  if (layout->compressor == Compressor::none) return Route::device;
+  Workload workload = workload_of(leaf, *layout);
+
+  // What the device decodes stays compressed in its cache, so a cache counts as a large read.
+  workload.total_size =
+      std::max(leaves * static_cast<double>(decoded), options_.cache_memory > 0 ? 1e9 : 0);
+  workload.ratio = static_cast<double>(leaf.extent.size) / static_cast<double>(leaf.decoded_size);
+  // Only what the device decodes can come by cuFile.
+  const bool on_device = options_.decoder != Decoder::automatic || options_.io == Io::cufile ||
+                         device_finishes_first(workload, options_.threads);
+  return on_device ? Route::device : host;
+}
+
+Route Router::host_route(std::uint64_t decoded_size) const {
+  // Pages are uploaded by many threads and only where touched, but only a whole unit can be cached.
+  const bool fits = decoded_size <= largest_upload_ / 2 &&
+                    (decoded_size <= kLargestHostUpload || options_.cache_memory > 0);
+  return fits ? Route::host : Route::host_then_pages;
+}
+
+BatchLimits Router::limits(Route route) const {
+  switch (route) {
+    case Route::device:
+    case Route::resident:
+    case Route::cufile:
+      return {
+          .input_size = kBatchInput,
+          .load = std::min(8 * kMiB, options_.work_memory() / (4 * work_factor(options_.decoder)))};
+    case Route::host:
+      return {.input_size = 512 * kKiB, .load = 512 * kKiB};
+    default:
+      return {};  // each unit alone
+  }
+}
+
+}  // namespace zj

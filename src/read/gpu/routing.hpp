@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+
+#include "gpu/options.hpp"
+#include "read/batch.hpp"
+
+namespace zj {
+
+/// Chooses where units are decoded, and how many make a batch.
+class Router {
+ public:
+  Router(const WaveOptions& options, std::uint64_t largest_upload)
+      : options_(options), largest_upload_(largest_upload) {}
+
+  /// As `Backend::route`.
+  [[nodiscard]] Route route(const Pass& pass, const Leaf& leaf, const Units& units,
+                            double leaves) const;
+  /// For a unit that the host must decode.
+  [[nodiscard]] Route host_route(std::uint64_t decoded_size) const;
+  [[nodiscard]] BatchLimits limits(Route route) const;
+
+ private:
+  WaveOptions options_;
+
+  std::uint64_t largest_upload_;
+};
+
+}  // namespace zj

@@ -1,0 +1,35 @@
+#include "read/gpu/survey.hpp"
+
+#include "plan/framing.hpp"
+
+namespace zj {
+namespace {
+
+Probe probe_of(const Batch::Item& item) {
+  return probe_for(*item.leaf, item.unit).value_or(Probe{});
+}
+
+}  // namespace
+
+std::size_t Survey::size_for(const Batch& batch) {
+  std::size_t size = 0;
+  for (const auto& item : batch.items) {
+    size += sizeof(Probe) + (probe_of(item).count * sizeof(Finding));
+  }
+  return size;
+}
+
+Survey::Survey(Device& device, const Batch& batch, const std::uint8_t* input, std::uint8_t* pinned)
+    : probes_(reinterpret_cast<Probe*>(pinned), batch.items.size()) {
+  auto* const first = reinterpret_cast<Finding*>(pinned + probes_.size_bytes());
+  Finding* next = first;
+  for (std::size_t i = 0; i < probes_.size(); ++i) {
+    Probe& probe = probes_[i] = probe_of(batch.items[i]);
+    probe.data = input + batch.items[i].input;
+    probe.findings = next;
+    next += probe.count;
+  }
+  if (next != first) device.probe(probes_)->wait();
+}
+
+}  // namespace zj

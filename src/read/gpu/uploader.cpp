@@ -1,0 +1,138 @@
+#include "read/gpu/uploader.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace zj {
+namespace {
+
+/// Bounds the buffers of threads that stop filling, or that fill several at once.
+std::size_t most_copies(std::size_t threads) { return 2 * std::clamp<std::size_t>(threads, 4, 16); }
+
+}  // namespace
+
+Uploader::Uploader(Device& device, Intake& intake, Stats& stats, const WaveOptions& options)
+    : device_(device),
+      intake_(intake),
+      stats_(stats),
+      most_copies_(most_copies(options.threads)),
+      pinned_(
+          options.pinned_memory, [&device](std::size_t n) { return device.allocate_pinned(n); },
+          stats.host_memory, [&intake] { intake.memory_freed(); }, lease_alignment(options.io)),
+      landing_(
+          options.landing_memory(), [&device](std::size_t n) { return device.allocate(n); },
+          stats.gpu_memory),
+      waves_(device, stats, options, [this] { upload_waiting(); }) {}
+
+std::size_t Uploader::largest_upload() const {
+  return std::min(pinned_.budget(), landing_.budget()) - kReadSlack;
+}
+
+/// Frees the oldest copy's buffer, unless at most `keep` copies are left.
+bool Uploader::retire_copy(std::size_t keep) {
+  std::unique_lock lock(copies_mutex_);
+  if (copies_.size() <= keep) return false;
+  const Copy oldest = std::move(copies_.front());
+  copies_.pop_front();
+  lock.unlock();
+  oldest.done->wait();
+  return true;
+}
+
+/// Frees the oldest buffer that this thread filled, if any. Its next lease is likely to be that
+/// one. Waiting for its later ones too measures slower.
+void Uploader::retire_own_copy() {
+  std::unique_lock lock(copies_mutex_);
+  const auto found = std::ranges::find(copies_, std::this_thread::get_id(), &Copy::filler);
+  if (found == copies_.end()) return;
+  const Copy own = std::move(*found);
+  copies_.erase(found);
+  lock.unlock();
+  own.done->wait();
+}
+
+bool Uploader::has_room() {
+  if (backed_up_) return false;
+  retire_own_copy();
+  retire_copy(most_copies_);
+  return true;
+}
+
+std::optional<Arena::Lease> Uploader::stage(std::size_t size) {
+  // Buffers of one size stay where they are.
+  const bool widens = size > kBatchInput / 2 && kBatchInput <= pinned_.budget();
+  return stage(widens ? std::max(size, kBatchInput) : size, pinned_);
+}
+
+std::optional<Arena::Lease> Uploader::stage(std::size_t size, Arena& ring) {
+  if (!has_room()) return std::nullopt;
+  while (true) {
+    auto lease = ring.try_acquire(size);
+    if (lease || !retire_copy(0)) return lease;
+  }
+}
+
+void Uploader::send(std::shared_ptr<Feed> feed, Parcel parcel, Arena::Lease staged) {
+  if (parcel.upload_size == 0) {
+    waves_.add(feed->pass(), std::move(parcel), intake_.hurried());
+    return;
+  }
+  {
+    const std::scoped_lock lock(waiting_mutex_);
+    waiting_.push_back(
+        {.feed = std::move(feed), .parcel = std::move(parcel), .staged = std::move(staged)});
+  }
+  upload_waiting();
+}
+
+void Uploader::upload_waiting() noexcept {
+  std::unique_lock lock(waiting_mutex_);
+  // One thread uploads for all. Several would sleep on each other's locks, when they could read.
+  if (std::exchange(uploading_, true)) return;
+  while (!waiting_.empty()) {
+    Outgoing& next = waiting_.front();
+    try {
+      if (!next.feed->pass()->stopped()) {
+        auto landing = landing_.try_acquire(next.parcel.upload_size + kReadSlack);
+        if (!landing) break;
+        next.parcel.landing = std::move(*landing);
+      }
+    } catch (...) {
+      next.feed->pass()->request->fail(current_error());
+    }
+    Outgoing outgoing = std::move(next);
+    waiting_.pop_front();
+    lock.unlock();
+    upload(std::move(outgoing));
+    lock.lock();
+  }
+  uploading_ = false;
+  const bool backed_up = !waiting_.empty();
+  if (backed_up_.exchange(backed_up) != backed_up) waves_.set_pressure(backed_up);
+  lock.unlock();
+  // Even a buffer that is still being copied is one that `stage` can now wait for.
+  if (!backed_up) intake_.memory_freed();
+}
+
+void Uploader::upload(Outgoing outgoing) noexcept {
+  const std::shared_ptr<Pass>& pass = outgoing.feed->pass();
+  Parcel& parcel = outgoing.parcel;
+  try {
+    if (pass->stopped()) return;
+    const auto copy = parcel.staged_on_device ? &Device::relay : &Device::upload;
+    parcel.uploaded =
+        (device_.*copy)(parcel.landing.data(), outgoing.staged.data(), parcel.upload_size);
+    if (!parcel.staged_on_device) stats_.bytes_to_gpu += parcel.upload_size;
+    {
+      const std::scoped_lock lock(copies_mutex_);
+      copies_.push_back({.done = parcel.uploaded,
+                         .staged = std::move(outgoing.staged),
+                         .filler = outgoing.filler});
+    }
+    waves_.add(pass, std::move(parcel), intake_.hurried());
+  } catch (...) {
+    pass->request->fail(current_error());
+  }
+}
+
+}  // namespace zj

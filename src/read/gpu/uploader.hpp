@@ -1,0 +1,73 @@
+#pragma once
+
+#include <atomic>
+#include <deque>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <thread>
+
+#include "read/backend.hpp"
+#include "read/gpu/wave_runner.hpp"
+
+namespace zj {
+
+/// Moves parcels from a ring of pinned buffers to landing memory on the device, and on to the
+/// waves. A worker refills a buffer that it filled itself, since taking one from another core's
+/// cache is slower than waiting for a copy.
+class Uploader {
+ public:
+  Uploader(Device& device, Intake& intake, Stats& stats, const WaveOptions& options);
+  Uploader(const Uploader&) = delete;
+  Uploader& operator=(const Uploader&) = delete;
+  ~Uploader() { waves_.stop(); }
+
+  /// Returns nothing if there is no room until the next `Intake::memory_freed`. It may wait for a
+  /// copy that is already on the bus.
+  [[nodiscard]] std::optional<Arena::Lease> stage(std::size_t size);
+  /// The same from another ring, which must outlive the uploader.
+  [[nodiscard]] std::optional<Arena::Lease> stage(std::size_t size, Arena& ring);
+  /// As `stage`, for bytes that are in pinned memory already.
+  [[nodiscard]] bool has_room();
+  /// Uploads now, after the uploads that another thread is making, or once there is landing memory.
+  void send(std::shared_ptr<Feed> feed, Parcel parcel, Arena::Lease staged);
+  void seal(const Pass& pass) noexcept { waves_.seal(pass, intake_.on_lent_thread()); }
+
+  [[nodiscard]] std::size_t largest_upload() const;
+
+ private:
+  struct Outgoing {
+    std::shared_ptr<Feed> feed;  // first, so that it is released last
+    Parcel parcel;
+    Arena::Lease staged;
+    std::thread::id filler = std::this_thread::get_id();
+  };
+  struct Copy {
+    std::shared_ptr<Fence> done;
+    Arena::Lease staged;
+    std::thread::id filler;
+  };
+
+  bool retire_copy(std::size_t keep);
+  void retire_own_copy();
+  void upload_waiting() noexcept;
+  void upload(Outgoing outgoing) noexcept;
+
+  Device& device_;
+  Intake& intake_;
+  Stats& stats_;
+  std::size_t most_copies_;
+  Arena pinned_;
+  Arena landing_;
+
+  std::mutex copies_mutex_;
+  std::deque<Copy> copies_;
+  std::mutex waiting_mutex_;
+  std::deque<Outgoing> waiting_;
+  /// Whether a thread is working through `waiting_`.
+  bool uploading_ = false;
+  std::atomic<bool> backed_up_ = false;
+  WaveRunner waves_;
+};
+
+}  // namespace zj

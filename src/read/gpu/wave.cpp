@@ -1,0 +1,213 @@
+#include "read/gpu/wave.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+namespace zj {
+namespace {
+
+template <class T>
+void rebase(Ref<T>& ref, std::uint64_t table) {
+  ref.value = table + (ref.value * sizeof(T));
+}
+
+Address resolve(Address address, const Parcel& parcel, const std::uint8_t* work) {
+  const std::uint64_t offset = address.value & ~(Parcel::kInWork | Parcel::kInUpload);
+  if ((address.value & Parcel::kInWork) != 0) return address_of(work + offset);
+  if ((address.value & Parcel::kInUpload) != 0) return address_of(parcel.landing.data() + offset);
+  return address;
+}
+
+}  // namespace
+
+template <class T>
+void Wave::lay_out(Table<T>& table, std::size_t count) {
+  table = {.offset = size_, .count = count};
+  size_ += round_up<std::size_t>(count * sizeof(T), 16);
+}
+
+template <class T>
+T* Wave::on_host(const Table<T>& table) const {
+  return reinterpret_cast<T*>(pinned_.data() + table.offset);
+}
+
+template <class T>
+std::span<T> Wave::on_device(const Table<T>& table) const {
+  return {reinterpret_cast<T*>(device_.data() + table.offset), table.count};
+}
+
+/// Returns the device address of the first row added.
+template <class T, class Fix>
+std::uint64_t Wave::append(Table<T>& table, const std::vector<T>& rows, Fix fix) {
+  const auto address = reinterpret_cast<std::uint64_t>(on_device(table).data() + table.filled);
+  T* to = on_host(table) + table.filled;
+  for (T row : rows) {
+    fix(row);
+    *to++ = row;
+  }
+  table.filled += rows.size();
+  return address;
+}
+
+Wave::Wave(const Device& device, std::span<const Parcel> parcels) : parcels_(parcels) {
+  const auto sum = [this](const auto& measure) {
+    std::size_t total = 0;
+    for (const Parcel& parcel : parcels_) total += measure(parcel);
+    return total;
+  };
+  const auto rows = [&](auto table) { return sum([&](auto& p) { return (p.*table).size(); }); };
+  lay_out(parts_, rows(&Parcel::parts));
+  lay_out(blocks_, rows(&Parcel::blocks));
+  lay_out(dims_, rows(&Parcel::dims));
+  lay_out(picks_, rows(&Parcel::picks));
+  lay_out(steps_, rows(&Parcel::steps));
+  lay_out(scales_, rows(&Parcel::scales));
+  lay_out(targets_, rows(&Parcel::targets));
+  for (std::size_t pass = 0; pass < kTilePasses; ++pass) {
+    lay_out(tiles_.at(pass), sum([&](auto& p) { return p.tiles.at(pass).size(); }));
+  }
+  std::size_t checks = 0;
+  std::size_t joins = 0;
+  for (const Parcel& parcel : parcels_) {
+    parcel.count_streams(loads_);
+    for (const auto& stream : parcel.streams) checks += stream.checksum != DigestKind::none ? 1 : 0;
+    for (const auto& sequence : parcel.sequences) joins += sequence.count;
+  }
+  lay_out(checks_, checks);
+  lay_out(joins_, joins);
+  const std::size_t streams = rows(&Parcel::streams);
+  lay_out(inputs_, streams);
+  lay_out(input_sizes_, streams);
+  lay_out(outputs_, streams);
+  lay_out(capacities_, streams);
+  lay_out(decoded_sizes_, streams);
+  lay_out(statuses_, streams);
+  results_end_ = size_;
+
+  scratch_offset_ = round_up(size_ + sum([](auto& p) { return p.work_size; }), Arena::kAlignment);
+  std::size_t scratch = 0;  // the calls run one after another, and share it
+  for (std::size_t codec = 0, first = 0; codec < kDeviceCodecs; ++codec) {
+    const StreamLoad& load = loads_.at(codec);
+    next_stream_.at(codec) = std::exchange(first, first + load.count);
+    if (load.count == 0) continue;
+    scratch = std::max(scratch, device.scratch_size(static_cast<DeviceCodec>(codec), load));
+  }
+  size_ = scratch_offset_ + scratch + kReadSlack;
+}
+
+void Wave::write_tables(const Parcel& parcel, std::uint8_t* work) {
+  const auto unchanged = [](auto& /*row*/) {};
+  const auto parts =
+      append(parts_, parcel.parts, [&](Address& part) { part = resolve(part, parcel, work); });
+  const auto blocks = append(blocks_, parcel.blocks, [&](Block& b) { rebase(b.parts, parts); });
+  const auto dims = append(dims_, parcel.dims, unchanged);
+  const auto picks = append(picks_, parcel.picks, unchanged);
+  const auto steps = append(steps_, parcel.steps, unchanged);
+  const auto scales = append(scales_, parcel.scales, unchanged);
+  const auto targets = append(targets_, parcel.targets, [&](Target& target) {
+    target.destination = resolve(target.destination, parcel, work);
+    rebase(target.steps, steps);
+    rebase(target.scales, scales);
+    rebase(target.dims, dims);
+    rebase(target.picks, picks);
+  });
+  for (std::size_t pass = 0; pass < kTilePasses; ++pass) {
+    append(tiles_.at(pass), parcel.tiles.at(pass), [&](Tile& tile) {
+      staged_ |= tile.path == TilePath::staged;
+      rebase(tile.target, targets);
+      rebase(tile.block, blocks);
+    });
+  }
+}
+
+void Wave::write_streams(const Parcel& parcel, std::uint8_t* work) {
+  auto sequence = parcel.sequences.begin();
+  for (std::size_t i = 0; i < parcel.streams.size(); ++i) {
+    const Parcel::Stream& stream = parcel.streams[i];
+    const std::size_t at = next_stream_.at(static_cast<std::size_t>(stream.codec))++;
+    on_host(inputs_)[at] = resolve(stream.input, parcel, work).get();
+    on_host(input_sizes_)[at] = stream.input_size;
+    on_host(outputs_)[at] = resolve(stream.output, parcel, work).get();
+    on_host(capacities_)[at] = stream.capacity;
+    // A decoder that reports nothing must not pass for one that succeeded.
+    on_host(decoded_sizes_)[at] = 0;
+    on_host(statuses_)[at] = 0;
+    if (stream.checksum != DigestKind::none) {
+      on_host(checks_)[checks_.filled++] = {
+          .stream = at, .digest = stream.digest, .checksum = stream.checksum};
+    }
+    if (sequence == parcel.sequences.end() || i != sequence->first_stream) continue;
+    sequences_.push_back({.first_stream = at, .count = sequence->count, .size = sequence->size});
+    for (std::size_t k = 0; k < sequence->count; ++k) {
+      on_host(joins_)[joins_.filled++] = {.stream = at + k,
+                                          .first_stream = at,
+                                          .joined = resolve(sequence->joined, parcel, work).get(),
+                                          .size = sequence->size};
+    }
+    ++sequence;
+  }
+}
+
+StreamTable Wave::streams_from(std::size_t first) const {
+  return {.inputs = on_device(inputs_).data() + first,
+          .input_sizes = on_device(input_sizes_).data() + first,
+          .outputs = on_device(outputs_).data() + first,
+          .capacities = on_device(capacities_).data() + first,
+          .decoded_sizes = on_device(decoded_sizes_).data() + first,
+          .statuses = on_device(statuses_).data() + first};
+}
+
+void Wave::launch(Lane& lane, const Fence* gate, Arena::Lease device, Arena::Lease pinned) {
+  device_ = std::move(device);
+  pinned_ = std::move(pinned);
+  std::uint8_t* work = device_.data() + results_end_;
+  for (const Parcel& parcel : parcels_) {
+    write_tables(parcel, work);
+    write_streams(parcel, work);
+    work += parcel.work_size;
+  }
+  lane.copy(device_.data(), pinned_.data(), results_end_);
+  for (const Parcel& parcel : parcels_) {
+    if (parcel.uploaded) lane.follow(*parcel.uploaded);
+  }
+
+  lane.place(on_device(tiles_[kRealign]), false);
+  const Bytes scratch(device_.data() + scratch_offset_, size_ - scratch_offset_);
+  for (std::size_t codec = 0; codec < kDeviceCodecs; ++codec) {
+    const std::size_t count = loads_.at(codec).count;
+    if (count == 0) continue;
+    lane.decode(static_cast<DeviceCodec>(codec), streams_from(next_stream_.at(codec) - count),
+                count, scratch);
+  }
+  lane.check(streams_from(0), on_device(checks_));
+  lane.join(streams_from(0), on_device(joins_));
+  lane.place(on_device(tiles_[kFlatten]), false);
+  if (gate != nullptr) lane.follow(*gate);
+  lane.place(on_device(tiles_[kPlace]), staged_);
+
+  const std::size_t results = decoded_sizes_.offset;
+  lane.copy(pinned_.data() + results, device_.data() + results, results_end_ - results);
+}
+
+bool Wave::succeeded() const {
+  const std::span statuses(on_host(statuses_), statuses_.count);
+  if (std::ranges::any_of(statuses, [](std::int32_t status) { return status != 0; })) return false;
+  const std::size_t* sizes = on_host(decoded_sizes_);
+  const std::size_t* capacities = on_host(capacities_);
+  auto sequence = sequences_.begin();
+  for (std::size_t i = 0; i < statuses.size();) {
+    if (sequence != sequences_.end() && i == sequence->first_stream) {
+      const auto total = std::accumulate(sizes + i, sizes + i + sequence->count, std::size_t{0});
+      if (total != sequence->size) return false;
+      i += sequence->count;
+      ++sequence;
+    } else {
+      if (sizes[i] != capacities[i]) return false;
+      ++i;
+    }
+  }
+  return true;
+}
+
+}  // namespace zj

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "read/gpu/parcel.hpp"
+
+namespace zj {
+
+/// Parcels of one pass that are decoded and placed together: one table upload, one decoder call per
+/// codec and one placement. Its memory is the tables, the results, the parcels' shares and scratch.
+class Wave {
+ public:
+  /// The parcels must outlive the wave.
+  Wave(const Device& device, std::span<const Parcel> parcels);
+
+  [[nodiscard]] std::size_t device_size() const { return size_; }
+  [[nodiscard]] std::size_t pinned_size() const { return results_end_; }
+
+  /// Queues all of it on `lane`; placement waits for `gate`, if any. The wave must live until the
+  /// lane has finished, even if this throws.
+  void launch(Lane& lane, const Fence* gate, Arena::Lease device, Arena::Lease pinned);
+  /// Once the lane has finished: whether every stream decoded to its size and passed its checksum.
+  [[nodiscard]] bool succeeded() const;
+
+ private:
+  /// An array at one offset in both the pinned and the device memory.
+  template <class T>
+  struct Table {
+    std::size_t offset = 0;
+    std::size_t count = 0;
+    std::size_t filled = 0;
+  };
+
+  struct Sequence {
+    std::size_t first_stream;
+    std::size_t count;
+    std::uint64_t size;
+  };
+
+  template <class T>
+  void lay_out(Table<T>& table, std::size_t count);
+  template <class T>
+  [[nodiscard]] T* on_host(const Table<T>& table) const;
+  template <class T>
+  [[nodiscard]] std::span<T> on_device(const Table<T>& table) const;
+  template <class T, class Fix>
+  std::uint64_t append(Table<T>& table, const std::vector<T>& rows, Fix fix);
+
+  void write_tables(const Parcel& parcel, std::uint8_t* work);
+  void write_streams(const Parcel& parcel, std::uint8_t* work);
+  [[nodiscard]] StreamTable streams_from(std::size_t first) const;
+
+  std::span<const Parcel> parcels_;
+  Arena::Lease device_;
+  Arena::Lease pinned_;
+
+  Table<Address> parts_;
+  Table<Block> blocks_;
+  Table<RegionDim> dims_;
+  Table<Pick> picks_;
+  Table<Step> steps_;
+  Table<Scale> scales_;
+  Table<Target> targets_;
+  std::array<Table<Tile>, kTilePasses> tiles_;
+  Table<Check> checks_;
+  Table<Join> joins_;
+  // Streams are sorted by codec.
+  Table<const std::uint8_t*> inputs_;
+  Table<std::size_t> input_sizes_;
+  Table<std::uint8_t*> outputs_;
+  Table<std::size_t> capacities_;
+  Table<std::size_t> decoded_sizes_;
+  Table<std::int32_t> statuses_;
+
+  std::array<StreamLoad, kDeviceCodecs> loads_{};
+  std::array<std::size_t, kDeviceCodecs> next_stream_{};
+  std::vector<Sequence> sequences_;
+  bool staged_ = false;
+  std::size_t results_end_ = 0;
+  std::size_t scratch_offset_ = 0;
+  std::size_t size_ = 0;
+};
+
+}  // namespace zj

@@ -1,0 +1,396 @@
+#include "read/resolver.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "read/backend.hpp"
+#include "read/chunk_cache.hpp"
+#include "read/read_ahead.hpp"
+#include "read/resolver_state.hpp"
+
+namespace zj {
+namespace {
+
+/// A slice holds chunks of about this many decoded bytes: enough to fill a batch.
+constexpr std::uint64_t kSliceBytes = 8 * kMiB;
+/// Less than this is not worth waking another thread for.
+constexpr std::uint64_t kLeastSliceBytes = 256 * kKiB;
+/// Up to this many inner chunks are planned with their shard, and share batches with other shards.
+constexpr std::size_t kMostInline = 16;
+/// What an entry of a cache costs beside its content.
+constexpr std::size_t kEntryOverhead = 256;
+
+/// One element in memory. `value` is as `ArrayMetadata::fill_value`, and must outlive the object.
+std::shared_ptr<Object> element_object(const DataType& type, ConstBytes value) {
+  if (!type.variable_length()) return memory_object(value, nullptr);
+  const auto text = std::make_shared<const StringRef>(string_ref(value));
+  return memory_object({reinterpret_cast<const std::uint8_t*>(text.get()), sizeof(StringRef)},
+                       text);
+}
+
+/// Differs for any other chunk, and for any other version of this one. Empty if that is not sure.
+std::string cache_key_of(const StoredChunk& chunk, const Object& object, std::uint64_t depth) {
+  const std::string version = chunk.array->immutable ? "immutable" : object.version();
+  if (version.empty()) return {};
+  const std::array place{chunk.array->serial, depth, chunk.extent.offset, chunk.extent.size};
+  return std::string(reinterpret_cast<const char*>(place.data()), sizeof(place)) + chunk.key +
+         '\0' + version;
+}
+
+}  // namespace
+
+void Resolver::Visit::add_fill() {
+  const ArrayMetadata& metadata = *chunk.array->metadata;
+  object = element_object(metadata.data_type, metadata.fill_value);
+  add(plan_fill(chunk.touched, metadata.data_type.size));
+}
+
+Resolver::Recheck::~Recheck() {
+  // A replaced array may be why a chunk has failed, but a high-latency store that fails is left
+  // alone.
+  const auto unwanted = [&pass = *pass_,
+                         high_latency = level_->array->store->costs().high_latency] {
+    const auto failure = pass.request->failure();
+    return pass.wants_retry || failure == ErrorCode::cancelled ||
+           (high_latency && failure == ErrorCode::store);
+  };
+  if (unwanted()) return;
+  auto checked = [&scheduler = resolver_.scheduler_, pass = pass_,
+                  level = level_](const MetadataCheck::Finding& found) mutable {
+    // The end of a pass is no work for a store's thread.
+    scheduler.dispatch([&scheduler, pass = std::move(pass), level = std::move(level), found] {
+      if (found.mismatch) pass->request->explain(*found.mismatch);
+      if (found.failure && !pass->stopped()) pass->request->fail_at_end(*found.failure);
+      if (found.undocumented) level->note_absent(Level::kDocument, *pass->request);
+      if (pass->stopped()) scheduler.purge();
+    });
+  };
+  try {
+    level_->array->check->start(selections_, unwanted, resolver_.blocking_, std::move(checked));
+  } catch (...) {
+    pass_->request->fail(current_error());
+  }
+}
+
+void Resolver::start(const std::shared_ptr<Feed>& feed) {
+  std::vector<std::pair<std::shared_ptr<Level>, std::shared_ptr<Recheck>>> levels;
+  double total = 0;
+  Slice constants(feed, scheduler_);
+  for (const auto& [array, constant, selections] : feed->pass()->request->bound().entries()) {
+    if (constant != nullptr) {
+      const Shape zeros(selections.front().axes.size());
+      constants.add(plan_fill({.origin = zeros, .shape = zeros, .selections = selections},
+                              constant->data_type.size),
+                    element_object(constant->data_type, constant->value), 1);
+      continue;
+    }
+    const std::size_t rank = array->metadata->shape.size();
+    auto level = std::make_shared<Level>(array, &array->chain, std::vector<int>(rank));
+    std::iota(level->order.begin(), level->order.end(), 0);
+    level->chunks =
+        std::make_unique<ChunkList>(array->metadata->grid.axes, Shape(rank), selections);
+    const StoreCosts costs = array->store->costs();
+    level->quota =
+        costs.high_latency || costs.holds_values ? Quota::high_latency : Quota::descriptors;
+    if (level->quota == Quota::high_latency) level->weight = high_latency_weight(*level);
+    total += static_cast<double>(level->chunks->size());
+    const bool checked = array->check && feed->pass()->checks_metadata;
+    levels.emplace_back(
+        level,
+        checked ? std::make_shared<Recheck>(feed->pass(), level, selections, *this) : nullptr);
+  }
+  for (auto& [level, recheck] : levels) {
+    level->peers = total;
+    queue(feed, level, std::exchange(recheck, nullptr));
+  }
+}
+
+std::size_t Resolver::slice_size(const Level& level) const {
+  const auto& grid = level.object ? level.grid : level.array->metadata->grid.axes;
+  Shape shape;
+  for (const GridAxis& axis : grid) shape.push_back(axis.length(0));
+  const auto item_size = static_cast<std::int64_t>(level.array->metadata->data_type.size);
+  const std::uint64_t chunk_bytes =
+      std::max<std::int64_t>(1, checked_product(shape, item_size).value_or(INT64_MAX));
+  const auto even_share = static_cast<std::size_t>(level.peers) / scheduler_.threads();
+  const std::size_t size = std::clamp(even_share, kLeastSliceBytes / chunk_bytes,  //
+                                      kSliceBytes / chunk_bytes);
+  return std::clamp<std::size_t>(
+      size, 1, level.object ? 1024 : scheduler_.most_per_slice(level.quota, level.weight));
+}
+
+// As many objects are open as `ahead_` has room for, but enough to keep the connections busy: those
+// that find no room take a second request. A store that holds values itself has no such way out.
+std::size_t Resolver::high_latency_weight(const Level& level) const {
+  constexpr std::size_t kHeaviest = 4;
+  const std::size_t count = level.chunks->size();
+  if (count < 2) return 1;
+  const bool holds_values = level.array->store->costs().holds_values;
+  std::uint64_t size = 1;
+  for (const std::size_t i : {std::size_t{0}, count / 2}) {
+    const StoredChunk chunk = level.chunk_at(i);
+    size = std::max(size, holds_values ? decoded_size(chunk) : foresee(chunk, false).wanted.size);
+  }
+  return std::min(ceil_div(size, ceil_div(ahead_.budget(), kMostHighLatencyWeight)),
+                  holds_values ? kMostHighLatencyWeight / 8 : kHeaviest);
+}
+
+void Resolver::queue(const std::shared_ptr<Feed>& feed, const std::shared_ptr<const Level>& level,
+                     const std::shared_ptr<Recheck>& recheck) {
+  const auto visit = [this, level, recheck](const std::shared_ptr<Feed>& owner, std::size_t first,
+                                            std::size_t last, const std::shared_ptr<void>& permit) {
+    const bool until_opened = recheck && !level->array->store->costs().high_latency;
+    visit_slice(level, std::make_shared<Slice>(owner, scheduler_, until_opened ? recheck : nullptr),
+                first, last, permit);
+  };
+  scheduler_.push(Job{.feed = feed,
+                      .visit = std::make_shared<const Job::Visit>(visit),
+                      .last = level->chunks->size(),
+                      .slice = slice_size(*level),
+                      .quota = level->quota,
+                      .weight = level->weight});
+}
+
+// NOLINTBEGIN(misc-no-recursion): as deep as shards are nested, which the codec chain limits
+
+void Resolver::visit_slice(const std::shared_ptr<const Level>& level,
+                           const std::shared_ptr<Slice>& slice, std::size_t first, std::size_t last,
+                           const std::shared_ptr<void>& permit) {
+  for (std::size_t i = first; i < last; ++i) {
+    const auto visit = std::make_shared<Visit>(slice, level, level->object ? permit : nullptr);
+    StoredChunk& chunk = visit->chunk;
+    chunk = level->chunk_at(i);
+    if (!level->object) {
+      chunk.key =
+          chunk.array->prefix + chunk.array->metadata->key_encoding.key(chunk.touched.coords);
+      open(visit, permit);
+      continue;
+    }
+    chunk.key = level->key;
+    if (const ByteRange range = level->stored_range(chunk.touched.coords);
+        range != Sharding::kAbsent) {
+      chunk.extent = {.offset = level->offset + range.offset, .size = range.size};
+      visit->object = level->object;
+    }
+    resume(visit, std::nullopt, [this](const VisitPtr& inner) { enter(inner); });
+  }
+}
+
+template <class Step>
+void Resolver::resume(VisitPtr visit, std::optional<Error> error, Step step) {
+  scheduler_.dispatch([this, visit = std::move(visit), error = std::move(error), step] {
+    Pass& pass = visit->slice->pass();
+    const StoredChunk& chunk = visit->chunk;
+    try {
+      if (error) report_store_error(pass, *chunk.array, chunk.key, visit->object.get(), *error);
+      if (!pass.stopped()) step(visit);
+    } catch (...) {
+      pass.request->fail(error_at(*chunk.array, chunk.key));
+    }
+    if (pass.stopped()) scheduler_.purge();
+  });
+}
+
+template <class Next>
+void Resolver::read(const VisitPtr& visit, ByteRange range, Next next) {
+  const std::size_t have = visit->buffer.size();
+  visit->buffer.resize(range.size);
+  visit->reading = {.range = {.offset = visit->chunk.extent.offset + range.offset + have,
+                              .size = range.size - have},
+                    .into = visit->buffer.data() + have};
+  stats_.count_read(*visit->chunk.array->store, *visit->object, visit->reading.range.size);
+  visit->object->read_unless(visit->unwanted(), {&visit->reading, 1}, blocking_,
+                             [this, held = visit, next](std::optional<Error> error) mutable {
+                               resume(std::move(held), std::move(error), next);
+                             });
+}
+
+void Resolver::open(const VisitPtr& visit, const std::shared_ptr<void>& permit) {
+  const Array& array = *visit->chunk.array;
+  const StoreCosts costs = array.store->costs();
+  const bool high_latency = costs.high_latency;
+  const bool keep = array.immutable && !costs.holds_values;
+  std::string name;
+  if (keep || high_latency) name = std::to_string(array.serial) + ':' + visit->chunk.key;
+  const auto kept = keep ? objects_.find(name) : nullptr;
+
+  auto opened = [this, held = visit, permit = permit, name, keep = keep && !kept](
+                    std::shared_ptr<Object> object, std::optional<Error> error) mutable {
+    if (object) {
+      if (keep) keep_object(std::move(name), object);
+      held->chunk.extent = {.offset = 0, .size = object->size()};
+      if (const auto fetched = std::move(held->fetched); fetched && fetched->ahead.got.size > 0) {
+        fetched->memory.shrink(fetched->ahead.got.size);
+        object = with_held_bytes(std::move(object), fetched->ahead.got, std::move(fetched->memory),
+                                 stats_);
+      }
+      using Owners = std::pair<std::shared_ptr<void>, std::shared_ptr<Object>>;
+      Object* const pointer = object.get();
+      held->object = {std::make_shared<Owners>(permit, std::move(object)), pointer};
+    }
+    if (error && error->code() == ErrorCode::not_found) error = {ErrorCode::store, error->what()};
+    permit.reset();
+    resume(std::move(held), std::move(error), [this](const VisitPtr& next) { enter(next); });
+  };
+  if (kept) {
+    opened(kept, std::nullopt);
+  } else if (high_latency) {
+    open_high_latency(visit, name, std::move(opened));
+  } else {
+    array.store->open(visit->chunk.key, blocking_, std::move(opened));
+  }
+}
+
+void Resolver::keep_object(std::string name, std::shared_ptr<Object> object) {
+  if (as_file(*object) != nullptr) {
+    if (kept_.room() == 0) objects_.evict_one();
+    auto lease = kept_.take(0, 1);
+    if (lease.count() == 0) return;
+    using Owners = std::pair<DescriptorQuota::Lease, std::shared_ptr<Object>>;
+    Object* const pointer = object.get();
+    object = {std::make_shared<Owners>(std::move(lease), std::move(object)), pointer};
+  }
+  objects_.insert(std::move(name), std::move(object), 1);
+}
+
+void Resolver::open_high_latency(const VisitPtr& visit, const std::string& name, OpenDone done) {
+  constexpr std::uint64_t kSmallTable = 64 * kKiB;
+  const StoredChunk& chunk = visit->chunk;
+  const Pass& pass = visit->slice->pass();
+  visit->fetched = std::make_unique<Fetched>(foresee(chunk, false));
+  auto& [ahead, memory] = *visit->fetched;
+  const bool has_caches = pass.host_cache != nullptr || pass.backend->cache() != nullptr;
+  const bool large_index =
+      chunk.chain->sharding() != nullptr && !ahead.whole && ahead.wanted.size > kSmallTable;
+  std::optional<Arena::Lease> lease;
+  if ((has_caches || large_index) && opened_.find(name)) {
+    ahead = foresee(chunk, true);
+    if (large_index) ahead.wanted.size = 1;
+  } else {
+    if (has_caches || large_index) {
+      opened_.insert(name, std::make_shared<const bool>(), name.size() + kEntryOverhead);
+    }
+    if (ahead.wanted.size <= ahead_.budget()) lease = ahead_.try_acquire(ahead.wanted.size);
+    if (!lease) ahead = foresee(chunk, true);
+  }
+  if (!lease) {
+    const auto small = std::make_shared<std::vector<std::uint8_t>>(ahead.wanted.size);
+    lease.emplace(*small, small);
+  }
+  memory = std::move(*lease);
+  ahead.into = memory.data();
+  ahead.unwanted = visit->unwanted();
+  chunk.array->store->open_ahead(chunk.key, ahead, blocking_, std::move(done));
+}
+
+void Resolver::enter(const VisitPtr& visit) {
+  StoredChunk& chunk = visit->chunk;
+  const Pass& pass = visit->slice->pass();
+  if (visit->object && (pass.host_cache != nullptr || pass.backend->cache() != nullptr)) {
+    chunk.cache_key = cache_key_of(chunk, *visit->object, visit->level->depth);
+  }
+  if (!visit->object) {
+    if (chunk.array->raise_if_missing) {
+      fail(ErrorCode::not_found, "{} is absent, and missing chunks are set to be an error",
+           visit->level->object ? "an inner chunk of this shard" : "this chunk");
+    }
+    if (!visit->level->object) visit->level->note_absent(Level::kChunk, *pass.request);
+    visit->add_fill();
+  } else if (chunk.chain->sharding() != nullptr) {
+    read_index(visit);
+  } else if (!has_block_table(*chunk.chain) ||
+             (visit->level->object && chunk.array->store->costs().high_latency &&
+              is_better_read_whole(chunk))) {
+    visit->add(plan_chunk(chunk));
+  } else {
+    const std::uint64_t guess = blosc_table_guess(chunk);
+    if (const auto table = cached_table(*visit, guess)) {
+      visit->add(plan_blosc_chunk(chunk, table->blosc, table->ranges));
+    } else {
+      read_block_table(visit, std::min(guess, chunk.extent.size));
+    }
+  }
+}
+
+void Resolver::read_block_table(const VisitPtr& visit, std::uint64_t size) {
+  read(visit, {.offset = 0, .size = size}, [this](const VisitPtr& next) {
+    Table table{.blosc = parse_blosc_header(next->buffer, next->chunk.extent.size)};
+    check_blosc_size(table.blosc, decoded_size(next->chunk));
+    if (!table.blosc.memcpyed()) {
+      if (table.blosc.table_end() > next->buffer.size()) {
+        read_block_table(next, table.blosc.table_end());
+        return;
+      }
+      table.ranges = parse_blosc_table(table.blosc, next->buffer);
+    }
+    const auto kept = keep_table(*next, std::move(table));
+    next->add(plan_blosc_chunk(next->chunk, kept->blosc, kept->ranges));
+  });
+}
+
+void Resolver::read_index(const VisitPtr& visit) {
+  const Sharding& sharding = *visit->chunk.chain->sharding();
+  const ByteRange range =
+      sharding.index_range(index_shape_of(visit->chunk), visit->chunk.extent.size);
+  if (auto index = cached_table(*visit, range.size)) {
+    enter_shard(visit, std::move(index));
+    return;
+  }
+  read(visit, range, [this, &sharding](const VisitPtr& next) {
+    auto entries =
+        sharding.decode_index(next->buffer, index_shape_of(next->chunk), next->chunk.extent.size);
+    enter_shard(next, keep_table(*next, {.ranges = std::move(entries)}));
+  });
+}
+
+void Resolver::enter_shard(const VisitPtr& visit, std::shared_ptr<const Table> index) {
+  const StoredChunk& shard = visit->chunk;
+  const Sharding& sharding = *shard.chain->sharding();
+  auto level = std::make_shared<Level>(shard.array, &sharding.inner(), shard.order);
+  level->grid.assign(shard.order.size(), GridAxis(1));
+  for (std::size_t k = 0; k < shard.order.size(); ++k) {
+    level->grid[shard.order[k]] = GridAxis(sharding.chunk_shape()[k]);
+  }
+  level->chunks =
+      std::make_unique<ChunkList>(level->grid, shard.touched.origin, shard.touched.selections);
+  const std::size_t count = level->chunks->size();
+  level->peers = visit->level->peers * static_cast<double>(count);
+  level->depth = visit->level->depth + 1;
+  level->object = visit->object;
+  level->key = shard.key;
+  level->offset = shard.extent.offset;
+  level->index_shape = index_shape_of(visit->chunk);
+  level->index = std::move(index);
+  if (shard.array->store->costs().high_latency) level->follow_stored_order();
+  if (count <= std::min(slice_size(*level), kMostInline)) {
+    visit_slice(level, visit->slice, 0, count, visit->permit);
+  } else {
+    queue(visit->slice->feed(), level);
+  }
+}
+
+// NOLINTEND(misc-no-recursion)
+
+std::shared_ptr<const Resolver::Table> Resolver::cached_table(Visit& visit,
+                                                              std::uint64_t stored_size) {
+  const StoredChunk& chunk = visit.chunk;
+  visit.table_key = chunk.cache_key;
+  if (visit.table_key.empty() && stored_size >= chunk.array->store->costs().least_cached) {
+    visit.table_key = cache_key_of(chunk, *visit.object, visit.level->depth);
+  }
+  if (visit.table_key.empty()) return nullptr;
+  auto table = tables_.find(visit.table_key);
+  if (table) stats_.bytes_from_cache += std::min(stored_size, chunk.extent.size);
+  return table;
+}
+
+std::shared_ptr<const Resolver::Table> Resolver::keep_table(Visit& visit, Table table) {
+  const std::size_t cost =
+      (table.ranges.size() * sizeof(ByteRange)) + visit.table_key.size() + kEntryOverhead;
+  auto kept = std::make_shared<const Table>(std::move(table));
+  if (!visit.table_key.empty()) tables_.insert(std::move(visit.table_key), kept, cost);
+  return kept;
+}
+
+}  // namespace zj

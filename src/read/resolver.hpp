@@ -1,0 +1,81 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "read/scheduler.hpp"
+#include "runtime/lru_cache.hpp"
+
+namespace zj {
+
+/// Drives planning through the rounds that need stored bytes: it opens each touched chunk, reads
+/// shard indexes and Blosc tables, and hands the resulting batches to the scheduler.
+class Resolver {
+ public:
+  Resolver(Scheduler& scheduler, ThreadPool& blocking, Stats& stats, std::size_t table_bytes)
+      : scheduler_(scheduler),
+        blocking_(blocking),
+        stats_(stats),
+        tables_(table_bytes),
+        objects_(kept_.share()),
+        ahead_(2 * table_bytes, allocate_pages, stats.host_memory),
+        opened_(table_bytes / 8) {}
+
+  /// Queues the planning of every chunk that the feed's request touches.
+  void start(const std::shared_ptr<Feed>& feed);
+
+ private:
+  struct Level;
+  class Recheck;
+  class Slice;
+  struct Fetched;
+  struct Visit;
+  using VisitPtr = std::shared_ptr<Visit>;
+
+  /// A shard index, or a Blosc header and block table.
+  struct Table {
+    BloscHeader blosc;
+    std::vector<ByteRange> ranges;
+  };
+
+  void queue(const std::shared_ptr<Feed>& feed, const std::shared_ptr<const Level>& level,
+             const std::shared_ptr<Recheck>& recheck = nullptr);
+  [[nodiscard]] std::size_t slice_size(const Level& level) const;
+  [[nodiscard]] std::size_t high_latency_weight(const Level& level) const;
+  void visit_slice(const std::shared_ptr<const Level>& level, const std::shared_ptr<Slice>& slice,
+                   std::size_t first, std::size_t last, const std::shared_ptr<void>& permit);
+
+  void open(const VisitPtr& visit, const std::shared_ptr<void>& permit);
+  void keep_object(std::string name, std::shared_ptr<Object> object);
+  void open_high_latency(const VisitPtr& visit, const std::string& name, OpenDone done);
+  void enter(const VisitPtr& visit);
+  void read_index(const VisitPtr& visit);
+  void enter_shard(const VisitPtr& visit, std::shared_ptr<const Table> index);
+  void read_block_table(const VisitPtr& visit, std::uint64_t size);
+
+  /// Extends the visit's buffer to hold `range` of its chunk, and then calls `next` with it.
+  template <class Next>
+  void read(const VisitPtr& visit, ByteRange range, Next next);
+  /// Runs `step` on a worker. What it throws, or else `error`, fails the read.
+  template <class Step>
+  void resume(VisitPtr visit, std::optional<Error> error, Step step);
+
+  [[nodiscard]] std::shared_ptr<const Table> cached_table(Visit& visit, std::uint64_t stored_size);
+  std::shared_ptr<const Table> keep_table(Visit& visit, Table table);
+
+  Scheduler& scheduler_;
+  ThreadPool& blocking_;
+  Stats& stats_;
+  /// Keyed by the object's version, so a replaced chunk never meets an old table.
+  LruCache<const Table> tables_;
+  DescriptorQuota kept_{DescriptorQuota::Purpose::kept};
+  /// Open objects of immutable arrays.
+  LruCache<Object> objects_;
+  /// For the bytes that high-latency stores fetch with an open. Nothing ever waits for it.
+  Arena ahead_;
+  /// Their chunks that a cache may hold, so that an open need only tell the version.
+  LruCache<const bool> opened_;
+};
+
+}  // namespace zj

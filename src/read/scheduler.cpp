@@ -1,0 +1,368 @@
+#include "read/scheduler.hpp"
+
+#include <sched.h>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+namespace zj {
+namespace {
+
+/// Planning pauses while a request has this many batches waiting for memory.
+constexpr std::size_t kMostWaiting = 1024;
+/// And while this many inner chunks are waiting for their tables.
+constexpr std::size_t kMostInner = 16384;
+
+thread_local const Scheduler* serving = nullptr;
+thread_local bool lent = false;
+
+std::size_t index_of(Quota quota) { return static_cast<std::size_t>(quota); }
+
+template <class T>
+T pop_front(std::deque<T>& queue) {
+  T front = std::move(queue.front());
+  queue.pop_front();
+  return front;
+}
+
+/// A batch whose ranges are on their way.
+struct Fetching {
+  Batch batch;
+  Room room;
+  std::vector<RangeRead> reads;
+  std::atomic<std::size_t> pending = 0;
+};
+
+}  // namespace
+
+Scheduler::Scheduler(std::size_t threads, ThreadPool& blocking, Stats& stats)
+    : thread_count_(threads),
+      quotas_{descriptors_.share(), kMostHighLatencyWeight, kMostInner},
+      blocking_(blocking),
+      stats_(stats) {
+  try {
+    while (workers_.size() < threads) workers_.emplace_back([this] { work(); });
+  } catch (...) {
+    stop();
+    throw;
+  }
+}
+
+void Scheduler::stop() {
+  {
+    const std::scoped_lock lock(mutex_);
+    stopping_ = true;
+  }
+  wake_.notify_all();
+  workers_.clear();
+}
+
+bool Scheduler::on_lent_thread() const { return serving == this && lent; }
+
+std::size_t Scheduler::most_per_slice(Quota quota, std::size_t weight) const {
+  return std::max<std::size_t>(1, quotas_.at(index_of(quota)) / (2 * thread_count_ * weight));
+}
+
+void Scheduler::wake_worker() {
+  if (!on_lent_thread()) wake_.notify_one();
+}
+
+Scheduler::Queue& Scheduler::queue_of(const Feed& feed) {
+  Queue& queue = queues_[feed.pass()->id];
+  queue.pass = feed.pass();
+  return queue;
+}
+
+// Whoever stops a pass then purges, so work of a stopped pass is either refused here or purged.
+
+void Scheduler::push(Job job) {
+  const std::scoped_lock lock(mutex_);
+  if (job.feed->pass()->stopped()) return;
+  auto& jobs = queue_of(*job.feed).jobs;
+  // Depth first: finishing a shard closes it.
+  jobs.insert(job.quota == Quota::inner ? jobs.begin() : jobs.end(), std::move(job));
+  wake_worker();
+}
+
+void Scheduler::push(Batch batch) {
+  const std::scoped_lock lock(mutex_);
+  if (batch.pass().stopped()) return;
+  (batch.drains ? draining_ : queue_of(*batch.feed).line).batches.push_back(std::move(batch));
+  wake_worker();
+}
+
+void Scheduler::memory_freed() {
+  ++frees_;
+  if (!any_refused_) return;
+  const std::scoped_lock lock(mutex_);
+  any_refused_ = false;
+  ++frees_;  // no refusal may outlast the flag
+  wake_.notify_one();
+}
+
+void Scheduler::dispatch(std::function<void()> task) {
+  if (serving == this) {
+    task();
+    return;
+  }
+  const std::scoped_lock lock(mutex_);
+  tasks_.push_back(std::move(task));
+  wake_.notify_one();
+}
+
+void Scheduler::lend(std::uint64_t id, const std::function<void()>& start) {
+  serving = this;
+  lent = true;
+  start();
+  std::unique_lock lock(mutex_);
+  for (auto choice = choose(); choice && choice->queue->first == id; choice = choose()) {
+    const auto& [pass, line, jobs] = choice->queue->second;
+    if (line.batches.size() + jobs.size() > 1 ||
+        (!jobs.empty() && jobs[0].last - jobs[0].first > jobs[0].slice)) {
+      break;
+    }
+    Work next = take(*choice);
+    lock.unlock();
+    run(std::move(next));
+    lock.lock();
+  }
+  serving = nullptr;
+  lent = false;
+  if (has_work()) wake_.notify_all();
+}
+
+void Scheduler::purge() {
+  // These outlive the lock, because releasing work may end a pass.
+  std::vector<Queues::node_type> queues;
+  std::deque<Batch> batches;
+  const std::scoped_lock lock(mutex_);
+  for (auto queue = queues_.begin(); queue != queues_.end();) {
+    const auto current = queue++;
+    if (current->second.pass->stopped()) queues.push_back(queues_.extract(current));
+  }
+  for (std::size_t left = draining_.batches.size(); left > 0; --left) {
+    Batch batch = pop_front(draining_.batches);
+    (batch.pass().stopped() ? batches : draining_.batches).push_back(std::move(batch));
+  }
+  draining_.refused_at.reset();
+  if (has_work()) wake_.notify_one();
+}
+
+std::shared_ptr<void> Scheduler::hurry() {
+  const std::scoped_lock lock(mutex_);
+  rest_end_.reset();
+  if (waiting_++ == 0 && has_work()) wake_.notify_one();
+  return {&waiting_, [](std::atomic<std::size_t>* waiting) { --*waiting; }};
+}
+
+void Scheduler::rest_until(std::chrono::steady_clock::time_point end) {
+  const std::scoped_lock lock(mutex_);
+  if (rest_end_ || hurried()) return;
+  rest_end_ = end;
+  wake_.notify_one();  // to watch the time
+}
+
+void Scheduler::work() {
+  // A batch thread that wakes does not preempt the caller that woke it.
+  const sched_param priority{};
+  if (::sched_getscheduler(0) == SCHED_OTHER) ::sched_setscheduler(0, SCHED_BATCH, &priority);
+  serving = this;
+  std::unique_lock lock(mutex_);
+  while (true) {
+    if (auto next = take()) {
+      ++busy_;
+      const bool more = has_work();
+      lock.unlock();
+      // Each worker that finds more to do wakes two, so all are running after a few steps.
+      for (int i = 0; more && i < 2; ++i) wake_.notify_one();
+      run(std::move(*next));
+      lock.lock();
+      --busy_;
+    } else if (stopping_) {
+      return;
+    } else if (const auto end = rest_end_) {
+      if (wake_.wait_until(lock, *end) == std::cv_status::timeout && rest_end_ == end)
+        rest_end_.reset();
+    } else {
+      wake_.wait(lock);
+    }
+  }
+}
+
+bool Scheduler::is_refused(const Line& line) const {
+  return !line.batches.empty() && line.refused_at == frees_.load();
+}
+
+bool Scheduler::can_plan(const Queue& queue) const {
+  if (queue.jobs.empty() || queue.line.batches.size() >= kMostWaiting) return false;
+  const Job& job = queue.jobs.front();
+  const std::size_t taken = taken_.at(index_of(job.quota));
+  // Where other contexts leave little, a slice is cut short and not waited for.
+  if (job.quota == Quota::descriptors) return descriptors_.room() >= std::min(job.slice, taken);
+  return taken == 0 || taken + (job.slice * job.weight) <= quotas_.at(index_of(job.quota));
+}
+
+bool Scheduler::can_drain() const { return !draining_.batches.empty() && !is_refused(draining_); }
+
+std::optional<Scheduler::Choice> Scheduler::choose() {
+  // A refused batch holds back those of later requests to its backend, or it might never get its
+  // room. The other backend has memory of its own.
+  std::array<const Backend*, 2> full{};
+  for (auto entry = queues_.begin(); entry != queues_.end(); ++entry) {
+    const Queue& queue = entry->second;
+    const Backend* backend = queue.pass->backend;
+    if (!queue.line.batches.empty() && std::ranges::count(full, backend) == 0) {
+      if (!is_refused(queue.line)) return Choice{.queue = entry, .batch = true};
+      full.at(full[0] != nullptr ? 1 : 0) = backend;
+    }
+    if (can_plan(queue)) return Choice{.queue = entry, .batch = false};
+  }
+  return std::nullopt;
+}
+
+bool Scheduler::may_start() const { return hurried() || (!rest_end_ && 2 * busy_ < thread_count_); }
+
+bool Scheduler::has_work() { return may_start() && (!tasks_.empty() || can_drain() || choose()); }
+
+std::optional<Scheduler::Work> Scheduler::take() {
+  if (!may_start()) return std::nullopt;
+  if (!tasks_.empty()) return pop_front(tasks_);
+  if (can_drain()) return pop_front(draining_.batches);
+  if (const auto choice = choose()) return take(*choice);
+  return std::nullopt;
+}
+
+Scheduler::Work Scheduler::take(Choice choice) {
+  auto& [pass, line, jobs] = choice.queue->second;
+  Work next;
+  if (choice.batch) {
+    next = pop_front(line.batches);
+  } else {
+    Job slice = jobs.front();
+    std::size_t count = std::min(slice.last - slice.first, slice.slice);
+    DescriptorQuota::Lease descriptors;
+    if (slice.quota == Quota::descriptors) {
+      descriptors = descriptors_.take(1, count);
+      count = descriptors.count();
+    }
+    slice.last = jobs.front().first = slice.first + count;
+    if (jobs.front().first == jobs.front().last) jobs.pop_front();
+    taken_.at(index_of(slice.quota)) += count * slice.weight;
+    next = Planning{.job = std::move(slice), .descriptors = std::move(descriptors)};
+  }
+  if (line.batches.empty() && jobs.empty()) queues_.erase(choice.queue);
+  return next;
+}
+
+void Scheduler::run(Work work) {
+  if (const auto* task = std::get_if<std::function<void()>>(&work)) {
+    (*task)();
+    return;
+  }
+  auto* batch = std::get_if<Batch>(&work);
+  const auto pass = (batch != nullptr ? batch->feed : std::get<Planning>(work).job.feed)->pass();
+  try {
+    if (batch == nullptr) {
+      plan(std::get<Planning>(std::move(work)));
+    } else if (!pass->stopped()) {
+      admit(std::move(*batch));
+    }
+  } catch (...) {
+    pass->request->fail(current_error());
+  }
+  if (pass->stopped()) purge();
+}
+
+void Scheduler::plan(Planning planning) {
+  const Job& job = planning.job;
+  auto give_back = [this, count = (job.last - job.first) * job.weight,
+                    descriptors = std::move(planning.descriptors)](std::size_t* counter) mutable {
+    const std::scoped_lock lock(mutex_);
+    descriptors = {};
+    *counter -= count;
+    if (has_work()) wake_worker();
+  };
+  const std::shared_ptr<void> permit(&taken_.at(index_of(job.quota)), std::move(give_back));
+  if (!job.feed->pass()->stopped()) (*job.visit)(job.feed, job.first, job.last, permit);
+}
+
+void Scheduler::admit(Batch batch) {
+  const std::uint64_t frees = frees_;
+  std::optional<Room> room;
+  try {
+    room = batch.pass().backend->reserve(batch);
+  } catch (...) {
+    const Leaf& leaf = *batch.items.front().leaf;
+    if (leaf.array == nullptr) throw;
+    throw error_at(*leaf.array, leaf.key);
+  }
+  if (room) {
+    fetch(std::move(batch), std::move(*room));
+    return;
+  }
+  const std::scoped_lock lock(mutex_);
+  Line& line = batch.drains ? draining_ : queue_of(*batch.feed).line;
+  line.batches.push_front(std::move(batch));
+  line.refused_at = frees;
+  // A concurrent `memory_freed` either sees this, or is seen when this thread next looks for work.
+  any_refused_ = true;
+}
+
+void Scheduler::consume(const Batch& batch, Room room) noexcept {
+  Pass& pass = batch.pass();
+  try {
+    if (!pass.stopped()) pass.backend->consume(batch, std::move(room));
+  } catch (...) {
+    pass.request->fail(current_error());
+  }
+  if (pass.stopped()) purge();
+}
+
+void Scheduler::fetch(Batch batch, Room room) {
+  const auto state = std::make_shared<Fetching>(std::move(batch), std::move(room));
+  state->reads.reserve(state->batch.ranges.size());
+  for (const auto& [stored, input] : state->batch.ranges) {
+    state->reads.push_back(
+        {.range = stored, .into = state->room.filled ? nullptr : state->room.input.data() + input});
+  }
+  const auto arrived = [this, state] {
+    if (--state->pending > 0) return;
+    dispatch([this, state] {
+      // Moved out, because the store may hold on to its callback, and so to `state`.
+      const Batch arrived_batch = std::move(state->batch);
+      consume(arrived_batch, std::move(state->room));
+    });
+  };
+  const auto& fetches = state->batch.fetches;
+  state->pending = fetches.size() + 1;
+  for (std::size_t i = 0; i < fetches.size(); ++i) {
+    const auto& [object, leaf, first] = fetches[i];
+    const auto last = i + 1 < fetches.size() ? fetches[i + 1].first_range : state->reads.size();
+    const auto reads = std::span(state->reads).subspan(first, last - first);
+    std::uint64_t size = 0;
+    for (const RangeRead& read : reads) size += read.range.size;
+    const OpenFile* file = state->room.fetcher ? as_file(*object) : nullptr;
+    if (object->origin() == Origin::store && file == nullptr) {
+      stats_.count_read(*leaf->array->store, *object, size);
+    }
+    if (object->origin() == Origin::cache) stats_.bytes_from_cache += size;
+    if (state->room.filled) {
+      arrived();
+      continue;
+    }
+    Pass& pass = state->batch.pass();
+    auto done = [arrived, leaf, source = object.get(), &pass](const std::optional<Error>& error) {
+      if (error) report_store_error(pass, *leaf->array, leaf->key, source, *error);
+      arrived();
+    };
+    if (file != nullptr) {
+      state->room.fetcher->read(*file, reads, blocking_, std::move(done));
+    } else {
+      object->read_unless([&pass] { return pass.stopped(); }, reads, blocking_, std::move(done));
+    }
+  }
+  arrived();
+}
+
+}  // namespace zj

@@ -1,0 +1,154 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <thread>
+#include <variant>
+#include <vector>
+
+#include "base/descriptors.hpp"
+#include "read/backend.hpp"
+#include "runtime/stats.hpp"
+
+namespace zj {
+
+/// What the chunks of a job take up, of which there is only so much.
+enum class Quota : std::uint8_t {
+  descriptors,
+  /// Open objects that hold memory and no descriptor, by their weight.
+  high_latency,
+  /// Inner chunks that are being planned.
+  inner,
+};
+
+inline constexpr std::size_t kMostHighLatencyWeight = 1024;
+
+/// Chunks that are still to be planned, which workers take a slice at a time.
+struct Job {
+  /// Gets a slice and a permit, which it must hold for as long as that slice's objects are open or,
+  /// for inner chunks, until they are planned.
+  using Visit = std::function<void(const std::shared_ptr<Feed>& feed, std::size_t first,
+                                   std::size_t last, const std::shared_ptr<void>& permit)>;
+
+  std::shared_ptr<Feed> feed;
+  std::shared_ptr<const Visit> visit;
+  std::size_t first = 0;
+  std::size_t last = 0;
+  std::size_t slice = 1;
+  Quota quota = Quota::inner;
+  /// How much of it each chunk takes.
+  std::size_t weight = 1;
+};
+
+/// The worker threads and their queues. Earlier requests go first, and within one, batches go
+/// before further planning, so memory and open objects stay bounded. A worker never waits for the
+/// store or for memory: it takes other work, or sleeps.
+class Scheduler final : public Intake {
+ public:
+  Scheduler(std::size_t threads, ThreadPool& blocking, Stats& stats);
+  Scheduler(const Scheduler&) = delete;
+  Scheduler& operator=(const Scheduler&) = delete;
+  ~Scheduler() { stop(); }
+
+  /// Joins the workers. No work may be left.
+  void stop();
+
+  void push(Job job);
+  void push(Batch batch) override;
+  void memory_freed() override;
+  [[nodiscard]] bool on_lent_thread() const override;
+  [[nodiscard]] bool hurried() const override { return waiting_ > 0; }
+
+  /// Says that a caller is waiting, for as long as the result lives. While none is, half the
+  /// workers rest: reading ahead must not take the core of the thread that keeps the GPU busy.
+  [[nodiscard]] std::shared_ptr<void> hurry();
+  /// All the workers rest until then, or until a caller waits.
+  void rest_until(std::chrono::steady_clock::time_point end);
+
+  /// Runs `task`, which must not throw: at once if this is one of our threads, or else soon on one.
+  void dispatch(std::function<void()> task);
+  /// Runs `start`, and then the work that it queues for pass `id` while that is a single chain.
+  void lend(std::uint64_t id, const std::function<void()>& start);
+  /// Drops the queued work of every pass that has stopped.
+  void purge();
+
+  /// The most chunks that one slice should open, so that every worker can have some.
+  [[nodiscard]] std::size_t most_per_slice(Quota quota, std::size_t weight) const;
+  [[nodiscard]] std::size_t threads() const { return thread_count_; }
+
+ private:
+  /// Batches in order. Once the first has found no room, none is tried until memory is freed.
+  struct Line {
+    std::deque<Batch> batches;
+    /// The value of `frees_` before that refusal.
+    std::optional<std::uint64_t> refused_at;
+  };
+  struct Queue {
+    std::shared_ptr<Pass> pass;
+    Line line;
+    std::deque<Job> jobs;
+  };
+  using Queues = std::map<std::uint64_t, Queue>;
+  /// A slice of a job, with the descriptors that it may open.
+  struct Planning {
+    Job job;
+    DescriptorQuota::Lease descriptors;
+  };
+  using Work = std::variant<std::function<void()>, Batch, Planning>;
+
+  void work();
+  /// What to take next: the first batch or a slice of the first job of `queue`.
+  struct Choice {
+    Queues::iterator queue;
+    bool batch;
+  };
+
+  [[nodiscard]] Queue& queue_of(const Feed& feed);
+  [[nodiscard]] bool is_refused(const Line& line) const;
+  [[nodiscard]] bool can_plan(const Queue& queue) const;
+  [[nodiscard]] bool can_drain() const;
+  [[nodiscard]] std::optional<Choice> choose();
+  [[nodiscard]] bool may_start() const;
+  [[nodiscard]] bool has_work();
+  std::optional<Work> take();
+  Work take(Choice choice);
+  void wake_worker();
+
+  void run(Work work);
+  void plan(Planning planning);
+  void admit(Batch batch);
+  void fetch(Batch batch, Room room);
+  void consume(const Batch& batch, Room room) noexcept;
+
+  std::size_t thread_count_;
+  DescriptorQuota descriptors_;
+  /// By `Quota`, as `taken_` is.
+  std::array<std::size_t, 3> quotas_;
+  ThreadPool& blocking_;
+  Stats& stats_;
+
+  std::mutex mutex_;
+  std::condition_variable wake_;
+  std::deque<std::function<void()>> tasks_;
+  Line draining_;
+  Queues queues_;
+  std::array<std::size_t, 3> taken_{};
+  std::size_t busy_ = 0;
+  std::optional<std::chrono::steady_clock::time_point> rest_end_;
+  std::atomic<std::size_t> waiting_ = 0;
+  bool stopping_ = false;
+  std::atomic<bool> any_refused_ = false;
+  std::atomic<std::uint64_t> frees_ = 0;
+  std::vector<std::jthread> workers_;
+};
+
+}  // namespace zj

@@ -1,0 +1,112 @@
+#include "runtime/request.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <iterator>
+#include <utility>
+
+namespace zj {
+
+Request::~Request() {
+  if (on_lost != nullptr && unreported()) on_lost(*error_);
+}
+
+void Request::fail(const Error& error) {
+  const std::scoped_lock lock(mutex_);
+  if (!ended_ && !error_) {
+    error_ = error;
+    failed_ = true;
+  }
+}
+
+void Request::explain(const Error& error) {
+  const std::scoped_lock lock(mutex_);
+  if (!ended_ && (!error_ || error_->code() != ErrorCode::cancelled)) {
+    error_ = error;
+    failed_ = true;
+  }
+}
+
+void Request::fail_at_end(const Error& error) {
+  const std::scoped_lock lock(mutex_);
+  last_resort_ = error;
+}
+
+std::optional<ErrorCode> Request::failure() const {
+  if (!failed_) return std::nullopt;
+  const std::scoped_lock lock(mutex_);
+  return error_->code();
+}
+
+bool Request::cancel() {
+  fail({ErrorCode::cancelled,
+        direction_ == Direction::read ? "the read was cancelled" : "the write was cancelled"});
+  const std::scoped_lock lock(mutex_);
+  return error_ && error_->code() == ErrorCode::cancelled;
+}
+
+void Request::keep(StringHeap&& strings) {
+  const std::scoped_lock lock(mutex_);
+  std::ranges::move(std::move(strings), std::back_inserter(strings_));
+}
+
+void Request::end() {
+  std::unique_lock lock(mutex_);
+  if (!error_) error_ = last_resort_;
+  failed_ = error_.has_value();
+  ended_ = true;
+  const auto hooks = std::exchange(hooks_, {});
+  lock.unlock();
+  on_end_.notify_all();
+  for (const auto& hook : hooks) hook();
+}
+
+void Request::at_end(std::function<void()> hook) {
+  std::unique_lock lock(mutex_);
+  if (ended_) {
+    lock.unlock();
+    hook();
+  } else {
+    hooks_.push_back(std::move(hook));
+  }
+}
+
+bool Request::wait(double seconds) const {
+  constexpr double kForever = 1e9;  // anything longer would overflow the clock
+  std::unique_lock lock(mutex_);
+  const auto ended = [this] { return ended_; };
+  if (seconds >= 0 && seconds < kForever) {
+    return on_end_.wait_for(lock, std::chrono::duration<double>(seconds), ended);
+  }
+  on_end_.wait(lock, ended);
+  return true;
+}
+
+void Request::result() const {
+  std::unique_lock lock(mutex_);
+  on_end_.wait(lock, [this] { return ended_; });
+  reported_ = true;
+  if (error_) throw Error(*error_);
+}
+
+void Request::set_awaited() {
+  const std::scoped_lock lock(mutex_);
+  reported_ = true;
+}
+
+bool Request::awaited() const {
+  const std::scoped_lock lock(mutex_);
+  return reported_;
+}
+
+bool Request::awaits_caller() const {
+  const std::scoped_lock lock(mutex_);
+  return ended_ && !reported_;
+}
+
+bool Request::unreported() const {
+  const std::scoped_lock lock(mutex_);
+  return error_ && error_->code() != ErrorCode::cancelled && !reported_;
+}
+
+}  // namespace zj

@@ -1,0 +1,110 @@
+#include "store/callback/callback_calls.hpp"
+
+#include <unistd.h>
+
+#include <chrono>
+#include <map>
+#include <thread>
+#include <unordered_map>
+#include <utility>
+
+#include "base/interrupt.hpp"
+
+namespace zj {
+namespace {
+
+constexpr std::chrono::milliseconds kPollInterval{20};
+
+struct Shared {
+  struct Watched {
+    Unwanted unwanted;
+    Callbacks::Reply reply;
+  };
+
+  pid_t owner = ::getpid();
+  std::mutex calls_mutex;
+  std::map<std::uint64_t, Watched> watched;
+  std::uint64_t calls = 0;
+  bool polling = false;
+  std::mutex keys_mutex;
+  std::unordered_map<std::string, std::weak_ptr<KeyState>> keys;
+};
+
+/// Never destroyed, and a child leaves its parent's alone: the mutexes may be held.
+Shared& shared() {
+  static constinit std::atomic<Shared*> current = nullptr;
+  Shared* seen = current;
+  if (seen != nullptr && seen->owner == ::getpid()) return *seen;
+  auto fresh = std::make_unique<Shared>();
+  return current.compare_exchange_strong(seen, fresh.get()) ? *fresh.release() : *seen;
+}
+
+void poll(Shared& all) {
+  for (bool more = true; more;) {
+    std::this_thread::sleep_for(kPollInterval);
+    std::vector<Callbacks::Reply> abandoned;
+    {
+      const std::scoped_lock lock(all.calls_mutex);
+      for (auto entry = all.watched.begin(); entry != all.watched.end();) {
+        const bool unwanted = entry->second.unwanted();
+        if (unwanted) abandoned.push_back(std::move(entry->second.reply));
+        entry = unwanted ? all.watched.erase(entry) : std::next(entry);
+      }
+      more = all.polling = !all.watched.empty();
+    }
+    for (const auto& reply : abandoned)
+      reply(Error(ErrorCode::cancelled, "the read was cancelled"));
+  }
+}
+
+}  // namespace
+
+Callbacks::Reply unless_unwanted(const Unwanted& unwanted, Callbacks::Reply reply) {
+  if (!unwanted) return reply;
+  Shared& all = shared();
+  const std::scoped_lock lock(all.calls_mutex);
+  if (!all.polling) std::thread(poll, std::ref(all)).detach();
+  all.polling = true;
+  all.watched[++all.calls] = {.unwanted = unwanted, .reply = std::move(reply)};
+  return [&all, call = all.calls](Callbacks::Answer answer) {
+    std::unique_lock claiming(all.calls_mutex);
+    const auto entry = all.watched.extract(call);
+    claiming.unlock();
+    if (entry) entry.mapped().reply(std::move(answer));
+  };
+}
+
+std::shared_ptr<KeyState> KeyState::of(const std::string& name) {
+  Shared& all = shared();
+  const auto forget = [&all, name](const KeyState* state) {
+    delete state;
+    if (all.owner != ::getpid()) return;
+    const std::scoped_lock lock(all.keys_mutex);
+    const auto entry = all.keys.find(name);
+    if (entry != all.keys.end() && entry->second.expired()) all.keys.erase(entry);
+  };
+  std::shared_ptr<KeyState> fresh(new KeyState, forget);
+  const std::scoped_lock lock(all.keys_mutex);
+  std::weak_ptr<KeyState>& known = all.keys[name];
+  if (auto state = known.lock()) return state;
+  known = fresh;
+  return fresh;
+}
+
+std::shared_ptr<void> KeyState::lock() {
+  std::unique_lock lock(mutex_);
+  while (!freed_.wait_for(lock, kInterruptInterval, [this] { return !locked_; })) {
+    lock.unlock();
+    check_interrupt();
+    lock.lock();
+  }
+  locked_ = true;
+  lock.unlock();
+  return {this, [self = shared_from_this()](void*) {
+            const std::scoped_lock freeing(self->mutex_);
+            self->locked_ = false;
+            self->freed_.notify_one();
+          }};
+}
+
+}  // namespace zj

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "store/http/settings.hpp"
+
+namespace zj {
+
+/// A store's current credentials. Their source may block or read another store, so it is asked on a
+/// thread of its own, and once for all who are waiting. Safe from many threads.
+class Keyring : public std::enable_shared_from_this<Keyring> {
+ public:
+  using Keys = std::shared_ptr<const Credentials>;
+  using Ready = std::function<void(Keys, std::optional<Error>)>;
+
+  Keyring(std::function<Credentials()> source, Service service)
+      : source_(std::move(source)), service_(service) {}
+
+  /// Renews them first if they are about to expire or are `refused`. `ready` must not throw.
+  void get(const Keys& refused, Ready ready);
+
+ private:
+  [[nodiscard]] Credentials fetch() const;
+  void renew();
+
+  std::function<Credentials()> source_;
+  Service service_;
+  // Under `remote_mutex`:
+  Keys current_;
+  double renew_at_ = 0;
+  /// The process whose thread is asking the source, or 0. A forked child asks again.
+  pid_t renewing_ = 0;
+  std::vector<Ready> waiting_;
+};
+
+}  // namespace zj

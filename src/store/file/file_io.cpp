@@ -1,0 +1,34 @@
+#include "store/file/file_io.hpp"
+
+namespace zj {
+
+void fail_shrunk() { fail(ErrorCode::store, "the file shrank while it was being read"); }
+
+void read_buffered(int descriptor, const RangeRead& read) {
+  const auto& [range, into] = read;
+  for (std::uint64_t at = 0; at < range.size;) {
+    const auto got = uninterrupted([&] {
+      return ::pread(descriptor, into + at, range.size - at, static_cast<off_t>(range.offset + at));
+    });
+    if (got < 0) throw system_error("cannot read the file", errno);
+    if (got == 0) fail_shrunk();
+    at += got;
+  }
+}
+
+bool read_direct(int descriptor, const RangeRead& read) {
+  const ByteRange wide = widened(read.range);
+  std::uint8_t* const into = read.into - (read.range.offset - wide.offset);
+  for (std::uint64_t at = 0; wide.offset + at < read.range.end();) {
+    const auto got = uninterrupted([&] {
+      return ::pread(descriptor, into + at, wide.size - at, static_cast<off_t>(wide.offset + at));
+    });
+    if (got < 0 && (errno == EINVAL || errno == EFAULT)) return false;
+    if (got < 0) throw system_error("cannot read the file", errno);
+    if (got == 0) fail_shrunk();
+    at += got;
+  }
+  return true;
+}
+
+}  // namespace zj

@@ -1,0 +1,355 @@
+#include "store/http/client.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <ctime>
+#include <random>
+#include <utility>
+
+#include "base/text.hpp"
+#include "store/cloud/sha256.hpp"
+#include "store/cloud/signature.hpp"
+#include "store/cloud/xml.hpp"
+#include "store/http/curl.hpp"
+#include "store/http/network.hpp"
+#include "store/path.hpp"
+
+namespace zj {
+namespace {
+
+constexpr int kMostRedirects = 10;
+/// Each of these has taken long already.
+constexpr int kMostTimeouts = 3;
+constexpr Seconds kFirstDelay{0.1};
+constexpr Seconds kLongestDelay{10};
+constexpr Seconds kLongestRetryAfter{120};
+
+bool is_transient(const Response& response) {
+  if (response.failure) return response.transient;
+  const int status = response.status;
+  if (status == 400) return error_code(response) == "RequestTimeout";
+  if (status == 409) return error_code(response) == "OperationAborted";
+  return status == 408 || status == 429 || (status >= 500 && status != 501 && status != 505);
+}
+
+bool is_redirect(const Response& response) {
+  const int status = response.status;
+  return !response.failure && !response.location.empty() &&
+         (status == 301 || status == 302 || status == 303 || status == 307 || status == 308);
+}
+
+bool refuses_credentials(const Response& response) {
+  return response.status == 401 || response.status == 403 ||
+         (response.status == 400 && error_code(response).find("Token") != std::string::npos);
+}
+
+/// The header holds seconds or a date, which is compared with the server's own clock.
+Seconds retry_after(const Response& response) {
+  const std::string text(response.header("retry-after"));
+  if (text.empty()) return {};
+  if (const auto seconds = parse_count(text)) return Seconds(*seconds);
+  const std::time_t then = curl().getdate(text.c_str(), nullptr);
+  const std::time_t sent = curl().getdate(std::string(response.header("date")).c_str(), nullptr);
+  return Seconds(std::max<std::time_t>(0, then - (sent > 0 ? sent : std::time(nullptr))));
+}
+
+Seconds backoff(int failures) {
+  std::random_device random;
+  return std::min(kFirstDelay * std::ldexp(1.0, failures - 1), kLongestDelay) *
+         std::uniform_real_distribution(0.5, 1.0)(random);
+}
+
+bool are_same(const Credentials& a, const Credentials& b) {
+  return a.access_key == b.access_key && a.secret_key == b.secret_key && a.token == b.token;
+}
+
+}  // namespace
+
+/// One call on its way through attempts and redirects. One thread at a time has it.
+class Client::Flight : public std::enable_shared_from_this<Flight> {
+ public:
+  Flight(std::shared_ptr<Client> client, Call call, std::function<void(Response)> done)
+      : client_(std::move(client)), call_(std::move(call)), done_(std::move(done)) {}
+
+  void start() {
+    guarded([this] {
+      if (settings().service == Service::s3 && client_->keyring_) {
+        // TLS protects a body by itself.
+        const bool hashed = call_.body.empty() || !settings().endpoint.secure;
+        payload_hash_ = hashed ? to_hex(sha256(as_text(call_.body))) : "UNSIGNED-PAYLOAD";
+      }
+      attempt();
+    });
+  }
+
+ private:
+  [[nodiscard]] const Settings& settings() const { return client_->settings_; }
+
+  template <class Step>
+  void guarded(Step step) noexcept {
+    try {
+      step();
+    } catch (...) {
+      finish({.failure = current_error()});
+    }
+  }
+
+  void finish(Response response) {
+    response.attempts = 1 + failures_;
+    std::exchange(done_, {})(std::move(response));
+  }
+
+  /// From the store's own address, since a redirect's may have expired. After a `refusal`, only
+  /// other credentials are worth an attempt.
+  void attempt(std::optional<Response> refusal = std::nullopt) {
+    {
+      const std::scoped_lock lock(remote_mutex());
+      region_ = client_->region_;
+    }
+    url_ = client_->address(call_, region_);
+    home_ = url_.origin();
+    redirects_ = 0;
+    away_ = false;
+    if (!client_->keyring_) {
+      transmit();
+      return;
+    }
+    const Keyring::Keys refused = refusal ? keys_ : nullptr;
+    client_->keyring_->get(refused, [self = shared_from_this(), refusal = std::move(refusal)](
+                                        Keyring::Keys keys, const std::optional<Error>& error) {
+      if (error) {
+        self->finish({.failure = error});
+      } else if (refusal && are_same(*keys, *self->keys_)) {
+        self->finish(*refusal);
+      } else {
+        self->keys_ = std::move(keys);
+        self->guarded([&] { self->transmit(); });
+      }
+    });
+  }
+
+  void transmit() {
+    Exchange exchange{.method = call_.method,
+                      .url = url_,
+                      .headers = away_ ? Headers() : settings().headers,
+                      .body = call_.body,
+                      .transport = &settings().transport,
+                      .sink = call_.sink.get(),
+                      .decodes = call_.decodes,
+                      .unwanted = call_.unwanted,
+                      .not_before = not_before_,
+                      .connections = client_->most_connections(),
+                      .urgent = call_.upkeep,
+                      .prepare = [this](Exchange& leaving) { prepare(leaving); },
+                      .done =
+                          [self = shared_from_this()](Response response) {
+                            self->guarded([&] { self->receive(std::move(response)); });
+                          }};
+    for (const auto& [name, value] : call_.headers) exchange.headers[name] = value;
+    if (!call_.decodes) exchange.headers["accept-encoding"] = "identity";
+    submit(std::move(exchange));
+  }
+
+  /// Not before it leaves the queue: a signature lasts 15 minutes, and a lock less.
+  void prepare(Exchange& exchange) {
+    if (call_.method != "GET" && call_.key && !call_.upkeep) {
+      const Tenure tenure = client_->tenures_.of(*call_.key);
+      lapsed_ = tenure == Tenure::lapsed;
+      if (lapsed_) fail(ErrorCode::store, "this writer cannot renew its lock");
+      if (tenure == Tenure::lost) fail(ErrorCode::store, "another writer has taken over the lock");
+    }
+    if (keys_ && !away_ && settings().service == Service::s3) {
+      sign_for_s3(exchange, payload_hash_, *keys_, region_, std::time(nullptr));
+    } else if (keys_ && !away_) {
+      exchange.headers["authorization"] = "Bearer " + keys_->token;
+    }
+  }
+
+  void receive(Response response) {
+    if (std::exchange(lapsed_, false)) response.transient = true;
+    // Completing an upload can fail after its status has been sent.
+    if (call_.method == "POST" && response.ok() &&
+        response.body.find("<Error>") != std::string::npos) {
+      response.status = error_code(response) == "PreconditionFailed" ? 412 : 500;
+    }
+    if (response.ok() && call_.method == "GET") {
+      client_->rudimentary_ = response.rudimentary;
+      const double known = client_->latency_;
+      const double latest = response.latency.count();
+      client_->latency_ = known > 0 ? std::min(latest, known * 1.02) : latest;
+    }
+    if (learn_region(response) || plan_retry(response)) {
+      attempt();
+    } else if (is_redirect(response)) {
+      follow(response);
+    } else if (keys_ && !away_ && refuses_credentials(response) && !std::exchange(renewed_, true)) {
+      attempt(std::move(response));
+    } else {
+      finish(std::move(response));
+    }
+  }
+
+  /// S3 answers a call to the wrong region with 301 or 400, and names the right one.
+  bool learn_region(const Response& response) {
+    const bool misdirected =
+        response.status == 301 || response.status == 307 || response.status == 400;
+    if (settings().service != Service::s3 || away_ || !misdirected) return false;
+    std::string region(response.header("x-amz-bucket-region"));
+    if (region.empty()) region = xml_text(response.body, "Region");
+    if (!is_region(region) || region == region_ || std::exchange(moved_, true)) return false;
+    const std::scoped_lock lock(remote_mutex());
+    client_->region_ = region;
+    return true;
+  }
+
+  void follow(const Response& response) {
+    const auto refuse = [&](std::string_view why) {
+      fail(ErrorCode::store, "HTTP {} redirects {}", response.status, why);
+    };
+    if (++redirects_ > kMostRedirects) refuse(formatted("more than {} times", kMostRedirects));
+    Url next;
+    try {
+      next = Url::parse(response.location);
+    } catch (const Error&) {
+      refuse("to something that is no http or https URL");
+    }
+    if (url_.secure && !next.secure) refuse("from https to plain http");
+    // Not even a way back restores the secrets, or another host could aim them.
+    away_ = away_ || next.origin() != home_;
+    if (call_.method != "GET" && (away_ || response.status < 307)) {
+      refuse("a change to " + next.origin() + ", which is not followed");
+    }
+    url_ = std::move(next);
+    transmit();
+  }
+
+  bool plan_retry(const Response& response) {
+    if (!is_transient(response) || failures_ >= settings().retries) return false;
+    const Seconds asked = retry_after(response);
+    if (asked > kLongestRetryAfter || (response.timed_out && ++timeouts_ == kMostTimeouts))
+      return false;
+    not_before_ = Clock::now() + std::chrono::ceil<Clock::duration>(asked + backoff(++failures_));
+    return true;
+  }
+
+  std::shared_ptr<Client> client_;
+  Call call_;
+  std::function<void(Response)> done_;
+  std::string payload_hash_;
+  Keyring::Keys keys_;
+  std::string region_;
+  Url url_;
+  std::string home_;
+  /// A redirect has led to another origin.
+  bool away_ = false;
+  bool renewed_ = false;
+  bool moved_ = false;
+  /// The last attempt was held back for a lock that may yet be renewed.
+  bool lapsed_ = false;
+  int redirects_ = 0;
+  int failures_ = 0;
+  int timeouts_ = 0;
+  Clock::time_point not_before_;
+};
+
+Client::Client(Settings settings) : settings_(std::move(settings)), region_(settings_.region) {
+  const Url& endpoint = settings_.endpoint;
+  std::string all = endpoint.origin() + endpoint.path + '?' + endpoint.query;
+  for (const auto& [name, value] : settings_.headers)
+    all.append("\n").append(name).append(":").append(value);
+  scope_ = to_hex(sha256(all));
+  if (settings_.credentials) {
+    keyring_ = std::make_shared<Keyring>(settings_.credentials, settings_.service);
+  }
+}
+
+std::shared_ptr<Client> Client::parent() const {
+  Settings above = settings_;
+  const auto [prefix, name] = split_path(settings_.prefix);
+  above.prefix = prefix;
+  above.location.resize(above.location.size() - name.size() - 1);
+  auto client = std::make_shared<Client>(std::move(above));
+  client->keyring_ = keyring_;
+  const std::scoped_lock lock(remote_mutex());
+  client->region_ = region_;
+  return client;
+}
+
+std::string Client::full_key(const std::string& key) const {
+  return settings_.prefix + (settings_.prefix.empty() || key.empty() ? "" : "/") + key;
+}
+
+Url Client::address(const Call& call, const std::string& region) const {
+  Url url = settings_.endpoint;
+  if (url.host.empty()) {
+    url.host =
+        "s3." + region + (region.starts_with("cn-") ? ".amazonaws.com.cn" : ".amazonaws.com");
+  }
+  if (settings_.virtual_host) {
+    url.host.insert(0, settings_.bucket + '.');
+  } else if (!settings_.bucket.empty()) {
+    url.path += '/' + settings_.bucket;
+  }
+  if (const std::string key = call.key ? full_key(*call.key) : ""; !key.empty()) {
+    url.path += '/' + percent_encode(key == "/" ? "" : key, "/");
+  }
+  url.query += (url.query.empty() || call.query.empty() ? "" : "&") + call.query;
+  return url;
+}
+
+// Python's http.server and its like listen with a backlog of 5. The kernel drops connections beyond
+// that, and each then stalls for a second or more.
+std::size_t Client::most_connections() const {
+  constexpr std::size_t kUsual = 256;
+  constexpr std::size_t kWithinBacklog = 5;
+  if (settings_.connections > 0) return settings_.connections;
+  return rudimentary_ ? kWithinBacklog : kUsual;
+}
+
+void Client::send(Call call, std::function<void(Response)> done) {
+  std::make_shared<Flight>(shared_from_this(), std::move(call), std::move(done))->start();
+}
+
+std::future<Response> Client::send(Call call) {
+  const auto promise = std::make_shared<std::promise<Response>>();
+  auto future = promise->get_future();
+  send(std::move(call), [promise](Response response) { promise->set_value(std::move(response)); });
+  return future;
+}
+
+Response Client::require(Call call) {
+  Response response = send(std::move(call)).get();
+  if (!response.ok()) throw refusal(response);
+  return response;
+}
+
+Error Client::refusal(const Response& response) const {
+  const std::string attempts =
+      response.attempts > 1 ? formatted(", after {} attempts", response.attempts) : "";
+  if (response.failure) return {response.failure->code(), response.failure->what() + attempts};
+  const std::string code = error_code(response);
+  std::string text =
+      formatted("HTTP {}{}{}{}", response.status, code.empty() ? "" : " ", code, attempts);
+  if (const Seconds asked = retry_after(response); asked > kLongestRetryAfter) {
+    text += formatted("; the server asks for a pause of {} s", asked.count());
+  }
+  if (refuses_credentials(response) && !settings_.anonymous_reason.empty()) {
+    text += "; the request was anonymous, since " + settings_.anonymous_reason;
+  } else if (code == "AccessDenied") {
+    text += "; without the right to list a bucket, an absent key gets this answer too";
+  } else if (response.status == 501 && settings_.service == Service::s3) {
+    text += "; if the server has no conditional writes, set conditional_writes to false";
+  }
+  return response.status == 403 ? Error::denial(text) : Error(ErrorCode::store, text);
+}
+
+std::string error_code(const Response& response) {
+  std::string code = xml_text(response.body, "Code");
+  return code.size() <= 64 && is_word(code, ".") ? code : "";
+}
+
+bool is_absence(const Response& response) {
+  return !response.failure && response.status == 404 && error_code(response) != "NoSuchBucket";
+}
+
+}  // namespace zj

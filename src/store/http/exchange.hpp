@@ -1,0 +1,94 @@
+// One HTTP request and its response, with no retry and no redirect.
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "store/http/url.hpp"
+#include "store/store.hpp"
+
+namespace zj {
+
+using Clock = std::chrono::steady_clock;
+using Seconds = std::chrono::duration<double>;
+/// Names are in lower case.
+using Headers = std::map<std::string, std::string, std::less<>>;
+
+struct Response {
+  int status = 0;
+  /// Whether the server speaks only HTTP/1.0.
+  bool rudimentary = false;
+  Headers headers;
+  /// Empty where a sink took it.
+  std::string body;
+  /// Where a redirect leads.
+  std::string location;
+  /// From the request to the first byte of the response.
+  Seconds latency{};
+
+  /// Set if no whole response came, whatever `status` says.
+  std::optional<Error> failure;
+  /// Whether that may pass.
+  bool transient = false;
+  bool timed_out = false;
+  /// How often the request was sent.
+  int attempts = 1;
+
+  [[nodiscard]] bool ok() const { return !failure && status / 100 == 2; }
+  /// Empty if it is absent.
+  [[nodiscard]] std::string_view header(std::string_view name) const {
+    const auto found = headers.find(name);
+    return found != headers.end() ? std::string_view(found->second) : "";
+  }
+};
+
+/// Takes the body of a 2xx response, on a network thread. Returning false ends the response early,
+/// which is no failure. What it throws is one.
+class Sink {
+ public:
+  virtual ~Sink() = default;
+
+  /// Called once for each attempt that gets this far.
+  virtual bool start(const Response& response) = 0;
+  virtual bool write(ConstBytes bytes) = 0;
+  /// Whether all that the headers promised has come.
+  [[nodiscard]] virtual bool complete() const = 0;
+};
+
+struct Transport {
+  /// How long a request may go without any progress.
+  Seconds timeout{20};
+  /// A file or a directory; empty for libcurl's own choice.
+  std::string certificates;
+};
+
+struct Exchange {
+  std::string method;
+  Url url;
+  Headers headers;
+  /// These three are borrowed until `done`.
+  ConstBytes body;
+  const Transport* transport = nullptr;
+  Sink* sink = nullptr;
+  /// Whether a Content-Encoding is undone.
+  bool decodes = false;
+  Unwanted unwanted;
+  Clock::time_point not_before;
+  /// It waits while so many are in flight to its origin.
+  std::size_t connections = 1;
+  /// It waits for nothing of the kind.
+  bool urgent = false;
+  /// Runs on a network thread when its turn has come, which may be much later. What it throws is
+  /// the response's failure.
+  std::function<void(Exchange&)> prepare;
+  /// Must not throw or block.
+  std::function<void(Response)> done;
+
+  [[nodiscard]] bool is_unwanted() const { return unwanted && unwanted(); }
+};
+
+}  // namespace zj

@@ -1,0 +1,19 @@
+// The process's network threads, which all stores share, and their connections with them. They
+// start on demand and end when they have been idle for a while. A forked child starts afresh.
+#pragma once
+
+#include <cstdint>
+#include <mutex>
+
+#include "store/http/exchange.hpp"
+
+namespace zj {
+
+/// Queues `exchange`, whose `done` then runs once on a network thread. Throws if it cannot.
+void submit(Exchange exchange);
+
+/// For brief changes to what remote stores share between threads. It is held across a fork, so a
+/// child never finds it locked.
+std::mutex& remote_mutex();
+
+}  // namespace zj

@@ -1,0 +1,185 @@
+#include "store/zip/zip.hpp"
+
+#include <algorithm>
+#include <array>
+#include <future>
+#include <utility>
+
+#include "base/weak_cache.hpp"
+#include "store/zip/zip_entry.hpp"
+
+namespace zj {
+namespace {
+
+/// Comes with the header of an entry that is opened for no stated purpose, such as a document.
+constexpr std::uint64_t kUsualLead = 64 * kKiB;
+
+using Entries = std::vector<ZipEntry>;
+
+const ZipEntry* find(const Entries& entries, const std::string& name) {
+  const auto found = std::ranges::lower_bound(entries, name, {}, &ZipEntry::name);
+  return found != entries.end() && found->name == name ? &*found : nullptr;
+}
+
+std::string as_prefix(const std::string& path) {
+  return path.empty() || path.back() == '/' ? path : path + '/';
+}
+
+std::vector<std::string> folders(const Entries& entries, const std::string& prefix) {
+  std::vector<std::string> names;
+  auto entry = std::ranges::lower_bound(entries, prefix, {}, &ZipEntry::name);
+  while (entry != entries.end() && entry->name.starts_with(prefix)) {
+    const std::size_t slash = entry->name.find('/', prefix.size());
+    if (slash == std::string::npos) {
+      ++entry;
+      continue;
+    }
+    names.push_back(entry->name.substr(prefix.size(), slash - prefix.size()));
+    const std::string beyond = entry->name.substr(0, slash) + static_cast<char>('/' + 1);
+    entry = std::ranges::lower_bound(entry, entries.end(), beyond, {}, &ZipEntry::name);
+  }
+  return names;
+}
+
+bool is_node(const Entries& entries, const std::string& prefix) {
+  return std::ranges::any_of(std::array{"zarr.json", ".zarray", ".zgroup", ".zmetadata"},
+                             [&](const char* name) { return find(entries, prefix + name); });
+}
+
+std::string find_root(const Entries& entries, const std::string& inner) {
+  const std::string below = as_prefix(inner);
+  for (std::string top; !is_node(entries, top + below);) {
+    auto names = folders(entries, top);
+    std::erase(names, "__MACOSX");
+    if (names.size() != 1 || is_node(entries, top)) break;
+    top += names.front() + '/';
+    if (is_node(entries, top + below)) return top + below;
+  }
+  return as_prefix(inner);
+}
+
+class ZipStore final : public Store {
+ public:
+  ZipStore(std::shared_ptr<const ZipArchive> archive, std::string location,
+           const std::string& inner)
+      : archive_(std::move(archive)),
+        location_(std::move(location)),
+        root_(find_root(*archive_->entries, inner)),
+        costs_(archive_->holder->costs()) {
+    costs_.holds_values = std::ranges::any_of(*archive_->entries, [this](const ZipEntry& entry) {
+      return entry.method != 0 && entry.name.starts_with(root_);
+    });
+  }
+
+  void open(const std::string& key, ThreadPool& blocking, OpenDone done) override {
+    open_entry(key, costs_.high_latency ? kUsualLead : 0, nullptr, blocking, std::move(done));
+  }
+
+  void open_ahead(const std::string& key, Ahead& ahead, ThreadPool& blocking,
+                  OpenDone done) override {
+    const bool leading = !ahead.from_end && ahead.wanted.offset == 0;
+    open_entry(key, leading ? ahead.wanted.size : 0, &ahead, blocking, std::move(done));
+  }
+
+  [[nodiscard]] std::vector<std::string> list(const std::string& prefix) override {
+    return folders(*archive_->entries, root_ + as_prefix(prefix));
+  }
+
+  [[nodiscard]] bool walk(const std::string& prefix, const KeyVisitor& visit) override {
+    const std::string lead = root_ + as_prefix(prefix);
+    const Entries& entries = *archive_->entries;
+    for (auto entry = std::ranges::lower_bound(entries, lead, {}, &ZipEntry::name);
+         entry != entries.end() && entry->name.starts_with(lead); ++entry) {
+      if (!visit(std::string_view(entry->name).substr(lead.size()))) return false;
+    }
+    return true;
+  }
+
+  [[nodiscard]] std::string locate(const std::string& key) const override {
+    std::string location = location_ + '/' + root_ + key;
+    if (key.empty()) location.pop_back();
+    return location;
+  }
+
+  [[nodiscard]] StoreCosts costs() const override { return costs_; }
+
+  [[nodiscard]] StoreTraits traits() const override { return {.fixed = true}; }
+
+  [[nodiscard]] std::string scope() const override {
+    return archive_->holder->scope() + archive_->file->version();
+  }
+
+ private:
+  void open_entry(const std::string& key, std::uint64_t lead, Ahead* ahead, ThreadPool& blocking,
+                  OpenDone done) const {
+    if (const ZipEntry* entry = find(*archive_->entries, root_ + key)) {
+      open_zip_entry(archive_, *entry, lead, ahead, blocking, std::move(done));
+    } else {
+      done(nullptr, std::nullopt);
+    }
+  }
+
+  std::shared_ptr<const ZipArchive> archive_;
+  std::string location_;
+  /// Empty, or it ends with '/'.
+  std::string root_;
+  StoreCosts costs_;
+};
+
+/// Leaves `archive.file` null if the key is absent, and returns whether it is a zip file.
+bool load(ZipArchive& archive, const std::string& key) {
+  ThreadPool blocking(1);
+  // Enough for the directory of a few thousand entries.
+  std::vector<std::uint8_t> tail(256 * kKiB);
+  Ahead ahead{.wanted = {.offset = 0, .size = tail.size()}, .from_end = true, .into = tail.data()};
+  const auto opened = std::make_shared<std::promise<std::optional<Error>>>();
+  auto outcome = opened->get_future();
+  archive.holder->open_ahead(key, ahead, blocking, [&archive, opened](auto file, auto error) {
+    archive.file = std::move(file);
+    opened->set_value(std::move(error));
+  });
+  if (const auto error = outcome.get()) throw Error(*error);
+  if (!archive.file) return false;
+
+  // Each opening of one version would hold a directory, and for a local file a descriptor too.
+  const std::string version = archive.file->version();
+  const std::string name = archive.holder->canonical(key) + '\0' + version;
+  if (!version.empty()) archive.entries = WeakCache<const Entries>::find(name);
+  if (archive.entries) {
+    if (const auto file = WeakCache<Object>::find(name)) archive.file = file;
+    return true;
+  }
+
+  auto entries = read_zip_directory(archive.file->size(), [&](ByteRange range) {
+    std::vector<std::uint8_t> bytes(range.size);
+    if (range.offset >= ahead.got.offset && range.end() <= ahead.got.end()) {
+      std::copy_n(tail.data() + (range.offset - ahead.got.offset), range.size, bytes.data());
+    } else if (range.size > 0) {
+      read_and_wait(*archive.file, {.range = range, .into = bytes.data()}, blocking);
+    }
+    return bytes;
+  });
+  if (!entries) return false;
+  archive.entries = std::make_shared<const Entries>(*std::move(entries));
+  if (version.empty()) return true;
+  WeakCache<const Entries>::insert(name, archive.entries);
+  if (!archive.holder->costs().high_latency) WeakCache<Object>::insert(name, archive.file);
+  return true;
+}
+
+}  // namespace
+
+std::shared_ptr<Store> open_zip(const std::shared_ptr<Store>& holder, const std::string& key,
+                                const std::string& inner, bool certain) {
+  const std::string location = holder->locate(key);
+  const auto archive = std::make_shared<ZipArchive>(holder);
+  try {
+    if (load(*archive, key)) return std::make_shared<ZipStore>(archive, location, inner);
+    if (!archive->file || !certain) return nullptr;
+    fail(ErrorCode::store, "this is no zip file, or it was cut short or never closed");
+  } catch (const Error& error) {
+    throw error.at(location);
+  }
+}
+
+}  // namespace zj

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <vector>
+
+#include "base/lazy.hpp"
+#include "view/box_tree.hpp"
+#include "view/part.hpp"
+
+namespace zj {
+
+/// What a selection wants along one axis of a view: runs of its indices, each with its position in
+/// the result. It finds those in an interval without looking at the others.
+class AxisQuery {
+ public:
+  /// `selector` is resolved.
+  explicit AxisQuery(const Selector& selector);
+  /// None of `ranges` is empty.
+  AxisQuery(std::vector<Run> ranges, int axis);
+
+  /// Between the indices of a run.
+  [[nodiscard]] std::int64_t step() const { return step_; }
+  /// Of the result, or `Selector::kDropped`.
+  [[nodiscard]] int axis() const { return axis_; }
+  [[nodiscard]] bool is_list() const { return is_list_; }
+
+  [[nodiscard]] bool touches(Interval interval) const;
+  /// Adds the pieces of its runs that lie in `interval` to `pieces`, in any order.
+  void clip(Interval interval, std::vector<Run>& pieces) const;
+
+ private:
+  void set_runs(std::vector<Run> runs);
+  /// It is empty if the run misses the interval.
+  [[nodiscard]] Run clipped(const Run& run, Interval interval) const;
+  /// As `BoxTree::find`, for `runs_`.
+  template <class Found>
+  bool find(Interval interval, Found found) const;
+
+  std::int64_t step_ = 1;
+  int axis_;
+  bool is_list_ = false;
+  /// What is wanted if there are no `runs_`.
+  Run slice_{};
+  std::vector<Run> runs_;
+  /// Around the indices of `runs_`.
+  Interval bounds_{.low = INT64_MAX, .high = 0};
+  Lazy<BoxTree> tree_;
+};
+
+}  // namespace zj

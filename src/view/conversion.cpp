@@ -1,0 +1,193 @@
+#include "view/conversion.hpp"
+
+#include <algorithm>
+#include <array>
+#include <limits>
+#include <map>
+#include <string>
+#include <utility>
+
+#include "base/error.hpp"
+#include "view/reindex.hpp"
+
+namespace zj {
+namespace {
+
+struct NumberInfo {
+  Kind kind;
+  std::size_t size;
+};
+
+/// In the order of `Number`.
+constexpr auto kNumbers = std::to_array<NumberInfo>({
+    {Kind::signed_integer, 1},
+    {Kind::signed_integer, 2},
+    {Kind::signed_integer, 4},
+    {Kind::signed_integer, 8},
+    {Kind::unsigned_integer, 1},
+    {Kind::unsigned_integer, 2},
+    {Kind::unsigned_integer, 4},
+    {Kind::unsigned_integer, 8},
+    {Kind::floating, 2},
+    {Kind::bfloat16, 2},
+    {Kind::floating, 4},
+    {Kind::floating, 8},
+    {Kind::boolean, 1},
+});
+
+std::optional<Number> number_of(Kind kind, std::size_t size) {
+  const auto* found = std::ranges::find_if(
+      kNumbers, [&](const NumberInfo& type) { return type.kind == kind && type.size == size; });
+  if (found == kNumbers.end()) return std::nullopt;
+  return static_cast<Number>(found - kNumbers.begin());
+}
+
+DataType type_of(Number number) {
+  const NumberInfo& type = kNumbers.at(static_cast<std::size_t>(number));
+  return numeric_type(type.kind, type.size);
+}
+
+/// The values of `from` that are least and greatest, and finite, decide.
+bool always_fits(Number from, Number to) {
+  const Number wide = convert::widest(from);
+  const auto fits = [&](std::uint64_t bits) {
+    return convert::fits(wide, to, convert::widen(from, bits));
+  };
+  if (wide == Number::u64) return fits(~std::uint64_t{0});
+  const std::uint64_t sign = std::uint64_t{1} << ((8 * type_of(from).size) - 1);
+  if (wide == Number::i64) return fits(sign) && fits(sign - 1);
+  const std::uint64_t infinity =
+      convert::narrow(wide, from, convert::bits_of(std::numeric_limits<double>::infinity()));
+  return fits(infinity) && fits(infinity - 1);
+}
+
+Number number_of(const View& view) {
+  if (const auto number = number_of(view.data_type.kind, view.data_type.size)) return *number;
+  fail(ErrorCode::unsupported, "only bool, integers and floats can be converted, not {}",
+       view.data_type.name);
+}
+
+Number float_of(const View& view, const char* what) {
+  const Number type = number_of(view);
+  if (type != Number::f32 && type != Number::f64) {
+    fail(ErrorCode::invalid_argument, "only float32 and float64 can be {}; convert {} first", what,
+         view.data_type.name);
+  }
+  return type;
+}
+
+void append_step(View& view, const Step& step,
+                 const std::shared_ptr<const std::vector<Scale>>& scales = nullptr) {
+  view.data_type = type_of(step.to);
+  // Parts that shared a conversion go on sharing one.
+  std::map<std::shared_ptr<const Conversion>, std::shared_ptr<Conversion>> extended;
+  for (Part& part : view.parts) {
+    auto& conversion = extended[part.conversion];
+    if (!conversion) {
+      conversion = std::make_shared<Conversion>(part.conversion ? *part.conversion : Conversion{});
+      conversion->steps.push_back(step);
+      conversion->size = static_cast<std::uint32_t>(view.data_type.size);
+      if (scales) conversion->scales = scales;
+    }
+    part.conversion = conversion;
+  }
+}
+
+}  // namespace
+
+View astype(View view, Kind kind, std::size_t size) {
+  if (view.data_type.numeric() && kind == view.data_type.kind && size == view.data_type.size) {
+    return view;
+  }
+  const Number from = number_of(view);
+  const auto to = number_of(kind, size);
+  if (!to) fail(ErrorCode::unsupported, "a view converts only to bool, an integer or a float");
+  append_step(view, {.operation = Operation::cast, .from = from, .to = *to});
+  return view;
+}
+
+Conversion cast_to(const DataType& to, Kind kind, std::size_t size) {
+  if (kind == to.kind && size == to.size) return {};
+  const auto source = number_of(kind, size);
+  const auto target = number_of(to.kind, to.size);
+  if (!source || !target) {
+    fail(ErrorCode::unsupported,
+         "the values cannot be cast to {}: only bool, integers and floats convert", to.name);
+  }
+  return {.steps = {{.operation = Operation::cast,
+                     .from = *source,
+                     .to = *target,
+                     .checked = !always_fits(*source, *target)}},
+          .size = static_cast<std::uint32_t>(to.size)};
+}
+
+void fail_misfit(const Step& cast, std::uint64_t wide) {
+  std::string value = formatted("{}", wide);
+  if (cast.from <= Number::i64) value = formatted("{}", static_cast<std::int64_t>(wide));
+  if (convert::widest(cast.from) == Number::f64) {
+    const auto real = convert::bits_as<double>(wide);
+    value = cast.from == Number::f64 ? formatted("{}", real)
+                                     : formatted("{}", static_cast<float>(real));
+  }
+  fail(ErrorCode::invalid_argument,
+       "{} cannot hold the {} value {}; to store it changed, convert it first with astype",
+       type_of(cast.to).name, type_of(cast.from).name, value);
+}
+
+View mask(View view, std::span<const double> values) {
+  const Number type = float_of(view, "masked");
+  for (const double value : values) {
+    append_step(view, {.operation = Operation::mask, .from = type, .to = type, .value = value});
+  }
+  return view;
+}
+
+View rescale(View view, double scale, double offset) {
+  const Number type = float_of(view, "rescaled");
+  append_step(view, {.operation = Operation::rescale,
+                     .from = type,
+                     .to = type,
+                     .scale = {.mean = offset, .deviation = scale}});
+  return view;
+}
+
+View normalize(View view, std::span<const Scale> scales, int axis, std::optional<double> nan) {
+  if (number_of(view) != Number::f64) view = astype(std::move(view), Kind::floating, 4);
+  const Number type = number_of(view);
+  Step step{.operation = Operation::normalize,
+            .from = type,
+            .to = type,
+            .replaces_nan = nan.has_value(),
+            .value = nan.value_or(0)};
+  if (scales.size() == 1) {
+    step.scale = scales.front();
+    append_step(view, step);
+    return view;
+  }
+  const std::size_t at = wrap_axis(axis, view.shape.size());
+  if (std::cmp_not_equal(scales.size(), view.shape[at])) {
+    fail(ErrorCode::invalid_argument, "{} means and deviations for axis {} of length {}",
+         scales.size(), axis, view.shape[at]);
+  }
+  if (scales.empty()) return view;
+  // An element has one channel, so a second such step treats each index as a view of its own.
+  if (std::ranges::any_of(view.parts,
+                          [](auto& p) { return p.conversion && p.conversion->scales; })) {
+    std::vector<View> channels;
+    channels.reserve(scales.size());
+    for (std::int64_t i = 0; i < view.shape[at]; ++i) {
+      channels.push_back(
+          normalize(reindex(view, at, {.start = i}), scales.subspan(i, 1), axis, nan));
+    }
+    return concat(channels, axis);
+  }
+  step.by_channel = true;
+  append_step(view, step, std::make_shared<const std::vector<Scale>>(scales.begin(), scales.end()));
+  for (Part& part : view.parts) {
+    const auto along = static_cast<int>(at);
+    part.channel = {.start = part.offset[at], .count = part.extent(along), .axis = along};
+  }
+  return view;
+}
+
+}  // namespace zj

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "view/parts.hpp"
+
+namespace zj {
+
+/// What to read. Its parts cover it exactly, and all their indices are inside their arrays.
+struct View {
+  Shape shape;
+  DataType data_type;
+  Parts parts;
+};
+
+/// With elements of `item_size` bytes. Throws `unsupported` for 2^63 or more.
+std::int64_t byte_size(const View& view, std::size_t item_size);
+
+/// Throws `index` unless `axis`, which may count from the end, is one of `rank`.
+std::size_t wrap_axis(int axis, std::size_t rank);
+
+/// Checks an outer selection from `shape`, completes it, and numbers the axes of the result, whose
+/// shape it returns. Of each selector's `axis`, only `kDropped` matters. Negative indices, alone or
+/// in a list, count from the end.
+Shape resolve_selectors(std::vector<Selector>& selectors, ShapeView shape);
+
+View select(std::shared_ptr<const Array> array, std::vector<Selector> selectors);
+View select_points(std::shared_ptr<const Array> array, Points points);
+
+View stack(std::span<const View* const> views, int axis);
+View concat(std::span<const View* const> views, int axis);
+/// As above, for views that are made only to be joined.
+View concat(std::span<const View> views, int axis);
+View transpose(View view, std::span<const int> axes);
+
+}  // namespace zj

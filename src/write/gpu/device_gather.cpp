@@ -1,0 +1,101 @@
+#include "write/gpu/device_gather.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "view/conversion.hpp"
+#include "write/merge.hpp"
+#include "write/object_write.hpp"
+
+namespace zj {
+namespace {
+
+constexpr std::int64_t kMostGathered = 16 * kKiB;
+constexpr std::uint64_t kMostFilled = 256 * kKiB;
+
+std::vector<Filling> fills_of(const Assignment& assignment, const LeafGroup& group,
+                              bool with_stored) {
+  std::vector<Filling> rows;
+  for (const LeafWrite& leaf : group.leaves) {
+    if (leaf.background == Background::fill ||
+        (with_stored && leaf.background == Background::stored)) {
+      add_fill_rows(*assignment.array->metadata, leaf, Filling::kSet, rows);
+    }
+  }
+  return rows;
+}
+
+}  // namespace
+
+void add_fill_rows(const ArrayMetadata& array, const LeafWrite& leaf, std::uint64_t differs,
+                   std::vector<Filling>& rows) {
+  Filling row{.differs = differs};
+  const Bytes pattern(reinterpret_cast<std::uint8_t*>(&row.pattern), sizeof(row.pattern));
+  for (std::size_t i = 0; i < pattern.size(); ++i) {
+    pattern[i] = array.fill_value[i % array.fill_value.size()];
+  }
+  for (std::uint64_t at = 0; at < leaf.size; at += kMostFilled) {
+    row.at = leaf.slot + at;
+    row.size = std::min(kMostFilled, leaf.size - at);
+    rows.push_back(row);
+  }
+}
+
+DeviceGather::DeviceGather(const Assignment& assignment, LeafGroup& group, Workspace& workspace)
+    : assignment_(assignment), group_(group), workspace_(workspace) {
+  workspace.take(group.size);
+  // With room for stored leaves that turn out to be damaged.
+  fills_ = workspace.reserve<Filling>(fills_of(assignment, group, true).size());
+
+  const Source& source = assignment.source;
+  const std::size_t item_size = assignment.data_type().size;
+  const Step cast = source.cast.steps.empty() ? Step{} : source.cast.steps.front();
+  misfits_ = workspace.reserve<std::uint64_t>(cast.checked ? group.leaves.size() : 0);
+  std::vector<Gathering> rows;
+  for (std::size_t i = 0; i < group.leaves.size(); ++i) {
+    const LeafWrite& leaf = group.leaves[i];
+    const std::uint64_t misfit =
+        cast.checked ? misfits_.offset + (i * sizeof(std::uint64_t)) : Gathering::kUnchecked;
+    for (const Region& region : leaf.regions) {
+      Gathering row{.source = address_of(region.destination),
+                    .element = leaf.slot + (region.source * item_size),
+                    .dims = workspace.add(region.dims).offset,
+                    .picks = workspace.add(region.picks).offset,
+                    .misfit = misfit,
+                    .rank = static_cast<std::uint8_t>(region.dims.size()),
+                    .item_size = static_cast<std::uint8_t>(item_size),
+                    .source_size = static_cast<std::uint8_t>(source.item_size),
+                    .words = cast.from == cast.to && region.is_aligned(item_size),
+                    .from = cast.from,
+                    .to = cast.to};
+      for (; row.first < region.count; row.first += row.count) {
+        row.count = static_cast<std::uint32_t>(std::min(kMostGathered, region.count - row.first));
+        rows.push_back(row);
+      }
+    }
+  }
+  gathers_ = workspace.add(rows);
+}
+
+void DeviceGather::launch(Engine& engine) {
+  read_backgrounds(engine, assignment_, group_, workspace_.data());
+  const std::vector<Filling> fills = fills_of(assignment_, group_, false);
+  fills_.count = fills.size();
+  std::ranges::copy(fills, workspace_.on_host(fills_).begin());
+  workspace_.send_tables();
+  workspace_.run(fills_);
+  workspace_.lane().follow(*assignment_.gate);
+  workspace_.run(gathers_);
+  if (misfits_.count > 0) workspace_.receive(misfits_);
+}
+
+void DeviceGather::check() const {
+  const std::span<const std::uint64_t> misfits = workspace_.on_host(misfits_);
+  for (std::size_t i = 0; i < misfits.size(); ++i) {
+    if (misfits[i] == 0) continue;
+    group_.leaves[i].object->named(
+        [&] { fail_misfit(assignment_.source.cast.steps.front(), misfits[i]); });
+  }
+}
+
+}  // namespace zj

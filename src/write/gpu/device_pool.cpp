@@ -1,0 +1,85 @@
+#include "write/gpu/device_pool.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/error.hpp"
+#include "gpu/options.hpp"
+
+namespace zj {
+namespace {
+
+constexpr std::ptrdiff_t kTurns = 4;
+/// Large enough to make the driver's cost per copy small, and still the size of a core's cache.
+constexpr std::uint64_t kWindowSize = 2 * kMiB;
+
+}  // namespace
+
+DevicePool::DevicePool(Device& on, std::size_t device_memory, std::size_t pinned_memory, Io io,
+                       Stats& counters)
+    : device(on),
+      stats(counters),
+      memory(
+          device_memory - staging_memory(io, device_memory),
+          [&on](std::size_t n) { return on.allocate(n); }, stats.gpu_memory),
+      tables(
+          pinned_memory / 4, [&on](std::size_t n) { return on.allocate_pinned(n); },
+          stats.host_memory),
+      windows(
+          pinned_memory - tables.budget(), [&on](std::size_t n) { return on.allocate_pinned(n); },
+          stats.host_memory),
+      cufile(make_cufile_path(on, io, device_memory, stats)),
+      turns_(kTurns) {}
+
+DevicePool::BorrowedLane DevicePool::borrow_lane() {
+  const auto give_back = [this](Lane* borrowed) {
+    std::unique_ptr<Lane> lane(borrowed);
+    try {
+      if (!lane->poll()) lane->wait();
+      const std::scoped_lock lock(mutex_);
+      idle_lanes_.push_back(std::move(lane));
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): a failed lane is not reused
+    }
+  };
+  const std::scoped_lock lock(mutex_);
+  if (idle_lanes_.empty()) return {device.make_lane().release(), give_back};
+  BorrowedLane lane(idle_lanes_.back().release(), give_back);
+  idle_lanes_.pop_back();
+  return lane;
+}
+
+std::shared_ptr<void> DevicePool::take_turn() {
+  turns_.acquire();
+  return {&turns_, [](std::counting_semaphore<>* turns) { turns->release(); }};
+}
+
+Download::Download(DevicePool& pool, ConstBytes range)
+    : unfetched_(range),
+      window_size_(std::min({kWindowSize, range.size(), pool.windows.budget() / 2})),
+      windows_(pool.windows.acquire(2 * window_size_)),
+      lane_(pool.borrow_lane()) {
+  pool.stats.bytes_from_gpu += range.size();
+  fetch_window();
+}
+
+void Download::fetch_window() {
+  coming_ = {windows_.data() + (fetched_++ % 2 * window_size_),
+             std::min(window_size_, unfetched_.size())};
+  if (coming_.empty()) return;
+  arrival_ = lane_->download(coming_.data(), unfetched_.data(), coming_.size());
+  unfetched_ = unfetched_.subspan(coming_.size());
+}
+
+Bytes Download::next(std::uint64_t most) {
+  if (here_.empty()) {
+    if (coming_.empty()) fail(ErrorCode::internal, "a download has no more bytes");
+    arrival_->wait();
+    here_ = coming_;
+    fetch_window();
+  }
+  const Bytes bytes = here_.first(std::min<std::uint64_t>(most, here_.size()));
+  here_ = here_.subspan(bytes.size());
+  return bytes;
+}
+
+}  // namespace zj

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <semaphore>
+#include <vector>
+
+#include "gpu/cufile_path.hpp"
+#include "runtime/stats.hpp"
+
+namespace zj {
+
+/// What the writes of a context share on its device. Safe from many threads.
+///
+/// A thread takes from `memory`, `tables`, cuFile's staging and `windows` in this order, once from
+/// each.
+class DevicePool {
+ public:
+  /// Waits for its lane before it gives it back, so it must go before the memory that that uses.
+  using BorrowedLane = std::unique_ptr<Lane, std::function<void(Lane*)>>;
+
+  DevicePool(Device& on, std::size_t device_memory, std::size_t pinned_memory, Io io,
+             Stats& counters);
+
+  [[nodiscard]] BorrowedLane borrow_lane();
+  /// Waits for a turn to compress, which lasts as long as the result. A few groups fill the device.
+  /// More would all end together, and leave it idle while they are stored.
+  [[nodiscard]] std::shared_ptr<void> take_turn();
+
+  Device& device;
+  Stats& stats;
+  Arena memory;
+  /// These two are pinned.
+  Arena tables;
+  Arena windows;
+  /// Null unless writes may use cuFile.
+  std::unique_ptr<CufilePath> cufile;
+
+ private:
+  std::counting_semaphore<> turns_;
+  std::mutex mutex_;
+  std::vector<std::unique_ptr<Lane>> idle_lanes_;
+};
+
+/// Brings a range of device memory to the host through two pinned windows, of which one is on its
+/// way while the other is used. The work that writes the range must have finished.
+class Download {
+ public:
+  Download(DevicePool& pool, ConstBytes range);
+
+  /// The next bytes, at least 1 and at most `most`. They last until the next call.
+  [[nodiscard]] Bytes next(std::uint64_t most);
+
+ private:
+  void fetch_window();
+
+  ConstBytes unfetched_;
+  std::uint64_t window_size_;
+  Arena::Lease windows_;
+  DevicePool::BorrowedLane lane_;
+  std::size_t fetched_ = 0;
+  Bytes coming_;
+  std::shared_ptr<Fence> arrival_;
+  Bytes here_;
+};
+
+}  // namespace zj

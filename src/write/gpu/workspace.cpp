@@ -1,0 +1,34 @@
+#include "write/gpu/workspace.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace zj {
+
+std::uint64_t Workspace::take(std::uint64_t size) {
+  return std::exchange(data_size_, data_size_ + round_up<std::uint64_t>(size, Arena::kAlignment));
+}
+
+void Workspace::widen_front(std::uint64_t size) {
+  front_size_ = std::max(front_size_, round_up<std::uint64_t>(size, Arena::kAlignment));
+}
+
+void Workspace::acquire() {
+  tables_.resize(round_up(tables_.size(), Arena::kAlignment));
+  memory_ = pool_.memory.acquire(tables_.size() + front_size_ + data_size_ + kReadSlack);
+  pinned_ = pool_.tables.acquire(tables_.size());
+  std::ranges::copy(tables_, pinned_.data());
+  lane_ = pool_.borrow_lane();
+}
+
+void Workspace::finish() const {
+  if (!lane_->poll()) lane_->wait();
+}
+
+void Workspace::keep_front(std::uint64_t size) {
+  finish();
+  lane_.reset();
+  memory_.shrink(tables_.size() + size);
+}
+
+}  // namespace zj

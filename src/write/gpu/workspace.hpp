@@ -1,0 +1,98 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "write/gpu/device_pool.hpp"
+
+namespace zj {
+
+/// An array at one offset in both the pinned and the device's copy of a workspace's tables.
+template <class T>
+struct Table {
+  std::uint64_t offset = 0;
+  std::size_t count = 0;
+};
+
+/// A lane and the memory for one group of leaves. It is laid out first and then acquired in one
+/// piece, so that no thread holds some while it waits for more.
+///
+/// The memory holds the tables, the front and the data. The front is first the encoder's scratch,
+/// and then the packed bytes, which are all that is kept while they are stored.
+class Workspace {
+ public:
+  explicit Workspace(DevicePool& pool) : pool_(pool) {}
+
+  /// The offset of `size` more bytes of data.
+  std::uint64_t take(std::uint64_t size);
+  void widen_front(std::uint64_t size);
+  /// A table of zeros.
+  template <class T>
+  Table<T> reserve(std::size_t count) {
+    const Table<T> table{.offset = tables_.size(), .count = count};
+    tables_.resize(tables_.size() + round_up<std::size_t>(count * sizeof(T), 16));
+    return table;
+  }
+  template <class T>
+  Table<T> add(const std::vector<T>& rows) {
+    const auto table = reserve<T>(rows.size());
+    std::ranges::copy(rows, reinterpret_cast<T*>(tables_.data() + table.offset));
+    return table;
+  }
+
+  /// Waits for the memory. The calls above come before this one, and those below after it.
+  void acquire();
+
+  [[nodiscard]] Lane& lane() const { return *lane_; }
+  [[nodiscard]] std::uint8_t* front() const { return memory_.data() + tables_.size(); }
+  [[nodiscard]] std::uint8_t* data() const { return front() + front_size_; }
+  template <class T>
+  [[nodiscard]] std::span<T> on_host(Table<T> table) const {
+    return {reinterpret_cast<T*>(pinned_.data() + table.offset), table.count};
+  }
+  template <class T>
+  [[nodiscard]] std::span<T> on_device(Table<T> table) const {
+    return {reinterpret_cast<T*>(memory_.data() + table.offset), table.count};
+  }
+
+  // These queue work on the lane.
+
+  void send_tables() const { send(Table<std::uint8_t>{.count = tables_.size()}); }
+  template <class T>
+  void send(Table<T> table) const {
+    copy(on_device(table), on_host(table));
+  }
+  template <class T>
+  void receive(Table<T> table) const {
+    copy(on_host(table), on_device(table));
+  }
+  template <class Row>
+  void run(Table<Row> rows) const {
+    lane_->run(std::span<const Row>(on_device(rows)),
+               {.data = data(), .tables = memory_.data(), .packed = front()});
+  }
+
+  /// Waits for the lane.
+  void finish() const;
+  /// Does that, and gives back the lane and all the device's memory but `size` bytes of the front.
+  void keep_front(std::uint64_t size);
+
+ private:
+  template <class T>
+  void copy(std::span<T> to, std::span<T> from) const {
+    lane_->copy(reinterpret_cast<std::uint8_t*>(to.data()),
+                reinterpret_cast<const std::uint8_t*>(from.data()),
+                round_up<std::size_t>(to.size_bytes(), 16));
+  }
+
+  DevicePool& pool_;
+  std::uint64_t front_size_ = 0;
+  std::uint64_t data_size_ = 0;
+  std::vector<std::uint8_t> tables_;
+  Arena::Lease memory_;
+  Arena::Lease pinned_;
+  DevicePool::BorrowedLane lane_;
+};
+
+}  // namespace zj

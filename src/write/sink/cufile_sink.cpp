@@ -1,0 +1,92 @@
+#include "write/sink/cufile_sink.hpp"
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <vector>
+
+namespace zj {
+namespace {
+
+dev_t file_system_of(ObjectWrite& object) {
+  const Array& array = object.array();
+  struct stat info{};
+  if (::stat(array.store->locate(array.prefix).c_str(), &info) != 0) {
+    throw system_error("cannot inspect the directory", errno);
+  }
+  return info.st_dev;
+}
+
+/// A trial needs a sector that is on the disk, so it gets a draft that is never committed.
+bool try_out(CufilePath& path, ObjectWrite& object) {
+  const dev_t file_system = file_system_of(object);
+  if (const auto known = path.verdict(file_system)) return *known;
+  const auto draft = object.array().store->draft(object.key(), object.array().prefix);
+  auto& file = dynamic_cast<DraftFile&>(*draft);
+  file.write_direct(0, std::vector<std::uint8_t>(kSector));
+  const Descriptor opened(::open(file.name().c_str(), O_RDONLY | O_CLOEXEC));
+  return opened && path.try_out(file_system, opened.get());
+}
+
+}  // namespace
+
+bool CufileSink::suits(DevicePool& pool, ObjectWrite& object, std::uint64_t size) {
+  CufilePath* const path = pool.cufile.get();
+  if (path == nullptr || (!path->required() && size < CufilePath::kLeastTransfer)) return false;
+  bool suited = false;
+  object.named(
+      [&] { suited = object.file() != nullptr && (path->required() || try_out(*path, object)); });
+  return suited;
+}
+
+CufileSink::CufileSink(DevicePool& pool)
+    : pool_(pool),
+      path_(*pool.cufile),
+      window_(path_.staging().acquire(path_.portion())),
+      lane_(pool.borrow_lane()) {}
+
+void CufileSink::append(ObjectWrite& object, ConstBytes bytes) {
+  if (bytes.empty()) return;
+  const std::uint64_t offset = object.skip(bytes.size());
+  if (held_.size == 0) held_.offset = offset;
+  while (!bytes.empty()) {
+    const std::uint64_t used = (held_.offset % kSector) + held_.size;
+    const std::uint64_t size = std::min<std::uint64_t>(bytes.size(), path_.portion() - used);
+    lane_->bring(window_.data() + used, bytes.data(), size);
+    held_.size += size;
+    bytes = bytes.subspan(size);
+    if (used + size == path_.portion()) flush(object);
+  }
+}
+
+void CufileSink::finish(ObjectWrite& object) {
+  flush(object);
+  file_.reset();
+}
+
+void CufileSink::flush(ObjectWrite& object) {
+  if (held_.size == 0) return;
+  if (!lane_->poll()) lane_->wait();
+  object.named([&] { store(object, {window_.data() + (held_.offset % kSector), held_.size}); });
+  held_ = {.offset = held_.end()};
+}
+
+void CufileSink::store(ObjectWrite& object, ConstBytes bytes) {
+  try {
+    // By name, because cuFile refuses a descriptor that was opened with O_TMPFILE.
+    if (!file_) file_.emplace(object.file()->name(), O_RDWR);
+    path_.write(*file_, held_.offset, bytes);
+    return;
+  } catch (const Error&) {
+    if (path_.required()) throw;
+    path_.give_up(file_system_of(object));
+  }
+  Download download(pool_, bytes);
+  for (std::uint64_t at = 0; at < bytes.size();) {
+    const Bytes some = download.next(bytes.size());
+    object.write_at(held_.offset + at, some);
+    at += some.size();
+  }
+}
+
+}  // namespace zj
