@@ -37,9 +37,8 @@ CXX_SOURCES = $(shell find examples include python/src src tests -type f \
 # Idle threads of OpenBLAS spin in every interpreter that imports NumPy.
 PYTEST := OPENBLAS_NUM_THREADS=1 python -m pytest --numprocesses=auto --maxprocesses=4
 # These spend their time in other packages, and reach no C++ that the other tests do not.
-ADAPTER_TESTS := bench cli copy dask install interface julia layers manual remote_servers \
-	store_libraries torch_dataset training_examples verify xarray xarray_decoding xarray_views \
-	zarr_pipeline zarr_pipeline_keys zarr_pipeline_writes
+ADAPTER_TESTS := adapters project cli/test_bench.py cli/test_cli.py cli/test_copy.py \
+	cli/test_verify.py remote/test_remote_servers.py stores/test_store_libraries.py
 
 .PHONY: help demo test setup setup-tests install build build-for-tests dist test-release \
 	test-packages test-dist test-sanitize test-threads fuzz lint tidy format record-abi record-python clean
@@ -115,7 +114,7 @@ test-sanitize: setup-tests ## Run them again without CUDA, under ASan and UBSan
 	LD_PRELOAD="$(CURDIR)/.env/lib/libasan.so:$(CURDIR)/.env/lib/libstdc++.so.6" \
 	PYTHONPATH="$(CURDIR)/build/sanitize/python" $(PYTEST) --capture=sys -m "not gpu" \
 		-k "not emulated or test_gpu_codecs" \
-		$(ADAPTER_TESTS:%=--ignore=tests/python/test_%.py)
+		$(ADAPTER_TESTS:%=--ignore=tests/python/%)
 
 fuzz: setup-tests ## Fuzz the GPU's decoders and the parsers, briefly and with a fixed seed
 	scripts/fuzz.sh
@@ -144,7 +143,8 @@ record-abi: setup-tests ## Add what is new in the C interface to its record
 	python scripts/abi.py --renew
 
 record-python: build-for-tests ## Renew the record of Python's signatures, and docs/python.md
-	PYTHONPATH="$(CURDIR)/build/release/python" python tests/python/renew.py
+	PYTHONPATH="$(CURDIR)/build/release/python:$(CURDIR)/tests/python/support" \
+		python tests/python/project/renew.py
 
 clean: ## Remove what was built, and keep .env/
 	rm -rf build dist

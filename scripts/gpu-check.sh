@@ -27,7 +27,7 @@ for part; do
     tests)
       step tests 400 python -m pytest -q -m gpu --require-gpu --numprocesses=6 -k "not really_full"
       # This one would starve the others.
-      step "tests on a full GPU" 60 python -m pytest -q -m gpu --require-gpu tests/python/test_out_of_memory.py -k really_full
+      step "tests on a full GPU" 60 python -m pytest -q -m gpu --require-gpu tests/python/read/test_out_of_memory.py -k really_full
       ;;
     decoders)
       step "decoders mutated" 300 "$programs/mutate_on_gpu" 100000
@@ -45,7 +45,7 @@ for part; do
         step "sanitizer $tool, mutated" 300 "${sanitize[@]}" "$programs/mutate_on_gpu" 200
         step "sanitizer $tool, tests" 1200 "${sanitize[@]}" --kernel-name "regex=($kernels)_kernel" \
           python -m pytest -q -m gpu --require-gpu --numprocesses=12 --dist=worksteal --durations=5 \
-          tests/python/test_{gpu_codecs,random,views,conversions,caches,write_random}.py
+          tests/python/*/test_{gpu_codecs,random,views,conversions,caches,write_random}.py
       done
       ;;
     bench)

@@ -118,7 +118,7 @@ def test_beside_zarr_2_and_numpy_1(wheel):
     python = ROOT / ".env/python311/bin/python" if "-cp311-" in wheel.name else sys.executable
     programs = install(wheel, "zarr==2.18.*", "numpy==1.26.*", "numcodecs<0.16", python=python)
     assert CHECKED in run(programs / "zarrjet", "demo", "--scale=0.1")
-    run(programs / "python", ROOT / "tests/python/old_packages.py")
+    run(programs / "python", ROOT / "tests/python/project/old_packages.py")
 
 
 def test_the_containers_install_script(wheel):

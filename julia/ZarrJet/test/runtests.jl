@@ -1,4 +1,4 @@
-# ZARRJET_STORES is a folder that the repository's tests/python/test_julia.py fills with zarr-python.
+# ZARRJET_STORES is a folder that tests/python/project/test_julia.py fills with zarr-python.
 # That test runs this file, and then reads what it wrote below "from_julia".
 using Dates
 using Sockets

@@ -2,17 +2,15 @@
 
 import json
 import runpy
-from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parents[2]
-FOLDERS = [base / "shared" / "corpus" for base in (ROOT, ROOT.parent)]
+from library import CORPUS_FOLDERS
 
 
 @pytest.mark.parametrize("part", ["public", "reported"])
 def test_corpus(device, part):
-    corpus = next((folder for folder in FOLDERS if (folder / part).is_dir()), None)
+    corpus = next((folder for folder in CORPUS_FOLDERS if (folder / part).is_dir()), None)
     if corpus is None:
         pytest.skip("the conformance corpus is not in ../shared/corpus")
     fault = runpy.run_path(str(corpus / "check.py"))["fault"]

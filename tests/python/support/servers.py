@@ -14,7 +14,7 @@ from unittest import mock
 
 import pytest
 
-PREFIX = Path(__file__).parents[2] / ".env" / "servers"
+PREFIX = Path(__file__).parents[3] / ".env" / "servers"
 KEYS = {"key": "AKIATESTKEY", "secret": "test/secret+key"}
 
 

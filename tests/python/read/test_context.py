@@ -3,13 +3,13 @@
 import concurrent.futures
 import pickle
 import tomllib
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 import zarrjet as zj
 from backends import assert_same, run_python
+from library import ROOT
 from stores import blosc, sample, write_v2
 
 VALUES = sample((40, 50))
@@ -178,7 +178,7 @@ def test_importing_loads_no_framework_and_no_driver():
 
 
 def test_the_package_and_the_library_have_one_version():
-    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())
     assert zj.__version__ == project["project"]["version"]
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from backends import Backend, to_numpy
-from test_streams import VALUES, framework_named
+from stalls import VALUES, framework_named
 from written import assert_stored, writer
 
 pytestmark = pytest.mark.gpu

@@ -14,6 +14,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import faulty
 import servers
 from backends import to_numpy
+from library import SUPPORT
 from stores import flip
 
 #: Blocks that never run, by their page and a piece of their text.
@@ -62,7 +63,7 @@ def make_stores(folder):
     shard = shutil.copytree(folder / "ocean.zarr", folder / "damaged.zarr") / "c/1/0/0/0"
     shard.write_bytes(flip(shard.read_bytes(), shard.stat().st_size - 1))
     era5().to_zarr(folder / "era5.zarr", zarr_format=2)
-    shutil.copytree(Path(__file__).parent / "kvikio/default.zarr", folder / "kvikio.zarr")
+    shutil.copytree(SUPPORT / "kvikio/default.zarr", folder / "kvikio.zarr")
     WEIGHTS.tofile(folder / "weights.bin")
 
 

@@ -1,4 +1,4 @@
-"""Finds the library and the documents for the tests of other languages."""
+"""Finds the library, the documents and the tests' own files, and runs commands."""
 
 import re
 import subprocess
@@ -6,7 +6,10 @@ from pathlib import Path
 
 import zarrjet  # noqa: F401
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
+SUPPORT = Path(__file__).parent
+# Where the conformance corpus may lie.
+CORPUS_FOLDERS = [base / "shared" / "corpus" for base in (ROOT, ROOT.parent)]
 
 
 def loaded_library():

@@ -4,7 +4,6 @@ import json
 import runpy
 import struct
 import zlib
-from pathlib import Path
 from types import SimpleNamespace
 
 import numcodecs
@@ -14,9 +13,10 @@ import zarr
 
 import zarrjet as zj
 from backends import assert_same, counting
+from library import SUPPORT
 from stores import encode_with, sample, write_v2
 
-FIXTURES = Path(__file__).with_name("kvikio")
+FIXTURES = SUPPORT / "kvikio"
 RECIPE = SimpleNamespace(**runpy.run_path(str(FIXTURES / "make_fixtures.py")))
 VALUES = sample((300, 333))
 CHUNKS = (170, 333)

@@ -5,7 +5,6 @@ import json
 import pickle
 import runpy
 import warnings
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,6 +13,7 @@ import zarr
 
 import zarrjet as zj
 from backends import Backend, assert_same, counting, run_python
+from library import ROOT
 from weather import CPU, assert_described_alike, open_stock, weather, write_array
 
 pytestmark = pytest.mark.filterwarnings(
@@ -249,7 +249,7 @@ def test_the_example(device, monkeypatch, capsys):
     monkeypatch.setattr("sys.argv", ["xarray_analysis.py", device])
     with warnings.catch_warnings():
         warnings.simplefilter("error", zj.FallbackWarning)
-        runpy.run_path(Path(__file__).parents[2] / "examples/xarray_analysis.py", None, "__main__")
+        runpy.run_path(ROOT / "examples/xarray_analysis.py", None, "__main__")
     assert capsys.readouterr().out.splitlines() == [
         f"July mean: 294.6 K, in a {'numpy' if device == 'cpu' else 'cupy'} array",
         "Strongest wind: 9.4 m/s",

@@ -12,9 +12,9 @@ import pytest
 import zarrjet as zj
 from cufile_memory import FakeGpu, noise
 from launch import python
+from library import SUPPORT
 from zarrjet import cufile
 
-HERE = str(Path(__file__).parent)
 MIB = 1 << 20
 
 
@@ -83,7 +83,7 @@ def test_auto_takes_cufile_only_for_large_transfers_by_dma(path, monkeypatch, ro
     monkeypatch.setenv("FAKE_CUFILE_ROUTE", route)  # a process remembers a file system's answer
     program = f"""
 import sys
-sys.path.insert(0, {HERE!r})
+sys.path.insert(0, {str(SUPPORT)!r})
 from cufile_memory import *
 from zarrjet import cufile
 target = FakeGpu().upload(noise(2 << 20, 1))
@@ -151,7 +151,7 @@ def test_a_file_outlasts_a_lack_of_pinned_memory(path, call):
     """In a new process, since pinned memory is kept for later transfers."""
     program = f"""
 import os, sys
-sys.path.insert(0, {HERE!r})
+sys.path.insert(0, {str(SUPPORT)!r})
 import pytest, zarrjet as zj
 from cufile_memory import *
 gpu, values = FakeGpu(), noise(3 << 20, 1)
@@ -191,7 +191,7 @@ def test_each_level_of_statistics_in_each_layout(path, monkeypatch, version):
     monkeypatch.setenv("FAKE_CUFILE_ROUTE", "dma")
     program = f"""
 import json, sys, pytest
-sys.path.insert(0, {HERE!r})
+sys.path.insert(0, {str(SUPPORT)!r})
 from cufile_memory import *
 from zarrjet import cufile
 with pytest.raises(ValueError, match="not counting"):
@@ -222,7 +222,7 @@ def test_statistics_stop_start_from_zero_and_end_with_the_process(path, monkeypa
     monkeypatch.setenv("FAKE_CUFILE_VERSION", version)
     program = f"""
 import sys
-sys.path.insert(0, {HERE!r})
+sys.path.insert(0, {str(SUPPORT)!r})
 from cufile_memory import *
 from zarrjet import cufile
 target = FakeGpu().upload(noise(100))

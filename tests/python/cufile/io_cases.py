@@ -16,6 +16,7 @@ import zarr
 import zarrjet as zj
 from backends import LEAST_MEMORY, Backend, assert_same, counting
 from codec_cases import codec, shard
+from library import SUPPORT
 from stores import BYTES, CRC32C, blosc, blosc_starts, sample, write_v2
 from written import assert_stored, files_in
 
@@ -101,7 +102,7 @@ def codecs(backend, root):
         assert growth["bytes_to_gpu"] == growth["bytes_decoded_cpu"] == 0, (path, growth)
 
     for name in ("snappy", "deflate", "lz4-bare"):
-        path = shutil.copytree(Path(__file__).parent / "kvikio" / f"batch-{name}.zarr", root / name)
+        path = shutil.copytree(SUPPORT / "kvikio" / f"batch-{name}.zarr", root / name)
         with counting(context) as growth:
             assert_same(context.open(path)[...], zj.open(path, device="cpu")[...])
         assert share(growth, "cufile") == 1

@@ -17,8 +17,9 @@ import pytest
 import zarrjet as zj
 from backends import assert_same, run_python
 from cufile_memory import noise
+from library import SUPPORT
+from stalls import STALL_CYCLES
 from stores import blosc, sample, write_v2
-from test_streams import STALL_CYCLES
 from written import assert_stored
 from zarrjet import cufile
 
@@ -133,17 +134,17 @@ def test_a_context_that_the_capturing_thread_collects(torch, path):
 def test_kernels_that_load_during_a_capture(torch, path, tmp_path):
     code = """
         import sys, torch, zarrjet as zj
-        sys.path.insert(0, sys.argv[1])
+        sys.path[:0] = sys.argv[3:]
         from graph_capture import Capture, on_another_thread
 
         def copy():
             with zj.Context("cuda", decoder="nvcomp", encoder="nvcomp") as context:
-                context.create(sys.argv[3], data=context.open(sys.argv[2]), compressors="zstd")
+                context.create(sys.argv[2], data=context.open(sys.argv[1]), compressors="zstd")
 
         with Capture(torch).running():
             on_another_thread(copy)
     """
-    run_python(code, Path(__file__).parent, path, tmp_path / "b")
+    run_python(code, path, tmp_path / "b", Path(__file__).parent, SUPPORT)
     assert_stored(tmp_path / "b", VALUES)
 
 

@@ -13,9 +13,11 @@ import zarr
 import servers
 import zarrjet as zj
 from backends import assert_same
-from test_corpus import FOLDERS
+from library import CORPUS_FOLDERS
 
-CORPUS = next((folder for folder in FOLDERS if (folder / "public").is_dir()), FOLDERS[0])
+CORPUS = next(
+    (folder for folder in CORPUS_FOLDERS if (folder / "public").is_dir()), CORPUS_FOLDERS[0]
+)
 VALUES = np.random.default_rng(0).integers(0, 1000, (6, 40, 50), dtype="<i4")
 NAMES = sorted(["a b", "a+b", "50%", "a%20b", "größe 温度", "q?x=1&y#z"])
 

@@ -11,6 +11,7 @@ import pytest
 import zarrjet as zj
 from cufile_memory import FAKED, FakeGpu, RealGpu, noise
 from launch import python
+from library import SUPPORT
 from zarrjet import cufile
 
 pytestmark = pytest.mark.gpu
@@ -345,7 +346,7 @@ def run_program(path, program):
 import ctypes, faulthandler, os, sys
 faulthandler.dump_traceback_later(60, exit=True)
 faulthandler.enable()
-sys.path.insert(0, {str(Path(__file__).parent)!r})
+sys.path.insert(0, {str(SUPPORT)!r})
 from cufile_memory import *
 from zarrjet import cufile
 os.environ.pop("CUFILE_LOGFILE_PATH", None)

@@ -15,8 +15,8 @@ from zarr.codecs import BloscCodec
 import faulty
 import zarrjet as zj
 from backends import assert_same, counting
+from library import CORPUS_FOLDERS
 from stores import sample
-from test_corpus import FOLDERS
 from zarrjet.cli import main
 
 VALUES = sample((8, 256, 256))
@@ -54,7 +54,7 @@ def pack(folder, path, method=zipfile.ZIP_STORED, top="", rename=str, extra=b"")
 
 
 def test_the_corpus(device):
-    corpus = next((folder for folder in FOLDERS if (folder / "public").is_dir()), None)
+    corpus = next((folder for folder in CORPUS_FOLDERS if (folder / "public").is_dir()), None)
     if corpus is None:
         pytest.skip("the conformance corpus is not in ../shared/corpus")
     fault = runpy.run_path(str(corpus / "check.py"))["fault"]
