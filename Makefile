@@ -41,7 +41,7 @@ ADAPTER_TESTS := adapters project cli/test_bench.py cli/test_cli.py cli/test_cop
 	cli/test_verify.py remote/test_remote_servers.py stores/test_store_libraries.py
 
 .PHONY: help demo test setup setup-tests install build build-for-tests dist test-release \
-	test-packages test-dist test-sanitize test-threads fuzz lint tidy format record-abi record-python clean
+	test-packages test-dist test-sanitize test-threads fuzz lint docs tidy format record-abi record-python clean
 
 help: ## List the targets
 	@sed -En 's/^([a-z-]+):.*## (.*)/\1 \2/p' Makefile | while read -r name text; do \
@@ -86,9 +86,9 @@ dist: setup .env/python311/bin/python ## Build the wheel, the sdist and the tarb
 .env/python311/bin/python:
 	source scripts/conda.sh; conda_install .env/python311 python=3.11
 
-# The downloads, and the linters of `make test`, use one core and run while the compiler does.
+# The downloads, and the linters and manual of `make test`, use one core and run beside the compiler.
 # The goals decide, since an earlier one than `test` may be the first to need this target.
-MEANWHILE := $(if $(filter test,$(MAKECMDGOALS)),lint)
+MEANWHILE := $(if $(filter test,$(MAKECMDGOALS)),lint docs)
 build-for-tests: setup
 	trap wait EXIT; $(MAKE) setup-tests $(MEANWHILE) & $(MAKE) build; wait $$!
 
@@ -130,6 +130,10 @@ lint: setup-tests ## Check the formatting, and run ruff and mypy
 	ruff check
 	mypy
 
+docs: setup-tests ## Build the manual as a site in build/site, and fail on a broken link
+	python scripts/site_pages.py
+	zensical build --clean --strict
+
 tidy: setup-tests ## Run clang-tidy
 	cmake --preset tidy --log-level=WARNING
 	scripts/tidy.sh
@@ -142,7 +146,7 @@ format: setup-tests ## Format all code
 record-abi: setup-tests ## Add what is new in the C interface to its record
 	python scripts/abi.py --renew
 
-record-python: build-for-tests ## Renew the record of Python's signatures, and docs/python.md
+record-python: build-for-tests ## Renew the record of Python's signatures, and the Python reference
 	PYTHONPATH="$(CURDIR)/build/release/python:$(CURDIR)/tests/python/support" \
 		python tests/python/project/renew.py
 

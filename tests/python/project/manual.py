@@ -6,7 +6,10 @@ from dataclasses import dataclass
 
 from library import ROOT
 
-PAGES = {path.name: path for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
+DOCS = ROOT / "docs"
+PAGES = {"README.md": ROOT / "README.md"} | {
+    str(path.relative_to(DOCS)): path for path in sorted(DOCS.rglob("*.md"))
+}
 _FENCE = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
 

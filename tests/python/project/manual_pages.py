@@ -19,17 +19,17 @@ from stores import flip
 
 #: Blocks that never run, by their page and a piece of their text.
 SKIPPED = {
-    ("kvikio.md", "from kvikio.zarr import CompatCompressor"): "needs KvikIO 25.08",
-    ("remote.md", "import boto3"): "needs an account at AWS",
-    ("julia.md", "# Needs a bucket"): "needs a public bucket",
-    ("julia.md", "# Needs a GPU"): "Julia has not run on a GPU",
-    ("julia.md", "# Needs CUDA.jl"): "Julia has not run on a GPU",
+    ("guide/kvikio.md", "from kvikio.zarr import CompatCompressor"): "needs KvikIO 25.08",
+    ("guide/remote.md", "import boto3"): "needs an account at AWS",
+    ("reference/julia.md", "# Needs a bucket"): "needs a public bucket",
+    ("reference/julia.md", "# Needs a GPU"): "Julia has not run on a GPU",
+    ("reference/julia.md", "# Needs CUDA.jl"): "Julia has not run on a GPU",
 }
 #: Blocks that run only in the tests that are marked `gpu`.
 NEED_A_GPU = {
-    ("cufile.md", "start_stats"),
-    ("kvikio.md", "import cupy"),
-    ("zarr-python.md", "with zarr.config.enable_gpu()"),
+    ("reference/cufile.md", "start_stats"),
+    ("guide/kvikio.md", "import cupy"),
+    ("guide/zarr-python.md", "with zarr.config.enable_gpu()"),
 }
 
 OCEAN = np.random.default_rng(0).integers(270, 290, (24, 3, 96, 128)).astype("f4")
@@ -90,7 +90,7 @@ def getting_started(names):
     assert names["batch"].shape == (3, 3, 64, 64)
 
 
-def usage(names):
+def reading(names):
     pytest.importorskip("torch")
     names |= {"times": TIMES, "mean": MEAN, "std": STD}
     yield
@@ -165,6 +165,13 @@ def remote(_):
     assert_array_equal(stored("out.zarr"), OCEAN[:2])
 
 
+def slow_reads(names):
+    yield
+    stats = names["stats"]
+    assert stats["bytes_decoded_gpu"] + stats["bytes_decoded_cpu"] == OCEAN[:8].nbytes
+    assert_array_equal(to_numpy(names["x"]), OCEAN[:8])
+
+
 def stores(names):
     icechunk = pytest.importorskip("icechunk")
     repository = icechunk.Repository.create(icechunk.local_filesystem_storage("era5.icechunk"))
@@ -203,14 +210,14 @@ def nothing(_):
 
 def setting(page):
     """The context manager for a page."""
-    name = page.removesuffix(".md").lower().replace("-", "_")
+    name = Path(page).stem.lower().replace("-", "_")
     return contextlib.contextmanager(SETTINGS.get(name, nothing))
 
 
 SETTINGS = {
     function.__name__: function
     for function in (
-        *(readme, getting_started, usage, training, writing, xarray, zarr_python),
-        *(remote, stores, cufile, kvikio, cli),
+        *(readme, getting_started, reading, training, writing, xarray, zarr_python),
+        *(remote, slow_reads, stores, cufile, kvikio, cli),
     )
 }

@@ -1,4 +1,4 @@
-"""Makes docs/python.md from the docstrings."""
+"""Makes docs/reference/python.md from the docstrings."""
 
 import importlib
 import inspect
@@ -8,7 +8,7 @@ import textwrap
 import public_api
 from library import ROOT
 
-PAGE = ROOT / "docs/python.md"
+PAGE = ROOT / "docs/reference/python.md"
 INTRODUCTION = """\
 <!-- `make record-python` writes this page from the docstrings. -->
 

@@ -1,4 +1,4 @@
-"""Renews signatures.txt and docs/python.md. It records no break unless given --break."""
+"""Renews signatures.txt and docs/reference/python.md. It records no break unless given --break."""
 
 import sys
 

@@ -106,7 +106,7 @@ def test_everything_public_has_a_docstring():
 
 
 def test_every_command_and_flag_is_in_the_manual(recorded):
-    words = set(re.findall(r"[\w-]+", (ROOT / "docs/cli.md").read_text()))
+    words = set(re.findall(r"[\w-]+", (ROOT / "docs/reference/cli.md").read_text()))
     names = {
         name
         for subject in recorded

@@ -21,10 +21,10 @@ BLOCKS = [block for page in manual.PAGES for block in manual.blocks(page)]
 SMALL = {"demo": ["--scale=0.05"], "bench": ["--scale=0.02", "--runs=1"]}
 #: The tests that run the blocks of the other languages.
 OTHER_LANGUAGES = {
-    ("c.md", "c"): "test_install.py",
-    ("c.md", "cpp"): "test_install.py",
-    ("julia.md", "julia"): "test_julia.py",
-    ("stores.md", "c"): "test_manual.py",
+    ("reference/c.md", "c"): "test_install.py",
+    ("reference/c.md", "cpp"): "test_install.py",
+    ("reference/julia.md", "julia"): "test_julia.py",
+    ("reference/stores.md", "c"): "test_manual.py",
 }
 
 
@@ -86,7 +86,7 @@ def test_the_examples_run(page, device, stores, tmp_path, monkeypatch, capsys):
 
 
 def test_the_store_of_callbacks_in_c(tmp_path):
-    (block,) = (block for block in manual.blocks("stores.md") if block.language == "c")
+    (block,) = (block for block in manual.blocks("reference/stores.md") if block.language == "c")
     (tmp_path / "table.c").write_text(block.text)
     library, program = loaded_library(), tmp_path / "table"
     links = library, f"-Wl,-rpath,{library.parent},--allow-shlib-undefined"
@@ -130,3 +130,13 @@ def test_the_links_lead_somewhere(page):
 def test_the_readme_leads_to_every_page():
     linked = {link.partition("#")[0] for link in manual.links(manual.PAGES["README.md"])}
     assert {f"docs/{page}" for page in manual.PAGES if page != "README.md"} <= linked
+
+
+def test_the_site_lists_every_page():
+    listed = set(re.findall(r"(?m)- (\w+/\S+\.md)$", (ROOT / "mkdocs.yml").read_text()))
+    assert listed == set(manual.PAGES) - {"README.md"}
+
+
+def test_the_readme_and_the_guide_stay_short():
+    pages = [manual.PAGES["README.md"], *manual.DOCS.glob("guide/*.md")]
+    assert sum(len(path.read_text().split()) for path in pages) < 8000

@@ -18,7 +18,7 @@ def loaded_library():
 
 
 def code_blocks(page, language):
-    text = (ROOT / "docs" / page).read_text()
+    text = (ROOT / "docs/reference" / page).read_text()
     blocks = re.findall(rf"^```{language}\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
     assert blocks
     return blocks
