@@ -45,7 +45,12 @@ class CodecChain {
   /// Set where only transposes come before `sharding_indexed` and nothing after it, so that inner
   /// chunks can be read one by one.
   [[nodiscard]] const Sharding* sharding() const { return sharding_; }
+  /// How a stored chunk decodes.
   [[nodiscard]] const std::optional<Layout>& layout() const { return layout_; }
+  /// Set only if the layout's codecs are all that encoding takes.
+  [[nodiscard]] std::optional<Layout> encode_layout() const {
+    return rounds() ? std::nullopt : layout_;
+  }
 
   /// In words, for a chain without `sharding`. Empty if it has a layout.
   [[nodiscard]] std::string why_no_layout() const;
@@ -60,7 +65,7 @@ class CodecChain {
   /// can encode as it is configured. What only encoders need never keeps a chain from decoding.
   void require_encodable() const;
   /// Whether a codec of this chain, outside any shard, changes values that it then decodes as they
-  /// are, as `bitround` does. `sharding` and `layout` then describe decoding only.
+  /// are, as `bitround` does. `sharding` then describes decoding only.
   [[nodiscard]] bool rounds() const;
   /// For an encodable chain with a layout.
   [[nodiscard]] Compression compression() const;

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "codec/codec.hpp"
+#include "codec/new_codec.hpp"
 
 namespace zj {
 
@@ -14,10 +15,25 @@ enum class CodecKind : std::uint8_t { array_to_array, array_to_bytes, bytes_to_b
 /// Returns null for a codec that decodes to what it is given.
 using CodecFactory = std::unique_ptr<Codec>(const Json& configuration, Stage& stage);
 
+/// Spells out the configuration that other readers require. `gives` starts as bytes for a
+/// bytes-to-bytes codec, and as `takes` for another.
+using CodecDefaults = void(NewCodec& codec);
+
+/// Who defines a codec, which decides how a new array names it.
+enum class CodecOrigin : std::uint8_t {
+  /// In v3 its name has the prefix.
+  numcodecs,
+  /// It has one name in both formats.
+  both,
+  v3,
+};
+
 struct CodecEntry {
   std::string_view name;
   CodecKind kind;
   CodecFactory* make;
+  CodecDefaults* complete = nullptr;
+  CodecOrigin origin = CodecOrigin::numcodecs;
 };
 
 /// Goes before the v3 names of the codecs that only numcodecs defines.
@@ -57,5 +73,16 @@ CodecFactory make_shuffle;
 CodecFactory make_vlen;
 CodecFactory make_zlib;
 CodecFactory make_zstd;
+
+CodecDefaults complete_astype;
+CodecDefaults complete_blosc;
+CodecDefaults complete_bz2;
+CodecDefaults complete_cast_value;
+CodecDefaults complete_deflate;
+CodecDefaults complete_lz4;
+CodecDefaults complete_number_filter;
+CodecDefaults complete_packbits;
+CodecDefaults complete_shuffle;
+CodecDefaults complete_zstd;
 
 }  // namespace zj

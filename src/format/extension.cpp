@@ -1,5 +1,7 @@
 #include "format/extension.hpp"
 
+#include <algorithm>
+
 #include "base/error.hpp"
 
 namespace zj {
@@ -41,6 +43,15 @@ std::string dump_extensions(std::span<const Extension> extensions) {
     out += extension.must_understand ? "}" : ",\"must_understand\":false}";
   }
   return out + ']';
+}
+
+void check_members(const Json& object, std::string_view what,
+                   std::initializer_list<std::string_view> known) {
+  for (const std::string& key : object.keys()) {
+    if (std::ranges::count(known, key) == 0) {
+      fail(ErrorCode::invalid_argument, "{} has the unknown member {}", what, quote(key));
+    }
+  }
 }
 
 }  // namespace zj

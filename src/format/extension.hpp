@@ -1,5 +1,6 @@
 #pragma once
 
+#include <initializer_list>
 #include <span>
 #include <string>
 #include <string_view>
@@ -30,5 +31,9 @@ Json configured(std::string_view name, std::vector<std::pair<std::string, Json>>
 
 /// A JSON list.
 std::string dump_extensions(std::span<const Extension> extensions);
+
+/// Throws for a member of `object` that is not among `known`.
+void check_members(const Json& object, std::string_view what,
+                   std::initializer_list<std::string_view> known);
 
 }  // namespace zj

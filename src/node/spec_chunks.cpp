@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "format/chunk_grid.hpp"
+#include "format/extension.hpp"
 
 namespace zj {
 namespace {
@@ -105,15 +106,6 @@ bool is_regular(std::span<const Json> lengths) {
 }
 
 }  // namespace
-
-void check_members(const Json& object, std::string_view what,
-                   std::initializer_list<std::string_view> known) {
-  for (const std::string& key : object.keys()) {
-    if (std::ranges::count(known, key) == 0) {
-      fail(ErrorCode::invalid_argument, "{} has the unknown member {}", what, quote(key));
-    }
-  }
-}
 
 Chunking chunking_from_spec(const Json& spec, ShapeView shape, const DataType& type) {
   const auto bytes =

@@ -20,8 +20,4 @@ Chunking chunking_from_spec(const Json& spec, ShapeView shape, const DataType& t
 /// Whether a member of a spec is absent, null or "auto".
 inline bool is_auto(const Json& member) { return member.is_null() || member.text() == "auto"; }
 
-/// Throws for a member of `object` that is not among `known`.
-void check_members(const Json& object, std::string_view what,
-                   std::initializer_list<std::string_view> known);
-
 }  // namespace zj

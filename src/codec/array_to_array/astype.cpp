@@ -97,4 +97,9 @@ std::unique_ptr<Codec> make_quantize(const Json& configuration, Stage& stage) {
                                     parse_filter_types(configuration, "dtype", "astype", stage));
 }
 
+void complete_astype(NewCodec& codec) {
+  codec.fall_back("decode_dtype", codec.takes);
+  codec.gives = codec.configuration.required("encode_dtype");
+}
+
 }  // namespace zj

@@ -167,4 +167,8 @@ std::unique_ptr<Codec> make_cast_value(const Json& configuration, Stage& stage) 
   return std::make_unique<CastValue>(configuration, decoded, stage.data_type);
 }
 
+void complete_cast_value(NewCodec& codec) {
+  codec.gives = Json::parse(parse_data_type(codec.configuration.required("data_type")).descriptor);
+}
+
 }  // namespace zj

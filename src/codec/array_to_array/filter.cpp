@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "base/error.hpp"
+#include "codec/registry.hpp"
 
 namespace zj {
 namespace {
@@ -120,6 +121,12 @@ std::vector<std::uint8_t> NumberFilter::encode_fill(ConstBytes fill_value) const
   std::vector<std::uint8_t> encoded(types_.encoded.size * types_.parts);
   convert(types_.decoded, fill_value, types_.encoded, encoded);
   return encoded;
+}
+
+void complete_number_filter(NewCodec& codec) {
+  codec.fall_back("dtype", codec.takes);
+  const Json& astype = codec.configuration["astype"];
+  codec.gives = astype.is_null() ? codec.configuration["dtype"] : astype;
 }
 
 }  // namespace zj

@@ -53,4 +53,6 @@ std::unique_ptr<Codec> make_packbits(const Json&, Stage& stage) {
   return std::make_unique<PackBits>(of_bools);
 }
 
+void complete_packbits(NewCodec& codec) { codec.gives = Json::of("|u1"); }
+
 }  // namespace zj

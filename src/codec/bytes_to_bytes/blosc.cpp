@@ -14,6 +14,8 @@
 namespace zj {
 namespace {
 
+constexpr std::array<std::string_view, 3> kShuffles{"noshuffle", "shuffle", "bitshuffle"};
+
 struct Settings {
   std::string cname;
   Compression compression;
@@ -23,7 +25,7 @@ struct Settings {
 Shuffle parse_shuffle(const Json& configuration, std::uint64_t typesize) {
   if (!configuration["shuffle"].is_number()) {
     return static_cast<Shuffle>(
-        configuration.choice_or("shuffle", 1, {"noshuffle", "shuffle", "bitshuffle"}));
+        configuration.choice_or("shuffle", 1, {kShuffles[0], kShuffles[1], kShuffles[2]}));
   }
   const std::int64_t number = configuration.integer("shuffle", -1, 2);
   if (number == -1) return typesize == 1 ? Shuffle::bit : Shuffle::byte;
@@ -110,6 +112,24 @@ class Blosc final : public CompressingCodec {
 std::unique_ptr<Codec> make_blosc(const Json& configuration, Stage& stage) {
   [[maybe_unused]] static const int unshuffled = unshuffle_once();
   return std::make_unique<Blosc>(configuration, stage);
+}
+
+void complete_blosc(NewCodec& codec) {
+  const Json given = codec.configuration;
+  codec.allow({"cname", "clevel", "shuffle", "typesize", "blocksize"});
+  // Blosc itself takes a larger element for bytes.
+  std::int64_t typesize = given.integer_or("typesize", codec.element_size(), 1, INT32_MAX);
+  if (typesize > UINT8_MAX) typesize = 1;
+  codec.fall_back("shuffle", Json::of(codec.numcodecs ? 1 : -1));
+  const auto shuffle = static_cast<std::int64_t>(parse_shuffle(codec.configuration, typesize));
+  const bool in_v3 = codec.zarr_format == 3;
+  codec.configuration = Json::object_of({
+      {"cname", Json::of(given.string_or("cname", codec.numcodecs ? "lz4" : "zstd"))},
+      {"clevel", Json::of(given.integer_or("clevel", 5, 0, 9))},
+      {"shuffle", in_v3 ? Json::of(kShuffles[shuffle]) : Json::of(shuffle)},
+      {"blocksize", Json::of(given.integer_or("blocksize", 0, 0, INT32_MAX))},
+  });
+  if (in_v3) codec.configuration.edit("typesize") = Json::of(typesize);
 }
 
 }  // namespace zj

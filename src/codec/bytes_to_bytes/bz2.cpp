@@ -88,4 +88,9 @@ std::unique_ptr<Codec> make_bz2(const Json& configuration, Stage&) {
   return std::make_unique<Bz2>(configuration);
 }
 
+void complete_bz2(NewCodec& codec) {
+  codec.allow({"level"});
+  codec.fall_back("level", Json::of(1));
+}
+
 }  // namespace zj

@@ -108,4 +108,12 @@ std::unique_ptr<Codec> make_zlib(const Json& configuration, Stage&) {
   return std::make_unique<Deflate>(Compressor::zlib, configuration);
 }
 
+void complete_deflate(NewCodec& codec) {
+  codec.allow({"level"});
+  codec.fall_back("level", Json::of(codec.name == "gzip" && !codec.numcodecs ? 5 : 1));
+  if (codec.configuration.integer("level", -1, 9) == -1) {
+    codec.configuration.edit("level") = Json::of(6);  // which is what -1 means to zlib
+  }
+}
+
 }  // namespace zj

@@ -74,4 +74,9 @@ std::unique_ptr<Codec> make_lz4(const Json& configuration, Stage&) {
   return std::make_unique<Lz4>(configuration);
 }
 
+void complete_lz4(NewCodec& codec) {
+  codec.allow({"acceleration"});
+  codec.fall_back("acceleration", Json::of(1));
+}
+
 }  // namespace zj

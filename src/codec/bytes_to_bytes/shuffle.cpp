@@ -89,4 +89,13 @@ std::unique_ptr<Codec> make_shuffle(const Json& configuration, Stage& stage) {
   return size > 1 ? std::make_unique<ByteShuffle>(size) : nullptr;
 }
 
+void complete_shuffle(NewCodec& codec) {
+  codec.allow({"elementsize"});
+  codec.fall_back("elementsize", Json::of(codec.element_size()));
+  if (codec.configuration["elementsize"].to_integer() == 0) {
+    codec.configuration.edit("elementsize") = Json::of(1);  // the same, and not ambiguous
+  }
+  codec.gives = codec.takes;
+}
+
 }  // namespace zj

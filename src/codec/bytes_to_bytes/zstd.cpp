@@ -2,6 +2,7 @@
 #include <zstd.h>
 #include <zstd_errors.h>
 
+#include <algorithm>
 #include <new>
 #include <tuple>
 
@@ -91,6 +92,17 @@ std::size_t compress_zstd(ConstBytes decoded, Bytes room, int level, bool checks
 
 std::unique_ptr<Codec> make_zstd(const Json& configuration, Stage&) {
   return std::make_unique<Zstd>(configuration);
+}
+
+void complete_zstd(NewCodec& codec) {
+  codec.allow({"level", "checksum"});
+  // zstd takes a level beyond its range as the nearest that it has, but readers refuse it.
+  const auto level = codec.configuration.integer_or("level", 0, INT32_MIN, INT32_MAX);
+  codec.configuration.edit("level") = Json::of(std::clamp<std::int64_t>(level, -131072, 22));
+  codec.fall_back("checksum", Json::parse("false"));
+  if (codec.zarr_format == 2 && codec.configuration["checksum"].is_false()) {
+    codec.configuration.erase("checksum");  // older readers refuse the member
+  }
 }
 
 }  // namespace zj

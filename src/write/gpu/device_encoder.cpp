@@ -32,8 +32,8 @@ BloscHeader blosc_header(const Compression& compression, std::uint32_t size) {
 
 std::optional<DeviceFormat> device_format(const Assignment& assignment, const Device& device) {
   const CodecChain& chain = *assignment.chain;
-  const auto& layout = chain.layout();
-  if (!layout || chain.rounds()) return std::nullopt;
+  const auto layout = chain.encode_layout();
+  if (!layout) return std::nullopt;
   DeviceFormat format{.layout = *layout,
                       .rearranges = chain.swap_unit() > 1 || layout->shuffle > 1,
                       .stream_size = assignment.leaf_size};
