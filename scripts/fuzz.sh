@@ -26,7 +26,7 @@ unite() {
   printf '#include "%s"\n' "${@:2}" >"$out/$1.new"
   cmp --silent "$out/$1.new" "$out/$1.cpp" || cp "$out/$1.new" "$out/$1.cpp"
 }
-unite format "$root"/src/{base/{error,text},format/*,store/zip/zip_{directory,methods}}.cpp
+unite format "$root"/src/{base/{error,process_mutex,text},format/*,store/zip/zip_{directory,methods}}.cpp
 unite codec "$root"/src/codec/{,*/}*.cpp
 unite targets "$root"/tests/fuzz/*.cpp
 unite reference "$root"/tests/decoders/{reference,samples}.cpp

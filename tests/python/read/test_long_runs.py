@@ -1,6 +1,7 @@
 """A rectilinear grid costs what its metadata does, however many chunks a run holds."""
 
 import json
+import os
 
 import numpy as np
 import pytest
@@ -25,6 +26,9 @@ def test_runs_agree_with_the_list_of_their_lengths():
         assert [runs.index_at(i) for i in range(offsets[-1])] == holders
 
 
+@pytest.mark.skipif(
+    "asan" in os.environ.get("LD_PRELOAD", ""), reason="the sanitizers cannot run under a cap"
+)
 def test_no_part_of_the_package_expands_a_run(tmp_path):
     pytest.importorskip("dask")
     (tmp_path / "zarr.json").write_text('{"zarr_format": 3, "node_type": "group"}')

@@ -94,13 +94,13 @@ def bytes_from_disk():
     return 512 * resource.getrusage(resource.RUSAGE_SELF).ru_inblock
 
 
-def run_python(code, *arguments, **environment):
+def run_python(code, *arguments, timeout=60, **environment):
     """Runs `code` in a new interpreter, which must exit cleanly, and returns its output."""
     done = subprocess.run(
         [sys.executable, "-c", textwrap.dedent(code), *map(str, arguments)],
         capture_output=True,
         text=True,
-        timeout=60,
+        timeout=timeout,
         env=os.environ | environment,
         check=False,
     )

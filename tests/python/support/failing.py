@@ -40,7 +40,7 @@ def run_with_shim(code, *arguments):
     preload = ":".join(filter(None, [os.environ.get("LD_PRELOAD"), str(shim_path())]))
     folders = [str(Path(__file__).parent), os.environ.get("PYTHONPATH")]
     path = os.pathsep.join(filter(None, folders))
-    return run_python(code, *arguments, LD_PRELOAD=preload, PYTHONPATH=path)
+    return run_python(code, *arguments, timeout=300, LD_PRELOAD=preload, PYTHONPATH=path)
 
 
 @contextlib.contextmanager
