@@ -4,7 +4,7 @@
 namespace {
 
 zj_request start(zj_context* handle, const zj_view* view_handle, const zj_destination* destination,
-                 bool lend) {
+                 bool run_inline) {
   zj::Context& context = zj::required(handle, "context").context;
   const auto& view = zj::required(view_handle, "view").view;
   const auto given = zj::versioned(destination, "destination");
@@ -17,7 +17,7 @@ zj_request start(zj_context* handle, const zj_view* view_handle, const zj_destin
   const auto earlier_writes = [&](const zj::BoundView& bound) {
     return context.writer()->pending_into(bound);
   };
-  return {.request = engine->submit(view, place, lend, earlier_writes), .engine = engine};
+  return {.request = engine->submit(view, place, run_inline, earlier_writes), .engine = engine};
 }
 
 }  // namespace

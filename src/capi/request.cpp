@@ -47,7 +47,7 @@ zj_status zj_request_on_end(zj_request* request, zj_completion completion, void*
     if (request->request->direction() == zj::Direction::write) request->request->set_awaited();
     // The engine outlives `waiting`, which goes when the read ends.
     const auto engine = request->engine.lock();
-    const auto waiting = engine ? engine->hurry() : nullptr;
+    const auto waiting = engine ? engine->mark_waiting() : nullptr;
     // The completion may free the handle at once, and this makes it wait.
     const std::scoped_lock lock(request->mutex);
     request->completions.reserve(request->completions.size() + 1);

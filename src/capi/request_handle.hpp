@@ -26,7 +26,7 @@ struct zj_request {
     if (request->wait(0)) return true;
     if (seconds == 0) return false;
     const auto running = engine.lock();
-    const auto waiting = running ? running->hurry() : nullptr;
+    const auto waiting = running ? running->mark_waiting() : nullptr;
     return request->wait(seconds);
   }
 };

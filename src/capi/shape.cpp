@@ -68,7 +68,7 @@ void erase_leftovers(zj::Context& context, const zj::Node& old, const zj::Shape&
   const auto writer = context.writer();
   for (zj::Shape kept = shape_of(old);;) {
     zj::Truncation leftovers = truncation(*writer, old, shape, kept);
-    if (!leftovers.survey(*context.engine())) return;
+    if (!leftovers.find_leftovers(*context.engine())) return;
     // They may be those of a writer that shares no lock with this one, and has grown it meanwhile.
     const zj::Shape now = old.store().traits().metadata_first ? kept : shape_of(old.reloaded());
     if (std::exchange(kept, now) != now) continue;

@@ -122,7 +122,7 @@ std::shared_ptr<Context::Services> Context::start() {
       // and one for what waves pin.
       .pageable_memory = options_.host_memory - pinned - ((has_device_ ? 4 : 3) * tables),
       .table_memory = tables,
-      .host = [this](Intake&,
+      .host = [this](WorkQueue&,
                      Arena& pageable) { return make_host_backend(pageable, *stats_, io_); },
       .cache_memory = options_.host_cache,
       .io = io_};
@@ -131,7 +131,7 @@ std::shared_ptr<Context::Services> Context::start() {
     engine.allocate_cache = [device = gpu_.device.get()](std::size_t size) {
       return device->allocate_pinned(size);
     };
-    engine.device = [&](Intake& intake, Arena& pageable) {
+    engine.device = [&](WorkQueue& work_queue, Arena& pageable) {
       return make_wave_backend(std::move(gpu_.device),
                                {.decoder = options_.decoder,
                                 .threads = options_.threads,
@@ -140,7 +140,7 @@ std::shared_ptr<Context::Services> Context::start() {
                                 .table_memory = tables,
                                 .cache_memory = options_.gpu_cache,
                                 .io = io_},
-                               intake, pageable, *stats_);
+                               work_queue, pageable, *stats_);
     };
   }
   const WriterOptions writer{.encoder = options_.encoder,

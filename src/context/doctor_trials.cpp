@@ -96,7 +96,7 @@ class Reader {
     const Arena::Lease arrived = read(piece);
     if (!gpu_) return;
     const Arena::Lease back = host_.acquire(kPiece);
-    device_->make_lane()->download(back.data(), arrived.data(), piece.range.size)->wait();
+    device_->make_queue()->download(back.data(), arrived.data(), piece.range.size)->wait();
     std::vector<std::uint8_t> stored(piece.range.size);
     read_buffered(open_file(*piece.path, O_RDONLY).get(),
                   {.range = piece.range, .into = stored.data()});

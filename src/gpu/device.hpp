@@ -51,9 +51,9 @@ using Rows = std::variant<std::span<const Gathering>, std::span<const Filling>,
 
 /// An ordered queue of device work, used by one thread at a time. Only `wait` blocks. Spans and
 /// tables are in device memory.
-class Lane {
+class DeviceQueue {
  public:
-  virtual ~Lane() = default;
+  virtual ~DeviceQueue() = default;
 
   virtual void follow(const Fence& fence) = 0;
   /// Between pinned and device memory, either way. The addresses and the size are multiples of 16.
@@ -93,19 +93,19 @@ class Device {
   [[nodiscard]] virtual int ordinal() const = 0;
   [[nodiscard]] virtual Allocation allocate(std::size_t size) = 0;
   [[nodiscard]] virtual Allocation allocate_pinned(std::size_t size) = 0;
-  [[nodiscard]] virtual std::unique_ptr<Lane> make_lane() = 0;
+  [[nodiscard]] virtual std::unique_ptr<DeviceQueue> make_queue() = 0;
 
   /// The work that is now on a caller's stream. Throws unless the device can reach `memory`, and
   /// if the stream is capturing a graph.
   [[nodiscard]] virtual std::shared_ptr<Fence> mark(const void* memory, void* stream) = 0;
-  /// Starts a copy from pinned memory. It never waits for a lane or for a caller's stream.
+  /// Starts a copy from pinned memory. It never waits for a queue or for a caller's stream.
   [[nodiscard]] virtual std::shared_ptr<Fence> upload(std::uint8_t* to, const std::uint8_t* from,
                                                       std::size_t size) = 0;
 
   /// Likewise, from device memory.
   [[nodiscard]] virtual std::shared_ptr<Fence> relay(std::uint8_t* to, const std::uint8_t* from,
                                                      std::size_t size) = 0;
-  /// Likewise starts the probes. They and their findings are in pinned memory.
+  /// Likewise starts the probes. They and their results are in pinned memory.
   [[nodiscard]] virtual std::shared_ptr<Fence> probe(std::span<const Probe> probes) = 0;
 
   [[nodiscard]] virtual std::size_t input_alignment(DeviceCodec codec) const = 0;

@@ -33,12 +33,12 @@ struct WaveOptions {
   Io io = Io::posix;
 
   /// The device's memory is split, so that uploads can never take what their waves need. Fewer
-  /// bytes land where there is a cache.
-  [[nodiscard]] std::size_t landing_memory() const {
+  /// bytes are uploaded where there is a cache.
+  [[nodiscard]] std::size_t upload_memory() const {
     return device_memory / (cache_memory > 0 ? 8 : 4);
   }
   [[nodiscard]] std::size_t work_memory() const {
-    return device_memory - landing_memory() - staging_memory(io, device_memory);
+    return device_memory - upload_memory() - staging_memory(io, device_memory);
   }
 };
 

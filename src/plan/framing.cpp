@@ -57,8 +57,8 @@ Wrapper inner_wrapper(StreamCodec codec) {
 
 class Finder {
  public:
-  Finder(ConstBytes unit, Framing& framing, std::span<const Finding> findings)
-      : unit_(unit), framing_(framing), findings_(findings) {}
+  Finder(ConstBytes unit, Framing& framing, std::span<const ProbeResult> results)
+      : unit_(unit), framing_(framing), results_(results) {}
 
   bool add_chunk(const Leaf& leaf) {
     const ConstBytes payload = leaf.chain->verify(unit_);
@@ -97,21 +97,21 @@ class Finder {
     return bytes.data() - unit_.data();
   }
 
-  // Without findings, these two are all that reads a stream's bytes.
+  // Without results, these two are all that reads a stream's bytes.
 
   [[nodiscard]] bool split(ConstBytes block, std::span<StreamSpan> spans) const {
-    if (findings_.empty()) {
+    if (results_.empty()) {
       return split_blosc_block(block.data(), block.size(), spans.size(), spans.data());
     }
-    std::ranges::transform(findings_, spans.begin(), &Finding::span);
+    std::ranges::transform(results_, spans.begin(), &ProbeResult::span);
     return spans.front().size > 0;
   }
 
   [[nodiscard]] Frame parse(Wrapper wrapper, ConstBytes stored) const {
-    if (findings_.empty()) return parse_frame(wrapper, stored.data(), stored.size());
-    const auto found = std::ranges::find(findings_, offset_of(stored),
-                                         [](const Finding& each) { return each.span.offset; });
-    return found != findings_.end() ? found->frame : Frame{};
+    if (results_.empty()) return parse_frame(wrapper, stored.data(), stored.size());
+    const auto found = std::ranges::find(results_, offset_of(stored),
+                                         [](const ProbeResult& each) { return each.span.offset; });
+    return found != results_.end() ? found->frame : Frame{};
   }
 
   /// Makes the one piece found so far the whole chunk.
@@ -219,18 +219,18 @@ class Finder {
 
   ConstBytes unit_;
   Framing& framing_;
-  std::span<const Finding> findings_;
+  std::span<const ProbeResult> results_;
 };
 
 }  // namespace
 
 bool find_framing(const Leaf& leaf, const Unit& unit, ConstBytes stored, Framing& framing,
-                  std::span<const Finding> findings) {
+                  std::span<const ProbeResult> results) {
   framing.streams.clear();
   framing.pieces.clear();
   framing.blocks.clear();
   framing.flattened_shuffle = 0;
-  Finder finder(stored, framing, findings);
+  Finder finder(stored, framing, results);
   return unit.kind == UnitKind::chunk ? finder.add_chunk(leaf)
                                       : finder.add_blosc_block(leaf.blosc, stored, unit.decoded);
 }

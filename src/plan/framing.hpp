@@ -49,10 +49,10 @@ struct Framing {
 /// GPU can surely decode it; the host must then read it, or say what is wrong with it. Throws on a
 /// failed checksum or a bad Blosc table.
 ///
-/// With the `findings` of the unit's probe, it reads nothing at `stored`, which may be on a GPU. It
+/// With the `results` of the unit's probe, it reads nothing at `stored`, which may be on a GPU. It
 /// then also returns false for a stream of several zstd frames.
 [[nodiscard]] bool find_framing(const Leaf& leaf, const Unit& unit, ConstBytes stored,
-                                Framing& framing, std::span<const Finding> findings = {});
+                                Framing& framing, std::span<const ProbeResult> results = {});
 
 /// Its pointers are the caller's to set, and a plain unit's finds nothing. There is none for a unit
 /// that the host must see: one under a checksum, or with a table of its own.

@@ -1,5 +1,5 @@
 // The part of finding a unit's framing that reads its payload. Where the payload is on a GPU alone,
-// a kernel runs it, and only the findings come back.
+// a kernel runs it, and only the results come back.
 #pragma once
 
 #include <cstdint>
@@ -32,7 +32,7 @@ ZJ_HOST_DEVICE inline Frame parse_frame(Wrapper wrapper, const std::uint8_t* dat
   return {.stream = {.offset = 0, .size = size}, .size = size};
 }
 
-struct Finding {
+struct ProbeResult {
   /// In the unit. Empty if a Blosc block's lengths point outside it.
   StreamSpan span;
   /// The first in `span`. It means nothing for a raw stream.
@@ -42,8 +42,8 @@ struct Finding {
 struct Probe {
   const std::uint8_t* data = nullptr;
   std::uint64_t size = 0;
-  /// Receives `count` findings.
-  Finding* findings = nullptr;
+  /// Receives `count` results.
+  ProbeResult* results = nullptr;
   std::uint32_t count = 0;
   /// Whether the unit is a Blosc block of `count` streams. Otherwise it is one stream.
   bool block = false;
@@ -55,8 +55,8 @@ ZJ_HOST_DEVICE inline void run_probe(const Probe& probe) {
   const bool found = !probe.block || split_blosc_block(probe.data, probe.size, probe.count, spans);
   for (std::uint32_t i = 0; i < probe.count; ++i) {
     const StreamSpan span = found ? spans[i] : StreamSpan{};
-    probe.findings[i].span = span;
-    probe.findings[i].frame = parse_frame(probe.wrapper, probe.data + span.offset, span.size);
+    probe.results[i].span = span;
+    probe.results[i].frame = parse_frame(probe.wrapper, probe.data + span.offset, span.size);
   }
 }
 

@@ -4,6 +4,6 @@
 
 namespace zj {
 
-Feed::~Feed() { pass_->backend->seal(*pass_); }
+ProducerGuard::~ProducerGuard() { attempt_->backend->seal(*attempt_); }
 
 }  // namespace zj

@@ -1,5 +1,5 @@
-// A read's end is tied to ownership: every piece of queued or running work holds the read's `Feed`
-// or `Pass`, so the read ends exactly when nothing can touch its destination.
+// A read's end is tied to ownership: every piece of queued or running work holds the read's
+// `ProducerGuard` or `Attempt`, so the read ends exactly when nothing can touch its destination.
 #pragma once
 
 #include <atomic>
@@ -13,26 +13,28 @@ namespace zj {
 
 class Backend;
 class ChunkCache;
+class Fence;
+class Waiter;
 
 /// One attempt at a request. There is a second, with host decoders only, if a GPU decoder fails:
 /// the host then either reads what the GPU could not, or says exactly what is damaged.
-struct Pass {
+struct Attempt {
   /// Rises with each request; earlier ones are served first.
   std::uint64_t id = 0;
   std::shared_ptr<Request> request;
   Backend* backend = nullptr;
   /// Null without one.
   ChunkCache* host_cache = nullptr;
-  /// What `Backend::gate` returned.
-  std::shared_ptr<void> gate;
+  /// The work on the caller's stream that must finish before anything is placed. May be null.
+  std::shared_ptr<Fence> gate;
   /// Set if its caller waits for it from the start.
-  std::shared_ptr<void> hurry;
+  std::shared_ptr<Waiter> waiter;
   bool checks_metadata = true;
   bool host_only = false;
   std::atomic<bool> wants_retry = false;
   /// Set with `wants_retry` if the reason is that a chunk was replaced while it was being read.
   std::atomic<bool> outdated = false;
-  /// How many earlier passes ended for that reason.
+  /// How many earlier attempts ended for that reason.
   int restarts = 0;
 
   /// Remaining work may be dropped.
@@ -40,17 +42,17 @@ struct Pass {
 };
 
 /// Held by work that may still hand data to the backend, which is told when the last is gone.
-class Feed {
+class ProducerGuard {
  public:
-  explicit Feed(std::shared_ptr<Pass> pass) : pass_(std::move(pass)) {}
-  Feed(const Feed&) = delete;
-  Feed& operator=(const Feed&) = delete;
-  ~Feed();
+  explicit ProducerGuard(std::shared_ptr<Attempt> attempt) : attempt_(std::move(attempt)) {}
+  ProducerGuard(const ProducerGuard&) = delete;
+  ProducerGuard& operator=(const ProducerGuard&) = delete;
+  ~ProducerGuard();
 
-  [[nodiscard]] const std::shared_ptr<Pass>& pass() const { return pass_; }
+  [[nodiscard]] const std::shared_ptr<Attempt>& attempt() const { return attempt_; }
 
  private:
-  std::shared_ptr<Pass> pass_;
+  std::shared_ptr<Attempt> attempt_;
 };
 
 }  // namespace zj

@@ -11,7 +11,7 @@
 namespace zj {
 
 /// The memory that a batch needs. Only for `Route::cufile` is `input` on the device.
-struct Room {
+struct BatchBuffers {
   /// Receives the batch's ranges.
   Arena::Lease input;
   Arena::Lease output;
@@ -22,18 +22,18 @@ struct Room {
 };
 
 /// What a backend may ask of the scheduler.
-class Intake {
+class WorkQueue {
  public:
   virtual void push(Batch batch) = 0;
   /// A refused `reserve` may now succeed.
   virtual void memory_freed() = 0;
-  /// Whether this thread is a caller's, lent for a read that it will then wait for.
-  [[nodiscard]] virtual bool on_lent_thread() const = 0;
+  /// Whether this is a caller's thread, which runs part of a read that it will then wait for.
+  [[nodiscard]] virtual bool is_running_inline() const = 0;
   /// Whether any caller is waiting for a read.
-  [[nodiscard]] virtual bool hurried() const = 0;
+  [[nodiscard]] virtual bool has_waiter() const = 0;
 
  protected:
-  ~Intake() = default;
+  ~WorkQueue() = default;
 };
 
 /// Decodes fetched batches and places them. Every call comes from many threads at once, and none
@@ -44,12 +44,12 @@ class Backend {
 
   /// Called on the caller's thread as a read starts. Nothing may be placed until the work that is
   /// now on `stream` has finished; the result stands for that moment.
-  [[nodiscard]] virtual std::shared_ptr<void> gate(const void* destination, void* stream) = 0;
+  [[nodiscard]] virtual std::shared_ptr<Fence> gate(const void* destination, void* stream) = 0;
   /// Where to decode these units, if the read has about `leaves` leaves like theirs.
-  [[nodiscard]] virtual Route route(const Pass& pass, const Leaf& leaf, const Units& units,
+  [[nodiscard]] virtual Route route(const Attempt& attempt, const Leaf& leaf, const Units& units,
                                     double leaves) const = 0;
   /// Whether units for `Route::device` should come from `object` by `Route::cufile` instead.
-  [[nodiscard]] virtual bool takes_cufile(const Pass& /*pass*/, const Leaf& /*leaf*/,
+  [[nodiscard]] virtual bool takes_cufile(const Attempt& /*attempt*/, const Leaf& /*leaf*/,
                                           std::span<const Unit> /*units*/, const Object& /*object*/,
                                           double /*leaves*/) const {
     return false;
@@ -58,12 +58,12 @@ class Backend {
   /// The cache in the memory that it places to, if it has one.
   [[nodiscard]] virtual ChunkCache* cache() { return nullptr; }
 
-  /// Returns nothing if the budget has no room until the next `Intake::memory_freed`.
-  [[nodiscard]] virtual std::optional<Room> reserve(const Batch& batch) = 0;
+  /// Returns nothing if the budget has no room until the next `WorkQueue::memory_freed`.
+  [[nodiscard]] virtual std::optional<BatchBuffers> reserve(const Batch& batch) = 0;
   /// Takes a batch whose ranges have arrived. What it throws fails the read.
-  virtual void consume(const Batch& batch, Room room) = 0;
-  /// No more batches of this pass will come.
-  virtual void seal(const Pass& pass) noexcept = 0;
+  virtual void consume(const Batch& batch, BatchBuffers buffers) = 0;
+  /// No more batches of this attempt will come.
+  virtual void seal(const Attempt& attempt) noexcept = 0;
 };
 
 }  // namespace zj

@@ -50,11 +50,11 @@ std::uint64_t add_range(Batch& batch, const Leaf& leaf, const std::shared_ptr<Ob
 
 void Batcher::add(const std::shared_ptr<const Leaf>& leaf, const std::shared_ptr<Object>& object,
                   const Units& units, std::span<const Unit> some, Route route) {
-  BatchLimits limits = feed_->pass()->backend->limits(route);
+  BatchLimits limits = producer_->attempt()->backend->limits(route);
   const StoreCosts costs = leaf->array != nullptr ? leaf->array->store->costs() : StoreCosts();
   if (costs.high_latency) {
     const std::uint64_t growth = std::clamp<std::uint64_t>(
-        feed_->pass()->request->size() / kLeastGrownShare, 1, limits.growth);
+        producer_->attempt()->request->size() / kLeastGrownShare, 1, limits.growth);
     limits.input_size *= growth;
     limits.load *= growth;
   }
@@ -63,14 +63,14 @@ void Batcher::add(const std::shared_ptr<const Leaf>& leaf, const std::shared_ptr
   // Alone in a batch, a run in the host cache can cross the bus from where it lies.
   const bool alone = route == Route::device && object->origin() == Origin::cache &&
                      some.back().stored.end() - some.front().stored.offset >= kLeastAlone;
-  if (alone && batch.feed) sink_(std::exchange(batch, {}));
+  if (alone && batch.producer) sink_(std::exchange(batch, {}));
   for (Unit unit : some) {
     const std::uint64_t load = load_of(*leaf, units, unit);
-    if (batch.feed && (batch.input_size + unit.stored.size > limits.input_size ||
-                       batch.load + load > limits.load)) {
+    if (batch.producer && (batch.input_size + unit.stored.size > limits.input_size ||
+                           batch.load + load > limits.load)) {
       sink_(std::exchange(batch, {}));
     }
-    if (!batch.feed) batch = {.feed = feed_, .route = route};
+    if (!batch.producer) batch = {.producer = producer_, .route = route};
     if (batch.leaves.empty() || batch.leaves.back() != leaf) batch.leaves.push_back(leaf);
 
     const auto shares = shares_of(units, unit);
@@ -87,19 +87,19 @@ void Batcher::add(const std::shared_ptr<const Leaf>& leaf, const std::shared_ptr
 
 void Batcher::flush() {
   for (Batch& batch : open_) {
-    if (batch.feed) sink_(std::exchange(batch, {}));
+    if (batch.producer) sink_(std::exchange(batch, {}));
   }
 }
 
-void report_store_error(Pass& pass, const Array& array, const std::string& key,
+void report_store_error(Attempt& attempt, const Array& array, const std::string& key,
                         const Object* object, const Error& error) {
-  if (pass.stopped()) return;
+  if (attempt.stopped()) return;
   if (object != nullptr && object->outdated() && !array.immutable &&
-      pass.restarts < kMostReopenings) {
-    pass.outdated = true;
-    pass.wants_retry = true;
+      attempt.restarts < kMostReopenings) {
+    attempt.outdated = true;
+    attempt.wants_retry = true;
   } else {
-    pass.request->fail(error.at(array.store->locate(key)));
+    attempt.request->fail(error.at(array.store->locate(key)));
   }
 }
 

@@ -45,7 +45,7 @@ struct Batch {
     std::size_t first_range;
   };
 
-  std::shared_ptr<Feed> feed;  // first, so that it is released last
+  std::shared_ptr<ProducerGuard> producer;  // first, so that it is released last
   Route route = Route::host;
   /// It reads working memory that other batches may be waiting for, so it goes before them.
   bool drains = false;
@@ -58,7 +58,7 @@ struct Batch {
   /// Bytes to decode or to place, whichever are more.
   std::uint64_t load = 0;
 
-  [[nodiscard]] Pass& pass() const { return *feed->pass(); }
+  [[nodiscard]] Attempt& attempt() const { return *producer->attempt(); }
   /// Where decoded bytes start in a buffer that also holds the input.
   [[nodiscard]] std::uint64_t scratch_offset() const {
     return round_up<std::uint64_t>(input_size, 64);
@@ -74,16 +74,16 @@ struct BatchLimits {
   std::uint64_t load;
   /// Whether each range of a local file gets room for its whole sectors, for a `Fetcher`.
   bool sectors = false;
-  /// Both may be this many times larger in a large read from a high-latency store, to spare
-  /// requests.
+  /// A large read from a high-latency store may multiply both limits by up to this, so that it
+  /// makes fewer requests.
   std::uint64_t growth = 1;
 };
 
 /// Packs units into batches, merging neighbouring ranges. For one thread at a time.
 class Batcher {
  public:
-  Batcher(std::shared_ptr<Feed> feed, std::function<void(Batch)> sink)
-      : feed_(std::move(feed)), sink_(std::move(sink)) {}
+  Batcher(std::shared_ptr<ProducerGuard> producer, std::function<void(Batch)> sink)
+      : producer_(std::move(producer)), sink_(std::move(sink)) {}
 
   void add(const std::shared_ptr<const Leaf>& leaf, const std::shared_ptr<Object>& object,
            const Units& units, Route route) {
@@ -96,14 +96,15 @@ class Batcher {
   void flush();
 
  private:
-  std::shared_ptr<Feed> feed_;
+  std::shared_ptr<ProducerGuard> producer_;
   std::function<void(Batch)> sink_;
   std::array<Batch, static_cast<std::size_t>(Route::cufile) + 1> open_;
 };
 
 /// Fails the read with an error from a store, or starts it again if `object`, which may be null,
-/// has been replaced. A pass that has stopped has given up its calls, so their errors do not count.
-void report_store_error(Pass& pass, const Array& array, const std::string& key,
+/// has been replaced. An attempt that has stopped has given up its calls, so their errors do not
+/// count.
+void report_store_error(Attempt& attempt, const Array& array, const std::string& key,
                         const Object* object, const Error& error);
 
 /// The exception being handled, with the store and the key that it concerns.

@@ -98,14 +98,15 @@ std::unique_ptr<ChunkCache> make_cache(std::size_t capacity,
                        : std::make_unique<ChunkCache>(capacity, std::move(allocate), gauge);
 }
 
-std::vector<Stretch> find_cached(const Pass& pass, const Leaf& leaf, std::span<const Unit> units) {
-  if (leaf.cache_key.empty() || pass.host_only) return {{.units = units}};
+std::vector<Stretch> find_cached(const Attempt& attempt, const Leaf& leaf,
+                                 std::span<const Unit> units) {
+  if (leaf.cache_key.empty() || attempt.host_only) return {{.units = units}};
   std::vector<std::shared_ptr<Object>> runs(units.size());
-  if (ChunkCache* device = pass.backend->cache()) device->find(leaf.cache_key, units, runs);
+  if (ChunkCache* device = attempt.backend->cache()) device->find(leaf.cache_key, units, runs);
   std::vector<bool> on_device(units.size());
   for (std::size_t i = 0; i < units.size(); ++i) on_device[i] = runs[i] != nullptr;
-  if (pass.host_cache != nullptr && std::ranges::count(on_device, false) > 0) {
-    pass.host_cache->find(leaf.cache_key, units, runs);
+  if (attempt.host_cache != nullptr && std::ranges::count(on_device, false) > 0) {
+    attempt.host_cache->find(leaf.cache_key, units, runs);
   }
   std::vector<Stretch> stretches;
   for (std::size_t first = 0, last = 0; first < units.size(); first = last) {
@@ -136,7 +137,7 @@ std::vector<std::span<const Batch::Item>> cacheable_runs(const Batch& batch) {
 
 void keep_on_host(const Batch& batch, std::span<const Batch::Item> items,
                   const std::uint8_t* input) {
-  ChunkCache* const cache = batch.pass().host_cache;
+  ChunkCache* const cache = batch.attempt().host_cache;
   const Batch::Item& first = items.front();
   if (cache == nullptr || batch.origin(first) != Origin::store) return;
   const std::uint64_t size = items.back().unit.stored.end() - first.unit.stored.offset;

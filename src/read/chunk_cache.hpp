@@ -67,7 +67,7 @@ class ChunkCache {
   /// Notes that the chunk is wanted, and sets each null entry of `runs` whose unit is here.
   void find(const std::string& key, std::span<const Unit> units,
             std::span<std::shared_ptr<Object>> runs);
-  /// An empty run of `size` bytes to fill and insert, or null if nothing should give way to it.
+  /// An empty run of `size` bytes to fill and insert, or null if nothing should be evicted for it.
   [[nodiscard]] std::shared_ptr<CachedRun> make_run(const std::string& key, std::size_t size);
   void insert(const std::shared_ptr<CachedRun>& run);
 
@@ -78,7 +78,7 @@ class ChunkCache {
     /// By each unit's stored offset.
     std::map<std::uint64_t, std::shared_ptr<CachedRun>> runs;
   };
-  /// When a chunk was wanted, latest first. Chunks share slots, and the latest comer keeps one.
+  /// When a chunk was wanted, latest first. A chunk overwrites another that hashes to its slot.
   struct History {
     std::size_t hash = 0;
     std::array<std::uint64_t, 3> wanted{};
@@ -108,8 +108,9 @@ struct Stretch {
   bool on_device;
 };
 
-/// Looks for the units of a leaf in the caches that the pass can use.
-std::vector<Stretch> find_cached(const Pass& pass, const Leaf& leaf, std::span<const Unit> units);
+/// Looks for the units of a leaf in the caches that the attempt can use.
+std::vector<Stretch> find_cached(const Attempt& attempt, const Leaf& leaf,
+                                 std::span<const Unit> units);
 
 /// The groups of a batch's items that could each become one run.
 std::vector<std::span<const Batch::Item>> cacheable_runs(const Batch& batch);

@@ -29,42 +29,43 @@ Engine::~Engine() {
 }
 
 std::shared_ptr<Request> Engine::submit(std::shared_ptr<const View> view,
-                                        const Destination& destination, bool lend,
+                                        const Destination& destination, bool run_inline,
                                         const Predecessors& predecessors) {
   auto request = std::make_shared<Request>(std::move(view), destination.data, destination.strides);
   if (request->bound().entries().empty()) {
     request->end();
     return request;
   }
-  auto pass = std::make_unique<Pass>();
-  pass->request = request;
-  pass->backend = (destination.on_device ? device_ : host_).get();
-  pass->host_cache = cache_.get();
-  pass->checks_metadata = !destination.merging;
+  auto attempt = std::make_unique<Attempt>();
+  attempt->request = request;
+  attempt->backend = (destination.on_device ? device_ : host_).get();
+  attempt->host_cache = cache_.get();
+  attempt->checks_metadata = !destination.merging;
   std::vector<std::shared_ptr<Request>> earlier;
   if (predecessors) earlier = predecessors(request->bound());
-  if (lend) pass->hurry = hurry();
-  if (!destination.idle) pass->gate = pass->backend->gate(destination.data, destination.stream);
+  if (run_inline) attempt->waiter = mark_waiting();
+  if (!destination.idle)
+    attempt->gate = attempt->backend->gate(destination.data, destination.stream);
   {
     const std::scoped_lock lock(mutex_);
     if (closed_) fail(ErrorCode::invalid_argument, "the context is closed");
-    pass->id = next_id_++;
-    running_.emplace(pass->id, request);
+    attempt->id = next_id_++;
+    running_.emplace(attempt->id, request);
   }
   if (!earlier.empty()) {
-    defer(std::move(pass), earlier);
-  } else if (lend) {
-    const std::uint64_t id = pass->id;
-    scheduler_.lend(id, [&] { start_pass(std::move(pass)); });
+    defer(std::move(attempt), earlier);
+  } else if (run_inline) {
+    const std::uint64_t id = attempt->id;
+    scheduler_.run_inline(id, [&] { start_attempt(std::move(attempt)); });
   } else {
     pace(request);
-    start_pass(std::move(pass));
+    start_attempt(std::move(attempt));
   }
   return request;
 }
 
-// A caller that has not yet taken its last result is reading ahead, and is about to use another.
-// Its first moments decide whether the GPU runs dry, so they are not shared with this read.
+// A caller that has not yet taken its last result is reading ahead, and is about to launch kernels
+// on that result. The GPU idles until it does, so the workers briefly leave the cores to it.
 void Engine::pace(const std::shared_ptr<Request>& request) {
   const auto now = std::chrono::steady_clock::now();
   std::unique_lock lock(mutex_);
@@ -75,13 +76,13 @@ void Engine::pace(const std::shared_ptr<Request>& request) {
   if (ahead) scheduler_.rest_until(now + std::min(step / 5, kLongestRest));
 }
 
-void Engine::defer(std::unique_ptr<Pass> pass,
+void Engine::defer(std::unique_ptr<Attempt> attempt,
                    std::span<const std::shared_ptr<Request>> earlier) noexcept {
-  const std::uint64_t id = pass->id;
-  const auto request = pass->request;
+  const std::uint64_t id = attempt->id;
+  const auto request = attempt->request;
   {
     const std::scoped_lock lock(mutex_);
-    deferred_.emplace(id, std::move(pass));
+    deferred_.emplace(id, std::move(attempt));
   }
   const auto left = std::make_shared<std::atomic<std::size_t>>(earlier.size());
   for (const auto& predecessor : earlier) {
@@ -96,55 +97,55 @@ void Engine::resume(std::uint64_t id) noexcept {
   std::unique_lock lock(mutex_);
   auto entry = deferred_.extract(id);
   lock.unlock();
-  if (entry) start_pass(std::move(entry.mapped()));
+  if (entry) start_attempt(std::move(entry.mapped()));
 }
 
 void Engine::drop_stopped() {
   std::vector<std::uint64_t> stopped;
   {
     const std::scoped_lock lock(mutex_);
-    for (const auto& [id, pass] : deferred_) {
-      if (pass->stopped()) stopped.push_back(id);
+    for (const auto& [id, attempt] : deferred_) {
+      if (attempt->stopped()) stopped.push_back(id);
     }
   }
   for (const std::uint64_t id : stopped) resume(id);
   scheduler_.purge();
 }
 
-// NOLINTBEGIN(misc-no-recursion): passes are few
+// NOLINTBEGIN(misc-no-recursion): attempts are few
 
-void Engine::start_pass(std::unique_ptr<Pass> pass) noexcept {
-  const std::shared_ptr<Pass> shared(
-      pass.release(), [this](Pass* ended) { end_pass(std::unique_ptr<Pass>(ended)); });
+void Engine::start_attempt(std::unique_ptr<Attempt> attempt) noexcept {
+  const std::shared_ptr<Attempt> shared(
+      attempt.release(), [this](Attempt* ended) { end_attempt(std::unique_ptr<Attempt>(ended)); });
   try {
-    resolver_.start(std::make_shared<Feed>(shared));
+    resolver_.start(std::make_shared<ProducerGuard>(shared));
   } catch (...) {
     shared->request->fail(current_error());
   }
 }
 
-void Engine::end_pass(std::unique_ptr<Pass> pass) noexcept {
-  if (pass->wants_retry.exchange(false) && !pass->request->failed()) {
-    if (pass->outdated.exchange(false)) {
-      ++pass->restarts;
+void Engine::end_attempt(std::unique_ptr<Attempt> attempt) noexcept {
+  if (attempt->wants_retry.exchange(false) && !attempt->request->failed()) {
+    if (attempt->outdated.exchange(false)) {
+      ++attempt->restarts;
     } else {
-      pass->host_only = true;
+      attempt->host_only = true;
     }
-    start_pass(std::move(pass));
+    start_attempt(std::move(attempt));
     return;
   }
-  pass->gate.reset();
-  pass->hurry.reset();
+  attempt->gate.reset();
+  attempt->waiter.reset();
   const std::scoped_lock lock(mutex_);
-  pass->request->end();
-  running_.erase(pass->id);
+  attempt->request->end();
+  running_.erase(attempt->id);
   on_end_.notify_all();
 }
 
 // NOLINTEND(misc-no-recursion)
 
 void Engine::flush() {
-  const auto waiting = hurry();
+  const auto waiting = mark_waiting();
   std::unique_lock lock(mutex_);
   const std::uint64_t next = next_id_;
   on_end_.wait(lock, [&] { return running_.empty() || running_.begin()->first >= next; });

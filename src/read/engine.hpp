@@ -14,7 +14,7 @@
 namespace zj {
 
 /// Gets the pageable working memory, which the backends share.
-using BackendFactory = std::function<std::unique_ptr<Backend>(Intake&, Arena&)>;
+using BackendFactory = std::function<std::unique_ptr<Backend>(WorkQueue&, Arena&)>;
 
 struct EngineOptions {
   std::size_t threads = 1;
@@ -53,13 +53,13 @@ class Engine {
   /// Gives the requests that must end before a read begins. They must end before the engine does.
   using Predecessors = std::function<std::vector<std::shared_ptr<Request>>(const BoundView&)>;
 
-  /// Starts a read. With `lend`, the calling thread may do some of it first.
+  /// Starts a read. With `run_inline`, the calling thread may do some of it first.
   std::shared_ptr<Request> submit(std::shared_ptr<const View> view, const Destination& destination,
-                                  bool lend, const Predecessors& predecessors = {});
+                                  bool run_inline, const Predecessors& predecessors = {});
   /// Lets cancelled requests end without waiting for their turn.
   void drop_stopped();
-  /// As `Scheduler::hurry`. The result must not outlive the engine.
-  [[nodiscard]] std::shared_ptr<void> hurry() { return scheduler_.hurry(); }
+  /// As `Scheduler::mark_waiting`. The result must not outlive the engine.
+  [[nodiscard]] std::shared_ptr<Waiter> mark_waiting() { return scheduler_.mark_waiting(); }
   /// Waits for the reads that have started.
   void flush();
   /// Cancels all reads, waits for them and refuses new ones.
@@ -67,17 +67,17 @@ class Engine {
 
  private:
   void pace(const std::shared_ptr<Request>& request);
-  /// Starts the pass once `earlier` have ended, or it is cancelled.
-  void defer(std::unique_ptr<Pass> pass,
+  /// Starts the attempt once `earlier` have ended, or it is cancelled.
+  void defer(std::unique_ptr<Attempt> attempt,
              std::span<const std::shared_ptr<Request>> earlier) noexcept;
   void resume(std::uint64_t id) noexcept;
-  void start_pass(std::unique_ptr<Pass> pass) noexcept;
-  void end_pass(std::unique_ptr<Pass> pass) noexcept;
+  void start_attempt(std::unique_ptr<Attempt> attempt) noexcept;
+  void end_attempt(std::unique_ptr<Attempt> attempt) noexcept;
 
   std::mutex mutex_;
   std::condition_variable on_end_;
   std::map<std::uint64_t, std::shared_ptr<Request>> running_;
-  std::map<std::uint64_t, std::unique_ptr<Pass>> deferred_;
+  std::map<std::uint64_t, std::unique_ptr<Attempt>> deferred_;
   std::uint64_t next_id_ = 0;
   bool closed_ = false;
   /// The last read that its caller did not wait for, and when it came.

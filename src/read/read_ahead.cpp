@@ -66,7 +66,7 @@ std::uint64_t likely_most(const StoredChunk& chunk) {
   return size + (size / 64) + (strings ? kNegligible : kKiB);
 }
 
-Ahead foresee_shard(const StoredChunk& chunk, const Sharding& sharding, bool sparing) {
+Ahead first_range_shard(const StoredChunk& chunk, const Sharding& sharding, bool sparing) {
   constexpr std::uint64_t kAnyShardSize = 1ULL << 46;
   const std::uint64_t size = size_of(chunk);
   const std::uint64_t index = sharding.index_size(index_shape_of(chunk));
@@ -77,7 +77,7 @@ Ahead foresee_shard(const StoredChunk& chunk, const Sharding& sharding, bool spa
           .assumed_size = [](ConstBytes) { return kAnyShardSize; }};
 }
 
-Ahead foresee_blosc(const StoredChunk& chunk, bool sparing) {
+Ahead first_range_blosc(const StoredChunk& chunk, bool sparing) {
   const bool whole = !sparing && is_better_read_whole(chunk);
   return {.wanted = {.size = whole ? likely_most(chunk)
                                    : std::min(blosc_table_guess(chunk), kLargestWhole)},
@@ -90,7 +90,7 @@ Ahead foresee_blosc(const StoredChunk& chunk, bool sparing) {
           }};
 }
 
-Ahead foresee_plain(const StoredChunk& chunk, bool sparing) {
+Ahead first_range_plain(const StoredChunk& chunk, bool sparing) {
   const std::uint64_t size = size_of(chunk);
   const Wanted wanted(chunk);
   const bool at_once =
@@ -167,12 +167,12 @@ bool is_better_read_whole(const StoredChunk& chunk) {
   return size <= kNegligible || (size <= kLargestWhole && is_most_of(Wanted(chunk).coarse, size));
 }
 
-Ahead foresee(const StoredChunk& chunk, bool sparing) {
+Ahead first_range(const StoredChunk& chunk, bool sparing) {
   if (const Sharding* sharding = chunk.chain->sharding()) {
-    return foresee_shard(chunk, *sharding, sparing);
+    return first_range_shard(chunk, *sharding, sparing);
   }
-  if (has_block_table(*chunk.chain)) return foresee_blosc(chunk, sparing);
-  if (is_plain(*chunk.chain)) return foresee_plain(chunk, sparing);
+  if (has_block_table(*chunk.chain)) return first_range_blosc(chunk, sparing);
+  if (is_plain(*chunk.chain)) return first_range_plain(chunk, sparing);
   // A large chunk may yet have shrunk to little.
   const std::uint64_t size = size_of(chunk) <= kLargestWhole ? likely_most(chunk) : kNegligible;
   return {.wanted = {.size = sparing ? 1 : size}, .whole = true};

@@ -18,8 +18,8 @@ std::uint64_t blosc_table_guess(const StoredChunk& chunk);
 bool is_better_read_whole(const StoredChunk& chunk);
 
 /// What to ask for with the open of `chunk`, whose extent is not yet known. With `sparing`, that is
-/// no more than its index or table.
-Ahead foresee(const StoredChunk& chunk, bool sparing);
+/// only its index or table.
+Ahead first_range(const StoredChunk& chunk, bool sparing);
 
 /// `object`, with the bytes `held` served from `memory`. Those that are never asked for are added
 /// to `stats` at its end.

@@ -29,7 +29,8 @@ std::shared_ptr<Object> element_object(const DataType& type, ConstBytes value) {
                        text);
 }
 
-/// Differs for any other chunk, and for any other version of this one. Empty if that is not sure.
+/// Differs for any other chunk, and for any other version of this one. Empty if the store has no
+/// versions.
 std::string cache_key_of(const StoredChunk& chunk, const Object& object, std::uint64_t depth) {
   const std::string version = chunk.array->immutable ? "immutable" : object.version();
   if (version.empty()) return {};
@@ -47,37 +48,38 @@ void Resolver::Visit::add_fill() {
 }
 
 Resolver::Recheck::~Recheck() {
-  // A replaced array may be why a chunk has failed, but a high-latency store that fails is left
-  // alone.
-  const auto unwanted = [&pass = *pass_,
+  // The check runs even after a chunk has failed, since a replaced array may be the cause. But
+  // a high-latency store that has just failed is not asked again.
+  const auto unwanted = [&attempt = *attempt_,
                          high_latency = level_->array->store->costs().high_latency] {
-    const auto failure = pass.request->failure();
-    return pass.wants_retry || failure == ErrorCode::cancelled ||
+    const auto failure = attempt.request->failure();
+    return attempt.wants_retry || failure == ErrorCode::cancelled ||
            (high_latency && failure == ErrorCode::store);
   };
   if (unwanted()) return;
-  auto checked = [&scheduler = resolver_.scheduler_, pass = pass_,
-                  level = level_](const MetadataCheck::Finding& found) mutable {
-    // The end of a pass is no work for a store's thread.
-    scheduler.dispatch([&scheduler, pass = std::move(pass), level = std::move(level), found] {
-      if (found.mismatch) pass->request->explain(*found.mismatch);
-      if (found.failure && !pass->stopped()) pass->request->fail_at_end(*found.failure);
-      if (found.undocumented) level->note_absent(Level::kDocument, *pass->request);
-      if (pass->stopped()) scheduler.purge();
+  auto checked = [&scheduler = resolver_.scheduler_, attempt = attempt_,
+                  level = level_](const MetadataCheck::Result& found) mutable {
+    // Releasing the attempt may end it, which must not happen on a store's thread.
+    scheduler.dispatch([&scheduler, attempt = std::move(attempt), level = std::move(level), found] {
+      if (found.mismatch) attempt->request->explain(*found.mismatch);
+      if (found.failure && !attempt->stopped()) attempt->request->fail_at_end(*found.failure);
+      if (found.undocumented) level->note_absent(Level::kDocument, *attempt->request);
+      if (attempt->stopped()) scheduler.purge();
     });
   };
   try {
     level_->array->check->start(selections_, unwanted, resolver_.blocking_, std::move(checked));
   } catch (...) {
-    pass_->request->fail(current_error());
+    attempt_->request->fail(current_error());
   }
 }
 
-void Resolver::start(const std::shared_ptr<Feed>& feed) {
+void Resolver::start(const std::shared_ptr<ProducerGuard>& producer) {
   std::vector<std::pair<std::shared_ptr<Level>, std::shared_ptr<Recheck>>> levels;
   double total = 0;
-  Slice constants(feed, scheduler_);
-  for (const auto& [array, constant, selections] : feed->pass()->request->bound().entries()) {
+  Slice constants(producer, scheduler_);
+  for (const auto& [array, constant, selections] :
+       producer->attempt()->request->bound().entries()) {
     if (constant != nullptr) {
       const Shape zeros(selections.front().axes.size());
       constants.add(plan_fill({.origin = zeros, .shape = zeros, .selections = selections},
@@ -95,14 +97,14 @@ void Resolver::start(const std::shared_ptr<Feed>& feed) {
         costs.high_latency || costs.holds_values ? Quota::high_latency : Quota::descriptors;
     if (level->quota == Quota::high_latency) level->weight = high_latency_weight(*level);
     total += static_cast<double>(level->chunks->size());
-    const bool checked = array->check && feed->pass()->checks_metadata;
+    const bool checked = array->check && producer->attempt()->checks_metadata;
     levels.emplace_back(
-        level,
-        checked ? std::make_shared<Recheck>(feed->pass(), level, selections, *this) : nullptr);
+        level, checked ? std::make_shared<Recheck>(producer->attempt(), level, selections, *this)
+                       : nullptr);
   }
   for (auto& [level, recheck] : levels) {
     level->peers = total;
-    queue(feed, level, std::exchange(recheck, nullptr));
+    queue(producer, level, std::exchange(recheck, nullptr));
   }
 }
 
@@ -121,7 +123,8 @@ std::size_t Resolver::slice_size(const Level& level) const {
 }
 
 // As many objects are open as `ahead_` has room for, but enough to keep the connections busy: those
-// that find no room take a second request. A store that holds values itself has no such way out.
+// that find no room take a second request. A store that keeps whole values in memory cannot fetch
+// less, so it may have as few as eight open.
 std::size_t Resolver::high_latency_weight(const Level& level) const {
   constexpr std::size_t kHeaviest = 4;
   const std::size_t count = level.chunks->size();
@@ -130,21 +133,24 @@ std::size_t Resolver::high_latency_weight(const Level& level) const {
   std::uint64_t size = 1;
   for (const std::size_t i : {std::size_t{0}, count / 2}) {
     const StoredChunk chunk = level.chunk_at(i);
-    size = std::max(size, holds_values ? decoded_size(chunk) : foresee(chunk, false).wanted.size);
+    size =
+        std::max(size, holds_values ? decoded_size(chunk) : first_range(chunk, false).wanted.size);
   }
   return std::min(ceil_div(size, ceil_div(ahead_.budget(), kMostHighLatencyWeight)),
                   holds_values ? kMostHighLatencyWeight / 8 : kHeaviest);
 }
 
-void Resolver::queue(const std::shared_ptr<Feed>& feed, const std::shared_ptr<const Level>& level,
+void Resolver::queue(const std::shared_ptr<ProducerGuard>& producer,
+                     const std::shared_ptr<const Level>& level,
                      const std::shared_ptr<Recheck>& recheck) {
-  const auto visit = [this, level, recheck](const std::shared_ptr<Feed>& owner, std::size_t first,
-                                            std::size_t last, const std::shared_ptr<void>& permit) {
+  const auto visit = [this, level, recheck](const std::shared_ptr<ProducerGuard>& owner,
+                                            std::size_t first, std::size_t last,
+                                            const std::shared_ptr<Permit>& permit) {
     const bool until_opened = recheck && !level->array->store->costs().high_latency;
     visit_slice(level, std::make_shared<Slice>(owner, scheduler_, until_opened ? recheck : nullptr),
                 first, last, permit);
   };
-  scheduler_.push(Job{.feed = feed,
+  scheduler_.push(Job{.producer = producer,
                       .visit = std::make_shared<const Job::Visit>(visit),
                       .last = level->chunks->size(),
                       .slice = slice_size(*level),
@@ -156,7 +162,7 @@ void Resolver::queue(const std::shared_ptr<Feed>& feed, const std::shared_ptr<co
 
 void Resolver::visit_slice(const std::shared_ptr<const Level>& level,
                            const std::shared_ptr<Slice>& slice, std::size_t first, std::size_t last,
-                           const std::shared_ptr<void>& permit) {
+                           const std::shared_ptr<Permit>& permit) {
   for (std::size_t i = first; i < last; ++i) {
     const auto visit = std::make_shared<Visit>(slice, level, level->object ? permit : nullptr);
     StoredChunk& chunk = visit->chunk;
@@ -180,15 +186,15 @@ void Resolver::visit_slice(const std::shared_ptr<const Level>& level,
 template <class Step>
 void Resolver::resume(VisitPtr visit, std::optional<Error> error, Step step) {
   scheduler_.dispatch([this, visit = std::move(visit), error = std::move(error), step] {
-    Pass& pass = visit->slice->pass();
+    Attempt& attempt = visit->slice->attempt();
     const StoredChunk& chunk = visit->chunk;
     try {
-      if (error) report_store_error(pass, *chunk.array, chunk.key, visit->object.get(), *error);
-      if (!pass.stopped()) step(visit);
+      if (error) report_store_error(attempt, *chunk.array, chunk.key, visit->object.get(), *error);
+      if (!attempt.stopped()) step(visit);
     } catch (...) {
-      pass.request->fail(error_at(*chunk.array, chunk.key));
+      attempt.request->fail(error_at(*chunk.array, chunk.key));
     }
-    if (pass.stopped()) scheduler_.purge();
+    if (attempt.stopped()) scheduler_.purge();
   });
 }
 
@@ -206,7 +212,7 @@ void Resolver::read(const VisitPtr& visit, ByteRange range, Next next) {
                              });
 }
 
-void Resolver::open(const VisitPtr& visit, const std::shared_ptr<void>& permit) {
+void Resolver::open(const VisitPtr& visit, const std::shared_ptr<Permit>& permit) {
   const Array& array = *visit->chunk.array;
   const StoreCosts costs = array.store->costs();
   const bool high_latency = costs.high_latency;
@@ -225,7 +231,7 @@ void Resolver::open(const VisitPtr& visit, const std::shared_ptr<void>& permit) 
         object = with_held_bytes(std::move(object), fetched->ahead.got, std::move(fetched->memory),
                                  stats_);
       }
-      using Owners = std::pair<std::shared_ptr<void>, std::shared_ptr<Object>>;
+      using Owners = std::pair<std::shared_ptr<Permit>, std::shared_ptr<Object>>;
       Object* const pointer = object.get();
       held->object = {std::make_shared<Owners>(permit, std::move(object)), pointer};
     }
@@ -257,22 +263,22 @@ void Resolver::keep_object(std::string name, std::shared_ptr<Object> object) {
 void Resolver::open_high_latency(const VisitPtr& visit, const std::string& name, OpenDone done) {
   constexpr std::uint64_t kSmallTable = 64 * kKiB;
   const StoredChunk& chunk = visit->chunk;
-  const Pass& pass = visit->slice->pass();
-  visit->fetched = std::make_unique<Fetched>(foresee(chunk, false));
+  const Attempt& attempt = visit->slice->attempt();
+  visit->fetched = std::make_unique<Fetched>(first_range(chunk, false));
   auto& [ahead, memory] = *visit->fetched;
-  const bool has_caches = pass.host_cache != nullptr || pass.backend->cache() != nullptr;
+  const bool has_caches = attempt.host_cache != nullptr || attempt.backend->cache() != nullptr;
   const bool large_index =
       chunk.chain->sharding() != nullptr && !ahead.whole && ahead.wanted.size > kSmallTable;
   std::optional<Arena::Lease> lease;
   if ((has_caches || large_index) && opened_.find(name)) {
-    ahead = foresee(chunk, true);
+    ahead = first_range(chunk, true);
     if (large_index) ahead.wanted.size = 1;
   } else {
     if (has_caches || large_index) {
       opened_.insert(name, std::make_shared<const bool>(), name.size() + kEntryOverhead);
     }
     if (ahead.wanted.size <= ahead_.budget()) lease = ahead_.try_acquire(ahead.wanted.size);
-    if (!lease) ahead = foresee(chunk, true);
+    if (!lease) ahead = first_range(chunk, true);
   }
   if (!lease) {
     const auto small = std::make_shared<std::vector<std::uint8_t>>(ahead.wanted.size);
@@ -286,8 +292,8 @@ void Resolver::open_high_latency(const VisitPtr& visit, const std::string& name,
 
 void Resolver::enter(const VisitPtr& visit) {
   StoredChunk& chunk = visit->chunk;
-  const Pass& pass = visit->slice->pass();
-  if (visit->object && (pass.host_cache != nullptr || pass.backend->cache() != nullptr)) {
+  const Attempt& attempt = visit->slice->attempt();
+  if (visit->object && (attempt.host_cache != nullptr || attempt.backend->cache() != nullptr)) {
     chunk.cache_key = cache_key_of(chunk, *visit->object, visit->level->depth);
   }
   if (!visit->object) {
@@ -295,7 +301,7 @@ void Resolver::enter(const VisitPtr& visit) {
       fail(ErrorCode::not_found, "{} is absent, and missing chunks are set to be an error",
            visit->level->object ? "an inner chunk of this shard" : "this chunk");
     }
-    if (!visit->level->object) visit->level->note_absent(Level::kChunk, *pass.request);
+    if (!visit->level->object) visit->level->note_absent(Level::kChunk, *attempt.request);
     visit->add_fill();
   } else if (chunk.chain->sharding() != nullptr) {
     read_index(visit);
@@ -366,7 +372,7 @@ void Resolver::enter_shard(const VisitPtr& visit, std::shared_ptr<const Table> i
   if (count <= std::min(slice_size(*level), kMostInline)) {
     visit_slice(level, visit->slice, 0, count, visit->permit);
   } else {
-    queue(visit->slice->feed(), level);
+    queue(visit->slice->producer(), level);
   }
 }
 

@@ -22,8 +22,8 @@ class Resolver {
         ahead_(2 * table_bytes, allocate_pages, stats.host_memory),
         opened_(table_bytes / 8) {}
 
-  /// Queues the planning of every chunk that the feed's request touches.
-  void start(const std::shared_ptr<Feed>& feed);
+  /// Queues the planning of every chunk that the request touches.
+  void start(const std::shared_ptr<ProducerGuard>& producer);
 
  private:
   struct Level;
@@ -39,14 +39,15 @@ class Resolver {
     std::vector<ByteRange> ranges;
   };
 
-  void queue(const std::shared_ptr<Feed>& feed, const std::shared_ptr<const Level>& level,
+  void queue(const std::shared_ptr<ProducerGuard>& producer,
+             const std::shared_ptr<const Level>& level,
              const std::shared_ptr<Recheck>& recheck = nullptr);
   [[nodiscard]] std::size_t slice_size(const Level& level) const;
   [[nodiscard]] std::size_t high_latency_weight(const Level& level) const;
   void visit_slice(const std::shared_ptr<const Level>& level, const std::shared_ptr<Slice>& slice,
-                   std::size_t first, std::size_t last, const std::shared_ptr<void>& permit);
+                   std::size_t first, std::size_t last, const std::shared_ptr<Permit>& permit);
 
-  void open(const VisitPtr& visit, const std::shared_ptr<void>& permit);
+  void open(const VisitPtr& visit, const std::shared_ptr<Permit>& permit);
   void keep_object(std::string name, std::shared_ptr<Object> object);
   void open_high_latency(const VisitPtr& visit, const std::string& name, OpenDone done);
   void enter(const VisitPtr& visit);
@@ -72,9 +73,11 @@ class Resolver {
   DescriptorQuota kept_{DescriptorQuota::Purpose::kept};
   /// Open objects of immutable arrays.
   LruCache<Object> objects_;
-  /// For the bytes that high-latency stores fetch with an open. Nothing ever waits for it.
+  /// Holds the bytes that are fetched while a chunk in a high-latency store is opened. If it is
+  /// full, the open fetches less and does not wait.
   Arena ahead_;
-  /// Their chunks that a cache may hold, so that an open need only tell the version.
+  /// The chunks in such stores that were opened before. A cache may hold their bytes, so the next
+  /// open fetches little more than their version.
   LruCache<const bool> opened_;
 };
 

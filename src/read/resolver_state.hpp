@@ -25,7 +25,7 @@ struct Resolver::Level {
   Quota quota = Quota::inner;
   std::size_t weight = 1;
 
-  /// What of the array has been found absent. With both, it is gone.
+  /// What has been found absent. If both a chunk and the document are, the array was deleted.
   enum Absent : std::uint8_t { kChunk = 1, kDocument = 2 };
   mutable std::atomic<int> absent = 0;
 
@@ -79,9 +79,9 @@ struct Resolver::Level {
 /// they have all been asked for, so that the check shares their round trip.
 class Resolver::Recheck {
  public:
-  Recheck(std::shared_ptr<Pass> pass, std::shared_ptr<const Level> level,
+  Recheck(std::shared_ptr<Attempt> attempt, std::shared_ptr<const Level> level,
           std::span<const Selection> selections, Resolver& resolver)
-      : pass_(std::move(pass)),
+      : attempt_(std::move(attempt)),
         level_(std::move(level)),
         selections_(selections),
         resolver_(resolver) {}
@@ -90,7 +90,7 @@ class Resolver::Recheck {
   ~Recheck();
 
  private:
-  std::shared_ptr<Pass> pass_;
+  std::shared_ptr<Attempt> attempt_;
   std::shared_ptr<const Level> level_;
   std::span<const Selection> selections_;
   Resolver& resolver_;
@@ -99,33 +99,33 @@ class Resolver::Recheck {
 /// Some chunks that share batches. Their last batches go out when the last of them is planned.
 class Resolver::Slice {
  public:
-  Slice(const std::shared_ptr<Feed>& feed, Scheduler& scheduler,
+  Slice(const std::shared_ptr<ProducerGuard>& producer, Scheduler& scheduler,
         std::shared_ptr<Recheck> recheck = nullptr)
       : recheck_(std::move(recheck)),
-        feed_(feed),
-        batcher_(feed, [&scheduler](Batch b) { scheduler.push(std::move(b)); }) {}
+        producer_(producer),
+        batcher_(producer, [&scheduler](Batch b) { scheduler.push(std::move(b)); }) {}
   Slice(const Slice&) = delete;
   Slice& operator=(const Slice&) = delete;
   ~Slice() {
     try {
       batcher_.flush();
     } catch (...) {
-      pass().request->fail(current_error());
+      attempt().request->fail(current_error());
     }
   }
 
-  [[nodiscard]] const std::shared_ptr<Feed>& feed() const { return feed_; }
-  [[nodiscard]] Pass& pass() const { return *feed_->pass(); }
+  [[nodiscard]] const std::shared_ptr<ProducerGuard>& producer() const { return producer_; }
+  [[nodiscard]] Attempt& attempt() const { return *producer_->attempt(); }
 
   void add(PlannedLeaf planned, const std::shared_ptr<Object>& object, double peers) {
     const auto leaf = std::make_shared<const Leaf>(std::move(planned.leaf));
-    const Route route = pass().backend->route(pass(), *leaf, planned.units, peers);
-    const auto stretches = find_cached(pass(), *leaf, planned.units.units);
+    const Route route = attempt().backend->route(attempt(), *leaf, planned.units, peers);
+    const auto stretches = find_cached(attempt(), *leaf, planned.units.units);
     const std::scoped_lock lock(mutex_);
     for (const auto& [units, run, on_device] : stretches) {
       Route way = on_device ? Route::resident : route;
       if (way == Route::device && !run &&
-          pass().backend->takes_cufile(pass(), *leaf, units, *object, peers)) {
+          attempt().backend->takes_cufile(attempt(), *leaf, units, *object, peers)) {
         way = Route::cufile;
       }
       batcher_.add(leaf, run ? run : object, planned.units, units, way);
@@ -134,7 +134,7 @@ class Resolver::Slice {
 
  private:
   std::shared_ptr<Recheck> recheck_;
-  std::shared_ptr<Feed> feed_;
+  std::shared_ptr<ProducerGuard> producer_;
   std::mutex mutex_;
   Batcher batcher_;
 };
@@ -149,7 +149,7 @@ struct Resolver::Fetched {
 struct Resolver::Visit {
   std::shared_ptr<Slice> slice;  // first, so that it is released last
   std::shared_ptr<const Level> level;
-  std::shared_ptr<void> permit;
+  std::shared_ptr<Permit> permit;
   StoredChunk chunk;
   std::shared_ptr<Object> object;
   std::unique_ptr<Fetched> fetched;
@@ -163,7 +163,7 @@ struct Resolver::Visit {
   void add_fill();
 
   [[nodiscard]] Unwanted unwanted() const {
-    return [&pass = slice->pass()] { return pass.stopped(); };
+    return [&attempt = slice->attempt()] { return attempt.stopped(); };
   }
 };
 

@@ -15,7 +15,7 @@ constexpr std::size_t kMostWaiting = 1024;
 constexpr std::size_t kMostInner = 16384;
 
 thread_local const Scheduler* serving = nullptr;
-thread_local bool lent = false;
+thread_local bool running_inline = false;
 
 std::size_t index_of(Quota quota) { return static_cast<std::size_t>(quota); }
 
@@ -29,7 +29,7 @@ T pop_front(std::deque<T>& queue) {
 /// A batch whose ranges are on their way.
 struct Fetching {
   Batch batch;
-  Room room;
+  BatchBuffers buffers;
   std::vector<RangeRead> reads;
   std::atomic<std::size_t> pending = 0;
 };
@@ -58,28 +58,29 @@ void Scheduler::stop() {
   workers_.clear();
 }
 
-bool Scheduler::on_lent_thread() const { return serving == this && lent; }
+bool Scheduler::is_running_inline() const { return serving == this && running_inline; }
 
 std::size_t Scheduler::most_per_slice(Quota quota, std::size_t weight) const {
   return std::max<std::size_t>(1, quotas_.at(index_of(quota)) / (2 * thread_count_ * weight));
 }
 
 void Scheduler::wake_worker() {
-  if (!on_lent_thread()) wake_.notify_one();
+  if (!is_running_inline()) wake_.notify_one();
 }
 
-Scheduler::Queue& Scheduler::queue_of(const Feed& feed) {
-  Queue& queue = queues_[feed.pass()->id];
-  queue.pass = feed.pass();
+Scheduler::Queue& Scheduler::queue_of(const ProducerGuard& producer) {
+  Queue& queue = queues_[producer.attempt()->id];
+  queue.attempt = producer.attempt();
   return queue;
 }
 
-// Whoever stops a pass then purges, so work of a stopped pass is either refused here or purged.
+// Whoever stops an attempt then purges, so work of a stopped attempt is either refused here or
+// purged.
 
 void Scheduler::push(Job job) {
   const std::scoped_lock lock(mutex_);
-  if (job.feed->pass()->stopped()) return;
-  auto& jobs = queue_of(*job.feed).jobs;
+  if (job.producer->attempt()->stopped()) return;
+  auto& jobs = queue_of(*job.producer).jobs;
   // Depth first: finishing a shard closes it.
   jobs.insert(job.quota == Quota::inner ? jobs.begin() : jobs.end(), std::move(job));
   wake_worker();
@@ -87,8 +88,8 @@ void Scheduler::push(Job job) {
 
 void Scheduler::push(Batch batch) {
   const std::scoped_lock lock(mutex_);
-  if (batch.pass().stopped()) return;
-  (batch.drains ? draining_ : queue_of(*batch.feed).line).batches.push_back(std::move(batch));
+  if (batch.attempt().stopped()) return;
+  (batch.drains ? draining_ : queue_of(*batch.producer).line).batches.push_back(std::move(batch));
   wake_worker();
 }
 
@@ -97,7 +98,7 @@ void Scheduler::memory_freed() {
   if (!any_refused_) return;
   const std::scoped_lock lock(mutex_);
   any_refused_ = false;
-  ++frees_;  // no refusal may outlast the flag
+  ++frees_;  // voids a refusal that was recorded since the first increment
   wake_.notify_one();
 }
 
@@ -111,13 +112,13 @@ void Scheduler::dispatch(std::function<void()> task) {
   wake_.notify_one();
 }
 
-void Scheduler::lend(std::uint64_t id, const std::function<void()>& start) {
+void Scheduler::run_inline(std::uint64_t id, const std::function<void()>& start) {
   serving = this;
-  lent = true;
+  running_inline = true;
   start();
   std::unique_lock lock(mutex_);
   for (auto choice = choose(); choice && choice->queue->first == id; choice = choose()) {
-    const auto& [pass, line, jobs] = choice->queue->second;
+    const auto& [attempt, line, jobs] = choice->queue->second;
     if (line.batches.size() + jobs.size() > 1 ||
         (!jobs.empty() && jobs[0].last - jobs[0].first > jobs[0].slice)) {
       break;
@@ -128,43 +129,44 @@ void Scheduler::lend(std::uint64_t id, const std::function<void()>& start) {
     lock.lock();
   }
   serving = nullptr;
-  lent = false;
+  running_inline = false;
   if (has_work()) wake_.notify_all();
 }
 
 void Scheduler::purge() {
-  // These outlive the lock, because releasing work may end a pass.
+  // These outlive the lock, because releasing work may end an attempt.
   std::vector<Queues::node_type> queues;
   std::deque<Batch> batches;
   const std::scoped_lock lock(mutex_);
   for (auto queue = queues_.begin(); queue != queues_.end();) {
     const auto current = queue++;
-    if (current->second.pass->stopped()) queues.push_back(queues_.extract(current));
+    if (current->second.attempt->stopped()) queues.push_back(queues_.extract(current));
   }
   for (std::size_t left = draining_.batches.size(); left > 0; --left) {
     Batch batch = pop_front(draining_.batches);
-    (batch.pass().stopped() ? batches : draining_.batches).push_back(std::move(batch));
+    (batch.attempt().stopped() ? batches : draining_.batches).push_back(std::move(batch));
   }
   draining_.refused_at.reset();
   if (has_work()) wake_.notify_one();
 }
 
-std::shared_ptr<void> Scheduler::hurry() {
+std::shared_ptr<Waiter> Scheduler::mark_waiting() {
   const std::scoped_lock lock(mutex_);
   rest_end_.reset();
-  if (waiting_++ == 0 && has_work()) wake_.notify_one();
-  return {&waiting_, [](std::atomic<std::size_t>* waiting) { --*waiting; }};
+  auto waiter = std::make_shared<Waiter>(waiting_);
+  if (waiting_ == 1 && has_work()) wake_.notify_one();
+  return waiter;
 }
 
 void Scheduler::rest_until(std::chrono::steady_clock::time_point end) {
   const std::scoped_lock lock(mutex_);
-  if (rest_end_ || hurried()) return;
+  if (rest_end_ || has_waiter()) return;
   rest_end_ = end;
   wake_.notify_one();  // to watch the time
 }
 
 void Scheduler::work() {
-  // A batch thread that wakes does not preempt the caller that woke it.
+  // Under SCHED_BATCH, a worker that wakes does not preempt the caller that woke it.
   const sched_param priority{};
   if (::sched_getscheduler(0) == SCHED_OTHER) ::sched_setscheduler(0, SCHED_BATCH, &priority);
   serving = this;
@@ -211,7 +213,7 @@ std::optional<Scheduler::Choice> Scheduler::choose() {
   std::array<const Backend*, 2> full{};
   for (auto entry = queues_.begin(); entry != queues_.end(); ++entry) {
     const Queue& queue = entry->second;
-    const Backend* backend = queue.pass->backend;
+    const Backend* backend = queue.attempt->backend;
     if (!queue.line.batches.empty() && std::ranges::count(full, backend) == 0) {
       if (!is_refused(queue.line)) return Choice{.queue = entry, .batch = true};
       full.at(full[0] != nullptr ? 1 : 0) = backend;
@@ -221,7 +223,9 @@ std::optional<Scheduler::Choice> Scheduler::choose() {
   return std::nullopt;
 }
 
-bool Scheduler::may_start() const { return hurried() || (!rest_end_ && 2 * busy_ < thread_count_); }
+bool Scheduler::may_start() const {
+  return has_waiter() || (!rest_end_ && 2 * busy_ < thread_count_);
+}
 
 bool Scheduler::has_work() { return may_start() && (!tasks_.empty() || can_drain() || choose()); }
 
@@ -234,7 +238,7 @@ std::optional<Scheduler::Work> Scheduler::take() {
 }
 
 Scheduler::Work Scheduler::take(Choice choice) {
-  auto& [pass, line, jobs] = choice.queue->second;
+  auto& [attempt, line, jobs] = choice.queue->second;
   Work next;
   if (choice.batch) {
     next = pop_front(line.batches);
@@ -261,77 +265,80 @@ void Scheduler::run(Work work) {
     return;
   }
   auto* batch = std::get_if<Batch>(&work);
-  const auto pass = (batch != nullptr ? batch->feed : std::get<Planning>(work).job.feed)->pass();
+  const auto attempt =
+      (batch != nullptr ? batch->producer : std::get<Planning>(work).job.producer)->attempt();
   try {
     if (batch == nullptr) {
       plan(std::get<Planning>(std::move(work)));
-    } else if (!pass->stopped()) {
+    } else if (!attempt->stopped()) {
       admit(std::move(*batch));
     }
   } catch (...) {
-    pass->request->fail(current_error());
+    attempt->request->fail(current_error());
   }
-  if (pass->stopped()) purge();
+  if (attempt->stopped()) purge();
+}
+
+Permit::~Permit() {
+  const std::scoped_lock lock(scheduler_.mutex_);
+  descriptors_ = {};
+  scheduler_.taken_.at(index_of(quota_)) -= count_;
+  if (scheduler_.has_work()) scheduler_.wake_worker();
 }
 
 void Scheduler::plan(Planning planning) {
   const Job& job = planning.job;
-  auto give_back = [this, count = (job.last - job.first) * job.weight,
-                    descriptors = std::move(planning.descriptors)](std::size_t* counter) mutable {
-    const std::scoped_lock lock(mutex_);
-    descriptors = {};
-    *counter -= count;
-    if (has_work()) wake_worker();
-  };
-  const std::shared_ptr<void> permit(&taken_.at(index_of(job.quota)), std::move(give_back));
-  if (!job.feed->pass()->stopped()) (*job.visit)(job.feed, job.first, job.last, permit);
+  const auto permit = std::make_shared<Permit>(
+      *this, job.quota, (job.last - job.first) * job.weight, std::move(planning.descriptors));
+  if (!job.producer->attempt()->stopped()) (*job.visit)(job.producer, job.first, job.last, permit);
 }
 
 void Scheduler::admit(Batch batch) {
   const std::uint64_t frees = frees_;
-  std::optional<Room> room;
+  std::optional<BatchBuffers> buffers;
   try {
-    room = batch.pass().backend->reserve(batch);
+    buffers = batch.attempt().backend->reserve(batch);
   } catch (...) {
     const Leaf& leaf = *batch.items.front().leaf;
     if (leaf.array == nullptr) throw;
     throw error_at(*leaf.array, leaf.key);
   }
-  if (room) {
-    fetch(std::move(batch), std::move(*room));
+  if (buffers) {
+    fetch(std::move(batch), std::move(*buffers));
     return;
   }
   const std::scoped_lock lock(mutex_);
-  Line& line = batch.drains ? draining_ : queue_of(*batch.feed).line;
+  Line& line = batch.drains ? draining_ : queue_of(*batch.producer).line;
   line.batches.push_front(std::move(batch));
   line.refused_at = frees;
   // A concurrent `memory_freed` either sees this, or is seen when this thread next looks for work.
   any_refused_ = true;
 }
 
-void Scheduler::consume(const Batch& batch, Room room) noexcept {
-  Pass& pass = batch.pass();
+void Scheduler::consume(const Batch& batch, BatchBuffers buffers) noexcept {
+  Attempt& attempt = batch.attempt();
   try {
-    if (!pass.stopped()) pass.backend->consume(batch, std::move(room));
+    if (!attempt.stopped()) attempt.backend->consume(batch, std::move(buffers));
   } catch (...) {
-    pass.request->fail(current_error());
+    attempt.request->fail(current_error());
   }
-  if (pass.stopped()) purge();
+  if (attempt.stopped()) purge();
 }
 
-void Scheduler::fetch(Batch batch, Room room) {
-  const auto state = std::make_shared<Fetching>(std::move(batch), std::move(room));
+void Scheduler::fetch(Batch batch, BatchBuffers buffers) {
+  const auto state = std::make_shared<Fetching>(std::move(batch), std::move(buffers));
   state->reads.reserve(state->batch.ranges.size());
   for (const auto& [stored, input] : state->batch.ranges) {
     state->reads.push_back(
-        {.range = stored, .into = state->room.filled ? nullptr : state->room.input.data() + input});
+        {.range = stored,
+         .into = state->buffers.filled ? nullptr : state->buffers.input.data() + input});
   }
   const auto arrived = [this, state] {
     if (--state->pending > 0) return;
     dispatch([this, state] {
       // Moved out, because the store may hold on to its callback, and so to `state`.
       const Batch arrived_batch = std::move(state->batch);
-      consume(arrived_batch, std::move(state->room));
+      consume(arrived_batch, std::move(state->buffers));
     });
   };
   const auto& fetches = state->batch.fetches;
@@ -342,24 +349,26 @@ void Scheduler::fetch(Batch batch, Room room) {
     const auto reads = std::span(state->reads).subspan(first, last - first);
     std::uint64_t size = 0;
     for (const RangeRead& read : reads) size += read.range.size;
-    const OpenFile* file = state->room.fetcher ? as_file(*object) : nullptr;
+    const OpenFile* file = state->buffers.fetcher ? as_file(*object) : nullptr;
     if (object->origin() == Origin::store && file == nullptr) {
       stats_.count_read(*leaf->array->store, *object, size);
     }
     if (object->origin() == Origin::cache) stats_.bytes_from_cache += size;
-    if (state->room.filled) {
+    if (state->buffers.filled) {
       arrived();
       continue;
     }
-    Pass& pass = state->batch.pass();
-    auto done = [arrived, leaf, source = object.get(), &pass](const std::optional<Error>& error) {
-      if (error) report_store_error(pass, *leaf->array, leaf->key, source, *error);
+    Attempt& attempt = state->batch.attempt();
+    auto done = [arrived, leaf, source = object.get(),
+                 &attempt](const std::optional<Error>& error) {
+      if (error) report_store_error(attempt, *leaf->array, leaf->key, source, *error);
       arrived();
     };
     if (file != nullptr) {
-      state->room.fetcher->read(*file, reads, blocking_, std::move(done));
+      state->buffers.fetcher->read(*file, reads, blocking_, std::move(done));
     } else {
-      object->read_unless([&pass] { return pass.stopped(); }, reads, blocking_, std::move(done));
+      object->read_unless([&attempt] { return attempt.stopped(); }, reads, blocking_,
+                          std::move(done));
     }
   }
   arrived();

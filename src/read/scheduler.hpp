@@ -21,10 +21,10 @@
 
 namespace zj {
 
-/// What the chunks of a job take up, of which there is only so much.
+/// The limited resource that the chunks of a job use.
 enum class Quota : std::uint8_t {
   descriptors,
-  /// Open objects that hold memory and no descriptor, by their weight.
+  /// Open objects that hold memory but no descriptor. Each counts with its `Job::weight`.
   high_latency,
   /// Inner chunks that are being planned.
   inner,
@@ -32,14 +32,45 @@ enum class Quota : std::uint8_t {
 
 inline constexpr std::size_t kMostHighLatencyWeight = 1024;
 
+class Scheduler;
+
+/// A share of a quota, which goes back to the scheduler when this is destroyed.
+class Permit {
+ public:
+  Permit(Scheduler& scheduler, Quota quota, std::size_t count, DescriptorQuota::Lease descriptors)
+      : scheduler_(scheduler), quota_(quota), count_(count), descriptors_(std::move(descriptors)) {}
+  Permit(const Permit&) = delete;
+  Permit& operator=(const Permit&) = delete;
+  ~Permit();
+
+ private:
+  Scheduler& scheduler_;
+  Quota quota_;
+  std::size_t count_;
+  DescriptorQuota::Lease descriptors_;
+};
+
+/// Counts one caller as waiting for a read, for as long as it lives.
+class Waiter {
+ public:
+  explicit Waiter(std::atomic<std::size_t>& count) : count_(count) { ++count_; }
+  Waiter(const Waiter&) = delete;
+  Waiter& operator=(const Waiter&) = delete;
+  ~Waiter() { --count_; }
+
+ private:
+  std::atomic<std::size_t>& count_;
+};
+
 /// Chunks that are still to be planned, which workers take a slice at a time.
 struct Job {
   /// Gets a slice and a permit, which it must hold for as long as that slice's objects are open or,
   /// for inner chunks, until they are planned.
-  using Visit = std::function<void(const std::shared_ptr<Feed>& feed, std::size_t first,
-                                   std::size_t last, const std::shared_ptr<void>& permit)>;
+  using Visit =
+      std::function<void(const std::shared_ptr<ProducerGuard>& producer, std::size_t first,
+                         std::size_t last, const std::shared_ptr<Permit>& permit)>;
 
-  std::shared_ptr<Feed> feed;
+  std::shared_ptr<ProducerGuard> producer;
   std::shared_ptr<const Visit> visit;
   std::size_t first = 0;
   std::size_t last = 0;
@@ -52,7 +83,7 @@ struct Job {
 /// The worker threads and their queues. Earlier requests go first, and within one, batches go
 /// before further planning, so memory and open objects stay bounded. A worker never waits for the
 /// store or for memory: it takes other work, or sleeps.
-class Scheduler final : public Intake {
+class Scheduler final : public WorkQueue {
  public:
   Scheduler(std::size_t threads, ThreadPool& blocking, Stats& stats);
   Scheduler(const Scheduler&) = delete;
@@ -65,20 +96,21 @@ class Scheduler final : public Intake {
   void push(Job job);
   void push(Batch batch) override;
   void memory_freed() override;
-  [[nodiscard]] bool on_lent_thread() const override;
-  [[nodiscard]] bool hurried() const override { return waiting_ > 0; }
+  [[nodiscard]] bool is_running_inline() const override;
+  [[nodiscard]] bool has_waiter() const override { return waiting_ > 0; }
 
   /// Says that a caller is waiting, for as long as the result lives. While none is, half the
   /// workers rest: reading ahead must not take the core of the thread that keeps the GPU busy.
-  [[nodiscard]] std::shared_ptr<void> hurry();
+  [[nodiscard]] std::shared_ptr<Waiter> mark_waiting();
   /// All the workers rest until then, or until a caller waits.
   void rest_until(std::chrono::steady_clock::time_point end);
 
   /// Runs `task`, which must not throw: at once if this is one of our threads, or else soon on one.
   void dispatch(std::function<void()> task);
-  /// Runs `start`, and then the work that it queues for pass `id` while that is a single chain.
-  void lend(std::uint64_t id, const std::function<void()>& start);
-  /// Drops the queued work of every pass that has stopped.
+  /// Runs `start` on the caller's thread. That thread goes on with the work of attempt `id` for as
+  /// long as only one piece is queued at a time, which spares a small read two hand-overs.
+  void run_inline(std::uint64_t id, const std::function<void()>& start);
+  /// Drops the queued work of every attempt that has stopped.
   void purge();
 
   /// The most chunks that one slice should open, so that every worker can have some.
@@ -86,6 +118,8 @@ class Scheduler final : public Intake {
   [[nodiscard]] std::size_t threads() const { return thread_count_; }
 
  private:
+  friend class Permit;
+
   /// Batches in order. Once the first has found no room, none is tried until memory is freed.
   struct Line {
     std::deque<Batch> batches;
@@ -93,7 +127,7 @@ class Scheduler final : public Intake {
     std::optional<std::uint64_t> refused_at;
   };
   struct Queue {
-    std::shared_ptr<Pass> pass;
+    std::shared_ptr<Attempt> attempt;
     Line line;
     std::deque<Job> jobs;
   };
@@ -112,7 +146,7 @@ class Scheduler final : public Intake {
     bool batch;
   };
 
-  [[nodiscard]] Queue& queue_of(const Feed& feed);
+  [[nodiscard]] Queue& queue_of(const ProducerGuard& producer);
   [[nodiscard]] bool is_refused(const Line& line) const;
   [[nodiscard]] bool can_plan(const Queue& queue) const;
   [[nodiscard]] bool can_drain() const;
@@ -126,8 +160,8 @@ class Scheduler final : public Intake {
   void run(Work work);
   void plan(Planning planning);
   void admit(Batch batch);
-  void fetch(Batch batch, Room room);
-  void consume(const Batch& batch, Room room) noexcept;
+  void fetch(Batch batch, BatchBuffers buffers);
+  void consume(const Batch& batch, BatchBuffers buffers) noexcept;
 
   std::size_t thread_count_;
   DescriptorQuota descriptors_;

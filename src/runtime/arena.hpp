@@ -45,8 +45,9 @@ class Arena {
    public:
     Lease() = default;
     /// Memory that is no arena's, kept alive by `owner`.
-    Lease(Bytes bytes, std::shared_ptr<const void> owner)
-        : bytes_(bytes), owner_(std::move(owner)) {}
+    template <class Owner>
+    Lease(Bytes bytes, std::shared_ptr<Owner> owner)
+        : bytes_(bytes), owner_(std::move(owner), bytes.data()) {}
     Lease(Lease&& other) noexcept { swap(other); }
     Lease& operator=(Lease other) noexcept {
       swap(other);
@@ -55,7 +56,7 @@ class Arena {
     ~Lease() {
       if (arena_ != nullptr) arena_->release(bytes_, true);
     }
-    /// Ends a lease that was never used, without the news that memory was freed.
+    /// Ends a lease that was never used, without calling `released`.
     void undo() { std::exchange(arena_, nullptr)->release(bytes_, false); }
     /// Gives back all but the first `size` bytes.
     void shrink(std::size_t size);
@@ -72,7 +73,7 @@ class Arena {
 
     Arena* arena_ = nullptr;
     Bytes bytes_;
-    std::shared_ptr<const void> owner_;
+    std::shared_ptr<std::uint8_t> owner_;
   };
 
   /// `allocate` throws `out_of_memory` on failure. `released` runs after each lease ends. Leases

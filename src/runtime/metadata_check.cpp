@@ -135,11 +135,11 @@ class MetadataCheck::Run {
   explicit Run(Done done) : done_(std::move(done)) {}
   Run(const Run&) = delete;
   Run& operator=(const Run&) = delete;
-  ~Run() { done_(finding_); }
+  ~Run() { done_(result_); }
 
-  /// What `step` throws becomes that `part` of the finding.
+  /// What `step` throws becomes that `part` of the result.
   template <class Step>
-  void attempt(std::optional<Error> Finding::* part, const Step& step) {
+  void attempt(std::optional<Error> Result::* part, const Step& step) {
     try {
       step();
     } catch (...) {
@@ -148,15 +148,15 @@ class MetadataCheck::Run {
   }
 
   template <class Part, class Value>
-  void note(Part Finding::* part, const Value& value) {
+  void note(Part Result::* part, const Value& value) {
     const std::scoped_lock lock(mutex_);
-    finding_.*part = value;
+    result_.*part = value;
   }
 
  private:
   Done done_;
   std::mutex mutex_;
-  Finding finding_;
+  Result result_;
 };
 
 MetadataCheck::MetadataCheck(std::shared_ptr<Store> store, std::string path,
@@ -179,12 +179,12 @@ void MetadataCheck::start(std::span<const Selection> selections, const Unwanted&
   const auto fetch = [&](const char* name, const std::string& known, const auto& judge_found) {
     const auto ended = [run, unseen, judge_found, self = shared_from_this()](const Outcome& found) {
       if (!found.error) {
-        run->attempt(&Finding::mismatch, [&] { judge_found(found); });
+        run->attempt(&Result::mismatch, [&] { judge_found(found); });
       } else if (!unseen || !found.error->is_denial()) {
-        run->note(&Finding::failure, found.error);
+        run->note(&Result::failure, found.error);
       }
     };
-    run->attempt(&Finding::failure, [&] {
+    run->attempt(&Result::failure, [&] {
       const std::string key = join_path(path_, name);
       std::make_shared<DocumentFetch>(*store_, key, known, unwanted, blocking, ended)->open();
     });
@@ -201,7 +201,7 @@ void MetadataCheck::start(std::span<const Selection> selections, const Unwanted&
         [=, this, &state = *run](const Outcome& found) {
           if (found.absent) {
             if (!unseen) throw gone();
-            state.note(&Finding::undocumented, true);
+            state.note(&Result::undocumented, true);
           } else if (const auto now = found.text ? judge(found.version, *found.text) : before) {
             require_inside(selections, now->shape);
           }

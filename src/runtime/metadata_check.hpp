@@ -18,7 +18,7 @@ namespace zj {
 class MetadataCheck : public std::enable_shared_from_this<MetadataCheck> {
  public:
   /// It has passed if it holds nothing.
-  struct Finding {
+  struct Result {
     /// Why the selected elements are no longer those of the array that was opened.
     std::optional<Error> mismatch;
     /// Why the document could not be read.
@@ -27,7 +27,7 @@ class MetadataCheck : public std::enable_shared_from_this<MetadataCheck> {
     /// an array that is gone.
     bool undocumented = false;
   };
-  using Done = std::function<void(const Finding&)>;
+  using Done = std::function<void(const Result&)>;
 
   /// With `decoding`, the attributes by which its caller decodes the values must stay too.
   MetadataCheck(std::shared_ptr<Store> store, std::string path, const NodeMetadata& opened,

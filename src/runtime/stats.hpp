@@ -18,7 +18,7 @@ enum class IoPath : std::uint8_t {
   dma,
   compatibility,
   cufile_unknown,
-  /// A store whose costs call it high-latency.
+  /// A store with `StoreCosts::high_latency`.
   remote,
   /// Any other store that is not a directory.
   other,

@@ -61,7 +61,7 @@ GroupWriter::GroupWriter(const WriterOptions& options, Engine& engine, ThreadPoo
                   ? std::make_unique<DevicePool>(*options.device, options.device_memory,
                                                  options.host_memory / 4, options.io, stats)
                   : nullptr),
-      couriers_(options.threads) {}
+      sink_threads_(options.threads) {}
 
 std::optional<WriteRoute> GroupWriter::device_route(const Assignment& assignment,
                                                     double size) const {
@@ -125,8 +125,8 @@ bool GroupWriter::write_from_device(const Assignment& assignment, const DeviceFo
   gather.launch(engine_);
   encoder.encode();
   gather.check();
-  const auto drafts = courier_drafts_.take(0, options_.threads - 1);
-  encoder.deliver(couriers_, drafts.count());
+  const auto drafts = sink_drafts_.take(0, options_.threads - 1);
+  encoder.deliver(sink_threads_, drafts.count());
   return true;
 }
 

@@ -58,9 +58,9 @@ class GroupWriter {
   Stats& stats_;
   Arena pageable_;
   std::unique_ptr<DevicePool> device_;
-  DescriptorQuota courier_drafts_;
+  DescriptorQuota sink_drafts_;
   /// They store what the device has encoded, while workers may all be waiting for its memory.
-  ThreadPool couriers_;
+  ThreadPool sink_threads_;
 };
 
 }  // namespace zj

@@ -82,7 +82,7 @@ void Truncation::run() {
   erase_chunks(beyond.size(), [&](std::size_t i) { return *beyond[i]; });
 }
 
-bool Truncation::survey(Engine& engine) {
+bool Truncation::find_leftovers(Engine& engine) {
   auto listed = list_stored();
   const std::vector<Shape> stored = listed ? *std::move(listed) : probe_stored();
   stored_ = select_chunks(

@@ -17,7 +17,7 @@ class Truncation {
   /// Rewrites the chunks on the edge and then erases those beyond it. It can be interrupted.
   void run();
   /// Only looks, and returns whether `run` has anything to do. That is then all that it does.
-  [[nodiscard]] bool survey(Engine& engine);
+  [[nodiscard]] bool find_leftovers(Engine& engine);
   /// Whether it may have changed the store, also after a failure.
   [[nodiscard]] bool has_changed_store() const { return has_changed_store_; }
 
@@ -58,7 +58,7 @@ class Truncation {
   Shape all_;
   Shape touching_;
   Shape inside_;
-  /// What `survey` has found.
+  /// What `find_leftovers` has found.
   std::optional<std::vector<Shape>> stored_;
   bool has_changed_store_ = false;
 };

@@ -18,7 +18,7 @@ void WriteCheck::renew() {
     if (running_ || error_ || began < due_) return;
     running_ = true;
   }
-  const auto ended = [this, &array, began](const MetadataCheck::Finding& found) {
+  const auto ended = [this, &array, began](const MetadataCheck::Result& found) {
     using namespace std::chrono_literals;
     auto error = found.mismatch ? found.mismatch : found.failure;
     if (found.undocumented) error = array.check->gone();

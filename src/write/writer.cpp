@@ -24,8 +24,8 @@ constexpr std::size_t kMostObjectsPerSlice = 1024;
 constexpr std::size_t kMostLeavesPerGroup = 16384;
 constexpr std::size_t kWaitingThreads = 64;
 
-/// Counts the stored objects that one thread holds open, and their descriptors unless they are
-/// `high-latency`. It waits for those of a draft and of the first object.
+/// Counts the stored objects that one thread holds open, and their descriptors unless the store
+/// has high latency. It waits for two descriptors: one for a draft and one for the first object.
 class OpenObjects {
  public:
   OpenObjects(DescriptorQuota& quota, std::size_t most, bool high_latency)

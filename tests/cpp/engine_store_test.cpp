@@ -145,15 +145,17 @@ class EngineStore : public testing::TestWithParam<bool> {
   void TearDown() override { store->release(); }
 
   void start_engine(std::size_t threads) {
-    const auto host = [this](Intake&, Arena& memory) { return make_host_backend(memory, stats); };
-    const auto device = [=, this](Intake& intake, Arena& memory) {
+    const auto host = [this](WorkQueue&, Arena& memory) {
+      return make_host_backend(memory, stats);
+    };
+    const auto device = [=, this](WorkQueue& work_queue, Arena& memory) {
       return make_wave_backend(open_emulated_gpu().device,
                                {.decoder = Decoder::nvcomp,
                                 .threads = threads,
                                 .device_memory = kBudget,
                                 .pinned_memory = kBudget / 4,
                                 .table_memory = kMiB},
-                               intake, memory, stats);
+                               work_queue, memory, stats);
     };
     engine.emplace(EngineOptions{.threads = threads,
                                  .pageable_memory = kBudget / 4,

@@ -96,10 +96,10 @@ std::optional<Data> decode_by_framing(const Framing& framing, ConstBytes stored,
 
 void check_framing(const Leaf& leaf, const Unit& unit, ConstBytes stored,
                    const std::optional<Data>& expected) {
-  const auto check = [&](std::span<const Finding> findings) {
+  const auto check = [&](std::span<const ProbeResult> results) {
     Framing framing;
     const auto found = attempt({ErrorCode::corrupt_chunk},
-                               [&] { return find_framing(leaf, unit, stored, framing, findings); });
+                               [&] { return find_framing(leaf, unit, stored, framing, results); });
     if (found != true) return false;
     const auto values = decode_by_framing(framing, stored, unit.decoded.size);
     require(!values || expected, "the host accepts what the framing does");
@@ -109,11 +109,11 @@ void check_framing(const Leaf& leaf, const Unit& unit, ConstBytes stored,
   const bool by_host = check({});
   auto probe = probe_for(leaf, unit);
   if (!probe) return;
-  std::vector<Finding> findings(probe->count);
+  std::vector<ProbeResult> results(probe->count);
   probe->data = stored.data();
-  probe->findings = findings.data();
+  probe->results = results.data();
   run_probe(*probe);
-  require(!check(findings) || by_host, "a probe finds no framing that the host does not");
+  require(!check(results) || by_host, "a probe finds no framing that the host does not");
 }
 
 }  // namespace

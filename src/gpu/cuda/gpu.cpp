@@ -86,10 +86,10 @@ struct Codecs {
   }
 };
 
-class StreamLane final : public Lane {
+class StreamQueue final : public DeviceQueue {
  public:
   /// The GPU must be current.
-  StreamLane(const Gpu& gpu, const Codecs& codecs, EventPool& events)
+  StreamQueue(const Gpu& gpu, const Codecs& codecs, EventPool& events)
       : gpu_(gpu),
         codecs_(codecs),
         events_(events),
@@ -209,9 +209,9 @@ class CudaDevice final : public Device {
   Allocation allocate(std::size_t size) override { return gpu_.allocate(size); }
   Allocation allocate_pinned(std::size_t size) override { return gpu_.allocate_pinned(size); }
 
-  std::unique_ptr<Lane> make_lane() override {
+  std::unique_ptr<DeviceQueue> make_queue() override {
     const Gpu::Scope scope(gpu_);
-    return std::make_unique<StreamLane>(gpu_, codecs_, events_);
+    return std::make_unique<StreamQueue>(gpu_, codecs_, events_);
   }
 
   std::shared_ptr<Fence> mark(const void* address, void* stream) override {

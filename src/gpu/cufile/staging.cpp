@@ -40,18 +40,18 @@ std::uint8_t* allocate_pinned(void* context, std::size_t size) {
   return static_cast<std::uint8_t*>(memory);
 }
 
-Lane::Lane(void* context) : context_(context) {}
+PinnedCopier::PinnedCopier(void* context) : context_(context) {}
 
-void Lane::Piece::copy(void* to, const void* from, std::size_t size) {
+void PinnedCopier::Piece::copy(void* to, const void* from, std::size_t size) {
   check_cuda(cuda().copy(to, from, size, stream), "copy between the host and the GPU");
   crossing = true;
 }
 
-void Lane::Piece::wait() {
+void PinnedCopier::Piece::wait() {
   if (std::exchange(crossing, false)) check_cuda(cuda().wait_for_stream(stream), "finish a copy");
 }
 
-Lane::Piece& Lane::next(std::size_t size) {
+PinnedCopier::Piece& PinnedCopier::next(std::size_t size) {
   constexpr std::size_t kLeast = 1 << 20;
   constexpr std::size_t kMost = 4 << 20;
   Piece& piece = pieces_.at(turn_++ % pieces_.size());
@@ -61,7 +61,7 @@ Lane::Piece& Lane::next(std::size_t size) {
   return piece;
 }
 
-std::size_t Lane::read(int descriptor, Bytes to, std::uint64_t offset) {
+std::size_t PinnedCopier::read(int descriptor, Bytes to, std::uint64_t offset) {
   std::size_t done = 0;
   while (done < to.size()) {
     Piece& piece = next(to.size() - done);
@@ -74,7 +74,7 @@ std::size_t Lane::read(int descriptor, Bytes to, std::uint64_t offset) {
   return done;
 }
 
-void Lane::write(int descriptor, ConstBytes from, std::uint64_t offset) {
+void PinnedCopier::write(int descriptor, ConstBytes from, std::uint64_t offset) {
   while (!from.empty()) {
     Piece& piece = next(from.size());
     const std::size_t size = std::min(piece.memory.size(), from.size());
@@ -86,7 +86,7 @@ void Lane::write(int descriptor, ConstBytes from, std::uint64_t offset) {
   }
 }
 
-void Lane::finish() {
+void PinnedCopier::finish() {
   for (Piece& piece : pieces_) piece.wait();
 }
 

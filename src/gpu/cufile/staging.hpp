@@ -47,9 +47,9 @@ std::shared_ptr<T> borrow(void* context) {
 /// One thread's way between files and a GPU: two pinned pieces, of which one is filled while the
 /// other crosses the bus. Each has a stream, which spares an event for every copy. Its context must
 /// be current.
-class Lane {
+class PinnedCopier {
  public:
-  explicit Lane(void* context);
+  explicit PinnedCopier(void* context);
 
   /// The last bytes may still be on their way.
   std::size_t read(int descriptor, Bytes to, std::uint64_t offset);

@@ -15,10 +15,10 @@ namespace zj::cufile {
 namespace {
 
 /// Pinned memory that the transfers on one stream use in turn.
-struct Landing {
+struct BounceBuffer {
   static constexpr std::size_t kSize = 16 << 20;
 
-  explicit Landing(void* context) : data(allocate_pinned(context, kSize)) {}
+  explicit BounceBuffer(void* context) : data(allocate_pinned(context, kSize)) {}
 
   std::uint8_t* data;
   /// Held while a transfer is queued, so that its steps stay together.
@@ -95,13 +95,13 @@ class Queued {
   }
 
   void submit_in_pieces() {
-    landing_ = borrow_for<Landing>(job_.place.context, job_.stream);
-    const std::scoped_lock lock(landing_->mutex);
+    bounce_ = borrow_for<BounceBuffer>(job_.place.context, job_.stream);
+    const std::scoped_lock lock(bounce_->mutex);
     const std::uint64_t file_size = job_.file->size();
-    for (std::size_t done = 0; done < job_.memory.size; done += Landing::kSize) {
+    for (std::size_t done = 0; done < job_.memory.size; done += BounceBuffer::kSize) {
       Job piece = job_;
       piece.place = {};
-      piece.memory = {landing_->data, 0, std::min(Landing::kSize, job_.memory.size - done)};
+      piece.memory = {bounce_->data, 0, std::min(BounceBuffer::kSize, job_.memory.size - done)};
       piece.file_offset += done;
       const auto copy = [&](void* to, const void* from) {
         check_cuda(cuda().copy(to, from, piece.memory.size, job_.stream), "queue a copy");
@@ -109,9 +109,9 @@ class Queued {
       // A copy's size is fixed now, so what a short read must leave alone makes the round trip.
       std::uint8_t* on_gpu = job_.memory.data() + done;
       const bool may_be_short = piece.file_offset + piece.memory.size > file_size;
-      if (job_.writes() || may_be_short) copy(landing_->data, on_gpu);
+      if (job_.writes() || may_be_short) copy(bounce_->data, on_gpu);
       launch(piece);
-      if (!job_.writes()) copy(on_gpu, landing_->data);
+      if (!job_.writes()) copy(on_gpu, bounce_->data);
     }
   }
 
@@ -136,7 +136,7 @@ class Queued {
   off_t file_offset_ = 0;
   off_t buffer_offset_ = 0;
   ssize_t result_ = 0;
-  std::shared_ptr<Landing> landing_;
+  std::shared_ptr<BounceBuffer> bounce_;
   std::deque<Step> steps_;
   Outcome outcome_;
 };

@@ -105,20 +105,20 @@ class Tasks final : public Transfer, public std::enable_shared_from_this<Tasks> 
 
   void take_tasks() {
     const ContextScope scope(job_.place.context);
-    std::shared_ptr<Lane> lane;
+    std::shared_ptr<PinnedCopier> copier;
     try {
       while (const std::optional<ByteRange> task = claim()) {
         const Activity not_exiting;
-        if (!lane && job_.path == Path::pinned && job_.place.on_gpu()) {
-          lane = borrow<Lane>(job_.place.context);
+        if (!copier && job_.path == Path::pinned && job_.place.on_gpu()) {
+          copier = borrow<PinnedCopier>(job_.place.context);
         }
-        const std::size_t moved = move(*task, lane.get());
+        const std::size_t moved = move(*task, copier.get());
         if (moved < task->size) end_at(task->offset + moved);
       }
     } catch (...) {
       stop(current_error());
     }
-    if (lane) lane->finish();
+    if (copier) copier->finish();
   }
 
   void end_at(std::size_t position) {
@@ -134,7 +134,7 @@ class Tasks final : public Transfer, public std::enable_shared_from_this<Tasks> 
     return task;
   }
 
-  std::size_t move(ByteRange task, Lane* lane) const {
+  std::size_t move(ByteRange task, PinnedCopier* copier) const {
     File& file = *job_.file;
     const Window window{job_.memory.base, job_.memory.offset + task.offset, task.size};
     const Bytes bytes(window.data(), window.size);
@@ -146,9 +146,9 @@ class Tasks final : public Transfer, public std::enable_shared_from_this<Tasks> 
       if (job_.writes()) file.registration().write(window, offset);
       if (!job_.writes()) moved = file.registration().read(window, offset);
       path = static_cast<Path>(watch.route());
-    } else if (lane != nullptr) {
-      if (job_.writes()) lane->write(file.descriptor(), bytes, offset);
-      if (!job_.writes()) moved = lane->read(file.descriptor(), bytes, offset);
+    } else if (copier != nullptr) {
+      if (job_.writes()) copier->write(file.descriptor(), bytes, offset);
+      if (!job_.writes()) moved = copier->read(file.descriptor(), bytes, offset);
     } else {
       if (job_.writes()) write_from(file.descriptor(), bytes, offset);
       if (!job_.writes()) moved = read_into(file.descriptor(), bytes, offset);

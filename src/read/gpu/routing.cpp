@@ -91,7 +91,8 @@ bool device_finishes_first(const Workload& workload, std::size_t threads) {
 
 }  // namespace
 
-Route Router::route(const Pass& pass, const Leaf& leaf, const Units& units, double leaves) const {
+Route Router::route(const Attempt& attempt, const Leaf& leaf, const Units& units,
+                    double leaves) const {
   if (units.units.front().kind == UnitKind::plain) return Route::device;
   std::uint64_t decoded = 0;
   std::uint64_t largest_decoded = 0;
@@ -103,7 +104,7 @@ Route Router::route(const Pass& pass, const Leaf& leaf, const Units& units, doub
   }
   const Route host = host_route(largest_decoded);
   const auto& layout = leaf.chain->layout();
-  if (!layout || pass.host_only || options_.decoder == Decoder::host ||
+  if (!layout || attempt.host_only || options_.decoder == Decoder::host ||
       largest_stored > std::min<std::uint64_t>(decode::kLargestStream, largest_upload_) ||
       largest_decoded >
           std::min<std::uint64_t>(decode::kLargestStream,

@@ -14,7 +14,7 @@ class Router {
       : options_(options), largest_upload_(largest_upload) {}
 
   /// As `Backend::route`.
-  [[nodiscard]] Route route(const Pass& pass, const Leaf& leaf, const Units& units,
+  [[nodiscard]] Route route(const Attempt& attempt, const Leaf& leaf, const Units& units,
                             double leaves) const;
   /// For a unit that the host must decode.
   [[nodiscard]] Route host_route(std::uint64_t decoded_size) const;

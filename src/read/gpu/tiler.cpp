@@ -26,32 +26,32 @@ bool is_bit_run(const Region& region, const Share& share, std::int64_t start, st
 
 std::size_t Tiler::add_block(std::span<const Address> parts, ByteRange decoded,
                              std::uint64_t item_size, Shuffle shuffle, std::uint32_t typesize) {
-  parcel_.blocks.push_back({.parts = {parcel_.parts.size()},
-                            .part_size = decoded.size / parts.size(),
-                            .size = decoded.size,
-                            .first = static_cast<std::int64_t>(decoded.offset / item_size),
-                            .typesize = typesize,
-                            .shuffle = shuffle});
-  parcel_.parts.insert(parcel_.parts.end(), parts.begin(), parts.end());
-  return parcel_.blocks.size() - 1;
+  batch_.blocks.push_back({.parts = {batch_.parts.size()},
+                           .part_size = decoded.size / parts.size(),
+                           .size = decoded.size,
+                           .first = static_cast<std::int64_t>(decoded.offset / item_size),
+                           .typesize = typesize,
+                           .shuffle = shuffle});
+  batch_.parts.insert(batch_.parts.end(), parts.begin(), parts.end());
+  return batch_.blocks.size() - 1;
 }
 
 Tiler::Known Tiler::target_of(const Leaf& leaf, const Region& region) {
   const auto [entry, added] = targets_.try_emplace(&region);
   if (added) {
-    entry->second = {.target = parcel_.targets.size(),
+    entry->second = {.target = batch_.targets.size(),
                      .aligned = region.is_aligned(
                          region.conversion != nullptr ? region.conversion->size : leaf.item_size)};
-    parcel_.targets.push_back({.destination = address_of(region.destination),
-                               .source = region.source,
-                               .dims = {parcel_.dims.size()},
-                               .picks = {parcel_.picks.size()},
-                               .rank = static_cast<std::uint32_t>(region.dims.size()),
-                               .item_size = static_cast<std::uint32_t>(leaf.item_size),
-                               .swap_unit = leaf.swap_unit});
-    if (region.conversion != nullptr) add_conversion(region, parcel_.targets.back());
-    parcel_.dims.insert(parcel_.dims.end(), region.dims.begin(), region.dims.end());
-    parcel_.picks.insert(parcel_.picks.end(), region.picks.begin(), region.picks.end());
+    batch_.targets.push_back({.destination = address_of(region.destination),
+                              .source = region.source,
+                              .dims = {batch_.dims.size()},
+                              .picks = {batch_.picks.size()},
+                              .rank = static_cast<std::uint32_t>(region.dims.size()),
+                              .item_size = static_cast<std::uint32_t>(leaf.item_size),
+                              .swap_unit = leaf.swap_unit});
+    if (region.conversion != nullptr) add_conversion(region, batch_.targets.back());
+    batch_.dims.insert(batch_.dims.end(), region.dims.begin(), region.dims.end());
+    batch_.picks.insert(batch_.picks.end(), region.picks.begin(), region.picks.end());
   }
   return entry->second;
 }
@@ -59,10 +59,10 @@ Tiler::Known Tiler::target_of(const Leaf& leaf, const Region& region) {
 void Tiler::add_conversion(const Region& region, Target& target) {
   const auto& [steps, scales, size] = *region.conversion;
   const auto [entry, added] =
-      conversions_.try_emplace(region.conversion, parcel_.steps.size(), parcel_.scales.size());
+      conversions_.try_emplace(region.conversion, batch_.steps.size(), batch_.scales.size());
   if (added) {
-    parcel_.steps.insert(parcel_.steps.end(), steps.begin(), steps.end());
-    if (scales) parcel_.scales.insert(parcel_.scales.end(), scales->begin(), scales->end());
+    batch_.steps.insert(batch_.steps.end(), steps.begin(), steps.end());
+    if (scales) batch_.scales.insert(batch_.scales.end(), scales->begin(), scales->end());
   }
   target.steps = {entry->second.first};
   target.scales = {entry->second.second + region.channel};
@@ -73,13 +73,13 @@ void Tiler::add_conversion(const Region& region, Target& target) {
 void Tiler::add_tiles(TilePass pass, Tile tile, std::int64_t last) {
   for (; tile.first < last; tile.first += tile.count) {
     tile.count = static_cast<std::uint32_t>(std::min(last - tile.first, kMostPerTile));
-    parcel_.tiles.at(pass).push_back(tile);
+    batch_.tiles.at(pass).push_back(tile);
     if (tile.path == TilePath::bit_run) tile.origin += tile.count;
   }
 }
 
 void Tiler::place(std::size_t block_index, const Leaf& leaf, std::span<const Share> shares) {
-  const Block& block = parcel_.blocks[block_index];
+  const Block& block = batch_.blocks[block_index];
   const auto elements = static_cast<std::int64_t>(block.size / leaf.item_size);
   for (const Share& share : shares) {
     const Region& region = leaf.regions[share.region];
@@ -120,21 +120,21 @@ void Tiler::place(std::size_t block_index, const Leaf& leaf, std::span<const Sha
 }
 
 void Tiler::copy(TilePass pass, std::size_t block_index, Address chunk) {
-  const Block& block = parcel_.blocks[block_index];
+  const Block& block = batch_.blocks[block_index];
   const auto size = static_cast<std::int64_t>(block.size);
   const bool contiguous = block.shuffle == Shuffle::none && block.part_size == block.size;
   add_tiles(pass,
-            {.target = {parcel_.targets.size()},
+            {.target = {batch_.targets.size()},
              .block = {block_index},
              .path = contiguous ? TilePath::interleaved : TilePath::general},
             size);
-  parcel_.targets.push_back({.destination = {chunk.value + block.first},
-                             .source = block.first,
-                             .dims = {parcel_.dims.size()},
-                             .rank = 1,
-                             .item_size = 1,
-                             .swap_unit = 1});
-  parcel_.dims.push_back(
+  batch_.targets.push_back({.destination = {chunk.value + block.first},
+                            .source = block.first,
+                            .dims = {batch_.dims.size()},
+                            .rank = 1,
+                            .item_size = 1,
+                            .swap_unit = 1});
+  batch_.dims.push_back(
       {.count = size, .stride = {.source = 1, .destination = 1}, .first_pick = RegionDim::kEven});
 }
 

@@ -5,14 +5,14 @@
 #include <unordered_map>
 
 #include "plan/units.hpp"
-#include "read/gpu/parcel.hpp"
+#include "read/gpu/device_batch.hpp"
 
 namespace zj {
 
-/// Writes a parcel's placement tables.
+/// Writes a batch's placement tables.
 class Tiler {
  public:
-  explicit Tiler(Parcel& parcel) : parcel_(parcel) {}
+  explicit Tiler(DeviceBatch& batch) : batch_(batch) {}
 
   /// Returns the block's index. `decoded` is its range in a chunk of `item_size` bytes per element.
   std::size_t add_block(std::span<const Address> parts, ByteRange decoded, std::uint64_t item_size,
@@ -32,7 +32,7 @@ class Tiler {
   void add_conversion(const Region& region, Target& target);
   void add_tiles(TilePass pass, Tile tile, std::int64_t last);
 
-  Parcel& parcel_;
+  DeviceBatch& batch_;
   std::unordered_map<const Region*, Known> targets_;
   /// Where each conversion's steps and scales start.
   std::unordered_map<const Conversion*, std::pair<std::size_t, std::size_t>> conversions_;

@@ -11,21 +11,22 @@ std::size_t most_copies(std::size_t threads) { return 2 * std::clamp<std::size_t
 
 }  // namespace
 
-Uploader::Uploader(Device& device, Intake& intake, Stats& stats, const WaveOptions& options)
+Uploader::Uploader(Device& device, WorkQueue& work_queue, Stats& stats, const WaveOptions& options)
     : device_(device),
-      intake_(intake),
+      work_queue_(work_queue),
       stats_(stats),
       most_copies_(most_copies(options.threads)),
       pinned_(
           options.pinned_memory, [&device](std::size_t n) { return device.allocate_pinned(n); },
-          stats.host_memory, [&intake] { intake.memory_freed(); }, lease_alignment(options.io)),
-      landing_(
-          options.landing_memory(), [&device](std::size_t n) { return device.allocate(n); },
+          stats.host_memory, [&work_queue] { work_queue.memory_freed(); },
+          lease_alignment(options.io)),
+      upload_buffers_(
+          options.upload_memory(), [&device](std::size_t n) { return device.allocate(n); },
           stats.gpu_memory),
       waves_(device, stats, options, [this] { upload_waiting(); }) {}
 
 std::size_t Uploader::largest_upload() const {
-  return std::min(pinned_.budget(), landing_.budget()) - kReadSlack;
+  return std::min(pinned_.budget(), upload_buffers_.budget()) - kReadSlack;
 }
 
 /// Frees the oldest copy's buffer, unless at most `keep` copies are left.
@@ -59,7 +60,7 @@ bool Uploader::has_room() {
 }
 
 std::optional<Arena::Lease> Uploader::stage(std::size_t size) {
-  // Buffers of one size stay where they are.
+  // Leases of one size reuse the same addresses, and so stay in the same caches.
   const bool widens = size > kBatchInput / 2 && kBatchInput <= pinned_.budget();
   return stage(widens ? std::max(size, kBatchInput) : size, pinned_);
 }
@@ -72,15 +73,16 @@ std::optional<Arena::Lease> Uploader::stage(std::size_t size, Arena& ring) {
   }
 }
 
-void Uploader::send(std::shared_ptr<Feed> feed, Parcel parcel, Arena::Lease staged) {
-  if (parcel.upload_size == 0) {
-    waves_.add(feed->pass(), std::move(parcel), intake_.hurried());
+void Uploader::send(std::shared_ptr<ProducerGuard> producer, DeviceBatch batch,
+                    Arena::Lease staged) {
+  if (batch.upload_size == 0) {
+    waves_.add(producer->attempt(), std::move(batch), work_queue_.has_waiter());
     return;
   }
   {
     const std::scoped_lock lock(waiting_mutex_);
     waiting_.push_back(
-        {.feed = std::move(feed), .parcel = std::move(parcel), .staged = std::move(staged)});
+        {.producer = std::move(producer), .batch = std::move(batch), .staged = std::move(staged)});
   }
   upload_waiting();
 }
@@ -92,13 +94,13 @@ void Uploader::upload_waiting() noexcept {
   while (!waiting_.empty()) {
     Outgoing& next = waiting_.front();
     try {
-      if (!next.feed->pass()->stopped()) {
-        auto landing = landing_.try_acquire(next.parcel.upload_size + kReadSlack);
-        if (!landing) break;
-        next.parcel.landing = std::move(*landing);
+      if (!next.producer->attempt()->stopped()) {
+        auto upload_buffer = upload_buffers_.try_acquire(next.batch.upload_size + kReadSlack);
+        if (!upload_buffer) break;
+        next.batch.upload_buffer = std::move(*upload_buffer);
       }
     } catch (...) {
-      next.feed->pass()->request->fail(current_error());
+      next.producer->attempt()->request->fail(current_error());
     }
     Outgoing outgoing = std::move(next);
     waiting_.pop_front();
@@ -111,27 +113,27 @@ void Uploader::upload_waiting() noexcept {
   if (backed_up_.exchange(backed_up) != backed_up) waves_.set_pressure(backed_up);
   lock.unlock();
   // Even a buffer that is still being copied is one that `stage` can now wait for.
-  if (!backed_up) intake_.memory_freed();
+  if (!backed_up) work_queue_.memory_freed();
 }
 
 void Uploader::upload(Outgoing outgoing) noexcept {
-  const std::shared_ptr<Pass>& pass = outgoing.feed->pass();
-  Parcel& parcel = outgoing.parcel;
+  const std::shared_ptr<Attempt>& attempt = outgoing.producer->attempt();
+  DeviceBatch& batch = outgoing.batch;
   try {
-    if (pass->stopped()) return;
-    const auto copy = parcel.staged_on_device ? &Device::relay : &Device::upload;
-    parcel.uploaded =
-        (device_.*copy)(parcel.landing.data(), outgoing.staged.data(), parcel.upload_size);
-    if (!parcel.staged_on_device) stats_.bytes_to_gpu += parcel.upload_size;
+    if (attempt->stopped()) return;
+    const auto copy = batch.staged_on_device ? &Device::relay : &Device::upload;
+    batch.uploaded =
+        (device_.*copy)(batch.upload_buffer.data(), outgoing.staged.data(), batch.upload_size);
+    if (!batch.staged_on_device) stats_.bytes_to_gpu += batch.upload_size;
     {
       const std::scoped_lock lock(copies_mutex_);
-      copies_.push_back({.done = parcel.uploaded,
+      copies_.push_back({.done = batch.uploaded,
                          .staged = std::move(outgoing.staged),
                          .filler = outgoing.filler});
     }
-    waves_.add(pass, std::move(parcel), intake_.hurried());
+    waves_.add(attempt, std::move(batch), work_queue_.has_waiter());
   } catch (...) {
-    pass->request->fail(current_error());
+    attempt->request->fail(current_error());
   }
 }
 

@@ -12,33 +12,36 @@
 
 namespace zj {
 
-/// Moves parcels from a ring of pinned buffers to landing memory on the device, and on to the
+/// Moves batches from a ring of pinned buffers to upload buffers on the device, and on to the
 /// waves. A worker refills a buffer that it filled itself, since taking one from another core's
 /// cache is slower than waiting for a copy.
 class Uploader {
  public:
-  Uploader(Device& device, Intake& intake, Stats& stats, const WaveOptions& options);
+  Uploader(Device& device, WorkQueue& work_queue, Stats& stats, const WaveOptions& options);
   Uploader(const Uploader&) = delete;
   Uploader& operator=(const Uploader&) = delete;
   ~Uploader() { waves_.stop(); }
 
-  /// Returns nothing if there is no room until the next `Intake::memory_freed`. It may wait for a
-  /// copy that is already on the bus.
+  /// Returns nothing if there is no room until the next `WorkQueue::memory_freed`. It may wait for
+  /// a copy that is already on the bus.
   [[nodiscard]] std::optional<Arena::Lease> stage(std::size_t size);
   /// The same from another ring, which must outlive the uploader.
   [[nodiscard]] std::optional<Arena::Lease> stage(std::size_t size, Arena& ring);
   /// As `stage`, for bytes that are in pinned memory already.
   [[nodiscard]] bool has_room();
-  /// Uploads now, after the uploads that another thread is making, or once there is landing memory.
-  void send(std::shared_ptr<Feed> feed, Parcel parcel, Arena::Lease staged);
-  void seal(const Pass& pass) noexcept { waves_.seal(pass, intake_.on_lent_thread()); }
+  /// Uploads now, after the uploads that another thread is making, or once an upload buffer is
+  /// free.
+  void send(std::shared_ptr<ProducerGuard> producer, DeviceBatch batch, Arena::Lease staged);
+  void seal(const Attempt& attempt) noexcept {
+    waves_.seal(attempt, work_queue_.is_running_inline());
+  }
 
   [[nodiscard]] std::size_t largest_upload() const;
 
  private:
   struct Outgoing {
-    std::shared_ptr<Feed> feed;  // first, so that it is released last
-    Parcel parcel;
+    std::shared_ptr<ProducerGuard> producer;  // first, so that it is released last
+    DeviceBatch batch;
     Arena::Lease staged;
     std::thread::id filler = std::this_thread::get_id();
   };
@@ -54,11 +57,11 @@ class Uploader {
   void upload(Outgoing outgoing) noexcept;
 
   Device& device_;
-  Intake& intake_;
+  WorkQueue& work_queue_;
   Stats& stats_;
   std::size_t most_copies_;
   Arena pinned_;
-  Arena landing_;
+  Arena upload_buffers_;
 
   std::mutex copies_mutex_;
   std::deque<Copy> copies_;

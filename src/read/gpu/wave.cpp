@@ -12,10 +12,11 @@ void rebase(Ref<T>& ref, std::uint64_t table) {
   ref.value = table + (ref.value * sizeof(T));
 }
 
-Address resolve(Address address, const Parcel& parcel, const std::uint8_t* work) {
-  const std::uint64_t offset = address.value & ~(Parcel::kInWork | Parcel::kInUpload);
-  if ((address.value & Parcel::kInWork) != 0) return address_of(work + offset);
-  if ((address.value & Parcel::kInUpload) != 0) return address_of(parcel.landing.data() + offset);
+Address resolve(Address address, const DeviceBatch& batch, const std::uint8_t* work) {
+  const std::uint64_t offset = address.value & ~(DeviceBatch::kInWork | DeviceBatch::kInUpload);
+  if ((address.value & DeviceBatch::kInWork) != 0) return address_of(work + offset);
+  if ((address.value & DeviceBatch::kInUpload) != 0)
+    return address_of(batch.upload_buffer.data() + offset);
   return address;
 }
 
@@ -50,33 +51,33 @@ std::uint64_t Wave::append(Table<T>& table, const std::vector<T>& rows, Fix fix)
   return address;
 }
 
-Wave::Wave(const Device& device, std::span<const Parcel> parcels) : parcels_(parcels) {
+Wave::Wave(const Device& device, std::span<const DeviceBatch> batches) : batches_(batches) {
   const auto sum = [this](const auto& measure) {
     std::size_t total = 0;
-    for (const Parcel& parcel : parcels_) total += measure(parcel);
+    for (const DeviceBatch& batch : batches_) total += measure(batch);
     return total;
   };
   const auto rows = [&](auto table) { return sum([&](auto& p) { return (p.*table).size(); }); };
-  lay_out(parts_, rows(&Parcel::parts));
-  lay_out(blocks_, rows(&Parcel::blocks));
-  lay_out(dims_, rows(&Parcel::dims));
-  lay_out(picks_, rows(&Parcel::picks));
-  lay_out(steps_, rows(&Parcel::steps));
-  lay_out(scales_, rows(&Parcel::scales));
-  lay_out(targets_, rows(&Parcel::targets));
+  lay_out(parts_, rows(&DeviceBatch::parts));
+  lay_out(blocks_, rows(&DeviceBatch::blocks));
+  lay_out(dims_, rows(&DeviceBatch::dims));
+  lay_out(picks_, rows(&DeviceBatch::picks));
+  lay_out(steps_, rows(&DeviceBatch::steps));
+  lay_out(scales_, rows(&DeviceBatch::scales));
+  lay_out(targets_, rows(&DeviceBatch::targets));
   for (std::size_t pass = 0; pass < kTilePasses; ++pass) {
     lay_out(tiles_.at(pass), sum([&](auto& p) { return p.tiles.at(pass).size(); }));
   }
   std::size_t checks = 0;
   std::size_t joins = 0;
-  for (const Parcel& parcel : parcels_) {
-    parcel.count_streams(loads_);
-    for (const auto& stream : parcel.streams) checks += stream.checksum != DigestKind::none ? 1 : 0;
-    for (const auto& sequence : parcel.sequences) joins += sequence.count;
+  for (const DeviceBatch& batch : batches_) {
+    batch.count_streams(loads_);
+    for (const auto& stream : batch.streams) checks += stream.checksum != DigestKind::none ? 1 : 0;
+    for (const auto& sequence : batch.sequences) joins += sequence.count;
   }
   lay_out(checks_, checks);
   lay_out(joins_, joins);
-  const std::size_t streams = rows(&Parcel::streams);
+  const std::size_t streams = rows(&DeviceBatch::streams);
   lay_out(inputs_, streams);
   lay_out(input_sizes_, streams);
   lay_out(outputs_, streams);
@@ -96,24 +97,24 @@ Wave::Wave(const Device& device, std::span<const Parcel> parcels) : parcels_(par
   size_ = scratch_offset_ + scratch + kReadSlack;
 }
 
-void Wave::write_tables(const Parcel& parcel, std::uint8_t* work) {
+void Wave::write_tables(const DeviceBatch& batch, std::uint8_t* work) {
   const auto unchanged = [](auto& /*row*/) {};
   const auto parts =
-      append(parts_, parcel.parts, [&](Address& part) { part = resolve(part, parcel, work); });
-  const auto blocks = append(blocks_, parcel.blocks, [&](Block& b) { rebase(b.parts, parts); });
-  const auto dims = append(dims_, parcel.dims, unchanged);
-  const auto picks = append(picks_, parcel.picks, unchanged);
-  const auto steps = append(steps_, parcel.steps, unchanged);
-  const auto scales = append(scales_, parcel.scales, unchanged);
-  const auto targets = append(targets_, parcel.targets, [&](Target& target) {
-    target.destination = resolve(target.destination, parcel, work);
+      append(parts_, batch.parts, [&](Address& part) { part = resolve(part, batch, work); });
+  const auto blocks = append(blocks_, batch.blocks, [&](Block& b) { rebase(b.parts, parts); });
+  const auto dims = append(dims_, batch.dims, unchanged);
+  const auto picks = append(picks_, batch.picks, unchanged);
+  const auto steps = append(steps_, batch.steps, unchanged);
+  const auto scales = append(scales_, batch.scales, unchanged);
+  const auto targets = append(targets_, batch.targets, [&](Target& target) {
+    target.destination = resolve(target.destination, batch, work);
     rebase(target.steps, steps);
     rebase(target.scales, scales);
     rebase(target.dims, dims);
     rebase(target.picks, picks);
   });
   for (std::size_t pass = 0; pass < kTilePasses; ++pass) {
-    append(tiles_.at(pass), parcel.tiles.at(pass), [&](Tile& tile) {
+    append(tiles_.at(pass), batch.tiles.at(pass), [&](Tile& tile) {
       staged_ |= tile.path == TilePath::staged;
       rebase(tile.target, targets);
       rebase(tile.block, blocks);
@@ -121,14 +122,14 @@ void Wave::write_tables(const Parcel& parcel, std::uint8_t* work) {
   }
 }
 
-void Wave::write_streams(const Parcel& parcel, std::uint8_t* work) {
-  auto sequence = parcel.sequences.begin();
-  for (std::size_t i = 0; i < parcel.streams.size(); ++i) {
-    const Parcel::Stream& stream = parcel.streams[i];
+void Wave::write_streams(const DeviceBatch& batch, std::uint8_t* work) {
+  auto sequence = batch.sequences.begin();
+  for (std::size_t i = 0; i < batch.streams.size(); ++i) {
+    const DeviceBatch::Stream& stream = batch.streams[i];
     const std::size_t at = next_stream_.at(static_cast<std::size_t>(stream.codec))++;
-    on_host(inputs_)[at] = resolve(stream.input, parcel, work).get();
+    on_host(inputs_)[at] = resolve(stream.input, batch, work).get();
     on_host(input_sizes_)[at] = stream.input_size;
-    on_host(outputs_)[at] = resolve(stream.output, parcel, work).get();
+    on_host(outputs_)[at] = resolve(stream.output, batch, work).get();
     on_host(capacities_)[at] = stream.capacity;
     // A decoder that reports nothing must not pass for one that succeeded.
     on_host(decoded_sizes_)[at] = 0;
@@ -137,12 +138,12 @@ void Wave::write_streams(const Parcel& parcel, std::uint8_t* work) {
       on_host(checks_)[checks_.filled++] = {
           .stream = at, .digest = stream.digest, .checksum = stream.checksum};
     }
-    if (sequence == parcel.sequences.end() || i != sequence->first_stream) continue;
+    if (sequence == batch.sequences.end() || i != sequence->first_stream) continue;
     sequences_.push_back({.first_stream = at, .count = sequence->count, .size = sequence->size});
     for (std::size_t k = 0; k < sequence->count; ++k) {
       on_host(joins_)[joins_.filled++] = {.stream = at + k,
                                           .first_stream = at,
-                                          .joined = resolve(sequence->joined, parcel, work).get(),
+                                          .joined = resolve(sequence->joined, batch, work).get(),
                                           .size = sequence->size};
     }
     ++sequence;
@@ -158,36 +159,36 @@ StreamTable Wave::streams_from(std::size_t first) const {
           .statuses = on_device(statuses_).data() + first};
 }
 
-void Wave::launch(Lane& lane, const Fence* gate, Arena::Lease device, Arena::Lease pinned) {
+void Wave::launch(DeviceQueue& queue, const Fence* gate, Arena::Lease device, Arena::Lease pinned) {
   device_ = std::move(device);
   pinned_ = std::move(pinned);
   std::uint8_t* work = device_.data() + results_end_;
-  for (const Parcel& parcel : parcels_) {
-    write_tables(parcel, work);
-    write_streams(parcel, work);
-    work += parcel.work_size;
+  for (const DeviceBatch& batch : batches_) {
+    write_tables(batch, work);
+    write_streams(batch, work);
+    work += batch.work_size;
   }
-  lane.copy(device_.data(), pinned_.data(), results_end_);
-  for (const Parcel& parcel : parcels_) {
-    if (parcel.uploaded) lane.follow(*parcel.uploaded);
+  queue.copy(device_.data(), pinned_.data(), results_end_);
+  for (const DeviceBatch& batch : batches_) {
+    if (batch.uploaded) queue.follow(*batch.uploaded);
   }
 
-  lane.place(on_device(tiles_[kRealign]), false);
+  queue.place(on_device(tiles_[kRealign]), false);
   const Bytes scratch(device_.data() + scratch_offset_, size_ - scratch_offset_);
   for (std::size_t codec = 0; codec < kDeviceCodecs; ++codec) {
     const std::size_t count = loads_.at(codec).count;
     if (count == 0) continue;
-    lane.decode(static_cast<DeviceCodec>(codec), streams_from(next_stream_.at(codec) - count),
-                count, scratch);
+    queue.decode(static_cast<DeviceCodec>(codec), streams_from(next_stream_.at(codec) - count),
+                 count, scratch);
   }
-  lane.check(streams_from(0), on_device(checks_));
-  lane.join(streams_from(0), on_device(joins_));
-  lane.place(on_device(tiles_[kFlatten]), false);
-  if (gate != nullptr) lane.follow(*gate);
-  lane.place(on_device(tiles_[kPlace]), staged_);
+  queue.check(streams_from(0), on_device(checks_));
+  queue.join(streams_from(0), on_device(joins_));
+  queue.place(on_device(tiles_[kFlatten]), false);
+  if (gate != nullptr) queue.follow(*gate);
+  queue.place(on_device(tiles_[kPlace]), staged_);
 
   const std::size_t results = decoded_sizes_.offset;
-  lane.copy(pinned_.data() + results, device_.data() + results, results_end_ - results);
+  queue.copy(pinned_.data() + results, device_.data() + results, results_end_ - results);
 }
 
 bool Wave::succeeded() const {

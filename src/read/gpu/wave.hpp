@@ -5,24 +5,25 @@
 #include <memory>
 #include <vector>
 
-#include "read/gpu/parcel.hpp"
+#include "read/gpu/device_batch.hpp"
 
 namespace zj {
 
-/// Parcels of one pass that are decoded and placed together: one table upload, one decoder call per
-/// codec and one placement. Its memory is the tables, the results, the parcels' shares and scratch.
+/// Batches of one attempt that are decoded and placed together: one table upload, one decoder call
+/// per codec and one placement. Its memory is the tables, the results, the batches' shares and
+/// scratch.
 class Wave {
  public:
-  /// The parcels must outlive the wave.
-  Wave(const Device& device, std::span<const Parcel> parcels);
+  /// The batches must outlive the wave.
+  Wave(const Device& device, std::span<const DeviceBatch> batches);
 
   [[nodiscard]] std::size_t device_size() const { return size_; }
   [[nodiscard]] std::size_t pinned_size() const { return results_end_; }
 
-  /// Queues all of it on `lane`; placement waits for `gate`, if any. The wave must live until the
-  /// lane has finished, even if this throws.
-  void launch(Lane& lane, const Fence* gate, Arena::Lease device, Arena::Lease pinned);
-  /// Once the lane has finished: whether every stream decoded to its size and passed its checksum.
+  /// Puts all of it on `queue`; placement waits for `gate`, if any. The wave must live until the
+  /// queue has finished, even if this throws.
+  void launch(DeviceQueue& queue, const Fence* gate, Arena::Lease device, Arena::Lease pinned);
+  /// Once the queue has finished: whether every stream decoded to its size and passed its checksum.
   [[nodiscard]] bool succeeded() const;
 
  private:
@@ -49,11 +50,11 @@ class Wave {
   template <class T, class Fix>
   std::uint64_t append(Table<T>& table, const std::vector<T>& rows, Fix fix);
 
-  void write_tables(const Parcel& parcel, std::uint8_t* work);
-  void write_streams(const Parcel& parcel, std::uint8_t* work);
+  void write_tables(const DeviceBatch& batch, std::uint8_t* work);
+  void write_streams(const DeviceBatch& batch, std::uint8_t* work);
   [[nodiscard]] StreamTable streams_from(std::size_t first) const;
 
-  std::span<const Parcel> parcels_;
+  std::span<const DeviceBatch> batches_;
   Arena::Lease device_;
   Arena::Lease pinned_;
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "read/gpu/parcel_builder.hpp"
+#include "read/gpu/batch_builder.hpp"
+#include "read/gpu/frame_probe.hpp"
 #include "read/gpu/routing.hpp"
-#include "read/gpu/survey.hpp"
 #include "read/gpu/uploader.hpp"
 #include "read/host/decode.hpp"
 #include "read/source/cufile_fetcher.hpp"
@@ -17,11 +17,11 @@ constexpr std::uint64_t kUploadAlignment = 64;
 
 class WaveBackend final : public Backend {
  public:
-  WaveBackend(std::shared_ptr<Device> device, const WaveOptions& options, Intake& intake,
+  WaveBackend(std::shared_ptr<Device> device, const WaveOptions& options, WorkQueue& work_queue,
               Arena& pageable, Stats& stats)
       : device_(std::move(device)),
         options_(options),
-        intake_(intake),
+        work_queue_(work_queue),
         pageable_(pageable),
         stats_(stats),
         cache_(make_cache(
@@ -29,24 +29,25 @@ class WaveBackend final : public Backend {
             stats.gpu_cache)),
         direct_(make_direct_fetcher(options.io, stats)),
         cufile_(make_cufile_path(*device_, options.io, options.device_memory, stats,
-                                 [&intake] { intake.memory_freed(); })),
-        uploader_(*device_, intake, stats, options),
+                                 [&work_queue] { work_queue.memory_freed(); })),
+        uploader_(*device_, work_queue, stats, options),
         router_(options, uploader_.largest_upload()) {}
 
-  std::shared_ptr<void> gate(const void* destination, void* stream) override {
+  std::shared_ptr<Fence> gate(const void* destination, void* stream) override {
     return device_->mark(destination, stream);
   }
 
   ChunkCache* cache() override { return cache_.get(); }
-  void seal(const Pass& pass) noexcept override { uploader_.seal(pass); }
+  void seal(const Attempt& attempt) noexcept override { uploader_.seal(attempt); }
 
-  [[nodiscard]] Route route(const Pass& pass, const Leaf& leaf, const Units& units,
+  [[nodiscard]] Route route(const Attempt& attempt, const Leaf& leaf, const Units& units,
                             double leaves) const override {
-    return router_.route(pass, leaf, units, leaves);
+    return router_.route(attempt, leaf, units, leaves);
   }
 
-  [[nodiscard]] bool takes_cufile(const Pass& pass, const Leaf& leaf, std::span<const Unit> units,
-                                  const Object& object, double leaves) const override {
+  [[nodiscard]] bool takes_cufile(const Attempt& attempt, const Leaf& leaf,
+                                  std::span<const Unit> units, const Object& object,
+                                  double leaves) const override {
     const OpenFile* file = cufile_ ? as_file(object) : nullptr;
     if (file == nullptr || !probe_for(leaf, units.front())) return false;
     std::uint64_t size = 0;
@@ -56,7 +57,7 @@ class WaveBackend final : public Backend {
     }
     // A host cache is filled only by bytes that the host sees.
     return cufile_->required() ||
-           (pass.host_cache == nullptr && size >= CufilePath::kLeastTransfer &&
+           (attempt.host_cache == nullptr && size >= CufilePath::kLeastTransfer &&
             static_cast<double>(size) * leaves >= CufilePath::kLeastRead &&
             cufile_->verdict(file->id().device).value_or(true));
   }
@@ -68,8 +69,8 @@ class WaveBackend final : public Backend {
     return limits;
   }
 
-  std::optional<Room> reserve(const Batch& batch) override {
-    if (batch.route == Route::resident) return Room{.filled = true};
+  std::optional<BatchBuffers> reserve(const Batch& batch) override {
+    if (batch.route == Route::resident) return BatchBuffers{.filled = true};
     if (batch.route == Route::cufile) return reserve_staging(batch);
     if (batch.route == Route::device && batch.ranges.size() == 1 &&
         batch.origin(batch.items.front()) == Origin::cache) {
@@ -77,7 +78,7 @@ class WaveBackend final : public Backend {
       const auto& object = batch.fetches.front().object;
       const Bytes bytes =
           dynamic_cast<const CachedRun&>(*object).bytes(batch.ranges.front().stored);
-      return Room{.input = {bytes, object}, .filled = true};
+      return BatchBuffers{.input = {bytes, object}, .filled = true};
     }
     std::optional<Arena::Lease> input;
     std::optional<Arena::Lease> output = Arena::Lease();
@@ -90,20 +91,21 @@ class WaveBackend final : public Backend {
       if (!output) input->undo();
     }
     if (!input || !output) return std::nullopt;
-    return Room{.input = std::move(*input), .output = std::move(*output), .fetcher = direct_};
+    return BatchBuffers{
+        .input = std::move(*input), .output = std::move(*output), .fetcher = direct_};
   }
 
-  void consume(const Batch& batch, Room room) override {
+  void consume(const Batch& batch, BatchBuffers buffers) override {
     if (batch.route == Route::device) {
-      send_stored(batch, std::move(room.input), nullptr);
+      send_stored(batch, std::move(buffers.input), nullptr);
     } else if (batch.route == Route::cufile) {
-      send_unseen(batch, std::move(room));
+      send_unseen(batch, std::move(buffers));
     } else if (batch.route == Route::resident) {
       send_resident(batch);
     } else if (batch.route == Route::host) {
-      send_decoded(batch, std::move(room));
+      send_decoded(batch, std::move(buffers));
     } else {
-      decode_to_pages(batch, std::move(room.input));
+      decode_to_pages(batch, std::move(buffers.input));
     }
   }
 
@@ -118,17 +120,17 @@ class WaveBackend final : public Backend {
     return *std::ranges::find(batch.leaves, item.leaf, &std::shared_ptr<const Leaf>::get);
   }
 
-  std::optional<Room> reserve_staging(const Batch& batch) {
+  std::optional<BatchBuffers> reserve_staging(const Batch& batch) {
     auto input = uploader_.stage(batch.input_size, cufile_->staging());
     if (!input) return std::nullopt;
-    auto findings = uploader_.stage(Survey::size_for(batch));
-    if (!findings) {
+    auto results = uploader_.stage(FrameProbe::size_for(batch));
+    if (!results) {
       input->undo();
       return std::nullopt;
     }
-    return Room{.input = std::move(*input),
-                .output = std::move(*findings),
-                .fetcher = std::make_shared<CufileFetcher>(*cufile_)};
+    return BatchBuffers{.input = std::move(*input),
+                        .output = std::move(*results),
+                        .fetcher = std::make_shared<CufileFetcher>(*cufile_)};
   }
 
   /// Has an item fetched again, by another route.
@@ -140,24 +142,23 @@ class WaveBackend final : public Backend {
   }
 
   Batcher batcher_for(const Batch& batch) {
-    return {batch.feed, [this](Batch again) { intake_.push(std::move(again)); }};
+    return {batch.producer, [this](Batch again) { work_queue_.push(std::move(again)); }};
   }
 
   /// Counts a unit that needs no decoding for the side that the context decodes on.
-  void count_plain(const Batch& batch, const Batch::Item& item, Parcel& parcel) {
+  void count_plain(const Batch& batch, const Batch::Item& item, DeviceBatch& sent) {
     if (item.unit.kind != UnitKind::plain || batch.origin(item) == Origin::memory) return;
     if (options_.decoder == Decoder::host) {
       stats_.bytes_decoded_cpu += item.unit.decoded.size;
     } else {
-      parcel.decoded_on_device += item.unit.decoded.size;
+      sent.decoded_on_device += item.unit.decoded.size;
     }
   }
 
   /// Offers each run of the batch to the device's cache, and else to the host's. `uploaded` says
   /// where each item is in the upload, if it is there. `input` is null if the host has not seen it.
   void offer_to_caches(const Batch& batch, const std::uint8_t* input,
-                       std::span<const std::optional<CachedUnit>> uploaded,
-                       ParcelBuilder& builder) {
+                       std::span<const std::optional<CachedUnit>> uploaded, BatchBuilder& builder) {
     for (const auto run : cacheable_runs(batch)) {
       std::shared_ptr<CachedRun> kept;
       if (cache_) {
@@ -167,7 +168,7 @@ class WaveBackend final : public Backend {
         }
       }
       if (kept) {
-        builder.parcel().to_cache.push_back(std::move(kept));
+        builder.batch().to_cache.push_back(std::move(kept));
       } else if (input != nullptr) {
         keep_on_host(batch, run, input);
       }
@@ -176,7 +177,7 @@ class WaveBackend final : public Backend {
 
   std::shared_ptr<CachedRun> keep_on_device(const Leaf& leaf,
                                             std::span<const std::optional<CachedUnit>> uploaded,
-                                            ParcelBuilder& builder) {
+                                            BatchBuilder& builder) {
     const std::uint64_t first = uploaded.front()->held.offset;
     const std::uint64_t size = uploaded.back()->held.end() - first;
     auto run = cache_->make_run(leaf.cache_key, size + kReadSlack);
@@ -186,22 +187,22 @@ class WaveBackend final : public Backend {
     return run;
   }
 
-  void send_unseen(const Batch& batch, Room room) {
-    if (dynamic_cast<const CufileFetcher&>(*room.fetcher).declined()) {
+  void send_unseen(const Batch& batch, BatchBuffers buffers) {
+    if (dynamic_cast<const CufileFetcher&>(*buffers.fetcher).declined()) {
       Batcher again = batcher_for(batch);
       for (const auto& item : batch.items) redo(batch, item, Route::device, again);
       again.flush();
       return;
     }
-    const Survey survey(*device_, batch, room.input.data(), room.output.data());
-    send_stored(batch, std::move(room.input), &survey);
+    const FrameProbe probe(*device_, batch, buffers.input.data(), buffers.output.data());
+    send_stored(batch, std::move(buffers.input), &probe);
   }
 
-  /// With a `survey`, the staged bytes are on the device, and what is doubtful is first shown to
+  /// With a `probe`, the staged bytes are on the device, and what is doubtful is first shown to
   /// the host.
-  void send_stored(const Batch& batch, Arena::Lease staged, const Survey* survey) {
-    ParcelBuilder builder(*device_);
-    builder.parcel().staged_on_device = survey != nullptr;
+  void send_stored(const Batch& batch, Arena::Lease staged, const FrameProbe* probe) {
+    BatchBuilder builder(*device_);
+    builder.batch().staged_on_device = probe != nullptr;
     Batcher refused = batcher_for(batch);
     std::vector<std::optional<CachedUnit>> uploaded;
     Framing framing;
@@ -211,62 +212,63 @@ class WaveBackend final : public Backend {
       const bool plain = unit.kind == UnitKind::plain;
       if (cache_) uploaded.emplace_back();
       const ConstBytes stored(staged.data() + item.input, unit.stored.size);
-      std::span<const Finding> findings;
-      if (survey != nullptr) findings = survey->findings(&item - batch.items.data());
+      std::span<const ProbeResult> results;
+      if (probe != nullptr) results = probe->results(&item - batch.items.data());
       try {
-        if (!plain && !find_framing(*item.leaf, unit, stored, framing, findings)) {
+        if (!plain && !find_framing(*item.leaf, unit, stored, framing, results)) {
           redo(batch, item,
-               survey != nullptr ? Route::device : router_.host_route(unit.decoded.size), refused);
+               probe != nullptr ? Route::device : router_.host_route(unit.decoded.size), refused);
           continue;
         }
       } catch (...) {
         throw error_at(*item.leaf->array, item.leaf->key);
       }
-      builder.add(*item.leaf, unit, shares, Parcel::in_upload(item.input),
+      builder.add(*item.leaf, unit, shares, DeviceBatch::in_upload(item.input),
                   plain ? nullptr : &framing);
-      count_plain(batch, item, builder.parcel());
+      count_plain(batch, item, builder.batch());
       if (!cache_) continue;
       uploaded.back() = {.stored = unit.stored,
                          .held = {.offset = item.input, .size = unit.stored.size},
                          .framing = plain ? nullptr : std::make_shared<const Framing>(framing)};
     }
     refused.flush();
-    if (builder.parcel().blocks.empty()) return;
-    offer_to_caches(batch, survey != nullptr ? nullptr : staged.data(), uploaded, builder);
-    uploader_.send(batch.feed, std::move(builder).finish(batch.input_size, batch.load),
+    if (builder.batch().blocks.empty()) return;
+    offer_to_caches(batch, probe != nullptr ? nullptr : staged.data(), uploaded, builder);
+    uploader_.send(batch.producer, std::move(builder).finish(batch.input_size, batch.load),
                    std::move(staged));
   }
 
-  void send_decoded(const Batch& batch, Room room) {
-    ParcelBuilder builder(*device_);
+  void send_decoded(const Batch& batch, BatchBuffers buffers) {
+    BatchBuilder builder(*device_);
     std::vector<std::optional<CachedUnit>> uploaded;
     std::uint64_t offset = 0;
     for (const auto& item : batch.items) {
       const Unit& unit = item.unit;
-      decode_on_host(batch, item, room.input.data(), room.output.data() + offset, stats_);
-      builder.add(*item.leaf, unit, shares_of(batch, unit), Parcel::in_upload(offset), nullptr);
+      decode_on_host(batch, item, buffers.input.data(), buffers.output.data() + offset, stats_);
+      builder.add(*item.leaf, unit, shares_of(batch, unit), DeviceBatch::in_upload(offset),
+                  nullptr);
       if (cache_) {
         uploaded.emplace_back(CachedUnit{.stored = unit.stored,
                                          .held = {.offset = offset, .size = unit.decoded.size}});
       }
       offset += round_up(unit.decoded.size, kUploadAlignment);
     }
-    offer_to_caches(batch, room.input.data(), uploaded, builder);
-    uploader_.send(batch.feed, std::move(builder).finish(offset, batch.load),
-                   std::move(room.output));
+    offer_to_caches(batch, buffers.input.data(), uploaded, builder);
+    uploader_.send(batch.producer, std::move(builder).finish(offset, batch.load),
+                   std::move(buffers.output));
   }
 
   void send_resident(const Batch& batch) {
-    ParcelBuilder builder(*device_);
+    BatchBuilder builder(*device_);
     for (const auto& item : batch.items) {
       const auto& run = dynamic_cast<const CachedRun&>(*batch.fetches[item.fetch].object);
       const CachedUnit& cached = run.unit_at(item.unit.stored);
       builder.add(*item.leaf, item.unit, shares_of(batch, item.unit),
                   address_of(run.data() + cached.held.offset), cached.framing.get());
-      count_plain(batch, item, builder.parcel());
+      count_plain(batch, item, builder.batch());
     }
-    for (const auto& fetch : batch.fetches) builder.parcel().cached.push_back(fetch.object);
-    uploader_.send(batch.feed, std::move(builder).finish(0, batch.load), {});
+    for (const auto& fetch : batch.fetches) builder.batch().cached.push_back(fetch.object);
+    uploader_.send(batch.producer, std::move(builder).finish(0, batch.load), {});
   }
 
   void decode_to_pages(const Batch& batch, Arena::Lease memory) {
@@ -274,9 +276,9 @@ class WaveBackend final : public Backend {
     std::uint8_t* const decoded = memory.data() + batch.scratch_offset();
     decode_on_host(batch, item, memory.data(), decoded, stats_);
     for (const auto run : cacheable_runs(batch)) keep_on_host(batch, run, memory.data());
-    Batcher pages(batch.feed, [this](Batch next) {
+    Batcher pages(batch.producer, [this](Batch next) {
       next.drains = true;
-      intake_.push(std::move(next));
+      work_queue_.push(std::move(next));
     });
     pages.add(leaf_of(batch, item),
               memory_object({decoded, item.unit.decoded.size},
@@ -287,7 +289,7 @@ class WaveBackend final : public Backend {
 
   std::shared_ptr<Device> device_;
   WaveOptions options_;
-  Intake& intake_;
+  WorkQueue& work_queue_;
   Arena& pageable_;
   Stats& stats_;
   std::unique_ptr<ChunkCache> cache_;
@@ -301,9 +303,9 @@ class WaveBackend final : public Backend {
 }  // namespace
 
 std::unique_ptr<Backend> make_wave_backend(std::shared_ptr<Device> device,
-                                           const WaveOptions& options, Intake& intake,
+                                           const WaveOptions& options, WorkQueue& work_queue,
                                            Arena& pageable, Stats& stats) {
-  return std::make_unique<WaveBackend>(std::move(device), options, intake, pageable, stats);
+  return std::make_unique<WaveBackend>(std::move(device), options, work_queue, pageable, stats);
 }
 
 }  // namespace zj

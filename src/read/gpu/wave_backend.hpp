@@ -14,7 +14,7 @@ namespace zj {
 /// upload; waves decode and place. What the GPU should not decode, the worker decodes before it
 /// uploads. `pageable` must outlive the backend.
 std::unique_ptr<Backend> make_wave_backend(std::shared_ptr<Device> device,
-                                           const WaveOptions& options, Intake& intake,
+                                           const WaveOptions& options, WorkQueue& work_queue,
                                            Arena& pageable, Stats& stats);
 
 }  // namespace zj

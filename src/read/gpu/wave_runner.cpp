@@ -6,8 +6,8 @@
 namespace zj {
 namespace {
 
-/// The driver has eight hardware queues by default, and more lanes would wait for each other.
-constexpr std::size_t kLanes = 8;
+/// The driver has eight hardware queues by default, and more of ours would wait for each other.
+constexpr std::size_t kQueues = 8;
 /// A wave starts once it has this much to decode or place.
 constexpr std::uint64_t kWaveLoad = 64 * kMiB;
 /// Up to this load, a wave with nothing to decode takes less time than waking a thread twice.
@@ -29,12 +29,12 @@ WaveRunner::WaveRunner(Device& device, Stats& stats, const WaveOptions& options,
       tables_(
           options.table_memory, [&device](std::size_t n) { return device.allocate_pinned(n); },
           stats.host_memory),
-      landing_budget_(options.landing_memory()),
+      upload_budget_(options.upload_memory()),
       finished_(std::move(finished)) {
-  while (lanes_.size() < kLanes)
-    idle_lanes_.push_back(lanes_.emplace_back(device.make_lane()).get());
+  while (queues_.size() < kQueues)
+    idle_queues_.push_back(queues_.emplace_back(device.make_queue()).get());
   try {
-    while (threads_.size() < kLanes) threads_.emplace_back([this] { work(); });
+    while (threads_.size() < kQueues) threads_.emplace_back([this] { work(); });
   } catch (...) {
     stop();
     throw;
@@ -50,16 +50,16 @@ void WaveRunner::stop() {
   threads_.clear();
 }
 
-void WaveRunner::add(const std::shared_ptr<Pass>& pass, Parcel parcel, bool hurried) {
+void WaveRunner::add(const std::shared_ptr<Attempt>& attempt, DeviceBatch batch, bool has_waiter) {
   const std::scoped_lock lock(mutex_);
-  Queue& queue = queues_[pass->id];
-  queue.pass = pass;
-  queue.hurried = hurried;
-  queue.load += parcel.load;
-  queue.footprint += parcel.footprint;
-  queue.uploaded += parcel.upload_size;
-  queue.parcels.push_back(std::move(parcel));
-  if (is_ready(queue)) wake_.notify_one();
+  Backlog& backlog = backlogs_[attempt->id];
+  backlog.attempt = attempt;
+  backlog.has_waiter = has_waiter;
+  backlog.load += batch.load;
+  backlog.footprint += batch.footprint;
+  backlog.uploaded += batch.upload_size;
+  backlog.batches.push_back(std::move(batch));
+  if (is_ready(backlog)) wake_.notify_one();
 }
 
 void WaveRunner::set_pressure(bool pressure) {
@@ -68,126 +68,127 @@ void WaveRunner::set_pressure(bool pressure) {
   if (pressure) wake_.notify_one();
 }
 
-void WaveRunner::seal(const Pass& pass, bool here) noexcept {
+void WaveRunner::seal(const Attempt& attempt, bool here) noexcept {
   std::unique_lock lock(mutex_);
-  const auto found = queues_.find(pass.id);
-  if (found == queues_.end()) return;
-  Queue& queue = found->second;
-  queue.sealed = true;
-  if (!here || idle_lanes_.size() < lanes_.size() || queue.load > kTinyLoad ||
-      queue.parcels.size() > 1 || !queue.parcels.front().streams.empty()) {
+  const auto found = backlogs_.find(attempt.id);
+  if (found == backlogs_.end()) return;
+  Backlog& backlog = found->second;
+  backlog.sealed = true;
+  if (!here || idle_queues_.size() < queues_.size() || backlog.load > kTinyLoad ||
+      backlog.batches.size() > 1 || !backlog.batches.front().streams.empty()) {
     wake_.notify_one();
     return;
   }
-  Flight flight = take(found);
+  RunningWave running = take(found);
   lock.unlock();
-  launch(flight);
-  if (flight.lane->poll()) {
-    land(std::move(flight), true);
+  launch(running);
+  if (running.queue->poll()) {
+    complete(std::move(running), true);
     return;
   }
   lock.lock();
-  handed_over_.push_back(std::move(flight));
+  handed_over_.push_back(std::move(running));
   wake_.notify_one();
 }
 
-bool WaveRunner::is_ready(const Queue& queue) const {
-  if (idle_lanes_.empty()) return false;
-  // A large read takes larger waves, so that the lanes hold enough of it to hide their latency.
+bool WaveRunner::is_ready(const Backlog& backlog) const {
+  if (idle_queues_.empty()) return false;
+  // A large read takes larger waves, so that the queues hold enough of it to hide their latency.
   // Uploads come at the pace of the bus, so their waves start smaller than cached ones.
-  const std::size_t waves = queue.uploaded > 0 ? 2 * kLeastWaves : kCachedWaves;
-  const std::uint64_t load = std::max(kWaveLoad, queue.pass->request->size() / waves);
-  return queue.sealed || (queue.hurried && queue.load >= load) ||
-         queue.footprint >= work_.budget() / waves ||
-         queue.uploaded >= landing_budget_ / (2 * kLeastWaves) ||
-         (pressure_ && idle_lanes_.size() == lanes_.size());
+  const std::size_t waves = backlog.uploaded > 0 ? 2 * kLeastWaves : kCachedWaves;
+  const std::uint64_t load = std::max(kWaveLoad, backlog.attempt->request->size() / waves);
+  return backlog.sealed || (backlog.has_waiter && backlog.load >= load) ||
+         backlog.footprint >= work_.budget() / waves ||
+         backlog.uploaded >= upload_budget_ / (2 * kLeastWaves) ||
+         (pressure_ && idle_queues_.size() == queues_.size());
 }
 
-WaveRunner::Queues::iterator WaveRunner::find_ready() {
-  return std::ranges::find_if(queues_,
+WaveRunner::Backlogs::iterator WaveRunner::find_ready() {
+  return std::ranges::find_if(backlogs_,
                               [this](const auto& entry) { return is_ready(entry.second); });
 }
 
-WaveRunner::Flight WaveRunner::take(Queues::iterator found) {
-  Queue& queue = found->second;
-  Flight flight{.pass = queue.pass, .lane = idle_lanes_.back()};
-  idle_lanes_.pop_back();
-  const std::size_t waves = queue.uploaded > 0 ? kLeastWaves : kCachedWaves;
-  for (std::uint64_t footprint = 0, tables = 0; !queue.parcels.empty(); queue.parcels.pop_front()) {
-    Parcel& parcel = queue.parcels.front();
-    footprint += parcel.footprint;
-    tables += parcel.table_size;
+WaveRunner::RunningWave WaveRunner::take(Backlogs::iterator found) {
+  Backlog& backlog = found->second;
+  RunningWave running{.attempt = backlog.attempt, .queue = idle_queues_.back()};
+  idle_queues_.pop_back();
+  const std::size_t waves = backlog.uploaded > 0 ? kLeastWaves : kCachedWaves;
+  for (std::uint64_t footprint = 0, tables = 0; !backlog.batches.empty();
+       backlog.batches.pop_front()) {
+    DeviceBatch& batch = backlog.batches.front();
+    footprint += batch.footprint;
+    tables += batch.table_size;
     const bool full = footprint > work_.budget() / waves || tables > tables_.budget() / kLeastWaves;
-    if (full && !flight.parcels.empty()) break;
-    queue.load -= parcel.load;
-    queue.footprint -= parcel.footprint;
-    queue.uploaded -= parcel.upload_size;
-    flight.parcels.push_back(std::move(parcel));
+    if (full && !running.batches.empty()) break;
+    backlog.load -= batch.load;
+    backlog.footprint -= batch.footprint;
+    backlog.uploaded -= batch.upload_size;
+    running.batches.push_back(std::move(batch));
   }
-  if (queue.parcels.empty()) queues_.erase(found);
-  return flight;
+  if (backlog.batches.empty()) backlogs_.erase(found);
+  return running;
 }
 
 void WaveRunner::work() {
   std::unique_lock lock(mutex_);
   while (!stopping_) {
-    Flight flight;
+    RunningWave running;
     if (!handed_over_.empty()) {
-      flight = std::move(handed_over_.front());
+      running = std::move(handed_over_.front());
       handed_over_.pop_front();
       lock.unlock();
-    } else if (const auto queue = find_ready(); queue != queues_.end()) {
-      flight = take(queue);
-      if (find_ready() != queues_.end()) wake_.notify_one();
+    } else if (const auto backlog = find_ready(); backlog != backlogs_.end()) {
+      running = take(backlog);
+      if (find_ready() != backlogs_.end()) wake_.notify_one();
       lock.unlock();
-      launch(flight);
+      launch(running);
     } else {
       wake_.wait(lock);
       continue;
     }
-    land(std::move(flight), false);
+    complete(std::move(running), false);
     lock.lock();
   }
 }
 
-void WaveRunner::launch(Flight& flight) noexcept {
-  if (flight.pass->stopped()) return;
+void WaveRunner::launch(RunningWave& running) noexcept {
+  if (running.attempt->stopped()) return;
   try {
-    flight.wave = std::make_unique<Wave>(device_, flight.parcels);
-    Arena::Lease memory = work_.acquire(flight.wave->device_size());
-    flight.wave->launch(*flight.lane, static_cast<const Fence*>(flight.pass->gate.get()),
-                        std::move(memory), tables_.acquire(flight.wave->pinned_size()));
+    running.wave = std::make_unique<Wave>(device_, running.batches);
+    Arena::Lease memory = work_.acquire(running.wave->device_size());
+    running.wave->launch(*running.queue, running.attempt->gate.get(), std::move(memory),
+                         tables_.acquire(running.wave->pinned_size()));
     ++stats_.waves;
   } catch (...) {
-    flight.pass->request->fail(current_error());
+    running.attempt->request->fail(current_error());
   }
 }
 
-void WaveRunner::land(Flight flight, bool finished) noexcept {
+void WaveRunner::complete(RunningWave running, bool finished) noexcept {
   try {
-    if (!finished) flight.lane->wait();
-    if (flight.pass->stopped()) {
-      // The lane may not have waited for these, and their memory is about to be reused.
-      for (const Parcel& parcel : flight.parcels) {
-        if (parcel.uploaded) parcel.uploaded->wait();
+    if (!finished) running.queue->wait();
+    if (running.attempt->stopped()) {
+      // The queue may not have waited for these, and their memory is about to be reused.
+      for (const DeviceBatch& batch : running.batches) {
+        if (batch.uploaded) batch.uploaded->wait();
       }
-    } else if (flight.wave->succeeded()) {
-      for (const Parcel& parcel : flight.parcels) {
-        stats_.bytes_decoded_gpu += parcel.decoded_on_device;
-        for (const auto& run : parcel.to_cache) run->cache().insert(run);
+    } else if (running.wave->succeeded()) {
+      for (const DeviceBatch& batch : running.batches) {
+        stats_.bytes_decoded_gpu += batch.decoded_on_device;
+        for (const auto& run : batch.to_cache) run->cache().insert(run);
       }
     } else {
-      flight.pass->wants_retry = true;
+      running.attempt->wants_retry = true;
     }
   } catch (...) {
-    flight.pass->request->fail(current_error());
+    running.attempt->request->fail(current_error());
   }
-  flight.wave.reset();
-  flight.parcels.clear();
+  running.wave.reset();
+  running.batches.clear();
   {
     const std::scoped_lock lock(mutex_);
-    idle_lanes_.push_back(flight.lane);
-    if (find_ready() != queues_.end()) wake_.notify_one();
+    idle_queues_.push_back(running.queue);
+    if (find_ready() != backlogs_.end()) wake_.notify_one();
   }
   finished_();
 }

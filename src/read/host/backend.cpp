@@ -28,11 +28,11 @@ class HostBackend final : public Backend {
   HostBackend(Arena& memory, Stats& stats, Io io)
       : memory_(memory), stats_(stats), direct_(make_direct_fetcher(io, stats)) {}
 
-  std::shared_ptr<void> gate(const void* /*destination*/, void* /*stream*/) override { return {}; }
-  void seal(const Pass& /*pass*/) noexcept override {}
+  std::shared_ptr<Fence> gate(const void* /*destination*/, void* /*stream*/) override { return {}; }
+  void seal(const Attempt& /*attempt*/) noexcept override {}
 
-  [[nodiscard]] Route route(const Pass& /*pass*/, const Leaf& /*leaf*/, const Units& /*units*/,
-                            double /*leaves*/) const override {
+  [[nodiscard]] Route route(const Attempt& /*attempt*/, const Leaf& /*leaf*/,
+                            const Units& /*units*/, double /*leaves*/) const override {
     return Route::host;
   }
 
@@ -41,7 +41,7 @@ class HostBackend final : public Backend {
         .input_size = 512 * kKiB, .load = 512 * kKiB, .sectors = direct_ != nullptr, .growth = 8};
   }
 
-  std::optional<Room> reserve(const Batch& batch) override {
+  std::optional<BatchBuffers> reserve(const Batch& batch) override {
     std::uint64_t scratch = 0;
     for (const auto& item : batch.items) {
       if (item.unit.kind != UnitKind::plain && direct_destination(batch, item) == nullptr) {
@@ -50,11 +50,11 @@ class HostBackend final : public Backend {
     }
     auto lease = memory_.try_acquire(batch.scratch_offset() + scratch);
     if (!lease) return std::nullopt;
-    return Room{.input = std::move(*lease), .fetcher = direct_};
+    return BatchBuffers{.input = std::move(*lease), .fetcher = direct_};
   }
 
-  void consume(const Batch& batch, Room room) override {
-    std::uint8_t* const input = room.input.data();
+  void consume(const Batch& batch, BatchBuffers buffers) override {
+    std::uint8_t* const input = buffers.input.data();
     for (const auto run : cacheable_runs(batch)) keep_on_host(batch, run, input);
     for (const auto& item : batch.items) {
       std::uint8_t* decoded = input + item.input;

@@ -18,13 +18,13 @@ void decode_on_host(const Batch& batch, const Batch::Item& item, const std::uint
     } else {
       StringHeap strings;
       leaf.chain->decode(stored, leaf.shape, decoded, strings);
-      if (!strings.empty()) batch.pass().request->keep(std::move(strings));
+      if (!strings.empty()) batch.attempt().request->keep(std::move(strings));
     }
   } catch (...) {
     throw error_at(*leaf.array, leaf.key);
   }
   stats.bytes_decoded_cpu += decoded.size();
-  if (batch.pass().host_only) stats.bytes_retried_on_cpu += decoded.size();
+  if (batch.attempt().host_only) stats.bytes_retried_on_cpu += decoded.size();
 }
 
 }  // namespace zj

@@ -43,19 +43,19 @@ void DeviceEncoder::deliver(const LeafWrite& leaf, const Chunk& chunk, Download&
   if (!whole.empty()) leaf.object->append(assignment_.chain->add_checksums(whole).bytes);
 }
 
-void DeviceEncoder::deliver(const LeafWrite& leaf, const Chunk& chunk, CufileSink& courier) const {
+void DeviceEncoder::deliver(const LeafWrite& leaf, const Chunk& chunk, CufileSink& sink) const {
   ObjectWrite& object = *leaf.object;
   ConstBytes packed(workspace_.front() + chunk.packed.offset, chunk.packed.size);
-  courier.append(object, chunk.head);
+  sink.append(object, chunk.head);
   if (digests_.count > 0) {
     std::array<std::uint8_t, kZstdDescriptor + 1> start{};
     std::ranges::copy(Download(pool_, packed.first(start.size())).next(start.size()), start.data());
     start.back() |= kZstdHasChecksum;
-    courier.append(object, start);
+    sink.append(object, start);
     packed = packed.subspan(start.size());
   }
-  courier.append(object, packed);
-  if (digests_.count > 0) courier.append(object, digest_of(chunk));
+  sink.append(object, packed);
+  if (digests_.count > 0) sink.append(object, digest_of(chunk));
 }
 
 bool DeviceEncoder::takes_cufile(std::size_t first, std::size_t last) const {
@@ -81,11 +81,11 @@ void DeviceEncoder::deliver_by_host(std::size_t first, std::size_t last) const {
 }
 
 void DeviceEncoder::deliver_by_cufile(std::size_t first, std::size_t last) const {
-  CufileSink courier(pool_);
+  CufileSink sink(pool_);
   for (std::size_t i = first; i < last; ++i) {
     const LeafWrite& leaf = group_.leaves[i];
-    if (!chunks_[i].absent) deliver(leaf, chunks_[i], courier);
-    if (i + 1 == last || group_.leaves[i + 1].object != leaf.object) courier.finish(*leaf.object);
+    if (!chunks_[i].absent) deliver(leaf, chunks_[i], sink);
+    if (i + 1 == last || group_.leaves[i + 1].object != leaf.object) sink.finish(*leaf.object);
     leaf.object->end_leaf(leaf);
   }
 }

@@ -95,8 +95,8 @@ DeviceEncoder::DeviceEncoder(const Assignment& assignment, const DeviceFormat& f
   }
   scans_ = workspace.add(scans);
 
-  const std::uint64_t most_packed =
-      blosc || !format.codec ? group.size + (4 * streams_.size()) : room_size_ * streams_.size();
+  const std::uint64_t most_packed = blosc || !format.codec ? group.size + (4 * streams_.size())
+                                                           : output_slot_size_ * streams_.size();
   workspace.widen_front(std::max(most_packed, scratch_size_));
   packs_ = workspace.reserve<Packing>((most_packed / kRowBytes) + streams_.size() + chunks_.size());
 }
@@ -144,8 +144,8 @@ void DeviceEncoder::lay_out_streams() {
   if (!format_.codec || streams_.empty()) return;
   for (const ByteRange& stream : streams_) load_.add(stream.size);
   const EncodeNeeds needs = pool_.device.encode_needs(*format_.codec, load_);
-  room_size_ = round_up<std::uint64_t>(needs.output_size, kStreamAlignment);
-  rooms_ = workspace_.take(room_size_ * streams_.size());
+  output_slot_size_ = round_up<std::uint64_t>(needs.output_size, kStreamAlignment);
+  output_slots_ = workspace_.take(output_slot_size_ * streams_.size());
   scratch_size_ = needs.scratch_size;
 }
 
@@ -153,7 +153,7 @@ void DeviceEncoder::complete_tables() const {
   for (std::size_t i = 0; i < streams_.size(); ++i) {
     workspace_.on_host(inputs_)[i] = workspace_.data() + streams_[i].offset;
     workspace_.on_host(input_sizes_)[i] = streams_[i].size;
-    workspace_.on_host(outputs_)[i] = workspace_.data() + rooms_ + (i * room_size_);
+    workspace_.on_host(outputs_)[i] = workspace_.data() + output_slots_ + (i * output_slot_size_);
   }
 }
 
@@ -165,23 +165,23 @@ void DeviceEncoder::compress() const {
                           .outputs = workspace_.on_device(outputs_).data(),
                           .output_sizes = workspace_.on_device(output_sizes_).data(),
                           .statuses = workspace_.on_device(statuses_).data()};
-  Lane& lane = workspace_.lane();
+  DeviceQueue& queue = workspace_.queue();
   if (format_.codec && !streams_.empty()) {
-    lane.encode(*format_.codec, table, load_, {workspace_.front(), scratch_size_});
+    queue.encode(*format_.codec, table, load_, {workspace_.front(), scratch_size_});
   }
-  lane.digest(table, workspace_.on_device(digests_));
+  queue.digest(table, workspace_.on_device(digests_));
   workspace_.receive(results_);
-  lane.wait();
+  queue.wait();
 }
 
 ByteRange DeviceEncoder::compressed(std::size_t stream) const {
   const std::int32_t status = workspace_.on_host(statuses_)[stream];
   const std::uint64_t size = workspace_.on_host(output_sizes_)[stream];
-  if (status != 0 || size == 0 || size > room_size_) {
+  if (status != 0 || size == 0 || size > output_slot_size_) {
     fail(ErrorCode::device, "the GPU could not compress {} bytes (status {}, size {})",
          streams_[stream].size, status, size);
   }
-  return {.offset = rooms_ + (stream * room_size_), .size = size};
+  return {.offset = output_slots_ + (stream * output_slot_size_), .size = size};
 }
 
 void DeviceEncoder::pack(Chunk& chunk, ByteRange bytes, bool with_length, std::uint32_t swap_unit) {

@@ -35,7 +35,7 @@ std::uint64_t footprint(const DeviceFormat& format, const Device& device, std::u
 
 /// Shuffles, compresses and frames the leaves that a `DeviceGather` assembles.
 ///
-/// The device compresses each stream into a room of its own. The host then learns their sizes and
+/// The device compresses each stream into a slot of its own. The host then learns their sizes and
 /// lays out the chunks, and the device packs the streams so that only stored bytes cross the bus.
 class DeviceEncoder {
  public:
@@ -74,7 +74,7 @@ class DeviceEncoder {
   void pack(Chunk& chunk, ByteRange bytes, bool with_length, std::uint32_t swap_unit = 1);
   [[nodiscard]] std::array<std::uint8_t, 4> digest_of(const Chunk& chunk) const;
   void deliver(const LeafWrite& leaf, const Chunk& chunk, Download& download) const;
-  void deliver(const LeafWrite& leaf, const Chunk& chunk, CufileSink& courier) const;
+  void deliver(const LeafWrite& leaf, const Chunk& chunk, CufileSink& sink) const;
   /// For the leaves from `first` to `last`, exclusive.
   [[nodiscard]] bool takes_cufile(std::size_t first, std::size_t last) const;
   void deliver_by_host(std::size_t first, std::size_t last) const;
@@ -89,9 +89,9 @@ class DeviceEncoder {
   std::vector<Shuffling> shuffle_rows_;
   std::vector<ByteRange> streams_;
   StreamLoad load_;
-  /// The streams' rooms, side by side.
-  std::uint64_t rooms_ = 0;
-  std::uint64_t room_size_ = 0;
+  /// The streams' slots, side by side.
+  std::uint64_t output_slots_ = 0;
+  std::uint64_t output_slot_size_ = 0;
   std::uint64_t scratch_size_ = 0;
 
   Table<Filling> scans_;

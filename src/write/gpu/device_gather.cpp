@@ -84,7 +84,7 @@ void DeviceGather::launch(Engine& engine) {
   std::ranges::copy(fills, workspace_.on_host(fills_).begin());
   workspace_.send_tables();
   workspace_.run(fills_);
-  workspace_.lane().follow(*assignment_.gate);
+  workspace_.queue().follow(*assignment_.gate);
   workspace_.run(gathers_);
   if (misfits_.count > 0) workspace_.receive(misfits_);
 }

@@ -31,33 +31,33 @@ DevicePool::DevicePool(Device& on, std::size_t device_memory, std::size_t pinned
       cufile(make_cufile_path(on, io, device_memory, stats)),
       turns_(kTurns) {}
 
-DevicePool::BorrowedLane DevicePool::borrow_lane() {
-  const auto give_back = [this](Lane* borrowed) {
-    std::unique_ptr<Lane> lane(borrowed);
+DevicePool::BorrowedQueue DevicePool::borrow_queue() {
+  const auto give_back = [this](DeviceQueue* borrowed) {
+    std::unique_ptr<DeviceQueue> queue(borrowed);
     try {
-      if (!lane->poll()) lane->wait();
+      if (!queue->poll()) queue->wait();
       const std::scoped_lock lock(mutex_);
-      idle_lanes_.push_back(std::move(lane));
-    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): a failed lane is not reused
+      idle_queues_.push_back(std::move(queue));
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): a failed queue is not reused
     }
   };
   const std::scoped_lock lock(mutex_);
-  if (idle_lanes_.empty()) return {device.make_lane().release(), give_back};
-  BorrowedLane lane(idle_lanes_.back().release(), give_back);
-  idle_lanes_.pop_back();
-  return lane;
+  if (idle_queues_.empty()) return {device.make_queue().release(), give_back};
+  BorrowedQueue queue(idle_queues_.back().release(), give_back);
+  idle_queues_.pop_back();
+  return queue;
 }
 
-std::shared_ptr<void> DevicePool::take_turn() {
+DevicePool::Turn DevicePool::take_turn() {
   turns_.acquire();
-  return {&turns_, [](std::counting_semaphore<>* turns) { turns->release(); }};
+  return Turn(&turns_);
 }
 
 Download::Download(DevicePool& pool, ConstBytes range)
     : unfetched_(range),
       window_size_(std::min({kWindowSize, range.size(), pool.windows.budget() / 2})),
       windows_(pool.windows.acquire(2 * window_size_)),
-      lane_(pool.borrow_lane()) {
+      queue_(pool.borrow_queue()) {
   pool.stats.bytes_from_gpu += range.size();
   fetch_window();
 }
@@ -66,7 +66,7 @@ void Download::fetch_window() {
   coming_ = {windows_.data() + (fetched_++ % 2 * window_size_),
              std::min(window_size_, unfetched_.size())};
   if (coming_.empty()) return;
-  arrival_ = lane_->download(coming_.data(), unfetched_.data(), coming_.size());
+  arrival_ = queue_->download(coming_.data(), unfetched_.data(), coming_.size());
   unfetched_ = unfetched_.subspan(coming_.size());
 }
 

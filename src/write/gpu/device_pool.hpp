@@ -17,16 +17,23 @@ namespace zj {
 /// each.
 class DevicePool {
  public:
-  /// Waits for its lane before it gives it back, so it must go before the memory that that uses.
-  using BorrowedLane = std::unique_ptr<Lane, std::function<void(Lane*)>>;
+  /// Its destructor waits for the queued work, so destroy it before the memory which that work
+  /// uses.
+  using BorrowedQueue = std::unique_ptr<DeviceQueue, std::function<void(DeviceQueue*)>>;
+
+  struct EndTurn {
+    void operator()(std::counting_semaphore<>* turns) const { turns->release(); }
+  };
+  /// The right to compress a group.
+  using Turn = std::unique_ptr<std::counting_semaphore<>, EndTurn>;
 
   DevicePool(Device& on, std::size_t device_memory, std::size_t pinned_memory, Io io,
              Stats& counters);
 
-  [[nodiscard]] BorrowedLane borrow_lane();
+  [[nodiscard]] BorrowedQueue borrow_queue();
   /// Waits for a turn to compress, which lasts as long as the result. A few groups fill the device.
   /// More would all end together, and leave it idle while they are stored.
-  [[nodiscard]] std::shared_ptr<void> take_turn();
+  [[nodiscard]] Turn take_turn();
 
   Device& device;
   Stats& stats;
@@ -40,7 +47,7 @@ class DevicePool {
  private:
   std::counting_semaphore<> turns_;
   std::mutex mutex_;
-  std::vector<std::unique_ptr<Lane>> idle_lanes_;
+  std::vector<std::unique_ptr<DeviceQueue>> idle_queues_;
 };
 
 /// Brings a range of device memory to the host through two pinned windows, of which one is on its
@@ -58,7 +65,7 @@ class Download {
   ConstBytes unfetched_;
   std::uint64_t window_size_;
   Arena::Lease windows_;
-  DevicePool::BorrowedLane lane_;
+  DevicePool::BorrowedQueue queue_;
   std::size_t fetched_ = 0;
   Bytes coming_;
   std::shared_ptr<Fence> arrival_;

@@ -18,16 +18,16 @@ void Workspace::acquire() {
   memory_ = pool_.memory.acquire(tables_.size() + front_size_ + data_size_ + kReadSlack);
   pinned_ = pool_.tables.acquire(tables_.size());
   std::ranges::copy(tables_, pinned_.data());
-  lane_ = pool_.borrow_lane();
+  queue_ = pool_.borrow_queue();
 }
 
 void Workspace::finish() const {
-  if (!lane_->poll()) lane_->wait();
+  if (!queue_->poll()) queue_->wait();
 }
 
 void Workspace::keep_front(std::uint64_t size) {
   finish();
-  lane_.reset();
+  queue_.reset();
   memory_.shrink(tables_.size() + size);
 }
 

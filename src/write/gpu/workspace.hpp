@@ -15,7 +15,7 @@ struct Table {
   std::size_t count = 0;
 };
 
-/// A lane and the memory for one group of leaves. It is laid out first and then acquired in one
+/// A queue and the memory for one group of leaves. It is laid out first and then acquired in one
 /// piece, so that no thread holds some while it waits for more.
 ///
 /// The memory holds the tables, the front and the data. The front is first the encoder's scratch,
@@ -44,7 +44,7 @@ class Workspace {
   /// Waits for the memory. The calls above come before this one, and those below after it.
   void acquire();
 
-  [[nodiscard]] Lane& lane() const { return *lane_; }
+  [[nodiscard]] DeviceQueue& queue() const { return *queue_; }
   [[nodiscard]] std::uint8_t* front() const { return memory_.data() + tables_.size(); }
   [[nodiscard]] std::uint8_t* data() const { return front() + front_size_; }
   template <class T>
@@ -56,7 +56,7 @@ class Workspace {
     return {reinterpret_cast<T*>(memory_.data() + table.offset), table.count};
   }
 
-  // These queue work on the lane.
+  // These put work on the queue.
 
   void send_tables() const { send(Table<std::uint8_t>{.count = tables_.size()}); }
   template <class T>
@@ -69,21 +69,21 @@ class Workspace {
   }
   template <class Row>
   void run(Table<Row> rows) const {
-    lane_->run(std::span<const Row>(on_device(rows)),
-               {.data = data(), .tables = memory_.data(), .packed = front()});
+    queue_->run(std::span<const Row>(on_device(rows)),
+                {.data = data(), .tables = memory_.data(), .packed = front()});
   }
 
-  /// Waits for the lane.
+  /// Waits for the queue.
   void finish() const;
-  /// Does that, and gives back the lane and all the device's memory but `size` bytes of the front.
+  /// Does that, and gives back the queue and all the device's memory but `size` bytes of the front.
   void keep_front(std::uint64_t size);
 
  private:
   template <class T>
   void copy(std::span<T> to, std::span<T> from) const {
-    lane_->copy(reinterpret_cast<std::uint8_t*>(to.data()),
-                reinterpret_cast<const std::uint8_t*>(from.data()),
-                round_up<std::size_t>(to.size_bytes(), 16));
+    queue_->copy(reinterpret_cast<std::uint8_t*>(to.data()),
+                 reinterpret_cast<const std::uint8_t*>(from.data()),
+                 round_up<std::size_t>(to.size_bytes(), 16));
   }
 
   DevicePool& pool_;
@@ -92,7 +92,7 @@ class Workspace {
   std::vector<std::uint8_t> tables_;
   Arena::Lease memory_;
   Arena::Lease pinned_;
-  DevicePool::BorrowedLane lane_;
+  DevicePool::BorrowedQueue queue_;
 };
 
 }  // namespace zj

@@ -43,7 +43,7 @@ CufileSink::CufileSink(DevicePool& pool)
     : pool_(pool),
       path_(*pool.cufile),
       window_(path_.staging().acquire(path_.portion())),
-      lane_(pool.borrow_lane()) {}
+      queue_(pool.borrow_queue()) {}
 
 void CufileSink::append(ObjectWrite& object, ConstBytes bytes) {
   if (bytes.empty()) return;
@@ -52,7 +52,7 @@ void CufileSink::append(ObjectWrite& object, ConstBytes bytes) {
   while (!bytes.empty()) {
     const std::uint64_t used = (held_.offset % kSector) + held_.size;
     const std::uint64_t size = std::min<std::uint64_t>(bytes.size(), path_.portion() - used);
-    lane_->bring(window_.data() + used, bytes.data(), size);
+    queue_->bring(window_.data() + used, bytes.data(), size);
     held_.size += size;
     bytes = bytes.subspan(size);
     if (used + size == path_.portion()) flush(object);
@@ -66,7 +66,7 @@ void CufileSink::finish(ObjectWrite& object) {
 
 void CufileSink::flush(ObjectWrite& object) {
   if (held_.size == 0) return;
-  if (!lane_->poll()) lane_->wait();
+  if (!queue_->poll()) queue_->wait();
   object.named([&] { store(object, {window_.data() + (held_.offset % kSector), held_.size}); });
   held_ = {.offset = held_.end()};
 }

@@ -31,7 +31,7 @@ class CufileSink {
   DevicePool& pool_;
   CufilePath& path_;
   Arena::Lease window_;
-  DevicePool::BorrowedLane lane_;
+  DevicePool::BorrowedQueue queue_;
   std::optional<RegisteredFile> file_;
   /// The part of the file that is in the window, which starts with its first sector.
   ByteRange held_;

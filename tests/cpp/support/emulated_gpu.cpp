@@ -110,9 +110,9 @@ bool is_native(DeviceCodec codec, bool like_nvcomp) {
   return !like_nvcomp || codec == DeviceCodec::blosclz;
 }
 
-class EmulatedLane final : public Lane {
+class EmulatedQueue final : public DeviceQueue {
  public:
-  explicit EmulatedLane(bool like_nvcomp) : like_nvcomp_(like_nvcomp) {}
+  explicit EmulatedQueue(bool like_nvcomp) : like_nvcomp_(like_nvcomp) {}
 
   void follow(const Fence& fence) override { dynamic_cast<const LazyFence&>(fence).pass(); }
 
@@ -222,8 +222,8 @@ class EmulatedDevice final : public Device {
     if (size > kLargestAllocation) throw out_of_pinned_memory(size);
     return allocate_pages(size);
   }
-  std::unique_ptr<Lane> make_lane() override {
-    return std::make_unique<EmulatedLane>(like_nvcomp_);
+  std::unique_ptr<DeviceQueue> make_queue() override {
+    return std::make_unique<EmulatedQueue>(like_nvcomp_);
   }
 
   std::shared_ptr<Fence> mark(const void* /*destination*/, void* /*stream*/) override {

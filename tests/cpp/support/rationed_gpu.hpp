@@ -26,7 +26,7 @@ class RationedDevice final : public Device {
   }
 
   [[nodiscard]] int ordinal() const override { return device_->ordinal(); }
-  std::unique_ptr<Lane> make_lane() override { return device_->make_lane(); }
+  std::unique_ptr<DeviceQueue> make_queue() override { return device_->make_queue(); }
   std::shared_ptr<Fence> mark(const void* memory, void* stream) override {
     return device_->mark(memory, stream);
   }

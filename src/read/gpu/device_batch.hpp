@@ -22,9 +22,9 @@ enum TilePass : std::uint8_t {
 };
 
 /// What the device is to do with one batch. Until a wave gives it memory, its `Ref`s to tables hold
-/// indices, and an address may be a marked offset: into the uploaded bytes, or into the parcel's
+/// indices, and an address may be a marked offset: into the uploaded bytes, or into the batch's
 /// share of the wave's memory.
-struct Parcel {
+struct DeviceBatch {
   static constexpr std::uint64_t kInWork = std::uint64_t{1} << 63U;
   static constexpr std::uint64_t kInUpload = std::uint64_t{1} << 62U;
   static Address in_work(std::uint64_t offset) { return {offset | kInWork}; }
@@ -74,7 +74,7 @@ struct Parcel {
   std::uint64_t decoded_on_device = 0;
 
   /// Neither is set if all its bytes are in the cache.
-  Arena::Lease landing;
+  Arena::Lease upload_buffer;
   std::shared_ptr<Fence> uploaded;
   /// Runs that it reads from the cache, and runs that it fills, to be cached if its wave succeeds.
   std::vector<std::shared_ptr<Object>> cached;

@@ -1,4 +1,4 @@
-#include "read/gpu/parcel_builder.hpp"
+#include "read/gpu/batch_builder.hpp"
 
 #include <array>
 #include <utility>
@@ -25,14 +25,14 @@ DeviceCodec device_codec(StreamCodec codec) {
 
 }  // namespace
 
-Address ParcelBuilder::take_work(std::uint64_t size) {
-  const Address address = Parcel::in_work(parcel_.work_size);
-  parcel_.work_size += round_up(size, kWorkAlignment);
+Address BatchBuilder::take_work(std::uint64_t size) {
+  const Address address = DeviceBatch::in_work(batch_.work_size);
+  batch_.work_size += round_up(size, kWorkAlignment);
   return address;
 }
 
-void ParcelBuilder::add(const Leaf& leaf, const Unit& unit, std::span<const Share> shares,
-                        Address bytes, const Framing* framing) {
+void BatchBuilder::add(const Leaf& leaf, const Unit& unit, std::span<const Share> shares,
+                       Address bytes, const Framing* framing) {
   if (framing == nullptr) {
     tiler_.place(tiler_.add_block({&bytes, 1}, unit.decoded, leaf.item_size), leaf, shares);
     return;
@@ -58,33 +58,33 @@ void ParcelBuilder::add(const Leaf& leaf, const Unit& unit, std::span<const Shar
   }
 }
 
-void ParcelBuilder::keep(ByteRange uploaded, std::uint8_t* to) {
-  const Address from = Parcel::in_upload(uploaded.offset);
+void BatchBuilder::keep(ByteRange uploaded, std::uint8_t* to) {
+  const Address from = DeviceBatch::in_upload(uploaded.offset);
   tiler_.copy(kFlatten, tiler_.add_block({&from, 1}, {.offset = 0, .size = uploaded.size}, 1),
               address_of(to));
 }
 
-std::size_t ParcelBuilder::add_block(const Framing& framing, const Framing::Block& block,
-                                     Address bytes, std::uint64_t item_size) {
+std::size_t BatchBuilder::add_block(const Framing& framing, const Framing::Block& block,
+                                    Address bytes, std::uint64_t item_size) {
   std::array<Address, kMaxSplits> parts{};
   for (std::size_t i = 0; i < block.count; ++i) {
     parts.at(i) = add_piece(framing, framing.pieces[block.first_piece + i], bytes,
                             block.decoded.size / block.count);
   }
-  parcel_.decoded_on_device += block.decoded.size;
+  batch_.decoded_on_device += block.decoded.size;
   return tiler_.add_block(std::span(parts).first(block.count), block.decoded, item_size,
                           block.shuffle, block.typesize);
 }
 
-Address ParcelBuilder::add_piece(const Framing& framing, const Framing::Piece& piece, Address bytes,
-                                 std::uint64_t size) {
+Address BatchBuilder::add_piece(const Framing& framing, const Framing::Piece& piece, Address bytes,
+                                std::uint64_t size) {
   if (piece.count == 0) return {bytes.value + piece.offset};  // placed from where it lies
   const Address output = take_work(size);
   if (piece.joined) {
-    parcel_.sequences.push_back({.first_stream = parcel_.streams.size(),
-                                 .count = piece.count,
-                                 .joined = output,
-                                 .size = size});
+    batch_.sequences.push_back({.first_stream = batch_.streams.size(),
+                                .count = piece.count,
+                                .joined = output,
+                                .size = size});
   }
   Address next = output;
   for (const auto& stream : std::span(framing.streams).subspan(piece.first_stream, piece.count)) {
@@ -94,7 +94,7 @@ Address ParcelBuilder::add_piece(const Framing& framing, const Framing::Piece& p
   return output;
 }
 
-void ParcelBuilder::add_stream(const Framing::Stream& stream, Address bytes, Address output) {
+void BatchBuilder::add_stream(const Framing::Stream& stream, Address bytes, Address output) {
   const Frame& frame = stream.frame;
   const DeviceCodec codec = device_codec(stream.codec);
   Address input{bytes.value + frame.stream.offset};
@@ -103,31 +103,31 @@ void ParcelBuilder::add_stream(const Framing::Stream& stream, Address bytes, Add
     input = take_work(frame.stream.size);
     tiler_.copy(kRealign, block, input);
   }
-  parcel_.streams.push_back({.codec = codec,
-                             .checksum = frame.checksum,
-                             .digest = frame.digest,
-                             .input = input,
-                             .input_size = frame.stream.size,
-                             .output = output,
-                             .capacity = frame.decoded_size});
+  batch_.streams.push_back({.codec = codec,
+                            .checksum = frame.checksum,
+                            .digest = frame.digest,
+                            .input = input,
+                            .input_size = frame.stream.size,
+                            .output = output,
+                            .capacity = frame.decoded_size});
 }
 
-Parcel ParcelBuilder::finish(std::uint64_t upload_size, std::uint64_t load) && {
-  parcel_.upload_size = upload_size;
-  parcel_.load = load;
+DeviceBatch BatchBuilder::finish(std::uint64_t upload_size, std::uint64_t load) && {
+  batch_.upload_size = upload_size;
+  batch_.load = load;
   const auto bytes = [](const auto& table) { return std::span(table).size_bytes(); };
-  parcel_.table_size = (2 * bytes(parcel_.streams)) + bytes(parcel_.parts) + bytes(parcel_.blocks) +
-                       bytes(parcel_.dims) + bytes(parcel_.picks) + bytes(parcel_.targets) +
-                       bytes(parcel_.steps) + bytes(parcel_.scales);
-  for (const auto& tiles : parcel_.tiles) parcel_.table_size += bytes(tiles);
-  parcel_.footprint = parcel_.work_size + parcel_.table_size;
+  batch_.table_size = (2 * bytes(batch_.streams)) + bytes(batch_.parts) + bytes(batch_.blocks) +
+                      bytes(batch_.dims) + bytes(batch_.picks) + bytes(batch_.targets) +
+                      bytes(batch_.steps) + bytes(batch_.scales);
+  for (const auto& tiles : batch_.tiles) batch_.table_size += bytes(tiles);
+  batch_.footprint = batch_.work_size + batch_.table_size;
   std::array<StreamLoad, kDeviceCodecs> loads{};
-  parcel_.count_streams(loads);
+  batch_.count_streams(loads);
   for (std::size_t codec = 0; codec < kDeviceCodecs; ++codec) {
     if (loads.at(codec).count == 0) continue;
-    parcel_.footprint += device_.scratch_size(static_cast<DeviceCodec>(codec), loads.at(codec));
+    batch_.footprint += device_.scratch_size(static_cast<DeviceCodec>(codec), loads.at(codec));
   }
-  return std::move(parcel_);
+  return std::move(batch_);
 }
 
 }  // namespace zj

@@ -9,16 +9,16 @@
 namespace zj {
 
 /// What the framing needs to know of a batch whose bytes are on the device alone.
-class Survey {
+class FrameProbe {
  public:
   /// The pinned memory that it needs.
   [[nodiscard]] static std::size_t size_for(const Batch& batch);
 
   /// Runs one kernel and waits for it, unless every unit is plain. Every unit has a `probe_for`.
-  Survey(Device& device, const Batch& batch, const std::uint8_t* input, std::uint8_t* pinned);
+  FrameProbe(Device& device, const Batch& batch, const std::uint8_t* input, std::uint8_t* pinned);
 
-  [[nodiscard]] std::span<const Finding> findings(std::size_t item) const {
-    return {probes_[item].findings, probes_[item].count};
+  [[nodiscard]] std::span<const ProbeResult> results(std::size_t item) const {
+    return {probes_[item].results, probes_[item].count};
   }
 
  private:

@@ -1,4 +1,4 @@
-#include "read/gpu/survey.hpp"
+#include "read/gpu/frame_probe.hpp"
 
 #include "plan/framing.hpp"
 
@@ -11,22 +11,23 @@ Probe probe_of(const Batch::Item& item) {
 
 }  // namespace
 
-std::size_t Survey::size_for(const Batch& batch) {
+std::size_t FrameProbe::size_for(const Batch& batch) {
   std::size_t size = 0;
   for (const auto& item : batch.items) {
-    size += sizeof(Probe) + (probe_of(item).count * sizeof(Finding));
+    size += sizeof(Probe) + (probe_of(item).count * sizeof(ProbeResult));
   }
   return size;
 }
 
-Survey::Survey(Device& device, const Batch& batch, const std::uint8_t* input, std::uint8_t* pinned)
+FrameProbe::FrameProbe(Device& device, const Batch& batch, const std::uint8_t* input,
+                       std::uint8_t* pinned)
     : probes_(reinterpret_cast<Probe*>(pinned), batch.items.size()) {
-  auto* const first = reinterpret_cast<Finding*>(pinned + probes_.size_bytes());
-  Finding* next = first;
+  auto* const first = reinterpret_cast<ProbeResult*>(pinned + probes_.size_bytes());
+  ProbeResult* next = first;
   for (std::size_t i = 0; i < probes_.size(); ++i) {
     Probe& probe = probes_[i] = probe_of(batch.items[i]);
     probe.data = input + batch.items[i].input;
-    probe.findings = next;
+    probe.results = next;
     next += probe.count;
   }
   if (next != first) device.probe(probes_)->wait();

@@ -4,15 +4,15 @@
 #include <span>
 
 #include "plan/framing.hpp"
-#include "read/gpu/parcel.hpp"
+#include "read/gpu/device_batch.hpp"
 #include "read/gpu/tiler.hpp"
 
 namespace zj {
 
 /// Describes the decoding and the placement of units whose bytes are, or will be, on the device.
-class ParcelBuilder {
+class BatchBuilder {
  public:
-  explicit ParcelBuilder(const Device& device) : device_(device) {}
+  explicit BatchBuilder(const Device& device) : device_(device) {}
 
   /// Adds a unit whose bytes are at `bytes`: as stored, or without a framing, decoded.
   void add(const Leaf& leaf, const Unit& unit, std::span<const Share> shares, Address bytes,
@@ -20,8 +20,8 @@ class ParcelBuilder {
   /// Copies uploaded bytes to device memory that outlives the wave.
   void keep(ByteRange uploaded, std::uint8_t* to);
 
-  [[nodiscard]] Parcel& parcel() { return parcel_; }
-  [[nodiscard]] Parcel finish(std::uint64_t upload_size, std::uint64_t load) &&;
+  [[nodiscard]] DeviceBatch& batch() { return batch_; }
+  [[nodiscard]] DeviceBatch finish(std::uint64_t upload_size, std::uint64_t load) &&;
 
  private:
   std::size_t add_block(const Framing& framing, const Framing::Block& block, Address bytes,
@@ -33,8 +33,8 @@ class ParcelBuilder {
   Address take_work(std::uint64_t size);
 
   const Device& device_;
-  Parcel parcel_;
-  Tiler tiler_{parcel_};
+  DeviceBatch batch_;
+  Tiler tiler_{batch_};
 };
 
 }  // namespace zj
