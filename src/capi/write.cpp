@@ -33,10 +33,10 @@ std::shared_ptr<zj::Request> zj::start_write(Context& context,
   check_target(*view);
   const auto given = versioned(values, "source");
   const DataType& type = view->data_type;
-  Source source{.data = static_cast<const std::uint8_t*>(given.data),
-                .item_size = given.size != 0 ? given.size : type.size,
-                .on_device = context.is_on_device(type, given.device),
-                .stream = given.stream};
+  WriteValues source{.data = static_cast<const std::uint8_t*>(given.data),
+                     .item_size = given.size != 0 ? given.size : type.size,
+                     .on_device = context.is_on_device(type, given.device),
+                     .stream = given.stream};
   if (given.size != 0) {
     check_choice(given.kind, ZJ_KIND_BYTES, "kind of data type");
     source.cast = cast_to(type, static_cast<Kind>(given.kind), given.size);

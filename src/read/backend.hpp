@@ -5,20 +5,18 @@
 #include <optional>
 
 #include "read/batch.hpp"
-#include "read/source/fetcher.hpp"
+#include "read/source/source.hpp"
 #include "runtime/arena.hpp"
 
 namespace zj {
 
-/// The memory that a batch needs. Only for `Route::cufile` is `input` on the device.
+/// The memory that a batch needs. `input` is on the device only for a source with `staging`.
 struct BatchBuffers {
   /// Receives the batch's ranges.
   Arena::Lease input;
   Arena::Lease output;
   /// The bytes are there already, and nothing is to be fetched.
   bool filled = false;
-  /// If set, it reads the local files.
-  std::shared_ptr<Fetcher> fetcher;
 };
 
 /// What a backend may ask of the scheduler.
@@ -46,15 +44,10 @@ class Backend {
   /// now on `stream` has finished; the result stands for that moment.
   [[nodiscard]] virtual std::shared_ptr<Fence> gate(const void* destination, void* stream) = 0;
   /// Where to decode these units, if the read has about `leaves` leaves like theirs.
-  [[nodiscard]] virtual Route route(const Attempt& attempt, const Leaf& leaf, const Units& units,
-                                    double leaves) const = 0;
-  /// Whether units for `Route::device` should come from `object` by `Route::cufile` instead.
-  [[nodiscard]] virtual bool takes_cufile(const Attempt& /*attempt*/, const Leaf& /*leaf*/,
-                                          std::span<const Unit> /*units*/, const Object& /*object*/,
-                                          double /*leaves*/) const {
-    return false;
-  }
-  [[nodiscard]] virtual BatchLimits limits(Route route) const = 0;
+  [[nodiscard]] virtual Side side(const Attempt& attempt, const Leaf& leaf, const Units& units,
+                                  double leaves) const = 0;
+  [[nodiscard]] virtual const Sources& sources() const = 0;
+  [[nodiscard]] virtual BatchLimits limits(Side side) const = 0;
   /// The cache in the memory that it places to, if it has one.
   [[nodiscard]] virtual ChunkCache* cache() { return nullptr; }
 

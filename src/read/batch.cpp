@@ -30,9 +30,11 @@ std::uint64_t load_of(const Leaf& leaf, const Units& units, const Unit& unit) {
 
 /// Adds `stored` to the batch's ranges, and returns where it will be in the buffer.
 std::uint64_t add_range(Batch& batch, const Leaf& leaf, const std::shared_ptr<Object>& object,
-                        ByteRange stored, std::uint64_t merge_gap, std::uint64_t sector) {
+                        const CachedRun* run, ByteRange stored, std::uint64_t merge_gap,
+                        std::uint64_t sector) {
   if (batch.fetches.empty() || batch.fetches.back().object != object) {
-    batch.fetches.push_back({.object = object, .leaf = &leaf, .first_range = batch.ranges.size()});
+    batch.fetches.push_back(
+        {.object = object, .leaf = &leaf, .first_range = batch.ranges.size(), .run = run});
   } else if (auto& last = batch.ranges.back(); stored.offset >= last.stored.offset &&
                                                stored.offset <= last.stored.end() + merge_gap) {
     last.stored.size = std::max(last.stored.end(), stored.end()) - last.stored.offset;
@@ -48,9 +50,22 @@ std::uint64_t add_range(Batch& batch, const Leaf& leaf, const std::shared_ptr<Ob
 
 }  // namespace
 
+Batch& Batcher::open_batch(Route route) {
+  Batch* unused = nullptr;
+  for (Batch& batch : open_) {
+    if (batch.producer && batch.route == route) return batch;
+    if (!batch.producer && unused == nullptr) unused = &batch;
+  }
+  if (unused != nullptr) return *unused;
+  emit_(std::exchange(open_.back(), {}));
+  return open_.back();
+}
+
 void Batcher::add(const std::shared_ptr<const Leaf>& leaf, const std::shared_ptr<Object>& object,
-                  const Units& units, std::span<const Unit> some, Route route) {
-  BatchLimits limits = producer_->attempt()->backend->limits(route);
+                  const CachedRun* run, const Units& units, std::span<const Unit> some,
+                  Route route) {
+  BatchLimits limits = producer_->attempt()->backend->limits(route.side);
+  route.source->adjust(limits);
   const StoreCosts costs = leaf->array != nullptr ? leaf->array->store->costs() : StoreCosts();
   if (costs.high_latency) {
     const std::uint64_t growth = std::clamp<std::uint64_t>(
@@ -59,16 +74,16 @@ void Batcher::add(const std::shared_ptr<const Leaf>& leaf, const std::shared_ptr
     limits.load *= growth;
   }
   const std::uint64_t sector = limits.sectors && as_file(*object) != nullptr ? kSector : 1;
-  Batch& batch = open_.at(static_cast<std::size_t>(route));
+  Batch& batch = open_batch(route);
   // Alone in a batch, a run in the host cache can cross the bus from where it lies.
-  const bool alone = route == Route::device && object->origin() == Origin::cache &&
+  const bool alone = run != nullptr && route.side == Side::device && !route.source->resident() &&
                      some.back().stored.end() - some.front().stored.offset >= kLeastAlone;
-  if (alone && batch.producer) sink_(std::exchange(batch, {}));
+  if (alone && batch.producer) emit_(std::exchange(batch, {}));
   for (Unit unit : some) {
     const std::uint64_t load = load_of(*leaf, units, unit);
     if (batch.producer && (batch.input_size + unit.stored.size > limits.input_size ||
                            batch.load + load > limits.load)) {
-      sink_(std::exchange(batch, {}));
+      emit_(std::exchange(batch, {}));
     }
     if (!batch.producer) batch = {.producer = producer_, .route = route};
     if (batch.leaves.empty() || batch.leaves.back() != leaf) batch.leaves.push_back(leaf);
@@ -77,17 +92,17 @@ void Batcher::add(const std::shared_ptr<const Leaf>& leaf, const std::shared_ptr
     unit.first_share = batch.shares.size();
     batch.shares.insert(batch.shares.end(), shares.begin(), shares.end());
     const std::uint64_t input =
-        add_range(batch, *leaf, object, unit.stored, costs.merge_gap, sector);
+        add_range(batch, *leaf, object, run, unit.stored, costs.merge_gap, sector);
     batch.items.push_back(
         {.unit = unit, .leaf = leaf.get(), .input = input, .fetch = batch.fetches.size() - 1});
     batch.load += load;
   }
-  if (alone) sink_(std::exchange(batch, {}));
+  if (alone) emit_(std::exchange(batch, {}));
 }
 
 void Batcher::flush() {
   for (Batch& batch : open_) {
-    if (batch.producer) sink_(std::exchange(batch, {}));
+    if (batch.producer) emit_(std::exchange(batch, {}));
   }
 }
 

@@ -12,17 +12,25 @@
 
 namespace zj {
 
+class CachedRun;
+class Source;
+
 /// Where a unit is decoded.
-enum class Route : std::uint8_t {
+enum class Side : std::uint8_t {
   host,
   device,
   /// On the host, into memory that is then read like an uncompressed chunk. For a chunk that is too
   /// large to cross the bus in one piece.
   host_then_pages,
-  /// On the device, from its cache. Nothing is fetched.
-  resident,
-  /// On the device, from bytes that cuFile brings there and that the host never sees.
-  cufile,
+};
+
+/// Who decodes some units, and where their stored bytes come from.
+struct Route {
+  Side side = Side::host;
+  /// One of the backend's.
+  Source* source = nullptr;
+
+  bool operator==(const Route&) const = default;
 };
 
 /// Units that are fetched into one buffer and decoded by one thread, or sent in one copy.
@@ -43,10 +51,12 @@ struct Batch {
     std::shared_ptr<Object> object;
     const Leaf* leaf;
     std::size_t first_range;
+    /// The same as `object` if that is a cached run, and otherwise null.
+    const CachedRun* run;
   };
 
   std::shared_ptr<ProducerGuard> producer;  // first, so that it is released last
-  Route route = Route::host;
+  Route route;
   /// It reads working memory that other batches may be waiting for, so it goes before them.
   bool drains = false;
   std::vector<std::shared_ptr<const Leaf>> leaves;
@@ -72,7 +82,7 @@ struct BatchLimits {
   /// A batch closes when it reaches either.
   std::uint64_t input_size;
   std::uint64_t load;
-  /// Whether each range of a local file gets room for its whole sectors, for a `Fetcher`.
+  /// Whether each range of a local file gets room for its whole sectors, as O_DIRECT and DMA need.
   bool sectors = false;
   /// A large read from a high-latency store may multiply both limits by up to this, so that it
   /// makes fewer requests.
@@ -82,23 +92,22 @@ struct BatchLimits {
 /// Packs units into batches, merging neighbouring ranges. For one thread at a time.
 class Batcher {
  public:
-  Batcher(std::shared_ptr<ProducerGuard> producer, std::function<void(Batch)> sink)
-      : producer_(std::move(producer)), sink_(std::move(sink)) {}
+  Batcher(std::shared_ptr<ProducerGuard> producer, std::function<void(Batch)> emit)
+      : producer_(std::move(producer)), emit_(std::move(emit)) {}
 
+  /// Adds `some` of the units. `run` is as for `Batch::Fetch`.
   void add(const std::shared_ptr<const Leaf>& leaf, const std::shared_ptr<Object>& object,
-           const Units& units, Route route) {
-    add(leaf, object, units, units.units, route);
-  }
-  /// Adds only `some` of the units.
-  void add(const std::shared_ptr<const Leaf>& leaf, const std::shared_ptr<Object>& object,
-           const Units& units, std::span<const Unit> some, Route route);
+           const CachedRun* run, const Units& units, std::span<const Unit> some, Route route);
   /// Closes the batches that are not yet full.
   void flush();
 
  private:
+  [[nodiscard]] Batch& open_batch(Route route);
+
   std::shared_ptr<ProducerGuard> producer_;
-  std::function<void(Batch)> sink_;
-  std::array<Batch, static_cast<std::size_t>(Route::cufile) + 1> open_;
+  std::function<void(Batch)> emit_;
+  /// At most one for each route.
+  std::array<Batch, 5> open_;
 };
 
 /// Fails the read with an error from a store, or starts it again if `object`, which may be null,

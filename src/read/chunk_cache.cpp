@@ -42,7 +42,7 @@ ChunkCache::History& ChunkCache::history_of(std::string_view key) {
 }
 
 void ChunkCache::find(const std::string& key, std::span<const Unit> units,
-                      std::span<std::shared_ptr<Object>> runs) {
+                      std::span<std::shared_ptr<CachedRun>> runs) {
   const std::scoped_lock lock(mutex_);
   auto& wanted = history_of(key).wanted;
   for (const Unit& unit : units) clock_ += unit.stored.size;
@@ -101,7 +101,7 @@ std::unique_ptr<ChunkCache> make_cache(std::size_t capacity,
 std::vector<Stretch> find_cached(const Attempt& attempt, const Leaf& leaf,
                                  std::span<const Unit> units) {
   if (leaf.cache_key.empty() || attempt.host_only) return {{.units = units}};
-  std::vector<std::shared_ptr<Object>> runs(units.size());
+  std::vector<std::shared_ptr<CachedRun>> runs(units.size());
   if (ChunkCache* device = attempt.backend->cache()) device->find(leaf.cache_key, units, runs);
   std::vector<bool> on_device(units.size());
   for (std::size_t i = 0; i < units.size(); ++i) on_device[i] = runs[i] != nullptr;

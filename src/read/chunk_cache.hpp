@@ -66,7 +66,7 @@ class ChunkCache {
 
   /// Notes that the chunk is wanted, and sets each null entry of `runs` whose unit is here.
   void find(const std::string& key, std::span<const Unit> units,
-            std::span<std::shared_ptr<Object>> runs);
+            std::span<std::shared_ptr<CachedRun>> runs);
   /// An empty run of `size` bytes to fill and insert, or null if nothing should be evicted for it.
   [[nodiscard]] std::shared_ptr<CachedRun> make_run(const std::string& key, std::size_t size);
   void insert(const std::shared_ptr<CachedRun>& run);
@@ -104,8 +104,10 @@ std::unique_ptr<ChunkCache> make_cache(std::size_t capacity,
 /// Consecutive units that are all in one cached run, or all in none.
 struct Stretch {
   std::span<const Unit> units;
-  std::shared_ptr<Object> run;
+  std::shared_ptr<CachedRun> run;
   bool on_device;
+  /// Set by `choose_routes`.
+  Route route;
 };
 
 /// Looks for the units of a leaf in the caches that the attempt can use.

@@ -8,6 +8,7 @@
 #include "plan/leaf.hpp"
 #include "read/chunk_cache.hpp"
 #include "read/resolver.hpp"
+#include "read/router.hpp"
 #include "runtime/metadata_check.hpp"
 
 namespace zj {
@@ -119,16 +120,12 @@ class Resolver::Slice {
 
   void add(PlannedLeaf planned, const std::shared_ptr<Object>& object, double peers) {
     const auto leaf = std::make_shared<const Leaf>(std::move(planned.leaf));
-    const Route route = attempt().backend->route(attempt(), *leaf, planned.units, peers);
-    const auto stretches = find_cached(attempt(), *leaf, planned.units.units);
+    const auto stretches = choose_routes(attempt(), *leaf, planned.units, *object, peers);
     const std::scoped_lock lock(mutex_);
-    for (const auto& [units, run, on_device] : stretches) {
-      Route way = on_device ? Route::resident : route;
-      if (way == Route::device && !run &&
-          attempt().backend->takes_cufile(attempt(), *leaf, units, *object, peers)) {
-        way = Route::cufile;
-      }
-      batcher_.add(leaf, run ? run : object, planned.units, units, way);
+    for (const Stretch& stretch : stretches) {
+      const std::shared_ptr<Object> cached = stretch.run;
+      batcher_.add(leaf, cached ? cached : object, stretch.run.get(), planned.units, stretch.units,
+                   stretch.route);
     }
   }
 

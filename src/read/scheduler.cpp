@@ -6,6 +6,8 @@
 #include <array>
 #include <utility>
 
+#include "read/router.hpp"
+
 namespace zj {
 namespace {
 
@@ -32,6 +34,7 @@ struct Fetching {
   BatchBuffers buffers;
   std::vector<RangeRead> reads;
   std::atomic<std::size_t> pending = 0;
+  std::atomic<bool> declined = false;
 };
 
 }  // namespace
@@ -315,10 +318,16 @@ void Scheduler::admit(Batch batch) {
   any_refused_ = true;
 }
 
-void Scheduler::consume(const Batch& batch, BatchBuffers buffers) noexcept {
+void Scheduler::consume(const Batch& batch, BatchBuffers buffers, bool declined) noexcept {
   Attempt& attempt = batch.attempt();
   try {
-    if (!attempt.stopped()) attempt.backend->consume(batch, std::move(buffers));
+    if (declined && !attempt.stopped()) {
+      Requeue again(batch, *this);
+      for (const auto& item : batch.items) again.add(item, batch.route.side);
+      again.flush();
+    } else if (!attempt.stopped()) {
+      attempt.backend->consume(batch, std::move(buffers));
+    }
   } catch (...) {
     attempt.request->fail(current_error());
   }
@@ -338,38 +347,35 @@ void Scheduler::fetch(Batch batch, BatchBuffers buffers) {
     dispatch([this, state] {
       // Moved out, because the store may hold on to its callback, and so to `state`.
       const Batch arrived_batch = std::move(state->batch);
-      consume(arrived_batch, std::move(state->buffers));
+      consume(arrived_batch, std::move(state->buffers), state->declined);
     });
   };
   const auto& fetches = state->batch.fetches;
   state->pending = fetches.size() + 1;
   for (std::size_t i = 0; i < fetches.size(); ++i) {
-    const auto& [object, leaf, first] = fetches[i];
+    const auto& [object, leaf, first, run] = fetches[i];
     const auto last = i + 1 < fetches.size() ? fetches[i + 1].first_range : state->reads.size();
     const auto reads = std::span(state->reads).subspan(first, last - first);
     std::uint64_t size = 0;
     for (const RangeRead& read : reads) size += read.range.size;
-    const OpenFile* file = state->buffers.fetcher ? as_file(*object) : nullptr;
-    if (object->origin() == Origin::store && file == nullptr) {
-      stats_.count_read(*leaf->array->store, *object, size);
-    }
     if (object->origin() == Origin::cache) stats_.bytes_from_cache += size;
     if (state->buffers.filled) {
       arrived();
       continue;
     }
     Attempt& attempt = state->batch.attempt();
-    auto done = [arrived, leaf, source = object.get(),
+    auto done = [arrived, leaf, stored = object.get(),
                  &attempt](const std::optional<Error>& error) {
-      if (error) report_store_error(attempt, *leaf->array, leaf->key, source, *error);
+      if (error) report_store_error(attempt, *leaf->array, leaf->key, stored, *error);
       arrived();
     };
-    if (file != nullptr) {
-      state->buffers.fetcher->read(*file, reads, blocking_, std::move(done));
-    } else {
-      object->read_unless([&attempt] { return attempt.stopped(); }, reads, blocking_,
-                          std::move(done));
-    }
+    state->batch.route.source->read({.attempt = attempt,
+                                     .fetch = fetches[i],
+                                     .ranges = reads,
+                                     .size = size,
+                                     .blocking = blocking_,
+                                     .declined = state->declined},
+                                    std::move(done));
   }
   arrived();
 }

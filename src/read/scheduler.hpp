@@ -161,7 +161,7 @@ class Scheduler final : public WorkQueue {
   void plan(Planning planning);
   void admit(Batch batch);
   void fetch(Batch batch, BatchBuffers buffers);
-  void consume(const Batch& batch, BatchBuffers buffers) noexcept;
+  void consume(const Batch& batch, BatchBuffers buffers, bool declined) noexcept;
 
   std::size_t thread_count_;
   DescriptorQuota descriptors_;

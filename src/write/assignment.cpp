@@ -6,7 +6,7 @@
 
 namespace zj {
 
-Assignment::Assignment(const std::shared_ptr<const View>& view, Source values)
+Assignment::Assignment(const std::shared_ptr<const View>& view, WriteValues values)
     : source(std::move(values)),
       // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): a write only reads these addresses
       request(std::make_shared<Request>(view, const_cast<std::uint8_t*>(source.data),

@@ -11,7 +11,7 @@
 namespace zj {
 
 /// The caller's values.
-struct Source {
+struct WriteValues {
   const std::uint8_t* data = nullptr;
   /// In bytes.
   Shape strides;
@@ -27,9 +27,9 @@ struct Source {
 /// What all the parts of one write share. Immutable once the write has started.
 struct Assignment {
   /// `view` has one part, which selects from an array.
-  Assignment(const std::shared_ptr<const View>& view, Source values);
+  Assignment(const std::shared_ptr<const View>& view, WriteValues values);
 
-  Source source;
+  WriteValues source;
   std::shared_ptr<Request> request;
   /// The target, but that an absent chunk reads as the fill value.
   std::shared_ptr<const Array> array;

@@ -228,12 +228,12 @@ void Truncation::fill_edges(std::span<const Block> blocks) {
   if (std::ranges::count(kept_, 0) > 0) return;
   const ArrayMetadata& metadata = *array_->metadata;
   const StringRef text = string_ref(metadata.fill_value);
-  const Source source{.data = metadata.data_type.variable_length()
-                                  ? reinterpret_cast<const std::uint8_t*>(&text)
-                                  : metadata.fill_value.data(),
-                      .strides = Shape(kept_.size()),
-                      .item_size = metadata.data_type.size,
-                      .erases = true};
+  const WriteValues source{.data = metadata.data_type.variable_length()
+                                       ? reinterpret_cast<const std::uint8_t*>(&text)
+                                       : metadata.fill_value.data(),
+                           .strides = Shape(kept_.size()),
+                           .item_size = metadata.data_type.size,
+                           .erases = true};
   std::vector<std::shared_ptr<Request>> writes;
   const auto settle = [&] {
     for (const auto& write : std::exchange(writes, {})) {

@@ -99,7 +99,7 @@ Writer::Writer(const WriterOptions& options, Engine& engine, Stats& stats)
       groups_(options, engine, workers_, stats),
       workers_(options.threads) {}
 
-std::shared_ptr<Request> Writer::submit(const std::shared_ptr<const View>& view, Source source,
+std::shared_ptr<Request> Writer::submit(const std::shared_ptr<const View>& view, WriteValues source,
                                         bool awaited) {
   if (view->parts.empty()) {
     auto nothing = std::make_shared<Request>(view, nullptr, source.strides, Direction::write);

@@ -24,7 +24,7 @@ class Writer {
 
   /// Starts a write, once earlier ones hold few enough bytes. `view` is as for `Assignment`, or has
   /// no parts. If it is `awaited`, only its caller hears of a failure.
-  std::shared_ptr<Request> submit(const std::shared_ptr<const View>& view, Source source,
+  std::shared_ptr<Request> submit(const std::shared_ptr<const View>& view, WriteValues source,
                                   bool awaited);
   /// The pending writes that may touch a chunk of `read`.
   [[nodiscard]] std::vector<std::shared_ptr<Request>> pending_into(const BoundView& read);

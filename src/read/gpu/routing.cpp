@@ -91,9 +91,9 @@ bool device_finishes_first(const Workload& workload, std::size_t threads) {
 
 }  // namespace
 
-Route Router::route(const Attempt& attempt, const Leaf& leaf, const Units& units,
-                    double leaves) const {
-  if (units.units.front().kind == UnitKind::plain) return Route::device;
+Side SidePolicy::side(const Attempt& attempt, const Leaf& leaf, const Units& units,
+                      double leaves) const {
+  if (units.units.front().kind == UnitKind::plain) return Side::device;
   std::uint64_t decoded = 0;
   std::uint64_t largest_decoded = 0;
   std::uint64_t largest_stored = 0;
@@ -102,7 +102,7 @@ Route Router::route(const Attempt& attempt, const Leaf& leaf, const Units& units
     largest_decoded = std::max(largest_decoded, unit.decoded.size);
     largest_stored = std::max(largest_stored, unit.stored.size);
   }
-  const Route host = host_route(largest_decoded);
+  const Side host = host_side(largest_decoded);
   const auto& layout = leaf.chain->layout();
   if (!layout || attempt.host_only || options_.decoder == Decoder::host ||
       largest_stored > std::min<std::uint64_t>(decode::kLargestStream, largest_upload_) ||
@@ -111,7 +111,7 @@ Route Router::route(const Attempt& attempt, const Leaf& leaf, const Units& units
                                   options_.work_memory() / work_factor(options_.decoder))) {
     return host;
   }
-  if (layout->compressor == Compressor::none) return Route::device;
+  if (layout->compressor == Compressor::none) return Side::device;
   Workload workload = workload_of(leaf, *layout);
 
   // What the device decodes stays compressed in its cache, so a cache counts as a large read.
@@ -121,29 +121,28 @@ Route Router::route(const Attempt& attempt, const Leaf& leaf, const Units& units
   // Only what the device decodes can come by cuFile.
   const bool on_device = options_.decoder != Decoder::automatic || options_.io == Io::cufile ||
                          device_finishes_first(workload, options_.threads);
-  return on_device ? Route::device : host;
+  return on_device ? Side::device : host;
 }
 
-Route Router::host_route(std::uint64_t decoded_size) const {
+Side SidePolicy::host_side(std::uint64_t decoded_size) const {
   // Pages are uploaded by many threads and only where touched, but only a whole unit can be cached.
   const bool fits = decoded_size <= largest_upload_ / 2 &&
                     (decoded_size <= kLargestHostUpload || options_.cache_memory > 0);
-  return fits ? Route::host : Route::host_then_pages;
+  return fits ? Side::host : Side::host_then_pages;
 }
 
-BatchLimits Router::limits(Route route) const {
-  switch (route) {
-    case Route::device:
-    case Route::resident:
-    case Route::cufile:
+BatchLimits SidePolicy::limits(Side side) const {
+  switch (side) {
+    case Side::device:
       return {
           .input_size = kBatchInput,
           .load = std::min(8 * kMiB, options_.work_memory() / (4 * work_factor(options_.decoder)))};
-    case Route::host:
+    case Side::host:
       return {.input_size = 512 * kKiB, .load = 512 * kKiB};
-    default:
-      return {};  // each unit alone
+    case Side::host_then_pages:
+      break;
   }
+  return {};  // each unit alone
 }
 
 }  // namespace zj

@@ -8,17 +8,17 @@
 namespace zj {
 
 /// Chooses where units are decoded, and how many make a batch.
-class Router {
+class SidePolicy {
  public:
-  Router(const WaveOptions& options, std::uint64_t largest_upload)
+  SidePolicy(const WaveOptions& options, std::uint64_t largest_upload)
       : options_(options), largest_upload_(largest_upload) {}
 
-  /// As `Backend::route`.
-  [[nodiscard]] Route route(const Attempt& attempt, const Leaf& leaf, const Units& units,
-                            double leaves) const;
+  /// As `Backend::side`.
+  [[nodiscard]] Side side(const Attempt& attempt, const Leaf& leaf, const Units& units,
+                          double leaves) const;
   /// For a unit that the host must decode.
-  [[nodiscard]] Route host_route(std::uint64_t decoded_size) const;
-  [[nodiscard]] BatchLimits limits(Route route) const;
+  [[nodiscard]] Side host_side(std::uint64_t decoded_size) const;
+  [[nodiscard]] BatchLimits limits(Side side) const;
 
  private:
   WaveOptions options_;

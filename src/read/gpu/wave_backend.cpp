@@ -8,7 +8,7 @@
 #include "read/gpu/routing.hpp"
 #include "read/gpu/uploader.hpp"
 #include "read/host/decode.hpp"
-#include "read/source/cufile_fetcher.hpp"
+#include "read/router.hpp"
 
 namespace zj {
 namespace {
@@ -27,11 +27,13 @@ class WaveBackend final : public Backend {
         cache_(make_cache(
             options.cache_memory, [this](std::size_t size) { return device_->allocate(size); },
             stats.gpu_cache)),
-        direct_(make_direct_fetcher(options.io, stats)),
-        cufile_(make_cufile_path(*device_, options.io, options.device_memory, stats,
-                                 [&work_queue] { work_queue.memory_freed(); })),
+        sources_(make_sources({.io = options.io,
+                               .device = device_.get(),
+                               .device_memory = options.device_memory,
+                               .released = [&work_queue] { work_queue.memory_freed(); }},
+                              stats)),
         uploader_(*device_, work_queue, stats, options),
-        router_(options, uploader_.largest_upload()) {}
+        policy_(options, uploader_.largest_upload()) {}
 
   std::shared_ptr<Fence> gate(const void* destination, void* stream) override {
     return device_->mark(destination, stream);
@@ -40,69 +42,48 @@ class WaveBackend final : public Backend {
   ChunkCache* cache() override { return cache_.get(); }
   void seal(const Attempt& attempt) noexcept override { uploader_.seal(attempt); }
 
-  [[nodiscard]] Route route(const Attempt& attempt, const Leaf& leaf, const Units& units,
-                            double leaves) const override {
-    return router_.route(attempt, leaf, units, leaves);
+  [[nodiscard]] Side side(const Attempt& attempt, const Leaf& leaf, const Units& units,
+                          double leaves) const override {
+    return policy_.side(attempt, leaf, units, leaves);
   }
-
-  [[nodiscard]] bool takes_cufile(const Attempt& attempt, const Leaf& leaf,
-                                  std::span<const Unit> units, const Object& object,
-                                  double leaves) const override {
-    const OpenFile* file = cufile_ ? as_file(object) : nullptr;
-    if (file == nullptr || !probe_for(leaf, units.front())) return false;
-    std::uint64_t size = 0;
-    for (const Unit& unit : units) {
-      if (widened(unit.stored).size > cufile_->staging().budget()) return false;
-      size += unit.stored.size;
-    }
-    // A host cache is filled only by bytes that the host sees.
-    return cufile_->required() ||
-           (attempt.host_cache == nullptr && size >= CufilePath::kLeastTransfer &&
-            static_cast<double>(size) * leaves >= CufilePath::kLeastRead &&
-            cufile_->verdict(file->id().device).value_or(true));
-  }
-
-  [[nodiscard]] BatchLimits limits(Route route) const override {
-    BatchLimits limits = router_.limits(route);
-    if (route == Route::cufile) limits.input_size = cufile_->portion();
-    limits.sectors = route == Route::cufile || direct_ != nullptr;
-    return limits;
-  }
+  [[nodiscard]] const Sources& sources() const override { return sources_; }
+  [[nodiscard]] BatchLimits limits(Side side) const override { return policy_.limits(side); }
 
   std::optional<BatchBuffers> reserve(const Batch& batch) override {
-    if (batch.route == Route::resident) return BatchBuffers{.filled = true};
-    if (batch.route == Route::cufile) return reserve_staging(batch);
-    if (batch.route == Route::device && batch.ranges.size() == 1 &&
-        batch.origin(batch.items.front()) == Origin::cache) {
+    const auto [side, source] = batch.route;
+    if (source->resident()) return BatchBuffers{.filled = true};
+    if (Arena* staging = source->staging()) return reserve_staging(batch, *staging);
+    const Batch::Fetch& first = batch.fetches.front();
+    if (side == Side::device && batch.ranges.size() == 1 && first.run != nullptr) {
+      // The host cache is pinned, so these bytes are uploaded from where they lie.
       if (!uploader_.has_room()) return std::nullopt;
-      const auto& object = batch.fetches.front().object;
-      const Bytes bytes =
-          dynamic_cast<const CachedRun&>(*object).bytes(batch.ranges.front().stored);
-      return BatchBuffers{.input = {bytes, object}, .filled = true};
+      return BatchBuffers{.input = {first.run->bytes(batch.ranges.front().stored), first.object},
+                          .filled = true};
     }
     std::optional<Arena::Lease> input;
     std::optional<Arena::Lease> output = Arena::Lease();
-    if (batch.route == Route::device) {
+    if (side == Side::device) {
       input = uploader_.stage(batch.input_size);
-    } else if (batch.route == Route::host_then_pages) {
+    } else if (side == Side::host_then_pages) {
       input = pageable_.try_acquire(batch.scratch_offset() + decoded_size(batch));
     } else if (input = pageable_.try_acquire(batch.input_size); input) {
       output = uploader_.stage(decoded_size(batch));
       if (!output) input->undo();
     }
     if (!input || !output) return std::nullopt;
-    return BatchBuffers{
-        .input = std::move(*input), .output = std::move(*output), .fetcher = direct_};
+    return BatchBuffers{.input = std::move(*input), .output = std::move(*output)};
   }
 
   void consume(const Batch& batch, BatchBuffers buffers) override {
-    if (batch.route == Route::device) {
-      send_stored(batch, std::move(buffers.input), nullptr);
-    } else if (batch.route == Route::cufile) {
-      send_unseen(batch, std::move(buffers));
-    } else if (batch.route == Route::resident) {
+    const auto [side, source] = batch.route;
+    if (source->resident()) {
       send_resident(batch);
-    } else if (batch.route == Route::host) {
+    } else if (source->staging() != nullptr) {
+      const FrameProbe probe(*device_, batch, buffers.input.data(), buffers.output.data());
+      send_stored(batch, std::move(buffers.input), &probe);
+    } else if (side == Side::device) {
+      send_stored(batch, std::move(buffers.input), nullptr);
+    } else if (side == Side::host) {
       send_decoded(batch, std::move(buffers));
     } else {
       decode_to_pages(batch, std::move(buffers.input));
@@ -116,33 +97,15 @@ class WaveBackend final : public Backend {
     return size;
   }
 
-  static std::shared_ptr<const Leaf> leaf_of(const Batch& batch, const Batch::Item& item) {
-    return *std::ranges::find(batch.leaves, item.leaf, &std::shared_ptr<const Leaf>::get);
-  }
-
-  std::optional<BatchBuffers> reserve_staging(const Batch& batch) {
-    auto input = uploader_.stage(batch.input_size, cufile_->staging());
+  std::optional<BatchBuffers> reserve_staging(const Batch& batch, Arena& staging) {
+    auto input = uploader_.stage(batch.input_size, staging);
     if (!input) return std::nullopt;
     auto results = uploader_.stage(FrameProbe::size_for(batch));
     if (!results) {
       input->undo();
       return std::nullopt;
     }
-    return BatchBuffers{.input = std::move(*input),
-                        .output = std::move(*results),
-                        .fetcher = std::make_shared<CufileFetcher>(*cufile_)};
-  }
-
-  /// Has an item fetched again, by another route.
-  static void redo(const Batch& batch, const Batch::Item& item, Route route, Batcher& again) {
-    const auto shares = shares_of(batch, item.unit);
-    Units alone{.units = {item.unit}, .shares = {shares.begin(), shares.end()}};
-    alone.units.front().first_share = 0;
-    again.add(leaf_of(batch, item), batch.fetches[item.fetch].object, alone, route);
-  }
-
-  Batcher batcher_for(const Batch& batch) {
-    return {batch.producer, [this](Batch again) { work_queue_.push(std::move(again)); }};
+    return BatchBuffers{.input = std::move(*input), .output = std::move(*results)};
   }
 
   /// Counts a unit that needs no decoding for the side that the context decodes on.
@@ -187,23 +150,12 @@ class WaveBackend final : public Backend {
     return run;
   }
 
-  void send_unseen(const Batch& batch, BatchBuffers buffers) {
-    if (dynamic_cast<const CufileFetcher&>(*buffers.fetcher).declined()) {
-      Batcher again = batcher_for(batch);
-      for (const auto& item : batch.items) redo(batch, item, Route::device, again);
-      again.flush();
-      return;
-    }
-    const FrameProbe probe(*device_, batch, buffers.input.data(), buffers.output.data());
-    send_stored(batch, std::move(buffers.input), &probe);
-  }
-
   /// With a `probe`, the staged bytes are on the device, and what is doubtful is first shown to
   /// the host.
   void send_stored(const Batch& batch, Arena::Lease staged, const FrameProbe* probe) {
     BatchBuilder builder(*device_);
     builder.batch().staged_on_device = probe != nullptr;
-    Batcher refused = batcher_for(batch);
+    Requeue refused(batch, work_queue_);
     std::vector<std::optional<CachedUnit>> uploaded;
     Framing framing;
     for (const auto& item : batch.items) {
@@ -216,8 +168,7 @@ class WaveBackend final : public Backend {
       if (probe != nullptr) results = probe->results(&item - batch.items.data());
       try {
         if (!plain && !find_framing(*item.leaf, unit, stored, framing, results)) {
-          redo(batch, item,
-               probe != nullptr ? Route::device : router_.host_route(unit.decoded.size), refused);
+          refused.add(item, probe != nullptr ? Side::device : policy_.host_side(unit.decoded.size));
           continue;
         }
       } catch (...) {
@@ -261,7 +212,7 @@ class WaveBackend final : public Backend {
   void send_resident(const Batch& batch) {
     BatchBuilder builder(*device_);
     for (const auto& item : batch.items) {
-      const auto& run = dynamic_cast<const CachedRun&>(*batch.fetches[item.fetch].object);
+      const CachedRun& run = *batch.fetches[item.fetch].run;
       const CachedUnit& cached = run.unit_at(item.unit.stored);
       builder.add(*item.leaf, item.unit, shares_of(batch, item.unit),
                   address_of(run.data() + cached.held.offset), cached.framing.get());
@@ -276,14 +227,11 @@ class WaveBackend final : public Backend {
     std::uint8_t* const decoded = memory.data() + batch.scratch_offset();
     decode_on_host(batch, item, memory.data(), decoded, stats_);
     for (const auto run : cacheable_runs(batch)) keep_on_host(batch, run, memory.data());
-    Batcher pages(batch.producer, [this](Batch next) {
-      next.drains = true;
-      work_queue_.push(std::move(next));
-    });
-    pages.add(leaf_of(batch, item),
+    Requeue pages(batch, work_queue_, true);
+    pages.add(item,
               memory_object({decoded, item.unit.decoded.size},
                             std::make_shared<Arena::Lease>(std::move(memory))),
-              decoded_pages(*item.leaf, item.unit, shares_of(batch, item.unit)), Route::device);
+              decoded_pages(*item.leaf, item.unit, shares_of(batch, item.unit)), Side::device);
     pages.flush();
   }
 
@@ -293,11 +241,9 @@ class WaveBackend final : public Backend {
   Arena& pageable_;
   Stats& stats_;
   std::unique_ptr<ChunkCache> cache_;
-  /// Each is null unless `options_.io` allows it.
-  std::shared_ptr<Fetcher> direct_;
-  std::unique_ptr<CufilePath> cufile_;
+  Sources sources_;
   Uploader uploader_;
-  Router router_;
+  SidePolicy policy_;
 };
 
 }  // namespace

@@ -26,19 +26,20 @@ std::uint8_t* direct_destination(const Batch& batch, const Batch::Item& item) {
 class HostBackend final : public Backend {
  public:
   HostBackend(Arena& memory, Stats& stats, Io io)
-      : memory_(memory), stats_(stats), direct_(make_direct_fetcher(io, stats)) {}
+      : memory_(memory), stats_(stats), sources_(make_sources({.io = io}, stats)) {}
 
   std::shared_ptr<Fence> gate(const void* /*destination*/, void* /*stream*/) override { return {}; }
   void seal(const Attempt& /*attempt*/) noexcept override {}
 
-  [[nodiscard]] Route route(const Attempt& /*attempt*/, const Leaf& /*leaf*/,
-                            const Units& /*units*/, double /*leaves*/) const override {
-    return Route::host;
+  [[nodiscard]] Side side(const Attempt& /*attempt*/, const Leaf& /*leaf*/, const Units& /*units*/,
+                          double /*leaves*/) const override {
+    return Side::host;
   }
 
-  [[nodiscard]] BatchLimits limits(Route /*route*/) const override {
-    return {
-        .input_size = 512 * kKiB, .load = 512 * kKiB, .sectors = direct_ != nullptr, .growth = 8};
+  [[nodiscard]] const Sources& sources() const override { return sources_; }
+
+  [[nodiscard]] BatchLimits limits(Side /*side*/) const override {
+    return {.input_size = 512 * kKiB, .load = 512 * kKiB, .growth = 8};
   }
 
   std::optional<BatchBuffers> reserve(const Batch& batch) override {
@@ -50,7 +51,7 @@ class HostBackend final : public Backend {
     }
     auto lease = memory_.try_acquire(batch.scratch_offset() + scratch);
     if (!lease) return std::nullopt;
-    return BatchBuffers{.input = std::move(*lease), .fetcher = direct_};
+    return BatchBuffers{.input = std::move(*lease)};
   }
 
   void consume(const Batch& batch, BatchBuffers buffers) override {
@@ -77,7 +78,7 @@ class HostBackend final : public Backend {
  private:
   Arena& memory_;
   Stats& stats_;
-  std::shared_ptr<Fetcher> direct_;
+  Sources sources_;
 };
 
 }  // namespace

@@ -13,7 +13,7 @@
 
 namespace zj {
 
-class CufileSink;
+struct StoredLeaf;
 
 /// How a device encodes the leaves of a chain.
 struct DeviceFormat {
@@ -72,13 +72,9 @@ class DeviceEncoder {
   [[nodiscard]] bool frame_blocks(Chunk& chunk);
   [[nodiscard]] ByteRange compressed(std::size_t stream) const;
   void pack(Chunk& chunk, ByteRange bytes, bool with_length, std::uint32_t swap_unit = 1);
-  [[nodiscard]] std::array<std::uint8_t, 4> digest_of(const Chunk& chunk) const;
-  void deliver(const LeafWrite& leaf, const Chunk& chunk, Download& download) const;
-  void deliver(const LeafWrite& leaf, const Chunk& chunk, CufileSink& sink) const;
+  [[nodiscard]] StoredLeaf stored_leaf(const Chunk& chunk) const;
   /// For the leaves from `first` to `last`, exclusive.
-  [[nodiscard]] bool takes_cufile(std::size_t first, std::size_t last) const;
-  void deliver_by_host(std::size_t first, std::size_t last) const;
-  void deliver_by_cufile(std::size_t first, std::size_t last) const;
+  void deliver_run(std::size_t first, std::size_t last) const;
 
   const Assignment& assignment_;
   const DeviceFormat& format_;

@@ -47,7 +47,7 @@ DeviceGather::DeviceGather(const Assignment& assignment, LeafGroup& group, Works
   // With room for stored leaves that turn out to be damaged.
   fills_ = workspace.reserve<Filling>(fills_of(assignment, group, true).size());
 
-  const Source& source = assignment.source;
+  const WriteValues& source = assignment.source;
   const std::size_t item_size = assignment.data_type().size;
   const Step cast = source.cast.steps.empty() ? Step{} : source.cast.steps.front();
   misfits_ = workspace.reserve<std::uint64_t>(cast.checked ? group.leaves.size() : 0);

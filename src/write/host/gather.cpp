@@ -44,7 +44,7 @@ void copy_row(const Row& row, std::int64_t size) {
   }
 }
 
-void cast_row(const Row& row, const Source& source) {
+void cast_row(const Row& row, const WriteValues& source) {
   constexpr std::int64_t kRun = 512;
   std::array<std::uint64_t, kRun> values;
   const std::int64_t size = source.cast.size;

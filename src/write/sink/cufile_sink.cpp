@@ -30,9 +30,12 @@ bool try_out(CufilePath& path, ObjectWrite& object) {
 
 }  // namespace
 
-bool CufileSink::suits(DevicePool& pool, ObjectWrite& object, std::uint64_t size) {
+bool CufileSink::takes(DevicePool& pool, const SinkQuery& query) {
   CufilePath* const path = pool.cufile.get();
-  if (path == nullptr || (!path->required() && size < CufilePath::kLeastTransfer)) return false;
+  // Only the host computes a checksum over the stored bytes.
+  if (path == nullptr || query.checksums != nullptr || query.object == nullptr) return false;
+  if (!path->required() && query.object_size < CufilePath::kLeastTransfer) return false;
+  ObjectWrite& object = *query.object;
   bool suited = false;
   object.named(
       [&] { suited = object.file() != nullptr && (path->required() || try_out(*path, object)); });
@@ -45,7 +48,21 @@ CufileSink::CufileSink(DevicePool& pool)
       window_(path_.staging().acquire(path_.portion())),
       queue_(pool.borrow_queue()) {}
 
-void CufileSink::append(ObjectWrite& object, ConstBytes bytes) {
+void CufileSink::append(ObjectWrite& object, const StoredLeaf& leaf) {
+  ConstBytes packed = leaf.packed;
+  stage(object, leaf.head);
+  if (leaf.digest) {
+    std::array<std::uint8_t, kZstdDescriptor + 1> start{};
+    std::ranges::copy(Download(pool_, packed.first(start.size())).next(start.size()), start.data());
+    start.back() |= kZstdHasChecksum;
+    stage(object, start);
+    packed = packed.subspan(start.size());
+  }
+  stage(object, packed);
+  if (leaf.digest) stage(object, *leaf.digest);
+}
+
+void CufileSink::stage(ObjectWrite& object, ConstBytes bytes) {
   if (bytes.empty()) return;
   const std::uint64_t offset = object.skip(bytes.size());
   if (held_.size == 0) held_.offset = offset;
