@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "codec/elements.hpp"
+#include "write/gpu/cost_model.hpp"
 #include "write/gpu/device_gather.hpp"
 #include "write/host/encoder.hpp"
 #include "write/host/gather.hpp"
@@ -24,23 +25,6 @@ constexpr std::uint64_t kLeastDeviceSlice = 8 * kMiB;
 /// Small chunks are encoded on the host while they are still in the processor's cache.
 constexpr std::uint64_t kLeastHostSlice = 256 * kKiB;
 constexpr std::uint64_t kLargestHostSlice = 2 * kMiB;
-
-/// The costs are milliseconds per decoded megabyte, measured with nvCOMP 5.1 on an H100 and on its
-/// host.
-bool device_finishes_first(const DeviceFormat& format, std::uint64_t leaf_size, double size,
-                           std::size_t threads) {
-  if (!format.codec) return true;
-  constexpr double kLaunchMs = 1;
-  const bool zstd = format.codec == DeviceCodec::zstd;
-  const double stream = static_cast<double>(format.stream_size) / 1e6;
-  // A zstd stream is encoded in pieces side by side, and an LZ4 stream from end to end.
-  const double latency =
-      zstd ? 120 * std::min(stream, 0.5) : (100 * std::min(stream, 0.065)) + (33 * stream);
-  const double busy =
-      std::clamp(size / static_cast<double>(leaf_size), 1.0, static_cast<double>(threads));
-  const double device = kLaunchMs + latency + (size / 1e6 * (zstd ? 0.1 : 0.05));
-  return device < size / 1e6 * (zstd ? 3.2 : 2.2) / busy;
-}
 
 std::uint64_t share_of(double size, std::size_t ways) {
   return static_cast<std::uint64_t>(
@@ -68,10 +52,14 @@ std::optional<WriteRoute> GroupWriter::device_route(const Assignment& assignment
   if (!assignment.source.on_device || options_.encoder == Encoder::host) return std::nullopt;
   const bool automatic = options_.encoder == Encoder::automatic;
   const auto format = device_format(assignment, device_->device);
+  if (!format) return std::nullopt;
   // Only what the device encodes can leave by cuFile.
-  if (!format || (automatic && options_.io != Io::cufile &&
-                  !device_finishes_first(*format, assignment.leaf_size, size, options_.threads))) {
-    return std::nullopt;
+  if (automatic && options_.io != Io::cufile && format->codec) {
+    const EncodeWorkload workload{.codec = *format->codec,
+                                  .stream_size = static_cast<double>(format->stream_size),
+                                  .leaf_size = static_cast<double>(assignment.leaf_size),
+                                  .total_size = size};
+    if (!device_encodes_sooner(workload, options_.threads)) return std::nullopt;
   }
   const bool zstd = format->codec == DeviceCodec::zstd;
   const std::uint64_t slice = zstd ? std::max(share_of(size, 2), kLeastZstdSlice)

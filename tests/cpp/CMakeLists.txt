@@ -9,7 +9,7 @@ zj_reuse_headers(zj_emulated_gpu zj_base)
 file(GLOB test_sources CONFIGURE_DEPENDS *_test.cpp *.c)
 add_executable(zarrjet_tests ${test_sources})
 set_target_properties(zarrjet_tests PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
-target_link_libraries(zarrjet_tests PRIVATE zarrjet zj_read zj_emulated_gpu GTest::gmock
+target_link_libraries(zarrjet_tests PRIVATE zarrjet zj_write zj_emulated_gpu GTest::gmock
                                             GTest::gtest_main)
 # GoogleTest may be built against a newer C++ runtime than the compiler's, which is then loaded.
 target_link_options(zarrjet_tests PRIVATE LINKER:--allow-shlib-undefined)

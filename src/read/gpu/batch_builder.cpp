@@ -18,9 +18,11 @@ DeviceCodec device_codec(StreamCodec codec) {
       return DeviceCodec::blosclz;
     case StreamCodec::zstd:
       return DeviceCodec::zstd;
-    default:
+    case StreamCodec::zlib:
+    case StreamCodec::gzip:
       return DeviceCodec::deflate;
   }
+  fail(ErrorCode::internal, "a stream codec has no decoder on the device");
 }
 
 }  // namespace

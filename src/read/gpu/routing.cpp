@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "gpu/kernels/decode/stream.hpp"
+#include "read/gpu/cost_model.hpp"
 
 namespace zj {
 namespace {
@@ -13,18 +14,8 @@ constexpr std::uint64_t kLargestHostUpload = 8 * kMiB;
 /// and a joined, realigned or flattened copy.
 std::uint64_t work_factor(Decoder decoder) { return decoder == Decoder::nvcomp ? 6 : 4; }
 
-/// A read, judged by one of its chunks.
-struct Workload {
-  StreamCodec codec;
-  /// Decoded bytes of one stream, and of the whole read.
-  double stream_size;
-  double total_size;
-  /// Stored bytes over decoded bytes.
-  double ratio;
-};
-
 /// What the decoder would see of a leaf. A whole Blosc chunk shows that only once it is fetched.
-Workload workload_of(const Leaf& leaf, const Layout& layout) {
+DecodeWorkload workload_of(const Leaf& leaf, const Layout& layout) {
   constexpr double kUsualBloscStream = 128 * kKiB;
   constexpr double kUsualContainerPiece = 64 * kKiB;
   const auto size = static_cast<double>(leaf.decoded_size);
@@ -44,49 +35,14 @@ Workload workload_of(const Leaf& leaf, const Layout& layout) {
       return {.codec = StreamCodec::snappy, .stream_size = size};
     case Compressor::container:  // or of LZ4, which costs the same
       return {.codec = StreamCodec::snappy, .stream_size = std::min(size, kUsualContainerPiece)};
-    default:
+    case Compressor::gzip:
+    case Compressor::zlib:
+    case Compressor::bare_deflate:
       return {.codec = StreamCodec::zlib, .stream_size = size};
+    case Compressor::none:
+      break;
   }
-}
-
-/// Milliseconds per decoded megabyte, measured with the native decoders on an H100 and on its host.
-struct Costs {
-  /// For one core among many that are busy.
-  double host;
-  /// With enough streams to fill the GPU.
-  double device;
-  /// For one stream alone.
-  double stream;
-};
-
-Costs costs_of(StreamCodec codec, double ratio) {
-  switch (codec) {
-    case StreamCodec::zstd:
-      // Sequences decode more slowly than literals, and a smaller ratio means more of them.
-      return {.host = 2.0,
-              .device = 0.012,
-              .stream = std::min(4.2, 0.6 + (14 * (1 - ratio) * (1 - ratio)))};
-    case StreamCodec::zlib:
-    case StreamCodec::gzip:
-      return {.host = 5.0, .device = 0.035, .stream = 12};
-    default:
-      return {.host = 1.3, .device = 0.005, .stream = 3};
-  }
-}
-
-constexpr double kLaunchMs = 0.25;
-/// However many threads decode, their output must cross the bus.
-constexpr double kBusCost = 0.04;
-
-bool device_finishes_first(const Workload& workload, std::size_t threads) {
-  const Costs costs = costs_of(workload.codec, std::min(workload.ratio, 1.0));
-  const double total = workload.total_size / 1e6;
-  const double stream = workload.stream_size / 1e6;
-
-  const double busy = std::clamp(total / stream, 1.0, static_cast<double>(threads));
-  const double host = total * std::max(costs.host / busy, kBusCost);
-  const double latency = kLaunchMs + (stream * costs.stream);
-  return latency + (total * costs.device) < host;
+  fail(ErrorCode::internal, "a chunk without a compressor has no decoding cost");
 }
 
 }  // namespace
@@ -112,7 +68,7 @@ Side SidePolicy::side(const Attempt& attempt, const Leaf& leaf, const Units& uni
     return host;
   }
   if (layout->compressor == Compressor::none) return Side::device;
-  Workload workload = workload_of(leaf, *layout);
+  DecodeWorkload workload = workload_of(leaf, *layout);
 
   // What the device decodes stays compressed in its cache, so a cache counts as a large read.
   workload.total_size =
@@ -120,7 +76,7 @@ Side SidePolicy::side(const Attempt& attempt, const Leaf& leaf, const Units& uni
   workload.ratio = static_cast<double>(leaf.extent.size) / static_cast<double>(leaf.decoded_size);
   // Only what the device decodes can come by cuFile.
   const bool on_device = options_.decoder != Decoder::automatic || options_.io == Io::cufile ||
-                         device_finishes_first(workload, options_.threads);
+                         device_decodes_sooner(workload, options_.threads);
   return on_device ? Side::device : host;
 }
 

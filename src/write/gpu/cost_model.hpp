@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstddef>
+
+#include "gpu/kernels/decode/stream.hpp"
+
+namespace zj {
+
+/// A write of values that are on the GPU.
+struct EncodeWorkload {
+  DeviceCodec codec;
+  /// Decoded bytes of the longest stream, of one leaf, and of the whole write.
+  double stream_size;
+  double leaf_size;
+  double total_size;
+};
+
+/// Whether the GPU would finish the write before `threads` host threads would. False for a codec
+/// that it cannot encode.
+bool device_encodes_sooner(const EncodeWorkload& workload, std::size_t threads);
+
+}  // namespace zj
