@@ -9,14 +9,11 @@
 #include <utility>
 
 #include "base/cores.hpp"
+#include "context/device_hooks.hpp"
 #include "gpu/cufile/library.hpp"
 #include "gpu/cufile/route.hpp"
 #include "read/gpu/wave_backend.hpp"
 #include "read/host/backend.hpp"
-#ifdef ZARRJET_EMULATED_GPU
-#include "support/emulated_gpu.hpp"
-#include "support/rationed_gpu.hpp"
-#endif
 
 namespace zj {
 namespace {
@@ -62,9 +59,10 @@ OpenGpu open_device(const ContextOptions& options) {
                                                              : NvcompUse::encoding;
     return open_gpu(options.device, use, options.nvcomp_paths);
   }
-#ifdef ZARRJET_EMULATED_GPU
-  if (emulation_requested()) return open_emulated_gpu(options.decoder == Decoder::nvcomp);
-#endif
+  if (device_hooks.open_on_cpu != nullptr) {
+    OpenGpu supplied = device_hooks.open_on_cpu(options.decoder == Decoder::nvcomp);
+    if (supplied.device) return supplied;
+  }
   if (needs_nvcomp(options)) {
     fail(ErrorCode::invalid_argument, "the nvcomp {} needs a GPU, and the device is the CPU",
          options.decoder == Decoder::nvcomp ? "decoder" : "encoder");
@@ -92,9 +90,7 @@ Context::Context(ContextOptions options) : options_(std::move(options)) {
     fail(ErrorCode::invalid_argument, "threads must be at most {}", kMostThreads);
   }
   gpu_ = open_device(options_);
-#ifdef ZARRJET_EMULATED_GPU
-  gpu_.device = rationed_on_request(std::move(gpu_.device));
-#endif
+  if (device_hooks.wrap != nullptr) gpu_.device = device_hooks.wrap(std::move(gpu_.device));
   if (needs_nvcomp(options_) && !gpu_.nvcomp_problem.empty()) {
     throw Error(ErrorCode::device, gpu_.nvcomp_problem);
   }
@@ -185,7 +181,8 @@ std::shared_ptr<Writer> Context::writer() {
 }
 
 bool Context::is_on_device(const DataType& type, int device) const {
-  if (device == kCpu) return has_device_ && options_.device == kCpu && type.numeric();  // emulated
+  // A device from `DeviceHooks::open_on_cpu` works on host memory.
+  if (device == kCpu) return has_device_ && options_.device == kCpu && type.numeric();
   if (device != options_.device) {
     fail(ErrorCode::invalid_argument, "the memory given is on GPU {}, but the context is on {}",
          device, options_.device == kCpu ? "the CPU" : "GPU " + std::to_string(options_.device));

@@ -1,8 +1,8 @@
 add_library(zj_emulated_gpu STATIC support/emulated_gpu.cpp)
 target_include_directories(zj_emulated_gpu PUBLIC .)
-target_compile_definitions(zj_emulated_gpu INTERFACE ZARRJET_EMULATED_GPU)
 target_link_libraries(zj_emulated_gpu PUBLIC zj_gpu)
-target_link_libraries(zj_context PRIVATE zj_emulated_gpu)
+target_sources(zarrjet PRIVATE support/device_hooks.cpp)
+target_link_libraries(zarrjet PRIVATE zj_emulated_gpu)
 zj_reuse_headers(zj_emulated_gpu zj_base)
 
 # They compile as one file, so each has a namespace of its own.

@@ -18,8 +18,6 @@ def declared_layers():
         folders[name] = folder
         # A layer that is declared later is a KeyError, so there can be no cycle.
         reach[folder] = {folder}.union(*(reach[folders[x]] for x in re.findall(r"zj_\w+", links)))
-    # In a build with tests, a context may take its device from tests/cpp/support.
-    reach["context"].add("support")
     return reach | {"capi": {*reach, "capi", "zarrjet"}}
 
 
