@@ -110,14 +110,14 @@ Context::Context(ContextOptions options) : options_(std::move(options)) {
 }
 
 std::shared_ptr<Context::Services> Context::start() {
-  const std::size_t tables = options_.host_memory / 16;
-  const std::size_t pinned = has_device_ ? options_.host_memory / 4 : 0;
+  const Budget budget({.host = options_.host_memory,
+                       .device = options_.gpu_memory,
+                       .has_device = has_device_,
+                       .has_device_cache = options_.gpu_cache > 0,
+                       .may_use_cufile = io_ == Io::automatic || io_ == Io::cufile});
   EngineOptions engine{
       .threads = options_.threads,
-      // Two more shares like the tables' are left for what high-latency stores fetch with an open,
-      // and one for what waves pin.
-      .pageable_memory = options_.host_memory - pinned - ((has_device_ ? 4 : 3) * tables),
-      .table_memory = tables,
+      .budget = budget,
       .host = [this](WorkQueue&,
                      Arena& pageable) { return make_host_backend(pageable, *stats_, io_); },
       .cache_memory = options_.host_cache,
@@ -131,9 +131,7 @@ std::shared_ptr<Context::Services> Context::start() {
       return make_wave_backend(std::move(gpu_.device),
                                {.decoder = options_.decoder,
                                 .threads = options_.threads,
-                                .device_memory = options_.gpu_memory,
-                                .pinned_memory = pinned,
-                                .table_memory = tables,
+                                .budget = budget,
                                 .cache_memory = options_.gpu_cache,
                                 .io = io_},
                                work_queue, pageable, *stats_);
@@ -142,8 +140,7 @@ std::shared_ptr<Context::Services> Context::start() {
   const WriterOptions writer{.encoder = options_.encoder,
                              .threads = options_.threads,
                              .device = gpu_.device.get(),
-                             .device_memory = options_.gpu_memory,
-                             .host_memory = options_.host_memory,
+                             .budget = budget,
                              .io = io_};
   owner_ = ::getpid();
   return std::make_shared<Services>(engine, writer, stats_);

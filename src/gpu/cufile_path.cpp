@@ -112,9 +112,8 @@ void CufilePath::write(const RegisteredFile& file, std::uint64_t offset, ConstBy
   }
 }
 
-std::unique_ptr<CufilePath> make_cufile_path(Device& device, Io io, std::size_t device_memory,
+std::unique_ptr<CufilePath> make_cufile_path(Device& device, Io io, std::size_t memory,
                                              Stats& stats, std::function<void()> released) {
-  const std::size_t memory = staging_memory(io, device_memory);
   if (memory == 0) return nullptr;
   return std::make_unique<CufilePath>(device, io, memory, stats, std::move(released));
 }

@@ -79,8 +79,8 @@ class CufilePath {
   Arena staging_;
 };
 
-/// With its share of `device_memory`. Null where `io` rules cuFile out.
-std::unique_ptr<CufilePath> make_cufile_path(Device& device, Io io, std::size_t device_memory,
+/// Null if it gets no `memory`, as where `io` rules cuFile out.
+std::unique_ptr<CufilePath> make_cufile_path(Device& device, Io io, std::size_t memory,
                                              Stats& stats, std::function<void()> released = {});
 
 }  // namespace zj

@@ -4,17 +4,12 @@
 #include <utility>
 
 #include "read/backend.hpp"
+#include "runtime/tuning.hpp"
 
 namespace zj {
 namespace {
 
 constexpr std::uint64_t kRangeAlignment = 64;
-/// However short, a stream needs tables and scratch as if it had this size.
-constexpr std::uint64_t kLeastStreamLoad = 2 * kKiB;
-constexpr std::uint64_t kLeastAlone = 512 * kKiB;
-/// Batches grow by one step for each this many bytes of a read, which leaves enough of them to keep
-/// every connection and thread busy.
-constexpr std::uint64_t kLeastGrownShare = 32 * kMiB;
 
 std::uint64_t load_of(const Leaf& leaf, const Units& units, const Unit& unit) {
   std::uint64_t placed = 0;
@@ -25,7 +20,7 @@ std::uint64_t load_of(const Leaf& leaf, const Units& units, const Unit& unit) {
   }
   const std::uint64_t streams =
       unit.kind == UnitKind::block ? leaf.blosc.stream_count(unit.decoded.size) : 1;
-  return std::max({placed, unit.decoded.size, streams * kLeastStreamLoad});
+  return std::max({placed, unit.decoded.size, streams * Tuning::kLeastStreamLoad});
 }
 
 /// Adds `stored` to the batch's ranges, and returns where it will be in the buffer.
@@ -69,15 +64,16 @@ void Batcher::add(const std::shared_ptr<const Leaf>& leaf, const std::shared_ptr
   const StoreCosts costs = leaf->array != nullptr ? leaf->array->store->costs() : StoreCosts();
   if (costs.high_latency) {
     const std::uint64_t growth = std::clamp<std::uint64_t>(
-        producer_->attempt()->request->size() / kLeastGrownShare, 1, limits.growth);
+        producer_->attempt()->request->size() / Tuning::kLeastGrownShare, 1, limits.growth);
     limits.input_size *= growth;
     limits.load *= growth;
   }
   const std::uint64_t sector = limits.sectors && as_file(*object) != nullptr ? kSector : 1;
   Batch& batch = open_batch(route);
   // Alone in a batch, a run in the host cache can cross the bus from where it lies.
-  const bool alone = run != nullptr && route.side == Side::device && !route.source->resident() &&
-                     some.back().stored.end() - some.front().stored.offset >= kLeastAlone;
+  const bool alone =
+      run != nullptr && route.side == Side::device && !route.source->resident() &&
+      some.back().stored.end() - some.front().stored.offset >= Tuning::kLeastUploadInPlace;
   if (alone && batch.producer) emit_(std::exchange(batch, {}));
   for (Unit unit : some) {
     const std::uint64_t load = load_of(*leaf, units, unit);

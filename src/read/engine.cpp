@@ -3,25 +3,20 @@
 #include <algorithm>
 #include <utility>
 
+#include "runtime/tuning.hpp"
+
 namespace zj {
-namespace {
-
-/// Enough requests in flight to fill a disk's or a file server's queue.
-constexpr std::size_t kBlockingThreads = 32;
-constexpr std::chrono::nanoseconds kLongestRest = std::chrono::milliseconds(10);
-
-}  // namespace
 
 Engine::Engine(const EngineOptions& options, Stats& stats)
     : scheduler_(options.threads, blocking_, stats),
-      resolver_(scheduler_, blocking_, stats, options.table_memory),
+      resolver_(scheduler_, blocking_, stats, options.budget),
       pageable_(
-          options.pageable_memory, allocate_pages, stats.host_memory,
+          options.budget.pageable, allocate_pages, stats.host_memory,
           [this] { scheduler_.memory_freed(); }, lease_alignment(options.io)),
       cache_(make_cache(options.cache_memory, options.allocate_cache, stats.host_cache)),
       host_(options.host(scheduler_, pageable_)),
       device_(options.device ? options.device(scheduler_, pageable_) : nullptr),
-      blocking_(kBlockingThreads) {}
+      blocking_(Tuning::kBlockingThreads) {}
 
 Engine::~Engine() {
   close();
@@ -73,7 +68,7 @@ void Engine::pace(const std::shared_ptr<Request>& request) {
   const auto step = now - std::exchange(last_time_, now);
   const bool ahead = running_.size() == 1 && last && last->awaits_caller();
   lock.unlock();
-  if (ahead) scheduler_.rest_until(now + std::min(step / 5, kLongestRest));
+  if (ahead) scheduler_.rest_until(now + std::min(step / 5, Tuning::kLongestRest));
 }
 
 void Engine::defer(std::unique_ptr<Attempt> attempt,

@@ -18,9 +18,7 @@ using BackendFactory = std::function<std::unique_ptr<Backend>(WorkQueue&, Arena&
 
 struct EngineOptions {
   std::size_t threads = 1;
-  std::size_t pageable_memory = 0;
-  /// For cached shard indexes and block tables.
-  std::size_t table_memory = 0;
+  Budget budget;
   BackendFactory host;
   /// Empty where there is no GPU.
   BackendFactory device;

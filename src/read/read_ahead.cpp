@@ -5,15 +5,13 @@
 #include <cstring>
 #include <utility>
 
+#include "runtime/tuning.hpp"
+
 namespace zj {
 namespace {
 
 /// The first read of a Blosc chunk covers its table if blocks are at least this large.
 constexpr std::uint64_t kUsualLeastBlock = 32 * kKiB;
-/// So few decoded bytes arrive in less time than another request would take.
-constexpr std::uint64_t kNegligible = 256 * kKiB;
-/// A larger chunk comes sooner over several connections.
-constexpr std::uint64_t kLargestWhole = 8 * kMiB;
 constexpr std::uint64_t kLeastGrain = 64 * kKiB;
 constexpr std::uint64_t kGrains = 128;
 
@@ -56,22 +54,24 @@ struct Wanted {
 };
 
 bool is_most_of(std::uint64_t part, std::uint64_t size) {
-  return part + std::max(kNegligible, size / 4) >= size;
+  return part + std::max(Tuning::kNegligibleRead, size / 4) >= size;
 }
 
 /// A stored size that a chunk seldom exceeds.
 std::uint64_t likely_most(const StoredChunk& chunk) {
   const std::uint64_t size = size_of(chunk);
   const bool strings = chunk.array->metadata->data_type.variable_length();
-  return size + (size / 64) + (strings ? kNegligible : kKiB);
+  return size + (size / 64) + (strings ? Tuning::kNegligibleRead : kKiB);
 }
 
 Ahead first_range_shard(const StoredChunk& chunk, const Sharding& sharding, bool sparing) {
   constexpr std::uint64_t kAnyShardSize = 1ULL << 46;
   const std::uint64_t size = size_of(chunk);
   const std::uint64_t index = sharding.index_size(index_shape_of(chunk));
-  const bool whole = !sparing && size <= kLargestWhole && is_most_of(Wanted(chunk).exact, size);
-  return {.wanted = {.size = std::min(index, kLargestWhole) + (whole ? likely_most(chunk) : 0)},
+  const bool whole =
+      !sparing && size <= Tuning::kLargestWholeRead && is_most_of(Wanted(chunk).exact, size);
+  return {.wanted = {.size = std::min(index, Tuning::kLargestWholeRead) +
+                             (whole ? likely_most(chunk) : 0)},
           .from_end = !whole && sharding.index_at_end(),
           .whole = whole,
           .assumed_size = [](ConstBytes) { return kAnyShardSize; }};
@@ -80,7 +80,7 @@ Ahead first_range_shard(const StoredChunk& chunk, const Sharding& sharding, bool
 Ahead first_range_blosc(const StoredChunk& chunk, bool sparing) {
   const bool whole = !sparing && is_better_read_whole(chunk);
   return {.wanted = {.size = whole ? likely_most(chunk)
-                                   : std::min(blosc_table_guess(chunk), kLargestWhole)},
+                                   : std::min(blosc_table_guess(chunk), Tuning::kLargestWholeRead)},
           .whole = whole,
           .assumed_size = [](ConstBytes first) -> std::uint64_t {
             if (first.size() < kBloscHeaderSize) return first.size();
@@ -93,8 +93,8 @@ Ahead first_range_blosc(const StoredChunk& chunk, bool sparing) {
 Ahead first_range_plain(const StoredChunk& chunk, bool sparing) {
   const std::uint64_t size = size_of(chunk);
   const Wanted wanted(chunk);
-  const bool at_once =
-      !sparing && wanted.span.size <= kLargestWhole && is_most_of(wanted.coarse, wanted.span.size);
+  const bool at_once = !sparing && wanted.span.size <= Tuning::kLargestWholeRead &&
+                       is_most_of(wanted.coarse, wanted.span.size);
   return {.wanted = at_once && size > 0 ? wanted.span : ByteRange{.size = 1},
           .whole = at_once && wanted.span.size == size,
           .assumed_size = [size](ConstBytes) { return size; }};
@@ -164,7 +164,8 @@ std::uint64_t blosc_table_guess(const StoredChunk& chunk) {
 
 bool is_better_read_whole(const StoredChunk& chunk) {
   const std::uint64_t size = size_of(chunk);
-  return size <= kNegligible || (size <= kLargestWhole && is_most_of(Wanted(chunk).coarse, size));
+  return size <= Tuning::kNegligibleRead ||
+         (size <= Tuning::kLargestWholeRead && is_most_of(Wanted(chunk).coarse, size));
 }
 
 Ahead first_range(const StoredChunk& chunk, bool sparing) {
@@ -174,7 +175,8 @@ Ahead first_range(const StoredChunk& chunk, bool sparing) {
   if (has_block_table(*chunk.chain)) return first_range_blosc(chunk, sparing);
   if (is_plain(*chunk.chain)) return first_range_plain(chunk, sparing);
   // A large chunk may yet have shrunk to little.
-  const std::uint64_t size = size_of(chunk) <= kLargestWhole ? likely_most(chunk) : kNegligible;
+  const std::uint64_t size =
+      size_of(chunk) <= Tuning::kLargestWholeRead ? likely_most(chunk) : Tuning::kNegligibleRead;
   return {.wanted = {.size = sparing ? 1 : size}, .whole = true};
 }
 

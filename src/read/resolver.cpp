@@ -8,16 +8,11 @@
 #include "read/chunk_cache.hpp"
 #include "read/read_ahead.hpp"
 #include "read/resolver_state.hpp"
+#include "runtime/tuning.hpp"
 
 namespace zj {
 namespace {
 
-/// A slice holds chunks of about this many decoded bytes: enough to fill a batch.
-constexpr std::uint64_t kSliceBytes = 8 * kMiB;
-/// Less than this is not worth waking another thread for.
-constexpr std::uint64_t kLeastSliceBytes = 256 * kKiB;
-/// Up to this many inner chunks are planned with their shard, and share batches with other shards.
-constexpr std::size_t kMostInline = 16;
 /// What an entry of a cache costs beside its content.
 constexpr std::size_t kEntryOverhead = 256;
 
@@ -116,8 +111,8 @@ std::size_t Resolver::slice_size(const Level& level) const {
   const std::uint64_t chunk_bytes =
       std::max<std::int64_t>(1, checked_product(shape, item_size).value_or(INT64_MAX));
   const auto even_share = static_cast<std::size_t>(level.peers) / scheduler_.threads();
-  const std::size_t size = std::clamp(even_share, kLeastSliceBytes / chunk_bytes,  //
-                                      kSliceBytes / chunk_bytes);
+  const std::size_t size = std::clamp(even_share, Tuning::kLeastSliceBytes / chunk_bytes,  //
+                                      Tuning::kSliceBytes / chunk_bytes);
   return std::clamp<std::size_t>(
       size, 1, level.object ? 1024 : scheduler_.most_per_slice(level.quota, level.weight));
 }
@@ -369,7 +364,7 @@ void Resolver::enter_shard(const VisitPtr& visit, std::shared_ptr<const Table> i
   level->index_shape = index_shape_of(visit->chunk);
   level->index = std::move(index);
   if (shard.array->store->costs().high_latency) level->follow_stored_order();
-  if (count <= std::min(slice_size(*level), kMostInline)) {
+  if (count <= std::min(slice_size(*level), Tuning::kMostInline)) {
     visit_slice(level, visit->slice, 0, count, visit->permit);
   } else {
     queue(visit->slice->producer(), level);

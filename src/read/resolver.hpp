@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "read/scheduler.hpp"
+#include "runtime/budget.hpp"
 #include "runtime/lru_cache.hpp"
 
 namespace zj {
@@ -13,14 +14,14 @@ namespace zj {
 /// shard indexes and Blosc tables, and hands the resulting batches to the scheduler.
 class Resolver {
  public:
-  Resolver(Scheduler& scheduler, ThreadPool& blocking, Stats& stats, std::size_t table_bytes)
+  Resolver(Scheduler& scheduler, ThreadPool& blocking, Stats& stats, const Budget& budget)
       : scheduler_(scheduler),
         blocking_(blocking),
         stats_(stats),
-        tables_(table_bytes),
+        tables_(budget.tables),
         objects_(kept_.share()),
-        ahead_(2 * table_bytes, allocate_pages, stats.host_memory),
-        opened_(table_bytes / 8) {}
+        ahead_(budget.initial_reads, allocate_pages, stats.host_memory),
+        opened_(budget.tables / 8) {}
 
   /// Queues the planning of every chunk that the request touches.
   void start(const std::shared_ptr<ProducerGuard>& producer);

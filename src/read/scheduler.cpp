@@ -7,14 +7,10 @@
 #include <utility>
 
 #include "read/router.hpp"
+#include "runtime/tuning.hpp"
 
 namespace zj {
 namespace {
-
-/// Planning pauses while a request has this many batches waiting for memory.
-constexpr std::size_t kMostWaiting = 1024;
-/// And while this many inner chunks are waiting for their tables.
-constexpr std::size_t kMostInner = 16384;
 
 thread_local const Scheduler* serving = nullptr;
 thread_local bool running_inline = false;
@@ -41,7 +37,7 @@ struct Fetching {
 
 Scheduler::Scheduler(std::size_t threads, ThreadPool& blocking, Stats& stats)
     : thread_count_(threads),
-      quotas_{descriptors_.share(), kMostHighLatencyWeight, kMostInner},
+      quotas_{descriptors_.share(), kMostHighLatencyWeight, Tuning::kMostInnerChunks},
       blocking_(blocking),
       stats_(stats) {
   try {
@@ -200,7 +196,7 @@ bool Scheduler::is_refused(const Line& line) const {
 }
 
 bool Scheduler::can_plan(const Queue& queue) const {
-  if (queue.jobs.empty() || queue.line.batches.size() >= kMostWaiting) return false;
+  if (queue.jobs.empty() || queue.line.batches.size() >= Tuning::kMostWaitingBatches) return false;
   const Job& job = queue.jobs.front();
   const std::size_t taken = taken_.at(index_of(job.quota));
   // Where other contexts leave little, a slice is cut short and not waited for.

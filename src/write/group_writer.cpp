@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "codec/elements.hpp"
+#include "runtime/tuning.hpp"
 #include "write/gpu/cost_model.hpp"
 #include "write/gpu/device_gather.hpp"
 #include "write/host/encoder.hpp"
@@ -14,17 +15,6 @@
 
 namespace zj {
 namespace {
-
-constexpr std::uint64_t kLargestGroup = 64 * kMiB;
-/// nvCOMP's zstd encoder takes over a gigabyte of scratch for each call, so few calls can run at
-/// once, and each must be large to fill the device.
-constexpr std::uint64_t kLeastZstdSlice = 128 * kMiB;
-constexpr std::uint64_t kLargestZstdGroup = 512 * kMiB;
-/// Below this, a group on the device takes as long as a larger one.
-constexpr std::uint64_t kLeastDeviceSlice = 8 * kMiB;
-/// Small chunks are encoded on the host while they are still in the processor's cache.
-constexpr std::uint64_t kLeastHostSlice = 256 * kKiB;
-constexpr std::uint64_t kLargestHostSlice = 2 * kMiB;
 
 std::uint64_t share_of(double size, std::size_t ways) {
   return static_cast<std::uint64_t>(
@@ -39,11 +29,9 @@ GroupWriter::GroupWriter(const WriterOptions& options, Engine& engine, ThreadPoo
       engine_(engine),
       workers_(workers),
       stats_(stats),
-      // The encoded bytes take as much again.
-      pageable_(options.host_memory / 2, allocate_pages, stats.host_memory),
+      pageable_(options.budget.write_pageable, allocate_pages, stats.host_memory),
       device_(options.device != nullptr
-                  ? std::make_unique<DevicePool>(*options.device, options.device_memory,
-                                                 options.host_memory / 4, options.io, stats)
+                  ? std::make_unique<DevicePool>(*options.device, options.budget, options.io, stats)
                   : nullptr),
       sink_threads_(options.threads) {}
 
@@ -62,14 +50,15 @@ std::optional<WriteRoute> GroupWriter::device_route(const Assignment& assignment
     if (!device_encodes_sooner(workload, options_.threads)) return std::nullopt;
   }
   const bool zstd = format->codec == DeviceCodec::zstd;
-  const std::uint64_t slice = zstd ? std::max(share_of(size, 2), kLeastZstdSlice)
-                                   : std::max(share_of(size, options_.threads), kLeastDeviceSlice);
+  const std::uint64_t slice =
+      zstd ? std::max(share_of(size, 2), Tuning::kLeastZstdSlice)
+           : std::max(share_of(size, options_.threads), Tuning::kLeastDeviceSlice);
   // The rest is for the bytes that are being stored, or for other groups.
   const std::uint64_t room = device_->memory.budget() / 4 * (zstd ? 3 : 1);
   const auto needs = [&](std::uint64_t group) {
     return footprint(*format, device_->device, std::max(group, assignment.leaf_size));
   };
-  std::uint64_t group = std::min(slice, zstd ? kLargestZstdGroup : kLargestGroup);
+  std::uint64_t group = std::min(slice, zstd ? Tuning::kLargestZstdGroup : Tuning::kLargestGroup);
   while (group > std::max(assignment.leaf_size, kMiB) && needs(group) > room) group = group / 4 * 3;
   if (automatic && needs(group) > device_->memory.budget()) return std::nullopt;
   return WriteRoute{.format = format, .slice_size = group, .group_size = group};
@@ -77,9 +66,10 @@ std::optional<WriteRoute> GroupWriter::device_route(const Assignment& assignment
 
 WriteRoute GroupWriter::route(const Assignment& assignment, double size) const {
   if (const auto on_device = device_route(assignment, size)) return *on_device;
-  WriteRoute route{.slice_size = std::clamp(share_of(size, options_.threads), kLeastHostSlice,
-                                            kLargestHostSlice),
-                   .group_size = std::min(kLargestGroup, pageable_.budget() / options_.threads)};
+  WriteRoute route{
+      .slice_size = std::clamp(share_of(size, options_.threads), Tuning::kLeastHostSlice,
+                               Tuning::kLargestHostSlice),
+      .group_size = std::min(Tuning::kLargestGroup, pageable_.budget() / options_.threads)};
   if (assignment.source.on_device) {
     route.group_size = std::min(route.group_size, device_->memory.budget() / 2);
   }
@@ -143,7 +133,8 @@ void GroupWriter::write_from_host(const Assignment& assignment, LeafGroup& group
   }
 
   std::vector<std::optional<Encoded>> encoded(group.leaves.size());
-  const std::size_t helpers = std::min(options_.threads - 1, group.size / kLargestHostSlice);
+  const std::size_t helpers =
+      std::min(options_.threads - 1, group.size / Tuning::kLargestHostSlice);
   for_each_index(workers_, helpers, encoded.size(), [&](std::size_t i) {
     const LeafWrite& leaf = group.leaves[i];
     const Bytes elements(memory.data() + leaf.slot, leaf.size);

@@ -18,8 +18,7 @@ struct WriterOptions {
   std::size_t threads = 1;
   /// Null where there is no GPU.
   Device* device = nullptr;
-  std::size_t device_memory = 0;
-  std::size_t host_memory = 0;
+  Budget budget;
   Io io = Io::posix;
 };
 

@@ -3,13 +3,11 @@
 #include <algorithm>
 #include <utility>
 
+#include "runtime/tuning.hpp"
+
 namespace zj {
 namespace {
 
-/// Pieces below this size share a system call.
-constexpr std::uint64_t kLeastWrite = 256 * kKiB;
-/// No cache gathers direct writes, and the two ends of each are not direct.
-constexpr std::uint64_t kLeastDirectWrite = 4 * kMiB;
 constexpr std::uint64_t kCarryStep = 2 * kMiB;
 
 /// A write names each element once, so counting them tells what it covers.
@@ -200,7 +198,7 @@ void ObjectWrite::write_pending() {
 
 void ObjectWrite::write(ConstBytes bytes) {
   draft();
-  const std::uint64_t least = direct_ ? kLeastDirectWrite : kLeastWrite;
+  const std::uint64_t least = direct_ ? Tuning::kLeastDirectWrite : Tuning::kLeastWrite;
   if (pending_.size() + bytes.size() > least) write_pending();
   if (bytes.size() > least) {
     write_at(size_, bytes);

@@ -12,17 +12,15 @@
 #include "base/interrupt.hpp"
 #include "plan/bounds.hpp"
 #include "runtime/process_writes.hpp"
+#include "runtime/tuning.hpp"
 #include "write/object_write.hpp"
 #include "write/parallel.hpp"
 
 namespace zj {
 namespace {
 
-/// A new write or read may be compared with all that are pending.
-constexpr std::size_t kMostPending = 1024;
 constexpr std::size_t kMostObjectsPerSlice = 1024;
 constexpr std::size_t kMostLeavesPerGroup = 16384;
-constexpr std::size_t kWaitingThreads = 64;
 
 /// Counts the stored objects that one thread holds open, and their descriptors unless the store
 /// has high latency. It waits for two descriptors: one for a draft and one for the first object.
@@ -95,7 +93,7 @@ Writer::Writer(const WriterOptions& options, Engine& engine, Stats& stats)
       stats_(stats),
       most_open_(std::max<std::size_t>(1, descriptors_.share() / options.threads)),
       blocking_(options.threads),
-      waiting_(kWaitingThreads),
+      waiting_(Tuning::kWaitingThreads),
       groups_(options, engine, workers_, stats),
       workers_(options.threads) {}
 
@@ -124,14 +122,17 @@ std::shared_ptr<Request> Writer::submit(const std::shared_ptr<const View>& view,
   job->route = groups_.route(assignment, std::max(leaves, static_cast<double>(request->size())));
   job->slice = std::clamp<std::size_t>(job->route.slice_size / assignment.object_size, 1,
                                        kMostObjectsPerSlice);
-  const std::uint64_t budget = on_device ? options_.device_memory : options_.host_memory;
+  const std::uint64_t budget =
+      on_device ? options_.budget.limits.device : options_.budget.limits.host;
   // What the caller holds for it. Strings may be of any length, so they count as too much.
   const std::uint64_t held =
       checked_product(view->shape, assignment.source.item_size).value_or(INT64_MAX);
   job->size = view->data_type.variable_length() ? budget + 1 : std::min(held, budget + 1);
 
   std::unique_lock lock(mutex_);
-  const auto has_room = [&] { return pending_bytes_ <= budget && pending_.size() < kMostPending; };
+  const auto has_room = [&] {
+    return pending_bytes_ <= budget && pending_.size() < Tuning::kMostPendingWrites;
+  };
   while (!on_end_.wait_for(lock, kInterruptInterval, has_room)) {
     lock.unlock();
     check_interrupt();
@@ -225,7 +226,7 @@ std::vector<std::size_t> Writer::write_objects(Job& job, std::span<const std::si
   };
   // The round trips to a high-latency store overlap, at the start and at the end. Other objects may
   // hold descriptors, so they are opened and concluded a group at a time.
-  if (high_latency) for_each_index(waiting_, kWaitingThreads, objects.size(), object_at);
+  if (high_latency) for_each_index(waiting_, Tuning::kWaitingThreads, objects.size(), object_at);
 
   LeafGroup group;
   std::size_t concluded = 0;
@@ -256,7 +257,7 @@ std::vector<std::size_t> Writer::write_objects(Job& job, std::span<const std::si
   }
   write_group(objects.size());
   if (high_latency) {
-    for_each_index(waiting_, kWaitingThreads, objects.size(),
+    for_each_index(waiting_, Tuning::kWaitingThreads, objects.size(),
                    [&](std::size_t i) { objects[i]->conclude(); });
   }
 
@@ -293,8 +294,9 @@ std::vector<std::shared_ptr<Request>> Writer::pending_into(const BoundView& read
 
 void Writer::for_each_change(const Store& store, std::size_t count,
                              const std::function<void(std::size_t)>& task) {
-  for_each_index(waiting_, store.costs().high_latency ? kWaitingThreads : options_.threads - 1,
-                 count, task);
+  for_each_index(waiting_,
+                 store.costs().high_latency ? Tuning::kWaitingThreads : options_.threads - 1, count,
+                 task);
 }
 
 void Writer::wait() {

@@ -145,24 +145,20 @@ class EngineStore : public testing::TestWithParam<bool> {
   void TearDown() override { store->release(); }
 
   void start_engine(std::size_t threads) {
+    Budget budget({.host = kBudget, .device = kBudget, .has_device = true});
+    budget.pageable = kBudget / 4;
+    budget.tables = budget.wave_tables = kMiB;
+    budget.initial_reads = 2 * kMiB;
     const auto host = [this](WorkQueue&, Arena& memory) {
       return make_host_backend(memory, stats);
     };
     const auto device = [=, this](WorkQueue& work_queue, Arena& memory) {
       return make_wave_backend(open_emulated_gpu().device,
-                               {.decoder = Decoder::nvcomp,
-                                .threads = threads,
-                                .device_memory = kBudget,
-                                .pinned_memory = kBudget / 4,
-                                .table_memory = kMiB},
+                               {.decoder = Decoder::nvcomp, .threads = threads, .budget = budget},
                                work_queue, memory, stats);
     };
-    engine.emplace(EngineOptions{.threads = threads,
-                                 .pageable_memory = kBudget / 4,
-                                 .table_memory = kMiB,
-                                 .host = host,
-                                 .device = device},
-                   stats);
+    engine.emplace(
+        EngineOptions{.threads = threads, .budget = budget, .host = host, .device = device}, stats);
   }
 
   /// Replaces the array. Its first `stored` chunks are written.

@@ -4,11 +4,10 @@
 
 #include "gpu/kernels/decode/stream.hpp"
 #include "read/gpu/cost_model.hpp"
+#include "runtime/tuning.hpp"
 
 namespace zj {
 namespace {
-
-constexpr std::uint64_t kLargestHostUpload = 8 * kMiB;
 
 /// A unit needs up to this many times its decoded size on the device: the output, zstd's scratch,
 /// and a joined, realigned or flattened copy.
@@ -64,7 +63,7 @@ Side SidePolicy::side(const Attempt& attempt, const Leaf& leaf, const Units& uni
       largest_stored > std::min<std::uint64_t>(decode::kLargestStream, largest_upload_) ||
       largest_decoded >
           std::min<std::uint64_t>(decode::kLargestStream,
-                                  options_.work_memory() / work_factor(options_.decoder))) {
+                                  options_.budget.waves / work_factor(options_.decoder))) {
     return host;
   }
   if (layout->compressor == Compressor::none) return Side::device;
@@ -83,7 +82,7 @@ Side SidePolicy::side(const Attempt& attempt, const Leaf& leaf, const Units& uni
 Side SidePolicy::host_side(std::uint64_t decoded_size) const {
   // Pages are uploaded by many threads and only where touched, but only a whole unit can be cached.
   const bool fits = decoded_size <= largest_upload_ / 2 &&
-                    (decoded_size <= kLargestHostUpload || options_.cache_memory > 0);
+                    (decoded_size <= Tuning::kLargestHostUpload || options_.cache_memory > 0);
   return fits ? Side::host : Side::host_then_pages;
 }
 
@@ -91,8 +90,8 @@ BatchLimits SidePolicy::limits(Side side) const {
   switch (side) {
     case Side::device:
       return {
-          .input_size = kBatchInput,
-          .load = std::min(8 * kMiB, options_.work_memory() / (4 * work_factor(options_.decoder)))};
+          .input_size = Tuning::kBatchInput,
+          .load = std::min(8 * kMiB, options_.budget.waves / (4 * work_factor(options_.decoder)))};
     case Side::host:
       return {.input_size = 512 * kKiB, .load = 512 * kKiB};
     case Side::host_then_pages:

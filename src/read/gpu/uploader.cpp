@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "runtime/tuning.hpp"
+
 namespace zj {
 namespace {
 
@@ -17,11 +19,11 @@ Uploader::Uploader(Device& device, WorkQueue& work_queue, Stats& stats, const Wa
       stats_(stats),
       most_copies_(most_copies(options.threads)),
       pinned_(
-          options.pinned_memory, [&device](std::size_t n) { return device.allocate_pinned(n); },
-          stats.host_memory, [&work_queue] { work_queue.memory_freed(); },
-          lease_alignment(options.io)),
+          options.budget.pinned_ring,
+          [&device](std::size_t n) { return device.allocate_pinned(n); }, stats.host_memory,
+          [&work_queue] { work_queue.memory_freed(); }, lease_alignment(options.io)),
       upload_buffers_(
-          options.upload_memory(), [&device](std::size_t n) { return device.allocate(n); },
+          options.budget.uploads, [&device](std::size_t n) { return device.allocate(n); },
           stats.gpu_memory),
       waves_(device, stats, options, [this] { upload_waiting(); }) {}
 
@@ -61,8 +63,8 @@ bool Uploader::has_room() {
 
 std::optional<Arena::Lease> Uploader::stage(std::size_t size) {
   // Leases of one size reuse the same addresses, and so stay in the same caches.
-  const bool widens = size > kBatchInput / 2 && kBatchInput <= pinned_.budget();
-  return stage(widens ? std::max(size, kBatchInput) : size, pinned_);
+  const bool widens = size > Tuning::kBatchInput / 2 && Tuning::kBatchInput <= pinned_.budget();
+  return stage(widens ? std::max(size, Tuning::kBatchInput) : size, pinned_);
 }
 
 std::optional<Arena::Lease> Uploader::stage(std::size_t size, Arena& ring) {

@@ -29,7 +29,7 @@ class WaveBackend final : public Backend {
             stats.gpu_cache)),
         sources_(make_sources({.io = options.io,
                                .device = device_.get(),
-                               .device_memory = options.device_memory,
+                               .staging_memory = options.budget.staging,
                                .released = [&work_queue] { work_queue.memory_freed(); }},
                               stats)),
         uploader_(*device_, work_queue, stats, options),

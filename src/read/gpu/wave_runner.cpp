@@ -3,38 +3,26 @@
 #include <algorithm>
 #include <utility>
 
+#include "runtime/tuning.hpp"
+
 namespace zj {
-namespace {
-
-/// The driver has eight hardware queues by default, and more of ours would wait for each other.
-constexpr std::size_t kQueues = 8;
-/// A wave starts once it has this much to decode or place.
-constexpr std::uint64_t kWaveLoad = 64 * kMiB;
-/// Up to this load, a wave with nothing to decode takes less time than waking a thread twice.
-constexpr std::uint64_t kTinyLoad = 2 * kMiB;
-/// At least this many waves fit in the budget, so that they overlap however small it is.
-constexpr std::size_t kLeastWaves = 4;
-/// From the cache the decoders set the pace, and more waves keep them busier.
-constexpr std::size_t kCachedWaves = 6;
-
-}  // namespace
 
 WaveRunner::WaveRunner(Device& device, Stats& stats, const WaveOptions& options,
                        std::function<void()> finished)
     : device_(device),
       stats_(stats),
       work_(
-          options.work_memory(), [&device](std::size_t n) { return device.allocate(n); },
+          options.budget.waves, [&device](std::size_t n) { return device.allocate(n); },
           stats.gpu_memory),
       tables_(
-          options.table_memory, [&device](std::size_t n) { return device.allocate_pinned(n); },
-          stats.host_memory),
-      upload_budget_(options.upload_memory()),
+          options.budget.wave_tables,
+          [&device](std::size_t n) { return device.allocate_pinned(n); }, stats.host_memory),
+      upload_budget_(options.budget.uploads),
       finished_(std::move(finished)) {
-  while (queues_.size() < kQueues)
+  while (queues_.size() < Tuning::kWaveQueues)
     idle_queues_.push_back(queues_.emplace_back(device.make_queue()).get());
   try {
-    while (threads_.size() < kQueues) threads_.emplace_back([this] { work(); });
+    while (threads_.size() < Tuning::kWaveQueues) threads_.emplace_back([this] { work(); });
   } catch (...) {
     stop();
     throw;
@@ -74,7 +62,7 @@ void WaveRunner::seal(const Attempt& attempt, bool here) noexcept {
   if (found == backlogs_.end()) return;
   Backlog& backlog = found->second;
   backlog.sealed = true;
-  if (!here || idle_queues_.size() < queues_.size() || backlog.load > kTinyLoad ||
+  if (!here || idle_queues_.size() < queues_.size() || backlog.load > Tuning::kTinyWaveLoad ||
       backlog.batches.size() > 1 || !backlog.batches.front().streams.empty()) {
     wake_.notify_one();
     return;
@@ -95,11 +83,11 @@ bool WaveRunner::is_ready(const Backlog& backlog) const {
   if (idle_queues_.empty()) return false;
   // A large read takes larger waves, so that the queues hold enough of it to hide their latency.
   // Uploads come at the pace of the bus, so their waves start smaller than cached ones.
-  const std::size_t waves = backlog.uploaded > 0 ? 2 * kLeastWaves : kCachedWaves;
-  const std::uint64_t load = std::max(kWaveLoad, backlog.attempt->request->size() / waves);
+  const std::size_t waves = backlog.uploaded > 0 ? 2 * Tuning::kLeastWaves : Tuning::kCachedWaves;
+  const std::uint64_t load = std::max(Tuning::kWaveLoad, backlog.attempt->request->size() / waves);
   return backlog.sealed || (backlog.has_waiter && backlog.load >= load) ||
          backlog.footprint >= work_.budget() / waves ||
-         backlog.uploaded >= upload_budget_ / (2 * kLeastWaves) ||
+         backlog.uploaded >= upload_budget_ / (2 * Tuning::kLeastWaves) ||
          (pressure_ && idle_queues_.size() == queues_.size());
 }
 
@@ -112,13 +100,14 @@ WaveRunner::RunningWave WaveRunner::take(Backlogs::iterator found) {
   Backlog& backlog = found->second;
   RunningWave running{.attempt = backlog.attempt, .queue = idle_queues_.back()};
   idle_queues_.pop_back();
-  const std::size_t waves = backlog.uploaded > 0 ? kLeastWaves : kCachedWaves;
+  const std::size_t waves = backlog.uploaded > 0 ? Tuning::kLeastWaves : Tuning::kCachedWaves;
   for (std::uint64_t footprint = 0, tables = 0; !backlog.batches.empty();
        backlog.batches.pop_front()) {
     DeviceBatch& batch = backlog.batches.front();
     footprint += batch.footprint;
     tables += batch.table_size;
-    const bool full = footprint > work_.budget() / waves || tables > tables_.budget() / kLeastWaves;
+    const bool full =
+        footprint > work_.budget() / waves || tables > tables_.budget() / Tuning::kLeastWaves;
     if (full && !running.batches.empty()) break;
     backlog.load -= batch.load;
     backlog.footprint -= batch.footprint;

@@ -76,8 +76,8 @@ class CufileSource final : public Source {
 }  // namespace
 
 std::unique_ptr<Source> make_cufile_source(const SourceOptions& options, Stats& stats) {
-  auto path =
-      make_cufile_path(*options.device, options.io, options.device_memory, stats, options.released);
+  auto path = make_cufile_path(*options.device, options.io, options.staging_memory, stats,
+                               options.released);
   return path ? std::make_unique<CufileSource>(std::move(path)) : nullptr;
 }
 

@@ -62,7 +62,7 @@ struct SourceOptions {
   Io io = Io::posix;
   /// Null for destinations in host memory. It must outlive the sources.
   Device* device = nullptr;
-  std::size_t device_memory = 0;
+  std::size_t staging_memory = 0;
   /// Runs whenever staging memory is freed.
   std::function<void()> released;
 };

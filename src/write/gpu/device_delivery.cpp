@@ -1,15 +1,10 @@
 // The last step of `DeviceEncoder`: packed bytes go to their objects, through sinks.
+#include "runtime/tuning.hpp"
 #include "write/gpu/device_encoder.hpp"
 #include "write/parallel.hpp"
 #include "write/sink/sink.hpp"
 
 namespace zj {
-namespace {
-
-/// Fewer stored bytes than this are not worth another thread.
-constexpr std::uint64_t kLeastDelivery = 8 * kMiB;
-
-}  // namespace
 
 StoredLeaf DeviceEncoder::stored_leaf(const Chunk& chunk) const {
   StoredLeaf leaf{.head = chunk.head,
@@ -41,7 +36,7 @@ void DeviceEncoder::deliver(ThreadPool& pool, std::size_t helpers) const {
   std::vector<std::size_t> starts{0};
   for (std::size_t i = 1; i < chunks_.size(); ++i) {
     if (group_.leaves[i].object != group_.leaves[i - 1].object &&
-        chunks_[i].packed.offset - chunks_[starts.back()].packed.offset >= kLeastDelivery) {
+        chunks_[i].packed.offset - chunks_[starts.back()].packed.offset >= Tuning::kLeastDelivery) {
       starts.push_back(i);
     }
   }

@@ -4,32 +4,23 @@
 #include <utility>
 
 #include "base/error.hpp"
-#include "gpu/options.hpp"
+#include "runtime/tuning.hpp"
 
 namespace zj {
-namespace {
 
-constexpr std::ptrdiff_t kTurns = 4;
-/// Large enough to make the driver's cost per copy small, and still the size of a core's cache.
-constexpr std::uint64_t kWindowSize = 2 * kMiB;
-
-}  // namespace
-
-DevicePool::DevicePool(Device& on, std::size_t device_memory, std::size_t pinned_memory, Io io,
-                       Stats& counters)
+DevicePool::DevicePool(Device& on, const Budget& budget, Io io, Stats& counters)
     : device(on),
       stats(counters),
       memory(
-          device_memory - staging_memory(io, device_memory),
-          [&on](std::size_t n) { return on.allocate(n); }, stats.gpu_memory),
+          budget.write_device, [&on](std::size_t n) { return on.allocate(n); }, stats.gpu_memory),
       tables(
-          pinned_memory / 4, [&on](std::size_t n) { return on.allocate_pinned(n); },
+          budget.write_tables, [&on](std::size_t n) { return on.allocate_pinned(n); },
           stats.host_memory),
       windows(
-          pinned_memory - tables.budget(), [&on](std::size_t n) { return on.allocate_pinned(n); },
+          budget.write_windows, [&on](std::size_t n) { return on.allocate_pinned(n); },
           stats.host_memory),
-      cufile(make_cufile_path(on, io, device_memory, stats)),
-      turns_(kTurns) {}
+      cufile(make_cufile_path(on, io, budget.staging, stats)),
+      turns_(Tuning::kCompressingGroups) {}
 
 DevicePool::BorrowedQueue DevicePool::borrow_queue() {
   const auto give_back = [this](DeviceQueue* borrowed) {
@@ -55,7 +46,7 @@ DevicePool::Turn DevicePool::take_turn() {
 
 Download::Download(DevicePool& pool, ConstBytes range)
     : unfetched_(range),
-      window_size_(std::min({kWindowSize, range.size(), pool.windows.budget() / 2})),
+      window_size_(std::min({Tuning::kDownloadWindow, range.size(), pool.windows.budget() / 2})),
       windows_(pool.windows.acquire(2 * window_size_)),
       queue_(pool.borrow_queue()) {
   pool.stats.bytes_from_gpu += range.size();

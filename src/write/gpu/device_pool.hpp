@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "gpu/cufile_path.hpp"
+#include "runtime/budget.hpp"
 #include "runtime/stats.hpp"
 
 namespace zj {
@@ -27,8 +28,7 @@ class DevicePool {
   /// The right to compress a group.
   using Turn = std::unique_ptr<std::counting_semaphore<>, EndTurn>;
 
-  DevicePool(Device& on, std::size_t device_memory, std::size_t pinned_memory, Io io,
-             Stats& counters);
+  DevicePool(Device& on, const Budget& budget, Io io, Stats& counters);
 
   [[nodiscard]] BorrowedQueue borrow_queue();
   /// Waits for a turn to compress, which lasts as long as the result. A few groups fill the device.

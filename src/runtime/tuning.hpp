@@ -1,0 +1,96 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+
+#include "base/types.hpp"
+
+namespace zj {
+
+/// The sizes and counts that set the speed of reads and writes, and never their results. The choice
+/// between the host and the GPU is in the two `cost_model.cpp`, and memory is divided by `Budget`.
+struct Tuning {
+  // Planning and scheduling
+
+  /// Enough requests in flight to fill a disk's or a file server's queue.
+  static constexpr std::size_t kBlockingThreads = 32;
+  /// The longest that workers rest before they read ahead.
+  static constexpr std::chrono::nanoseconds kLongestRest = std::chrono::milliseconds(10);
+  /// A slice holds chunks of about this many decoded bytes: enough to fill a batch.
+  static constexpr std::uint64_t kSliceBytes = 8 * kMiB;
+  /// Less than this is not worth waking another thread for.
+  static constexpr std::uint64_t kLeastSliceBytes = 256 * kKiB;
+  /// Up to this many inner chunks are planned with their shard, and share batches with other
+  /// shards.
+  static constexpr std::size_t kMostInline = 16;
+  /// Planning pauses while a request has this many batches waiting for memory.
+  static constexpr std::size_t kMostWaitingBatches = 1024;
+  /// And while this many inner chunks are waiting for their tables.
+  static constexpr std::size_t kMostInnerChunks = 16384;
+
+  // Batches
+
+  /// The stored bytes of a batch: enough to make the driver's cost per copy small, and still the
+  /// size of a core's cache.
+  static constexpr std::size_t kBatchInput = 2 * kMiB;
+  /// However short, a stream needs tables and scratch as if it had this size.
+  static constexpr std::uint64_t kLeastStreamLoad = 2 * kKiB;
+  /// A run of this size in the host cache gets a batch of its own, and is uploaded without a copy.
+  static constexpr std::uint64_t kLeastUploadInPlace = 512 * kKiB;
+  /// Batches grow by one step for each this many bytes of a read, which leaves enough of them to
+  /// keep every connection and thread busy.
+  static constexpr std::uint64_t kLeastGrownShare = 32 * kMiB;
+  /// A larger unit that the host decodes is uploaded in pages.
+  static constexpr std::uint64_t kLargestHostUpload = 8 * kMiB;
+
+  // High-latency stores
+
+  /// So few decoded bytes arrive in less time than another request would take.
+  static constexpr std::uint64_t kNegligibleRead = 256 * kKiB;
+  /// A larger chunk comes sooner over several connections.
+  static constexpr std::uint64_t kLargestWholeRead = 8 * kMiB;
+
+  // Waves
+
+  /// The driver has eight hardware queues by default, and more of ours would wait for each other.
+  static constexpr std::size_t kWaveQueues = 8;
+  /// A wave starts once it has this much to decode or place.
+  static constexpr std::uint64_t kWaveLoad = 64 * kMiB;
+  /// Up to this load, a wave with nothing to decode takes less time than waking a thread twice.
+  static constexpr std::uint64_t kTinyWaveLoad = 2 * kMiB;
+  /// At least this many waves fit in the budget, so that they overlap however small it is.
+  static constexpr std::size_t kLeastWaves = 4;
+  /// From the cache the decoders set the pace, and more waves keep them busier.
+  static constexpr std::size_t kCachedWaves = 6;
+
+  // Writes
+
+  /// A new write or read may be compared with all that are pending.
+  static constexpr std::size_t kMostPendingWrites = 1024;
+  /// So many of a write's round trips to a high-latency store overlap.
+  static constexpr std::size_t kWaitingThreads = 64;
+  /// The most decoded bytes that are encoded together.
+  static constexpr std::uint64_t kLargestGroup = 64 * kMiB;
+  /// nvCOMP's zstd encoder takes over a gigabyte of scratch for each call, so few calls can run at
+  /// once, and each must be large to fill the device.
+  static constexpr std::uint64_t kLeastZstdSlice = 128 * kMiB;
+  static constexpr std::uint64_t kLargestZstdGroup = 512 * kMiB;
+  /// Below this, a group on the device takes as long as a larger one.
+  static constexpr std::uint64_t kLeastDeviceSlice = 8 * kMiB;
+  /// Small chunks are encoded on the host while they are still in the processor's cache.
+  static constexpr std::uint64_t kLeastHostSlice = 256 * kKiB;
+  static constexpr std::uint64_t kLargestHostSlice = 2 * kMiB;
+  /// So many groups compress on the device at once.
+  static constexpr std::ptrdiff_t kCompressingGroups = 4;
+  /// Large enough to make the driver's cost per copy small, and still the size of a core's cache.
+  static constexpr std::uint64_t kDownloadWindow = 2 * kMiB;
+  /// Fewer stored bytes than this are not worth another thread.
+  static constexpr std::uint64_t kLeastDelivery = 8 * kMiB;
+  /// Pieces below this size share a system call.
+  static constexpr std::uint64_t kLeastWrite = 256 * kKiB;
+  /// No cache gathers direct writes, and the two ends of each are not direct.
+  static constexpr std::uint64_t kLeastDirectWrite = 4 * kMiB;
+};
+
+}  // namespace zj
