@@ -1,12 +1,11 @@
 #include "gpu/cuda/nvcomp.hpp"
 
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <cstdint>
 #include <sstream>
 
 #include "base/error.hpp"
+#include "base/shared_library.hpp"
 
 namespace zj::cuda {
 namespace {
@@ -73,11 +72,10 @@ Nvcomp::Nvcomp(const std::string& paths) {
 }
 
 void Nvcomp::bind(const std::string& path) {
-  void* library = ::dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-  // NOLINTNEXTLINE(concurrency-mt-unsafe): glibc keeps this message per thread
-  if (library == nullptr) throw Error(ErrorCode::device, ::dlerror());
+  const SharedLibrary library(path);
+  if (!library) throw Error(ErrorCode::device, library.problem());
   const auto symbol = [&](const std::string& name) {
-    void* found = ::dlsym(library, name.c_str());
+    void* found = library.find(name.c_str());
     if (found == nullptr) fail(ErrorCode::device, "{} lacks {}", path, name);
     return found;
   };

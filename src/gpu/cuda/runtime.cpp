@@ -1,12 +1,12 @@
 #include "gpu/cuda/runtime.hpp"
 
 #include <cuda.h>
-#include <dlfcn.h>
 
 #include <map>
 #include <mutex>
 
 #include "base/error.hpp"
+#include "base/shared_library.hpp"
 #include "gpu/cuda/gpu.hpp"
 
 namespace zj::cuda {
@@ -24,14 +24,13 @@ struct Driver {
 
 const Driver& driver() {
   static const Driver loaded = [] {
-    void* library = ::dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
-    if (library == nullptr) {
+    const SharedLibrary library("libcuda.so.1");
+    if (!library) {
       fail(ErrorCode::device, "no NVIDIA driver is installed (libcuda.so.1 was not found)");
     }
     Driver calls{};
-    const auto bind = [&]<class Call>(Call& call, const char* name) {
-      call = reinterpret_cast<Call>(::dlsym(library, name));
-      if (call == nullptr) fail(ErrorCode::device, "the NVIDIA driver lacks {}", name);
+    const auto bind = [&](auto& call, const char* name) {
+      if (!library.bind(call, name)) fail(ErrorCode::device, "the NVIDIA driver lacks {}", name);
     };
     bind(calls.get_device, "cuDeviceGet");
     bind(calls.retain, "cuDevicePrimaryCtxRetain");

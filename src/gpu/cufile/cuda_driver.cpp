@@ -1,13 +1,12 @@
 #include "gpu/cufile/cuda_driver.hpp"
 
-#include <dlfcn.h>
-
 #include <array>
 #include <cstdlib>
 #include <map>
 #include <mutex>
 
 #include "base/error.hpp"
+#include "base/shared_library.hpp"
 #include "base/system.hpp"
 
 namespace zj::cufile {
@@ -27,13 +26,12 @@ Loaded load() {
   Loaded loaded;
   const std::string chosen = environment("ZARRJET_LIBCUDA");
   const std::string path = chosen.empty() ? "libcuda.so.1" : chosen;
-  void* library = ::dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (library == nullptr) {
+  const SharedLibrary library(path);
+  if (!library) {
     return {.problem = formatted("no NVIDIA driver is installed ({} was not found)", path)};
   }
-  const auto bind = [&]<class Call>(Call& call, const char* name) {
-    call = reinterpret_cast<Call>(::dlsym(library, name));
-    if (call == nullptr) loaded.problem = formatted("the NVIDIA driver lacks {}", name);
+  const auto bind = [&](auto& call, const char* name) {
+    if (!library.bind(call, name)) loaded.problem = formatted("the NVIDIA driver lacks {}", name);
   };
   CudaCalls& calls = loaded.calls;
   bind(calls.init, "cuInit");

@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/shared_library.hpp"
 #include "base/system.hpp"
 #include "gpu/cufile/calls.hpp"
 #include "gpu/cufile/configuration.hpp"
@@ -47,13 +48,9 @@ std::atomic<long> started_in = -1;
 bool forked() { return started_in >= 0 && std::cmp_not_equal(started_in.load(), generation()); }
 
 Library bind(const std::string& path) {
-  void* handle = ::dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-  // NOLINTNEXTLINE(concurrency-mt-unsafe): glibc keeps this message per thread
-  if (handle == nullptr) throw Error(ErrorCode::device, ::dlerror());
-  const auto find = [&]<class Call>(Call& call, const char* name) {
-    call = reinterpret_cast<Call>(::dlsym(handle, name));
-    return call != nullptr;
-  };
+  const SharedLibrary shared(path);
+  if (!shared) throw Error(ErrorCode::device, shared.problem());
+  const auto find = [&](auto& call, const char* name) { return shared.bind(call, name); };
   const auto require = [&](auto& call, const char* name) {
     if (!find(call, name)) fail(ErrorCode::device, "{} lacks {}", path, name);
   };
@@ -108,7 +105,7 @@ std::string load(const State& state) {
   candidates.emplace_back(kLibraryName);
   candidates.emplace_back("/usr/local/cuda/lib64/libcufile.so.0");
   // Two copies in one process would each claim the kernel driver and the GPU's BAR1 space.
-  if (::dlopen(kLibraryName, RTLD_NOW | RTLD_NOLOAD) != nullptr) candidates = {kLibraryName};
+  if (SharedLibrary::is_loaded(kLibraryName)) candidates = {kLibraryName};
   if (const std::string chosen = environment("ZARRJET_LIBCUFILE"); !chosen.empty()) {
     candidates = {chosen};
   }

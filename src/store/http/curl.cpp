@@ -1,18 +1,18 @@
 #include "store/http/curl.hpp"
 
-#include <dlfcn.h>
 #include <unistd.h>
 
 #include <filesystem>
 #include <vector>
 
 #include "base/error.hpp"
+#include "base/shared_library.hpp"
 #include "base/system.hpp"
 
 namespace zj {
 namespace {
 
-void* open_library() {
+SharedLibrary open_library() {
   std::vector<std::string> names{environment("ZARRJET_LIBCURL")};
   if (names.front().empty()) {
     std::error_code unknown;
@@ -22,8 +22,9 @@ void* open_library() {
   }
   std::string reason;
   for (const std::string& name : names) {
-    if (void* library = ::dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL)) return library;
-    if (reason.empty()) reason = ::dlerror();  // NOLINT(concurrency-mt-unsafe): it is per thread
+    SharedLibrary library(name);
+    if (library) return library;
+    if (reason.empty()) reason = library.problem();
   }
   fail(ErrorCode::unsupported,
        "URLs need libcurl, which cannot be loaded ({}); install libcurl4 (apt) or libcurl (dnf, "
@@ -32,10 +33,9 @@ void* open_library() {
 }
 
 Curl load() {
-  void* const library = open_library();
-  const auto bind = [library]<class Function>(Function& function, const char* name) {
-    function = reinterpret_cast<Function>(::dlsym(library, name));
-    if (function == nullptr) fail(ErrorCode::unsupported, "this libcurl lacks {}", name);
+  const SharedLibrary library = open_library();
+  const auto bind = [&](auto& function, const char* name) {
+    if (!library.bind(function, name)) fail(ErrorCode::unsupported, "this libcurl lacks {}", name);
   };
   Curl api{};
   bind(api.easy_cleanup, "curl_easy_cleanup");
