@@ -23,8 +23,10 @@ dependencies:
   - libcurl
   - libdeflate
   - liblzma-devel
+  - libsodium
   - lz4-c
   - nlohmann_json>=3.11
+  - pugixml
   - snappy
   - zlib
   - zstd

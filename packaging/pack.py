@@ -30,6 +30,7 @@ SHIPPED = {
     "lzma": "liblzma",
     "nlohmann_json": "nlohmann_json",
     "snappy": "snappy",
+    "sodium": "libsodium",
     "zstd": "zstd",
 }
 
@@ -55,8 +56,11 @@ def collect_licences(folder: Path) -> None:
 
     nanobind = importlib.metadata.distribution("nanobind")
     robin_map = Path(str(nanobind.locate_file("nanobind/ext/robin_map/include/tsl/robin_map.h")))
+    # Its package has no licence file, and its header ends with the text.
+    pugixml = Path(sys.prefix, "include/pugixml.hpp").read_text().rpartition("/**")
     texts = {
         "nanobind": nanobind.read_text("licenses/LICENSE"),
+        "pugixml": "".join(pugixml[1:]),
         "robin_map": robin_map.read_text().partition("#ifndef")[0],
     }
     for name, text in texts.items():

@@ -34,8 +34,8 @@ class Uninterruptible {
   InterruptCheck suspended_ = set_interrupt_check({});
 };
 
-/// Runs `undo` after a failure, without interruption. The failure is the news, so an error of
-/// `undo` is dropped.
+/// Runs `undo` after a failure, without interruption. The caller reports that failure, so an error
+/// of `undo` is dropped.
 template <class Undo>
 void attempt_undo(const Undo& undo) {
   const Uninterruptible until_undone;

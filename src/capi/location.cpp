@@ -28,7 +28,7 @@ std::shared_ptr<Store> remote_store(const std::string& url, const zj_open_option
 std::shared_ptr<Store> remote_zip(const std::string& url, const zj_open_options& options) {
   const std::size_t host = url.find("://") + 3;
   // In a bucket's URL, every character is the key's.
-  const bool http = lower_case(url).starts_with('h');
+  const bool http = lower_case(url).starts_with("http");
   const std::size_t path_end = std::min(http ? url.find_first_of("?#") : url.size(), url.size());
   for (std::size_t end = url.find('/', host); end < path_end;) {
     end = std::min(url.find('/', end + 1), path_end);
@@ -59,8 +59,8 @@ bool is_local(const std::string& path, const zj_open_options& options) {
   if (options.credentials != nullptr ||
       (options.storage_options != nullptr && std::string_view(options.storage_options) != "{}")) {
     if (options.store == nullptr) absolute_path(path);  // says more about an unknown kind of URL
-    fail(ErrorCode::invalid_argument,
-         "storage_options and credentials are for http://, https://, s3:// and gs:// URLs");
+    fail(ErrorCode::invalid_argument, "storage_options and credentials are for {} URLs",
+         remote_schemes());
   }
   return options.store == nullptr;
 }

@@ -16,11 +16,26 @@ namespace {
 
 using zj::Callbacks;
 
-/// Calls `release` when the last copy is gone.
-std::shared_ptr<void> owning(void* user, void (*release)(void*)) {
-  return {user, [release](void* owned) {
-            if (release != nullptr) release(owned);
-          }};
+/// A pointer of the caller's, which may be null, and the function that releases it, if any.
+class UserData {
+ public:
+  UserData(void* pointer, void (*release)(void*)) : pointer_(pointer), release_(release) {}
+  UserData(UserData&& other) noexcept
+      : pointer_(other.pointer_), release_(std::exchange(other.release_, nullptr)) {}
+  ~UserData() {
+    if (release_ != nullptr) release_(pointer_);
+  }
+
+  [[nodiscard]] void* get() const { return pointer_; }
+
+ private:
+  void* pointer_;
+  void (*release_)(void*);
+};
+
+/// Calls `release` when the last copy is gone, or at once if it throws.
+std::shared_ptr<const UserData> owning(void* user, void (*release)(void*)) {
+  return std::make_shared<const UserData>(UserData(user, release));
 }
 
 zj_reply* make_reply(Callbacks::Reply answer) { return new zj_reply{.answer = std::move(answer)}; }
@@ -73,9 +88,9 @@ void zj_reply_bytes(zj_reply* reply, const void* data, size_t size, void (*relea
     const auto lent = owning(owner, release);
     const auto* first = static_cast<const std::uint8_t*>(data);
     if (first == nullptr && size > 0) zj::fail(zj::ErrorCode::store, "the bytes given are NULL");
-    if (release != nullptr) return Callbacks::Value{.bytes = {first, size}, .owner = lent};
+    if (release != nullptr) return Callbacks::Value{.bytes = {first, size}, .owner = {lent, first}};
     const auto copy = std::make_shared<const std::vector<std::uint8_t>>(first, first + size);
-    return Callbacks::Value{.bytes = *copy, .owner = copy};
+    return Callbacks::Value{.bytes = *copy, .owner = {copy, copy->data()}};
   });
 }
 
@@ -121,7 +136,7 @@ zj_status zj_store_create(const zj_store_callbacks* callbacks, zj_store** store,
       zj::fail(zj::ErrorCode::invalid_argument, "unknown flags {:#x}", given.flags);
     }
     struct Owned {
-      std::shared_ptr<void> user;
+      std::shared_ptr<const UserData> user;
       Callbacks callbacks;
     };
     const auto owned = std::make_shared<Owned>();
@@ -161,7 +176,7 @@ zj_status zj_credential_source_create(void (*fetch)(void* user, zj_reply* reply)
     zj::required(fetch, "fetch");
     auto handle = std::make_unique<zj_credential_source>();
     handle->fetch = [fetch, owned = owning(user, release)] {
-      return fetch_and_wait(fetch, owned.get());
+      return fetch_and_wait(fetch, owned->get());
     };
     result = handle.release();
   });

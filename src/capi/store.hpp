@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "store/callback/callbacks.hpp"
-#include "store/http/remote.hpp"
+#include "store/schemes.hpp"
 
 struct zj_store {
   std::shared_ptr<const zj::Callbacks> callbacks;

@@ -10,8 +10,8 @@
 
 #include "gpu/cufile/library.hpp"
 #include "gpu/cufile/route.hpp"
-#include "store/http/remote.hpp"
 #include "store/path.hpp"
+#include "store/schemes.hpp"
 
 namespace zj {
 namespace {

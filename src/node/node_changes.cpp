@@ -111,8 +111,8 @@ Node Node::consolidate() const {
   return node.reloaded();
 }
 
-// Both note their change first, in case they fail half way, and again for whoever read the copies
-// meanwhile.
+// These two record the change before they store it, in case they fail half way. They record it
+// again afterwards, so that consolidated metadata which was read in between counts as outdated.
 
 bool Node::withdraw(int zarr_format) const {
   opening_->note_change(path_, Reach::subtree);

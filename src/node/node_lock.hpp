@@ -19,7 +19,7 @@ class NodeLock {
  private:
   std::string place_;
   const NodeLock* outer_;
-  std::shared_ptr<void> held_;
+  std::unique_ptr<StoreLock> held_;
 };
 
 }  // namespace zj

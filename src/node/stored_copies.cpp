@@ -42,7 +42,7 @@ bool write_copies(const Holder& holder, ConsolidatedCopies copies, const Precond
   return true;
 }
 
-/// What a holder's document turns out to be.
+/// The stored document of a group that may hold consolidated metadata.
 struct Inspection {
   StoredText stored;
   bool is_group = false;

@@ -134,7 +134,7 @@ class EitherSeparator final : public Store {
     if (mixed_) throw ambiguity();
   }
 
-  /// Nobody is left to catch what a later step throws.
+  /// Runs a step from a callback, where no caller could catch what it throws.
   template <class Step>
   static void attempt(const Search& search, const Step& step) {
     try {

@@ -18,7 +18,7 @@ constexpr std::size_t kEntryOverhead = 256;
 
 /// One element in memory. `value` is as `ArrayMetadata::fill_value`, and must outlive the object.
 std::shared_ptr<Object> element_object(const DataType& type, ConstBytes value) {
-  if (!type.variable_length()) return memory_object(value, nullptr);
+  if (!type.variable_length()) return memory_object(value);
   const auto text = std::make_shared<const StringRef>(string_ref(value));
   return memory_object({reinterpret_cast<const std::uint8_t*>(text.get()), sizeof(StringRef)},
                        text);

@@ -10,6 +10,7 @@
 #include "base/error.hpp"
 #include "base/system.hpp"
 #include "base/text.hpp"
+#include "store/schemes.hpp"
 
 namespace zj {
 namespace {
@@ -28,9 +29,9 @@ std::string without_scheme(const std::string& path) {
   // Whatever else is there, such as fsspec's "simplecache::s3", no local directory is meant.
   if (mark == std::string::npos || path.find('/') < mark) return path;
   fail(ErrorCode::unsupported,
-       "{}:// is not supported; zarrjet opens file://, http://, https://, s3:// and gs://, and "
+       "{}:// is not supported; zarrjet opens file://, {}, and "
        "in Python any zarr Store, such as FsspecStore.from_url(...)",
-       path.substr(0, mark));
+       path.substr(0, mark), remote_schemes());
 }
 
 }  // namespace

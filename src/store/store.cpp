@@ -10,22 +10,22 @@ namespace {
 
 class MemoryObject final : public Object {
  public:
-  MemoryObject(ConstBytes bytes, std::shared_ptr<const void> owner)
-      : bytes_(bytes), owner_(std::move(owner)) {}
+  MemoryObject(std::shared_ptr<const std::uint8_t> first, std::size_t size)
+      : first_(std::move(first)), size_(size) {}
 
-  [[nodiscard]] std::uint64_t size() const override { return bytes_.size(); }
+  [[nodiscard]] std::uint64_t size() const override { return size_; }
   [[nodiscard]] Origin origin() const override { return Origin::memory; }
 
   void read(std::span<const RangeRead> reads, ThreadPool& /*blocking*/, ReadDone done) override {
     for (const auto& [range, into] : reads) {
-      if (range.size > 0) std::memcpy(into, bytes_.data() + range.offset, range.size);
+      if (range.size > 0) std::memcpy(into, first_.get() + range.offset, range.size);
     }
     done(std::nullopt);
   }
 
  private:
-  ConstBytes bytes_;
-  std::shared_ptr<const void> owner_;
+  std::shared_ptr<const std::uint8_t> first_;
+  std::size_t size_;
 };
 
 class DiscardingStore final : public Store {
@@ -83,7 +83,7 @@ void Store::clear(const std::string& /*prefix*/, const Clearing& /*clearing*/) {
   fail_unchangeable();
 }
 
-std::shared_ptr<void> Store::lock(const std::string& /*prefix*/, bool /*create*/) {
+std::unique_ptr<StoreLock> Store::lock(const std::string& /*prefix*/, bool /*create*/) {
   fail_unchangeable();
 }
 
@@ -140,8 +140,8 @@ void write_whole(Store& store, const std::string& key, ConstBytes value) {
 
 std::shared_ptr<Store> discarding_store() { return std::make_shared<DiscardingStore>(); }
 
-std::shared_ptr<Object> memory_object(ConstBytes bytes, std::shared_ptr<const void> owner) {
-  return std::make_shared<MemoryObject>(bytes, std::move(owner));
+std::shared_ptr<Object> memory_object(std::shared_ptr<const std::uint8_t> first, std::size_t size) {
+  return std::make_shared<MemoryObject>(std::move(first), size);
 }
 
 }  // namespace zj

@@ -148,6 +148,15 @@ struct Clearing {
   std::function<bool(std::string_view)> spared;
 };
 
+/// A lock on a part of a store, which its destructor releases. This base alone excludes nobody.
+class StoreLock {
+ public:
+  StoreLock() = default;
+  StoreLock(const StoreLock&) = delete;
+  StoreLock& operator=(const StoreLock&) = delete;
+  virtual ~StoreLock() = default;
+};
+
 class Store;
 
 /// New keys for a prefix, which nobody sees before `swap`. Its end erases what it then holds.
@@ -223,7 +232,7 @@ class Store {
   virtual void clear(const std::string& prefix, const Clearing& clearing);
   /// While the result lives, other threads and processes wait in this call for the same prefix. It
   /// holds up no other call. Unless `create` is set, a prefix that is not there is `not_found`.
-  [[nodiscard]] virtual std::shared_ptr<void> lock(const std::string& prefix, bool create);
+  [[nodiscard]] virtual std::unique_ptr<StoreLock> lock(const std::string& prefix, bool create);
 };
 
 /// How often a reader starts again because what it had opened is outdated.
@@ -245,7 +254,16 @@ void write_whole(Store& store, const std::string& key, ConstBytes value);
 /// It is always empty, and takes every change.
 std::shared_ptr<Store> discarding_store();
 
+/// The `size` bytes at `first` as an object.
+std::shared_ptr<Object> memory_object(std::shared_ptr<const std::uint8_t> first, std::size_t size);
 /// `bytes` as an object. `owner` keeps them alive.
-std::shared_ptr<Object> memory_object(ConstBytes bytes, std::shared_ptr<const void> owner);
+template <class Owner>
+std::shared_ptr<Object> memory_object(ConstBytes bytes, const std::shared_ptr<Owner>& owner) {
+  return memory_object({owner, bytes.data()}, bytes.size());
+}
+/// `bytes` as an object, which they must outlive.
+inline std::shared_ptr<Object> memory_object(ConstBytes bytes) {
+  return memory_object(bytes, std::shared_ptr<ConstBytes>());
+}
 
 }  // namespace zj

@@ -91,20 +91,29 @@ std::shared_ptr<KeyState> KeyState::of(const std::string& name) {
   return fresh;
 }
 
-std::shared_ptr<void> KeyState::lock() {
-  std::unique_lock lock(mutex_);
-  while (!freed_.wait_for(lock, kInterruptInterval, [this] { return !locked_; })) {
-    lock.unlock();
-    check_interrupt();
-    lock.lock();
+class KeyState::Lock final : public StoreLock {
+ public:
+  explicit Lock(std::shared_ptr<KeyState> state) : state_(std::move(state)) {
+    std::unique_lock lock(state_->mutex_);
+    while (
+        !state_->freed_.wait_for(lock, kInterruptInterval, [this] { return !state_->locked_; })) {
+      lock.unlock();
+      check_interrupt();
+      lock.lock();
+    }
+    state_->locked_ = true;
   }
-  locked_ = true;
-  lock.unlock();
-  return {this, [self = shared_from_this()](void*) {
-            const std::scoped_lock freeing(self->mutex_);
-            self->locked_ = false;
-            self->freed_.notify_one();
-          }};
-}
+
+  ~Lock() override {
+    const std::scoped_lock lock(state_->mutex_);
+    state_->locked_ = false;
+    state_->freed_.notify_one();
+  }
+
+ private:
+  std::shared_ptr<KeyState> state_;
+};
+
+std::unique_ptr<StoreLock> KeyState::lock() { return std::make_unique<Lock>(shared_from_this()); }
 
 }  // namespace zj

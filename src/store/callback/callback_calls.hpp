@@ -21,12 +21,14 @@ class KeyState : public std::enable_shared_from_this<KeyState> {
   static std::shared_ptr<KeyState> of(const std::string& name);
 
   /// Waits until no other result lives. Any thread may release it.
-  [[nodiscard]] std::shared_ptr<void> lock();
+  [[nodiscard]] std::unique_ptr<StoreLock> lock();
   /// Call it both before and after a change.
   void touch() { ++generation_; }
   [[nodiscard]] std::uint64_t generation() const { return generation_; }
 
  private:
+  class Lock;
+
   std::mutex mutex_;
   std::condition_variable freed_;
   bool locked_ = false;

@@ -12,13 +12,13 @@ using Value = Callbacks::Value;
 /// An assumed size from here up only says that the value may be of any size.
 constexpr std::uint64_t kUnbounded = std::uint64_t{1} << 46;
 
-/// Ends a read when the last of its ranges lets go of it.
-class Gathering {
+/// Shared by the ranges of one read. Its destructor calls `done`, after the last has been answered.
+class ReadCompletion {
  public:
-  explicit Gathering(ReadDone done) : done_(std::move(done)) {}
-  Gathering(const Gathering&) = delete;
-  Gathering& operator=(const Gathering&) = delete;
-  ~Gathering() { done_(std::move(error_)); }
+  explicit ReadCompletion(ReadDone done) : done_(std::move(done)) {}
+  ReadCompletion(const ReadCompletion&) = delete;
+  ReadCompletion& operator=(const ReadCompletion&) = delete;
+  ~ReadCompletion() { done_(std::move(error_)); }
 
   void fail(const Error& error) {
     const std::scoped_lock lock(mutex_);
@@ -49,7 +49,7 @@ class StoredValue final : public CallbackObject {
 
   void read_unless(const Unwanted& unwanted, std::span<const RangeRead> reads, ThreadPool& blocking,
                    ReadDone done) override {
-    const auto gathering = std::make_shared<Gathering>(std::move(done));
+    const auto completion = std::make_shared<ReadCompletion>(std::move(done));
     try {
       for (const RangeRead& read : reads) {
         const ByteRange range = read.range;
@@ -61,12 +61,12 @@ class StoredValue final : public CallbackObject {
         const ByteRange asked{
             .offset = is_at_assumed_end(range) ? Callbacks::kFromEnd : range.offset,
             .size = range.size};
-        key().get(asked, unwanted, blocking, [this, read, gathering](const Answer& answer) {
-          if (const auto error = place(answer, read)) gathering->fail(*error);
+        key().get(asked, unwanted, blocking, [this, read, completion](const Answer& answer) {
+          if (const auto error = place(answer, read)) completion->fail(*error);
         });
       }
     } catch (...) {
-      gathering->fail(current_error());
+      completion->fail(current_error());
     }
   }
 

@@ -52,7 +52,7 @@ bool holds(const CallbackKey& key, const Precondition& expected) {
 template <class Change>
 std::future<Answer> begin_change(const CallbackKey& key, const Precondition& expected,
                                  const Change& change) {
-  auto lock = key.state->lock();
+  std::shared_ptr<StoreLock> lock = key.state->lock();
   if (!holds(key, expected)) return {};
   key.state->touch();
   return begin([&](const Callbacks::Reply& reply) {
@@ -195,7 +195,7 @@ class CallbackStore final : public Store {
       if (traits().takes_markers) write_whole(*this, join_path(prefix, clearing.marker), {});
     };
     mark();
-    const auto [first, more] = survey(prefix, clearing);
+    const auto [first, more] = keys_to_clear(prefix, clearing);
     for (const std::string& key : first) std::ignore = erase(key, {});
     if (!more) return;
     try {
@@ -207,7 +207,8 @@ class CallbackStore final : public Store {
   }
 
   /// It holds against this process's threads only.
-  [[nodiscard]] std::shared_ptr<void> lock(const std::string& prefix, bool /*create*/) override {
+  [[nodiscard]] std::unique_ptr<StoreLock> lock(const std::string& prefix,
+                                                bool /*create*/) override {
     require(callbacks_->set != nullptr, "be changed");
     return KeyState::of(locate(prefix) + '/')->lock();
   }
@@ -219,8 +220,8 @@ class CallbackStore final : public Store {
 
   /// The keys that have to go first, and whether others have to go too. Without a walk, only the
   /// prefix's own are found.
-  [[nodiscard]] std::pair<std::vector<std::string>, bool> survey(const std::string& prefix,
-                                                                 const Clearing& clearing) {
+  [[nodiscard]] std::pair<std::vector<std::string>, bool> keys_to_clear(const std::string& prefix,
+                                                                        const Clearing& clearing) {
     // Such a store forgets an array's chunks together with its metadata.
     if (traits().metadata_first) return {{}, true};
     std::vector<std::string> first;

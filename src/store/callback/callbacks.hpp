@@ -16,7 +16,8 @@ struct Callbacks {
   struct Done {};
   struct Value {
     ConstBytes bytes;
-    std::shared_ptr<const void> owner;
+    /// Points to `bytes`, and keeps them alive.
+    std::shared_ptr<const std::uint8_t> owner;
   };
   using Names = std::vector<std::string>;
   using Answer = std::variant<Error, Absent, Done, Value, Names>;

@@ -6,7 +6,7 @@
 #include <map>
 #include <string>
 
-#include "store/http/remote.hpp"
+#include "store/credentials.hpp"
 
 namespace zj {
 

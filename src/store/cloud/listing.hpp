@@ -1,29 +1,27 @@
+// S3's ListObjectsV2, which Google Cloud Storage has too.
 #pragma once
 
-#include <functional>
 #include <string>
-#include <vector>
+#include <string_view>
 
-#include "store/http/client.hpp"
+#include "store/cloud/cloud.hpp"
 
 namespace zj {
 
-/// Names are relative to the prefix that was listed.
-struct Page {
-  std::vector<std::string> keys;
-  /// Only in a shallow listing, and without their slash.
-  std::vector<std::string> prefixes;
+struct ListingPage {
+  Page page;
+  /// What the query for the next page adds; empty after the last.
+  std::string next;
 };
 
-enum class Depth : std::uint8_t { shallow, deep };
+/// One answer to a listing of the keys that begin with `start`. Throws if it is not whole.
+ListingPage parse_listing(std::string_view answer, const std::string& start);
 
-/// Gives `visit` what a bucket has below `prefix`, in pages of at most `page_size` names, until it
-/// returns false.
-void list_bucket(Client& client, const std::string& prefix, Depth depth, std::size_t page_size,
-                 const std::function<bool(const Page&)>& visit);
+/// As `Cloud::list`.
+bool list_bucket(Client& client, const std::string& prefix, Depth depth, std::size_t page_size,
+                 const PageVisitor& visit);
 
-/// The folders that a web server's index page for `prefix` links to. Throws `unsupported` if there
-/// is no such page.
-std::vector<std::string> list_index_page(Client& client, const std::string& prefix);
+/// Whether `name` can be one segment of a key.
+bool is_folder_name(std::string_view name);
 
 }  // namespace zj

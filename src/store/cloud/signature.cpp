@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/text.hpp"
-#include "store/cloud/sha256.hpp"
+#include "store/sha256.hpp"
 
 namespace zj {
 namespace {

@@ -3,8 +3,8 @@
 #include <ctime>
 #include <string>
 
+#include "store/credentials.hpp"
 #include "store/http/exchange.hpp"
-#include "store/http/remote.hpp"
 
 namespace zj {
 

@@ -1,16 +1,33 @@
-// As much of XML as S3's answers need.
 #pragma once
 
+#include <pugixml.hpp>
 #include <string>
 #include <string_view>
-#include <vector>
 
 namespace zj {
 
-/// The content of each element `name` that has no attributes, still escaped.
-std::vector<std::string_view> xml_elements(std::string_view xml, std::string_view name);
-/// The text of the first such element; empty if there is none.
-std::string xml_text(std::string_view xml, std::string_view name);
-std::string xml_unescape(std::string_view text);
+/// A server's answer. Of one that is cut short or malformed, it holds what comes before the fault.
+class Xml {
+ public:
+  // White space and line ends are kept as they are, since they may be part of a key.
+  explicit Xml(std::string_view text)
+      : whole_(document_.load_buffer(
+            text.data(), text.size(),
+            pugi::parse_escapes | pugi::parse_cdata | pugi::parse_ws_pcdata_single,
+            pugi::encoding_utf8)) {}
+
+  /// The first element of that name at any depth, or an empty node.
+  [[nodiscard]] pugi::xml_node find(std::string_view name) const {
+    return document_.find_node([name](pugi::xml_node node) { return node.name() == name; });
+  }
+  /// The text of that element; empty if there is none.
+  [[nodiscard]] std::string text(std::string_view name) const { return find(name).child_value(); }
+  /// Whether the answer is well formed to its end, and has such an element.
+  [[nodiscard]] bool is_whole(std::string_view name) const { return whole_ && !find(name).empty(); }
+
+ private:
+  pugi::xml_document document_;
+  bool whole_;
+};
 
 }  // namespace zj

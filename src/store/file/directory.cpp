@@ -246,7 +246,7 @@ class Directory final : public Store {
     clear_tree(place(prefix), clearing);
   }
 
-  [[nodiscard]] std::shared_ptr<void> lock(const std::string& prefix, bool create) override {
+  [[nodiscard]] std::unique_ptr<StoreLock> lock(const std::string& prefix, bool create) override {
     const FilePlace directory = place(prefix);
     while (true) {
       if (create) directory.make_directories(directory.path);

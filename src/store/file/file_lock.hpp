@@ -4,13 +4,14 @@
 #include <string>
 
 #include "store/posix.hpp"
+#include "store/store.hpp"
 
 namespace zj {
 
 /// An exclusive flock on a file or directory, against other threads and processes. Where the file
 /// system has no flock, it holds against this process's threads only. A forked child has no share
 /// in it.
-class FileLock {
+class FileLock final : public StoreLock {
  public:
   /// Waits for the lock on what `path` names, and follows the path if that is replaced meanwhile.
   /// Returns null if nothing is there.
@@ -18,9 +19,7 @@ class FileLock {
   /// One lock for all of this process, to check that a name is free and take it.
   static std::unique_ptr<FileLock> acquire_naming();
 
-  FileLock(const FileLock&) = delete;
-  FileLock& operator=(const FileLock&) = delete;
-  ~FileLock();
+  ~FileLock() override;
 
   [[nodiscard]] FileId file() const { return file_; }
 

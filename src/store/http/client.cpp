@@ -7,28 +7,24 @@
 #include <utility>
 
 #include "base/text.hpp"
-#include "store/cloud/sha256.hpp"
-#include "store/cloud/signature.hpp"
-#include "store/cloud/xml.hpp"
 #include "store/http/curl.hpp"
 #include "store/http/network.hpp"
 #include "store/path.hpp"
+#include "store/sha256.hpp"
 
 namespace zj {
 namespace {
 
 constexpr int kMostRedirects = 10;
-/// Each of these has taken long already.
+/// Fewer than other retries, since each has used up the whole time-out.
 constexpr int kMostTimeouts = 3;
 constexpr Seconds kFirstDelay{0.1};
 constexpr Seconds kLongestDelay{10};
 constexpr Seconds kLongestRetryAfter{120};
 
 bool is_transient(const Response& response) {
-  if (response.failure) return response.transient;
+  if (response.failure || response.transient) return response.transient;
   const int status = response.status;
-  if (status == 400) return error_code(response) == "RequestTimeout";
-  if (status == 409) return error_code(response) == "OperationAborted";
   return status == 408 || status == 429 || (status >= 500 && status != 501 && status != 505);
 }
 
@@ -36,11 +32,6 @@ bool is_redirect(const Response& response) {
   const int status = response.status;
   return !response.failure && !response.location.empty() &&
          (status == 301 || status == 302 || status == 303 || status == 307 || status == 308);
-}
-
-bool refuses_credentials(const Response& response) {
-  return response.status == 401 || response.status == 403 ||
-         (response.status == 400 && error_code(response).find("Token") != std::string::npos);
 }
 
 /// The header holds seconds or a date, which is compared with the server's own clock.
@@ -66,24 +57,21 @@ bool are_same(const Credentials& a, const Credentials& b) {
 }  // namespace
 
 /// One call on its way through attempts and redirects. One thread at a time has it.
-class Client::Flight : public std::enable_shared_from_this<Flight> {
+class Client::HttpCall : public std::enable_shared_from_this<HttpCall> {
  public:
-  Flight(std::shared_ptr<Client> client, Call call, std::function<void(Response)> done)
+  HttpCall(std::shared_ptr<Client> client, Call call, std::function<void(Response)> done)
       : client_(std::move(client)), call_(std::move(call)), done_(std::move(done)) {}
 
   void start() {
     guarded([this] {
-      if (settings().service == Service::s3 && client_->keyring_) {
-        // TLS protects a body by itself.
-        const bool hashed = call_.body.empty() || !settings().endpoint.secure;
-        payload_hash_ = hashed ? to_hex(sha256(as_text(call_.body))) : "UNSIGNED-PAYLOAD";
-      }
+      if (client_->keyring_) digest_ = protocol().digest(call_.body);
       attempt();
     });
   }
 
  private:
   [[nodiscard]] const Settings& settings() const { return client_->settings_; }
+  [[nodiscard]] const Protocol& protocol() const { return client_->protocol(); }
 
   template <class Step>
   void guarded(Step step) noexcept {
@@ -99,17 +87,17 @@ class Client::Flight : public std::enable_shared_from_this<Flight> {
     std::exchange(done_, {})(std::move(response));
   }
 
-  /// From the store's own address, since a redirect's may have expired. After a `refusal`, only
-  /// other credentials are worth an attempt.
+  /// Starts from the store's own address, since a redirect's URL may have expired. After a
+  /// `refusal` of the credentials, the call is repeated only if their source gives different ones.
   void attempt(std::optional<Response> refusal = std::nullopt) {
     {
       const std::scoped_lock lock(remote_mutex());
       region_ = client_->region_;
     }
     url_ = client_->address(call_, region_);
-    home_ = url_.origin();
+    own_origin_ = url_.origin();
     redirects_ = 0;
-    away_ = false;
+    cross_origin_ = false;
     if (!client_->keyring_) {
       transmit();
       return;
@@ -131,7 +119,7 @@ class Client::Flight : public std::enable_shared_from_this<Flight> {
   void transmit() {
     Exchange exchange{.method = call_.method,
                       .url = url_,
-                      .headers = away_ ? Headers() : settings().headers,
+                      .headers = cross_origin_ ? Headers() : settings().headers,
                       .body = call_.body,
                       .transport = &settings().transport,
                       .sink = call_.sink.get(),
@@ -139,7 +127,7 @@ class Client::Flight : public std::enable_shared_from_this<Flight> {
                       .unwanted = call_.unwanted,
                       .not_before = not_before_,
                       .connections = client_->most_connections(),
-                      .urgent = call_.upkeep,
+                      .urgent = call_.maintenance,
                       .prepare = [this](Exchange& leaving) { prepare(leaving); },
                       .done =
                           [self = shared_from_this()](Response response) {
@@ -150,30 +138,23 @@ class Client::Flight : public std::enable_shared_from_this<Flight> {
     submit(std::move(exchange));
   }
 
-  /// Not before it leaves the queue: a signature lasts 15 minutes, and a lock less.
+  /// Checks the locks and signs as the request leaves the queue, in which either could expire.
   void prepare(Exchange& exchange) {
-    if (call_.method != "GET" && call_.key && !call_.upkeep) {
-      const Tenure tenure = client_->tenures_.of(*call_.key);
-      lapsed_ = tenure == Tenure::lapsed;
+    if (call_.method != "GET" && call_.key && !call_.maintenance) {
+      const LockState state = client_->locks_.of(*call_.key);
+      lapsed_ = state == LockState::lapsed;
       if (lapsed_) fail(ErrorCode::store, "this writer cannot renew its lock");
-      if (tenure == Tenure::lost) fail(ErrorCode::store, "another writer has taken over the lock");
+      if (state == LockState::lost)
+        fail(ErrorCode::store, "another writer has taken over the lock");
     }
-    if (keys_ && !away_ && settings().service == Service::s3) {
-      sign_for_s3(exchange, payload_hash_, *keys_, region_, std::time(nullptr));
-    } else if (keys_ && !away_) {
-      exchange.headers["authorization"] = "Bearer " + keys_->token;
-    }
+    if (keys_ && !cross_origin_) protocol().authorise(exchange, *keys_, region_, digest_);
   }
 
   void receive(Response response) {
     if (std::exchange(lapsed_, false)) response.transient = true;
-    // Completing an upload can fail after its status has been sent.
-    if (call_.method == "POST" && response.ok() &&
-        response.body.find("<Error>") != std::string::npos) {
-      response.status = error_code(response) == "PreconditionFailed" ? 412 : 500;
-    }
+    protocol().interpret(call_, response);
     if (response.ok() && call_.method == "GET") {
-      client_->rudimentary_ = response.rudimentary;
+      client_->http_1_0_ = response.http_1_0;
       const double known = client_->latency_;
       const double latest = response.latency.count();
       client_->latency_ = known > 0 ? std::min(latest, known * 1.02) : latest;
@@ -182,21 +163,17 @@ class Client::Flight : public std::enable_shared_from_this<Flight> {
       attempt();
     } else if (is_redirect(response)) {
       follow(response);
-    } else if (keys_ && !away_ && refuses_credentials(response) && !std::exchange(renewed_, true)) {
+    } else if (keys_ && !cross_origin_ && response.unauthorised && !std::exchange(renewed_, true)) {
       attempt(std::move(response));
     } else {
       finish(std::move(response));
     }
   }
 
-  /// S3 answers a call to the wrong region with 301 or 400, and names the right one.
+  /// Returns whether the server has named another region, which a call accepts once.
   bool learn_region(const Response& response) {
-    const bool misdirected =
-        response.status == 301 || response.status == 307 || response.status == 400;
-    if (settings().service != Service::s3 || away_ || !misdirected) return false;
-    std::string region(response.header("x-amz-bucket-region"));
-    if (region.empty()) region = xml_text(response.body, "Region");
-    if (!is_region(region) || region == region_ || std::exchange(moved_, true)) return false;
+    const std::string region = cross_origin_ ? "" : protocol().region_in(response);
+    if (region.empty() || region == region_ || std::exchange(moved_, true)) return false;
     const std::scoped_lock lock(remote_mutex());
     client_->region_ = region;
     return true;
@@ -214,9 +191,10 @@ class Client::Flight : public std::enable_shared_from_this<Flight> {
       refuse("to something that is no http or https URL");
     }
     if (url_.secure && !next.secure) refuse("from https to plain http");
-    // Not even a way back restores the secrets, or another host could aim them.
-    away_ = away_ || next.origin() != home_;
-    if (call_.method != "GET" && (away_ || response.status < 307)) {
+    // Credentials stay off even after a redirect back to the store, since the other host could
+    // otherwise choose which request they authorise.
+    cross_origin_ = cross_origin_ || next.origin() != own_origin_;
+    if (call_.method != "GET" && (cross_origin_ || response.status < 307)) {
       refuse("a change to " + next.origin() + ", which is not followed");
     }
     url_ = std::move(next);
@@ -235,13 +213,13 @@ class Client::Flight : public std::enable_shared_from_this<Flight> {
   std::shared_ptr<Client> client_;
   Call call_;
   std::function<void(Response)> done_;
-  std::string payload_hash_;
+  std::string digest_;
   Keyring::Keys keys_;
   std::string region_;
   Url url_;
-  std::string home_;
+  std::string own_origin_;
   /// A redirect has led to another origin.
-  bool away_ = false;
+  bool cross_origin_ = false;
   bool renewed_ = false;
   bool moved_ = false;
   /// The last attempt was held back for a lock that may yet be renewed.
@@ -252,14 +230,15 @@ class Client::Flight : public std::enable_shared_from_this<Flight> {
   Clock::time_point not_before_;
 };
 
-Client::Client(Settings settings) : settings_(std::move(settings)), region_(settings_.region) {
+Client::Client(Settings settings, std::shared_ptr<const Protocol> protocol)
+    : settings_(std::move(settings)), protocol_(std::move(protocol)), region_(settings_.region) {
   const Url& endpoint = settings_.endpoint;
   std::string all = endpoint.origin() + endpoint.path + '?' + endpoint.query;
   for (const auto& [name, value] : settings_.headers)
     all.append("\n").append(name).append(":").append(value);
   scope_ = to_hex(sha256(all));
   if (settings_.credentials) {
-    keyring_ = std::make_shared<Keyring>(settings_.credentials, settings_.service);
+    keyring_ = std::make_shared<Keyring>(settings_.credentials, protocol_);
   }
 }
 
@@ -268,7 +247,7 @@ std::shared_ptr<Client> Client::parent() const {
   const auto [prefix, name] = split_path(settings_.prefix);
   above.prefix = prefix;
   above.location.resize(above.location.size() - name.size() - 1);
-  auto client = std::make_shared<Client>(std::move(above));
+  auto client = std::make_shared<Client>(std::move(above), protocol_);
   client->keyring_ = keyring_;
   const std::scoped_lock lock(remote_mutex());
   client->region_ = region_;
@@ -280,16 +259,7 @@ std::string Client::full_key(const std::string& key) const {
 }
 
 Url Client::address(const Call& call, const std::string& region) const {
-  Url url = settings_.endpoint;
-  if (url.host.empty()) {
-    url.host =
-        "s3." + region + (region.starts_with("cn-") ? ".amazonaws.com.cn" : ".amazonaws.com");
-  }
-  if (settings_.virtual_host) {
-    url.host.insert(0, settings_.bucket + '.');
-  } else if (!settings_.bucket.empty()) {
-    url.path += '/' + settings_.bucket;
-  }
+  Url url = protocol_->address(region);
   if (const std::string key = call.key ? full_key(*call.key) : ""; !key.empty()) {
     url.path += '/' + percent_encode(key == "/" ? "" : key, "/");
   }
@@ -303,11 +273,11 @@ std::size_t Client::most_connections() const {
   constexpr std::size_t kUsual = 256;
   constexpr std::size_t kWithinBacklog = 5;
   if (settings_.connections > 0) return settings_.connections;
-  return rudimentary_ ? kWithinBacklog : kUsual;
+  return http_1_0_ ? kWithinBacklog : kUsual;
 }
 
 void Client::send(Call call, std::function<void(Response)> done) {
-  std::make_shared<Flight>(shared_from_this(), std::move(call), std::move(done))->start();
+  std::make_shared<HttpCall>(shared_from_this(), std::move(call), std::move(done))->start();
 }
 
 std::future<Response> Client::send(Call call) {
@@ -327,29 +297,18 @@ Error Client::refusal(const Response& response) const {
   const std::string attempts =
       response.attempts > 1 ? formatted(", after {} attempts", response.attempts) : "";
   if (response.failure) return {response.failure->code(), response.failure->what() + attempts};
-  const std::string code = error_code(response);
+  const std::string& code = response.code;
   std::string text =
       formatted("HTTP {}{}{}{}", response.status, code.empty() ? "" : " ", code, attempts);
   if (const Seconds asked = retry_after(response); asked > kLongestRetryAfter) {
     text += formatted("; the server asks for a pause of {} s", asked.count());
   }
-  if (refuses_credentials(response) && !settings_.anonymous_reason.empty()) {
+  if (response.unauthorised && !settings_.anonymous_reason.empty()) {
     text += "; the request was anonymous, since " + settings_.anonymous_reason;
-  } else if (code == "AccessDenied") {
-    text += "; without the right to list a bucket, an absent key gets this answer too";
-  } else if (response.status == 501 && settings_.service == Service::s3) {
-    text += "; if the server has no conditional writes, set conditional_writes to false";
+  } else if (const std::string advice = protocol_->advice(response); !advice.empty()) {
+    text += "; " + advice;
   }
   return response.status == 403 ? Error::denial(text) : Error(ErrorCode::store, text);
-}
-
-std::string error_code(const Response& response) {
-  std::string code = xml_text(response.body, "Code");
-  return code.size() <= 64 && is_word(code, ".") ? code : "";
-}
-
-bool is_absence(const Response& response) {
-  return !response.failure && response.status == 404 && error_code(response) != "NoSuchBucket";
 }
 
 }  // namespace zj

@@ -5,34 +5,21 @@
 #include <future>
 #include <memory>
 #include <string>
+#include <utility>
+#include <vector>
 
-#include "store/cloud/keyring.hpp"
-#include "store/cloud/tenures.hpp"
+#include "store/http/held_locks.hpp"
+#include "store/http/keyring.hpp"
+#include "store/http/protocol.hpp"
+#include "store/http/settings.hpp"
 
 namespace zj {
-
-struct Call {
-  std::string method = "GET";
-  /// Below the store's root. With none, the call is to the bucket.
-  std::optional<std::string> key;
-  /// Already encoded.
-  std::string query;
-  Headers headers;
-  /// Borrowed until the answer.
-  ConstBytes body;
-  std::shared_ptr<Sink> sink;
-  /// Whether a Content-Encoding is undone.
-  bool decodes = false;
-  Unwanted unwanted;
-  /// It keeps a lock or cleans up, so it waits behind no other call and needs no lock to be held.
-  bool upkeep = false;
-};
 
 /// Makes a store's calls: it addresses and signs them, follows redirects, and repeats what fails
 /// for a reason that may pass. Safe from many threads.
 class Client : public std::enable_shared_from_this<Client> {
  public:
-  explicit Client(Settings settings);
+  Client(Settings settings, std::shared_ptr<const Protocol> protocol);
 
   /// The same, for the prefix above this one's in a bucket. There must be one.
   [[nodiscard]] std::shared_ptr<Client> parent() const;
@@ -44,10 +31,11 @@ class Client : public std::enable_shared_from_this<Client> {
   /// Waits, and throws unless it has succeeded.
   Response require(Call call);
 
-  /// Why `response` is no success. Of the server's own words it has only S3's error code, because
+  /// Why `response` is no success. Of the server's own words it has only the error code, because
   /// the rest may repeat a secret.
   [[nodiscard]] Error refusal(const Response& response) const;
   [[nodiscard]] const Settings& settings() const { return settings_; }
+  [[nodiscard]] const Protocol& protocol() const { return *protocol_; }
   /// The key in the bucket.
   [[nodiscard]] std::string full_key(const std::string& key) const;
   /// A digest of where the calls go, and with what headers.
@@ -55,28 +43,50 @@ class Client : public std::enable_shared_from_this<Client> {
   /// About the least time that the server has lately taken to answer.
   [[nodiscard]] Seconds latency() const { return Seconds(latency_.load()); }
   /// The locks that its changes depend on.
-  [[nodiscard]] Tenures& tenures() { return tenures_; }
+  [[nodiscard]] HeldLocks& locks() { return locks_; }
 
  private:
-  class Flight;
+  class HttpCall;
 
   [[nodiscard]] Url address(const Call& call, const std::string& region) const;
   [[nodiscard]] std::size_t most_connections() const;
 
   Settings settings_;
+  std::shared_ptr<const Protocol> protocol_;
   std::string scope_;
   /// Null for anonymous access.
   std::shared_ptr<Keyring> keyring_;
   /// As the server last gave it. Under `remote_mutex`.
   std::string region_;
   std::atomic<double> latency_ = 0;
-  std::atomic<bool> rudimentary_ = false;
-  Tenures tenures_;
+  std::atomic<bool> http_1_0_ = false;
+  HeldLocks locks_;
 };
 
-/// S3's and GCS's name for an error; empty if the response has none.
-std::string error_code(const Response& response);
-/// Whether the response says that a key is absent.
-bool is_absence(const Response& response);
+/// Calls that are in flight together. The destructor cancels the unanswered ones, and waits
+/// for them.
+class CallGroup {
+ public:
+  explicit CallGroup(Client& client) : client_(client) {}
+  CallGroup(const CallGroup&) = delete;
+  CallGroup& operator=(const CallGroup&) = delete;
+  ~CallGroup() {
+    over_ = true;
+    for (const auto& answer : answers_) {
+      if (answer.valid()) answer.wait();
+    }
+  }
+
+  void add(Call call) {
+    call.unwanted = [this] { return over_.load(); };
+    answers_.emplace_back() = client_.send(std::move(call));
+  }
+  [[nodiscard]] Response take(std::size_t index) { return answers_[index].get(); }
+
+ private:
+  Client& client_;
+  std::atomic<bool> over_ = false;
+  std::vector<std::future<Response>> answers_;
+};
 
 }  // namespace zj

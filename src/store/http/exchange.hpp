@@ -1,6 +1,7 @@
 // One HTTP request and its response, with no retry and no redirect.
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <functional>
 #include <map>
@@ -18,10 +19,16 @@ using Seconds = std::chrono::duration<double>;
 /// Names are in lower case.
 using Headers = std::map<std::string, std::string, std::less<>>;
 
+/// Whether `text` can be a header's value, and end no line.
+inline bool fits_header(std::string_view text) {
+  return std::ranges::none_of(text,
+                              [](unsigned char c) { return (c < ' ' && c != '\t') || c == 127; });
+}
+
 struct Response {
   int status = 0;
   /// Whether the server speaks only HTTP/1.0.
-  bool rudimentary = false;
+  bool http_1_0 = false;
   Headers headers;
   /// Empty where a sink took it.
   std::string body;
@@ -32,11 +39,19 @@ struct Response {
 
   /// Set if no whole response came, whatever `status` says.
   std::optional<Error> failure;
-  /// Whether that may pass.
+  /// Whether another attempt may succeed.
   bool transient = false;
   bool timed_out = false;
   /// How often the request was sent.
   int attempts = 1;
+
+  // `Protocol::interpret` sets these.
+  /// The server's name for the error; empty if it gave none.
+  std::string code;
+  /// The key is not there.
+  bool absent = false;
+  /// Other credentials might be accepted.
+  bool unauthorised = false;
 
   [[nodiscard]] bool ok() const { return !failure && status / 100 == 2; }
   /// Empty if it is absent.
@@ -48,9 +63,9 @@ struct Response {
 
 /// Takes the body of a 2xx response, on a network thread. Returning false ends the response early,
 /// which is no failure. What it throws is one.
-class Sink {
+class BodySink {
  public:
-  virtual ~Sink() = default;
+  virtual ~BodySink() = default;
 
   /// Called once for each attempt that gets this far.
   virtual bool start(const Response& response) = 0;
@@ -73,14 +88,14 @@ struct Exchange {
   /// These three are borrowed until `done`.
   ConstBytes body;
   const Transport* transport = nullptr;
-  Sink* sink = nullptr;
+  BodySink* sink = nullptr;
   /// Whether a Content-Encoding is undone.
   bool decodes = false;
   Unwanted unwanted;
   Clock::time_point not_before;
   /// It waits while so many are in flight to its origin.
   std::size_t connections = 1;
-  /// It waits for nothing of the kind.
+  /// It starts at once, whatever is in flight.
   bool urgent = false;
   /// Runs on a network thread when its turn has come, which may be much later. What it throws is
   /// the response's failure.

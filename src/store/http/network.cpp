@@ -22,18 +22,18 @@ using namespace std::chrono_literals;
 
 /// How soon a cancellation, a time-out or the end of a delay is noticed.
 constexpr auto kTick = 20ms;
-/// S3 closes a connection that has been idle for 20 s.
+/// Object stores close a connection that has been idle for as little as 20 s.
 constexpr auto kLongestIdle = 15s;
 constexpr std::size_t kFirstWindow = 32;
 constexpr std::size_t kLeastWindow = 4;
 
 /// The exchanges with one origin. As in TCP, the number in flight doubles with each round trip that
-/// goes well, and halves when the server shows strain; after that it grows slowly.
-struct Lane {
+/// goes well, and halves when the server is overloaded; after that it grows slowly.
+struct OriginQueue {
   std::deque<Exchange> waiting;
   std::size_t active = 0;
   double window = kFirstWindow;
-  std::optional<Clock::time_point> strained_at;
+  std::optional<Clock::time_point> congested_at;
 
   [[nodiscard]] bool can_start() const {
     return !waiting.empty() && static_cast<double>(active) < window &&
@@ -42,14 +42,14 @@ struct Lane {
 
   void adapt(const Response& response) {
     const auto now = Clock::now();
-    const auto calm = strained_at ? now - *strained_at : Clock::duration::max();
+    const auto since_congestion = congested_at ? now - *congested_at : Clock::duration::max();
     if (response.transient || response.status == 429 || response.status == 503) {
       // The requests that were in flight together fail together, and count as one.
-      if (calm < 200ms) return;
+      if (since_congestion < 200ms) return;
       window = std::max<double>(kLeastWindow, window / 2);
-      strained_at = now;
+      congested_at = now;
     } else if (!response.failure && !waiting.empty() && static_cast<double>(active) >= window) {
-      window += calm > 5s ? 1 : 4 / window;
+      window += since_congestion > 5s ? 1 : 4 / window;
     }
   }
 };
@@ -79,7 +79,7 @@ class Network {
       workers_.front().loop.wake();
     } else {
       enqueue(std::move(exchange));
-      deal();
+      dispatch();
     }
   }
 
@@ -112,30 +112,30 @@ class Network {
     }
   }
 
-  void start(Lane& lane, Exchange exchange) {
+  void start(OriginQueue& queue, Exchange exchange) {
     Worker& worker = choose_worker();
     if (worker.inbox.empty()) worker.loop.wake();
     worker.inbox.push_back(std::move(exchange));
     ++worker.load;
-    ++lane.active;
+    ++queue.active;
     ++active_;
   }
 
   void enqueue(Exchange exchange) {
-    Lane& lane = lanes_[exchange.url.origin()];
+    OriginQueue& queue = queues_[exchange.url.origin()];
     if (exchange.urgent) {
-      start(lane, std::move(exchange));
+      start(queue, std::move(exchange));
     } else {
-      lane.waiting.push_back(std::move(exchange));
+      queue.waiting.push_back(std::move(exchange));
     }
   }
 
-  /// Starts what may start, from the origin that has the least in flight.
-  void deal() {
+  /// Starts waiting exchanges while there is room, the origin with the fewest in flight first.
+  void dispatch() {
     while (active_ < most_active_) {
-      Lane* next = nullptr;
-      for (auto& [origin, lane] : lanes_) {
-        if (lane.can_start() && (next == nullptr || lane.active < next->active)) next = &lane;
+      OriginQueue* next = nullptr;
+      for (auto& [origin, queue] : queues_) {
+        if (queue.can_start() && (next == nullptr || queue.active < next->active)) next = &queue;
       }
       if (next == nullptr) return;
       start(*next, std::move(next->waiting.front()));
@@ -146,13 +146,13 @@ class Network {
   void ended(Worker& worker, const Exchange& exchange, Response response) {
     {
       const std::scoped_lock lock(remote_mutex());
-      Lane& lane = lanes_[exchange.url.origin()];
-      lane.adapt(response);
-      --lane.active;
+      OriginQueue& queue = queues_[exchange.url.origin()];
+      queue.adapt(response);
+      --queue.active;
       --active_;
       --worker.load;
       --unanswered_;
-      deal();
+      dispatch();
     }
     exchange.done(std::move(response));
   }
@@ -171,13 +171,13 @@ class Network {
         enqueue(std::move(exchange));
       }
     }
-    for (auto& [origin, lane] : lanes_) {
-      const auto rest = std::ranges::stable_partition(lane.waiting, wanted);
+    for (auto& [origin, queue] : queues_) {
+      const auto rest = std::ranges::stable_partition(queue.waiting, wanted);
       std::ranges::move(rest, std::back_inserter(dropped));
-      lane.waiting.erase(rest.begin(), rest.end());
+      queue.waiting.erase(rest.begin(), rest.end());
     }
     unanswered_ -= dropped.size();
-    deal();
+    dispatch();
     return dropped;
   }
 
@@ -208,7 +208,7 @@ class Network {
     }
     std::list<Worker> ending;
     ending.splice(ending.end(), workers_, worker);
-    if (workers_.empty()) lanes_.clear();
+    if (workers_.empty()) queues_.clear();
     lock.unlock();
     ending.clear();
     lock.lock();
@@ -219,7 +219,7 @@ class Network {
   std::size_t most_active_ = descriptor_share();
   std::size_t most_workers_ = std::clamp<std::size_t>(usable_cores() / 2, 1, 8);
   std::list<Worker> workers_;
-  std::map<std::string, Lane> lanes_;
+  std::map<std::string, OriginQueue> queues_;
   std::deque<Exchange> delayed_;
   std::size_t active_ = 0;
   std::size_t unanswered_ = 0;

@@ -8,26 +8,26 @@
 namespace zj {
 namespace {
 
-/// All of most metadata documents.
+/// Enough for most metadata documents.
 constexpr std::uint64_t kUsualStart = 256 * kKiB;
 /// What a server without ranges may send of one value.
 constexpr std::uint64_t kLargestUnranged = 4096 * kMiB;
 
-/// Each way is for a server that the one before does not suit.
-enum class Way : std::uint8_t { wanted_range, first_byte, no_range };
+/// What the request asks for. Each is the fallback for a server that refuses the one before.
+enum class RangeMode : std::uint8_t { wanted_range, first_byte, no_range };
 
-class Opening final : public Sink, public std::enable_shared_from_this<Opening> {
+class Opening final : public BodySink, public std::enable_shared_from_this<Opening> {
  public:
   Opening(std::shared_ptr<Client> client, std::string key, Ahead* ahead, OpenDone done)
       : client_(std::move(client)), key_(std::move(key)), ahead_(ahead), done_(std::move(done)) {}
 
-  void ask(Way way) {
-    way_ = way;
-    Call call{.key = key_, .sink = shared_from_this(), .decodes = way == Way::no_range};
+  void ask(RangeMode mode) {
+    mode_ = mode;
+    Call call{.key = key_, .sink = shared_from_this(), .decodes = mode == RangeMode::no_range};
     if (ahead_ != nullptr) call.unwanted = ahead_->unwanted;
     if (const ByteRange range = asked(); asks_for_end()) {
       call.headers["range"] = formatted("bytes=-{}", range.size);
-    } else if (way != Way::no_range) {
+    } else if (mode != RangeMode::no_range) {
       call.headers["range"] = formatted("bytes={}-{}", range.offset, range.end() - 1);
     }
     client_->send(std::move(call), [self = shared_from_this()](const Response& response) {
@@ -39,10 +39,11 @@ class Opening final : public Sink, public std::enable_shared_from_this<Opening> 
     next_.reset();
     received_ = 0;
     facts_ = {.validators = Validators(response)};
-    if (response.status != 200 && (response.status != 206 || way_ == Way::no_range)) {
+    if (response.status != 200 && (response.status != 206 || mode_ == RangeMode::no_range)) {
       fail(ErrorCode::store, "HTTP {} does not bring the stored bytes", response.status);
     }
-    if (is_encoded(response) && way_ != Way::no_range) return turn_to(Way::no_range);
+    if (is_encoded(response) && mode_ != RangeMode::no_range)
+      return fall_back_to(RangeMode::no_range);
     return response.status == 206 ? start_range(ContentRange(response)) : start_whole(response);
   }
 
@@ -63,15 +64,15 @@ class Opening final : public Sink, public std::enable_shared_from_this<Opening> 
 
  private:
   [[nodiscard]] ByteRange asked() const {
-    if (way_ != Way::wanted_range) return {.size = 1};
+    if (mode_ != RangeMode::wanted_range) return {.size = 1};
     return ahead_ != nullptr ? ahead_->wanted : ByteRange{.size = kUsualStart};
   }
   [[nodiscard]] bool asks_for_end() const {
-    return way_ == Way::wanted_range && ahead_ != nullptr && ahead_->from_end;
+    return mode_ == RangeMode::wanted_range && ahead_ != nullptr && ahead_->from_end;
   }
 
-  bool turn_to(Way way) {
-    next_ = way;
+  bool fall_back_to(RangeMode mode) {
+    next_ = mode;
     return false;
   }
 
@@ -83,9 +84,10 @@ class Opening final : public Sink, public std::enable_shared_from_this<Opening> 
   }
 
   bool start_range(const ContentRange& given) {
-    if (!given.total) return turn_to(Way::no_range);
+    if (!given.total) return fall_back_to(RangeMode::no_range);
     if (given.range.size > asked().size || (ahead_ == nullptr && given.range.offset > 0)) {
-      return turn_to(way_ == Way::wanted_range ? Way::first_byte : Way::no_range);
+      return fall_back_to(mode_ == RangeMode::wanted_range ? RangeMode::first_byte
+                                                           : RangeMode::no_range);
     }
     facts_.size = *given.total;
     sent_ = given.range;
@@ -100,9 +102,9 @@ class Opening final : public Sink, public std::enable_shared_from_this<Opening> 
     sent_ = length ? std::optional(ByteRange{.size = *length}) : std::nullopt;
     facts_.size = length.value_or(0);
     if (length && ahead_ != nullptr && *length <= ahead_->wanted.size) return true;
-    // Azure has ranges, but none from the end.
+    // Some servers have ranges, but none from the end.
     if (asks_for_end() && response.header("accept-ranges") == "bytes")
-      return turn_to(Way::first_byte);
+      return fall_back_to(RangeMode::first_byte);
     check_unranged(facts_.size);
     facts_.spool = std::make_shared<Spool>();
     return true;
@@ -111,16 +113,16 @@ class Opening final : public Sink, public std::enable_shared_from_this<Opening> 
   void receive(const Response& response) {
     if (response.ok() && next_) {
       ask(*next_);
-    } else if (response.status == 416 && way_ != Way::no_range) {
+    } else if (response.status == 416 && mode_ != RangeMode::no_range) {
       // An empty value has no first byte.
-      ask(asks_for_end() || asked().offset > 0 ? Way::first_byte : Way::no_range);
+      ask(asks_for_end() || asked().offset > 0 ? RangeMode::first_byte : RangeMode::no_range);
     } else if (asks_for_end() && (response.status == 400 || response.status == 501)) {
-      ask(Way::first_byte);
+      ask(RangeMode::first_byte);
     } else {
       std::shared_ptr<Object> object;
       std::optional<Error> error;
       try {
-        if (!is_absence(response)) object = finish(response);
+        if (!response.absent) object = finish(response);
       } catch (...) {
         error = current_error();
       }
@@ -130,6 +132,7 @@ class Opening final : public Sink, public std::enable_shared_from_this<Opening> 
 
   std::shared_ptr<Object> finish(const Response& response) {
     if (!response.ok()) throw client_->refusal(response);
+    facts_.revision = client_->protocol().revision(response);
     if (!sent_) facts_.size = received_;
     if (facts_.spool) {
       facts_.start = facts_.spool->finish();
@@ -143,8 +146,8 @@ class Opening final : public Sink, public std::enable_shared_from_this<Opening> 
   std::string key_;
   Ahead* ahead_;
   OpenDone done_;
-  Way way_ = Way::wanted_range;
-  std::optional<Way> next_;
+  RangeMode mode_ = RangeMode::wanted_range;
+  std::optional<RangeMode> next_;
   RemoteObject::Facts facts_;
   /// What the headers promise, if they do.
   std::optional<ByteRange> sent_;
@@ -155,7 +158,7 @@ class Opening final : public Sink, public std::enable_shared_from_this<Opening> 
 
 void open_object(const std::shared_ptr<Client>& client, const std::string& key, Ahead* ahead,
                  OpenDone done) {
-  std::make_shared<Opening>(client, key, ahead, std::move(done))->ask(Way::wanted_range);
+  std::make_shared<Opening>(client, key, ahead, std::move(done))->ask(RangeMode::wanted_range);
 }
 
 }  // namespace zj

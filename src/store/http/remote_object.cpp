@@ -24,10 +24,11 @@ Validators::Validators(const Response& response)
   if (!fits_header(tag)) tag.clear();
   const std::time_t changed = curl().getdate(modified.c_str(), nullptr);
   const std::time_t now = curl().getdate(std::string(response.header("date")).c_str(), nullptr);
-  // nginx, for one, makes its tag of that time, in whole seconds, and the size.
+  // nginx, for one, builds its ETag from the size and the modification time in whole seconds, so
+  // two writes within a second can share one.
   const bool of_content =
       !strong_tag().empty() && tag.find(formatted("{:x}-", changed)) == std::string::npos;
-  telling = of_content || (changed > 0 && now - changed > 2);
+  reliable = of_content || (changed > 0 && now - changed > 2);
 }
 
 bool Validators::differ_from(const Validators& other) const {
@@ -77,7 +78,7 @@ struct RemoteObject::Reading {
 };
 
 /// Receives a range where it belongs. A server may send less of it, or all of the value.
-class RemoteObject::RangeSink final : public Sink {
+class RemoteObject::RangeSink final : public BodySink {
  public:
   RangeSink(RemoteObject& object, RangeRead read) : object_(object), read_(read) {}
 
@@ -133,8 +134,8 @@ class RemoteObject::RangeSink final : public Sink {
 };
 
 std::string RemoteObject::version() const {
-  const auto& [tag, modified, telling] = validators();
-  return telling ? formatted("{} {} {}", tag, modified, size()) : "";
+  const auto& [tag, modified, reliable] = validators();
+  return reliable ? formatted("{} {} {}", tag, modified, size()) : "";
 }
 
 Error RemoteObject::replaced() {
@@ -180,7 +181,7 @@ void RemoteObject::fetch(const std::shared_ptr<Reading>& reading, RangeRead read
       fetch(reading, sink->rest());
     } else if (response.ok()) {
       reading->end_one(std::nullopt);
-    } else if (is_absence(response) || response.status == 412 || response.status == 416) {
+    } else if (response.absent || response.status == 412 || response.status == 416) {
       reading->end_one(replaced().at(formatted("HTTP {}", response.status)));
     } else {
       reading->end_one(client_->refusal(response));

@@ -22,7 +22,7 @@ struct Validators {
   std::string tag;
   std::string modified;
   /// Whether any later change would show in them.
-  bool telling = false;
+  bool reliable = false;
 };
 
 struct ContentRange {
@@ -43,6 +43,8 @@ class RemoteObject final : public Object {
   struct Facts {
     std::uint64_t size = 0;
     Validators validators;
+    /// As `Protocol::revision` gives it.
+    std::string revision;
     /// Its first bytes or all of them, which `spool` holds.
     ConstBytes start;
     std::shared_ptr<Spool> spool;
@@ -55,6 +57,7 @@ class RemoteObject final : public Object {
   [[nodiscard]] std::string version() const override;
   [[nodiscard]] bool outdated() const override { return outdated_; }
   [[nodiscard]] const Validators& validators() const { return facts_.validators; }
+  [[nodiscard]] const std::string& revision() const { return facts_.revision; }
 
   void read(std::span<const RangeRead> reads, ThreadPool& blocking, ReadDone done) override;
   void read_unless(const Unwanted& unwanted, std::span<const RangeRead> reads, ThreadPool& blocking,

@@ -138,7 +138,7 @@ bool Transfer::on_header(std::string_view line) {
   }
   if (line.starts_with("HTTP/")) {
     response_.headers.clear();
-    response_.rudimentary = line.starts_with("HTTP/1.0");
+    response_.http_1_0 = line.starts_with("HTTP/1.0");
   } else if (const std::size_t colon = line.find(':'); colon != std::string::npos) {
     response_.headers[lower_case(line.substr(0, colon))] = trimmed(line.substr(colon + 1));
   }

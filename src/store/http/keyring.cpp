@@ -1,4 +1,4 @@
-#include "store/cloud/keyring.hpp"
+#include "store/http/keyring.hpp"
 
 #include <unistd.h>
 
@@ -42,11 +42,7 @@ void Keyring::get(const Keys& refused, Ready ready) {
 
 Credentials Keyring::fetch() const {
   Credentials given = source_();
-  if (service_ == Service::s3 ? given.access_key.empty() || given.secret_key.empty()
-                              : given.token.empty()) {
-    fail(ErrorCode::invalid_argument, "the credentials lack {}",
-         service_ == Service::s3 ? "an access key or a secret key" : "a token");
-  }
+  protocol_->check(given);
   if (!fits_header(given.access_key) || !fits_header(given.token)) {
     fail(ErrorCode::invalid_argument, "the credentials hold a line break or a control character");
   }

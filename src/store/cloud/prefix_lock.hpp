@@ -3,7 +3,7 @@
 #include <memory>
 #include <string>
 
-#include "store/http/client.hpp"
+#include "store/cloud/cloud.hpp"
 
 namespace zj {
 
@@ -13,7 +13,8 @@ inline constexpr std::string_view kLockName = ".zarrjet-lock";
 /// made by a conditional write. Its holder keeps rewriting it, so one that stays the same for 20 s
 /// is a dead writer's and is taken over. No two clocks are compared. A holder that is late with
 /// that can change nothing below the prefix until it has caught up.
-std::shared_ptr<void> lock_s3_prefix(const std::shared_ptr<Client>& client,
-                                     const std::string& prefix);
+std::unique_ptr<StoreLock> lock_prefix(std::shared_ptr<Client> client,
+                                       std::shared_ptr<const Cloud> cloud,
+                                       const std::string& prefix);
 
 }  // namespace zj

@@ -1,11 +1,11 @@
-#include "store/http/remote.hpp"
+#include "store/cloud/remote_store.hpp"
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
 
-#include "store/cloud/listing.hpp"
-#include "store/cloud/s3_changes.hpp"
-#include "store/cloud/s3_lock.hpp"
+#include "store/cloud/changes.hpp"
+#include "store/cloud/prefix_lock.hpp"
 #include "store/http/remote_object.hpp"
 #include "store/path.hpp"
 
@@ -14,8 +14,8 @@ namespace {
 
 class RemoteStore final : public Store {
  public:
-  explicit RemoteStore(std::shared_ptr<Client> client)
-      : client_(std::move(client)), changes_(client_) {}
+  RemoteStore(std::shared_ptr<Client> client, std::shared_ptr<const Cloud> cloud)
+      : client_(std::move(client)), cloud_(std::move(cloud)), changes_(client_, cloud_) {}
 
   void open(const std::string& key, ThreadPool& /*blocking*/, OpenDone done) override {
     open_object(client_, key, nullptr, std::move(done));
@@ -27,21 +27,13 @@ class RemoteStore final : public Store {
   }
 
   [[nodiscard]] std::vector<std::string> list(const std::string& prefix) override {
-    if (service() == Service::http) return list_index_page(*client_, prefix);
-    std::vector<std::string> names;
-    list_bucket(*client_, prefix, Depth::shallow, 1000, [&](const Page& page) {
-      names.insert(names.end(), page.prefixes.begin(), page.prefixes.end());
-      return true;
-    });
-    std::ranges::sort(names);
-    names.erase(std::ranges::unique(names).begin(), names.end());
-    return names;
+    return cloud_->folders(*client_, prefix);
   }
 
   [[nodiscard]] std::string locate(const std::string& key) const override {
     const std::string& root = client_->settings().location;
     if (key.empty()) return root;
-    return root + '/' + (service() == Service::http ? percent_encode(key, "/") : key);
+    return root + '/' + cloud_->spell(key);
   }
 
   [[nodiscard]] std::string scope() const override { return client_->scope(); }
@@ -49,7 +41,7 @@ class RemoteStore final : public Store {
   [[nodiscard]] std::vector<ParentStore> parents() const override {
     const std::string& prefix = client_->settings().prefix;
     if (prefix.empty()) return {};
-    return {{.store = std::make_shared<RemoteStore>(client_->parent()),
+    return {{.store = std::make_shared<RemoteStore>(client_->parent(), cloud_),
              .name = split_path(prefix).second}};
   }
 
@@ -76,44 +68,39 @@ class RemoteStore final : public Store {
   }
 
   [[nodiscard]] bool walk(const std::string& prefix, const KeyVisitor& visit) override {
-    if (service() == Service::http) return false;
-    bool whole = true;
-    list_bucket(*client_, prefix, Depth::deep, 1000,
-                [&](const Page& page) { return whole = std::ranges::all_of(page.keys, visit); });
-    return whole;
+    return cloud_->list(*client_, prefix, Depth::deep, kFullPage,
+                        [&](const Page& page) { return std::ranges::all_of(page.keys, visit); });
   }
 
   void clear(const std::string& prefix, const Clearing& clearing) override {
     changes().clear(prefix, clearing);
   }
 
-  [[nodiscard]] std::shared_ptr<void> lock(const std::string& prefix, bool create) override {
-    S3Changes& bucket = changes();
+  [[nodiscard]] std::unique_ptr<StoreLock> lock(const std::string& prefix, bool create) override {
+    CloudChanges& bucket = changes();
     if (!create && bucket.sample(prefix, 1).empty())
       fail(ErrorCode::not_found, "nothing is stored there");
-    if (!client_->settings().conditional_writes) return client_;
-    return lock_s3_prefix(client_, prefix);
+    if (!cloud_->writer().conditional) return std::make_unique<StoreLock>();
+    return lock_prefix(client_, cloud_, prefix);
   }
 
  private:
-  [[nodiscard]] Service service() const { return client_->settings().service; }
-
-  S3Changes& changes() {
-    if (service() != Service::s3)
-      fail(ErrorCode::unsupported, "of the stores behind a URL, only s3:// can be written");
+  /// Throws for a cloud that cannot be written.
+  CloudChanges& changes() {
+    std::ignore = cloud_->writer();
     return changes_;
   }
 
   std::shared_ptr<Client> client_;
-  S3Changes changes_;
+  std::shared_ptr<const Cloud> cloud_;
+  CloudChanges changes_;
 };
 
 }  // namespace
 
-bool is_remote(std::string_view location) { return service_of(location).has_value(); }
-
-std::shared_ptr<Store> open_remote(const std::string& url, const RemoteOptions& options) {
-  return std::make_shared<RemoteStore>(std::make_shared<Client>(resolve_settings(url, options)));
+std::shared_ptr<Store> open_cloud(std::shared_ptr<const Cloud> cloud, Settings settings) {
+  auto client = std::make_shared<Client>(std::move(settings), cloud);
+  return std::make_shared<RemoteStore>(std::move(client), std::move(cloud));
 }
 
 }  // namespace zj

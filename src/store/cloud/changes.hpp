@@ -1,19 +1,19 @@
-// Changes to an S3 bucket. A precondition becomes If-Match or If-None-Match, so the server checks
-// it.
+// Changes to a bucket. A precondition becomes a condition of the request, so the server checks it.
 #pragma once
 
 #include <map>
 #include <memory>
 #include <string>
 
-#include "store/http/client.hpp"
+#include "store/cloud/cloud.hpp"
 
 namespace zj {
 
 /// Safe from many threads.
-class S3Changes {
+class CloudChanges {
  public:
-  explicit S3Changes(std::shared_ptr<Client> client) : client_(std::move(client)) {}
+  CloudChanges(std::shared_ptr<Client> client, std::shared_ptr<const Cloud> cloud)
+      : client_(std::move(client)), cloud_(std::move(cloud)) {}
 
   /// As in `Store`. A draft must not outlive this.
   [[nodiscard]] std::unique_ptr<Draft> draft(const std::string& key);
@@ -24,17 +24,16 @@ class S3Changes {
  private:
   class Upload;
 
+  [[nodiscard]] const CloudWriter& writer() const { return cloud_->writer(); }
   [[nodiscard]] Headers conditions(const Precondition& expected) const;
   /// Whether a change has been made. Throws unless it failed by its conditions.
   bool succeeded(const std::string& key, const Headers& conditions, const Response& response);
   void erase_all(const std::vector<std::string>& keys);
 
   std::shared_ptr<Client> client_;
+  std::shared_ptr<const Cloud> cloud_;
   /// How often each key and condition has failed. Under `remote_mutex`.
   std::map<std::string, int> refusals_;
 };
-
-/// Whether the server has refused a change because of its If-Match or If-None-Match.
-bool is_conflict(const Response& response);
 
 }  // namespace zj

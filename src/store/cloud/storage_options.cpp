@@ -1,4 +1,4 @@
-#include "store/http/storage_options.hpp"
+#include "store/cloud/storage_options.hpp"
 
 #include <algorithm>
 #include <array>

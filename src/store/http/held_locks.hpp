@@ -11,11 +11,16 @@
 
 namespace zj {
 
-/// From best to worst.
-enum class Tenure : std::uint8_t { sure, lapsed, lost };
+enum class LockState : std::uint8_t {
+  held,
+  /// Its renewal is overdue, and may yet succeed.
+  lapsed,
+  /// Another writer has taken it.
+  lost,
+};
 
 /// The locks that a store has taken, and how long it can count on each. Safe from many threads.
-class Tenures {
+class HeldLocks {
  public:
   struct Held {
     /// Empty, or it ends with '/'.
@@ -26,10 +31,10 @@ class Tenures {
     pid_t process = ::getpid();
   };
 
-  /// It counts while the result lives.
-  [[nodiscard]] std::shared_ptr<Held> begin(const std::string& folder, Clock::time_point until);
+  /// Registers a lock for as long as the result lives.
+  [[nodiscard]] std::shared_ptr<Held> add(const std::string& folder, Clock::time_point until);
   /// The worst among the locks above `key`.
-  [[nodiscard]] Tenure of(const std::string& key) const;
+  [[nodiscard]] LockState of(const std::string& key) const;
 
  private:
   /// Under `remote_mutex`.

@@ -1,5 +1,5 @@
-// SHA-256 (FIPS 180-4) and HMAC (RFC 2104). libcurl exports neither, and a link to libcrypto would
-// bring a second TLS library into every process, whether or not it reads a URL.
+// SHA-256 and HMAC from libsodium. libcurl exports neither, and a link to libcrypto could clash
+// with the OpenSSL that libcurl loads.
 #pragma once
 
 #include <string>

@@ -1,10 +1,11 @@
-#include "store/cloud/tenures.hpp"
+#include "store/http/held_locks.hpp"
 
 #include "store/http/network.hpp"
 
 namespace zj {
 
-std::shared_ptr<Tenures::Held> Tenures::begin(const std::string& folder, Clock::time_point until) {
+std::shared_ptr<HeldLocks::Held> HeldLocks::add(const std::string& folder,
+                                                Clock::time_point until) {
   auto held = std::make_shared<Held>(folder, until);
   const std::scoped_lock lock(remote_mutex());
   std::erase_if(all_, [](const auto& other) { return other.expired(); });
@@ -12,14 +13,14 @@ std::shared_ptr<Tenures::Held> Tenures::begin(const std::string& folder, Clock::
   return held;
 }
 
-Tenure Tenures::of(const std::string& key) const {
-  Tenure worst = Tenure::sure;
+LockState HeldLocks::of(const std::string& key) const {
+  LockState worst = LockState::held;
   const std::scoped_lock lock(remote_mutex());
   for (const auto& entry : all_) {
     const auto held = entry.lock();
     if (!held || !key.starts_with(held->folder) || held->process != ::getpid()) continue;
-    if (held->lost) return Tenure::lost;
-    if (Clock::now() > held->until.load()) worst = Tenure::lapsed;
+    if (held->lost) return LockState::lost;
+    if (Clock::now() > held->until.load()) worst = LockState::lapsed;
   }
   return worst;
 }

@@ -1,4 +1,4 @@
-// Stores behind a URL: HTTP, S3 and Google Cloud Storage.
+// Opens the stores behind a URL, by a table of schemes.
 #pragma once
 
 #include <functional>
@@ -6,18 +6,10 @@
 #include <string>
 #include <string_view>
 
+#include "store/credentials.hpp"
 #include "store/store.hpp"
 
 namespace zj {
-
-struct Credentials {
-  std::string access_key;
-  std::string secret_key;
-  /// S3's session token, or a bearer token.
-  std::string token;
-  /// In seconds since 1970; 0 for never.
-  double expiry = 0;
-};
 
 struct RemoteOptions {
   /// A JSON object, as docs/remote.md describes it. Empty for none.
@@ -29,6 +21,9 @@ struct RemoteOptions {
 
 /// Whether `location` starts with a scheme that `open_remote` takes.
 bool is_remote(std::string_view location);
+/// Those schemes for a message, as in "a://, b:// and c://".
+std::string remote_schemes();
 /// The store of the keys below `url`. Contacts nothing.
 std::shared_ptr<Store> open_remote(const std::string& url, const RemoteOptions& options);
+
 }  // namespace zj

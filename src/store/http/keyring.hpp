@@ -7,7 +7,7 @@
 #include <optional>
 #include <vector>
 
-#include "store/http/settings.hpp"
+#include "store/http/protocol.hpp"
 
 namespace zj {
 
@@ -18,8 +18,8 @@ class Keyring : public std::enable_shared_from_this<Keyring> {
   using Keys = std::shared_ptr<const Credentials>;
   using Ready = std::function<void(Keys, std::optional<Error>)>;
 
-  Keyring(std::function<Credentials()> source, Service service)
-      : source_(std::move(source)), service_(service) {}
+  Keyring(std::function<Credentials()> source, std::shared_ptr<const Protocol> protocol)
+      : source_(std::move(source)), protocol_(std::move(protocol)) {}
 
   /// Renews them first if they are about to expire or are `refused`. `ready` must not throw.
   void get(const Keys& refused, Ready ready);
@@ -29,7 +29,7 @@ class Keyring : public std::enable_shared_from_this<Keyring> {
   void renew();
 
   std::function<Credentials()> source_;
-  Service service_;
+  std::shared_ptr<const Protocol> protocol_;
   // Under `remote_mutex`:
   Keys current_;
   double renew_at_ = 0;

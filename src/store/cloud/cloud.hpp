@@ -1,0 +1,98 @@
+// A kind of object store. To add one, derive from `Cloud` in a file of its own, declare its
+// `connect_` function here, and give it a row in store/schemes.cpp.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "store/cloud/setup.hpp"
+#include "store/http/client.hpp"
+
+namespace zj {
+
+/// Names are relative to the prefix that was listed.
+struct Page {
+  std::vector<std::string> keys;
+  /// Only in a shallow listing, and without their slash.
+  std::vector<std::string> prefixes;
+};
+
+enum class Depth : std::uint8_t { shallow, deep };
+
+/// Returns whether to go on.
+using PageVisitor = std::function<bool(const Page&)>;
+
+/// A value to store under a key.
+struct Put {
+  std::string key;
+  ConstBytes body;
+  const char* content_type = "application/octet-stream";
+  /// From `CloudWriter::condition`, or none.
+  Headers conditions;
+};
+
+/// How a cloud stores values. The defaults are those of HTTP itself.
+class CloudWriter {
+ public:
+  virtual ~CloudWriter() = default;
+
+  /// Headers that let a change succeed only on that `Protocol::revision`, or with none, only where
+  /// the key is absent.
+  [[nodiscard]] virtual Headers condition(const std::optional<std::string>& revision) const;
+  /// Whether the server has refused a change because of its condition.
+  [[nodiscard]] virtual bool is_conflict(const Response& response) const;
+  /// The one call that stores a value of at most `part_size` bytes.
+  [[nodiscard]] virtual Call put(const Put& value) const;
+  /// Stores a larger value and waits. Returns the answer to the call that checks the conditions,
+  /// and throws if an earlier one fails. It leaves no parts behind.
+  [[nodiscard]] virtual Response put_in_parts(Client& client, const Put& value) const = 0;
+
+  std::uint64_t part_size = 16 * kMiB;
+  /// If false, changes have no conditions and take no locks.
+  bool conditional = true;
+};
+
+/// The defaults suit most: a fixed address, a bearer token, and errors in XML with a `Code`.
+class Cloud : public Protocol {
+ public:
+  explicit Cloud(Url root) : root_(std::move(root)) {}
+
+  [[nodiscard]] Url address(const std::string& /*region*/) const override { return root_; }
+  void check(const Credentials& credentials) const override;
+  void authorise(Exchange& exchange, const Credentials& credentials, const std::string& region,
+                 const std::string& digest) const override;
+  void interpret(const Call& call, Response& response) const override;
+  [[nodiscard]] std::string advice(const Response& response) const override;
+
+  /// A key as the user would write it in a URL.
+  [[nodiscard]] virtual std::string spell(const std::string& key) const { return key; }
+  /// Gives `visit` what is below `prefix`, in pages of at most `page_size` names. Returns whether
+  /// it has visited all, which a server without listings never has.
+  virtual bool list(Client& client, const std::string& prefix, Depth depth, std::size_t page_size,
+                    const PageVisitor& visit) const = 0;
+  /// As `Store::list`.
+  [[nodiscard]] virtual std::vector<std::string> folders(Client& client,
+                                                         const std::string& prefix) const;
+  /// It lives as long as the cloud.
+  [[nodiscard]] virtual const CloudWriter& writer() const {
+    fail(ErrorCode::unsupported, "of the stores behind a URL, only s3:// can be written");
+  }
+
+ private:
+  Url root_;
+};
+
+/// The most names that clouds give in one page.
+inline constexpr std::size_t kFullPage = 1000;
+
+// Each takes its own options from `setup`, and completes the settings there. None contacts a
+// server.
+std::shared_ptr<Cloud> connect_web(CloudSetup& setup);
+std::shared_ptr<Cloud> connect_s3(CloudSetup& setup);
+std::shared_ptr<Cloud> connect_gcs(CloudSetup& setup);
+
+}  // namespace zj

@@ -1,0 +1,58 @@
+#include "store/schemes.hpp"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "base/text.hpp"
+#include "store/cloud/remote_store.hpp"
+
+namespace zj {
+namespace {
+
+struct Scheme {
+  std::string_view name;
+  /// Another spelling, or empty.
+  std::string_view alias;
+  std::shared_ptr<Cloud> (*connect)(CloudSetup&);
+};
+
+constexpr auto kSchemes = std::to_array<Scheme>({
+    {.name = "http", .connect = connect_web},
+    {.name = "https", .connect = connect_web},
+    {.name = "s3", .alias = "s3a", .connect = connect_s3},
+    {.name = "gs", .alias = "gcs", .connect = connect_gcs},
+});
+
+const Scheme* scheme_of(std::string_view url) {
+  const std::size_t mark = url.find("://");
+  if (mark == 0 || mark == std::string::npos) return nullptr;
+  const std::string name = lower_case(url.substr(0, mark));
+  const auto* found = std::ranges::find_if(
+      kSchemes, [&](const Scheme& scheme) { return scheme.name == name || scheme.alias == name; });
+  return found != kSchemes.end() ? found : nullptr;
+}
+
+}  // namespace
+
+bool is_remote(std::string_view location) { return scheme_of(location) != nullptr; }
+
+std::string remote_schemes() {
+  std::string text;
+  for (const Scheme& scheme : kSchemes) {
+    if (!text.empty()) text += &scheme == &kSchemes.back() ? " and " : ", ";
+    text.append(scheme.name).append("://");
+  }
+  return text;
+}
+
+std::shared_ptr<Store> open_remote(const std::string& url, const RemoteOptions& options) {
+  const Scheme* scheme = scheme_of(url);
+  if (scheme == nullptr)
+    fail(ErrorCode::invalid_argument, "the URL's scheme is none of {}", remote_schemes());
+  CloudSetup setup(scheme->name, url, options);
+  auto cloud = scheme->connect(setup);
+  return open_cloud(std::move(cloud), setup.finish());
+}
+
+}  // namespace zj

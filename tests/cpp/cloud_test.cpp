@@ -1,0 +1,81 @@
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <string>
+
+#include "store/cloud/listing.hpp"
+#include "store/cloud/signature.hpp"
+#include "store/schemes.hpp"
+#include "store/sha256.hpp"
+
+namespace zj::cloud_test {
+namespace {
+
+using testing::ElementsAre;
+
+/// Signs a GET as in the examples of the Amazon S3 API Reference, "Signature Calculations for the
+/// Authorization Header: Transferring Payload in a Single Chunk".
+std::string example_authorization(const std::string& query) {
+  Exchange exchange{.method = "GET",
+                    .url = Url::parse("https://examplebucket.s3.amazonaws.com/?" + query)};
+  const Credentials keys{.access_key = "AKIAIOSFODNN7EXAMPLE",
+                         .secret_key = "wJalrXUtnFEMI/K7MDENG/bPxRfiCYEXAMPLEKEY"};
+  sign_for_s3(exchange, to_hex(sha256("")), keys, "us-east-1", 1'369'353'600);
+  return exchange.headers["authorization"];
+}
+
+TEST(Signature, MatchesAmazonsExamples) {
+  const std::string start =
+      "AWS4-HMAC-SHA256 Credential=AKIAIOSFODNN7EXAMPLE/20130524/us-east-1/s3/aws4_request, "
+      "SignedHeaders=host;x-amz-content-sha256;x-amz-date, Signature=";
+  EXPECT_EQ(example_authorization("lifecycle"),
+            start + "fea454ca298b7da1c68078a5d1bdbfbbe0d65c699e0f91ac7a200a0136783543");
+  for (const char* query : {"max-keys=2&prefix=J", "prefix=J&max-keys=2"}) {
+    EXPECT_EQ(example_authorization(query),
+              start + "34b48302e7b5fa45bde8084f4b7868a86f0a534bc59db6670ed5711ef69dc6f7");
+  }
+  EXPECT_EQ(to_hex(sha256("Welcome to Amazon S3.")),
+            "44ce7dd67c959e0d3524ffac1771dfbba87d2b6b4b4e99e42034a8b803f8b072");
+}
+
+// Test case 6 of RFC 4231.
+TEST(Signature, TakesASecretLongerThanAHashBlock) {
+  EXPECT_EQ(to_hex(hmac_sha256(std::string(131, '\xaa'),
+                               "Test Using Larger Than Block-Size Key - Hash Key First")),
+            "60e431591ee0b67f0d8a26aacbf5b77f8e0bc6213728c5140546040f0ee37f54");
+}
+
+constexpr std::string_view kListing = R"(<?xml version="1.0" encoding="UTF-8"?>
+<ListBucketResult xmlns="http://s3.amazonaws.com/doc/2006-03-01/">
+  <Contents xmlns=""><Key xml:space="preserve">a/ b&amp;c&#x20AC; </Key></Contents>
+  <!-- <Contents><Key>a/comment</Key></Contents> -->
+  <Contents><Key><![CDATA[a/<d>]]></Key></Contents>
+  <CommonPrefixes xmlns=""><Prefix>a/e/</Prefix></CommonPrefixes>
+  <IsTruncated xmlns="">true</IsTruncated>
+  <NextContinuationToken xmlns="">1/2</NextContinuationToken>
+</ListBucketResult>)";
+
+TEST(Listing, ReadsElementsWithAttributes) {
+  const ListingPage listing = parse_listing(kListing, "a/");
+  EXPECT_THAT(listing.page.keys, ElementsAre(" b&c€ ", "<d>"));
+  EXPECT_THAT(listing.page.prefixes, ElementsAre("e"));
+  EXPECT_EQ(listing.next, "&continuation-token=1%2F2");
+}
+
+TEST(Listing, RefusesAnAnswerThatIsCutShortOrNoListing) {
+  for (std::size_t size = 0; size < kListing.size(); ++size) {
+    EXPECT_THROW(parse_listing(kListing.substr(0, size), "a/"), Error) << size;
+  }
+  EXPECT_THROW(parse_listing("<html></html>", ""), Error);
+}
+
+TEST(Schemes, AreKnownInAnySpelling) {
+  for (const char* url : {"http://a", "HTTPS://a", "s3://a", "s3a://a", "gs://a", "gcs://a"}) {
+    EXPECT_TRUE(is_remote(url)) << url;
+  }
+  for (const char* path : {"://a", "s3", "file:///a", "a/s3://b"})
+    EXPECT_FALSE(is_remote(path)) << path;
+}
+
+}  // namespace
+}  // namespace zj::cloud_test
