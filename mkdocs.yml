@@ -50,4 +50,7 @@ nav:
   - Developers:
       - dev/contributing.md
       - dev/architecture.md
+      - dev/threads.md
+      - dev/extending.md
+      - dev/glossary.md
       - dev/targets.md

@@ -44,7 +44,7 @@ class Traffic {
   std::array<std::atomic<std::uint64_t>, static_cast<std::size_t>(IoPath::other) + 1> bytes_{};
 };
 
-/// A context's counters. docs/usage.md defines each.
+/// A context's counters. docs/reference/python.md defines each.
 struct Stats {
   std::atomic<std::uint64_t> bytes_read = 0;
   std::atomic<std::uint64_t> bytes_from_cache = 0;

@@ -12,7 +12,7 @@
 namespace zj {
 
 struct RemoteOptions {
-  /// A JSON object, as docs/remote.md describes it. Empty for none.
+  /// A JSON object, as docs/reference/remote.md describes it. Empty for none.
   std::string storage_options;
   /// Called on any thread when credentials are first needed, about to expire or refused. It may
   /// block and throw. Empty for none.

@@ -99,9 +99,10 @@ double StorageOptions::number(const std::string& name, double fallback, double l
 
 void StorageOptions::finish(std::string_view scheme) const {
   if (values_.empty()) return;
-  fail(ErrorCode::invalid_argument,
-       "{}:// stores have no storage option {}; docs/remote.md lists those that they have", scheme,
-       quote(values_.begin()->first));
+  fail(
+      ErrorCode::invalid_argument,
+      "{}:// stores have no storage option {}; docs/reference/remote.md lists those that they have",
+      scheme, quote(values_.begin()->first));
 }
 
 }  // namespace zj

@@ -8,7 +8,8 @@
 
 namespace zj {
 
-/// A URL, its options and the environment, checked and resolved. docs/remote.md lists them.
+/// A URL, its options and the environment, checked and resolved. docs/reference/remote.md lists
+/// them.
 struct Settings {
   /// The store's root, for errors. It holds no secret.
   std::string location;
