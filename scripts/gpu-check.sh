@@ -31,7 +31,7 @@ for part; do
       ;;
     decoders)
       step "decoders mutated" 300 "$programs/mutate_on_gpu" 100000
-      nvcomp=$(python -c 'from zarrjet._libraries import nvcomp_paths; print(nvcomp_paths().decode())')
+      nvcomp=$(python -c 'from zarrjet._interop.libraries import nvcomp_paths; print(nvcomp_paths().decode())')
       step "decoders fields" 60 python tests/decoders/write_fields.py "$stores/fields"
       step "decoders race" 200 "$programs/race_nvcomp" "$stores/fields" "$nvcomp"
       ;;

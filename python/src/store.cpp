@@ -179,14 +179,14 @@ void make_credential_source(CredentialSource* self, std::uint64_t provider) {
   });
 }
 
-/// Lets zarrjet._calls raise a store's failure, with the store's own exception as its cause.
+/// Lets Python raise a store's failure, with the store's own exception as its cause.
 void raise_with_cause(const std::exception_ptr& thrown, void* /*payload*/) {
   try {
     std::rethrow_exception(thrown);
   } catch (const Error& error) {
     if (error.status() != ZJ_ERROR_STORE) throw;
     const nb::object raised =
-        nb::module_::import_("zarrjet._calls").attr("store_error")(nb::bytes(error.what()));
+        nb::module_::import_("zarrjet._storage.calls").attr("store_error")(nb::bytes(error.what()));
     PyErr_SetObject(raised.type().ptr(), raised.ptr());
   }
 }

@@ -4,15 +4,15 @@ Importing the package touches no GPU and imports no array framework but NumPy.
 """
 
 from zarrjet import _native, cufile
-from zarrjet._array import Array
-from zarrjet._attributes import Attributes
-from zarrjet._context import Context
-from zarrjet._doctor import DoctorReport, doctor
-from zarrjet._future import Future
-from zarrjet._group import Group
-from zarrjet._kvikio import open_cupy_array
-from zarrjet._open import create, create_group, open
-from zarrjet._view import View, concat, stack
+from zarrjet._api.array import Array
+from zarrjet._api.attributes import Attributes
+from zarrjet._api.context import Context
+from zarrjet._api.doctor import DoctorReport, doctor
+from zarrjet._api.group import Group
+from zarrjet._api.kvikio import open_cupy_array
+from zarrjet._api.open import create, create_group, open
+from zarrjet._api.view import View, concat, stack
+from zarrjet._core.future import Future
 from zarrjet.errors import (
     ArgumentError,
     CancelledError,

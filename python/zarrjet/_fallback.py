@@ -1,10 +1,12 @@
 """Warns that work which would run on a GPU runs on the CPU."""
 
+import re
 import sys
 import warnings
 
 from zarrjet.errors import FallbackWarning
 
+_OWN_PACKAGE = re.compile(r"zarrjet(\._\w+)?")
 _warned: dict[str, object] = {}
 
 
@@ -14,6 +16,6 @@ def warn_once(topic: str, message: str) -> None:
     if _warned.setdefault(topic, token) is not token:
         return
     level, frame = 1, sys._getframe()
-    while frame.f_back and frame.f_globals.get("__package__") == "zarrjet":
+    while frame.f_back and _OWN_PACKAGE.fullmatch(frame.f_globals.get("__package__") or ""):
         level, frame = level + 1, frame.f_back
     warnings.warn(message, FallbackWarning, stacklevel=level)

@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from zarrjet._arguments import whole_number
-from zarrjet._context import Context
+from zarrjet._api.context import Context
+from zarrjet._api.prefetch import prefetch, views_in
+from zarrjet._api.view import View, stack
+from zarrjet._core.session import Session
+from zarrjet._interop.arguments import whole_number
 from zarrjet._optional import import_optional
-from zarrjet._prefetch import views_in
-from zarrjet._view import View, stack
 from zarrjet.errors import ArgumentError
 
 if TYPE_CHECKING:
@@ -115,10 +116,8 @@ class ViewDataset(torch.utils.data.IterableDataset):  # type: ignore[misc]
             shares = itertools.islice(shares, worker.id, None, worker.num_workers)
         batches = (self._batch(items) for items in shares)
         if first := list(itertools.islice(batches, 1)):
-            context = self._context or _context_of(first[0])
-            yield from context.prefetch(
-                itertools.chain(first, batches), self._depth, framework="torch"
-            )
+            session = self._context._session if self._context else _session_of(first[0])
+            yield from prefetch(session, itertools.chain(first, batches), self._depth, "torch")
 
     @property
     def _step_size(self) -> int:
@@ -214,9 +213,9 @@ def _draw(sampler: Iterable[Any], count: int, generators: list[_Generator]) -> I
         yield items
 
 
-def _context_of(batch: Any) -> Context:
+def _session_of(batch: Any) -> Session:
     if views := views_in(batch):
-        return views[0]._reader.context
+        return views[0]._reader.session
     raise ArgumentError(
         f"a batch must hold a view such as a.lazy[0], but this {type(batch).__name__} has none"
     )

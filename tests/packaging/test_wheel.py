@@ -135,7 +135,7 @@ def test_the_containers_install_script(wheel):
     )
 
     load = (
-        "import ctypes, os, zarrjet._libraries as found;"
+        "import ctypes, os, zarrjet._interop.libraries as found;"
         "print(ctypes.CDLL(os.fsdecode(found.nvcomp_paths()).split(':')[0])._name)"
     )
     assert "venv/lib" in run(programs / "python", "-c", load)

@@ -11,7 +11,7 @@ import re
 import signal
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import Any, NoReturn
 
 import zarrjet as zj
@@ -41,7 +41,8 @@ class _Parser(argparse.ArgumentParser):
         sys.exit(2)
 
 
-def make_parser() -> argparse.ArgumentParser:
+def make_parser(configured: Container[str] = _COMMANDS) -> argparse.ArgumentParser:
+    """Only the `configured` commands get their arguments, since those of `bench` load it."""
     parser = _Parser(prog="zarrjet", description="Moves Zarr arrays to and from GPU memory.")
     parser.add_argument("--version", action="version", version=f"zarrjet {zj.__version__}")
     json_help = "print the result as one JSON object"
@@ -49,7 +50,8 @@ def make_parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True)
     for name, module in _COMMANDS.items():
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
-        module.configure(command)
+        if name in configured:
+            module.configure(command)
         command.add_argument(
             "--json", action="store_true", default=argparse.SUPPRESS, help=json_help
         )
@@ -70,7 +72,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Runs a command and returns its exit status."""
     # argparse would take the selection "-5:" for an option, but not " -5:".
     words = [re.sub(r"^(?=-\d)", " ", word) for word in (sys.argv[1:] if argv is None else argv)]
-    arguments = make_parser().parse_args(words)
+    command = [word for word in words if not word.startswith("-")][:1]
+    arguments = make_parser(command).parse_args(words)
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: note(f"zarrjet: warning: {message}")

@@ -7,12 +7,13 @@ import contextlib
 import tempfile
 from pathlib import Path
 
-from zarrjet import bench
 from zarrjet.cli.options import add_context_options, add_encoder_option, add_scale_option, positive
 from zarrjet.cli.output import note, print_json
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    from zarrjet import bench
+
     parser.add_argument(
         "directory",
         nargs="?",
@@ -40,6 +41,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    from zarrjet import bench
+
     if arguments.chart and not {"workloads", "cpu"} & set(arguments.sections):
         raise ValueError("--chart needs the section workloads or cpu")
     if arguments.cores:

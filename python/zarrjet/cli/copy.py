@@ -8,9 +8,9 @@ import json
 from typing import Any
 
 import zarrjet as zj
-from zarrjet._arguments import byte_count
 from zarrjet._figures import encode_side, format_size
-from zarrjet._location import Place, is_url, resolve
+from zarrjet._interop.arguments import byte_count
+from zarrjet._storage.location import Place, is_url, resolve
 from zarrjet.cli.copying import Changes, Lengths, copy
 from zarrjet.cli.options import (
     add_context_options,

@@ -14,10 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import zarrjet as zj
-from zarrjet import bench
 from zarrjet._figures import format_duration, format_size
-from zarrjet.bench.fields import fill_planes, make_fields
-from zarrjet.bench.system import files_in
 from zarrjet.cli.options import add_context_options, add_scale_option, make_context
 from zarrjet.cli.output import note, print_fields, print_json
 
@@ -56,7 +53,11 @@ def _measure(
 
 
 def _run_in(directory: str, context: zj.Context, scale: float) -> dict[str, Any]:
-    ocean = bench.cases(scale)["ocean"].store
+    from zarrjet.bench.catalog import cases
+    from zarrjet.bench.fields import fill_planes, make_fields
+    from zarrjet.bench.system import files_in
+
+    ocean = cases(scale)["ocean"].store
     store = dataclasses.replace(ocean, side=ocean.side // 3, shape=(_TIME_STEPS, *ocean.shape[1:]))
     path = store.path(directory)
     note(f"writing {path}")

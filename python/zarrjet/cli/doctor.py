@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 
-from zarrjet._doctor import doctor
+from zarrjet._api.doctor import doctor
 from zarrjet.cli.output import escape, print_json
 
 

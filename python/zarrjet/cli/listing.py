@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import zarrjet as zj
-from zarrjet._keys import open_keys
-from zarrjet._location import is_url
+from zarrjet._storage.keys import open_keys
+from zarrjet._storage.location import is_url
 
 
 def in_directory(node: zj.Array | zj.Group) -> bool:

@@ -7,9 +7,9 @@ import json
 from typing import Any, get_args
 
 import zarrjet as zj
-from zarrjet._calls import without_secrets
-from zarrjet._context import Decoder, Encoder, Io
-from zarrjet._location import is_url
+from zarrjet._core.session import Decoder, Encoder, Io
+from zarrjet._storage.calls import without_secrets
+from zarrjet._storage.location import is_url
 
 
 def positive(text: str) -> int:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import zarrjet as zj
 from zarrjet._figures import format_size
-from zarrjet._location import is_url
+from zarrjet._storage.location import is_url
 from zarrjet.cli.copying.tiles import Box, Tiling, element_bytes
 from zarrjet.cli.hierarchy import Found, walk
 from zarrjet.cli.listing import Listing

@@ -3,7 +3,7 @@
 import functools
 from typing import Any, Literal, NamedTuple, Self
 
-from zarrjet._arguments import whole_number
+from zarrjet._interop.arguments import whole_number
 from zarrjet._native import cufile as native
 from zarrjet.cufile._file import Described, File, describe
 from zarrjet.cufile._pending import everything, wait_in_slices

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from zarrjet._arguments import stream_handle, whole_number
-from zarrjet._memory import Memory, inspect_memory, only_dlpack
+from zarrjet._interop.arguments import stream_handle, whole_number
+from zarrjet._interop.memory import Memory, inspect_memory, only_dlpack
 from zarrjet._optional import is_instance
 from zarrjet.errors import ArgumentError
 

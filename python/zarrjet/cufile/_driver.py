@@ -4,8 +4,8 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from zarrjet._arguments import device_ordinal, whole_number
-from zarrjet._libraries import locate_cufile
+from zarrjet._interop.arguments import device_ordinal, whole_number
+from zarrjet._interop.libraries import locate_cufile
 from zarrjet._native import cufile as native
 from zarrjet.errors import ArgumentError, DeviceError
 

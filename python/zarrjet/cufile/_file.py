@@ -4,8 +4,8 @@ import atexit
 import os
 from typing import Any, Literal, NoReturn, Self, get_args
 
-from zarrjet._arguments import choice, device_ordinal, whole_number
-from zarrjet._libraries import locate_cufile
+from zarrjet._interop.arguments import choice, device_ordinal, whole_number
+from zarrjet._interop.libraries import locate_cufile
 from zarrjet._native import CPU
 from zarrjet._native import cufile as native
 from zarrjet.cufile._buffers import find_span

@@ -2,8 +2,8 @@
 
 from typing import Any, Self
 
-from zarrjet._arguments import stream_handle
-from zarrjet._libraries import locate_cufile
+from zarrjet._interop.arguments import stream_handle
+from zarrjet._interop.libraries import locate_cufile
 from zarrjet._native import cufile as native
 from zarrjet.cufile._buffers import find_span
 from zarrjet.errors import ArgumentError

@@ -1,6 +1,6 @@
 """cuFile's counters. They belong to the process, and need cuFile 1.15."""
 
-from zarrjet._libraries import locate_cufile
+from zarrjet._interop.libraries import locate_cufile
 from zarrjet._native import cufile as native
 from zarrjet.errors import ArgumentError
 

@@ -11,10 +11,10 @@ import numpy as np
 import xarray as xr
 from xarray.backends import AbstractDataStore, BackendEntrypoint, StoreBackendEntrypoint
 
-from zarrjet import _open
-from zarrjet._array import Array
-from zarrjet._group import Group
-from zarrjet._location import is_url, resolve
+from zarrjet._api import open as _open
+from zarrjet._api.array import Array
+from zarrjet._api.group import Group
+from zarrjet._storage.location import is_url, resolve
 from zarrjet.errors import ArgumentError, MetadataError, UnsupportedError
 from zarrjet.xarray._decoding import Decoding
 from zarrjet.xarray._lazy import LazyArray

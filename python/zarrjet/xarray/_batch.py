@@ -7,8 +7,8 @@ from collections.abc import Hashable, Mapping
 import numpy as np
 import xarray as xr
 
-from zarrjet import _view
-from zarrjet._view import View
+from zarrjet._api import view as _view
+from zarrjet._api.view import View
 from zarrjet.errors import ArgumentError
 from zarrjet.xarray._decoding import cast
 from zarrjet.xarray._lazy import unread

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from zarrjet._view import View
+from zarrjet._api.view import View
 from zarrjet.errors import UnsupportedError
 
 

@@ -11,9 +11,9 @@ from typing import Any, NoReturn, Self
 import numpy as np
 from xarray.core import indexing
 
-from zarrjet._array import Array
-from zarrjet._indexing import point_view
-from zarrjet._view import View, stack
+from zarrjet._api.array import Array
+from zarrjet._api.view import View, stack
+from zarrjet._core.indexing import point_view
 from zarrjet.errors import FallbackWarning, UnsupportedError
 from zarrjet.xarray._decoding import Decoding
 from zarrjet.xarray._selection import Selection

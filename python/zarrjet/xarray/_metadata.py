@@ -7,11 +7,11 @@ from typing import Any
 
 import xarray as xr
 
-from zarrjet._array import Array
-from zarrjet._fill_attribute import decode_fill_attribute
-from zarrjet._netcdf import plain_metadata
-from zarrjet._node import Node
-from zarrjet._rectilinear import Runs, rectilinear_edges
+from zarrjet._api.array import Array
+from zarrjet._api.fill_attribute import decode_fill_attribute
+from zarrjet._api.netcdf import plain_metadata
+from zarrjet._api.node import Node
+from zarrjet._core.rectilinear import Runs, rectilinear_edges
 from zarrjet.errors import MetadataError
 from zarrjet.xarray._lazy import LazyArray
 

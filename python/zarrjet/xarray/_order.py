@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from zarrjet._array import Array
-from zarrjet._group import Group
-from zarrjet._keys import consolidated_order, open_keys
-from zarrjet._node import Node
+from zarrjet._api.array import Array
+from zarrjet._api.group import Group
+from zarrjet._api.node import Node
+from zarrjet._storage.keys import consolidated_order, open_keys
 
 
 class MemberOrder:

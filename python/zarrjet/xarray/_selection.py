@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from zarrjet._indexing import to_numpy
+from zarrjet._core.indexing import to_numpy
 from zarrjet.errors import SelectionError
 
 

@@ -12,11 +12,11 @@ from zarr.abc.store import ByteRequest, Store
 from zarr.storage import LocalStore, StorePath
 
 from zarrjet import _native
-from zarrjet._future import Future
-from zarrjet._indexing import outer_view, point_view
-from zarrjet._location import Access, Place
+from zarrjet._core.future import Future
+from zarrjet._core.indexing import outer_view, point_view
 from zarrjet._optional import is_instance
-from zarrjet._zarr_store import Loop, ZarrProvider
+from zarrjet._storage.location import Access, Place
+from zarrjet._storage.zarr_store import Loop, ZarrProvider
 from zarrjet.zarr._selection import Part, rebuild_outer, rebuild_points, selects_points
 from zarrjet.zarr._source import Opened, Source
 from zarrjet.zarr._stats import Fallback

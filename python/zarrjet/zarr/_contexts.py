@@ -2,8 +2,8 @@
 
 import contextlib
 
-from zarrjet._arguments import device_label
-from zarrjet._context import Context, shared_context
+from zarrjet._api.context import Context, shared_context
+from zarrjet._interop.arguments import device_label
 
 _chosen: dict[str, Context | None] = {}
 

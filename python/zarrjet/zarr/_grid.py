@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from zarrjet._rectilinear import Runs
+from zarrjet._core.rectilinear import Runs
 from zarrjet.zarr._stats import Fallback
 
 

@@ -13,7 +13,7 @@ from zarr.core.codec_pipeline import BatchedCodecPipeline
 from zarr.storage import StorePath, WrapperStore
 
 from zarrjet._fallback import warn_once
-from zarrjet._workers import callers
+from zarrjet._storage.workers import callers
 from zarrjet.errors import ArgumentError, CorruptChunkError
 from zarrjet.zarr._call import Entry, is_on_gpu
 from zarrjet.zarr._read import Read

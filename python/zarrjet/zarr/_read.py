@@ -3,7 +3,7 @@
 import os
 
 from zarrjet import _native
-from zarrjet._reader import Reader
+from zarrjet._core.reader import Reader
 from zarrjet.errors import ArgumentError, CorruptChunkError, StoreError, UnsupportedError
 from zarrjet.zarr._call import Call, CallProvider
 from zarrjet.zarr._contexts import context_for

@@ -7,9 +7,9 @@ from typing import Any
 from zarr.storage import StorePath
 
 from zarrjet import _native
-from zarrjet._array import Array
-from zarrjet._netcdf import plain_metadata
-from zarrjet._workers import callers
+from zarrjet._api.array import Array
+from zarrjet._api.netcdf import plain_metadata
+from zarrjet._storage.workers import callers
 from zarrjet.zarr._contexts import context_for
 
 

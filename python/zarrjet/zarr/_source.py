@@ -8,11 +8,11 @@ from typing import Any, NamedTuple, Self, cast
 from zarr.codecs import ShardingCodec
 from zarr.storage import StorePath
 
-from zarrjet._array import Array
-from zarrjet._context import Context
-from zarrjet._location import Place
-from zarrjet._origin import Origin
-from zarrjet._rectilinear import rectilinear_edges
+from zarrjet._api.array import Array
+from zarrjet._api.context import Context
+from zarrjet._core.rectilinear import rectilinear_edges
+from zarrjet._storage.location import Place
+from zarrjet._storage.origin import Origin
 from zarrjet.errors import MetadataError, UnsupportedError
 from zarrjet.zarr._grid import Grid, grow_grid, make_grid
 from zarrjet.zarr._selection import Part

@@ -6,7 +6,7 @@ from collections import Counter
 from typing import Any, Literal
 
 from zarrjet import _native
-from zarrjet._context import Context, shared_context
+from zarrjet._api.context import Context, shared_context
 
 Reason = Literal[
     "store", "codec", "data_type", "metadata", "buffer", "selection", "config", "error"

@@ -27,7 +27,7 @@ class Write(Call):
             opened = self._source.open_for_writing(context, place, parts, self._ends(parts))
             view = self._select(opened, parts, value.shape or _covered_shape(parts))
             source = opened.array._source(value, self._stream)
-            future = self._adopt(context._writes.start(view, source, wait=False))
+            future = self._adopt(context._session.writes.start(view, source, wait=False))
         except (ArgumentError, CorruptChunkError, StoreError, UnsupportedError) as error:
             raise Fallback("error", str(error)) from error
         try:

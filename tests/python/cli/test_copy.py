@@ -25,7 +25,7 @@ import zarrjet as zj
 from backends import assert_same
 from stores import sample
 from written import document, files_in
-from zarrjet._rectilinear import Runs
+from zarrjet._core.rectilinear import Runs
 from zarrjet.cli.copying import durability, job, staging
 from zarrjet.cli.copying.tiles import Tiling
 

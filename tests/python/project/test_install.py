@@ -13,7 +13,7 @@ from numpy.testing import assert_array_equal
 
 import zarrjet as zj
 from library import ROOT, code_blocks, loaded_library, run
-from zarrjet._libraries import nvcomp_paths
+from zarrjet._interop.libraries import nvcomp_paths
 
 CC, CXX = os.environ.get("CC", "cc"), os.environ.get("CXX", "c++")
 WARNINGS = "-Wall", "-Wextra", "-pedantic-errors", "-Werror"

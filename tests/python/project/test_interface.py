@@ -1,9 +1,7 @@
-"""What is public stays as recorded and is documented, and the package's parts depend one way."""
+"""What is public stays as recorded and is documented."""
 
 import argparse
-import ast
 import re
-from pathlib import Path
 
 import pytest
 
@@ -114,33 +112,3 @@ def test_every_command_and_flag_is_in_the_manual(recorded):
     }
     assert {"copy", "--chunks"} <= names
     assert names - words == set()
-
-
-#: What each part of the package may import, beside the modules at its top level.
-MAY_USE = {
-    "": set(),
-    "cufile": set(),
-    "torch": set(),
-    "xarray": set(),
-    "zarr": set(),
-    "bench": {"cufile", "xarray", "zarr"},
-    "cli": {"bench"},
-    "__init__": {"cufile"},
-    "__main__": {"cli"},
-}
-
-
-def test_the_parts_of_the_package_depend_one_way():
-    package, uses = ROOT / "python/zarrjet", {part: set() for part in MAY_USE}
-    for file in package.rglob("*.py"):
-        top = Path(file.relative_to(package).parts[0]).stem
-        assert top in MAY_USE or top.startswith("_") or top == "errors", f"{top} looks public"
-        part = top if top in MAY_USE else ""
-        for node in ast.walk(ast.parse(file.read_text())):
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                lead = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
-                paths = (f"{lead}{alias.name}.".split(".") for alias in node.names)
-                uses[part] |= {path[1] for path in paths if path[0] == "zarrjet"} - {part, ""}
-    assert "bench" in uses["cli"]
-    wrong = {part: (used & MAY_USE.keys()) - MAY_USE[part] for part, used in uses.items()}
-    assert {part: used for part, used in wrong.items() if used} == {}

@@ -138,7 +138,7 @@ def test_without_nvcomp_the_gpu_still_decodes_and_only_writes_warn(tmp_path):
     code = """
         import sys, warnings, cupy, numpy, zarrjet as zj
         warnings.simplefilter("always")
-        zj._libraries._find_nvcomp = list
+        zj._interop.libraries._find_nvcomp = list
         context = zj.Context("cuda")
         if context.nvcomp_version:
             sys.exit(print("found by the loader"))
@@ -164,7 +164,7 @@ def test_nvcomp_is_found_in_its_wheel(tmp_path, monkeypatch):
     for file in files:
         file.touch()
     monkeypatch.syspath_prepend(tmp_path)
-    assert zj._libraries._find_nvcomp()[:2] == files
+    assert zj._interop.libraries._find_nvcomp()[:2] == files
 
 
 def test_importing_loads_no_framework_and_no_driver():

@@ -108,7 +108,7 @@ def test_bfloat16_in_other_frameworks(bfloat16_path, device, framework):
 def test_torch_needs_no_ml_dtypes(bfloat16_path, monkeypatch):
     pytest.importorskip("torch")
     monkeypatch.setitem(sys.modules, "ml_dtypes", None)
-    zj._element.element_of.cache_clear()  # earlier tests have looked the type up
+    zj._interop.element.element_of.cache_clear()  # earlier tests have looked the type up
     view = zj.open(bfloat16_path, device="cpu").lazy[...]
     assert view.read(out=view.read(framework="torch")).tolist() == [1.5, -2, 256]
     with pytest.raises(zj.MissingDependencyError, match="ml_dtypes"):
@@ -118,7 +118,7 @@ def test_torch_needs_no_ml_dtypes(bfloat16_path, monkeypatch):
 def test_a_missing_cupy_names_the_alternatives(monkeypatch):
     monkeypatch.setitem(sys.modules, "cupy", None)
     with pytest.raises(zj.MissingDependencyError, match='"torch", "jax" or "numpy"'):
-        zj._frameworks._cupy_allocator(0)
+        zj._interop.frameworks._cupy_allocator(0)
 
 
 def check_strided_out(view, base, wrap):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from backends import run_python
-from zarrjet._rectilinear import Runs
+from zarrjet._core.rectilinear import Runs
 
 
 def test_runs_agree_with_the_list_of_their_lengths():

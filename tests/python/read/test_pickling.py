@@ -53,7 +53,7 @@ def test_members_open_through_their_group(tmp_path):
 def test_an_array_with_given_metadata(path):
     metadata = (path / ".zarray").read_text()
     (path / ".zarray").unlink()
-    array = zj.Context("cpu")._open(zj._origin.Origin.of(path, metadata=metadata), None)
+    array = zj.Context("cpu")._open(zj._storage.origin.Origin.of(path, metadata=metadata), None)
     assert_same(again(array)[...], VALUES)
 
 
@@ -115,7 +115,7 @@ def test_another_process_and_working_directory(path, monkeypatch):
 
 def test_an_absent_gpu(path):
     context = zj.Context("cpu")
-    context._options = context._options._replace(device="cuda:99")
+    context._session.options = context._session.options._replace(device="cuda:99")
     with pytest.raises(zj.DeviceError, match=r'pickled for cuda:99.*device="cpu"'):
         again(context.open(path).lazy[0])
 

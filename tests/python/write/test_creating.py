@@ -36,7 +36,7 @@ def tree(path, consolidated):
 
 
 def create_from(path, spec):
-    zj._origin.Origin.of(path).target.create(json.dumps(spec), 0)
+    zj._storage.origin.Origin.of(path).target.create(json.dumps(spec), 0)
 
 
 def start(script, *arguments):

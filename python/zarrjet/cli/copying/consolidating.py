@@ -9,13 +9,13 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import zarrjet as zj
-from zarrjet._keys import (
+from zarrjet._storage.keys import (
     consolidated_entries,
     consolidated_name,
     entry_path,
     open_keys,
 )
-from zarrjet._location import Place
+from zarrjet._storage.location import Place
 from zarrjet.cli.copying.source import is_consolidated
 
 

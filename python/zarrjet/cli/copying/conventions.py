@@ -10,7 +10,7 @@ import warnings
 from typing import Any, NamedTuple
 
 import zarrjet as zj
-from zarrjet._fill_attribute import decode_fill_attribute, encode_fill_attribute
+from zarrjet._api.fill_attribute import decode_fill_attribute, encode_fill_attribute
 
 _NAMES, _MASK = "_ARRAY_DIMENSIONS", "_FillValue"
 

@@ -21,7 +21,7 @@ from pathlib import Path
 from urllib.parse import unquote_to_bytes
 
 import zarrjet as zj
-from zarrjet._location import Place
+from zarrjet._storage.location import Place
 from zarrjet.cli.copying import transfer
 from zarrjet.cli.copying.consolidating import consolidate, refresh_above
 from zarrjet.cli.copying.conventions import Role, is_named

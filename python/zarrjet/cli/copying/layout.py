@@ -8,12 +8,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Literal, cast
 
 import zarrjet as zj
-from zarrjet._creation import Blueprint, Existing
-from zarrjet._element import is_text
-from zarrjet._location import Location
-from zarrjet._netcdf import plain_metadata
-from zarrjet._origin import Origin
-from zarrjet._rectilinear import Runs
+from zarrjet._api.netcdf import plain_metadata
+from zarrjet._core.creation import Blueprint, Existing
+from zarrjet._core.rectilinear import Runs
+from zarrjet._interop.element import is_text
+from zarrjet._storage.location import Location
+from zarrjet._storage.origin import Origin
 from zarrjet.cli.copying.conventions import Role, describe
 from zarrjet.cli.copying.source import Node
 from zarrjet.cli.copying.tiles import Edges, outer_edges

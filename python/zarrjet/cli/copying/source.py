@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import zarrjet as zj
-from zarrjet._keys import consolidated_order, open_keys
-from zarrjet._location import Place, is_url
+from zarrjet._storage.keys import consolidated_order, open_keys
+from zarrjet._storage.location import Place, is_url
 from zarrjet.cli.listing import Listing, in_directory
 
 Node = zj.Array | zj.Group

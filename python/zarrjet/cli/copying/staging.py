@@ -18,8 +18,8 @@ from pathlib import Path
 from typing import Any, Self
 
 from zarrjet import _native
-from zarrjet._keys import open_keys
-from zarrjet._location import Place
+from zarrjet._storage.keys import open_keys
+from zarrjet._storage.location import Place
 from zarrjet.cli.copying.durability import Checkpoint, sync_file_system
 from zarrjet.cli.copying.source import is_node
 

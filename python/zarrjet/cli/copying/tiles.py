@@ -7,7 +7,7 @@ import math
 from collections.abc import Iterator, Sequence
 
 import zarrjet as zj
-from zarrjet._rectilinear import Runs, rectilinear_edges
+from zarrjet._core.rectilinear import Runs, rectilinear_edges
 from zarrjet.cli.stored_chunks import Chunk, StoredChunks
 
 Box = tuple[slice, ...]

@@ -11,10 +11,10 @@ from pathlib import Path
 
 import zarrjet as zj
 from zarrjet import _native
-from zarrjet._calls import without_secrets
-from zarrjet._keys import open_keys
-from zarrjet._location import Place
-from zarrjet._origin import Origin
+from zarrjet._storage.calls import without_secrets
+from zarrjet._storage.keys import open_keys
+from zarrjet._storage.location import Place
+from zarrjet._storage.origin import Origin
 from zarrjet.cli.copying.files import DOCUMENTS, copy_files
 from zarrjet.cli.copying.source import Source
 

@@ -1,0 +1,126 @@
+"""Keeps the reads of later batches in flight while the caller works on one.
+
+There is no thread here. The library reads in the background, and the caller's thread starts each
+read, so a result is allocated on the caller's stream and there is nothing to stop but the reads.
+"""
+
+from __future__ import annotations
+
+import copy
+from collections import deque
+from collections.abc import Callable, Generator, Iterator
+from typing import Any
+
+from zarrjet._api.view import View
+from zarrjet._core.future import Future
+from zarrjet._core.session import Session
+from zarrjet._interop.frameworks import Framework
+from zarrjet.errors import CancelledError
+
+_END = object()
+
+
+def prefetch(
+    session: Session, batches: Iterator[Any], depth: int, framework: Framework | None
+) -> Generator[Any, None, None]:
+    loading: deque[_Batch] = deque()
+    failure: Exception | None = None
+    more = True
+    try:
+        while True:
+            if session.closed:
+                raise CancelledError("the context was closed, so it prefetches no more batches")
+            try:
+                while more and len(loading) <= depth:
+                    more = _start_next(loading, batches, session, framework)
+            except Exception as error:
+                failure, more = error, False
+            if not loading:
+                break
+            yield loading.popleft().result()
+        if failure is not None:
+            raise failure
+    finally:
+        # Dropping a read waits for it, so all are told to stop first.
+        for batch in loading:
+            batch.cancel()
+        while loading:
+            loading.pop().release()
+        failure = None  # its traceback holds this frame
+
+
+def views_in(batch: Any) -> list[View]:
+    views: list[View] = []
+    _assembler(batch, views)
+    return views
+
+
+def _start_next(
+    loading: deque[_Batch], batches: Iterator[Any], session: Session, framework: Framework | None
+) -> bool:
+    """Whether there was another batch."""
+    batch = next(batches, _END)
+    if batch is not _END:
+        loading.append(_Batch(batch, session, framework))
+    return batch is not _END
+
+
+class _Batch:
+    """The reads of one batch.
+
+    Only the list holds the futures, so emptying it frees them even while a traceback holds this.
+    """
+
+    def __init__(self, batch: Any, session: Session, framework: Framework | None) -> None:
+        self._futures: list[Future] = []
+        views: list[View] = []
+        self._assemble = _assembler(batch, views)
+        try:
+            for view in views:
+                reader = view._reader.through(session)
+                self._futures.append(reader.read_async(view._native, framework, None, None))
+        except BaseException:
+            self.release()
+            raise
+
+    def result(self) -> Any:
+        try:
+            return self._assemble(iter([future.result() for future in self._futures]))
+        finally:
+            self.release()
+
+    def cancel(self) -> None:
+        for future in self._futures:
+            if not future.done():
+                future.cancel()
+
+    def release(self) -> None:
+        self.cancel()
+        self._futures.clear()
+
+
+def _assembler(batch: Any, views: list[View]) -> Callable[[Iterator[Any]], Any]:
+    """Appends the views in `batch`, and returns what builds its like from their arrays.
+
+    Containers are taken apart now, because a sampler may fill the same one for every batch.
+    """
+    if isinstance(batch, View):
+        views.append(batch)
+        return next
+    if isinstance(batch, dict):
+        result = copy.copy(batch)
+        entries = [(key, _assembler(value, views)) for key, value in batch.items()]
+
+        def fill(arrays: Iterator[Any]) -> Any:
+            for key, assemble in entries:
+                result[key] = assemble(arrays)
+            return result
+
+        return fill
+    if isinstance(batch, tuple | list):
+        kind, before = type(batch), len(views)
+        items = [_assembler(item, views) for item in batch]
+        if len(views) > before or kind in (tuple, list):
+            make = getattr(kind, "_make", kind)  # a named tuple takes its items one by one
+            return lambda arrays: make([assemble(arrays) for assemble in items])
+    return lambda arrays: batch

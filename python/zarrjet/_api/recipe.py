@@ -1,0 +1,166 @@
+"""Recipes: how a view was made, in a form that pickles.
+
+A recipe is `("array", array, shape)`, or `(name, source, *operands)` for the extension's function
+of that name, where `source` is a recipe or a list of them. Nothing in it ever changes.
+A loop nests recipes to any depth and may use one many times, so nothing here recurses or repeats.
+"""
+
+import hashlib
+import weakref
+from collections import Counter
+from collections.abc import Container, Iterator
+from typing import Any, NoReturn
+
+import numpy as np
+
+from zarrjet import _native
+from zarrjet._api.node import Node
+from zarrjet.errors import SelectionError, UnsupportedError
+
+Recipe = tuple[Any, ...]
+
+# How deep pickle may recurse into a recipe.
+_MOST_NESTED = 16
+
+
+class _Unrecorded:
+    def __reduce__(self) -> NoReturn:
+        raise UnsupportedError("a view of single points can be read, but not pickled or tokenized")
+
+
+# For a view of points, whose coordinates are too many to keep a second time.
+UNRECORDED: Recipe = (_Unrecorded(),)
+
+
+class Follower:
+    """Makes the views of one pickle. What several of them derive from is not made for each."""
+
+    def __init__(self) -> None:
+        # By `id`, which stays a recipe's own because it is kept here.
+        self._seen: dict[int, Recipe] = {}
+        self._shared: dict[int, Any] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Follower, ()
+
+    def follow(self, recipe: Recipe) -> Any:
+        """The extension's view for a recipe."""
+        steps = _steps(recipe, self._shared)
+        uses = Counter(id(source) for step in steps for source in _sources(step))
+        fresh = [step for step in steps if id(step) not in self._seen]
+        shared = {id(source) for step in fresh for source in _sources(step)} & self._seen.keys()
+        self._seen.update((id(step), step) for step in fresh)
+        made: dict[int, Any] = {}
+        for step in steps:
+            name, source, *operands = step
+            given = []
+            for key in map(id, _sources(step)):
+                given.append(made[key] if key in made else self._shared[key])
+                uses[key] -= 1
+                if not uses[key]:
+                    made.pop(key, None)
+            if name == "array":
+                view = _with_shape(source, *operands)
+            else:
+                view = getattr(_native, name)(
+                    given if type(source) is list else given[0], *operands
+                )
+            (self._shared if id(step) in shared else made)[id(step)] = view
+        return made[id(recipe)] if steps else self._shared[id(recipe)]
+
+
+# A pickle holds it once, however many views name it, and gives them all one new follower.
+FOLLOWER = Follower()
+
+
+class _Steps(list[Recipe]):
+    """What `_steps` gives, in a form that can be referred to weakly."""
+
+
+# By the `id` of their last. A pickle keeps them alive, and so holds each once.
+_being_pickled: weakref.WeakValueDictionary[int, _Steps] = weakref.WeakValueDictionary()
+
+
+def for_pickle(recipe: Recipe, depth: int) -> list[Any]:
+    """A list that ends with the recipe. Pickle does not enter what it has met before, so it does
+    not recurse far, whatever the recipe's `depth`."""
+    if depth <= _MOST_NESTED:
+        return [recipe]
+    # The samples of a dataset lie a few steps from the join that they share.
+    base = recipe
+    for _ in range(_MOST_NESTED):
+        if len(sources := _sources(base)) != 1:
+            break
+        base = sources[0]
+    if (steps := _being_pickled.get(id(base))) is None:
+        steps = _being_pickled[id(base)] = _Steps(_steps(base))
+    return [steps, recipe]
+
+
+def digest(recipe: Recipe) -> str:
+    """Equal for equal recipes, in any process."""
+    digests: dict[int, bytes] = {}
+    for step in _steps(recipe):
+        sources = _sources(step)
+        hashed = hashlib.sha256(b"%d:" % len(sources))
+        for source in sources:
+            hashed.update(digests[id(source)])
+        if step[0] == "array":
+            if id(step[1]) not in digests:
+                token = repr(step[1].__dask_tokenize__())
+                digests[id(step[1])] = hashlib.sha256(token.encode()).digest()
+            hashed.update(digests[id(step[1])])
+        for piece in _pieces((step[0], *step[2:])):
+            hashed.update(piece)
+        digests[id(step)] = hashed.digest()
+    return digests[id(recipe)].hex()
+
+
+def _sources(recipe: Recipe) -> list[Recipe]:
+    if recipe is UNRECORDED or recipe[0] == "array":
+        return []
+    return recipe[1] if type(recipe[1]) is list else [recipe[1]]
+
+
+def _steps(recipe: Recipe, known: Container[int] = ()) -> list[Recipe]:
+    """It and those inside it, each once and after its sources, short of those with a `known` id."""
+    steps: list[Recipe] = []
+    entered: set[int] = set()
+    pending = [(recipe, False)]
+    while pending:
+        step, ready = pending.pop()
+        if ready:
+            steps.append(step)
+        elif id(step) not in entered and id(step) not in known:
+            entered.add(id(step))
+            pending.append((step, True))
+            pending.extend((source, False) for source in reversed(_sources(step)))
+    return steps
+
+
+def _with_shape(array: Node, shape: tuple[int, ...]) -> _native.Node | _native.View:
+    """Cuts off what an array has gained, so that `-1` and `:` keep their meaning."""
+    present = array._native.array.shape
+    if present == shape:
+        return array._native
+    if len(present) != len(shape) or any(map(int.__lt__, present, shape)):
+        raise SelectionError(
+            f"{array.location} had shape {shape} when the view was made, but now has {present}"
+        )
+    return _native.select_outer(array._native, tuple(map(slice, shape)))
+
+
+def _pieces(item: Any) -> Iterator[bytes]:
+    if isinstance(item, tuple | list):
+        yield b"(%d:" % len(item)
+        for part in item:
+            yield from _pieces(part)
+    elif isinstance(item, np.ndarray):
+        yield b"[%d:" % item.nbytes
+        yield item.tobytes()
+    elif isinstance(item, slice):
+        yield from _pieces((item.start, item.stop, item.step))
+    elif isinstance(item, _Unrecorded):
+        item.__reduce__()
+    else:
+        yield repr(int(item) if isinstance(item, np.integer) else item).encode() + b","

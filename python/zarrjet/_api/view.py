@@ -1,0 +1,259 @@
+"""Views: selections that are described first and read later, in one plan."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from typing import Any, Self
+
+import numpy as np
+
+from zarrjet import _native
+from zarrjet._api import recipe as _recipe
+from zarrjet._core import operands as _operands
+from zarrjet._core.future import Future
+from zarrjet._core.indexing import index_list, outer_view_and_key
+from zarrjet._core.reader import Readable, Reader
+from zarrjet._core.session import Session
+from zarrjet._interop.element import element_of
+from zarrjet._interop.frameworks import Framework
+from zarrjet.errors import ArgumentError
+
+
+class View(Readable):
+    """What to read, from `Array.lazy`, `stack` or `concat`. It is immutable, and reusable.
+
+    Indexing and the methods that return a view read nothing. A read does all of them in the one
+    pass that writes the result. A view pickles as its arrays and the operations that made it.
+    """
+
+    __slots__ = ("_depth", "_native", "_reader", "_recipe")
+    # Iterating by index would let `stack(view)` pass for `stack([view])`.
+    __iter__ = None
+
+    def __init__(
+        self,
+        native: _native.View,
+        reader: Reader,
+        recipe: _recipe.Recipe = _recipe.UNRECORDED,
+        depth: int = 0,
+    ) -> None:
+        self._recipe = recipe
+        # How many operations on views the recipe nests.
+        self._depth = depth
+        self._native = native
+        self._reader = reader
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The length of each dimension."""
+        return self._native.shape
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        """The data type of the result."""
+        return self._reader.element.dtype
+
+    @property
+    def ndim(self) -> int:
+        """The number of dimensions."""
+        return len(self.shape)
+
+    @property
+    def size(self) -> int:
+        """The number of elements."""
+        return math.prod(self.shape)
+
+    @property
+    def nbytes(self) -> int:
+        """The size of the result."""
+        return self.size * self._reader.element.size
+
+    @property
+    def T(self) -> View:
+        """The view with its axes reversed."""
+        return self.transpose()
+
+    def __getitem__(self, key: Any) -> View:
+        """An outer selection, as `Array.lazy`."""
+        view, key = outer_view_and_key(self._native, key)
+        return View(view, self._reader, ("select_outer", self._recipe, key), self._depth + 1)
+
+    def ranges(self, starts: Any, stops: Any, axis: int = 0) -> View:
+        """The ranges from `starts[i]` up to `stops[i]` along `axis`, one after another.
+
+        Each lies inside the axis. They may be empty, overlap and come in any order, and cost no
+        Python time each.
+        """
+        bounds = index_list("starts", starts), index_list("stops", stops)
+        return self._derive("ranges", *bounds, _operands.axis_number(axis))
+
+    def pad(
+        self, pad_width: Any, mode: _operands.PadMode = "constant", *, constant_values: Any = 0
+    ) -> View:
+        """As `numpy.pad`, in the modes "constant", "edge", "wrap", "reflect" and "symmetric".
+
+        Args:
+            pad_width: As in NumPy, or a dict of widths by axis.
+            constant_values: For text, 0 is the empty string, which is the only constant that types
+                of variable length take.
+        """
+        view, element = self, self._reader.element
+        for step in _operands.pad_steps(pad_width, mode, constant_values, self.ndim, element):
+            view = view._derive("pad", *step)
+        return view
+
+    def transpose(self, *axes: Any) -> View:
+        """As `numpy.ndarray.transpose`. Without axes it reverses them."""
+        return self._derive("transpose", _operands.axis_order(axes, self.ndim))
+
+    def astype(self, dtype: Any) -> View:
+        """Converts between bool, integers and floats.
+
+        Floats round to nearest even, overflow to infinity, and have one NaN, the positive quiet
+        one. From a float, integers truncate and saturate, with NaN as 0; from an integer they wrap.
+        A bool is whether the value is not zero. The CPU and the GPU agree.
+
+        Args:
+            dtype: What `numpy.dtype` takes, "bfloat16", or a PyTorch data type.
+        """
+        name = _operands.type_name(dtype)
+        if name == self._reader.element.name:
+            return self
+        return self._convert("astype", *_operands.kind_and_size(name))
+
+    def mask(self, *values: float) -> View:
+        """NaN in place of each of `values`, in a float32 or float64 view."""
+        return self._convert("mask", tuple(map(float, values)))
+
+    def rescale(self, scale: float = 1.0, offset: float = -0.0) -> View:
+        """`x * scale + offset` in a float32 or float64 view, rounded as NumPy would."""
+        return self._convert("rescale", float(scale), float(offset))
+
+    def normalize(
+        self, mean: Any, std: Any, axis: int | None = None, *, nan: float | None = None
+    ) -> View:
+        """`(x - mean) / std` in float32, or in float64 for a float64 view.
+
+        Args:
+            mean: A scalar, or a value for each index of `axis`.
+            std: Likewise.
+            axis: Without it, `mean` and `std` broadcast as in NumPy, and may vary along one axis:
+                shape `(C, 1, 1)` runs along the third from the end.
+            nan: Replaces each NaN in the result.
+        """
+        moments = _operands.moments(mean, std, axis, self.shape)
+        return self._convert("normalize", *moments, None if nan is None else float(nan))
+
+    def read(
+        self, *, framework: Framework | None = None, out: Any = None, stream: Any = None
+    ) -> Any:
+        """Reads the view. On return the values are in place for every stream.
+
+        Args:
+            framework: Whose array to return, in place of the one given to `open`.
+            out: An array to fill and return, with the view's shape and data type: a NumPy array,
+                or any writable DLPack or `__cuda_array_interface__` object. It may be strided.
+                After an error its content is unspecified.
+            stream: GPU memory is written only after the work already queued on this stream. The
+                default is the current stream of the result's framework.
+        """
+        return self._reader.read(self._native, framework, out, stream)
+
+    def read_async(
+        self, *, framework: Framework | None = None, out: Any = None, stream: Any = None
+    ) -> Future:
+        """Starts `read` and returns at once. `out` holds the values once `result()` returns."""
+        return self._reader.read_async(self._native, framework, out, stream)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
+        if copy is False:
+            raise ArgumentError("reading from a store always makes a copy")
+        return np.asarray(self.read(framework="numpy"), dtype)
+
+    def __repr__(self) -> str:
+        reader = self._reader
+        return (
+            f"<zarrjet.View {self.shape} {reader.element.name} on {reader.session.options.device}>"
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        reader = self._reader
+        steps = _recipe.for_pickle(self._recipe, self._depth)
+        return _restore, (
+            steps,
+            self._depth,
+            _recipe.FOLLOWER,
+            reader.session,
+            reader.framework,
+            reader.location,
+        )
+
+    def __copy__(self) -> Self:
+        return self
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+    def __dask_tokenize__(self) -> tuple[str, str]:
+        return "zarrjet.View", _recipe.digest(self._recipe)
+
+    def _contents(self) -> tuple[Reader, _native.View]:
+        return self._reader, self._native
+
+    def _derive(self, operation: str, *operands: object) -> View:
+        view = getattr(_native, operation)(self._native, *operands)
+        return View(view, self._reader, (operation, self._recipe, *operands), self._depth + 1)
+
+    def _convert(self, operation: str, *operands: object) -> View:
+        """As `_derive`, for an operation that changes the data type."""
+        view = self._derive(operation, *operands)
+        view._reader = self._reader.of(element_of(view._native.descriptor))
+        return view
+
+
+def _restore(
+    steps: list[Any],
+    depth: int,
+    follower: _recipe.Follower,
+    session: Session,
+    framework: Framework,
+    location: str,
+) -> View:
+    view = follower.follow(steps[-1])
+    return View(
+        view, Reader(session, framework, element_of(view.descriptor), location), steps[-1], depth
+    )
+
+
+def stack(views: Iterable[View], axis: int = 0) -> View:
+    """Joins views of one shape and data type along a new axis.
+
+    They may come from different arrays on one device. The first gives the context and framework.
+    """
+    return _join("stack", views, axis)
+
+
+def concat(views: Iterable[View], axis: int = 0) -> View:
+    """Joins views of one data type along an axis that they have, and otherwise as `stack` does."""
+    return _join("concat", views, axis)
+
+
+def _join(operation: str, views: Iterable[View], axis: int) -> View:
+    parts = list(views)
+    if not parts:
+        raise ArgumentError("there are no views to join")
+    for part in parts:
+        if not isinstance(part, View):
+            raise TypeError(f"expected views such as a.lazy[0], not a {type(part).__name__}")
+    reader = parts[0]._reader
+    for part in parts:
+        if part._reader.device != reader.device:
+            raise ArgumentError(
+                f"views on {reader.session.options.device} and "
+                f"{part._reader.session.options.device} cannot be joined"
+            )
+    axis = _operands.axis_number(axis)
+    view = getattr(_native, operation)([part._native for part in parts], axis)
+    depth = 1 + max([part._depth for part in parts])
+    return View(view, reader, (operation, [part._recipe for part in parts], axis), depth)

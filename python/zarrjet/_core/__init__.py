@@ -1,0 +1,1 @@
+"""Sessions, and the reads, writes and creations that they run."""

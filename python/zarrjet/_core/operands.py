@@ -1,0 +1,172 @@
+"""Turns NumPy's spellings of axes, paddings, data types and moments into the extension's."""
+
+import operator
+from collections.abc import Iterator, Mapping
+from typing import Any, Literal, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+from zarrjet._core.indexing import to_numpy
+from zarrjet._interop.arguments import choice
+from zarrjet._interop.casting import element_bytes
+from zarrjet._interop.destination import Shape
+from zarrjet._interop.element import Element
+from zarrjet.errors import ArgumentError, SelectionError, UnsupportedError
+
+# In the order of zj_pad_mode.
+PadMode = Literal["constant", "edge", "wrap", "reflect", "symmetric"]
+_PAD_MODES = get_args(PadMode)
+
+# The zj_kind and the size of each type that a view can be converted to.
+CONVERTIBLE = {
+    "bool": (0, 1),
+    **{f"int{8 * size}": (1, size) for size in (1, 2, 4, 8)},
+    **{f"uint{8 * size}": (2, size) for size in (1, 2, 4, 8)},
+    **{f"float{8 * size}": (3, size) for size in (2, 4, 8)},
+    "bfloat16": (4, 2),
+}
+
+
+def axis_number(axis: Any) -> int:
+    """The library checks it against the view."""
+    number = operator.index(axis)
+    if abs(number) >= 2**31:
+        raise SelectionError(f"axis {number} is out of bounds")
+    return number
+
+
+def axis_order(axes: tuple[Any, ...], ndim: int) -> tuple[int, ...]:
+    if not axes or (len(axes) == 1 and axes[0] is None):
+        return tuple(reversed(range(ndim)))
+    return tuple(map(axis_number, axes[0] if len(axes) == 1 and np.iterable(axes[0]) else axes))
+
+
+def type_name(dtype: Any) -> str:
+    if type(dtype).__module__ == "torch":
+        return str(dtype).removeprefix("torch.")
+    if isinstance(dtype, str) and dtype in CONVERTIBLE:
+        return dtype
+    try:
+        return str(np.dtype(dtype))
+    except (TypeError, ValueError) as error:
+        raise ArgumentError(f"{dtype!r} is not a data type") from error
+
+
+def kind_and_size(name: str) -> tuple[int, int]:
+    if name not in CONVERTIBLE:
+        raise UnsupportedError(f"a view converts to {', '.join(CONVERTIBLE)}, but not to {name}")
+    return CONVERTIBLE[name]
+
+
+def pad_steps(
+    pad_width: Any, mode: PadMode, constant_values: Any, ndim: int, element: Element
+) -> Iterator[tuple[list[int], list[int], int, bytes]]:
+    """The operands of paddings that have one value each, and together equal `numpy.pad`."""
+    code = choice("mode", mode, _PAD_MODES)
+    widths = _widths(pad_width, ndim)
+    values = _pairs("constant_values", constant_values, ndim)
+    if mode != "constant" and any(value != 0 for pair in values for value in pair):
+        raise ArgumentError(f'constant_values needs mode="constant", not {mode!r}')
+    if values and all(value is values[0][0] for pair in values for value in pair):
+        before, after = map(list, zip(*widths, strict=True))
+        yield before, after, code, _constant(values[0][0], element)
+        return
+    # In NumPy the last axis decides the value of a corner.
+    for axis in range(ndim):
+        for side in (0, 1):
+            sides = [0] * ndim, [0] * ndim
+            sides[side][axis] = widths[axis][side]
+            yield *sides, code, _constant(values[axis][side], element)
+
+
+def moments(
+    mean: Any, std: Any, axis: int | None, shape: Shape
+) -> tuple[NDArray[np.float64], NDArray[np.float64], int]:
+    """Copies of both as lists of one length, and the axis that they run along."""
+    along = None if axis is None else _axis_of(axis, len(shape))
+    mean, mean_axis = _moment("mean", mean, along, shape)
+    std, std_axis = _moment("std", std, along, shape)
+    if mean_axis is None:
+        return mean.repeat(std.size), std, std_axis or 0
+    if std_axis is None:
+        return mean, std.repeat(mean.size), mean_axis
+    if mean_axis != std_axis:
+        raise ArgumentError(f"mean varies along axis {mean_axis}, but std along axis {std_axis}")
+    return mean, std, mean_axis
+
+
+def _axis_of(axis: Any, ndim: int) -> int:
+    number = operator.index(axis)
+    if not -ndim <= number < ndim:
+        raise SelectionError(f"axis {number} is out of bounds for {ndim} dimensions")
+    return number % ndim
+
+
+def _pairs(name: str, given: Any, ndim: int) -> list[list[Any]]:
+    """A value for each side of each axis. A single value is the same object throughout."""
+    if isinstance(given, int | float):
+        return [[given, given]] * ndim
+    try:
+        array = np.asarray(given)
+        if array.size == 1:
+            return [[array.item() if array.dtype.kind in "biufc" else array.flat[0]] * 2] * ndim
+        pairs = np.broadcast_to(array, (ndim, 2))
+    except ValueError as error:
+        raise ArgumentError(
+            f"{name} must be one value, a (before, after) pair, or a pair for each of the "
+            f"{ndim} axes, not {given!r}"
+        ) from error
+    return pairs.tolist() if array.dtype.kind in "biufc" else [list(pair) for pair in pairs]
+
+
+def _widths(pad_width: Any, ndim: int) -> list[list[int]]:
+    if isinstance(pad_width, Mapping):
+        widths = [[0, 0]] * ndim
+        for axis, pair in pad_width.items():
+            widths[_axis_of(axis, ndim)] = _pairs("pad_width", pair, 1)[0]
+    else:
+        widths = _pairs("pad_width", pad_width, ndim)
+    if not all(type(width) is int and 0 <= width < 2**63 for pair in widths for width in pair):
+        raise ArgumentError(f"pad_width must hold integers of at least 0, not {pad_width!r}")
+    return widths
+
+
+def _constant(value: Any, element: Element) -> bytes:
+    """Empty for zero bytes, which are also the empty string."""
+    if isinstance(value, int | str | bytes) and not value and element.dlpack_type is None:
+        return b""
+    if element.variable_length:
+        raise UnsupportedError(f"{element.name} values are padded with empty ones, not {value!r}")
+    try:
+        return element_bytes(value, element)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise ArgumentError(f"{element.name} cannot hold constant_values={value!r}") from error
+
+
+def _moment(
+    name: str, given: Any, axis: int | None, shape: Shape
+) -> tuple[NDArray[np.float64], int | None]:
+    """A flat copy, and the axis along which it varies, if it does."""
+    try:
+        values = np.array(to_numpy(given), np.float64)
+    except (TypeError, ValueError) as error:
+        raise ArgumentError(f"{name} must hold real numbers: {error}") from error
+    if given is None:
+        raise ArgumentError(f"{name} must hold real numbers, not None")
+    if values.size == 1:
+        return values.reshape(1), None
+    varying = [at - values.ndim for at, extent in enumerate(values.shape) if extent != 1]
+    if len(varying) > 1 or values.ndim > len(shape):
+        raise ArgumentError(
+            f"{name} may vary along one axis of the view's shape {shape}, "
+            f"but has shape {values.shape}"
+        )
+    along = len(shape) + varying[0] if axis is None else axis
+    if values.size != shape[along]:
+        advice = "; name its axis with axis=" if axis is None else ""
+        raise ArgumentError(
+            f"{name} has {values.size} values, but axis {along} of the view's shape {shape} "
+            f"has {shape[along]}{advice}"
+        )
+    return values.reshape(-1), along

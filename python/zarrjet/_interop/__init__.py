@@ -1,0 +1,1 @@
+"""Other packages' arrays, data types, devices and streams, in the extension's terms."""

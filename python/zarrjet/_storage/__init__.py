@@ -1,0 +1,1 @@
+"""Where a node is and how to reach it: paths, URLs, credentials and stores in Python."""

@@ -1,0 +1,155 @@
+"""Serves the library's calls to stores and credentials that live in Python.
+
+One thread takes the calls in batches, and passes each batch to its provider.
+"""
+
+import atexit
+import concurrent.futures.thread  # noqa: F401  (its exit hook must be older than ours)
+import contextlib
+import functools
+import itertools
+import os
+import re
+import threading
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from zarrjet import _native
+from zarrjet._storage.workers import Workers
+from zarrjet.errors import StoreError
+
+_MOST_FAILURES = 1024
+# The library keeps this much of the end of a long message.
+_MOST_MESSAGE_BYTES = 900
+_WATCH_SECONDS = 0.25
+_USER = re.compile(r"(?<=://)[^/\s]*@")
+_QUERY = re.compile(r"(://[^\s?'\"]*)\?[^\s'\"]*")
+
+blocking = Workers(32)
+
+
+def without_secrets(text: str) -> str:
+    """Without the passwords and queries of its URLs."""
+    return _QUERY.sub(r"\1", _USER.sub("", text))
+
+
+class Call(NamedTuple):
+    ticket: int
+    # "get", "list", "walk", "set", "erase", "clear" or "credentials".
+    operation: str
+    key: str
+    offset: int
+    size: int
+    value: bytes
+
+
+class Provider:
+    def __init__(self) -> None:
+        self._failures: dict[str, BaseException] = {}
+
+    def serve(self, calls: list[Call]) -> None:
+        """Sees to it that each call is answered. It must not block."""
+        raise NotImplementedError
+
+    @contextlib.contextmanager
+    def answering(self, call: Call) -> Iterator[None]:
+        """Makes an exception the call's answer."""
+        try:
+            yield
+        except BaseException as error:
+            self.fail(call, error)
+
+    def fail(self, call: Call, error: BaseException) -> None:
+        text = type(error).__name__
+        with contextlib.suppress(Exception):
+            text = without_secrets(f"{text}: {error}".removesuffix(": ")).replace("\0", " ")
+        text = text.encode(errors="replace")[:_MOST_MESSAGE_BYTES].decode(errors="ignore")
+        self._failures.pop(text, None)
+        self._failures[text] = error
+        for stale in list(self._failures)[:-_MOST_FAILURES]:
+            self._failures.pop(stale, None)
+        _native.reply_error(call.ticket, text)
+
+
+_providers: dict[int, Provider] = {}
+_numbers = itertools.count(1)
+_starting = threading.Lock()
+# Checks that are repeated until they return True. Only the serving thread uses it.
+_watches: list[Callable[[], bool]] = []
+
+
+def register(provider: Provider) -> int:
+    """A number for one native store or source of credentials, which will release it."""
+    with _starting:
+        _hook_into_exit()
+        _start(os.getpid())
+    number = next(_numbers)
+    _providers[number] = provider
+    return number
+
+
+def watch(check: Callable[[], bool]) -> None:
+    """For `Provider.serve`: calls `check` now and then, until it returns True."""
+    _watches.append(check)
+
+
+def store_error(message: bytes) -> StoreError:
+    """The extension raises this. Its cause is the exception that the message quotes, if any."""
+    error = StoreError(text := message.decode(errors="backslashreplace"))
+    failures = [item for p in list(_providers.values()) for item in list(p._failures.items())]
+    if quoted := [failure for failure in reversed(failures) if failure[0] in text]:
+        error.__cause__ = max(quoted, key=lambda failure: len(failure[0]))[1]
+    return error
+
+
+def _serve_batch() -> None:
+    batches: defaultdict[int, list[Call]] = defaultdict(list)
+    released = []
+    taken = _native.take_calls(_WATCH_SECONDS if _watches else None)
+    for ticket, number, operation, key, offset, size, value in taken:
+        if operation == "release":
+            released.append(number)
+        else:
+            batches[number].append(Call(ticket, operation, os.fsdecode(key), offset, size, value))
+    for number, calls in batches.items():
+        provider = _providers[number]
+        try:
+            provider.serve(calls)
+        except BaseException as error:
+            for call in calls:
+                provider.fail(call, error)
+    for number in released:
+        del _providers[number]
+    _watches[:] = [check for check in _watches if not check()]
+
+
+def _serve() -> None:
+    while True:
+        _serve_batch()
+
+
+@functools.cache
+def _start(process: int) -> None:
+    threading.Thread(target=_serve, name="zarrjet stores", daemon=True).start()
+
+
+@functools.cache
+def _hook_into_exit() -> None:
+    # Stores use thread pools, which close before `atexit` runs, so writes must end before that.
+    with contextlib.suppress(RuntimeError):
+        threading._register_atexit(_native.wait_for_writes)  # type: ignore[attr-defined]
+    atexit.register(_native.close_calls)
+
+
+def _restart_in_child() -> None:
+    global _starting
+    _starting = threading.Lock()
+    _native.disown_calls()
+    _watches.clear()
+    _start.cache_clear()
+    if _providers:
+        _start(os.getpid())
+
+
+os.register_at_fork(after_in_child=_restart_in_child)

@@ -1,0 +1,61 @@
+"""How a node was opened, which is all that it takes to open it again."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
+
+from zarrjet import _native
+from zarrjet._storage.credentials import Credentials
+from zarrjet._storage.location import Access, Location, StorageOptions, resolve
+from zarrjet._storage.workers import interruptible
+
+T = TypeVar("T")
+
+
+class Origin(NamedTuple):
+    """The arguments that opened a node, or the group above it."""
+
+    location: bytes
+    missing: int = 0
+    consolidated: int = 0
+    immutable: bool = False
+    metadata: str | None = None
+    writable: bool = False
+    fsync: bool | None = None
+    # None for local files.
+    access: Access | None = None
+    decoding: bool = False
+
+    @classmethod
+    def of(
+        cls,
+        location: Location,
+        storage_options: StorageOptions | None = None,
+        credentials: Credentials | None = None,
+        *,
+        writable: bool = False,
+        **options: Any,
+    ) -> Origin:
+        path, access, decoding = resolve(location, storage_options, credentials, writable=writable)
+        return cls(path, writable=writable, access=access, decoding=decoding, **options)
+
+    def __repr__(self) -> str:
+        return "<Origin>"  # a URL may hold secrets
+
+    @property
+    def target(self) -> _native.Target:
+        options = self.missing, self.consolidated, self.immutable, self.metadata, self.writable
+        reach = self.access.native if self.access else ("", None, None)
+        return _native.Target(self.location, *options, self.fsync, *reach, self.decoding)
+
+    def open(self) -> _native.Node:
+        return self.ask(self.target.open)
+
+    def ask(self, question: Callable[[], T]) -> T:
+        """Reads metadata. A distant store may take long, so that answers Ctrl-C."""
+        return interruptible(question) if self.access else question()
+
+    def settled(self, node: _native.Node) -> Origin:
+        """A local node's own location is absolute, so it holds in any working directory."""
+        return self if self.access else self._replace(location=node.location)
