@@ -39,8 +39,15 @@ PYTEST := OPENBLAS_NUM_THREADS=1 python -m pytest --numprocesses=auto --maxproce
 # These spend their time in other packages, and reach no C++ that the other tests do not.
 ADAPTER_TESTS := adapters project cli/test_bench.py cli/test_cli.py cli/test_copy.py \
 	cli/test_verify.py remote/test_remote_servers.py stores/test_store_libraries.py
+# Something of every topic. It leaves out real servers, other languages and long runs.
+QUICK_TESTS := \
+	read/test_{bad_input,caches,context,conversions,frameworks,indexing,partial_reads}.py \
+	read/test_{pickling,prefetch,views}.py write/test_{creating,write_values,writing}.py \
+	codecs/test_{codecs,encoders,gpu_codecs,kvikio}.py stores/test_{formats,nodes,python_stores}.py \
+	remote/test_remote_faults.py adapters/test_{torch_dataset,xarray_views,zarr_pipeline}.py \
+	cufile/test_cufile.py cli/test_{cli,copy_files}.py project/test_{imports,interface,layers}.py
 
-.PHONY: help demo test setup setup-tests install build build-for-tests dist test-release \
+.PHONY: help demo check test setup setup-tests install build build-for-tests dist test-release \
 	test-packages test-dist test-sanitize test-threads fuzz lint docs tidy format record-abi record-python clean
 
 help: ## List the targets
@@ -50,6 +57,12 @@ help: ## List the targets
 demo: install ## Install the package, then make a store, read it and check it
 	zarrjet demo
 	@echo; echo "The command is .env/bin/zarrjet, and .env/bin/python imports the package."
+
+check: build-for-tests lint ## Run the quick linters, the C++ tests and a selection of the Python tests
+	ctest --preset release --parallel $(JOBS)
+	PYTHONPATH="$(CURDIR)/build/release/python" $(PYTEST) -m "not gpu" \
+		-k "not emulated or test_gpu_codecs or test_indexing or test_writing" \
+		$(QUICK_TESTS:%=tests/python/%)
 
 # At the lowest priority, clang-tidy gets the cores that the tests leave idle.
 test: build-for-tests ## Run every test and every linter
