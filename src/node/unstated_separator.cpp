@@ -16,7 +16,7 @@ class EitherSeparator final : public Store {
     find(key, nullptr, blocking, std::move(done));
   }
 
-  void open_ahead(const std::string& key, Ahead& ahead, ThreadPool& blocking,
+  void open_ahead(const std::string& key, InitialRead& ahead, ThreadPool& blocking,
                   OpenDone done) override {
     find(key, &ahead, blocking, std::move(done));
   }
@@ -52,7 +52,7 @@ class EitherSeparator final : public Store {
   /// An opening that may take two attempts.
   struct Search {
     std::string key;
-    Ahead* ahead;
+    InitialRead* ahead;
     ThreadPool* blocking;
     OpenDone done;
   };
@@ -75,7 +75,7 @@ class EitherSeparator final : public Store {
             "\"dimension_separator\" in its .zarray says which of them count"};
   }
 
-  void ask(const std::string& key, Ahead* ahead, ThreadPool& blocking, OpenDone done) {
+  void ask(const std::string& key, InitialRead* ahead, ThreadPool& blocking, OpenDone done) {
     if (ahead != nullptr) {
       store_->open_ahead(key, *ahead, blocking, std::move(done));
     } else {
@@ -83,7 +83,7 @@ class EitherSeparator final : public Store {
     }
   }
 
-  void find(const std::string& key, Ahead* ahead, ThreadPool& blocking, OpenDone done) {
+  void find(const std::string& key, InitialRead* ahead, ThreadPool& blocking, OpenDone done) {
     if (mixed_) {
       done(nullptr, ambiguity());
       return;

@@ -64,7 +64,7 @@ std::uint64_t likely_most(const StoredChunk& chunk) {
   return size + (size / 64) + (strings ? Tuning::kNegligibleRead : kKiB);
 }
 
-Ahead first_range_shard(const StoredChunk& chunk, const Sharding& sharding, bool sparing) {
+InitialRead first_range_shard(const StoredChunk& chunk, const Sharding& sharding, bool sparing) {
   constexpr std::uint64_t kAnyShardSize = 1ULL << 46;
   const std::uint64_t size = size_of(chunk);
   const std::uint64_t index = sharding.index_size(index_shape_of(chunk));
@@ -77,7 +77,7 @@ Ahead first_range_shard(const StoredChunk& chunk, const Sharding& sharding, bool
           .assumed_size = [](ConstBytes) { return kAnyShardSize; }};
 }
 
-Ahead first_range_blosc(const StoredChunk& chunk, bool sparing) {
+InitialRead first_range_blosc(const StoredChunk& chunk, bool sparing) {
   const bool whole = !sparing && is_better_read_whole(chunk);
   return {.wanted = {.size = whole ? likely_most(chunk)
                                    : std::min(blosc_table_guess(chunk), Tuning::kLargestWholeRead)},
@@ -90,7 +90,7 @@ Ahead first_range_blosc(const StoredChunk& chunk, bool sparing) {
           }};
 }
 
-Ahead first_range_plain(const StoredChunk& chunk, bool sparing) {
+InitialRead first_range_plain(const StoredChunk& chunk, bool sparing) {
   const std::uint64_t size = size_of(chunk);
   const Wanted wanted(chunk);
   const bool at_once = !sparing && wanted.span.size <= Tuning::kLargestWholeRead &&
@@ -168,7 +168,7 @@ bool is_better_read_whole(const StoredChunk& chunk) {
          (size <= Tuning::kLargestWholeRead && is_most_of(Wanted(chunk).coarse, size));
 }
 
-Ahead first_range(const StoredChunk& chunk, bool sparing) {
+InitialRead first_range(const StoredChunk& chunk, bool sparing) {
   if (const Sharding* sharding = chunk.chain->sharding()) {
     return first_range_shard(chunk, *sharding, sparing);
   }

@@ -19,7 +19,7 @@ bool is_better_read_whole(const StoredChunk& chunk);
 
 /// What to ask for with the open of `chunk`, whose extent is not yet known. With `sparing`, that is
 /// only its index or table.
-Ahead first_range(const StoredChunk& chunk, bool sparing);
+InitialRead first_range(const StoredChunk& chunk, bool sparing);
 
 /// `object`, with the bytes `held` served from `memory`. Those that are never asked for are added
 /// to `stats` at its end.

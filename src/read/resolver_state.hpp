@@ -138,7 +138,7 @@ class Resolver::Slice {
 
 /// What a high-latency store is asked to fetch with an open.
 struct Resolver::Fetched {
-  Ahead ahead;
+  InitialRead ahead;
   Arena::Lease memory;
 };
 

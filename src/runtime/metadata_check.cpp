@@ -111,7 +111,7 @@ class DocumentFetch : public std::enable_shared_from_this<DocumentFetch> {
   std::string known_;
   ThreadPool& blocking_;
   std::function<void(Outcome)> done_;
-  Ahead ahead_;
+  InitialRead ahead_;
   std::shared_ptr<Object> object_;
   std::string text_;
   RangeRead rest_{};

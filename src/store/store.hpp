@@ -63,7 +63,7 @@ class Object {
 };
 
 /// The bytes that an opener will read first, which a store can fetch in the same round trip.
-struct Ahead {
+struct InitialRead {
   /// Never empty, and it may reach beyond the value. With `from_end`, the last `size` bytes.
   ByteRange wanted;
   bool from_end = false;
@@ -188,7 +188,7 @@ class Store {
 
   virtual void open(const std::string& key, ThreadPool& blocking, OpenDone done) = 0;
   /// As `open`. The caller keeps `ahead` and its room alive until `done`.
-  virtual void open_ahead(const std::string& key, Ahead& /*ahead*/, ThreadPool& blocking,
+  virtual void open_ahead(const std::string& key, InitialRead& /*ahead*/, ThreadPool& blocking,
                           OpenDone done) {
     open(key, blocking, std::move(done));
   }

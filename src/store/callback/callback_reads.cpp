@@ -122,7 +122,8 @@ void open_whole(const CallbackKey& key, const Unwanted& unwanted, ThreadPool& bl
 }
 
 /// From the bytes that `ahead` wants. Null if they say too little.
-std::shared_ptr<Object> from_first(const CallbackKey& key, const Value& value, const Ahead& ahead) {
+std::shared_ptr<Object> from_first(const CallbackKey& key, const Value& value,
+                                   const InitialRead& ahead) {
   const std::uint64_t got = value.bytes.size();
   if (got != ahead.wanted.size) {
     // Either the value is shorter, or the store has ignored the range.
@@ -158,7 +159,7 @@ void CallbackKey::get(ByteRange range, const Unwanted& unwanted, ThreadPool& blo
   });
 }
 
-void open_value(const CallbackKey& key, Ahead* ahead, ThreadPool& blocking, OpenDone done) {
+void open_value(const CallbackKey& key, InitialRead* ahead, ThreadPool& blocking, OpenDone done) {
   if (ahead == nullptr || ahead->whole || !ahead->assumed_size || !key.callbacks->ranges) {
     open_whole(key, ahead != nullptr ? ahead->unwanted : nullptr, blocking, std::move(done));
     return;

@@ -35,6 +35,6 @@ class CallbackObject : public Object {
 };
 
 /// Gives `done` a `CallbackObject`. Without `ahead`, it fetches the whole value.
-void open_value(const CallbackKey& key, Ahead* ahead, ThreadPool& blocking, OpenDone done);
+void open_value(const CallbackKey& key, InitialRead* ahead, ThreadPool& blocking, OpenDone done);
 
 }  // namespace zj

@@ -111,7 +111,7 @@ class CallbackStore final : public Store {
     open_value(at(key), nullptr, blocking, std::move(done));
   }
 
-  void open_ahead(const std::string& key, Ahead& ahead, ThreadPool& blocking,
+  void open_ahead(const std::string& key, InitialRead& ahead, ThreadPool& blocking,
                   OpenDone done) override {
     open_value(at(key), &ahead, blocking, std::move(done));
   }

@@ -21,7 +21,7 @@ class RemoteStore final : public Store {
     open_object(client_, key, nullptr, std::move(done));
   }
 
-  void open_ahead(const std::string& key, Ahead& ahead, ThreadPool& /*blocking*/,
+  void open_ahead(const std::string& key, InitialRead& ahead, ThreadPool& /*blocking*/,
                   OpenDone done) override {
     open_object(client_, key, &ahead, std::move(done));
   }

@@ -18,7 +18,7 @@ enum class RangeMode : std::uint8_t { wanted_range, first_byte, no_range };
 
 class Opening final : public BodySink, public std::enable_shared_from_this<Opening> {
  public:
-  Opening(std::shared_ptr<Client> client, std::string key, Ahead* ahead, OpenDone done)
+  Opening(std::shared_ptr<Client> client, std::string key, InitialRead* ahead, OpenDone done)
       : client_(std::move(client)), key_(std::move(key)), ahead_(ahead), done_(std::move(done)) {}
 
   void ask(RangeMode mode) {
@@ -144,7 +144,7 @@ class Opening final : public BodySink, public std::enable_shared_from_this<Openi
 
   std::shared_ptr<Client> client_;
   std::string key_;
-  Ahead* ahead_;
+  InitialRead* ahead_;
   OpenDone done_;
   RangeMode mode_ = RangeMode::wanted_range;
   std::optional<RangeMode> next_;
@@ -156,7 +156,7 @@ class Opening final : public BodySink, public std::enable_shared_from_this<Openi
 
 }  // namespace
 
-void open_object(const std::shared_ptr<Client>& client, const std::string& key, Ahead* ahead,
+void open_object(const std::shared_ptr<Client>& client, const std::string& key, InitialRead* ahead,
                  OpenDone done) {
   std::make_shared<Opening>(client, key, ahead, std::move(done))->ask(RangeMode::wanted_range);
 }

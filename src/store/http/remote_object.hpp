@@ -78,7 +78,7 @@ class RemoteObject final : public Object {
 
 /// Opens `key` with one request where the server allows. Without `ahead`, the object keeps its
 /// first bytes itself.
-void open_object(const std::shared_ptr<Client>& client, const std::string& key, Ahead* ahead,
+void open_object(const std::shared_ptr<Client>& client, const std::string& key, InitialRead* ahead,
                  OpenDone done);
 
 }  // namespace zj

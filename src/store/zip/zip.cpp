@@ -75,7 +75,7 @@ class ZipStore final : public Store {
     open_entry(key, costs_.high_latency ? kUsualLead : 0, nullptr, blocking, std::move(done));
   }
 
-  void open_ahead(const std::string& key, Ahead& ahead, ThreadPool& blocking,
+  void open_ahead(const std::string& key, InitialRead& ahead, ThreadPool& blocking,
                   OpenDone done) override {
     const bool leading = !ahead.from_end && ahead.wanted.offset == 0;
     open_entry(key, leading ? ahead.wanted.size : 0, &ahead, blocking, std::move(done));
@@ -110,8 +110,8 @@ class ZipStore final : public Store {
   }
 
  private:
-  void open_entry(const std::string& key, std::uint64_t lead, Ahead* ahead, ThreadPool& blocking,
-                  OpenDone done) const {
+  void open_entry(const std::string& key, std::uint64_t lead, InitialRead* ahead,
+                  ThreadPool& blocking, OpenDone done) const {
     if (const ZipEntry* entry = find(*archive_->entries, root_ + key)) {
       open_zip_entry(archive_, *entry, lead, ahead, blocking, std::move(done));
     } else {
@@ -131,7 +131,8 @@ bool load(ZipArchive& archive, const std::string& key) {
   ThreadPool blocking(1);
   // Enough for the directory of a few thousand entries.
   std::vector<std::uint8_t> tail(256 * kKiB);
-  Ahead ahead{.wanted = {.offset = 0, .size = tail.size()}, .from_end = true, .into = tail.data()};
+  InitialRead ahead{
+      .wanted = {.offset = 0, .size = tail.size()}, .from_end = true, .into = tail.data()};
   const auto opened = std::make_shared<std::promise<std::optional<Error>>>();
   auto outcome = opened->get_future();
   archive.holder->open_ahead(key, ahead, blocking, [&archive, opened](auto file, auto error) {

@@ -140,7 +140,7 @@ struct Head {
 
 std::shared_ptr<Object> from_head(const std::shared_ptr<const ZipArchive>& archive,
                                   const ZipEntry& entry, const std::shared_ptr<const Head>& head,
-                                  Ahead* ahead) {
+                                  InitialRead* ahead) {
   const std::uint64_t length = zip_header_length(head->bytes);
   std::shared_ptr<Object> source = archive->file;
   std::uint64_t offset = entry.header_offset + length;
@@ -165,7 +165,7 @@ std::shared_ptr<Object> from_head(const std::shared_ptr<const ZipArchive>& archi
 }  // namespace
 
 void open_zip_entry(const std::shared_ptr<const ZipArchive>& archive, const ZipEntry& entry,
-                    std::uint64_t lead, Ahead* ahead, ThreadPool& blocking, OpenDone done) {
+                    std::uint64_t lead, InitialRead* ahead, ThreadPool& blocking, OpenDone done) {
   const auto head = std::make_shared<Head>();
   const auto refusal = attempt([&] {
     check_zip_entry(entry);
@@ -182,7 +182,7 @@ void open_zip_entry(const std::shared_ptr<const ZipArchive>& archive, const ZipE
                 .into = head->bytes.data()};
   auto opened = [=, &entry, done = std::move(done)](std::optional<Error> error) {
     std::shared_ptr<Object> object;
-    Ahead* filled = lead > 0 ? ahead : nullptr;
+    InitialRead* filled = lead > 0 ? ahead : nullptr;
     if (!error) error = attempt([&] { object = from_head(archive, entry, head, filled); });
     done(std::move(object), std::move(error));
   };

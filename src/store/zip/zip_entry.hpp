@@ -16,6 +16,6 @@ struct ZipArchive {
 /// Reads the header of `entry`, which is one of `archive`'s, and with it the first `lead` bytes of
 /// its data. Those of an entry that is not compressed go to `ahead`, if there is one.
 void open_zip_entry(const std::shared_ptr<const ZipArchive>& archive, const ZipEntry& entry,
-                    std::uint64_t lead, Ahead* ahead, ThreadPool& blocking, OpenDone done);
+                    std::uint64_t lead, InitialRead* ahead, ThreadPool& blocking, OpenDone done);
 
 }  // namespace zj

@@ -9,7 +9,7 @@ namespace zj {
 
 /// Takes encoded bytes from the device to drafts by cuFile. It lays a stretch of a file out in a
 /// window of staging memory, so that many small leaves make one aligned transfer.
-class CufileSink final : public WriteSink {
+class CufileSink final : public Sink {
  public:
   /// It may block.
   [[nodiscard]] static bool takes(DevicePool& pool, const SinkQuery& query);

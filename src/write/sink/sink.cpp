@@ -8,7 +8,7 @@ namespace zj {
 namespace {
 
 /// Brings the packed bytes to the host through pinned windows.
-class HostSink final : public WriteSink {
+class HostSink final : public Sink {
  public:
   HostSink(DevicePool& pool, const SinkQuery& query)
       : download_(pool, query.packed), checksums_(query.checksums) {}
@@ -43,7 +43,7 @@ class HostSink final : public WriteSink {
 
 }  // namespace
 
-std::unique_ptr<WriteSink> make_sink(DevicePool& pool, const SinkQuery& query) {
+std::unique_ptr<Sink> make_sink(DevicePool& pool, const SinkQuery& query) {
   if (CufileSink::takes(pool, query)) return std::make_unique<CufileSink>(pool);
   return std::make_unique<HostSink>(pool, query);
 }

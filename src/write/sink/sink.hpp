@@ -1,4 +1,4 @@
-// How leaves that the device has encoded reach their objects. To add a way, implement `WriteSink`
+// How leaves that the device has encoded reach their objects. To add a way, implement `Sink`
 // and give it a line in `make_sink`.
 #pragma once
 
@@ -27,9 +27,9 @@ inline constexpr std::size_t kZstdDescriptor = 4;
 inline constexpr std::uint8_t kZstdHasChecksum = 0x04;
 
 /// Takes a run of leaves whose packed bytes follow each other. For one thread.
-class WriteSink {
+class Sink {
  public:
-  virtual ~WriteSink() = default;
+  virtual ~Sink() = default;
 
   /// Appends the run's next leaf to its object.
   virtual void append(ObjectWrite& object, const StoredLeaf& leaf) = 0;
@@ -49,6 +49,6 @@ struct SinkQuery {
 };
 
 /// It may block.
-std::unique_ptr<WriteSink> make_sink(DevicePool& pool, const SinkQuery& query);
+std::unique_ptr<Sink> make_sink(DevicePool& pool, const SinkQuery& query);
 
 }  // namespace zj
