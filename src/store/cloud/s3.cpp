@@ -19,14 +19,28 @@ bool is_region(std::string_view text) {
   return !text.empty() && text.size() < 64 && is_word(text, "-_");
 }
 
-class S3 final : public Cloud, public CloudWriter {
+class S3Writer final : public CloudWriter {
+ public:
+  explicit S3Writer(StorageOptions& options) {
+    conditional = options.flag("conditional_writes", true);
+    part_size = static_cast<std::uint64_t>(
+        options.number("part_size", static_cast<double>(part_size), 5 * kMiB, 5120 * kMiB));
+  }
+
+  [[nodiscard]] Response put_in_parts(Client& client, const Put& value) const override {
+    return multipart_upload(client, value, part_size);
+  }
+};
+
+class S3 final : public Cloud {
  public:
   /// With `virtual_host`, the bucket is named in the host and not in the path.
-  S3(const Url& endpoint, std::string bucket, bool virtual_host)
+  S3(const Url& endpoint, std::string bucket, bool virtual_host, StorageOptions& options)
       : Cloud(endpoint),
         bucket_(std::move(bucket)),
         virtual_host_(virtual_host),
-        secure_(endpoint.secure) {}
+        secure_(endpoint.secure),
+        writer_(options) {}
 
   [[nodiscard]] Url address(const std::string& region) const override {
     Url url = Cloud::address(region);
@@ -74,16 +88,13 @@ class S3 final : public Cloud, public CloudWriter {
     return list_bucket(client, prefix, depth, page_size, visit);
   }
 
-  [[nodiscard]] const CloudWriter& writer() const override { return *this; }
-
-  [[nodiscard]] Response put_in_parts(Client& client, const Put& value) const override {
-    return multipart_upload(client, value, part_size);
-  }
+  [[nodiscard]] const CloudWriter& writer() const override { return writer_; }
 
  private:
   std::string bucket_;
   bool virtual_host_;
   bool secure_;
+  S3Writer writer_;
 };
 
 void take_s3_credentials(Settings& settings, StorageOptions& options, const std::string& profile) {
@@ -141,12 +152,7 @@ std::shared_ptr<Cloud> connect_s3(CloudSetup& setup) {
   if (options.flag("requester_pays", false)) settings.headers["x-amz-request-payer"] = "requester";
   std::string& trusted = settings.transport.certificates;
   trusted = first_of({trusted, environment("AWS_CA_BUNDLE"), profile["ca_bundle"]});
-
-  auto cloud = std::make_shared<S3>(settings.endpoint, bucket, virtual_host);
-  cloud->conditional = options.flag("conditional_writes", true);
-  cloud->part_size = static_cast<std::uint64_t>(
-      options.number("part_size", static_cast<double>(cloud->part_size), 5 * kMiB, 5120 * kMiB));
-  return cloud;
+  return std::make_shared<S3>(settings.endpoint, bucket, virtual_host, options);
 }
 
 }  // namespace zj
