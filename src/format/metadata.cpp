@@ -46,7 +46,8 @@ NodeMetadata load_v3(const std::string& text, bool use_consolidated) {
   NodeMetadata node = parse_v3_node(document);
   if (use_consolidated && !node.array &&
       document["consolidated_metadata"]["kind"].text() == "inline") {
-    node.consolidated = known ? known : share(key, std::move(document), 3);
+    node.consolidated = known;
+    if (!known) node.consolidated = share(key, std::move(document), 3);
   }
   return node;
 }

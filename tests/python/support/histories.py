@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import itertools
+import os
 import warnings
 from typing import NamedTuple
 
@@ -234,3 +235,14 @@ class History:
                         use(last)
             self.state = State(now, values)
         self.check(self.state)
+
+
+# More rounds, or another seed, explore further than CI has time to.
+ROUNDS = int(os.environ.get("ZARRJET_HISTORY_ROUNDS", "1"))
+SEED = int(os.environ.get("ZARRJET_HISTORY_SEED", "0"))
+
+
+def follow(place, zarr_format):
+    history = History(place, zarr_format, (SEED, zarr_format, len(type(place).__name__)))
+    history.run(ROUNDS)
+    assert history.failures > 20
