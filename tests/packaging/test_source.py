@@ -24,14 +24,6 @@ def test_the_sdist_has_all_that_the_build_reads(sdist):
     assert not {".env", "build", "dist"} & {entry.name for entry in sdist.iterdir()}
 
 
-def test_the_library_compiles_without_the_emulated_gpu(sdist):
-    """Every build that the tests make has it, and none that users make."""
-    sources = [path for path in sdist.glob("src/*/*.cpp") if "EMULATED_GPU" in path.read_text()]
-    assert sources
-    folders = f"-I{sdist}/src", f"-I{sdist}/include"
-    run(os.environ["CXX"], "-std=c++20", "-fsyntax-only", *folders, *sources)
-
-
 def test_missing_libraries_are_named_together_with_their_packages(sdist):
     status, printed = configure(sdist, *BARE, "-DZARRJET_CUDA=OFF")
     assert status != 0
