@@ -16,6 +16,7 @@ dependencies:
   - cuda-nvcc-impl
   - cuda-cudart-dev
   - cuda-cudart-static
+  - cuda-nvtx-dev
   - blosc>=1.21.6
   - bzip2
   - dlpack>=1.1

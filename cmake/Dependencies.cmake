@@ -58,6 +58,10 @@ if(NOT ZJ_HAS_FORMAT)
   zj_require(fmt fmt/format.h libfmt-dev fmt LIBRARY fmt)
 endif()
 
+# NVTX is headers only, and a part of the CUDA toolkit. Without it a profiler sees no ranges.
+find_path(ZJ_nvtx_INCLUDE nvtx3/nvToolsExt.h HINTS ENV CUDA_HOME ENV CUDA_PATH PATHS /usr/local/cuda
+          PATH_SUFFIXES include targets/${CMAKE_SYSTEM_PROCESSOR}-linux/include)
+
 if(ZARRJET_PYTHON)
   zj_require(dlpack dlpack/dlpack.h libdlpack-dev dlpack)
   find_package(Python 3.11 COMPONENTS Interpreter Development.Module
@@ -68,6 +72,9 @@ if(ZARRJET_PYTHON)
 endif()
 if(ZARRJET_TESTS)
   zj_require(z zlib.h zlib1g-dev zlib LIBRARY z)
+  if(NOT ZJ_nvtx_INCLUDE)
+    zj_missing(nvtx3/nvToolsExt.h nvidia-cuda-dev cuda-nvtx-dev)
+  endif()
   find_package(GTest)
   if(NOT TARGET GTest::gmock)
     zj_missing(GoogleTest libgmock-dev gtest)

@@ -29,6 +29,7 @@ SHIPPED = {
     "lz4": "lz4-c",
     "lzma": "liblzma",
     "nlohmann_json": "nlohmann_json",
+    "nvtx": "cuda-nvtx-dev",
     "snappy": "snappy",
     "sodium": "libsodium",
     "zstd": "zstd",

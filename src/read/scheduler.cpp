@@ -6,6 +6,7 @@
 #include <array>
 #include <utility>
 
+#include "base/trace.hpp"
 #include "read/router.hpp"
 #include "runtime/tuning.hpp"
 
@@ -31,6 +32,7 @@ struct Fetching {
   std::vector<RangeRead> reads;
   std::atomic<std::size_t> pending = 0;
   std::atomic<bool> declined = false;
+  std::optional<TraceRange> trace;
 };
 
 }  // namespace
@@ -286,6 +288,7 @@ Permit::~Permit() {
 }
 
 void Scheduler::plan(Planning planning) {
+  const TraceRange trace("plan");
   const Job& job = planning.job;
   const auto permit = std::make_shared<Permit>(
       *this, job.quota, (job.last - job.first) * job.weight, std::move(planning.descriptors));
@@ -332,6 +335,7 @@ void Scheduler::consume(const Batch& batch, BatchBuffers buffers, bool declined)
 
 void Scheduler::fetch(Batch batch, BatchBuffers buffers) {
   const auto state = std::make_shared<Fetching>(std::move(batch), std::move(buffers));
+  state->trace.emplace("fetch", TraceRange::Ends::anywhere);
   state->reads.reserve(state->batch.ranges.size());
   for (const auto& [stored, input] : state->batch.ranges) {
     state->reads.push_back(
@@ -340,6 +344,7 @@ void Scheduler::fetch(Batch batch, BatchBuffers buffers) {
   }
   const auto arrived = [this, state] {
     if (--state->pending > 0) return;
+    state->trace.reset();
     dispatch([this, state] {
       // Moved out, because the store may hold on to its callback, and so to `state`.
       const Batch arrived_batch = std::move(state->batch);

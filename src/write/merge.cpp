@@ -3,12 +3,15 @@
 #include <map>
 #include <utility>
 
+#include "base/trace.hpp"
+
 namespace zj {
 namespace {
 
 /// One read for leaves of one shape. The view's first axis stands for their slots.
 std::shared_ptr<Request> read_leaves(Engine& engine, const Assignment& assignment,
                                      std::span<LeafWrite* const> leaves, std::uint8_t* elements) {
+  const TraceRange trace("merge");
   const Shape& shape = leaves.front()->shape;
   auto view = std::make_shared<View>(Shape{std::ssize(leaves)}, assignment.data_type());
   view->shape.insert(view->shape.end(), shape.begin(), shape.end());

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/trace.hpp"
 #include "runtime/tuning.hpp"
 
 namespace zj {
@@ -179,6 +180,7 @@ Draft& ObjectWrite::draft() {
 DraftFile* ObjectWrite::file() { return dynamic_cast<DraftFile*>(&draft()); }
 
 void ObjectWrite::write_at(std::uint64_t offset, ConstBytes bytes) {
+  const TraceRange trace("store");
   DraftFile* const local = file();
   std::uint64_t direct = 0;
   if (direct_ && local != nullptr) {
@@ -251,6 +253,7 @@ void ObjectWrite::conclude() {
 }
 
 void ObjectWrite::commit() {
+  const TraceRange trace("commit");
   if (draft_) {
     Encoded index;
     if (inner_) index = assignment_.sharding->encode_index(index_, index_shape_);

@@ -30,3 +30,9 @@ add_library(failing_files MODULE support/failing_files.cpp)
 target_link_libraries(failing_files PRIVATE ${CMAKE_DL_LIBS})
 target_compile_options(failing_files PRIVATE -O0 -U_FORTIFY_SOURCE -fno-sanitize=all)
 set_target_properties(failing_files PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+# Stands in for a profiler.
+add_library(nvtx_recorder MODULE support/nvtx_recorder.cpp)
+target_include_directories(nvtx_recorder SYSTEM PRIVATE ${ZJ_nvtx_INCLUDE})
+target_compile_options(nvtx_recorder PRIVATE -O0 -fno-sanitize=all)
+set_target_properties(nvtx_recorder PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/trace.hpp"
 #include "runtime/tuning.hpp"
 
 namespace zj {
@@ -119,6 +120,7 @@ void Uploader::upload_waiting() noexcept {
 }
 
 void Uploader::upload(Outgoing outgoing) noexcept {
+  const TraceRange trace("upload");
   const std::shared_ptr<Attempt>& attempt = outgoing.producer->attempt();
   DeviceBatch& batch = outgoing.batch;
   try {

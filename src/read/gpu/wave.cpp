@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <numeric>
+#include <optional>
 #include <utility>
+
+#include "base/trace.hpp"
 
 namespace zj {
 namespace {
@@ -173,6 +176,7 @@ void Wave::launch(DeviceQueue& queue, const Fence* gate, Arena::Lease device, Ar
     if (batch.uploaded) queue.follow(*batch.uploaded);
   }
 
+  std::optional<TraceRange> trace(std::in_place, "decode");
   queue.place(on_device(tiles_[kRealign]), false);
   const Bytes scratch(device_.data() + scratch_offset_, size_ - scratch_offset_);
   for (std::size_t codec = 0; codec < kDeviceCodecs; ++codec) {
@@ -183,6 +187,7 @@ void Wave::launch(DeviceQueue& queue, const Fence* gate, Arena::Lease device, Ar
   }
   queue.check(streams_from(0), on_device(checks_));
   queue.join(streams_from(0), on_device(joins_));
+  trace.emplace("place");
   queue.place(on_device(tiles_[kFlatten]), false);
   if (gate != nullptr) queue.follow(*gate);
   queue.place(on_device(tiles_[kPlace]), staged_);

@@ -3,10 +3,13 @@
 #include <cstring>
 #include <utility>
 
+#include "base/trace.hpp"
+
 namespace zj {
 
 void decode_on_host(const Batch& batch, const Batch::Item& item, const std::uint8_t* input,
                     std::uint8_t* out, Stats& stats) {
+  const TraceRange trace("decode");
   const Leaf& leaf = *item.leaf;
   const ConstBytes stored(input + item.input, item.unit.stored.size);
   const Bytes decoded(out, item.unit.decoded.size);

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <type_traits>
 
+#include "base/trace.hpp"
 #include "read/host/convert.hpp"
 
 namespace zj {
@@ -109,6 +110,7 @@ void convert_row(const Row& row, const std::uint8_t* decoded, std::int64_t size,
 
 void place_on_host(const Leaf& leaf, const Share& share, const std::uint8_t* decoded,
                    std::uint64_t offset) {
+  const TraceRange trace("place");
   const Region& region = leaf.regions[share.region];
   const RegionDim& inner = region.dims.back();
   const std::int64_t origin = region.source - static_cast<std::int64_t>(offset / leaf.item_size);

@@ -1,4 +1,5 @@
 // The last step of `DeviceEncoder`: packed bytes go to their objects, through sinks.
+#include "base/trace.hpp"
 #include "runtime/tuning.hpp"
 #include "write/gpu/device_encoder.hpp"
 #include "write/parallel.hpp"
@@ -16,6 +17,7 @@ StoredLeaf DeviceEncoder::stored_leaf(const Chunk& chunk) const {
 }
 
 void DeviceEncoder::deliver_run(std::size_t first, std::size_t last) const {
+  const TraceRange trace("store");
   const std::uint64_t start = chunks_[first].packed.offset;
   SinkQuery query{.packed = {workspace_.front() + start, chunks_[last - 1].packed.end() - start},
                   .checksums = format_.layout.checksummed ? &*assignment_.chain : nullptr};

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/error.hpp"
+#include "base/trace.hpp"
 #include "write/gpu/device_gather.hpp"
 
 namespace zj {
@@ -238,6 +239,7 @@ void DeviceEncoder::frame(const LeafWrite& leaf, Chunk& chunk) {
 }
 
 void DeviceEncoder::encode() {
+  const TraceRange trace("encode");
   const auto turn = pool_.take_turn();
   compress();
   std::uint64_t packed = 0;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/trace.hpp"
 #include "view/conversion.hpp"
 #include "write/merge.hpp"
 #include "write/object_write.hpp"
@@ -79,6 +80,7 @@ DeviceGather::DeviceGather(const Assignment& assignment, LeafGroup& group, Works
 
 void DeviceGather::launch(Engine& engine) {
   read_backgrounds(engine, assignment_, group_, workspace_.data());
+  const TraceRange trace("gather");
   const std::vector<Filling> fills = fills_of(assignment_, group_, false);
   fills_.count = fills.size();
   std::ranges::copy(fills, workspace_.on_host(fills_).begin());

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "base/trace.hpp"
 #include "codec/array_to_array/transpose.hpp"
 #include "codec/elements.hpp"
 
@@ -33,6 +34,7 @@ Encoded without_padding(const ArrayMetadata& array, const LeafWrite& leaf, Const
 }  // namespace
 
 Encoded encode_leaf(const Assignment& assignment, const LeafWrite& leaf, Bytes elements) {
+  const TraceRange trace("encode");
   const Shape shape = permute<std::int64_t>(leaf.shape, assignment.order);
   Encoded encoded = assignment.chain->encode(elements, shape);
   if (!encoded.misfit || assignment.source.erases) return encoded;

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <span>
 
+#include "base/trace.hpp"
 #include "codec/elements.hpp"
 #include "read/host/convert.hpp"
 
@@ -64,6 +65,7 @@ void cast_row(const Row& row, const WriteValues& source) {
 }  // namespace
 
 void gather_on_host(const Assignment& assignment, const LeafWrite& leaf, Bytes elements) {
+  const TraceRange trace("gather");
   if (leaf.background == Background::fill) {
     fill_elements(elements, assignment.data_type(), assignment.array->metadata->fill_value);
   }
