@@ -28,7 +28,7 @@ _PATIENCE_SECONDS = 0.2
 # The modules in which a thread waits for the library.
 _WAITING = {
     *(f"zarrjet._api.{name}" for name in ("array", "group", "node")),
-    *(f"zarrjet._core.{name}" for name in ("creation", "future", "pending", "reader")),
+    *(f"zarrjet._core.{name}" for name in ("creation", "future", "pending", "reader", "session")),
     "zarrjet._storage.origin",
 }
 

@@ -268,6 +268,24 @@ def test_a_call_from_zarrs_own_loop(host, small):
     assert list(zarr.open_group(store)) == ["made"]
 
 
+def test_a_flush_on_the_loop_of_zarr_ends():
+    code = """
+        import zarr, zarrjet as zj
+        from zarr.core.sync import sync
+
+        context = zj.Context("cpu")
+        array = context.open(zarr.create_array({}, shape=4, dtype="i1", fill_value=7))
+
+        async def flush():
+            future = array.lazy[:].read_async()
+            context.flush()
+            return future.result()
+
+        print(sync(flush(), timeout=10))
+    """
+    assert run_python(code).stdout == "[7 7 7 7]\n"
+
+
 @pytest.mark.usefixtures("pipeline")
 def test_the_pipeline_leaves_the_loop_and_its_threads_to_the_store(tmp_path):
     from zarrjet.zarr import stats
