@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal
 
@@ -49,28 +49,22 @@ class Candidate:
         return dataclasses.replace(store, zarr_format=3, codec=codec, settings=settings)
 
 
-def candidates(block_kibs: Iterable[int] = (32, 64, 256)) -> list[Candidate]:
+def candidates() -> list[Candidate]:
     blosc = [
         Candidate(compressor, shuffle, kib)
-        for kib in block_kibs
         for compressor in ("lz4", "zstd")
-        for shuffle in ("shuffle", "bitshuffle")
+        for shuffle in ("bitshuffle", "shuffle")
+        for kib in (32, 64, 256)
     ]
-    return [*sorted(blosc, key=lambda one: (one.compressor, one.shuffle)), Candidate("zstd")]
+    return [*blosc, Candidate("zstd")]
 
 
-def _sample(device: str, root: Path | str, store: Store, size: int) -> Buffer:
-    """About `size` bytes from the start of a store."""
+def _sample(device: str, root: Path | str, store: Store) -> Buffer:
+    """About `SAMPLE_BYTES` from the start of a store."""
     slab = Case(store.name, store, lambda _: [(0,)]).nbytes
-    count = min(max(round(size / slab), 1), store.shape[0])
+    count = min(max(round(SAMPLE_BYTES / slab), 1), store.shape[0])
     start = Case(store.name, store, lambda _: [(slice(count),)])
     return time_tensorstore(device, root, start, runs=0).values[0]
-
-
-def _in_default_chunks(context: zj.Context, directory: Path, store: Store) -> Store:
-    probe = zj.create(directory / "probe", shape=store.shape, dtype=store.dtype, context=context)
-    assert probe.chunks is not None
-    return dataclasses.replace(store, chunks=probe.chunks, shards=probe.shards)
 
 
 def _time_read(
@@ -125,27 +119,20 @@ def _measure(
     )
 
 
-def check_codecs(
-    context: zj.Context,
-    root: Path | str,
-    store: Store,
-    choices: Iterable[Candidate] | None = None,
-    *,
-    runs: int = RUNS,
-    size: int = SAMPLE_BYTES,
-    chunks: tuple[int, ...] | None = None,
-) -> Iterator[Check]:
-    """Stores about `size` bytes of the values of `store`, which `root` holds, under each choice.
+def check_codecs(context: zj.Context, root: Path | str, store: Store, runs: int) -> Iterator[Check]:
+    """Stores some of the values of `store`, which `root` holds, under each of the `candidates`.
 
-    The defaults are `candidates()` and the chunks that `zarrjet.create` chooses.
+    The chunks are those that `zarrjet.create` chooses.
     """
-    values = _sample(context.device, root, store, size)
+    values = _sample(context.device, root, store)
     with scratch_directory(root, values.nbytes) as directory:
-        sample = dataclasses.replace(store, shape=values.shape, shards=None)
-        if chunks is None:
-            sample = _in_default_chunks(context, directory, sample)
-        else:
-            sample = dataclasses.replace(sample, chunks=chunks)
-        for choice in candidates() if choices is None else choices:
+        probe = zj.create(
+            directory / "probe", shape=values.shape, dtype=store.dtype, context=context
+        )
+        assert probe.chunks is not None
+        sample = dataclasses.replace(
+            store, shape=values.shape, chunks=probe.chunks, shards=probe.shards
+        )
+        for choice in candidates():
             name = f"{store.name}, {choice}"
             yield _measure(context, directory, choice.applied_to(sample), values, name, runs)

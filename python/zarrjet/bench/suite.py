@@ -151,11 +151,18 @@ class _Suite:
         applies = self._device != "cpu" and core_count() >= FULL_CORES
         return case.ceiling if applies and case.ceiling else Ceiling()
 
+    def _in_context(
+        self, measure: Callable[..., Iterable[Check] | Check], *arguments: Any
+    ) -> Iterator[Check]:
+        """Calls `measure` with a new context, and then the `arguments`."""
+        with self._new_context(self._device) as context:
+            outcome = measure(context, *arguments)
+            yield from [outcome] if isinstance(outcome, Check) else outcome
+
     def _stream(self, case: Case) -> Iterator[Check]:
         rate = self._report.best_rate(self._measure_route(self._device, cold=False))
-        with self._new_context(self._device) as context:
-            most = self._ceiling(case).streamed
-            yield check_streamed(context, self._root, case, self._settings.runs, rate, most)
+        most = self._ceiling(case).streamed
+        return self._in_context(check_streamed, self._root, case, self._settings.runs, rate, most)
 
     def _read_cached(self, side: Side, case: Case) -> Iterator[Check]:
         if side == "gpu" and self._device == "cpu":
@@ -163,63 +170,50 @@ class _Suite:
         new_context = partial(self._new_context, self._device)
         return check_cache(new_context, side, self._root, case, self._settings.runs)
 
-    def _adapt(self, package: str, case: Case) -> Iterator[Check]:
-        with self._new_context(self._device) as context:
-            yield check_adapter(context, package, self._root, case.store, self._settings.runs)
-
-    def _soak(self, case: Case) -> Iterator[Check]:
-        batches = round(soak.BATCHES * self._settings.scale)
-        with self._new_context(self._device) as context:
-            yield from soak.check_soak(context, self._root, case, batches)
-
     def _train(self, case: Case) -> Iterator[Check]:
         require_package("torch")
         from zarrjet.bench import training
 
         step_ms = training.STEP_MS * self._settings.scale
-        with self._new_context(self._device) as context:
-            yield from training.check_training(context, self._root, case.store, step_ms)
-
-    def _write(self, case: Case) -> Iterator[Check]:
-        with self._new_context(self._device) as context:
-            yield check_write(context, self._root, case.store, self._settings.runs)
-
-    def _try_codecs(self, case: Case) -> Iterator[Check]:
-        runs = min(self._settings.runs, codecs.RUNS)
-        with self._new_context(self._device) as context:
-            yield from codecs.check_codecs(context, self._root, case.store, runs=runs)
-
-    def _read_remote(self, case: Case) -> Iterator[Check]:
-        with self._new_context(self._device) as context:
-            yield from check_remote(context, self._root, case, self._settings.runs)
+        return self._in_context(training.check_training, self._root, case.store, step_ms)
 
     def _measurements(self, section: str, case: Case) -> dict[str, Measurement]:
         """The parts of a step that can fail without each other, by name."""
-        name = f"{section}/{case.name}"
+        name, root = f"{section}/{case.name}", self._root
+        runs, scale = self._settings.runs, self._settings.scale
+        measure = self._in_context
         match section:
             case "memory":
                 new_context = partial(self._new_context, self._device)
-                return {name: partial(check_memory, new_context, self._device, self._root, case)}
+                return {name: partial(check_memory, new_context, self._device, root, case)}
             case "streamed":
                 return {name: partial(self._stream, case)}
             case "cache":
                 return {f"{name}/{s}": partial(self._read_cached, s, case) for s in get_args(Side)}
             case "adapters":
-                return {f"{name}/{one}": partial(self._adapt, one, case) for one in ADAPTERS}
+                return {
+                    f"{name}/{one}": partial(measure, check_adapter, one, root, case.store, runs)
+                    for one in ADAPTERS
+                }
             case "soak":
-                return {name: partial(self._soak, case)}
+                return {
+                    name: partial(measure, soak.check_soak, root, case, round(soak.BATCHES * scale))
+                }
             case "training":
                 return {name: partial(self._train, case)}
             case "write":
-                return {name: partial(self._write, case)}
+                return {name: partial(measure, check_write, root, case.store, runs)}
             case "codecs":
-                return {name: partial(self._try_codecs, case)}
+                return {
+                    name: partial(
+                        measure, codecs.check_codecs, root, case.store, min(runs, codecs.RUNS)
+                    )
+                }
             case "files":
-                runs, scale = self._settings.runs, self._settings.scale
-                rates = partial(check_files, self._device, self._root, runs, scale)
+                rates = partial(check_files, self._device, root, runs, scale)
                 return {"files/rates": rates, "files/statistics": check_statistics}
             case "remote":
-                return {name: partial(self._read_remote, case)}
+                return {name: partial(measure, check_remote, root, case, runs)}
             case _:
                 return {name: partial(self._compare, section, case)}
 

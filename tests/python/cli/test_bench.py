@@ -29,13 +29,13 @@ from zarrjet.cli import main
 from zarrjet.zarr._stats import Fallback
 
 SCALE = 0.05
-CASES = bench.cases(SCALE)
+CASES = bench.catalog.cases(SCALE)
 
 
 @pytest.fixture(scope="module")
 def root(tmp_path_factory):
     directory = tmp_path_factory.mktemp("stores")
-    bench.make_stores(directory, [case.store for case in CASES.values()])
+    bench.stores.make_stores(directory, [case.store for case in CASES.values()])
     return directory
 
 
@@ -75,7 +75,7 @@ def checks_of(result):
 
 
 def test_the_full_sizes_are_the_documented_ones():
-    cases = bench.cases()
+    cases = bench.catalog.cases()
     megabytes = {n: math.prod(c.shape) * c.store.dtype.itemsize / 1e6 for n, c in cases.items()}
     assert [round(megabytes[name]) for name in bench.WORKLOADS] == [846, 2, 1728, 829, 268, 1049]
     chunk_kib = {
@@ -87,9 +87,9 @@ def test_the_full_sizes_are_the_documented_ones():
 
 @pytest.mark.parametrize("name", ["surface", "crops", "time-series"])
 def test_each_batch_is_new_and_the_same_for_every_reader(name):
-    batches = bench.cases()[name].batches(5)
+    batches = bench.catalog.cases()[name].batches(5)
     assert len({repr(batch) for batch in batches}) == 6
-    assert batches == bench.cases()[name].batches(5)
+    assert batches == bench.catalog.cases()[name].batches(5)
 
 
 def test_a_whole_run_reports_every_case(run, root, device):
@@ -131,8 +131,10 @@ def test_values_left_from_the_previous_batch_do_not_pass(root, device, monkeypat
     read, calls = zj.View.read, itertools.count()
     monkeypatch.setattr(zj.View, "read", lambda view, *, out: next(calls) or read(view, out=out))
     with zj.Context(device) as context:
-        reference = bench.time_tensorstore(context.device, root, CASES["weather"])
-        assert bench.time_zarrjet(context, root, CASES["weather"], reference).correct is False
+        reference = bench.timing.time_tensorstore(context.device, root, CASES["weather"])
+        assert (
+            bench.timing.time_zarrjet(context, root, CASES["weather"], reference).correct is False
+        )
 
 
 def test_a_missed_target_fails_the_run_only_with_check(run, monkeypatch):
@@ -190,7 +192,7 @@ def test_the_streamed_time_leaves_out_both_ends_of_the_stream(root, monkeypatch)
     after_each_prefetch(monkeypatch, tick)
     monkeypatch.setattr(time, "perf_counter", lambda: clock[0])
     with zj.Context("cpu") as context:
-        streamed = bench.time_streamed(context, root, CASES["crops"], runs=2)
+        streamed = bench.streamed.time_streamed(context, root, CASES["crops"], runs=2)
     assert streamed.ms == pytest.approx(4)
     assert streamed.timed == [CASES["crops"].batch(index) for index in range(3, 9)]
 
@@ -211,7 +213,7 @@ def test_one_wrong_bit_in_one_streamed_batch_fails_the_run(run, monkeypatch, sec
 def test_the_gpu_cache_must_be_fast_and_spare_the_store(gb_s, bytes_read, met):
     case = CASES["ocean"]
     stats = dict.fromkeys(["bytes_from_cache", "bytes_decoded_gpu", "bytes_decoded_cpu"], 1)
-    streamed = bench.Streamed(
+    streamed = bench.streamed.Streamed(
         case.nbytes / gb_s / 1e6, [], stats | {"bytes_read": bytes_read}, True
     )
     assert cache._check(case, "gpu", streamed).met is met
@@ -224,7 +226,7 @@ def test_an_adapter_misses_its_target_if_zarrjet_did_not_decode(root, monkeypatc
         refusal = mock.Mock(side_effect=Fallback("store", "it is not a plain one"))
         monkeypatch.setattr("zarrjet.zarr._call._store_of", refusal)
     with zj.Context("cpu") as context:
-        check = bench.check_adapter(context, "zarr", root, CASES["weather"].store)
+        check = bench.adapters.check_adapter(context, "zarr", root, CASES["weather"].store)
     assert (check.correct, check.figures["ratio"], check.met) == (True, 1, not falls_back)
 
 
@@ -253,7 +255,7 @@ def test_the_soak_notices_leaks(root, monkeypatch):
 
     after_each_prefetch(monkeypatch, leak)
     with contextlib.ExitStack() as leaked, zj.Context("cpu") as context:
-        memory, descriptors = bench.check_soak(context, root, CASES["crops"], batches=20)
+        memory, descriptors = bench.soak.check_soak(context, root, CASES["crops"], batches=20)
     assert (memory.met, descriptors.met) == (False, False)
     assert descriptors.figures["late"] - descriptors.figures["early"] >= 18
 
@@ -273,7 +275,7 @@ def test_the_write_sections_report_every_case(run, device):
     tried = run(f"--json --device {device} --sections codecs --cases crops --runs 1")
     assert tried.returncode == 0, tried.stderr
     ratios = {check["name"]: check["figures"]["ratio"] for check in checks_of(tried)}
-    assert len(ratios) == len(bench.candidates())
+    assert len(ratios) == len(bench.codecs.candidates())
     assert (
         1
         < ratios["crops, blosc-lz4, shuffle, 64 KiB"]
@@ -289,7 +291,7 @@ def test_one_wrongly_written_bit_fails_the_run(run, monkeypatch, section):
         array.write(key, values)
 
     monkeypatch.setattr(zj.Array, "__setitem__", write)
-    monkeypatch.setattr(bench.codecs, "candidates", lambda: [bench.Candidate("zstd")])
+    monkeypatch.setattr(bench.codecs, "candidates", lambda: [bench.codecs.Candidate("zstd")])
     result = run(f"--cases weather --sections {section}")
     assert (result.returncode, result.stdout.count("WRONG VALUES")) == (1, 1)
 
@@ -300,9 +302,9 @@ def test_a_larger_store_misses_the_target_wherever_it_is_written(root, monkeypat
     monkeypatch.setattr(bench.writes, "_SHARED_MEMORY", root / "absent")
     before, store = sorted(root.iterdir()), CASES["ocean"].store
     with zj.Context("cpu") as context:
-        check = bench.check_write(context, root, store, runs=1)
+        check = bench.writes.check_write(context, root, store, runs=1)
         with pytest.raises(FileExistsError, match="in the way"):
-            bench.time_zarrjet_write(context, root, store, np.zeros(store.shape))
+            bench.writes.time_zarrjet_write(context, root, store, np.zeros(store.shape))
     assert (check.correct, check.met) == (True, False)
     assert f"in {root} (" in check.measured
     assert sorted(root.iterdir()) == before
@@ -397,7 +399,9 @@ def test_a_whole_read_needs_every_stored_byte(root, name):
 def test_a_partial_read_needs_each_touched_blosc_block_once(tmp_path, shards):
     # A block is four rows. Every block holds the same values, so all have one stored size.
     blosc = {"cname": "zstd", "clevel": 1, "shuffle": "shuffle", "typesize": 4, "blocksize": 4096}
-    store = bench.Store("a", "air", 0, (4, 64, 256), (1, 64, 256), 3, "blosc", blosc, shards)
+    store = bench.catalog.Store(
+        "a", "air", 0, (4, 64, 256), (1, 64, 256), 3, "blosc", blosc, shards
+    )
     peer.write_store(store, store.path(tmp_path), np.tile(np.arange(256, dtype="f4"), (4, 64, 1)))
 
     def needed(*batch):
@@ -413,7 +417,7 @@ def test_a_partial_read_needs_each_touched_blosc_block_once(tmp_path, shards):
 def test_a_cold_run_reads_from_the_disk_and_a_warm_one_does_not(root):
     def bytes_read(cold):
         before = bytes_from_disk()
-        bench.time_zarrjet(context, root, CASES["zstd"], runs=3, cold=cold)
+        bench.timing.time_zarrjet(context, root, CASES["zstd"], runs=3, cold=cold)
         return bytes_from_disk() - before
 
     file_system = subprocess.check_output(["stat", "-f", "-c", "%T", root], text=True).strip()
@@ -446,12 +450,12 @@ def test_cores_confine_every_thread_and_size_the_pools(root):
 
 
 def test_stores_are_reused_unless_their_recipe_differs(tmp_path):
-    small, larger = CASES["zlib"].store, bench.cases(2 * SCALE)["zlib"].store
+    small, larger = CASES["zlib"].store, bench.catalog.cases(2 * SCALE)["zlib"].store
     messages = []
-    bench.make_stores(tmp_path, [small])
-    bench.make_stores(tmp_path, [small], messages.append)
+    bench.stores.make_stores(tmp_path, [small])
+    bench.stores.make_stores(tmp_path, [small], messages.append)
     assert not messages
-    bench.make_stores(tmp_path, [larger], messages.append)
+    bench.stores.make_stores(tmp_path, [larger], messages.append)
     assert "wrote zlib" in messages
     assert zarr.open_array(tmp_path / "zlib.zarr", mode="r").shape == larger.shape
     assert list(tmp_path.iterdir()) == [tmp_path / "zlib.zarr"]
