@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <exception>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -68,6 +69,17 @@ class Error : public std::exception {
 
 /// The exception being handled, as an Error. Call it only inside a catch block.
 Error current_error();
+
+/// Runs `work`, and returns what it throws.
+template <class Work>
+std::optional<Error> error_of(const Work& work) {
+  try {
+    work();
+    return std::nullopt;
+  } catch (...) {
+    return current_error();
+  }
+}
 
 template <class... Args>
 using FormatString = formatting::format_string<const Args&...>;

@@ -4,7 +4,6 @@
 #include <mntent.h>
 
 #include <algorithm>
-#include <array>
 #include <filesystem>
 #include <fstream>
 

@@ -1,5 +1,4 @@
 // A diagnosis in words and as JSON.
-#include <array>
 
 #include "base/text.hpp"
 #include "context/doctor.hpp"

@@ -8,6 +8,8 @@
 #include "gpu/cufile/route.hpp"
 #include "gpu/options.hpp"
 
+#include "runtime/tuning.hpp"
+
 namespace zj {
 namespace {
 
@@ -43,7 +45,7 @@ CufilePath::CufilePath(Device& device, Io io, std::size_t memory, Stats& stats,
           std::move(released), kSector) {}
 
 std::size_t CufilePath::portion() const {
-  return std::min(4 * kMiB, staging_.budget() / 4 / kSector * kSector);
+  return std::min(Tuning::kCufilePortion, staging_.budget() / 4 / kSector * kSector);
 }
 
 std::optional<bool> CufilePath::verdict(dev_t file_system) const {

@@ -30,11 +30,6 @@ class RegisteredFile {
 /// each transfer by the route that cuFile's counters show. Safe from many threads.
 class CufilePath {
  public:
-  /// With `Io::automatic`, less than this from one chunk is not worth a transfer of its own.
-  static constexpr std::uint64_t kLeastTransfer = 256 * kKiB;
-  /// Nor is a read of less than this worth giving up the page cache for.
-  static constexpr std::uint64_t kLeastRead = 8 * kMiB;
-
   /// `released` is as for `Arena`.
   CufilePath(Device& device, Io io, std::size_t memory, Stats& stats,
              std::function<void()> released);

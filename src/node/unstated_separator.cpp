@@ -12,13 +12,29 @@ class EitherSeparator final : public Store {
   EitherSeparator(std::shared_ptr<Store> store, std::string path)
       : store_(std::move(store)), path_(std::move(path)) {}
 
-  void open(const std::string& key, ThreadPool& blocking, OpenDone done) override {
-    find(key, nullptr, blocking, std::move(done));
-  }
-
-  void open_ahead(const std::string& key, InitialRead& ahead, ThreadPool& blocking,
-                  OpenDone done) override {
-    find(key, &ahead, blocking, std::move(done));
+  void open(const std::string& key, InitialRead* ahead, ThreadPool& blocking,
+            OpenDone done) override {
+    if (mixed_) {
+      done(nullptr, ambiguity());
+      return;
+    }
+    // Also in a nested array: a writer that assumed dots may have left a newer chunk there.
+    const auto search = std::make_shared<Search>(key, ahead, &blocking, std::move(done));
+    store_->open(key, ahead, blocking,
+                 [this, search](std::shared_ptr<Object> object, std::optional<Error> error) {
+                   if (object && !note('.')) {
+                     search->done(nullptr, ambiguity());
+                   } else if (object || error) {
+                     search->done(std::move(object), std::move(error));
+                   } else if (costs().high_latency) {
+                     // This may be the store's own thread, which need not expect to be called back.
+                     attempt(*search, [&] {
+                       search->blocking->post([this, search] { find_nested(search); });
+                     });
+                   } else {
+                     find_nested(search);
+                   }
+                 });
   }
 
   [[nodiscard]] std::vector<std::string> list(const std::string& prefix) override {
@@ -75,37 +91,6 @@ class EitherSeparator final : public Store {
             "\"dimension_separator\" in its .zarray says which of them count"};
   }
 
-  void ask(const std::string& key, InitialRead* ahead, ThreadPool& blocking, OpenDone done) {
-    if (ahead != nullptr) {
-      store_->open_ahead(key, *ahead, blocking, std::move(done));
-    } else {
-      store_->open(key, blocking, std::move(done));
-    }
-  }
-
-  void find(const std::string& key, InitialRead* ahead, ThreadPool& blocking, OpenDone done) {
-    if (mixed_) {
-      done(nullptr, ambiguity());
-      return;
-    }
-    // Also in a nested array: a writer that assumed dots may have left a newer chunk there.
-    const auto search = std::make_shared<Search>(key, ahead, &blocking, std::move(done));
-    ask(key, ahead, blocking,
-        [this, search](std::shared_ptr<Object> object, std::optional<Error> error) {
-          if (object && !note('.')) {
-            search->done(nullptr, ambiguity());
-          } else if (object || error) {
-            search->done(std::move(object), std::move(error));
-          } else if (costs().high_latency) {
-            // This may be the store's own thread, which need not expect to be called back.
-            attempt(*search,
-                    [&] { search->blocking->post([this, search] { find_nested(search); }); });
-          } else {
-            find_nested(search);
-          }
-        });
-  }
-
   void find_nested(const std::shared_ptr<Search>& search) {
     const auto found = [this, search](std::shared_ptr<Object> object, std::optional<Error> error) {
       if (object && !note('/')) {
@@ -115,8 +100,9 @@ class EitherSeparator final : public Store {
       if (error && means_absent(*error)) error.reset();
       search->done(std::move(object), std::move(error));
     };
-    attempt(*search,
-            [&] { ask(spelled(search->key, '/'), search->ahead, *search->blocking, found); });
+    attempt(*search, [&] {
+      store_->open(spelled(search->key, '/'), search->ahead, *search->blocking, found);
+    });
   }
 
   /// For a key of the other kind. A stray file may be named as a folder of chunks would be, and a

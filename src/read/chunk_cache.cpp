@@ -24,7 +24,8 @@ Bytes CachedRun::bytes(ByteRange stored) const {
   return {data() + (stored.offset - units.front().stored.offset), stored.size};
 }
 
-void CachedRun::read(std::span<const RangeRead> reads, ThreadPool& /*blocking*/, ReadDone done) {
+void CachedRun::read(const Unwanted& /*unwanted*/, std::span<const RangeRead> reads,
+                     ThreadPool& /*blocking*/, ReadDone done) {
   for (const auto& [range, into] : reads) std::memcpy(into, bytes(range).data(), range.size);
   done(std::nullopt);
 }

@@ -46,7 +46,8 @@ class CachedRun final : public Object {
 
   [[nodiscard]] std::uint64_t size() const override { return units.back().stored.end(); }
   [[nodiscard]] Origin origin() const override { return Origin::cache; }
-  void read(std::span<const RangeRead> reads, ThreadPool& blocking, ReadDone done) override;
+  void read(const Unwanted& unwanted, std::span<const RangeRead> reads, ThreadPool& blocking,
+            ReadDone done) override;
 
  private:
   ChunkCache& cache_;

@@ -112,12 +112,8 @@ class Holding final : public Object {
   [[nodiscard]] std::string version() const override { return object_->version(); }
   [[nodiscard]] bool outdated() const override { return object_->outdated(); }
 
-  void read(std::span<const RangeRead> reads, ThreadPool& blocking, ReadDone done) override {
-    read_unless({}, reads, blocking, std::move(done));
-  }
-
-  void read_unless(const Unwanted& unwanted, std::span<const RangeRead> reads, ThreadPool& blocking,
-                   ReadDone done) override {
+  void read(const Unwanted& unwanted, std::span<const RangeRead> reads, ThreadPool& blocking,
+            ReadDone done) override {
     std::vector<RangeRead> rest;
     for (const auto& [range, into] : reads) {
       const std::uint64_t first = std::clamp(held_.offset, range.offset, range.end());
@@ -135,7 +131,7 @@ class Holding final : public Object {
       return;
     }
     const auto kept = std::make_shared<const std::vector<RangeRead>>(std::move(rest));
-    object_->read_unless(
+    object_->read(
         unwanted, *kept, blocking,
         [kept, done = std::move(done)](std::optional<Error> error) { done(std::move(error)); });
   }

@@ -131,8 +131,8 @@ std::size_t Resolver::high_latency_weight(const Level& level) const {
     size =
         std::max(size, holds_values ? decoded_size(chunk) : first_range(chunk, false).wanted.size);
   }
-  return std::min(ceil_div(size, ceil_div(ahead_.budget(), kMostHighLatencyWeight)),
-                  holds_values ? kMostHighLatencyWeight / 8 : kHeaviest);
+  return std::min(ceil_div(size, ceil_div(ahead_.budget(), Tuning::kMostHighLatencyWeight)),
+                  holds_values ? Tuning::kMostHighLatencyWeight / 8 : kHeaviest);
 }
 
 void Resolver::queue(const std::shared_ptr<ProducerGuard>& producer,
@@ -201,10 +201,10 @@ void Resolver::read(const VisitPtr& visit, ByteRange range, Next next) {
                               .size = range.size - have},
                     .into = visit->buffer.data() + have};
   stats_.count_read(*visit->chunk.array->store, *visit->object, visit->reading.range.size);
-  visit->object->read_unless(visit->unwanted(), {&visit->reading, 1}, blocking_,
-                             [this, held = visit, next](std::optional<Error> error) mutable {
-                               resume(std::move(held), std::move(error), next);
-                             });
+  visit->object->read(visit->unwanted(), {&visit->reading, 1}, blocking_,
+                      [this, held = visit, next](std::optional<Error> error) mutable {
+                        resume(std::move(held), std::move(error), next);
+                      });
 }
 
 void Resolver::open(const VisitPtr& visit, const std::shared_ptr<Permit>& permit) {
@@ -239,7 +239,7 @@ void Resolver::open(const VisitPtr& visit, const std::shared_ptr<Permit>& permit
   } else if (high_latency) {
     open_high_latency(visit, name, std::move(opened));
   } else {
-    array.store->open(visit->chunk.key, blocking_, std::move(opened));
+    array.store->open(visit->chunk.key, nullptr, blocking_, std::move(opened));
   }
 }
 
@@ -282,7 +282,7 @@ void Resolver::open_high_latency(const VisitPtr& visit, const std::string& name,
   memory = std::move(*lease);
   ahead.into = memory.data();
   ahead.unwanted = visit->unwanted();
-  chunk.array->store->open_ahead(chunk.key, ahead, blocking_, std::move(done));
+  chunk.array->store->open(chunk.key, &ahead, blocking_, std::move(done));
 }
 
 void Resolver::enter(const VisitPtr& visit) {

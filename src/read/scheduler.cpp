@@ -39,7 +39,7 @@ struct Fetching {
 
 Scheduler::Scheduler(std::size_t threads, ThreadPool& blocking, Stats& stats)
     : thread_count_(threads),
-      quotas_{descriptors_.share(), kMostHighLatencyWeight, Tuning::kMostInnerChunks},
+      quotas_{descriptors_.share(), Tuning::kMostHighLatencyWeight, Tuning::kMostInnerChunks},
       blocking_(blocking),
       stats_(stats) {
   try {

@@ -30,8 +30,6 @@ enum class Quota : std::uint8_t {
   inner,
 };
 
-inline constexpr std::size_t kMostHighLatencyWeight = 1024;
-
 class Scheduler;
 
 /// A share of a quota, which goes back to the scheduler when this is destroyed.

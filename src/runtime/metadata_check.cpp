@@ -47,7 +47,7 @@ class DocumentFetch : public std::enable_shared_from_this<DocumentFetch> {
         self->attempt([&] { self->read(); });
       };
       if (!store_.costs().high_latency) {
-        store_.open(key_, blocking_, std::move(opened));
+        store_.open(key_, nullptr, blocking_, std::move(opened));
         return;
       }
       // Enough for most documents to come with the open, and less where they seldom have changed.
@@ -56,7 +56,7 @@ class DocumentFetch : public std::enable_shared_from_this<DocumentFetch> {
       ahead_.into = reinterpret_cast<std::uint8_t*>(text_.data());
       ahead_.whole = true;
       ahead_.got = {};
-      store_.open_ahead(key_, ahead_, blocking_, std::move(opened));
+      store_.open(key_, &ahead_, blocking_, std::move(opened));
     });
   }
 
@@ -83,10 +83,10 @@ class DocumentFetch : public std::enable_shared_from_this<DocumentFetch> {
     const std::uint64_t have = ahead_.got.offset == 0 ? std::min(ahead_.got.size, text_.size()) : 0;
     rest_ = {.range = {.offset = have, .size = text_.size() - have},
              .into = reinterpret_cast<std::uint8_t*>(text_.data()) + have};
-    object_->read_unless(ahead_.unwanted, {&rest_, 1}, blocking_,
-                         [self = shared_from_this()](const std::optional<Error>& error) {
-                           self->attempt([&] { self->arrived(error); });
-                         });
+    object_->read(ahead_.unwanted, {&rest_, 1}, blocking_,
+                  [self = shared_from_this()](const std::optional<Error>& error) {
+                    self->attempt([&] { self->arrived(error); });
+                  });
   }
 
   void arrived(const std::optional<Error>& error) {

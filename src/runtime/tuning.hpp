@@ -46,10 +46,21 @@ struct Tuning {
 
   // High-latency stores
 
+  /// The quota that the open objects of such stores share, each by its `Job::weight`.
+  static constexpr std::size_t kMostHighLatencyWeight = 1024;
   /// So few decoded bytes arrive in less time than another request would take.
   static constexpr std::uint64_t kNegligibleRead = 256 * kKiB;
   /// A larger chunk comes sooner over several connections.
   static constexpr std::uint64_t kLargestWholeRead = 8 * kMiB;
+
+  // cuFile
+
+  /// With `Io::automatic`, less than this from one chunk is not worth a transfer of its own.
+  static constexpr std::uint64_t kLeastCufileTransfer = 256 * kKiB;
+  /// Nor is a read of less than this worth giving up the page cache for.
+  static constexpr std::uint64_t kLeastCufileRead = 8 * kMiB;
+  /// The most that one batch or one window holds.
+  static constexpr std::size_t kCufilePortion = 4 * kMiB;
 
   // Waves
 
@@ -68,6 +79,12 @@ struct Tuning {
 
   /// A new write or read may be compared with all that are pending.
   static constexpr std::size_t kMostPendingWrites = 1024;
+  /// However small they are, a slice has at most so many objects, and a group so many leaves.
+  static constexpr std::size_t kMostObjectsPerSlice = 1024;
+  static constexpr std::size_t kMostLeavesPerGroup = 16384;
+  /// A shard's untouched chunks are copied in steps of this size, and 16 times that at high
+  /// latency.
+  static constexpr std::uint64_t kCarryStep = 2 * kMiB;
   /// So many of a write's round trips to a high-latency store overlap.
   static constexpr std::size_t kWaitingThreads = 64;
   /// The most decoded bytes that are encoded together.
@@ -89,7 +106,7 @@ struct Tuning {
   static constexpr std::uint64_t kLeastDelivery = 8 * kMiB;
   /// Pieces below this size share a system call.
   static constexpr std::uint64_t kLeastWrite = 256 * kKiB;
-  /// No cache gathers direct writes, and the two ends of each are not direct.
+  /// Larger for O_DIRECT, where no page cache merges writes and the unaligned ends go through it.
   static constexpr std::uint64_t kLeastDirectWrite = 4 * kMiB;
 };
 

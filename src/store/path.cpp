@@ -2,7 +2,6 @@
 
 #include <strings.h>
 
-#include <algorithm>
 #include <filesystem>
 #include <sstream>
 #include <string_view>

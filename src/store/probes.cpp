@@ -13,7 +13,7 @@ Probes::Probes(Store& store, std::span<const std::string> keys) : store_(store) 
     const auto promise = std::make_shared<std::promise<Outcome>>();
     futures.push_back(promise->get_future());
     try {
-      store.open(key, blocking,
+      store.open(key, nullptr, blocking,
                  [promise](std::shared_ptr<Object> object, std::optional<Error> error) {
                    promise->set_value({.object = std::move(object), .error = std::move(error)});
                  });

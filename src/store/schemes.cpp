@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "base/text.hpp"
-#include "store/cloud/remote_store.hpp"
+#include "store/cloud/cloud.hpp"
 
 namespace zj {
 namespace {

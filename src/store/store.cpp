@@ -16,7 +16,8 @@ class MemoryObject final : public Object {
   [[nodiscard]] std::uint64_t size() const override { return size_; }
   [[nodiscard]] Origin origin() const override { return Origin::memory; }
 
-  void read(std::span<const RangeRead> reads, ThreadPool& /*blocking*/, ReadDone done) override {
+  void read(const Unwanted& /*unwanted*/, std::span<const RangeRead> reads,
+            ThreadPool& /*blocking*/, ReadDone done) override {
     for (const auto& [range, into] : reads) {
       if (range.size > 0) std::memcpy(into, first_.get() + range.offset, range.size);
     }
@@ -30,7 +31,8 @@ class MemoryObject final : public Object {
 
 class DiscardingStore final : public Store {
  public:
-  void open(const std::string& /*key*/, ThreadPool& /*blocking*/, OpenDone done) override {
+  void open(const std::string& /*key*/, InitialRead* /*ahead*/, ThreadPool& /*blocking*/,
+            OpenDone done) override {
     done(nullptr, std::nullopt);
   }
   [[nodiscard]] std::vector<std::string> list(const std::string& /*prefix*/) override { return {}; }
@@ -87,10 +89,11 @@ std::unique_ptr<StoreLock> Store::lock(const std::string& /*prefix*/, bool /*cre
   fail_unchangeable();
 }
 
-std::shared_ptr<Object> open_and_wait(Store& store, const std::string& key, ThreadPool& blocking) {
+std::shared_ptr<Object> open_and_wait(Store& store, const std::string& key, ThreadPool& blocking,
+                                      InitialRead* ahead) {
   std::shared_ptr<Object> object;
   await([&](const ReadDone& done) {
-    store.open(key, blocking,
+    store.open(key, ahead, blocking,
                [&object, done](std::shared_ptr<Object> opened, std::optional<Error> error) {
                  object = std::move(opened);
                  done(std::move(error));
@@ -100,7 +103,7 @@ std::shared_ptr<Object> open_and_wait(Store& store, const std::string& key, Thre
 }
 
 void read_and_wait(Object& object, const RangeRead& read, ThreadPool& blocking) {
-  await([&](const ReadDone& done) { object.read({&read, 1}, blocking, done); });
+  await([&](const ReadDone& done) { object.read({}, {&read, 1}, blocking, done); });
 }
 
 std::string read_text(Object& object, std::uint64_t limit, ThreadPool& blocking) {

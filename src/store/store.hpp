@@ -6,6 +6,7 @@
 // block, and writes have threads of their own for that.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -32,6 +33,25 @@ using ReadDone = std::function<void(std::optional<Error>)>;
 /// having stopped writing to its memory. Quick, for any thread, valid until `done`; may be empty.
 using Unwanted = std::function<bool()>;
 
+/// Shared by the parts of one read. Its destructor calls `done` with their first error.
+class ReadCompletion {
+ public:
+  explicit ReadCompletion(ReadDone done) : done_(std::move(done)) {}
+  ReadCompletion(const ReadCompletion&) = delete;
+  ReadCompletion& operator=(const ReadCompletion&) = delete;
+  ~ReadCompletion() { done_(std::move(error_)); }
+
+  void note(const std::optional<Error>& error) {
+    if (error && !failed_.exchange(true)) error_ = error;
+  }
+  [[nodiscard]] bool failed() const { return failed_; }
+
+ private:
+  ReadDone done_;
+  std::atomic<bool> failed_ = false;
+  std::optional<Error> error_;
+};
+
 enum class Origin : std::uint8_t {
   store,
   /// A copy of a store's bytes.
@@ -52,12 +72,8 @@ class Object {
   [[nodiscard]] virtual Origin origin() const { return Origin::store; }
   /// Fills every range, each of which lies inside the object. The caller keeps the object, `reads`
   /// and their memory alive until `done`.
-  virtual void read(std::span<const RangeRead> reads, ThreadPool& blocking, ReadDone done) = 0;
-  /// As `read`, for a caller that may lose interest.
-  virtual void read_unless(const Unwanted& /*unwanted*/, std::span<const RangeRead> reads,
-                           ThreadPool& blocking, ReadDone done) {
-    read(reads, blocking, std::move(done));
-  }
+  virtual void read(const Unwanted& unwanted, std::span<const RangeRead> reads,
+                    ThreadPool& blocking, ReadDone done) = 0;
   /// Whether a read has failed because this version is gone, so that opening again may help.
   [[nodiscard]] virtual bool outdated() const { return false; }
 };
@@ -89,7 +105,7 @@ struct StoreCosts {
   /// A table smaller than this is cheaper to read again than to cache.
   std::uint64_t least_cached = 0;
   /// Requests take long and many can be in flight, and an open object holds no descriptor. The
-  /// engine then opens with `open_ahead`, and fetches more to spare a round trip.
+  /// engine then opens with an `InitialRead`, and fetches more to spare a round trip.
   bool high_latency = false;
   /// An object that was opened `whole` holds its value in memory, so few large ones may be open.
   bool holds_values = false;
@@ -139,7 +155,7 @@ class Draft {
 struct Clearing {
   /// At each level, these names go before anything else at or below that level.
   std::span<const char* const> first;
-  /// The name that stands in for them until all the rest of that level is gone.
+  /// An empty key of this name marks the level as half erased, until all the rest of it is gone.
   const char* marker;
   /// Whether new keys follow, so that a lock on the prefix must go on holding.
   bool refill = false;
@@ -186,12 +202,10 @@ class Store {
  public:
   virtual ~Store() = default;
 
-  virtual void open(const std::string& key, ThreadPool& blocking, OpenDone done) = 0;
-  /// As `open`. The caller keeps `ahead` and its room alive until `done`.
-  virtual void open_ahead(const std::string& key, InitialRead& /*ahead*/, ThreadPool& blocking,
-                          OpenDone done) {
-    open(key, blocking, std::move(done));
-  }
+  /// `ahead` may be null, and a store may ignore it. The caller keeps it and its room alive until
+  /// `done`.
+  virtual void open(const std::string& key, InitialRead* ahead, ThreadPool& blocking,
+                    OpenDone done) = 0;
   /// The names one level below `prefix` that have keys below them. This call may block.
   [[nodiscard]] virtual std::vector<std::string> list(const std::string& prefix) = 0;
   /// A key as the user would write it: a path or a URL.
@@ -210,7 +224,7 @@ class Store {
 
   // The changes. Unless a store overrides them, they throw `unsupported`.
 
-  /// Where prefixes can be absent, `node` is one of the key that must be there already.
+  /// `node` is the key's array or group. A store with directories fails if that one is gone.
   [[nodiscard]] virtual std::unique_ptr<Draft> draft(const std::string& key,
                                                      const std::string& node);
   /// Returns false, and changes nothing, if `expected` fails. An absent key is no error.
@@ -239,7 +253,8 @@ class Store {
 inline constexpr int kMostReopenings = 8;
 
 /// Waits for the answer, which is null where the key is absent.
-std::shared_ptr<Object> open_and_wait(Store& store, const std::string& key, ThreadPool& blocking);
+std::shared_ptr<Object> open_and_wait(Store& store, const std::string& key, ThreadPool& blocking,
+                                      InitialRead* ahead = nullptr);
 void read_and_wait(Object& object, const RangeRead& read, ThreadPool& blocking);
 /// Reads all of an object of at most `limit` bytes.
 std::string read_text(Object& object, std::uint64_t limit, ThreadPool& blocking);
@@ -256,14 +271,10 @@ std::shared_ptr<Store> discarding_store();
 
 /// The `size` bytes at `first` as an object.
 std::shared_ptr<Object> memory_object(std::shared_ptr<const std::uint8_t> first, std::size_t size);
-/// `bytes` as an object. `owner` keeps them alive.
-template <class Owner>
-std::shared_ptr<Object> memory_object(ConstBytes bytes, const std::shared_ptr<Owner>& owner) {
+/// `bytes` as an object. `owner` keeps them alive, or else they must outlive it.
+template <class Owner = ConstBytes>
+std::shared_ptr<Object> memory_object(ConstBytes bytes, const std::shared_ptr<Owner>& owner = {}) {
   return memory_object({owner, bytes.data()}, bytes.size());
-}
-/// `bytes` as an object, which they must outlive.
-inline std::shared_ptr<Object> memory_object(ConstBytes bytes) {
-  return memory_object(bytes, std::shared_ptr<ConstBytes>());
 }
 
 }  // namespace zj

@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <memory>
-#include <optional>
 #include <vector>
 
 #include "gpu/device.hpp"
@@ -31,7 +30,7 @@ struct Assignment {
 
   WriteValues source;
   std::shared_ptr<Request> request;
-  /// The target, but that an absent chunk reads as the fill value.
+  /// A copy of the target array, in which an absent chunk always reads as the fill value.
   std::shared_ptr<const Array> array;
   /// Null unless inner chunks are written one by one.
   const Sharding* sharding = nullptr;

@@ -9,8 +9,6 @@
 namespace zj {
 namespace {
 
-constexpr std::uint64_t kCarryStep = 2 * kMiB;
-
 /// A write names each element once, so counting them tells what it covers.
 std::int64_t selected_count(const TouchedChunk& chunk) {
   const Selection& selection = chunk.selections.front();
@@ -142,7 +140,7 @@ void ObjectWrite::carry_over() {
   ByteRange run;
   const auto copy_run = [&] {
     Object& stored = *expected_.current;
-    const std::uint64_t step = array().store->costs().high_latency ? 16 * kCarryStep : kCarryStep;
+    const std::uint64_t step = (array().store->costs().high_latency ? 16 : 1) * Tuning::kCarryStep;
     for (std::uint64_t at = run.offset; at < run.end(); at += buffer.size()) {
       buffer.resize(std::min(step, run.end() - at));
       try {

@@ -46,7 +46,7 @@ class ObjectWrite {
   /// Once it is concluded: whether another writer came first, so that it has to be written again.
   [[nodiscard]] bool overtaken() const { return overtaken_; }
 
-  /// Runs `step`, and adds the key to what it throws. The two calls below do not.
+  /// Runs `step`, and adds the key to what it throws. `file` and `write_at` need that.
   template <class Step>
   void named(Step step) {
     try {

@@ -23,12 +23,7 @@ class Loop {
       const std::size_t index = next_++;
       ++running_;
       lock.unlock();
-      std::optional<Error> error;
-      try {
-        (*task_)(index);
-      } catch (...) {
-        error = current_error();
-      }
+      const auto error = error_of([&] { (*task_)(index); });
       lock.lock();
       if (!error_) error_ = error;
       if (--running_ == 0) idle_.notify_all();

@@ -19,9 +19,6 @@
 namespace zj {
 namespace {
 
-constexpr std::size_t kMostObjectsPerSlice = 1024;
-constexpr std::size_t kMostLeavesPerGroup = 16384;
-
 /// Counts the stored objects that one thread holds open, and their descriptors unless the store
 /// has high latency. It waits for two descriptors: one for a draft and one for the first object.
 class OpenObjects {
@@ -121,7 +118,7 @@ std::shared_ptr<Request> Writer::submit(const std::shared_ptr<const View>& view,
       static_cast<double>(job->chunks.size()) * static_cast<double>(assignment.leaf_size);
   job->route = groups_.route(assignment, std::max(leaves, static_cast<double>(request->size())));
   job->slice = std::clamp<std::size_t>(job->route.slice_size / assignment.object_size, 1,
-                                       kMostObjectsPerSlice);
+                                       Tuning::kMostObjectsPerSlice);
   const std::uint64_t budget =
       on_device ? options_.budget.limits.device : options_.budget.limits.host;
   // What the caller holds for it. Strings may be of any length, so they count as too much.
@@ -145,7 +142,7 @@ std::shared_ptr<Request> Writer::submit(const std::shared_ptr<const View>& view,
     if (earlier->place_hash != job->place_hash || !earlier->bounds.overlaps(job->bounds)) continue;
     earlier->blocked.push_back(job);
     ++job->blockers;
-    if (earlier->bounds.contains(job->bounds)) break;  // it waits for the rest
+    if (earlier->bounds.contains(job->bounds)) break;  // `earlier` waits for the older ones
   }
   pending_.emplace(job->id, job);
   pending_bytes_ += job->size;
@@ -248,7 +245,7 @@ std::vector<std::size_t> Writer::write_objects(Job& job, std::span<const std::si
       if (assignment.request->failed()) return {};
       LeafWrite leaf = object.leaf(i);
       if (group.size + leaf.size > job.route.group_size ||
-          group.leaves.size() == kMostLeavesPerGroup) {
+          group.leaves.size() == Tuning::kMostLeavesPerGroup) {
         write_group(k);
       }
       group.add(std::move(leaf));

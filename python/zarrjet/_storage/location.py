@@ -101,8 +101,8 @@ def resolve(
         raise ArgumentError("credentials must be a function; fixed keys go in storage_options")
     if isinstance(location, str | bytes | os.PathLike):
         path, options = os.fsencode(location), _to_json(storage_options)
-        distant = is_url(path) or options or credentials
-        return Place(path, Access(options, credentials) if distant else None)
+        remote = is_url(path) or options or credentials
+        return Place(path, Access(options, credentials) if remote else None)
     if storage_options or credentials:
         raise ArgumentError("storage_options and credentials are for URLs, not for open stores")
     if isinstance(location, Place):

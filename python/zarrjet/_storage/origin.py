@@ -53,7 +53,7 @@ class Origin(NamedTuple):
         return self.ask(self.target.open)
 
     def ask(self, question: Callable[[], T]) -> T:
-        """Reads metadata. A distant store may take long, so that answers Ctrl-C."""
+        """Reads metadata. A remote store may take long, so Ctrl-C ends the wait for one."""
         return interruptible(question) if self.access else question()
 
     def settled(self, node: _native.Node) -> Origin:

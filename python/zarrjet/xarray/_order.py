@@ -20,7 +20,7 @@ class MemberOrder:
         self._consulted: set[str] = set()
 
     def openings(self, group: Group) -> list[tuple[str, Callable[[], Array | Group]]]:
-        """As `Group._openings`. A distant store's members open while the order is read."""
+        """As `Group._openings`. A remote store's members open while the order is read."""
         openings = group._openings()
         paths = {name: f"{group.path}/{name}".lstrip("/") for name, _ in openings}
         for holder in ("", group.path):

@@ -1,10 +1,12 @@
-#include "read/source/cufile_source.hpp"
+
 
 #include <fcntl.h>
 
 #include <utility>
 
 #include "gpu/cufile_path.hpp"
+#include "read/source/source.hpp"
+#include "runtime/tuning.hpp"
 
 namespace zj {
 namespace {
@@ -39,8 +41,8 @@ class CufileSource final : public Source {
     }
     // A host cache is filled only by bytes that the host sees.
     return path_->required() ||
-           (query.attempt.host_cache == nullptr && size >= CufilePath::kLeastTransfer &&
-            static_cast<double>(size) * query.leaves >= CufilePath::kLeastRead &&
+           (query.attempt.host_cache == nullptr && size >= Tuning::kLeastCufileTransfer &&
+            static_cast<double>(size) * query.leaves >= Tuning::kLeastCufileRead &&
             path_->verdict(file->id().device).value_or(true));
   }
 

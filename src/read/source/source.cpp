@@ -2,10 +2,7 @@
 
 #include <fcntl.h>
 
-#include <mutex>
 #include <utility>
-
-#include "read/source/cufile_source.hpp"
 
 namespace zj {
 namespace {
@@ -22,8 +19,8 @@ class ObjectSource : public Source {
     if (object.origin() == Origin::store) {
       stats_.count_read(*read.fetch.leaf->array->store, object, read.size);
     }
-    object.read_unless([&attempt = read.attempt] { return attempt.stopped(); }, read.ranges,
-                       read.blocking, std::move(done));
+    object.read([&attempt = read.attempt] { return attempt.stopped(); }, read.ranges, read.blocking,
+                std::move(done));
   }
 
  protected:
@@ -85,40 +82,14 @@ Sources make_sources(const SourceOptions& options, Stats& stats) {
 }
 
 void read_each(std::span<const RangeRead> reads, ThreadPool& blocking,
-               std::function<void(const RangeRead&)> read, ReadDone done) {
-  struct Progress {
-    std::function<void(const RangeRead&)> read;
-    ReadDone done;
-    std::size_t left = 0;
-    std::optional<Error> error;
-    std::mutex mutex;
-
-    void finish(const std::optional<Error>& outcome) {
-      std::unique_lock lock(mutex);
-      if (!error) error = outcome;
-      if (--left > 0) return;
-      lock.unlock();
-      std::exchange(done, nullptr)(error);
+               const std::function<void(const RangeRead&)>& read, ReadDone done) {
+  const auto completion = std::make_shared<ReadCompletion>(std::move(done));
+  completion->note(error_of([&] {
+    for (const RangeRead& range : reads) {
+      if (range.range.size == 0) continue;
+      blocking.post([=] { completion->note(error_of([&] { read(range); })); });
     }
-  };
-  const auto progress =
-      std::make_shared<Progress>(std::move(read), std::move(done), reads.size() + 1);
-  for (const RangeRead& range : reads) {
-    try {
-      blocking.post([progress, range] {
-        std::optional<Error> error;
-        try {
-          if (range.range.size > 0) progress->read(range);
-        } catch (...) {
-          error = current_error();
-        }
-        progress->finish(error);
-      });
-    } catch (...) {
-      progress->finish(current_error());
-    }
-  }
-  progress->finish(std::nullopt);
+  }));
 }
 
 }  // namespace zj

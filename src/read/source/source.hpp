@@ -69,10 +69,14 @@ struct SourceOptions {
 
 Sources make_sources(const SourceOptions& options, Stats& stats);
 
+/// Reads local files by cuFile into staging memory on the device, so that the host never sees the
+/// bytes. Null where `options.io` rules cuFile out.
+std::unique_ptr<Source> make_cufile_source(const SourceOptions& options, Stats& stats);
+
 /// Calls `read` for each range on the pool, side by side, and then `done` with the first error.
 /// Nothing reads ahead of such calls, so only their number fills the disk's queue.
 void read_each(std::span<const RangeRead> reads, ThreadPool& blocking,
-               std::function<void(const RangeRead&)> read, ReadDone done);
+               const std::function<void(const RangeRead&)>& read, ReadDone done);
 
 /// For an arena whose leases receive batches.
 inline std::size_t lease_alignment(Io io) { return io == Io::direct ? kSector : Arena::kAlignment; }

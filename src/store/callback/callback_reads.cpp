@@ -12,25 +12,6 @@ using Value = Callbacks::Value;
 /// An assumed size from here up only says that the value may be of any size.
 constexpr std::uint64_t kUnbounded = std::uint64_t{1} << 46;
 
-/// Shared by the ranges of one read. Its destructor calls `done`, after the last has been answered.
-class ReadCompletion {
- public:
-  explicit ReadCompletion(ReadDone done) : done_(std::move(done)) {}
-  ReadCompletion(const ReadCompletion&) = delete;
-  ReadCompletion& operator=(const ReadCompletion&) = delete;
-  ~ReadCompletion() { done_(std::move(error_)); }
-
-  void fail(const Error& error) {
-    const std::scoped_lock lock(mutex_);
-    if (!error_) error_ = error;
-  }
-
- private:
-  ReadDone done_;
-  std::mutex mutex_;
-  std::optional<Error> error_;
-};
-
 /// A value of which the bytes from `known_at` on are in memory. The rest are fetched by range.
 class StoredValue final : public CallbackObject {
  public:
@@ -43,14 +24,10 @@ class StoredValue final : public CallbackObject {
   [[nodiscard]] std::uint64_t size() const override { return size_; }
   [[nodiscard]] bool outdated() const override { return outdated_; }
 
-  void read(std::span<const RangeRead> reads, ThreadPool& blocking, ReadDone done) override {
-    read_unless({}, reads, blocking, std::move(done));
-  }
-
-  void read_unless(const Unwanted& unwanted, std::span<const RangeRead> reads, ThreadPool& blocking,
-                   ReadDone done) override {
+  void read(const Unwanted& unwanted, std::span<const RangeRead> reads, ThreadPool& blocking,
+            ReadDone done) override {
     const auto completion = std::make_shared<ReadCompletion>(std::move(done));
-    try {
+    completion->note(error_of([&] {
       for (const RangeRead& read : reads) {
         const ByteRange range = read.range;
         if (range.size == 0) continue;
@@ -62,12 +39,10 @@ class StoredValue final : public CallbackObject {
             .offset = is_at_assumed_end(range) ? Callbacks::kFromEnd : range.offset,
             .size = range.size};
         key().get(asked, unwanted, blocking, [this, read, completion](const Answer& answer) {
-          if (const auto error = place(answer, read)) completion->fail(*error);
+          completion->note(place(answer, read));
         });
       }
-    } catch (...) {
-      completion->fail(current_error());
-    }
+    }));
   }
 
  private:

@@ -107,13 +107,9 @@ class CallbackStore final : public Store {
   CallbackStore(std::shared_ptr<const Callbacks> callbacks, std::string root)
       : callbacks_(std::move(callbacks)), root_(std::move(root)) {}
 
-  void open(const std::string& key, ThreadPool& blocking, OpenDone done) override {
-    open_value(at(key), nullptr, blocking, std::move(done));
-  }
-
-  void open_ahead(const std::string& key, InitialRead& ahead, ThreadPool& blocking,
-                  OpenDone done) override {
-    open_value(at(key), &ahead, blocking, std::move(done));
+  void open(const std::string& key, InitialRead* ahead, ThreadPool& blocking,
+            OpenDone done) override {
+    open_value(at(key), ahead, blocking, std::move(done));
   }
 
   /// The callback does not tell keys from prefixes, so this may name some keys too.

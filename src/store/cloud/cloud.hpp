@@ -1,5 +1,5 @@
-// A kind of object store. To add one, derive from `Cloud` in a file of its own, declare its
-// `connect_` function here, and give it a row in store/schemes.cpp.
+// A kind of object store. To add one, write its `connect_` function in a file of its own, declare
+// that here, and give it a row in store/schemes.cpp.
 #pragma once
 
 #include <functional>
@@ -56,7 +56,8 @@ class CloudWriter {
   bool conditional = true;
 };
 
-/// The defaults suit most: a fixed address, a bearer token, and errors in XML with a `Code`.
+/// The defaults suit most: a fixed address, a bearer token, errors in XML with a `Code`, and S3's
+/// ListObjectsV2.
 class Cloud : public Protocol {
  public:
   explicit Cloud(Url root) : root_(std::move(root)) {}
@@ -73,7 +74,7 @@ class Cloud : public Protocol {
   /// Gives `visit` what is below `prefix`, in pages of at most `page_size` names. Returns whether
   /// it has visited all, which a server without listings never has.
   virtual bool list(Client& client, const std::string& prefix, Depth depth, std::size_t page_size,
-                    const PageVisitor& visit) const = 0;
+                    const PageVisitor& visit) const;
   /// As `Store::list`.
   [[nodiscard]] virtual std::vector<std::string> folders(Client& client,
                                                          const std::string& prefix) const;
@@ -88,6 +89,9 @@ class Cloud : public Protocol {
 
 /// The most names that clouds give in one page.
 inline constexpr std::size_t kFullPage = 1000;
+
+/// The store of the keys that `settings` point to.
+std::shared_ptr<Store> open_cloud(std::shared_ptr<const Cloud> cloud, Settings settings);
 
 // Each takes its own options from `setup`, and completes the settings there. None contacts a
 // server.

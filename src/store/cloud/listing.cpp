@@ -61,8 +61,8 @@ ListingPage parse_listing(std::string_view answer, const std::string& start) {
   return listing;
 }
 
-bool list_bucket(Client& client, const std::string& prefix, Depth depth, std::size_t page_size,
-                 const PageVisitor& visit) {
+bool Cloud::list(Client& client, const std::string& prefix, Depth depth, std::size_t page_size,
+                 const PageVisitor& visit) const {
   std::string start = client.full_key(prefix);
   if (!start.empty() && !start.ends_with('/')) start += '/';
   const std::string query =

@@ -17,10 +17,6 @@ struct ListingPage {
 /// One answer to a listing of the keys that begin with `start`. Throws if it is not whole.
 ListingPage parse_listing(std::string_view answer, const std::string& start);
 
-/// As `Cloud::list`.
-bool list_bucket(Client& client, const std::string& prefix, Depth depth, std::size_t page_size,
-                 const PageVisitor& visit);
-
 /// Whether `name` can be one segment of a key.
 bool is_folder_name(std::string_view name);
 

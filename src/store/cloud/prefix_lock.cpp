@@ -40,19 +40,16 @@ class PrefixLock final : public StoreLock {
   ~PrefixLock() override {
     renewer_ = {};
     if (tag_.empty()) return;
-    Call call{.method = "DELETE", .key = key_, .headers = condition(tag_), .maintenance = true};
+    Call call{
+        .method = "DELETE", .key = key_, .headers = writer_.condition(tag_), .maintenance = true};
     const int status = client_->send(call).get().status;
     call.headers.clear();
     if (status == 400 || status == 501) client_->send(call).wait();
     // A writer that may not delete leaves it empty, which means free.
-    if (status == 403) std::ignore = put("", condition(tag_));
+    if (status == 403) std::ignore = put("", writer_.condition(tag_));
   }
 
  private:
-  [[nodiscard]] Headers condition(const std::optional<std::string>& revision) const {
-    return writer_.condition(revision);
-  }
-
   [[nodiscard]] Response put(const std::string& text, Headers conditions) {
     Call call = writer_.put({.key = key_,
                              .body = bytes_of(text),
@@ -81,7 +78,7 @@ class PrefixLock final : public StoreLock {
   }
 
   void acquire() {
-    if (claim(condition(std::nullopt))) return;
+    if (claim(writer_.condition(std::nullopt))) return;
     std::string seen;
     auto since = Clock::now();
     Response held;
@@ -89,8 +86,8 @@ class PrefixLock final : public StoreLock {
       const std::string tag(held.ok() ? cloud_->revision(held) : "");
       if (std::exchange(seen, tag) != tag) since = Clock::now();
       const auto still = Clock::now() - since;
-      if (!held.ok() ? claim(condition(std::nullopt))
-                     : (held.body.empty() || still > kStale) && claim(condition(tag))) {
+      if (!held.ok() ? claim(writer_.condition(std::nullopt))
+                     : (held.body.empty() || still > kStale) && claim(writer_.condition(tag))) {
         return;
       }
       if (still > 2 * kStale) {
@@ -111,7 +108,7 @@ class PrefixLock final : public StoreLock {
     while (!tag_.empty() &&
            !never.wait_for(lock, stop, kHeartbeat, [&] { return stop.stop_requested(); })) {
       try {
-        if (claim(condition(tag_))) {
+        if (claim(writer_.condition(tag_))) {
           lease_->until = claimed_at_ + kLease;
         } else if (Response held; !inspect(held)) {
           lease_->lost = true;

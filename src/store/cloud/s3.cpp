@@ -6,7 +6,6 @@
 #include "base/text.hpp"
 #include "store/cloud/aws_profile.hpp"
 #include "store/cloud/cloud.hpp"
-#include "store/cloud/listing.hpp"
 #include "store/cloud/multipart.hpp"
 #include "store/cloud/signature.hpp"
 #include "store/cloud/xml.hpp"
@@ -81,11 +80,6 @@ class S3 final : public Cloud {
   [[nodiscard]] std::string advice(const Response& response) const override {
     if (response.status != 501) return Cloud::advice(response);
     return "if the server has no conditional writes, set conditional_writes to false";
-  }
-
-  bool list(Client& client, const std::string& prefix, Depth depth, std::size_t page_size,
-            const PageVisitor& visit) const override {
-    return list_bucket(client, prefix, depth, page_size, visit);
   }
 
   [[nodiscard]] const CloudWriter& writer() const override { return writer_; }

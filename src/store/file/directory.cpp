@@ -96,7 +96,8 @@ class File final : public OpenFile {
     return {reinterpret_cast<const char*>(fields.data()), sizeof(fields)};
   }
 
-  void read(std::span<const RangeRead> reads, ThreadPool& blocking, ReadDone done) override {
+  void read(const Unwanted& /*unwanted*/, std::span<const RangeRead> reads, ThreadPool& blocking,
+            ReadDone done) override {
     std::uint64_t size = 0;
     for (const RangeRead& read : reads) size += read.range.size;
     const bool heavy = local_ && size >= kLeastHeavyRead;
@@ -141,12 +142,9 @@ class File final : public OpenFile {
   }
 
   [[nodiscard]] std::optional<Error> read_and_wait(std::span<const RangeRead> reads) const {
-    try {
+    return error_of([&] {
       for (const RangeRead& read : reads) read_buffered(descriptor_.get(), read);
-    } catch (...) {
-      return current_error();
-    }
-    return std::nullopt;
+    });
   }
 
   Descriptor descriptor_;
@@ -166,7 +164,8 @@ class Directory final : public Store {
         local_(whole.local_),
         sync_(whole.sync_) {}
 
-  void open(const std::string& key, ThreadPool& blocking, OpenDone done) override {
+  void open(const std::string& key, InitialRead* /*ahead*/, ThreadPool& blocking,
+            OpenDone done) override {
     std::string path = locate(key);
     if (local_) {
       if (const int number = open_cached(path); number >= 0) {

@@ -4,7 +4,6 @@
 #include <map>
 #include <memory>
 #include <optional>
-#include <vector>
 
 #include "store/http/transfer.hpp"
 #include "store/posix.hpp"

@@ -120,12 +120,9 @@ class Opening final : public BodySink, public std::enable_shared_from_this<Openi
       ask(RangeMode::first_byte);
     } else {
       std::shared_ptr<Object> object;
-      std::optional<Error> error;
-      try {
+      auto error = error_of([&] {
         if (!response.absent) object = finish(response);
-      } catch (...) {
-        error = current_error();
-      }
+      });
       std::exchange(done_, {})(std::move(object), std::move(error));
     }
   }

@@ -64,17 +64,11 @@ bool is_encoded(const Response& response) {
 
 /// The requests of one `read`.
 struct RemoteObject::Reading {
-  Unwanted unwanted;
-  ReadDone done;
-  std::atomic<std::size_t> pending = 1;
-  std::atomic<bool> failed = false;
-  /// The first one.
-  std::optional<Error> error;
+  Reading(Unwanted given, ReadDone done)
+      : unwanted(std::move(given)), completion(std::move(done)) {}
 
-  void end_one(const std::optional<Error>& outcome) {
-    if (outcome && !failed.exchange(true)) error = outcome;
-    if (--pending == 0) std::exchange(done, {})(error);
-  }
+  Unwanted unwanted;
+  ReadCompletion completion;
 };
 
 /// Receives a range where it belongs. A server may send less of it, or all of the value.
@@ -144,12 +138,8 @@ Error RemoteObject::replaced() {
           "it was replaced or removed while it was being read (its ETag changed)"};
 }
 
-void RemoteObject::read(std::span<const RangeRead> reads, ThreadPool& blocking, ReadDone done) {
-  read_unless({}, reads, blocking, std::move(done));
-}
-
-void RemoteObject::read_unless(const Unwanted& unwanted, std::span<const RangeRead> reads,
-                               ThreadPool& /*blocking*/, ReadDone done) {
+void RemoteObject::read(const Unwanted& unwanted, std::span<const RangeRead> reads,
+                        ThreadPool& /*blocking*/, ReadDone done) {
   const auto reading = std::make_shared<Reading>(unwanted, std::move(done));
   for (const auto& [range, into] : reads) {
     const ConstBytes start = facts_.start;
@@ -157,12 +147,12 @@ void RemoteObject::read_unless(const Unwanted& unwanted, std::span<const RangeRe
     if (at > range.offset) std::memcpy(into, &start[range.offset], at - range.offset);
     for (std::uint64_t left = ceil_div(range.end() - at, kLargestRequest); left > 0; --left) {
       const std::uint64_t size = (range.end() - at) / left;
-      ++reading->pending;
-      fetch(reading, {.range = {.offset = at, .size = size}, .into = into + (at - range.offset)});
+      const RangeRead part{.range = {.offset = at, .size = size},
+                           .into = into + (at - range.offset)};
+      reading->completion.note(error_of([&] { fetch(reading, part); }));
       at += size;
     }
   }
-  reading->end_one(std::nullopt);
 }
 
 void RemoteObject::fetch(const std::shared_ptr<Reading>& reading, RangeRead read) {
@@ -172,20 +162,18 @@ void RemoteObject::fetch(const std::shared_ptr<Reading>& reading, RangeRead read
       .headers = {{"range", formatted("bytes={}-{}", read.range.offset, read.range.end() - 1)}},
       .sink = sink,
       .unwanted = [&state = *reading] {
-        return state.failed || (state.unwanted && state.unwanted());
+        return state.completion.failed() || (state.unwanted && state.unwanted());
       }};
   if (std::string tag = validators().strong_tag(); !tag.empty())
     call.headers["if-match"] = std::move(tag);
   client_->send(std::move(call), [this, reading, sink](const Response& response) {
-    if (response.ok() && sink->rest().range.size > 0) {
-      fetch(reading, sink->rest());
-    } else if (response.ok()) {
-      reading->end_one(std::nullopt);
-    } else if (response.absent || response.status == 412 || response.status == 416) {
-      reading->end_one(replaced().at(formatted("HTTP {}", response.status)));
-    } else {
-      reading->end_one(client_->refusal(response));
-    }
+    reading->completion.note(error_of([&] {
+      if (response.absent || response.status == 412 || response.status == 416) {
+        throw replaced().at(formatted("HTTP {}", response.status));
+      }
+      if (!response.ok()) throw client_->refusal(response);
+      if (sink->rest().range.size > 0) fetch(reading, sink->rest());
+    }));
   });
 }
 

@@ -59,9 +59,8 @@ class RemoteObject final : public Object {
   [[nodiscard]] const Validators& validators() const { return facts_.validators; }
   [[nodiscard]] const std::string& revision() const { return facts_.revision; }
 
-  void read(std::span<const RangeRead> reads, ThreadPool& blocking, ReadDone done) override;
-  void read_unless(const Unwanted& unwanted, std::span<const RangeRead> reads, ThreadPool& blocking,
-                   ReadDone done) override;
+  void read(const Unwanted& unwanted, std::span<const RangeRead> reads, ThreadPool& blocking,
+            ReadDone done) override;
 
  private:
   struct Reading;

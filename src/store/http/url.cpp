@@ -1,10 +1,6 @@
 #include "store/http/url.hpp"
 
-#include <algorithm>
-#include <array>
-#include <charconv>
 #include <cstdlib>
-#include <utility>
 
 #include "base/error.hpp"
 #include "base/text.hpp"

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <future>
 #include <utility>
 
 #include "base/weak_cache.hpp"
@@ -71,14 +70,17 @@ class ZipStore final : public Store {
     });
   }
 
-  void open(const std::string& key, ThreadPool& blocking, OpenDone done) override {
-    open_entry(key, costs_.high_latency ? kUsualLead : 0, nullptr, blocking, std::move(done));
-  }
-
-  void open_ahead(const std::string& key, InitialRead& ahead, ThreadPool& blocking,
-                  OpenDone done) override {
-    const bool leading = !ahead.from_end && ahead.wanted.offset == 0;
-    open_entry(key, leading ? ahead.wanted.size : 0, &ahead, blocking, std::move(done));
+  void open(const std::string& key, InitialRead* ahead, ThreadPool& blocking,
+            OpenDone done) override {
+    const ZipEntry* entry = find(*archive_->entries, root_ + key);
+    if (entry == nullptr) {
+      done(nullptr, std::nullopt);
+      return;
+    }
+    std::uint64_t lead = costs_.high_latency ? kUsualLead : 0;
+    if (ahead != nullptr)
+      lead = !ahead->from_end && ahead->wanted.offset == 0 ? ahead->wanted.size : 0;
+    open_zip_entry(archive_, *entry, lead, ahead, blocking, std::move(done));
   }
 
   [[nodiscard]] std::vector<std::string> list(const std::string& prefix) override {
@@ -110,15 +112,6 @@ class ZipStore final : public Store {
   }
 
  private:
-  void open_entry(const std::string& key, std::uint64_t lead, InitialRead* ahead,
-                  ThreadPool& blocking, OpenDone done) const {
-    if (const ZipEntry* entry = find(*archive_->entries, root_ + key)) {
-      open_zip_entry(archive_, *entry, lead, ahead, blocking, std::move(done));
-    } else {
-      done(nullptr, std::nullopt);
-    }
-  }
-
   std::shared_ptr<const ZipArchive> archive_;
   std::string location_;
   /// Empty, or it ends with '/'.
@@ -133,13 +126,7 @@ bool load(ZipArchive& archive, const std::string& key) {
   std::vector<std::uint8_t> tail(256 * kKiB);
   InitialRead ahead{
       .wanted = {.offset = 0, .size = tail.size()}, .from_end = true, .into = tail.data()};
-  const auto opened = std::make_shared<std::promise<std::optional<Error>>>();
-  auto outcome = opened->get_future();
-  archive.holder->open_ahead(key, ahead, blocking, [&archive, opened](auto file, auto error) {
-    archive.file = std::move(file);
-    opened->set_value(std::move(error));
-  });
-  if (const auto error = outcome.get()) throw Error(*error);
+  archive.file = open_and_wait(*archive.holder, key, blocking, &ahead);
   if (!archive.file) return false;
 
   // Each opening of one version would hold a directory, and for a local file a descriptor too.

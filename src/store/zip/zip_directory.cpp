@@ -30,10 +30,7 @@ ConstBytes part(ConstBytes bytes, std::uint64_t offset, std::uint64_t size) {
 }
 
 std::uint64_t number(ConstBytes bytes, std::uint64_t offset, std::uint64_t size) {
-  std::uint64_t value = 0;
-  const ConstBytes field = part(bytes, offset, size);
-  for (std::size_t i = size; i-- > 0;) value = (value << 8) | field[i];
-  return value;
+  return load_le<std::uint64_t>(part(bytes, offset, size).data(), size);
 }
 
 std::string from_code_page_437(std::string_view text) {

@@ -12,16 +12,6 @@ constexpr std::uint64_t kUsualExtra = 64;
 /// An entry of up to this size comes with its header, and so has its checksum verified.
 constexpr std::uint64_t kSmallEntry = 4 * kKiB;
 
-template <class Work>
-std::optional<Error> attempt(const Work& work) {
-  try {
-    work();
-    return std::nullopt;
-  } catch (...) {
-    return current_error();
-  }
-}
-
 /// It is never `outdated`: a zip file that has been replaced needs its directory read again.
 class Entry : public Object {
  public:
@@ -36,10 +26,6 @@ class Entry : public Object {
     return formatted("{}:{}:{}", entry_.header_offset, entry_.size, entry_.crc);
   }
 
-  void read(std::span<const RangeRead> reads, ThreadPool& blocking, ReadDone done) final {
-    read_unless({}, reads, blocking, std::move(done));
-  }
-
  protected:
   [[nodiscard]] const ZipEntry& entry() const { return entry_; }
 
@@ -47,7 +33,7 @@ class Entry : public Object {
                    ReadDone done) {
     const auto shifted = std::make_shared<std::vector<RangeRead>>(reads.begin(), reads.end());
     for (RangeRead& read : *shifted) read.range.offset += offset_;
-    source_->read_unless(
+    source_->read(
         unwanted, *shifted, blocking,
         [shifted, done = std::move(done)](std::optional<Error> error) { done(std::move(error)); });
   }
@@ -63,15 +49,15 @@ class StoredEntry final : public Entry {
  public:
   using Entry::Entry;
 
-  void read_unless(const Unwanted& unwanted, std::span<const RangeRead> reads, ThreadPool& blocking,
-                   ReadDone done) override {
+  void read(const Unwanted& unwanted, std::span<const RangeRead> reads, ThreadPool& blocking,
+            ReadDone done) override {
     const auto verify = [this, reads] {
       for (const auto& [range, into] : reads) {
         if (range.size == size()) verify_zip_entry(entry(), {into, range.size});
       }
     };
     read_stored(unwanted, reads, blocking, [verify, done = std::move(done)](const auto& error) {
-      done(error ? error : attempt(verify));
+      done(error ? error : error_of(verify));
     });
   }
 };
@@ -81,8 +67,8 @@ class CompressedEntry final : public Entry {
  public:
   using Entry::Entry;
 
-  void read_unless(const Unwanted& /*unwanted*/, std::span<const RangeRead> reads,
-                   ThreadPool& blocking, ReadDone done) override {
+  void read(const Unwanted& /*unwanted*/, std::span<const RangeRead> reads, ThreadPool& blocking,
+            ReadDone done) override {
     std::unique_lock lock(mutex_);
     if (bytes_) {
       lock.unlock();
@@ -111,7 +97,7 @@ class CompressedEntry final : public Entry {
   void finish(std::optional<Error> error) {
     std::unique_ptr<Buffer> bytes;
     if (!error) {
-      error = attempt([&] {
+      error = error_of([&] {
         bytes = std::make_unique_for_overwrite<Buffer>(size() + 1);
         decompress_zip_entry(entry(), stored_, {bytes.get(), size()});
       });
@@ -167,7 +153,7 @@ std::shared_ptr<Object> from_head(const std::shared_ptr<const ZipArchive>& archi
 void open_zip_entry(const std::shared_ptr<const ZipArchive>& archive, const ZipEntry& entry,
                     std::uint64_t lead, InitialRead* ahead, ThreadPool& blocking, OpenDone done) {
   const auto head = std::make_shared<Head>();
-  const auto refusal = attempt([&] {
+  const auto refusal = error_of([&] {
     check_zip_entry(entry);
     const std::uint64_t wanted =
         kZipHeaderSize + entry.name.size() + kUsualExtra +
@@ -183,11 +169,11 @@ void open_zip_entry(const std::shared_ptr<const ZipArchive>& archive, const ZipE
   auto opened = [=, &entry, done = std::move(done)](std::optional<Error> error) {
     std::shared_ptr<Object> object;
     InitialRead* filled = lead > 0 ? ahead : nullptr;
-    if (!error) error = attempt([&] { object = from_head(archive, entry, head, filled); });
+    if (!error) error = error_of([&] { object = from_head(archive, entry, head, filled); });
     done(std::move(object), std::move(error));
   };
-  archive->file->read_unless(ahead != nullptr ? ahead->unwanted : nullptr, {&head->read, 1},
-                             blocking, std::move(opened));
+  archive->file->read(ahead != nullptr ? ahead->unwanted : nullptr, {&head->read, 1}, blocking,
+                      std::move(opened));
 }
 
 }  // namespace zj

@@ -1,7 +1,6 @@
 #include "write/gpu/device_gather.hpp"
 
 #include <algorithm>
-#include <utility>
 
 #include "base/trace.hpp"
 #include "view/conversion.hpp"

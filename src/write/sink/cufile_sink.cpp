@@ -1,9 +1,11 @@
-#include "write/sink/cufile_sink.hpp"
-
 #include <fcntl.h>
 
 #include <algorithm>
+#include <optional>
 #include <vector>
+
+#include "runtime/tuning.hpp"
+#include "write/sink/sink.hpp"
 
 namespace zj {
 namespace {
@@ -28,82 +30,98 @@ bool try_out(CufilePath& path, ObjectWrite& object) {
   return opened && path.try_out(file_system, opened.get());
 }
 
+/// It lays a stretch of a file out in a window of staging memory, so that many small leaves make
+/// one aligned transfer.
+class CufileSink final : public Sink {
+ public:
+  explicit CufileSink(DevicePool& pool)
+      : pool_(pool),
+        path_(*pool.cufile),
+        window_(path_.staging().acquire(path_.portion())),
+        queue_(pool.borrow_queue()) {}
+
+  void append(ObjectWrite& object, const StoredLeaf& leaf) override {
+    ConstBytes packed = leaf.packed;
+    stage(object, leaf.head);
+    if (leaf.digest) {
+      std::array<std::uint8_t, kZstdDescriptor + 1> start{};
+      std::ranges::copy(Download(pool_, packed.first(start.size())).next(start.size()),
+                        start.data());
+      start.back() |= kZstdHasChecksum;
+      stage(object, start);
+      packed = packed.subspan(start.size());
+    }
+    stage(object, packed);
+    if (leaf.digest) stage(object, *leaf.digest);
+  }
+
+  void finish(ObjectWrite& object) override {
+    flush(object);
+    file_.reset();
+  }
+
+ private:
+  /// Bytes on the host may change once this returns, and those on the device after `finish`.
+  void stage(ObjectWrite& object, ConstBytes bytes) {
+    if (bytes.empty()) return;
+    const std::uint64_t offset = object.skip(bytes.size());
+    if (held_.size == 0) held_.offset = offset;
+    while (!bytes.empty()) {
+      const std::uint64_t used = (held_.offset % kSector) + held_.size;
+      const std::uint64_t size = std::min<std::uint64_t>(bytes.size(), path_.portion() - used);
+      queue_->bring(window_.data() + used, bytes.data(), size);
+      held_.size += size;
+      bytes = bytes.subspan(size);
+      if (used + size == path_.portion()) flush(object);
+    }
+  }
+
+  void flush(ObjectWrite& object) {
+    if (held_.size == 0) return;
+    if (!queue_->poll()) queue_->wait();
+    object.named([&] { store(object, {window_.data() + (held_.offset % kSector), held_.size}); });
+    held_ = {.offset = held_.end()};
+  }
+
+  void store(ObjectWrite& object, ConstBytes bytes) {
+    try {
+      // By name, because cuFile refuses a descriptor that was opened with O_TMPFILE.
+      if (!file_) file_.emplace(object.file()->name(), O_RDWR);
+      path_.write(*file_, held_.offset, bytes);
+      return;
+    } catch (const Error&) {
+      if (path_.required()) throw;
+      path_.give_up(file_system_of(object));
+    }
+    Download download(pool_, bytes);
+    for (std::uint64_t at = 0; at < bytes.size();) {
+      const Bytes some = download.next(bytes.size());
+      object.write_at(held_.offset + at, some);
+      at += some.size();
+    }
+  }
+
+  DevicePool& pool_;
+  CufilePath& path_;
+  Arena::Lease window_;
+  DevicePool::BorrowedQueue queue_;
+  std::optional<RegisteredFile> file_;
+  /// The part of the file that is in the window, which starts with its first sector.
+  ByteRange held_;
+};
+
 }  // namespace
 
-bool CufileSink::takes(DevicePool& pool, const SinkQuery& query) {
+std::unique_ptr<Sink> make_cufile_sink(DevicePool& pool, const SinkQuery& query) {
   CufilePath* const path = pool.cufile.get();
   // Only the host computes a checksum over the stored bytes.
-  if (path == nullptr || query.checksums != nullptr || query.object == nullptr) return false;
-  if (!path->required() && query.object_size < CufilePath::kLeastTransfer) return false;
+  if (path == nullptr || query.checksums != nullptr || query.object == nullptr) return nullptr;
+  if (!path->required() && query.object_size < Tuning::kLeastCufileTransfer) return nullptr;
   ObjectWrite& object = *query.object;
   bool suited = false;
   object.named(
       [&] { suited = object.file() != nullptr && (path->required() || try_out(*path, object)); });
-  return suited;
-}
-
-CufileSink::CufileSink(DevicePool& pool)
-    : pool_(pool),
-      path_(*pool.cufile),
-      window_(path_.staging().acquire(path_.portion())),
-      queue_(pool.borrow_queue()) {}
-
-void CufileSink::append(ObjectWrite& object, const StoredLeaf& leaf) {
-  ConstBytes packed = leaf.packed;
-  stage(object, leaf.head);
-  if (leaf.digest) {
-    std::array<std::uint8_t, kZstdDescriptor + 1> start{};
-    std::ranges::copy(Download(pool_, packed.first(start.size())).next(start.size()), start.data());
-    start.back() |= kZstdHasChecksum;
-    stage(object, start);
-    packed = packed.subspan(start.size());
-  }
-  stage(object, packed);
-  if (leaf.digest) stage(object, *leaf.digest);
-}
-
-void CufileSink::stage(ObjectWrite& object, ConstBytes bytes) {
-  if (bytes.empty()) return;
-  const std::uint64_t offset = object.skip(bytes.size());
-  if (held_.size == 0) held_.offset = offset;
-  while (!bytes.empty()) {
-    const std::uint64_t used = (held_.offset % kSector) + held_.size;
-    const std::uint64_t size = std::min<std::uint64_t>(bytes.size(), path_.portion() - used);
-    queue_->bring(window_.data() + used, bytes.data(), size);
-    held_.size += size;
-    bytes = bytes.subspan(size);
-    if (used + size == path_.portion()) flush(object);
-  }
-}
-
-void CufileSink::finish(ObjectWrite& object) {
-  flush(object);
-  file_.reset();
-}
-
-void CufileSink::flush(ObjectWrite& object) {
-  if (held_.size == 0) return;
-  if (!queue_->poll()) queue_->wait();
-  object.named([&] { store(object, {window_.data() + (held_.offset % kSector), held_.size}); });
-  held_ = {.offset = held_.end()};
-}
-
-void CufileSink::store(ObjectWrite& object, ConstBytes bytes) {
-  try {
-    // By name, because cuFile refuses a descriptor that was opened with O_TMPFILE.
-    if (!file_) file_.emplace(object.file()->name(), O_RDWR);
-    path_.write(*file_, held_.offset, bytes);
-    return;
-  } catch (const Error&) {
-    if (path_.required()) throw;
-    path_.give_up(file_system_of(object));
-  }
-  Download download(pool_, bytes);
-  for (std::uint64_t at = 0; at < bytes.size();) {
-    const Bytes some = download.next(bytes.size());
-    object.write_at(held_.offset + at, some);
-    at += some.size();
-  }
+  return suited ? std::make_unique<CufileSink>(pool) : nullptr;
 }
 
 }  // namespace zj

@@ -2,8 +2,6 @@
 
 #include <vector>
 
-#include "write/sink/cufile_sink.hpp"
-
 namespace zj {
 namespace {
 
@@ -44,7 +42,7 @@ class HostSink final : public Sink {
 }  // namespace
 
 std::unique_ptr<Sink> make_sink(DevicePool& pool, const SinkQuery& query) {
-  if (CufileSink::takes(pool, query)) return std::make_unique<CufileSink>(pool);
+  if (auto cufile = make_cufile_sink(pool, query)) return cufile;
   return std::make_unique<HostSink>(pool, query);
 }
 

@@ -50,5 +50,7 @@ struct SinkQuery {
 
 /// It may block.
 std::unique_ptr<Sink> make_sink(DevicePool& pool, const SinkQuery& query);
+/// Takes the bytes from the device to drafts by cuFile. Null where that does not suit the run.
+std::unique_ptr<Sink> make_cufile_sink(DevicePool& pool, const SinkQuery& query);
 
 }  // namespace zj

@@ -67,7 +67,7 @@ class FakeStore final : public Store {
     return most_open_;
   }
 
-  void open(const std::string& key, ThreadPool&, OpenDone done) override {
+  void open(const std::string& key, InitialRead*, ThreadPool&, OpenDone done) override {
     answer_later({.key = key}, [this, key, done = std::move(done)](std::optional<Error> error) {
       auto object = error ? nullptr : find(key);
       done(std::move(object), std::move(error));
@@ -104,7 +104,8 @@ class FakeStore final : public Store {
     }
 
     // It borrows `this` and `reads`, so that a sanitizer sees a caller who lets go too early.
-    void read(std::span<const RangeRead> reads, ThreadPool&, ReadDone done) override {
+    void read(const Unwanted&, std::span<const RangeRead> reads, ThreadPool&,
+              ReadDone done) override {
       Call call{.key = key_};
       for (const RangeRead& read : reads) call.ranges.push_back(read.range);
       store_.answer_later(call, [this, reads, done = std::move(done)](std::optional<Error> error) {
