@@ -35,7 +35,7 @@ struct Put {
   Headers conditions;
 };
 
-/// How a cloud stores values. The defaults are those of HTTP itself.
+/// How a cloud stores values. The defaults are HTTP's conditions and S3's multipart upload.
 class CloudWriter {
  public:
   virtual ~CloudWriter() = default;
@@ -49,7 +49,7 @@ class CloudWriter {
   [[nodiscard]] virtual Call put(const Put& value) const;
   /// Stores a larger value and waits. Returns the answer to the call that checks the conditions,
   /// and throws if an earlier one fails. It leaves no parts behind.
-  [[nodiscard]] virtual Response put_in_parts(Client& client, const Put& value) const = 0;
+  [[nodiscard]] virtual Response put_in_parts(Client& client, const Put& value) const;
 
   std::uint64_t part_size = 16 * kMiB;
   /// If false, changes have no conditions and take no locks.

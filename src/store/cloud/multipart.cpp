@@ -1,9 +1,10 @@
-#include "store/cloud/multipart.hpp"
+// S3's multipart upload. Parts are larger than `part_size` only if there would be too many.
 
 #include <algorithm>
 #include <utility>
 
 #include "base/text.hpp"
+#include "store/cloud/cloud.hpp"
 #include "store/cloud/xml.hpp"
 
 namespace zj {
@@ -80,7 +81,7 @@ Response upload_once(Client& client, const Put& value, std::uint64_t part_size) 
 
 }  // namespace
 
-Response multipart_upload(Client& client, const Put& value, std::uint64_t part_size) {
+Response CloudWriter::put_in_parts(Client& client, const Put& value) const {
   Response response = upload_once(client, value, part_size);
   // An attempt whose answer was lost has ended the upload, with success or not. A writer with
   // conditions finds out by reading the key again, and one without has to upload again.

@@ -6,7 +6,6 @@
 #include "base/text.hpp"
 #include "store/cloud/aws_profile.hpp"
 #include "store/cloud/cloud.hpp"
-#include "store/cloud/multipart.hpp"
 #include "store/cloud/signature.hpp"
 #include "store/cloud/xml.hpp"
 #include "store/sha256.hpp"
@@ -18,19 +17,6 @@ bool is_region(std::string_view text) {
   return !text.empty() && text.size() < 64 && is_word(text, "-_");
 }
 
-class S3Writer final : public CloudWriter {
- public:
-  explicit S3Writer(StorageOptions& options) {
-    conditional = options.flag("conditional_writes", true);
-    part_size = static_cast<std::uint64_t>(
-        options.number("part_size", static_cast<double>(part_size), 5 * kMiB, 5120 * kMiB));
-  }
-
-  [[nodiscard]] Response put_in_parts(Client& client, const Put& value) const override {
-    return multipart_upload(client, value, part_size);
-  }
-};
-
 class S3 final : public Cloud {
  public:
   /// With `virtual_host`, the bucket is named in the host and not in the path.
@@ -38,8 +24,11 @@ class S3 final : public Cloud {
       : Cloud(endpoint),
         bucket_(std::move(bucket)),
         virtual_host_(virtual_host),
-        secure_(endpoint.secure),
-        writer_(options) {}
+        secure_(endpoint.secure) {
+    writer_.conditional = options.flag("conditional_writes", true);
+    writer_.part_size = static_cast<std::uint64_t>(
+        options.number("part_size", static_cast<double>(writer_.part_size), 5 * kMiB, 5120 * kMiB));
+  }
 
   [[nodiscard]] Url address(const std::string& region) const override {
     Url url = Cloud::address(region);
@@ -88,7 +77,7 @@ class S3 final : public Cloud {
   std::string bucket_;
   bool virtual_host_;
   bool secure_;
-  S3Writer writer_;
+  CloudWriter writer_;
 };
 
 void take_s3_credentials(Settings& settings, StorageOptions& options, const std::string& profile) {
