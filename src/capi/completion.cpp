@@ -1,9 +1,6 @@
 #include "capi/completion.hpp"
 
-#include <unistd.h>
-
-#include <atomic>
-
+#include "base/per_process.hpp"
 #include "base/thread_pool.hpp"
 #include "capi/handles.hpp"
 
@@ -15,16 +12,9 @@ constexpr std::size_t kCompletionThreads = 16;
 /// Never destroyed, so that exit waits for no callback. A forked child gets its own.
 ThreadPool& callback_threads() {
   struct Threads {
-    pid_t owner = ::getpid();
     ThreadPool pool{kCompletionThreads};
   };
-  static std::atomic<Threads*> current = nullptr;
-  Threads* seen = current;
-  while (seen == nullptr || seen->owner != ::getpid()) {
-    auto fresh = std::make_unique<Threads>();
-    if (current.compare_exchange_strong(seen, fresh.get())) seen = fresh.release();
-  }
-  return seen->pool;
+  return per_process<Threads>().pool;
 }
 
 }  // namespace

@@ -1,6 +1,5 @@
 #include "context/context.hpp"
 
-#include <pthread.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -9,6 +8,7 @@
 #include <utility>
 
 #include "base/cores.hpp"
+#include "base/process_mutex.hpp"
 #include "context/device_hooks.hpp"
 #include "gpu/cufile/library.hpp"
 #include "gpu/cufile/route.hpp"
@@ -20,15 +20,6 @@ namespace {
 
 constexpr std::size_t kLeastMemory = 16 * kMiB;
 constexpr std::size_t kMostThreads = 1024;
-
-/// Guards every context's services pointer. It is held across a fork, so a child never finds it
-/// locked.
-std::mutex& services_mutex() {
-  static std::mutex mutex;
-  [[maybe_unused]] static const int registered =
-      ::pthread_atfork([] { mutex.lock(); }, [] { mutex.unlock(); }, [] { mutex.unlock(); });
-  return mutex;
-}
 
 void check_budget(const char* name, std::size_t size) {
   if (size != 0 && size < kLeastMemory) {
@@ -155,7 +146,7 @@ void Context::forget_parent() {
 }
 
 std::shared_ptr<Context::Services> Context::services() {
-  const std::scoped_lock lock(services_mutex());
+  const std::scoped_lock lock(process_mutex(Guarded::contexts));
   if (closed_) fail(ErrorCode::invalid_argument, "the context is closed");
   forget_parent();
   if (!services_ && has_device_) {
@@ -191,7 +182,7 @@ bool Context::is_on_device(const DataType& type, int device) const {
 }
 
 void Context::flush() {
-  std::unique_lock lock(services_mutex());
+  std::unique_lock lock(process_mutex(Guarded::contexts));
   forget_parent();
   const auto all = services_ ? services_ : closing_.lock();
   lock.unlock();
@@ -202,7 +193,7 @@ void Context::flush() {
 }
 
 std::shared_ptr<Context::Services> Context::stop() {
-  std::unique_lock lock(services_mutex());
+  std::unique_lock lock(process_mutex(Guarded::contexts));
   forget_parent();
   closed_ = true;
   if (services_) closing_ = services_;

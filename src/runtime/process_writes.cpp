@@ -1,7 +1,5 @@
 #include "runtime/process_writes.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
@@ -12,7 +10,7 @@
 #include <vector>
 
 #include "base/interrupt.hpp"
-#include "base/process_mutex.hpp"
+#include "base/per_process.hpp"
 #include "store/store.hpp"
 
 namespace zj {
@@ -25,7 +23,6 @@ struct Listed {
 
 /// Under `process_mutex`.
 struct ProcessWrites {
-  pid_t owner = ::getpid();
   std::map<const Request*, Listed> pending;
   /// Their contexts keep them for as long as nobody has seen their errors.
   std::vector<std::weak_ptr<Request>> failed;
@@ -34,12 +31,10 @@ struct ProcessWrites {
 
 void settle_exit_status(int status, void* /*unused*/);
 
-/// Needs the lock. Never destroyed, since threads may still be writing while the process exits.
+/// Needs the lock.
 ProcessWrites& process_writes() {
-  static constinit ProcessWrites* current = nullptr;
-  if (current == nullptr) ::on_exit(settle_exit_status, nullptr);
-  if (current == nullptr || current->owner != ::getpid()) current = new ProcessWrites;
-  return *current;
+  [[maybe_unused]] static const int registered = ::on_exit(settle_exit_status, nullptr);
+  return per_process<ProcessWrites>();
 }
 
 std::vector<Listed> pending_below(const std::string& place) {

@@ -1,7 +1,5 @@
 #include "gpu/cufile/process.hpp"
 
-#include <pthread.h>
-
 #include <chrono>
 #include <thread>
 
@@ -10,42 +8,35 @@
 namespace zj::cufile {
 namespace {
 
-std::atomic<unsigned> forks;
-std::atomic<int> activities;
-std::atomic<bool> ending;
+struct Activities {
+  std::atomic<int> count;
+};
 
-void after_fork() {
-  ++forks;
-  activities = 0;
-}
+std::atomic<int>& activities() { return per_process<Activities>().count; }
+
+std::atomic<bool> ending;
 
 }  // namespace
 
-unsigned generation() noexcept {
-  [[maybe_unused]] static const int watching = ::pthread_atfork(nullptr, nullptr, after_fork);
-  return forks.load(std::memory_order_relaxed);
-}
-
 Activity::Activity() {
-  generation();
-  ++activities;
+  ++activities();
   if (!ending) return;
-  --activities;
+  --activities();
   fail(ErrorCode::cancelled, "the process is exiting");
 }
 
-Activity::~Activity() { --activities; }
+Activity::~Activity() { --activities(); }
 
 bool exiting() noexcept { return ending; }
 
 bool end_activities() noexcept {
   using namespace std::chrono_literals;
-  if (ending.exchange(true)) return activities == 0;
+  if (ending.exchange(true)) return activities() == 0;
   const auto deadline = std::chrono::steady_clock::now() + 5s;
-  while (activities > 0 && std::chrono::steady_clock::now() < deadline) {
+  while (activities() > 0 && std::chrono::steady_clock::now() < deadline) {
     std::this_thread::sleep_for(1ms);
   }
-  return activities == 0;
+  return activities() == 0;
 }
 
 }  // namespace zj::cufile

@@ -1,7 +1,5 @@
 #include "store/callback/callback_calls.hpp"
 
-#include <unistd.h>
-
 #include <chrono>
 #include <map>
 #include <thread>
@@ -9,6 +7,7 @@
 #include <utility>
 
 #include "base/interrupt.hpp"
+#include "base/per_process.hpp"
 
 namespace zj {
 namespace {
@@ -21,7 +20,6 @@ struct Shared {
     Callbacks::Reply reply;
   };
 
-  pid_t owner = ::getpid();
   std::mutex calls_mutex;
   std::map<std::uint64_t, Watched> watched;
   std::uint64_t calls = 0;
@@ -29,15 +27,6 @@ struct Shared {
   std::mutex keys_mutex;
   std::unordered_map<std::string, std::weak_ptr<KeyState>> keys;
 };
-
-/// Never destroyed, and a child leaves its parent's alone: the mutexes may be held.
-Shared& shared() {
-  static constinit std::atomic<Shared*> current = nullptr;
-  Shared* seen = current;
-  if (seen != nullptr && seen->owner == ::getpid()) return *seen;
-  auto fresh = std::make_unique<Shared>();
-  return current.compare_exchange_strong(seen, fresh.get()) ? *fresh.release() : *seen;
-}
 
 void poll(Shared& all) {
   for (bool more = true; more;) {
@@ -61,7 +50,7 @@ void poll(Shared& all) {
 
 Callbacks::Reply unless_unwanted(const Unwanted& unwanted, Callbacks::Reply reply) {
   if (!unwanted) return reply;
-  Shared& all = shared();
+  auto& all = per_process<Shared>();
   const std::scoped_lock lock(all.calls_mutex);
   if (!all.polling) std::thread(poll, std::ref(all)).detach();
   all.polling = true;
@@ -75,10 +64,10 @@ Callbacks::Reply unless_unwanted(const Unwanted& unwanted, Callbacks::Reply repl
 }
 
 std::shared_ptr<KeyState> KeyState::of(const std::string& name) {
-  Shared& all = shared();
+  auto& all = per_process<Shared>();
   const auto forget = [&all, name](const KeyState* state) {
     delete state;
-    if (all.owner != ::getpid()) return;
+    if (&all != &per_process<Shared>()) return;
     const std::scoped_lock lock(all.keys_mutex);
     const auto entry = all.keys.find(name);
     if (entry != all.keys.end() && entry->second.expired()) all.keys.erase(entry);

@@ -5,49 +5,35 @@
 #include <sys/file.h>
 
 #include <algorithm>
-#include <atomic>
 #include <chrono>
 #include <mutex>
 #include <thread>
 #include <vector>
 
 #include "base/interrupt.hpp"
+#include "base/per_process.hpp"
 
 namespace zj {
 namespace {
 
-/// The locks of this process. A flock lasts while any copy of its descriptor is open, so a child
-/// closes its copies: otherwise it would keep the lock of a parent that was killed.
+/// The locks of this process, under `process_mutex`.
 struct Locks {
-  std::mutex mutex;
   std::vector<int> descriptors;
   std::vector<FileId> without_flock;
-  std::atomic<unsigned> forks = 0;
 };
 
-Locks& locks() {
-  // Never destroyed, since threads may still be writing while the process exits.
-  static Locks* const all = [] {
-    auto* made = new Locks;
-    static Locks* const shared = made;
-    ::pthread_atfork([] { shared->mutex.lock(); },
-                     [] {
-                       ++shared->forks;
-                       shared->mutex.unlock();
-                     },
-                     [] {
-                       for (const int number : shared->descriptors) ::close(number);
-                       shared->descriptors.clear();
-                       shared->without_flock.clear();
-                       shared->mutex.unlock();
-                     });
-    return made;
-  }();
-  return *all;
-}
+/// The last `Locks` that got a descriptor, which may be a parent's.
+constinit Locks* holding_locks = nullptr;
 
-// A fork must not find another thread half way through that initialisation.
-[[maybe_unused, gnu::constructor]] void prepare_locks() { locks(); }
+// A flock lasts while any copy of its descriptor is open, so a child closes its copies: otherwise
+// it would keep the lock of a parent that was killed.
+[[maybe_unused, gnu::constructor]] void close_locks_at_fork() {
+  ::pthread_atfork(nullptr, nullptr, [] {
+    if (const Locks* parents = std::exchange(holding_locks, nullptr)) {
+      for (const int number : parents->descriptors) ::close(number);
+    }
+  });
+}
 
 bool is_gone(int number) { return number == ENOENT || number == ESTALE; }
 
@@ -63,9 +49,9 @@ bool take_flock(int descriptor) {
 }  // namespace
 
 std::unique_ptr<FileLock> FileLock::open(const std::string& path, int access) {
-  Locks& all = locks();
+  auto& all = per_process<Locks>();
   while (true) {
-    const unsigned forks = all.forks;
+    const unsigned forks = fork_count();
     Descriptor descriptor(
         uninterrupted([&] { return ::open(path.c_str(), access | O_CLOEXEC | O_NONBLOCK); }));
     struct stat info{};
@@ -73,8 +59,9 @@ std::unique_ptr<FileLock> FileLock::open(const std::string& path, int access) {
       if (is_gone(errno)) return nullptr;
       throw system_error("cannot open it to lock it", errno);
     }
-    const std::scoped_lock guard(all.mutex);
-    if (forks != all.forks) continue;  // a child may have a copy that it does not know of
+    const std::scoped_lock guard(process_mutex());
+    if (forks != fork_count()) continue;  // a child may have a copy that it does not know of
+    holding_locks = &all;
     all.descriptors.reserve(all.descriptors.size() + 1);
     std::unique_ptr<FileLock> lock(new FileLock(std::move(descriptor), FileId(info)));
     all.descriptors.push_back(lock->descriptor_.get());
@@ -112,9 +99,9 @@ std::unique_ptr<FileLock> FileLock::acquire_naming() {
 }
 
 void FileLock::wait_in_process() {
-  Locks& all = locks();
+  auto& all = per_process<Locks>();
   // It polls because a condition variable would not survive a fork.
-  for (std::unique_lock guard(all.mutex);; guard.lock()) {
+  for (std::unique_lock guard(process_mutex());; guard.lock()) {
     if (std::ranges::find(all.without_flock, file_) == all.without_flock.end()) {
       all.without_flock.push_back(file_);
       in_process_ = true;
@@ -127,8 +114,8 @@ void FileLock::wait_in_process() {
 
 FileLock::~FileLock() {
   if (!in_process_) ::flock(descriptor_.get(), LOCK_UN);
-  Locks& all = locks();
-  const std::scoped_lock guard(all.mutex);
+  auto& all = per_process<Locks>();
+  const std::scoped_lock guard(process_mutex());
   std::erase(all.descriptors, descriptor_.get());
   if (in_process_) std::erase(all.without_flock, file_);
 }

@@ -13,6 +13,7 @@
 
 #include "base/cores.hpp"
 #include "base/descriptors.hpp"
+#include "base/per_process.hpp"
 #include "store/http/event_loop.hpp"
 
 namespace zj {
@@ -229,34 +230,19 @@ class Network {
   std::condition_variable on_exit_;
 };
 
-Network* network = nullptr;
-
 void close_network() {
   std::unique_lock lock(remote_mutex());
-  if (network != nullptr) network->close(lock);
+  per_process<Network>().close(lock);
 }
 
 }  // namespace
-
-std::mutex& remote_mutex() {
-  static std::mutex mutex;
-  // A child has none of the threads, and must not speak on its parent's connections.
-  [[maybe_unused]] static const int registered =
-      ::pthread_atfork([] { mutex.lock(); }, [] { mutex.unlock(); },
-                       [] {
-                         network = nullptr;
-                         mutex.unlock();
-                       });
-  return mutex;
-}
 
 void submit(Exchange exchange) {
   // After libcurl has started, so that this runs before its TLS library's own handler.
   curl();
   [[maybe_unused]] static const int registered = std::atexit(close_network);
   const std::scoped_lock lock(remote_mutex());
-  if (network == nullptr) network = new Network;
-  network->submit(std::move(exchange));
+  per_process<Network>().submit(std::move(exchange));
 }
 
 }  // namespace zj

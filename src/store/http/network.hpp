@@ -3,8 +3,8 @@
 #pragma once
 
 #include <cstdint>
-#include <mutex>
 
+#include "base/process_mutex.hpp"
 #include "store/http/exchange.hpp"
 
 namespace zj {
@@ -12,8 +12,7 @@ namespace zj {
 /// Queues `exchange`, whose `done` then runs once on a network thread. Throws if it cannot.
 void submit(Exchange exchange);
 
-/// For brief changes to what remote stores share between threads. It is held across a fork, so a
-/// child never finds it locked.
-std::mutex& remote_mutex();
+/// For brief changes to what remote stores share between threads.
+inline std::mutex& remote_mutex() { return process_mutex(Guarded::remote_stores); }
 
 }  // namespace zj
