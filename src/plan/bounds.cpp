@@ -20,10 +20,8 @@ Bounds Bounds::of(std::span<const Selection> selections) {
           const std::int64_t index = selection.points->coordinates[d][point.source];
           include(d, index, index);
         }
-      } else if (const AxisSelection& axis = selection.axes[d]; axis.picks.empty()) {
-        include(d, axis.start, axis.start + ((axis.count - 1) * axis.step));
       } else {
-        include(d, axis.picks.front().source, axis.picks.back().source);
+        include(d, selection.axes[d].front(), selection.axes[d].back());
       }
     }
   }

@@ -53,24 +53,13 @@ ChunkList::ChunkList(std::span<const GridAxis> grid, Shape origin,
 
 std::vector<ChunkList::Piece> ChunkList::cut_axis(const AxisSelection& axis, std::size_t d) const {
   std::vector<Piece> pieces;
-  for (std::int64_t i = 0; i < axis.count;) {
-    const std::int64_t index =
-        axis.picks.empty() ? axis.start + (i * axis.step) : axis.picks[i].source;
-    Piece piece{.chunk = grid_[d].chunk_of(index - origin_[d]), .axis = axis, .skipped = 0};
-    const std::int64_t left =
-        grid_[d].length(piece.chunk) - (index - origin_[d] - grid_[d].start(piece.chunk));
-    if (axis.picks.empty()) {
-      piece.axis.start = index;
-      piece.axis.count = std::min(axis.count - i, ceil_div(left, axis.step));
-      piece.skipped = i;
-    } else {
-      const auto rest = axis.picks.subspan(i);
-      const auto inside = [&](const Pick& pick) { return pick.source - index < left; };
-      piece.axis.count = std::ranges::partition_point(rest, inside) - rest.begin();
-      piece.axis.picks = rest.first(piece.axis.count);
-    }
-    i += piece.axis.count;
-    pieces.push_back(piece);
+  const bool even = axis.picks.empty() && axis.runs.empty();
+  for (AxisSelection rest = axis; rest.count > 0;) {
+    const std::int64_t index = rest.front() - origin_[d];
+    const std::int64_t chunk = grid_[d].chunk_of(index);
+    const std::int64_t skipped = even ? axis.count - rest.count : 0;
+    const std::int64_t left = grid_[d].length(chunk) - (index - grid_[d].start(chunk));
+    pieces.push_back({.chunk = chunk, .axis = rest.take(left), .skipped = skipped});
   }
   return pieces;
 }

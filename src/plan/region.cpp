@@ -9,6 +9,8 @@ namespace {
 
 /// Long lists become several regions, so that a block needs only the picks near it.
 constexpr std::size_t kMostPicks = 4096;
+/// A run of more elements is a region of its own, which is quicker to place.
+constexpr double kMostInSharedRun = 4096;
 
 /// Builds the regions of one selection.
 class Builder {
@@ -42,31 +44,29 @@ class Builder {
     return picks;
   }
 
-  // NOLINTNEXTLINE(misc-no-recursion): as deep as the array has dimensions
+  // NOLINTBEGIN(misc-no-recursion): as deep as the array has dimensions
   void add_axes(Region region, const Selection& selection, std::size_t from) {
     for (std::size_t k = from; k < order_.size(); ++k) {
       const int d = order_[k];
       const AxisSelection& axis = selection.axes[d];
+      if (!axis.runs.empty()) {
+        for (const bool cut : {false, true}) add_runs(region, selection, k, cut);
+        return;
+      }
       if (axis.picks.empty()) {
         region.source += (axis.start - chunk_.origin[d]) * strides_[d];
-        if (axis.count == 1) continue;
-        append_even(region, axis.count,
-                    {.source = axis.step * strides_[d],
-                     .destination = axis.destination_stride,
-                     .channel = axis.channel_stride});
+        if (axis.count > 1) append_even(region, axis.count, stride_of(axis, d));
         continue;
       }
       // A repeated index would make the position fall back, so each repeat gets its own region.
       std::vector<std::vector<Pick>> layers;
       for (std::size_t i = 0, repeat = 0; i < axis.picks.size(); ++i) {
         const Pick& pick = axis.picks[i];
-        repeat = i > 0 && pick.source == axis.picks[i - 1].source && !is_innermost(selection, k)
+        repeat = i > 0 && pick.source == axis.picks[i - 1].source && count_inside(selection, k) > 1
                      ? repeat + 1
                      : 0;
         if (repeat == layers.size()) layers.emplace_back();
-        layers[repeat].push_back({.source = (pick.source - chunk_.origin[d]) * strides_[d],
-                                  .destination = pick.destination,
-                                  .channel = pick.channel});
+        layers[repeat].push_back(in_chunk(pick, d));
       }
       for (const auto& layer : layers) {
         for (std::span<const Pick> rest = layer; !rest.empty();) {
@@ -78,9 +78,62 @@ class Builder {
     finish(std::move(region));
   }
 
-  [[nodiscard]] bool is_innermost(const Selection& selection, std::size_t k) const {
-    return std::ranges::all_of(order_.subspan(k + 1),
-                               [&](int d) { return selection.axes[d].count == 1; });
+  /// Runs of one length that do not overlap make one region: a list of their starts, and a range.
+  /// Those that the chunk's edges `cut` come apart, so that the others seldom need sorting.
+  void add_runs(const Region& region, const Selection& selection, std::size_t k, bool cut) {
+    const int d = order_[k];
+    const AxisSelection& axis = selection.axes[d];
+    std::vector<PickRun> runs;
+    runs.reserve(axis.runs.size());
+    for (const PickRun& whole : axis.runs) {
+      const std::int64_t low = whole.first.source - axis.start;
+      if (cut != (low < 0 || low + ((whole.count - 1) * axis.step) >= axis.count)) continue;
+      if (const PickRun run = cut ? axis.clipped(whole) : whole; run.count > 0) runs.push_back(run);
+    }
+    const auto key = [](const PickRun& run) { return std::pair(run.count, run.first.source); };
+    if (!std::ranges::is_sorted(runs, {}, key)) std::ranges::sort(runs, {}, key);
+    std::vector<Pick> starts;
+    for (auto first = runs.begin(), last = first; first != runs.end(); first = last) {
+      const std::int64_t count = first->count;
+      last = std::ranges::upper_bound(first, runs.end(), count, {}, &PickRun::count);
+      const std::span<const PickRun> alike(first, last);
+      const bool shared =
+          static_cast<double>(count) * count_inside(selection, k) <= kMostInSharedRun;
+      // Runs that are this many apart in the list do not overlap.
+      std::size_t layers = shared ? 1 : alike.size();
+      for (std::size_t i = layers; i < alike.size(); ++i) {
+        const std::int64_t apart = alike[i].first.source - alike[i - layers].first.source;
+        if (apart <= (count - 1) * axis.step) ++layers;
+      }
+      for (std::size_t layer = 0; layer < layers; ++layer) {
+        starts.clear();
+        for (std::size_t i = layer; i < alike.size(); i += layers) {
+          starts.push_back(in_chunk(alike[i].first, d));
+        }
+        for (std::span<const Pick> rest = starts; !rest.empty();) {
+          Region some = with_picks(region, rest);
+          if (count > 1) append_even(some, count, stride_of(axis, d));
+          add_axes(std::move(some), selection, k + 1);
+        }
+      }
+    }
+  }
+  // NOLINTEND(misc-no-recursion)
+
+  [[nodiscard]] Pick in_chunk(Pick pick, int d) const {
+    pick.source = (pick.source - chunk_.origin[d]) * strides_[d];
+    return pick;
+  }
+
+  [[nodiscard]] Pick stride_of(const AxisSelection& axis, int d) const {
+    return {axis.step * strides_[d], axis.destination_stride, axis.channel_stride};
+  }
+
+  /// Of the dimensions that are stored after the `k`th.
+  [[nodiscard]] double count_inside(const Selection& selection, std::size_t k) const {
+    double count = 1;
+    for (const int d : order_.subspan(k + 1)) count *= static_cast<double>(selection.axes[d].count);
+    return count;
   }
 
   void add_list(const Region& region, std::span<const Pick> picks) {
@@ -99,6 +152,7 @@ class Builder {
     region.count *= std::ssize(picks);
     region.dims.push_back(
         {.count = std::ssize(picks), .stride = {}, .first_pick = std::ssize(region.picks)});
+    region.picks.reserve(region.picks.size() + picks.size());
     for (const Pick& pick : picks) region.picks.push_back(pick + (base * -1));
     return region;
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <string_view>
 #include <unordered_map>
 #include <utility>
@@ -16,15 +17,8 @@ bool is_empty(const Part& part) {
   return std::ranges::any_of(part.selectors, [](const Selector& s) { return s.count == 0; });
 }
 
-/// Whether a run takes less memory and time as a pick for each index than as a selection of its
-/// own. Each pick is placed `outer` times, where a run could be copied in one piece.
-bool is_short(const Run& run, double outer) {
-  return run.count <= 4 || (run.count <= 12 && static_cast<double>(run.count) * outer <= 256);
-}
-
-std::int64_t channel_at(const Selector* channel, std::int64_t position) {
-  return channel != nullptr ? channel->index_of(position) : 0;
-}
+/// Whether a run is quicker as a pick for each index. It is placed `outer` times.
+bool is_short(const Run& run, double outer) { return run.count <= (outer > 4 ? 4 : 1); }
 
 /// Sorts `picks`, and keeps the last of those that name one element.
 template <class Before>
@@ -36,6 +30,41 @@ void keep_last(std::vector<Pick>& picks, Before before) {
 }
 
 }  // namespace
+
+PickRun AxisSelection::clipped(const PickRun& run) const {
+  const auto before = [&](std::int64_t index) {
+    const std::int64_t ahead = std::max<std::int64_t>(index - run.first.source, 0);
+    return std::min(run.count, step == 1 ? ahead : ceil_div(ahead, step));
+  };
+  const std::int64_t skipped = before(start);
+  return {.first = run.first + (Pick{step, destination_stride, channel_stride} * skipped),
+          .count = before(start + count) - skipped};
+}
+
+AxisSelection AxisSelection::take(std::int64_t length) {
+  AxisSelection taken = *this;
+  const auto inside = [&](const Pick& pick) { return pick.source - taken.front() < length; };
+  if (!picks.empty()) {
+    taken.count = std::ranges::partition_point(picks, inside) - picks.begin();
+    taken.picks = picks.first(taken.count);
+    picks = picks.subspan(taken.count);
+  } else {
+    const std::int64_t spacing = runs.empty() ? step : 1;
+    taken.count = std::min(count, ceil_div(length, spacing));
+    if (taken.count < count) start += taken.count * spacing;
+  }
+  count -= taken.count;
+  if (runs.empty()) return taken;
+  taken.runs = {runs.begin(), std::ranges::partition_point(runs, inside, &PickRun::first)};
+  while (!runs.empty() && clipped(runs.front()).count == 0) runs = runs.subspan(1);
+  std::int64_t next = start + count;
+  for (auto run = runs.begin(); run != runs.end() && run->first.source < next; ++run) {
+    if (const PickRun rest = clipped(*run); rest.count > 0)
+      next = std::min(next, rest.first.source);
+  }
+  count -= next - std::exchange(start, next);
+  return taken;
+}
 
 BoundView::BoundView(const View& view, std::uint8_t* destination, ShapeView strides,
                      Direction direction)
@@ -122,44 +151,45 @@ void BoundView::bind_axis(const Selector& selector, const Selector* channel, std
     return !channel->list && (!channel->runs || channel->runs->at(run.position).end() >= run.end());
   };
 
-  std::vector<Run> listed;
-  for (const Run& run : runs) {
-    if (!is_even(run)) {
-      listed.push_back(run);
-      continue;
-    }
-    // The indices must ascend.
-    const std::int64_t first = step > 0 ? 0 : run.count - 1;
-    const std::int64_t sign = step > 0 ? 1 : -1;
-    const std::int64_t position = run.position + first;
-    const std::int64_t next = run.count > 1 ? position + sign : position;
-    axes_.push_back(
-        {.indices = {.start = run.start + (first * step),
-                     .step = sign * step,
-                     .count = run.count,
-                     .destination_stride = sign * stride,
-                     .channel_stride = channel_at(channel, next) - channel_at(channel, position)},
-         .destination = position * stride,
-         .channel = channel_at(channel, position)});
+  // The indices must ascend.
+  const std::int64_t sign = step > 0 ? 1 : -1;
+  AxisSelection even{.step = sign * step, .destination_stride = sign * stride};
+  if (channel != nullptr) {
+    even.channel_stride = sign * (channel->runs ? channel->runs->step : channel->step);
   }
-  if (!listed.empty()) bind_listed(selector, channel, stride, std::move(listed));
-}
+  const auto pick_at = [&](const Run& run, std::int64_t i) {
+    return Pick{.source = selector.list ? selector.at(i) : run.start + (i * step),
+                .destination = (run.position + i) * stride,
+                .channel = channel != nullptr ? channel->index_of(run.position + i) : 0};
+  };
+  const auto lowest = [&](const Run& run) { return pick_at(run, step > 0 ? 0 : run.count - 1); };
+  if (!selector.runs && is_even(whole)) {
+    const Pick first = lowest(whole);
+    even.start = first.source;
+    even.count = whole.count;
+    axes_.push_back({.indices = even, .destination = first.destination, .channel = first.channel});
+    return;
+  }
 
-void BoundView::bind_listed(const Selector& selector, const Selector* channel, std::int64_t stride,
-                            std::vector<Run> runs) {
-  const std::int64_t step = selector.runs ? selector.runs->step : selector.step;
-  // Runs are fewer than their picks, which then need no sorting unless runs overlap.
-  std::ranges::sort(runs, {}, &Run::start);
+  std::vector<PickRun> spaced;
+  std::vector<Run> listed;
+  spaced.reserve(std::ranges::count_if(runs, is_even));
   std::size_t count = 0;
-  for (const Run& run : runs) count += run.count;
+  for (const Run& run : runs) {
+    if (is_even(run)) {
+      spaced.push_back({.first = lowest(run), .count = run.count});
+    } else {
+      count += listed.emplace_back(run).count;
+    }
+  }
+  bind_runs(even, std::move(spaced));
+  if (listed.empty()) return;
+  // Runs are fewer than their picks, which then need no sorting unless runs overlap.
+  std::ranges::sort(listed, {}, &Run::start);
   auto& picks = lists_.emplace_back();
   picks.reserve(count);
-  for (const Run& run : runs) {
-    for (std::int64_t i = 0; i < run.count; ++i) {
-      picks.push_back({.source = selector.list ? selector.at(i) : run.start + (i * step),
-                       .destination = (run.position + i) * stride,
-                       .channel = channel_at(channel, run.position + i)});
-    }
+  for (const Run& run : listed) {
+    for (std::int64_t i = 0; i < run.count; ++i) picks.push_back(pick_at(run, i));
   }
   if (direction_ == Direction::write) {
     keep_last(picks, std::less());
@@ -167,6 +197,31 @@ void BoundView::bind_listed(const Selector& selector, const Selector* channel, s
     std::ranges::sort(picks, {}, &Pick::source);
   }
   axes_.push_back({.indices = {.count = std::ssize(picks), .picks = picks}});
+}
+
+// A chunk looks at all the runs after the first that reaches it. So only runs of like lengths go
+// together, or a long one would make each of its chunks look at all the short ones before it.
+void BoundView::bind_runs(AxisSelection spacing, std::vector<PickRun> runs) {
+  const auto scale = [](const PickRun& run) {
+    return std::bit_width(static_cast<std::uint64_t>(run.count)) / 2;
+  };
+  for (std::span<PickRun> rest = runs_.emplace_back(std::move(runs)); !rest.empty();) {
+    const auto is_like = [&, first = scale(rest.front())](const PickRun& r) {
+      return scale(r) == first;
+    };
+    const std::span alike(rest.begin(), std::ranges::partition(rest, is_like).begin());
+    std::ranges::sort(alike,
+                      [](const auto& a, const auto& b) { return a.first.source < b.first.source; });
+    spacing.runs = alike;
+    rest = rest.subspan(alike.size());
+    spacing.start = spacing.runs.front().first.source;
+    spacing.count = 1;
+    for (const auto& [first, count] : spacing.runs) {
+      const std::int64_t last = first.source + ((count - 1) * spacing.step);
+      spacing.count = std::max(spacing.count, last + 1 - spacing.start);
+    }
+    axes_.push_back({.indices = spacing});
+  }
 }
 
 Selection BoundView::bind_points(const Part& part, ShapeView strides) {

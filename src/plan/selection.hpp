@@ -10,8 +10,14 @@
 
 namespace zj {
 
+/// `count` evenly spaced indices.
+struct PickRun {
+  Pick first;
+  std::int64_t count;
+};
+
 /// Ascending indices along one dimension of an array, each with its offset in the destination:
-/// `picks` where there are any, or else `count` from `start`.
+/// `picks` or `runs` where there are any, or else `count` from `start`.
 struct AxisSelection {
   std::int64_t start = 0;
   std::int64_t step = 1;
@@ -19,6 +25,19 @@ struct AxisSelection {
   std::int64_t destination_stride = 0;
   std::int64_t channel_stride = 0;
   std::span<const Pick> picks;
+  /// By their first indices. They may overlap, and they have the step and the strides above. Only
+  /// their indices from `start`, which is one of them, up to `start + count` are selected.
+  std::span<const PickRun> runs;
+
+  [[nodiscard]] std::int64_t front() const { return picks.empty() ? start : picks.front().source; }
+  /// No index is greater.
+  [[nodiscard]] std::int64_t back() const {
+    return picks.empty() ? start + ((count - 1) * (runs.empty() ? step : 1)) : picks.back().source;
+  }
+  /// What is selected of one of `runs`. Its count may be 0.
+  [[nodiscard]] PickRun clipped(const PickRun& run) const;
+  /// Removes and returns the indices that are less than `length` beyond the first.
+  AxisSelection take(std::int64_t length);
 };
 
 /// Some elements of an array and their addresses in the destination. It is never empty, and it
@@ -61,20 +80,20 @@ class BoundView {
     std::int64_t channel = 0;
   };
 
-  /// Adds a selection for each combination of the part's long runs. It starts at `destination`.
+  /// Adds a selection for each combination of the part's `axes_`. It starts at `destination`.
   void bind_outer(const Part& part, ShapeView strides, std::uint8_t* destination,
                   std::vector<Selection>& selections);
   /// Adds what makes up `selector` to `axes_`. `channel` is null unless it runs along the same
   /// axis. The dimensions before this one take `outer` indices together.
   void bind_axis(const Selector& selector, const Selector* channel, std::int64_t stride,
                  double outer);
-  /// As `bind_axis`, for those of its `runs` that become one list of picks.
-  void bind_listed(const Selector& selector, const Selector* channel, std::int64_t stride,
-                   std::vector<Run> runs);
+  /// Adds `runs`, which are spaced as `spacing` says, to `axes_`.
+  void bind_runs(AxisSelection spacing, std::vector<PickRun> runs);
   Selection bind_points(const Part& part, ShapeView strides);
 
   Direction direction_;
   std::deque<std::vector<Pick>> lists_;
+  std::vector<std::vector<PickRun>> runs_;
   std::vector<Entry> entries_;
   /// Scratch for `bind_outer`.
   std::vector<BoundAxis> axes_;

@@ -50,9 +50,7 @@ Run AxisQuery::clipped(const Run& run, Interval interval) const {
 template <class Found>
 bool AxisQuery::find(Interval interval, Found found) const {
   // A view of one part needs no tree.
-  if (interval.low <= bounds_.low && bounds_.high <= interval.high) {
-    return std::ranges::any_of(runs_, found);
-  }
+  if (covers(interval)) return std::ranges::any_of(runs_, found);
   if (interval.high <= std::max(interval.low, bounds_.low) || bounds_.high <= interval.low) {
     return false;
   }
@@ -80,6 +78,7 @@ void AxisQuery::clip(Interval interval, std::vector<Run>& pieces) const {
   if (runs_.empty()) {
     add(slice_);
   } else {
+    if (covers(interval)) pieces.reserve(pieces.size() + runs_.size());
     find(interval, add);
   }
 }

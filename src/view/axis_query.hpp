@@ -29,6 +29,9 @@ class AxisQuery {
 
  private:
   void set_runs(std::vector<Run> runs);
+  [[nodiscard]] bool covers(Interval interval) const {
+    return interval.low <= bounds_.low && bounds_.high <= interval.high;
+  }
   /// It is empty if the run misses the interval.
   [[nodiscard]] Run clipped(const Run& run, Interval interval) const;
   /// As `BoxTree::find`, for `runs_`.

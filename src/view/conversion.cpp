@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <limits>
-#include <map>
 #include <string>
 #include <utility>
 
@@ -77,20 +76,10 @@ Number float_of(const View& view, const char* what) {
 }
 
 void append_step(View& view, const Step& step,
-                 const std::shared_ptr<const std::vector<Scale>>& scales = nullptr) {
+                 std::shared_ptr<const std::vector<Scale>> scales = nullptr, int axis = 0) {
   view.data_type = type_of(step.to);
-  // Parts that shared a conversion go on sharing one.
-  std::map<std::shared_ptr<const Conversion>, std::shared_ptr<Conversion>> extended;
-  for (Part& part : view.parts) {
-    auto& conversion = extended[part.conversion];
-    if (!conversion) {
-      conversion = std::make_shared<Conversion>(part.conversion ? *part.conversion : Conversion{});
-      conversion->steps.push_back(step);
-      conversion->size = static_cast<std::uint32_t>(view.data_type.size);
-      if (scales) conversion->scales = scales;
-    }
-    part.conversion = conversion;
-  }
+  const auto size = static_cast<std::uint32_t>(view.data_type.size);
+  view.parts.convert({.steps = {step}, .scales = std::move(scales), .size = size}, axis);
 }
 
 }  // namespace
@@ -171,8 +160,7 @@ View normalize(View view, std::span<const Scale> scales, int axis, std::optional
   }
   if (scales.empty()) return view;
   // An element has one channel, so a second such step treats each index as a view of its own.
-  if (std::ranges::any_of(view.parts,
-                          [](auto& p) { return p.conversion && p.conversion->scales; })) {
+  if (view.parts.has_channels()) {
     std::vector<View> channels;
     channels.reserve(scales.size());
     for (std::int64_t i = 0; i < view.shape[at]; ++i) {
@@ -182,11 +170,8 @@ View normalize(View view, std::span<const Scale> scales, int axis, std::optional
     return concat(channels, axis);
   }
   step.by_channel = true;
-  append_step(view, step, std::make_shared<const std::vector<Scale>>(scales.begin(), scales.end()));
-  for (Part& part : view.parts) {
-    const auto along = static_cast<int>(at);
-    part.channel = {.start = part.offset[at], .count = part.extent(along), .axis = along};
-  }
+  append_step(view, step, std::make_shared<const std::vector<Scale>>(scales.begin(), scales.end()),
+              static_cast<int>(at));
   return view;
 }
 

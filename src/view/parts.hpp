@@ -12,8 +12,8 @@
 namespace zj {
 
 /// The parts of a view, in no particular order. Many parts lie in a few immutable groups, which
-/// copies and joins share, so a loop that adds to a join does not copy it each time. Each group is
-/// indexed when it is first searched. Changing a part in place makes a private copy of them all.
+/// copies and joins share, and a change to all of a group's parts is only noted beside it. So no
+/// step of a loop over a join copies it. Each group is indexed when it is first searched.
 class Parts {
  public:
   [[nodiscard]] std::size_t size() const;
@@ -21,12 +21,16 @@ class Parts {
   [[nodiscard]] const Part& front() const { return all().front(); }
   [[nodiscard]] auto begin() const { return all().begin(); }
   [[nodiscard]] auto end() const { return all().end(); }
-  [[nodiscard]] auto begin() { return own().begin(); }
-  [[nodiscard]] auto end() { return own().end(); }
+  /// Whether any part's conversion has scales.
+  [[nodiscard]] bool has_channels() const;
 
   void push_back(Part part);
-  /// Adds the parts of `other`, moved by `distance` along `axis`.
-  void append(const Parts& other, std::size_t axis, std::int64_t distance);
+  /// Adds the parts of `other`, moved by `distance` along `axis`, which they lack if `is_new`.
+  void append(const Parts& other, int axis, std::int64_t distance, bool is_new);
+  /// Axis `i` becomes axis `moved_to[i]`.
+  void transpose(std::span<const int> moved_to);
+  /// Adds steps to each part's conversion. If they have scales, those run along `axis`.
+  void convert(const Conversion& steps, int axis);
   /// Puts what has been added into a group, if it is much. Call it before copying or searching.
   void compact();
 
@@ -37,16 +41,28 @@ class Parts {
 
  private:
   struct Group;
+  /// What is yet to be done to a group's parts, in this order.
   struct Placed {
     std::shared_ptr<const Group> group;
-    /// Is added to its parts' offsets.
-    Shape shift;
+    /// The view's axis for each of the group's.
+    std::vector<int> axes;
+    /// Null for none.
+    std::shared_ptr<const Conversion> conversion;
+    /// Its axis, and the channel at the group's origin, if that conversion has scales.
+    Selector channel{.axis = Selector::kDropped};
+    Shape offset;
 
-    void copy_to(std::vector<Part>& parts) const;
+    [[nodiscard]] bool only_shifts() const;
+    void apply(std::span<Part> parts) const;
+    template <class NewAxis>
+    void move_axes(NewAxis new_axis) {
+      for (int& axis : axes) axis = new_axis(axis);
+      if (channel.axis != Selector::kDropped) channel.axis = new_axis(channel.axis);
+    }
   };
 
   [[nodiscard]] const std::vector<Part>& all() const;
-  std::vector<Part>& own();
+  void copy_to(std::vector<Part>& parts) const;
 
   std::vector<Placed> groups_;
   std::vector<Part> loose_;

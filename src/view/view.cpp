@@ -145,12 +145,7 @@ View stack(std::span<const View* const> views, int axis) {
       fail(ErrorCode::invalid_argument, "cannot stack views of shapes {} and {}",
            to_text(joined.shape), to_text(view->shape));
     }
-    for (Part part : view->parts) {
-      part.offset.insert(part.offset.begin() + at, position);
-      part.move_axes([at](int old) { return old >= at ? old + 1 : old; });
-      joined.parts.push_back(std::move(part));
-    }
-    ++position;
+    joined.parts.append(view->parts, at, position++, true);
   }
   joined.shape.insert(joined.shape.begin() + at, std::ssize(views));
   return checked(std::move(joined));
@@ -172,7 +167,7 @@ View concat(std::span<const View* const> views, int axis) {
       fail(ErrorCode::unsupported, "an axis may be at most {} long", kMaxExtent);
     }
     joined.shape[at] += view->shape[at];
-    joined.parts.append(view->parts, at, position);
+    joined.parts.append(view->parts, static_cast<int>(at), position, false);
   }
   joined.parts.compact();
   return joined;
@@ -193,15 +188,9 @@ View transpose(View view, std::span<const int> axes) {
   if (axes.size() != rank || std::ranges::count(moved_to, Selector::kDropped) > 0) {
     fail(ErrorCode::invalid_argument, "a transpose must name each of the {} axes once", rank);
   }
-  const auto permute = [&](Shape& values) {
-    const Shape old = values;
-    for (std::size_t axis = 0; axis < rank; ++axis) values[moved_to[axis]] = old[axis];
-  };
-  permute(view.shape);
-  for (Part& part : view.parts) {
-    permute(part.offset);
-    part.move_axes([&](int old) { return moved_to[old]; });
-  }
+  const Shape old = view.shape;
+  for (std::size_t axis = 0; axis < rank; ++axis) view.shape[moved_to[axis]] = old[axis];
+  view.parts.transpose(moved_to);
   return view;
 }
 

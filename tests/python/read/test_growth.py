@@ -174,20 +174,89 @@ def test_samples_of_a_join_pickle_and_unpickle_it_once(rows, join):
 
 @measures_memory
 @pytest.mark.parametrize(
-    "selection", ["view.ranges(at, at + 2)", "joined.ranges(at, at + 2)", "joined[at]"]
+    ("selection", "most"),
+    [
+        *[(f"view.ranges(at, at + {n})", 150) for n in (2, 12, 13, 300, "at % 200")],
+        ("joined.ranges(at, at + 20)", 200),
+        ("joined[at]", 400),
+    ],
 )
-def test_many_short_runs_take_little_memory_each(tmp_path, selection):
+def test_many_runs_take_little_memory_each(tmp_path, selection, most):
     code = """
         view = zj.open(sys.argv[1], device="cpu").lazy[...]
         joined = zj.concat([view[:500_000], view[500_000:]])
-        at = np.random.default_rng(0).integers(0, 999_998, 100_000)
+        at = np.random.default_rng(0).integers(0, 999_000, 200_000)
         view.read()
         before = peak()
-        eval(sys.argv[2]).read()
-        print((peak() - before) // at.size)
+        result = eval(sys.argv[2]).read()
+        print((peak() - before - result.nbytes) // at.size)
     """
     path = write_v2(tmp_path, np.ones(1_000_000, "uint8"))
-    assert int(run_python(PEAK + code, path, selection).stdout) < 400
+    assert int(run_python(PEAK + code, path, selection).stdout) < most
+
+
+@pytest.mark.parametrize("shards", [None, (64, 48)])
+@pytest.mark.parametrize("step", [1, -1, 3, -20])
+def test_overlapping_ranges_of_any_lengths_equal_numpy(context, tmp_path, shards, step):
+    rng = np.random.default_rng(0)
+    values = rng.integers(1, 99, (700, 90)).astype("float32")
+    values[100:200] = 0
+    array = context.create(tmp_path, data=values, chunks=(16, 24), shards=shards)
+    mean = np.arange(700, dtype="float32")[:, None]
+    view, values = array.lazy[...].normalize(mean, 2)[::step], ((values - mean) / 2)[::step]
+    for axis in (0, 1, 0):
+        starts = rng.integers(0, values.shape[axis], 60)
+        stops = np.minimum(starts + rng.choice([1, 2, 5, 5, 13, 14, 90], 60), values.shape[axis])
+        view = view.ranges(starts, stops, axis)
+        values = values.take(np.concatenate([*map(np.arange, starts, stops)]), axis)
+        assert_same(view.read(), values)
+        assert_same(view[::3, ::-2].read(), values[::3, ::-2])
+
+
+USES = {
+    "transpose": lambda module, view: view.T,
+    "stack": lambda module, view: module.stack([view, view], 1),
+    "convert": lambda module, view: view.astype("float32"),
+}
+
+
+@pytest.mark.parametrize("use", USES)
+def test_using_a_growing_join_takes_no_time_for_each_part(rows, use):
+    def repeat(count):
+        view = rows.lazy[:1]
+        for i in range(1, count):
+            view = zj.concat([view, rows.lazy[i : i + 1]])
+            used = USES[use](zj, view)
+        return used
+
+    assert cpu_seconds(lambda: repeat(3000)) < 25 * cpu_seconds(lambda: repeat(300))
+    assert_same(repeat(3000).read(), USES[use](np, VALUES[:3000]))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_changes_to_whole_joins_equal_numpy(rows, seed):
+    rng = np.random.default_rng(seed)
+    view = zj.concat([rows.lazy[i : i + 2] for i in range(0, 40, 2)]).astype("float64")
+    values = VALUES[:40].astype("float64")
+    for step in rng.permutation(["stack", "concat", "transpose", "normalize", "rescale"] * 2):
+        axis = int(rng.integers(values.ndim))
+        if step in ("stack", "concat"):
+            view = getattr(zj, step)([view.rescale(2), view, view], axis)
+            values = getattr(np, step.replace("cat", "catenate"))(
+                [values * 2, values, values], axis
+            )
+        elif step == "transpose":
+            order = rng.permutation(values.ndim).tolist()
+            view, values = view.transpose(order), values.transpose(order)
+        elif step == "normalize":
+            mean = rng.integers(0, 99, values.shape[axis])
+            view = view.normalize(mean, 2, axis)
+            values = (values - mean.reshape(-1, *[1] * (values.ndim - 1 - axis))) / 2
+        else:
+            view, values = view.rescale(1, 3), values + 3
+        key = tuple(slice(int(rng.integers(n)), None, 2) for n in values.shape)
+        assert_same(view[key].read(), values[key])
+        assert_same(view.read(), values)
 
 
 @pytest.mark.parametrize("seed", range(4))
