@@ -56,7 +56,8 @@ typedef struct zj_store zj_store;
  * also `list` and `clear`. */
 typedef struct zj_store_callbacks {
   size_t struct_size;
-  /* Stands for the store in locations and errors. Handles for the same data should share it. */
+  /* Stands for the store in locations and errors. Handles for the same data should share it, and
+   * no others may. */
   const char* name;
   void* user;
   /* Answers bytes, or absent. A range that passes the value's end is cut short there. */

@@ -21,14 +21,18 @@ class WeakCache {
     return found != instance().values_.end() ? found->second.lock() : nullptr;
   }
 
-  static void insert(const std::string& key, const std::shared_ptr<Value>& value) {
+  /// Returns the value that is already there, or else `value`.
+  static std::shared_ptr<Value> insert(const std::string& key,
+                                       const std::shared_ptr<Value>& value) {
     const std::scoped_lock lock(process_mutex());
     WeakCache& cache = instance();
     if (cache.values_.size() >= cache.next_sweep_) {
       std::erase_if(cache.values_, [](const auto& entry) { return entry.second.expired(); });
       cache.next_sweep_ = 2 * (cache.values_.size() + 1);
     }
+    if (auto held = cache.values_[key].lock()) return held;
     cache.values_[key] = value;
+    return value;
   }
 
  private:

@@ -50,6 +50,12 @@ std::string line_of(const std::string& key, const Json& copy) {
   return quote(key) + ": " + copy.dump();
 }
 
+/// One of these stands before each value of a document but the outermost, and before each key.
+std::size_t count_marks(std::string_view text) {
+  return std::ranges::count_if(text,
+                               [](char c) { return c == ',' || c == ':' || c == '[' || c == '{'; });
+}
+
 Json empty_listing() {
   return Json::parse(R"({"kind":"inline","must_understand":false,"metadata":{}})");
 }
@@ -85,7 +91,8 @@ bool ConsolidatedCopies::present(const Json& document, int zarr_format) {
   return zarr_format == 2 ? !document.is_null() : document[kInline]["kind"].text() == "inline";
 }
 
-ConsolidatedCopies::ConsolidatedCopies(Json document, int zarr_format) : zarr_format_(zarr_format) {
+ConsolidatedCopies::ConsolidatedCopies(Json document, int zarr_format, std::string text)
+    : zarr_format_(zarr_format) {
   if (present(document, zarr_format)) {
     collect("", zarr_format == 2 ? document : document[kInline]);
   } else if (zarr_format == 2) {
@@ -103,6 +110,8 @@ ConsolidatedCopies::ConsolidatedCopies(Json document, int zarr_format) : zarr_fo
   const auto place = std::ranges::mismatch(as_object, as_list).in1;
   before_.assign(as_object.begin(), place);
   after_.assign(place + 2, as_object.end());
+  most_values_ += count_marks(as_object) + 1;
+  text_ = std::move(text);
 }
 
 // What a v3 member lists of its own moves to the top, where zarr-python has it.
@@ -115,12 +124,12 @@ void ConsolidatedCopies::collect(const std::string& prefix, const Json& listing)
     const std::string key = prefix + std::string(name);
     const Json& node = nodes.items()[i];
     if (zarr_format_ == 2 || node[kInline]["metadata"].keys().empty()) {
-      entries_.push_back({key, line_of(key, node)});
+      insert(entries_.end(), {key, line_of(key, node)});
       continue;
     }
     Json own = node;
     own.edit(kInline) = empty_listing();
-    entries_.push_back({key, line_of(key, own)});
+    insert(entries_.end(), {key, line_of(key, own)});
     collect(key + '/', node[kInline]);
     added_ = true;
   }
@@ -135,9 +144,20 @@ std::pair<std::ptrdiff_t, std::string_view> ConsolidatedCopies::rank(const Entry
   return {std::ranges::count(node, '/'), parent_path(node)};
 }
 
-bool ConsolidatedCopies::lists(const std::string& path) const {
-  return std::ranges::any_of(entries_,
-                             [&](const Entry& entry) { return node_of(entry.key) == path; });
+void ConsolidatedCopies::insert(std::vector<Entry>::iterator place, Entry entry) {
+  nodes_.emplace(node_of(entry.key));
+  most_values_ += count_marks(entry.line) + 1;
+  if (printed_ && sorted_ && !text_.empty() && place != entries_.begin()) {
+    // The closing brace is on a line of its own, which is indented by one level less.
+    std::size_t behind = after_.size() + separator().size() - 2;
+    for (const Entry& later : std::span(place, entries_.end())) {
+      behind += separator().size() + later.line.size();
+    }
+    text_.insert(text_.size() - behind, std::string(separator()) + entry.line);
+  } else {
+    text_.clear();
+  }
+  entries_.insert(place, std::move(entry));
 }
 
 std::vector<ConsolidatedCopies::Entry> ConsolidatedCopies::entries_of(const std::string& path,
@@ -160,19 +180,15 @@ std::vector<ConsolidatedCopies::Entry> ConsolidatedCopies::entries_of(const std:
   return entries;
 }
 
-void ConsolidatedCopies::add(const std::string& path, NodeDocuments node) {
-  for (Entry& entry : entries_of(path, std::move(node))) entries_.push_back(std::move(entry));
-  added_ = true;
-  sorted_ = false;
-}
-
 void ConsolidatedCopies::set(const std::string& path, NodeDocuments node) {
   std::vector<Entry> fresh = entries_of(path, std::move(node));
-  for (auto entry = entries_.begin(); entry != entries_.end();) {
+  if (lists(path)) text_.clear();
+  for (auto entry = lists(path) ? entries_.begin() : entries_.end(); entry != entries_.end();) {
     if (!entry->key.starts_with(path) || node_of(entry->key) != path) {
       ++entry;
     } else if (const auto match = std::ranges::find(fresh, entry->key, &Entry::key);
                match != fresh.end()) {
+      most_values_ += count_marks(match->line) - count_marks(entry->line);
       *entry++ = std::move(*match);
       fresh.erase(match);
     } else {
@@ -183,16 +199,22 @@ void ConsolidatedCopies::set(const std::string& path, NodeDocuments node) {
   for (Entry& entry : fresh) {
     const auto place =
         sorted_ ? std::ranges::upper_bound(entries_, rank(entry), {}, by_rank) : entries_.end();
-    entries_.insert(place, std::move(entry));
+    insert(place, std::move(entry));
     added_ = true;
   }
 }
 
 bool ConsolidatedCopies::erase(const std::string& path) {
-  return std::erase_if(entries_, [&](const Entry& entry) {
-           return entry.key.starts_with(path) &&
-                  (entry.key.size() == path.size() || entry.key[path.size()] == '/');
-         }) > 0;
+  const std::size_t count = nodes_.size();
+  nodes_.erase(path);
+  nodes_.erase(nodes_.lower_bound(path + '/'), nodes_.lower_bound(path + char{'/' + 1}));
+  if (nodes_.size() == count) return false;
+  text_.clear();
+  std::erase_if(entries_, [&](const Entry& entry) {
+    return entry.key.starts_with(path) &&
+           (entry.key.size() == path.size() || entry.key[path.size()] == '/');
+  });
+  return true;
 }
 
 void ConsolidatedCopies::arrange(std::span<const std::string> keys) {
@@ -204,23 +226,20 @@ void ConsolidatedCopies::arrange(std::span<const std::string> keys) {
   });
   added_ = true;
   sorted_ = false;
+  text_.clear();
 }
 
-std::string ConsolidatedCopies::text() {
-  if (entries_.empty()) return own_text();
+const std::string& ConsolidatedCopies::text() {
+  if (!text_.empty()) return text_;
+  printed_ = true;
+  if (entries_.empty()) return text_ = own_text();
   if (added_ && !std::exchange(sorted_, true)) {
     std::ranges::stable_sort(entries_, {}, [this](const Entry& entry) { return rank(entry); });
   }
-  const std::string_view separator = zarr_format_ == 2 ? ",\n    " : ",\n      ";
-  std::size_t size = before_.size() + after_.size() + separator.size();
-  for (const Entry& entry : entries_) size += separator.size() + entry.line.size();
-  std::string text;
-  text.reserve(size);
-  text = before_;
-  for (const Entry& entry : entries_) text.append(separator).append(entry.line);
-  text[before_.size()] = '{';
-  text.append(separator.substr(1, separator.size() - 3)).append("}").append(after_);
-  return text;
+  text_ = before_;
+  for (const Entry& entry : entries_) text_.append(separator()).append(entry.line);
+  text_[before_.size()] = '{';
+  return text_.append(separator().substr(1, separator().size() - 3)).append("}").append(after_);
 }
 
 }  // namespace zj

@@ -1,6 +1,7 @@
 // Changes to parsed documents. Each keeps what it does not touch exactly as it was.
 #pragma once
 
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -32,18 +33,17 @@ void set_shape(Json& document, ShapeView shape);
 /// The copies in a group's zarr.json or .zmetadata. Paths are as for `Consolidated`.
 ///
 /// Each copy is kept as its line of the document, so a change parses and prints only that copy.
+/// A new copy is put into the text of the document where that lies.
 class ConsolidatedCopies {
  public:
   /// Whether the document holds copies.
   static bool present(const Json& document, int zarr_format);
 
-  /// A document without copies gets an empty set of them.
-  ConsolidatedCopies(Json document, int zarr_format);
+  /// A document without copies gets an empty set of them. `text` is its own, or empty.
+  ConsolidatedCopies(Json document, int zarr_format, std::string text = {});
 
-  [[nodiscard]] bool lists(const std::string& path) const;
+  [[nodiscard]] bool lists(const std::string& path) const { return nodes_.contains(path); }
   void set(const std::string& path, NodeDocuments node);
-  /// Like `set`, and faster, for a path that is not listed.
-  void add(const std::string& path, NodeDocuments node);
   /// Removes the node and all that is below it. Returns whether there was any.
   bool erase(const std::string& path);
 
@@ -51,7 +51,9 @@ class ConsolidatedCopies {
   void arrange(std::span<const std::string> keys);
 
   /// The whole document.
-  [[nodiscard]] std::string text();
+  [[nodiscard]] const std::string& text();
+  /// It has no more JSON values than this.
+  [[nodiscard]] std::size_t most_values() const { return most_values_; }
   /// The document with an empty set of copies.
   [[nodiscard]] std::string own_text() const { return before_ + "{}" + after_; }
 
@@ -61,6 +63,10 @@ class ConsolidatedCopies {
     std::string line;
   };
 
+  void insert(std::vector<Entry>::iterator place, Entry entry);
+  [[nodiscard]] std::string_view separator() const {
+    return zarr_format_ == 2 ? ",\n    " : ",\n      ";
+  }
   void collect(const std::string& prefix, const Json& listing);
   [[nodiscard]] std::vector<Entry> entries_of(const std::string& path, NodeDocuments node) const;
   [[nodiscard]] std::string_view node_of(std::string_view key) const;
@@ -72,6 +78,12 @@ class ConsolidatedCopies {
   std::string before_;
   std::string after_;
   std::vector<Entry> entries_;
+  /// The nodes that they describe.
+  std::set<std::string> nodes_;
+  std::size_t most_values_ = 0;
+  /// Empty if it is out of date. Unless it is `printed_`, it is spelled as it was stored.
+  std::string text_;
+  bool printed_ = false;
   /// Whether `entries_` are known to be in the order of `rank`, and whether they have to be.
   bool sorted_ = false;
   bool added_ = false;

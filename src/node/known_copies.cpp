@@ -12,10 +12,11 @@ namespace {
 
 /// A document and those of the groups above it.
 constexpr std::size_t kMostKnown = 4;
-constexpr std::size_t kLargestKnown = 16 * kMiB;
+constexpr std::size_t kLargestKnown = 64 * kMiB;
 
 struct Known {
-  std::string text;
+  std::string version;
+  std::size_t size;
   ConsolidatedCopies copies;
 };
 
@@ -26,43 +27,45 @@ std::list<Known>& known_documents() {
   return *all;
 }
 
-/// Holds one document or none. The text is compared outside the lock.
-std::list<Known> take_known(const std::string& text) {
-  std::list<Known> taken;
-  {
-    const std::scoped_lock lock(process_mutex());
-    auto& all = known_documents();
-    const auto found =
-        std::ranges::find(all, text.size(), [](const Known& known) { return known.text.size(); });
-    if (found != all.end()) taken.splice(taken.begin(), all, found);
-  }
-  if (!taken.empty() && taken.front().text != text) taken.clear();
-  return taken;
+template <class Key>
+std::optional<ConsolidatedCopies> take_known(Key Known::* key, const Key& wanted) {
+  const std::scoped_lock lock(process_mutex());
+  auto& all = known_documents();
+  const auto found = std::ranges::find(all, wanted, key);
+  if (found == all.end()) return std::nullopt;
+  std::optional copies = std::move(found->copies);
+  all.erase(found);
+  return copies;
 }
 
 }  // namespace
 
-void remember_copies(std::string text, ConsolidatedCopies copies) {
-  if (text.size() > kLargestKnown) return;
+void remember_copies(std::string version, ConsolidatedCopies copies) {
+  const std::size_t size = copies.text().size();
+  if (size > kLargestKnown) return;
   std::list<Known> moving;
-  moving.push_back({.text = std::move(text), .copies = std::move(copies)});
+  moving.push_back({.version = std::move(version), .size = size, .copies = std::move(copies)});
   const std::scoped_lock lock(process_mutex());
   auto& all = known_documents();
   all.splice(all.begin(), moving);
   if (all.size() > kMostKnown) moving.splice(moving.begin(), all, std::prev(all.end()));
 }
 
+std::optional<ConsolidatedCopies> take_copies_of_version(const std::string& version) {
+  return version.empty() ? std::nullopt : take_known(&Known::version, version);
+}
+
 std::optional<ConsolidatedCopies> take_known_copies(const std::string& text) {
-  auto taken = take_known(text);
-  if (taken.empty()) return std::nullopt;
-  return std::move(taken.front().copies);
+  auto copies = take_known(&Known::size, text.size());
+  if (copies && copies->text() != text) copies.reset();
+  return copies;
 }
 
 void drop_known_copies(std::string& text) {
   auto copies = take_known_copies(text);
   if (!copies) return;
-  std::string whole = std::exchange(text, copies->own_text());
-  remember_copies(std::move(whole), *std::move(copies));
+  text = copies->own_text();
+  remember_copies("", *std::move(copies));
 }
 
 }  // namespace zj

@@ -164,16 +164,18 @@ void Node::open_array(bool checked) {
                           options_.writable ? 'w' : '-', options_.decoding ? 'd' : '-'};
   const std::string identity =
       location() + '\0' + store_->scope() + '\0' + flags + metadata_.document;
+  const std::string place = options_.immutable ? "" : store_->canonical(path_);
+  const auto check =
+      checked ? std::make_shared<MetadataCheck>(store_, path_, metadata_, options_.decoding)
+              : nullptr;
   array_ = std::make_shared<const Array>(Array{
       .metadata = metadata_.array,
       .chain = CodecChain(*metadata_.array),
       .store = with_either_separator(requiring_directory(store_, path_), path_, *metadata_.array),
       .prefix = join_path(path_, ""),
-      .place = options_.immutable ? "" : store_->canonical(path_),
-      .check = checked
-                   ? std::make_shared<MetadataCheck>(store_, path_, metadata_, options_.decoding)
-                   : nullptr,
-      .identity = identity,
+      .place = place,
+      .check = check,
+      .identity = check ? identity + check->watch(place) : identity,
       .serial = std::hash<std::string>()(
           identity + (options_.immutable ? std::to_string(opening_->number()) : "")),
       .raise_if_missing = options_.raise_if_missing,

@@ -120,6 +120,8 @@ class Node {
   void publish(int zarr_format, Reach reach) const;
   /// Throws unless `document`, its stored zarr.json or .zarray, is still this node's.
   void require_same(const Json& document) const;
+  /// Likewise for an array.
+  void require_same(const NodeMetadata& stored) const;
 
   void require_group() const;
 

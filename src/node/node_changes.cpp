@@ -33,15 +33,19 @@ void Node::require_same(const Json& document) const {
   const bool is_array = metadata_.zarr_format == 2 || document["node_type"].text() == "array";
   if (document.is_null() || is_array != (array_ != nullptr)) fail_gone();
   if (!array_) return;
-  const auto stored = within(location(), [&] { return parse_version(metadata_, document); });
+  require_same(within(location(), [&] { return parse_version(metadata_, document); }));
+}
+
+void Node::require_same(const NodeMetadata& stored) const {
   MetadataCheck(store_, path_, metadata_).require_same(stored);
+  if (array_->check) array_->check->require_original(true);
 }
 
 Node Node::reloaded() const {
   Node node = at(path_);
   node.load(true);
   if (!node.array_ != !array_ || node.metadata_.zarr_format != metadata_.zarr_format) fail_gone();
-  if (array_) MetadataCheck(store_, path_, metadata_).require_same(node.metadata_);
+  if (array_) require_same(node.metadata_);
   return node;
 }
 

@@ -8,6 +8,7 @@
 #include "format/documents.hpp"
 #include "node/node.hpp"
 #include "node/spec.hpp"
+#include "runtime/metadata_check.hpp"
 #include "runtime/process_writes.hpp"
 
 namespace zj {
@@ -120,6 +121,7 @@ void Node::replace_by_swap(Staging& staging, const NodeDocuments& documents,
   check_interrupt();
   // Readers that trust the copies must not take the new chunks for the old array's.
   const int old_format = stored_format(*store_, path_);
+  const auto before_swap = MetadataCheck::Clock::now();
   bool swapped = false;
   try {
     withdraw(old_format);
@@ -134,6 +136,8 @@ void Node::replace_by_swap(Staging& staging, const NodeDocuments& documents,
     });
     throw;
   }
+  MetadataCheck::note_replacement(store_->canonical(path_), before_swap);
+  if (array_) open_array(array_->check != nullptr);  // its identity follows that note
 }
 
 void Node::create_in_place(Occupant occupant, const NodeDocuments& documents,
@@ -163,6 +167,7 @@ void Node::create_in_place(Occupant occupant, const NodeDocuments& documents,
   } else {
     clear(occupant == Occupant::node ? stored_format(*store_, path_) : format, clearing);
   }
+  MetadataCheck::note_replacement(store_->canonical(path_), MetadataCheck::Clock::now());
 
   const std::string marker = join_path(path_, clearing.marker);
   try {

@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "format/documents.hpp"
 #include "node/known_copies.hpp"
+#include "store/file/file_io.hpp"
 
 namespace zj {
 namespace {
@@ -18,10 +19,21 @@ Json parse_text(Store& store, const std::string& key, const std::optional<std::s
   return text ? within(store.locate(key), [&] { return Json::parse(*text); }) : Json();
 }
 
+/// It may lack its consolidated copies.
+std::optional<std::string> read_own_text(Store& store, const std::string& key) {
+  StoredText stored = read_stored_text(store, key, true);
+  if (!stored.copies) return std::move(stored.text);
+  std::string text = stored.copies->own_text();
+  remember_copies(std::move(stored.version), *std::move(stored.copies));
+  return text;
+}
+
 Json read_own_document(Store& store, const std::string& key) {
-  auto text = read_stored_text(store, key).text;
-  if (text) drop_known_copies(*text);
-  return parse_text(store, key, text);
+  return parse_text(store, key, read_own_text(store, key));
+}
+
+std::string version_of(const Store& store, const std::string& key, const std::string& version) {
+  return version.empty() ? version : store.scope() + store.locate(key) + '\0' + version;
 }
 
 std::string text_of(Store& store, const std::string& key, const Json& document) {
@@ -43,6 +55,12 @@ std::unique_ptr<Draft> draft_text(Store& store, const std::string& key, const st
   });
 }
 
+bool write_text(Store& store, const std::string& key, const std::string& text,
+                const Precondition& expected) {
+  const auto draft = draft_text(store, key, text);
+  return within(store.locate(key), [&] { return draft->commit(expected); });
+}
+
 /// Gives `use` the key and the text of each document, and of the one that makes the node last.
 template <class Use>
 void for_each_document(Store& store, const std::string& path, const NodeDocuments& node,
@@ -57,9 +75,8 @@ void for_each_document(Store& store, const std::string& path, const NodeDocument
 
 /// A file of that name that says something else is no node's. A power failure can leave one empty.
 bool is_node_document(Store& store, const std::string& key) {
-  auto text = read_stored_text(store, key).text;
+  const auto text = read_own_text(store, key);
   if (!text || text->empty()) return text.has_value();
-  drop_known_copies(*text);
   try {
     const Json document = parse_text(store, key, text);
     return !document["zarr_format"].is_null() || !document["zarr_consolidated_format"].is_null();
@@ -71,14 +88,22 @@ bool is_node_document(Store& store, const std::string& key) {
 
 }  // namespace
 
-StoredText read_stored_text(Store& store, const std::string& key) {
+StoredText read_stored_text(Store& store, const std::string& key, bool or_known) {
   ThreadPool blocking(1);
   for (int attempt = 1;; ++attempt) {
     StoredText stored;
     auto& version = stored.unchanged.current;
     try {
       version = open_and_wait(store, key, blocking);
-      if (version) stored.text = read_text(*version, kMaxMetadataBytes, blocking);
+      if (!version) return stored;
+      const OpenFile* file = as_file(*version);
+      stored.version = version_of(store, key, file != nullptr ? file->stamp() : version->version());
+      if (or_known) stored.copies = take_copies_of_version(stored.version);
+      if (stored.copies) return stored;
+      stored.version = version_of(store, key, version->version());
+      stored.text = read_text(*version, kMaxMetadataBytes, blocking);
+      if (or_known) stored.copies = take_known_copies(*stored.text);
+      if (stored.copies) stored.text.reset();
       return stored;
     } catch (const Error& error) {
       if (!version && error.code() == ErrorCode::not_found) return stored;
@@ -89,10 +114,19 @@ StoredText read_stored_text(Store& store, const std::string& key) {
   }
 }
 
-bool write_text(Store& store, const std::string& key, const std::string& text,
-                const Precondition& expected) {
+bool write_copies(Store& store, const std::string& key, ConsolidatedCopies copies,
+                  const Precondition& expected) {
+  const std::string& text = copies.text();
+  const std::size_t most_values = std::min(copies.most_values(), text.size() / 2);
+  if (most_values > kMaxJsonValues && text.size() <= kMaxMetadataBytes) {
+    parse_text(store, key, text);
+  }
   const auto draft = draft_text(store, key, text);
-  return within(store.locate(key), [&] { return draft->commit(expected); });
+  auto* const file = dynamic_cast<DraftFile*>(draft.get());
+  if (file != nullptr) file->mark();
+  if (!within(store.locate(key), [&] { return draft->commit(expected); })) return false;
+  remember_copies(version_of(store, key, file != nullptr ? file->stamp() : ""), std::move(copies));
+  return true;
 }
 
 std::optional<NodeDocuments> read_documents(Store& store, const std::string& path,

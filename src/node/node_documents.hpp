@@ -14,16 +14,21 @@ namespace zj {
 
 /// A document as it was read.
 struct StoredText {
-  /// Nothing if it is absent.
+  /// Nothing if it is absent, or if `copies` stand for it.
   std::optional<std::string> text;
+  /// Those that were remembered for it. The reader takes them.
+  std::optional<ConsolidatedCopies> copies;
+  /// For `remember_copies`.
+  std::string version;
   /// For a change that starts from it.
   Precondition unchanged{.applies = true};
 };
 
-StoredText read_stored_text(Store& store, const std::string& key);
-/// Returns false, and changes nothing, if `expected` fails.
-[[nodiscard]] bool write_text(Store& store, const std::string& key, const std::string& text,
-                              const Precondition& expected);
+/// With `or_known`, it gives the copies of a document that is remembered in place of its text.
+StoredText read_stored_text(Store& store, const std::string& key, bool or_known = false);
+/// Stores and remembers them. Returns false, and changes nothing, if `expected` fails.
+[[nodiscard]] bool write_copies(Store& store, const std::string& key, ConsolidatedCopies copies,
+                                const Precondition& expected);
 
 /// Nothing if there is no node of that format. A group's consolidated copies may be left out.
 std::optional<NodeDocuments> read_documents(Store& store, const std::string& path, int zarr_format);

@@ -30,48 +30,35 @@ struct Holder {
 /// Returns false if it has left the copies as they are.
 using CopiesChange = std::function<bool(const Holder&, ConsolidatedCopies&)>;
 
-/// Returns false if another writer came first.
-bool write_copies(const Holder& holder, ConsolidatedCopies copies, const Precondition& expected) {
-  std::string text = copies.text();
-  // A shorter text cannot have too many values.
-  if (text.size() > 2 * kMaxJsonValues && text.size() <= kMaxMetadataBytes) {
-    within(holder.store.locate(holder.key()), [&] { return Json::parse(text); });
-  }
-  if (!write_text(holder.store, holder.key(), text, expected)) return false;
-  remember_copies(std::move(text), std::move(copies));
-  return true;
-}
-
 /// The stored document of a group that may hold consolidated metadata.
 struct Inspection {
   StoredText stored;
   bool is_group = false;
-  std::optional<ConsolidatedCopies> copies;
 };
 
 Inspection inspect(const Holder& holder) {
-  Inspection found{.stored = read_stored_text(holder.store, holder.key())};
+  Inspection found{.stored = read_stored_text(holder.store, holder.key(), true)};
+  found.is_group = found.stored.copies.has_value();
   if (!found.stored.text) return found;
-  found.copies = take_known_copies(*found.stored.text);
-  found.is_group = true;
-  if (found.copies) return found;
   within(holder.store.locate(holder.key()), [&] {
     Json document = Json::parse(*found.stored.text);
     found.is_group = holder.zarr_format == 2 || document["node_type"].text() == "group";
     if (found.is_group && ConsolidatedCopies::present(document, holder.zarr_format)) {
-      found.copies.emplace(std::move(document), holder.zarr_format);
+      found.stored.copies.emplace(std::move(document), holder.zarr_format,
+                                  *std::move(found.stored.text));
     }
   });
   return found;
 }
 
 void change_copies(const Holder& holder, Inspection found, const CopiesChange& change) {
-  for (; found.copies; found = inspect(holder)) {
-    if (!change(holder, *found.copies)) {
-      remember_copies(*std::move(found.stored.text), *std::move(found.copies));
+  for (StoredText& stored = found.stored; stored.copies; found = inspect(holder)) {
+    if (!change(holder, *stored.copies)) {
+      remember_copies(std::move(stored.version), *std::move(stored.copies));
       return;
     }
-    if (write_copies(holder, *std::move(found.copies), found.stored.unchanged)) return;
+    if (write_copies(holder.store, holder.key(), *std::move(stored.copies), stored.unchanged))
+      return;
   }
 }
 
@@ -118,7 +105,7 @@ void add_members(const Holder& holder, const std::string& group, ConsolidatedCop
     auto node = read_documents(holder.store, join_path(path, name), holder.zarr_format);
     if (!node) continue;
     const bool is_array = node->is_array;
-    copies.add(join_path(group, name), *std::move(node));
+    copies.set(join_path(group, name), *std::move(node));
     if (!is_array) add_members(holder, join_path(group, name), copies);
   }
 }
@@ -182,10 +169,10 @@ void store_copies(Store& store, const std::string& path, int zarr_format) {
       old_copies = std::exchange(listing.edit("metadata"), Json::object_of({}));
     }
     ConsolidatedCopies copies(std::move(document), zarr_format);
-    if (zarr_format == 2) copies.add("", *std::move(group));
+    if (zarr_format == 2) copies.set("", *std::move(group));
     add_members(holder, "", copies);
     copies.arrange(old_copies.keys());
-    if (write_copies(holder, std::move(copies), stored.unchanged)) return;
+    if (write_copies(store, holder.key(), std::move(copies), stored.unchanged)) return;
   }
 }
 

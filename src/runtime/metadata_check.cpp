@@ -4,10 +4,11 @@
 #include <mutex>
 #include <utility>
 
-#include "base/process_mutex.hpp"
+#include "base/weak_cache.hpp"
 #include "format/comparison.hpp"
 #include "format/documents.hpp"
 #include "plan/bounds.hpp"
+#include "store/file/directory.hpp"
 #include "store/path.hpp"
 
 namespace zj {
@@ -169,6 +170,25 @@ MetadataCheck::MetadataCheck(std::shared_ptr<Store> store, std::string path,
       decoding_(decoding),
       attributes_(decoding || zarr_format_ == 2 ? opened.attributes : "") {}
 
+std::string MetadataCheck::watch(std::string place) {
+  for (std::size_t end = place.size(); end != std::string::npos; end = place.rfind('/')) {
+    place.resize(end);
+    watched_.push_back(WeakCache<Replacement>::insert(place, std::make_shared<Replacement>()));
+  }
+  directory_ = directory_identity(*store_, path_);
+  return formatted("{} {}", last_replaced().time_since_epoch().count(), directory_);
+}
+
+void MetadataCheck::note_replacement(const std::string& place, Clock::time_point time) {
+  if (const auto watched = WeakCache<Replacement>::find(place)) watched->time = time;
+}
+
+MetadataCheck::Clock::time_point MetadataCheck::last_replaced() const {
+  Clock::time_point last;
+  for (const auto& watched : watched_) last = std::max(last, watched->time.load());
+  return last;
+}
+
 void MetadataCheck::start(std::span<const Selection> selections, const Unwanted& unwanted,
                           ThreadPool& blocking, Done done) {
   using Outcome = DocumentFetch::Outcome;
@@ -202,9 +222,12 @@ void MetadataCheck::start(std::span<const Selection> selections, const Unwanted&
           if (found.absent) {
             if (!unseen) throw gone();
             state.note(&Result::undocumented, true);
-          } else if (const auto now = found.text ? judge(found.version, *found.text) : before) {
-            require_inside(selections, now->shape);
+            return;
           }
+          const auto now = found.text ? judge(found.version, *found.text) : before;
+          require_original(false);
+          if (now && selections.empty()) state.note(&Result::shape, now->shape);
+          if (now && !selections.empty()) require_inside(selections, now->shape);
         });
 }
 
@@ -232,6 +255,7 @@ std::shared_ptr<const MetadataCheck::Passed> MetadataCheck::judge(std::string ve
     if (zarr_format_ == 3 && decoding_) judge_attributes((*document)["attributes"]);
     now.shape = stored.array->shape;
   }
+  require_original(true);  // another directory has another document, so only here
   auto kept = std::make_shared<const Passed>(std::move(now));
   const std::scoped_lock lock(process_mutex());
   return passed_ = std::move(kept);
@@ -247,6 +271,13 @@ void MetadataCheck::require_same(const NodeMetadata& stored) const {
   if (const auto what = layout_difference(*opened_, *stored.array); !what.empty()) {
     throw differs(what);
   }
+}
+
+void MetadataCheck::require_original(bool ask) const {
+  if (last_replaced() > began_) throw differs("");
+  if (!ask || directory_.empty()) return;
+  const std::string now = directory_identity(*store_, path_);
+  if (!now.empty() && now != directory_) throw differs("");
 }
 
 void MetadataCheck::require_inside(std::span<const Selection> selections,
@@ -270,8 +301,9 @@ Error MetadataCheck::gone() const {
 Error MetadataCheck::differs(std::string_view what) const {
   return {
       ErrorCode::metadata,
-      formatted("{}: the array has been replaced since it was {}, and its {} differs; open {}",
-                store_->locate(path_), copied_ ? "consolidated" : "opened", what,
+      formatted("{}: the array has been replaced since it was {}{}; open {}", store_->locate(path_),
+                copied_ ? "consolidated" : "opened",
+                what.empty() ? "" : formatted(", and its {} differs", what),
                 copied_ ? "its group again, or without the consolidated metadata" : "it again")};
 }
 

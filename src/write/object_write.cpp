@@ -170,7 +170,7 @@ void ObjectWrite::carry_over() {
 
 Draft& ObjectWrite::draft() {
   if (draft_) return *draft_;
-  check_.confirm();  // a draft may make directories
+  if (!array().store->costs().high_latency) check_.confirm();  // a draft may make directories
   draft_ = array().store->draft(key_, array().prefix);
   return *draft_;
 }

@@ -52,13 +52,13 @@ class OpenObjects {
 }  // namespace
 
 struct Writer::Job {
-  Job(Assignment given, ThreadPool& blocking)
+  Job(Assignment given, WriteCheck::Shared& checks, ThreadPool& blocking)
       : assignment(std::move(given)),
         chunks(assignment.array->metadata->grid.axes,
                Shape(assignment.array->metadata->shape.size()), selections()),
         place_hash(std::hash<std::string>()(assignment.array->place)),
         bounds(Bounds::of(selections()).widened(assignment.array->metadata->grid)),
-        check(*assignment.request, blocking) {}
+        check(*assignment.request, checks, blocking) {}
 
   [[nodiscard]] std::span<const Selection> selections() const {
     return assignment.request->bound().entries().front().selections;
@@ -107,7 +107,7 @@ std::shared_ptr<Request> Writer::submit(const std::shared_ptr<const View>& view,
     request->end();
     return request;
   }
-  const auto job = std::make_shared<Job>(std::move(given), blocking_);
+  const auto job = std::make_shared<Job>(std::move(given), checks_, blocking_);
   if (awaited) request->set_awaited();
   Assignment& assignment = job->assignment;
   const bool on_device = assignment.source.on_device;

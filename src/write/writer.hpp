@@ -9,6 +9,7 @@
 
 #include "base/descriptors.hpp"
 #include "write/group_writer.hpp"
+#include "write/write_check.hpp"
 
 namespace zj {
 
@@ -52,6 +53,7 @@ class Writer {
 
   WriterOptions options_;
   Stats& stats_;
+  WriteCheck::Shared checks_;
   DescriptorQuota descriptors_;
   /// How many stored objects a thread may hold open.
   std::size_t most_open_;

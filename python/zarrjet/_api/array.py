@@ -66,7 +66,7 @@ class Array(Node, Readable):
     """A Zarr array. Indexing reads it and assignment writes it, by zarr-python's rules.
 
     Its metadata is read once, so open it again to see a shape that another writer has given it.
-    Once it has been replaced by one that stores its values differently, using it is an error.
+    Once it has been replaced, using it is an error wherever that can be told.
     `numpy.asarray` reads all of it into host memory.
     """
 

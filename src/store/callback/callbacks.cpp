@@ -135,9 +135,9 @@ class CallbackStore final : public Store {
     return std::to_string(reinterpret_cast<std::uintptr_t>(callbacks_.get()));
   }
 
-  /// Handles for the same data share a name, and not their callbacks.
+  /// Handles for the same data share a name, and not their callbacks. Unnamed ones share neither.
   [[nodiscard]] std::string canonical(const std::string& prefix) const override {
-    return locate(prefix);
+    return callbacks_->name == "<store>" ? scope() + locate(prefix) : locate(prefix);
   }
 
   [[nodiscard]] StoreTraits traits() const override { return callbacks_->traits; }

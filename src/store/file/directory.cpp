@@ -1,7 +1,9 @@
 #include "store/file/directory.hpp"
 
 #include <fcntl.h>
+#include <linux/fs.h>
 #include <linux/magic.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
 #include <sys/syscall.h>
@@ -52,7 +54,7 @@ int open_cached(const std::string& path) {
 }
 
 /// Whether a call on this file system waits, at worst, for a disk in this machine.
-bool is_local(const std::string& path) {
+bool is_local(std::uint32_t type) {
   constexpr std::uint32_t kXfs = 0x58465342;
   constexpr std::uint32_t kZfs = 0x2fc12fc1;
   constexpr std::array<std::uint32_t, 8> kLocal{TMPFS_MAGIC,
@@ -63,9 +65,13 @@ bool is_local(const std::string& path) {
                                                 F2FS_SUPER_MAGIC,
                                                 kXfs,
                                                 kZfs};
+  return std::ranges::count(kLocal, type) > 0;
+}
+
+/// 0 if it cannot be told.
+std::uint32_t file_system_of(const std::string& path) {
   struct statfs info{};
-  return ::statfs(path.c_str(), &info) == 0 &&
-         std::ranges::find(kLocal, static_cast<std::uint32_t>(info.f_type)) != kLocal.end();
+  return ::statfs(path.c_str(), &info) == 0 ? static_cast<std::uint32_t>(info.f_type) : 0;
 }
 
 /// Without links, "." and "..", as far as it exists.
@@ -88,13 +94,8 @@ class File final : public OpenFile {
   [[nodiscard]] FileId id() const override { return FileId(info_); }
   [[nodiscard]] int descriptor() const override { return descriptor_.get(); }
 
-  [[nodiscard]] std::string version() const override {
-    if (!settled_) return {};
-    const std::array<std::int64_t, 5> fields{static_cast<std::int64_t>(info_.st_dev),
-                                             static_cast<std::int64_t>(info_.st_ino), info_.st_size,
-                                             info_.st_ctim.tv_sec, info_.st_ctim.tv_nsec};
-    return {reinterpret_cast<const char*>(fields.data()), sizeof(fields)};
-  }
+  [[nodiscard]] std::string stamp() const override { return stamp_of(info_); }
+  [[nodiscard]] std::string version() const override { return settled_ ? stamp() : ""; }
 
   void read(const Unwanted& /*unwanted*/, std::span<const RangeRead> reads, ThreadPool& blocking,
             ReadDone done) override {
@@ -157,7 +158,10 @@ class File final : public OpenFile {
 class Directory final : public Store {
  public:
   Directory(std::string root, Sync sync)
-      : root_(std::move(root)), required_(root_), local_(is_local(root_)), sync_(sync) {}
+      : root_(std::move(root)),
+        required_(root_),
+        local_(is_local(file_system_of(root_))),
+        sync_(sync) {}
   Directory(const Directory& whole, const std::string& required)
       : root_(whole.root_),
         required_(whole.locate(required)),
@@ -347,6 +351,35 @@ std::shared_ptr<Store> create_directory(const std::string& path, Sync sync) {
   place.make_directories(root);
   place.sync_directories(root);
   return open_directory(path, sync);
+}
+
+// It leaves out the device, whose number changes when a file system is mounted again. Birth times
+// move in ticks, so it takes the generation to tell an inode that is used again at once.
+std::string directory_identity(const Store& store, const std::string& prefix) {
+  constexpr std::uint32_t kLustre = 0x0bd00bd0;
+  constexpr std::uint32_t kGpfs = 0x47504653;
+  if (dynamic_cast<const Directory*>(&store) == nullptr) return {};
+  const Descriptor directory(::open(store.locate(prefix).c_str(), kOpenFlags | O_DIRECTORY));
+  struct statfs system{};
+  struct statx info{};
+  if (!directory || ::fstatfs(directory.get(), &system) != 0 ||
+      ::statx(directory.get(), "", AT_EMPTY_PATH, STATX_INO | STATX_NLINK | STATX_BTIME, &info) !=
+          0) {
+    return {};
+  }
+  const auto type = static_cast<std::uint32_t>(system.f_type);
+  // Others, such as FUSE, may number a directory anew whenever they have forgotten it.
+  if (type == NFS_SUPER_MAGIC || type == kLustre || type == kGpfs)
+    return std::to_string(info.stx_ino);
+  if (!is_local(type)) return {};
+  std::string birth;
+  if ((info.stx_mask & STATX_BTIME) != 0)
+    birth = formatted("{}.{}", +info.stx_btime.tv_sec, +info.stx_btime.tv_nsec);
+  // So may an overlay, where a change also copies a directory up. Such a copy has one link.
+  if (type == OVERLAYFS_SUPER_MAGIC) return info.stx_nlink > 1 ? birth : "";
+  long number = 0;  // stays 0 where there are no generations
+  ::ioctl(directory.get(), FS_IOC_GETVERSION, &number);
+  return formatted("{} {} {}", +info.stx_ino, birth, number);
 }
 
 std::shared_ptr<Store> requiring_directory(std::shared_ptr<Store> store,

@@ -19,4 +19,8 @@ std::shared_ptr<Store> create_directory(const std::string& path, Sync sync);
 /// once the directory `prefix` is gone. Other stores have no directories to lose.
 std::shared_ptr<Store> requiring_directory(std::shared_ptr<Store> store, const std::string& prefix);
 
+/// Stays the same while the directory at `prefix` does, whatever changes inside it. Empty for other
+/// kinds of store, and where the file system cannot promise that.
+std::string directory_identity(const Store& store, const std::string& prefix);
+
 }  // namespace zj

@@ -4,6 +4,7 @@
 #include <sys/syscall.h>
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <vector>
 
@@ -79,6 +80,24 @@ class FileDraft final : public DraftFile {
       name_ = std::move(path);
     }
     return name_;
+  }
+
+  void mark() override {
+    constexpr std::int64_t kSecond = 1'000'000'000;
+    constexpr std::uint32_t kMostEarlier = 1'000'000;
+    struct stat info{};
+    std::uint32_t random = 0;
+    if (::fstat(file_.get(), &info) != 0 || ::getentropy(&random, sizeof random) != 0) return;
+    const std::int64_t time =
+        (info.st_mtim.tv_sec * kSecond) + info.st_mtim.tv_nsec - 1 - (random % kMostEarlier);
+    const std::array<timespec, 2> times{{{0, UTIME_OMIT}, {time / kSecond, time % kSecond}}};
+    if (::futimens(file_.get(), times.data()) == 0) marked_ = times[1].tv_nsec;
+  }
+
+  [[nodiscard]] std::string stamp() const override {
+    struct stat info{};
+    return ::fstat(file_.get(), &info) == 0 && info.st_mtim.tv_nsec == marked_ ? stamp_of(info)
+                                                                               : "";
   }
 
   bool commit(const Precondition& expected) override {
@@ -206,6 +225,8 @@ class FileDraft final : public DraftFile {
   Descriptor file_;
   /// The file's temporary path, if it has one.
   std::string name_;
+  /// The nanoseconds of the time that `mark` has given it.
+  std::int64_t marked_ = -1;
 };
 
 }  // namespace

@@ -1,6 +1,18 @@
 #include "store/file/file_io.hpp"
 
+#include <array>
+
 namespace zj {
+
+std::string stamp_of(const struct stat& info) {
+  const std::array<std::int64_t, 6> fields{static_cast<std::int64_t>(info.st_dev),
+                                           static_cast<std::int64_t>(info.st_ino),
+                                           info.st_size,
+                                           info.st_ctim.tv_sec,
+                                           info.st_ctim.tv_nsec,
+                                           info.st_mtim.tv_nsec};
+  return {reinterpret_cast<const char*>(fields.data()), sizeof(fields)};
+}
 
 void fail_shrunk() { fail(ErrorCode::store, "the file shrank while it was being read"); }
 

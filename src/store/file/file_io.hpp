@@ -41,6 +41,8 @@ inline ByteRange narrowed(ByteRange range) {
 class OpenFile : public Object {
  public:
   [[nodiscard]] virtual FileId id() const = 0;
+  /// Its `version`, even while the file is so new that a change might leave that as it is.
+  [[nodiscard]] virtual std::string stamp() const = 0;
   /// Reads through the page cache. Its flags must stay as they are.
   [[nodiscard]] virtual int descriptor() const = 0;
 };
@@ -58,7 +60,13 @@ class DraftFile : public Draft {
   virtual std::uint64_t write_direct(std::uint64_t offset, ConstBytes bytes) = 0;
   /// Gives it a temporary name, unless it has one, and returns its path.
   [[nodiscard]] virtual std::string name() = 0;
+  /// After the last write: dates it a random moment earlier, as no later change could.
+  virtual void mark() = 0;
+  /// After `mark` and `commit`: an `OpenFile::stamp` that only these bytes have, or else empty.
+  [[nodiscard]] virtual std::string stamp() const = 0;
 };
+
+std::string stamp_of(const struct stat& info);
 
 /// Fills the range through the page cache, and may wait for storage.
 void read_buffered(int descriptor, const RangeRead& read);

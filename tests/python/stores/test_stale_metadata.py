@@ -1,9 +1,11 @@
 """Handles and consolidated copies that no longer describe what is stored."""
 
 import json
+import pickle
 import shutil
 import threading
 import time
+from pathlib import Path
 
 import fsspec
 import numcodecs
@@ -15,7 +17,7 @@ from zarr import codecs
 from zarr.core.buffer import cpu
 
 import zarrjet as zj
-from backends import assert_same
+from backends import assert_same, run_python
 from failing import FailingStore, held_up, icechunk_store
 from served import s3
 from stores import sample
@@ -60,6 +62,78 @@ def test_a_handle_of_a_replaced_array_fails(context, backend, tmp_path, zarr_for
         with pytest.raises(zj.MetadataError, match=f"replaced.*{what}"):
             use()
     assert files_in(tmp_path) == before
+
+
+@pytest.mark.parametrize("how", ["overwrite", "erase", "group"])
+@pytest.mark.parametrize("where", ["directory", "working directory", "s3", "mapping"])
+def test_a_handle_fails_once_this_process_has_made_an_array_alike(
+    host, server, tmp_path, monkeypatch, where, how
+):
+    place = {"s3": "s3://bucket/g", "mapping": {}}.get(where, tmp_path / "g")
+    options = s3(server) if where == "s3" else {}
+    group = host.create_group(place, **options)
+    old, sibling = (group.create_array(name, data=VALUES) for name in ("a", "ab"))
+    old[0]
+    if where == "working directory":  # which is refilled, and not exchanged
+        monkeypatch.chdir(place / "a" if how == "overwrite" else place)
+    group = host.open(place, "w" if how == "group" else "r+", **options)
+    if how == "erase":
+        del group["a"]
+    new = group.create_array("a", data=VALUES + 1, overwrite=True)
+    for use in [*uses_of(old, VALUES), zj.concat([new.lazy[:], old.lazy[:]]).read]:
+        with pytest.raises(zj.MetadataError, match="replaced since it was opened; open"):
+            use()
+    assert_same(new[...], VALUES + 1)
+    assert_same(pickle.loads(pickle.dumps(old))[...], VALUES + 1)
+    if how != "group":
+        assert_same(sibling[...], VALUES)
+
+
+def test_a_handle_fails_once_another_tool_has_made_its_directory_anew(host, tmp_path, zarr_format):
+    for number in range(5):  # the inodes are used again
+        old = host.create(tmp_path / "a", data=VALUES, zarr_format=zarr_format, overwrite=True)
+        old[0]
+        files = files_in(tmp_path / "a")
+        shutil.rmtree(tmp_path / "a")
+        for key, value in files.items():
+            (tmp_path / "a" / key).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / "a" / key).write_bytes(value)
+        with pytest.raises(zj.MetadataError, match="replaced"):
+            uses_of(old, VALUES)[2 * number]()
+        assert files_in(tmp_path / "a") == files
+
+
+def test_a_worker_tells_a_replacement_from_an_append(host, tmp_path):
+    code = """
+        import pickle, sys, zarr, zarrjet as zj
+        ours, theirs = pickle.loads(bytes.fromhex(sys.argv[2])), zarr.open_array(sys.argv[1])
+        theirs.append(theirs[...])
+        theirs.attrs["units"] = "K"
+        print((ours[...] == theirs[:6]).all())
+        zarr.create_array(sys.argv[1], data=theirs[:6], chunks=theirs.chunks, overwrite=True)
+        try:
+            ours[...]
+        except zj.MetadataError as error:
+            print("opened; open it again" in str(error))
+    """
+    zarr.create_array(tmp_path / "a", data=VALUES, chunks=(2, 3))
+    handle = pickle.dumps(host.open(tmp_path / "a")).hex()
+    assert run_python(code, tmp_path / "a", handle).stdout.split() == ["True", "True"]
+
+
+def test_a_replacement_that_cannot_be_told_gives_the_new_values(host, server, tmp_path):
+    old = host.create("s3://bucket/a", data=VALUES, **s3(server))
+    host.create(tmp_path / "new/a", data=VALUES + 1)
+    server.values |= files_in(tmp_path / "new")
+    assert_same(old[...], VALUES + 1)
+
+
+def test_a_replacement_that_fails_leaves_handles_working(host, tmp_path):
+    for place in (tmp_path, {}):
+        old = host.create(place, data=VALUES)
+        with pytest.raises(zj.ArgumentError):
+            host.create(place, data=np.full((6, 6), np.nan), dtype="int32", overwrite=True)
+        assert_same(old[...], VALUES)
 
 
 @pytest.mark.parametrize("successor", ["group", "other format", "nothing"])
@@ -189,8 +263,11 @@ def test_xarray_never_decodes_by_old_attributes(host, server, tmp_path, zarr_for
     )
 
     def store(**changes):
-        group.create_array("v", overwrite=True, **options | changes)
-        server.values |= {key: value for key, value in files_in(tmp_path).items() if "v/" in key}
+        other = {}
+        host.create(other, zarr_format=zarr_format, **options | changes)
+        for key, value in other.items():
+            (tmp_path / "v" / key).write_bytes(value)
+            server.values[f"v/{key}"] = bytes(value)
 
     store(attributes={"scale_factor": 2, "units": "K"})
     assert_same(dataset.v.values, VALUES * 2.0)
@@ -215,7 +292,83 @@ def test_the_remote_check_shares_the_chunks_round_trip(host, server):
     assert sorted(request.key for request in server.take()[0]) == ["a/c/0/0", "a/zarr.json"]
 
 
+def test_a_queued_write_is_checked_at_once_and_later_ones_share_a_check(server):
+    with zj.Context("cpu", threads=1) as context:
+        first, second = (
+            context.create(f"s3://bucket/{name}", shape=(40,), chunks=1, dtype="i4", **s3(server))
+            for name in "ab"
+        )
+        server.take()
+        asked, queued = threading.Event(), threading.Event()
+
+        def hold_the_only_writer(request):
+            if request.key == "b/zarr.json":
+                asked.set()
+                time.sleep(0.3)  # far longer than a put
+            if request.key in ("a/c/0", "b/zarr.json"):
+                queued.wait(10)
+
+        server.fault = hold_the_only_writer
+        writes = [first.write_async(0, 1)]
+        writes += [second.write_async(i, i + 1) for i in range(40)]
+        assert asked.wait(5)
+        queued.set()
+        for write in writes:
+            write.result()
+        assert [request.key for request in server.take()[0]].count("b/zarr.json") < 20
+        assert_same(second[...], np.arange(1, 41, dtype="i4"))
+
+
+def test_a_write_never_trusts_a_check_that_began_before_it(host, server):
+    old = host.create("s3://bucket/a", shape=(2,), chunks=1, dtype="f4", **s3(server))
+    sending, release = threading.Event(), threading.Event()
+
+    def hold_the_first(request):
+        if request.key == "a/zarr.json":
+            time.sleep(0.2)  # so its check holds for long
+        if request.key == "a/c/0":
+            sending.set()
+            release.wait(10)
+
+    server.fault = hold_the_first
+    first = old.write_async(0, 7.0)
+    assert sending.wait(10)
+    server.values["a/zarr.json"] = server.values["a/zarr.json"].replace(b"float32", b"int32")
+    second = old.write_async(1, 7.0)
+    release.set()
+    first.result()
+    with pytest.raises(zj.MetadataError, match="replaced"):
+        second.result()
+    assert "a/c/1" not in server.values
+
+
 # Consolidated metadata
+
+
+def test_creations_read_none_of_the_consolidated_document(host, tmp_path, zarr_format):
+    def bytes_read():
+        return int(Path("/proc/self/io").read_text().split()[1])
+
+    group = host.create_group(tmp_path, zarr_format=zarr_format)
+    group.create_group("large", attributes={"text": "x" * 1_000_000})
+    group.consolidate()
+    names = [f"{parent}v{i}" for i in range(4) for parent in ("", "large/", f"g{i}/")]
+    group.create_array("first", data=VALUES)
+    before = bytes_read()
+    for name in names:
+        if not name.startswith("large"):
+            group.create_array(name, data=VALUES)
+    assert bytes_read() - before < 1_000_000
+    document = tmp_path / (".zmetadata" if zarr_format == 2 else "zarr.json")
+    for letter, name in zip("abcd", names[1::3], strict=True):
+        with document.open("r+b") as file:  # at once, in place, and to the same size
+            file.seek(document.read_bytes().index(b"xxxx"))
+            file.write(letter.encode())
+        group.create_array(name, data=VALUES)
+    theirs = zarr.open_group(tmp_path, use_consolidated=True)
+    assert theirs["large"].attrs["text"].startswith("abcdx")
+    for name in names:
+        assert_same(theirs[name][...], VALUES)
 
 
 @pytest.mark.parametrize("where", ["directory", "link", "s3", "mapping", "fsspec", "mapper"])

@@ -43,7 +43,8 @@ class History:
         self.layouts = LAYOUTS if zarr_format == 3 else LAYOUTS[:-1]
         self.numbers = itertools.count(10)
         self.state = None
-        # With the layout that each was opened with.
+        self.replacements = 0
+        # With that count when each was opened.
         self.handles = []
         self.failures = 0
         # Whether a failure may have left the consolidated copy behind.
@@ -72,7 +73,7 @@ class History:
         """By its own path or through its group, and it stays as an old handle."""
         through_group = self.copy_is_sure and self.rng.random() < 0.5
         array = self.open("")["a"] if through_group else self.open("a")
-        self.handles = [*self.handles[-3:], (self.state.layout, array)]
+        self.handles = [*self.handles[-3:], (self.replacements, array)]
         return array
 
     def fresh(self, shape, layout):
@@ -159,6 +160,7 @@ class History:
 
         self.publishes = True
         self.perform(plan, may_fail)
+        self.replacements += 1
 
     def assign(self, may_fail):
         def plan():
@@ -221,17 +223,18 @@ class History:
         self.perform(plan, may_fail)
 
     def use_old_handles(self):
-        """One reads and writes rightly while its layout holds, and as far as the array reaches."""
-        for layout, array in self.handles:
+        """One reads and writes rightly until the array is replaced, as far as that reaches."""
+        for replacements, array in self.handles:
             now, values = self.state.layout, self.state.values.copy()
             last = tuple(n - 1 for n in array.shape)
             inside = all(np.less(last, values.shape))
-            if layout == now and inside:
+            original = replacements == self.replacements
+            if original and inside:
                 assert same(array[...], values[tuple(map(slice, array.shape))])
                 array[last] = values[last] = next(self.numbers) % 30000
             else:
                 for use in (array.__getitem__, functools.partial(array.write, value=3)):
-                    with pytest.raises(zj.SelectionError if layout == now else zj.MetadataError):
+                    with pytest.raises(zj.SelectionError if original else zj.MetadataError):
                         use(last)
             self.state = State(now, values)
         self.check(self.state)
