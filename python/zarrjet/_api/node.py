@@ -7,24 +7,30 @@ import os
 import threading
 import weakref
 from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import Any, NamedTuple, Protocol, Self
 
 from zarrjet import _native
 from zarrjet._api.attributes import Attributes
+from zarrjet._core.session import Session
 from zarrjet._core.spec import to_json
 from zarrjet._interop.frameworks import Framework
 from zarrjet._storage.location import Located, Place
 from zarrjet._storage.opening import Opening, Reopening
 from zarrjet.errors import ArgumentError, ReadOnlyError
 
-if TYPE_CHECKING:  # a context makes nodes, and `Node.context` returns it
-    from zarrjet._api.context import Context
+
+class Owner(Protocol):
+    """What nodes need of the `Context` that makes them."""
+
+    _session: Session
+
+    def _reopen(self, root: Reopening, path: str, framework: Framework) -> Node: ...
 
 
 class Scope(NamedTuple):
     """What the nodes below one opened root share."""
 
-    context: Context
+    context: Owner
     opening: Opening
     framework: Framework
 
@@ -53,8 +59,8 @@ class Node(Located):
         return self._path
 
     @property
-    def context(self) -> Context:
-        """The context that its reads and writes use."""
+    def context(self) -> Any:
+        """The `Context` that its reads and writes use."""
         return self._scope.context
 
     @property
@@ -134,5 +140,5 @@ class Node(Located):
             raise ReadOnlyError(f'{self.location} is read-only; open it with mode="r+"')
 
 
-def _reopen(context: Context, root: Reopening, path: str, framework: Framework) -> Node:
+def _reopen(context: Owner, root: Reopening, path: str, framework: Framework) -> Node:
     return context._reopen(root, path, framework)

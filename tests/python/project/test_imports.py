@@ -21,8 +21,6 @@ ORDER = [
     {"__main__"},
 ]
 RANK = {part: rank for rank, row in enumerate(ORDER) for part in row}
-#: The public types name each other: a context makes nodes, and `Node.context` returns it.
-FOR_AN_ANNOTATION = "_api.node", "_api.context"
 
 
 def module_at(path):
@@ -67,9 +65,7 @@ def test_a_part_imports_only_those_below_it():
 
 
 def test_no_modules_import_each_other_in_a_circle():
-    module, used = FOR_AN_ANNOTATION
-    assert used in IMPORTS[module]
-    graphlib.TopologicalSorter(IMPORTS | {module: IMPORTS[module] - {used}}).prepare()
+    graphlib.TopologicalSorter(IMPORTS).prepare()
 
 
 def test_a_command_loads_the_benchmark_only_if_it_uses_it(tmp_path):

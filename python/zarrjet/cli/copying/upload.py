@@ -30,7 +30,8 @@ class Upload:
     def __init__(self, source: Source, destination: Place, overwrite: bool, folder: Path) -> None:
         self.done = 0
         self.tree, self.spare = folder / "new", folder / "spare"
-        self._context, self._destination = source.nodes[""].context, destination
+        self._context: zj.Context = source.nodes[""].context
+        self._destination = destination
         location = without_secrets(os.fsdecode(destination.path))
         ours, theirs = (url.rstrip("/") + "/" for url in (source.location, location))
         if ours.startswith(theirs) or theirs.startswith(ours):
