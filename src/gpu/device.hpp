@@ -7,6 +7,7 @@
 #include <span>
 #include <variant>
 
+#include "gpu/device_speed.hpp"
 #include "gpu/kernels/decode/stream_table.hpp"
 #include "gpu/kernels/encode/encode_rows.hpp"
 #include "gpu/kernels/place/placement.hpp"
@@ -91,6 +92,7 @@ class Device {
   virtual ~Device() = default;
 
   [[nodiscard]] virtual int ordinal() const = 0;
+  [[nodiscard]] virtual DeviceSpeed speed() const = 0;
   [[nodiscard]] virtual Allocation allocate(std::size_t size) = 0;
   [[nodiscard]] virtual Allocation allocate_pinned(std::size_t size) = 0;
   [[nodiscard]] virtual std::unique_ptr<DeviceQueue> make_queue() = 0;

@@ -47,7 +47,8 @@ std::optional<WriteRoute> GroupWriter::device_route(const Assignment& assignment
                                   .stream_size = static_cast<double>(format->stream_size),
                                   .leaf_size = static_cast<double>(assignment.leaf_size),
                                   .total_size = size};
-    if (!device_encodes_sooner(workload, options_.threads)) return std::nullopt;
+    if (!device_encodes_sooner(workload, options_.threads, device_->device.speed()))
+      return std::nullopt;
   }
   const bool zstd = format->codec == DeviceCodec::zstd;
   const std::uint64_t slice =

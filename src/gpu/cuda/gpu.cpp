@@ -202,10 +202,16 @@ class CudaDevice final : public Device {
     const Gpu::Scope scope(gpu_);
     check(load_kernels(), "load zarrjet's kernels on this GPU");
     check(load_decoders(), "load zarrjet's decoders on this GPU");
+    check(cudaDeviceGetAttribute(&speed_.multiprocessors, cudaDevAttrMultiProcessorCount,
+                                 gpu_.ordinal()),
+          "inspect the GPU");
+    check(cudaDeviceGetAttribute(&speed_.clock_khz, cudaDevAttrClockRate, gpu_.ordinal()),
+          "inspect the GPU");
     while (uploads_.size() < kUploadStreams) uploads_.push_back(make_stream());
   }
 
   [[nodiscard]] int ordinal() const override { return gpu_.ordinal(); }
+  [[nodiscard]] DeviceSpeed speed() const override { return speed_; }
   Allocation allocate(std::size_t size) override { return gpu_.allocate(size); }
   Allocation allocate_pinned(std::size_t size) override { return gpu_.allocate_pinned(size); }
 
@@ -281,6 +287,7 @@ class CudaDevice final : public Device {
   }
 
   Gpu gpu_;
+  DeviceSpeed speed_;
   Codecs codecs_;
   EventPool events_;
   std::vector<Stream> uploads_;

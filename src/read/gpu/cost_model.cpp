@@ -37,7 +37,7 @@ DecodeCosts decode_costs(StreamCodec codec, double ratio) {
 
 }  // namespace
 
-bool device_decodes_sooner(const DecodeWorkload& workload, std::size_t threads) {
+bool device_decodes_sooner(const DecodeWorkload& workload, std::size_t threads, DeviceSpeed speed) {
   constexpr double kLaunchMs = 0.25;
   // However many threads decode, their output must cross the bus.
   constexpr double kBusCost = 0.04;
@@ -47,8 +47,8 @@ bool device_decodes_sooner(const DecodeWorkload& workload, std::size_t threads) 
 
   const double busy = std::clamp(total / stream, 1.0, static_cast<double>(threads));
   const double host = total * std::max(costs.host / busy, kBusCost);
-  const double latency = kLaunchMs + (stream * costs.stream);
-  return latency + (total * costs.device) < host;
+  const double latency = kLaunchMs + (stream * costs.stream * speed.stream_factor());
+  return latency + (total * costs.device * speed.bulk_factor()) < host;
 }
 
 }  // namespace zj

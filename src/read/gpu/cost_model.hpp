@@ -3,6 +3,7 @@
 #include <cstddef>
 
 #include "codec/chain.hpp"
+#include "gpu/device_speed.hpp"
 
 namespace zj {
 
@@ -17,6 +18,6 @@ struct DecodeWorkload {
 };
 
 /// Whether the GPU would finish the read before `threads` host threads would.
-bool device_decodes_sooner(const DecodeWorkload& workload, std::size_t threads);
+bool device_decodes_sooner(const DecodeWorkload& workload, std::size_t threads, DeviceSpeed speed);
 
 }  // namespace zj

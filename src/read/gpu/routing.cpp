@@ -75,7 +75,7 @@ Side SidePolicy::side(const Attempt& attempt, const Leaf& leaf, const Units& uni
   workload.ratio = static_cast<double>(leaf.extent.size) / static_cast<double>(leaf.decoded_size);
   // Only what the device decodes can come by cuFile.
   const bool on_device = options_.decoder != Decoder::automatic || options_.io == Io::cufile ||
-                         device_decodes_sooner(workload, options_.threads);
+                         device_decodes_sooner(workload, options_.threads, speed_);
   return on_device ? Side::device : host;
 }
 

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "gpu/device_speed.hpp"
 #include "gpu/options.hpp"
 #include "read/batch.hpp"
 
@@ -10,8 +11,8 @@ namespace zj {
 /// Chooses where units are decoded, and how many make a batch.
 class SidePolicy {
  public:
-  SidePolicy(const WaveOptions& options, std::uint64_t largest_upload)
-      : options_(options), largest_upload_(largest_upload) {}
+  SidePolicy(const WaveOptions& options, DeviceSpeed speed, std::uint64_t largest_upload)
+      : options_(options), speed_(speed), largest_upload_(largest_upload) {}
 
   /// As `Backend::side`.
   [[nodiscard]] Side side(const Attempt& attempt, const Leaf& leaf, const Units& units,
@@ -22,6 +23,7 @@ class SidePolicy {
 
  private:
   WaveOptions options_;
+  DeviceSpeed speed_;
 
   std::uint64_t largest_upload_;
 };

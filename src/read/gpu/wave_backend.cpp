@@ -33,7 +33,7 @@ class WaveBackend final : public Backend {
                                .released = [&work_queue] { work_queue.memory_freed(); }},
                               stats)),
         uploader_(*device_, work_queue, stats, options),
-        policy_(options, uploader_.largest_upload()) {}
+        policy_(options, device_->speed(), uploader_.largest_upload()) {}
 
   std::shared_ptr<Fence> gate(const void* destination, void* stream) override {
     return device_->mark(destination, stream);

@@ -33,14 +33,15 @@ std::optional<EncodeCosts> encode_costs(DeviceCodec codec, double stream) {
 
 }  // namespace
 
-bool device_encodes_sooner(const EncodeWorkload& workload, std::size_t threads) {
+bool device_encodes_sooner(const EncodeWorkload& workload, std::size_t threads, DeviceSpeed speed) {
   constexpr double kLaunchMs = 1;
   const auto costs = encode_costs(workload.codec, workload.stream_size / 1e6);
   if (!costs) return false;
   const double total = workload.total_size / 1e6;
   const double busy =
       std::clamp(workload.total_size / workload.leaf_size, 1.0, static_cast<double>(threads));
-  return kLaunchMs + costs->latency + (total * costs->device) < total * costs->host / busy;
+  const double latency = kLaunchMs + (costs->latency * speed.stream_factor());
+  return latency + (total * costs->device * speed.bulk_factor()) < total * costs->host / busy;
 }
 
 }  // namespace zj

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 
+#include "gpu/device_speed.hpp"
 #include "gpu/kernels/decode/stream.hpp"
 
 namespace zj {
@@ -17,6 +18,6 @@ struct EncodeWorkload {
 
 /// Whether the GPU would finish the write before `threads` host threads would. False for a codec
 /// that it cannot encode.
-bool device_encodes_sooner(const EncodeWorkload& workload, std::size_t threads);
+bool device_encodes_sooner(const EncodeWorkload& workload, std::size_t threads, DeviceSpeed speed);
 
 }  // namespace zj

@@ -214,6 +214,7 @@ class EmulatedDevice final : public Device {
   explicit EmulatedDevice(bool like_nvcomp) : like_nvcomp_(like_nvcomp) {}
 
   [[nodiscard]] int ordinal() const override { return 0; }
+  [[nodiscard]] DeviceSpeed speed() const override { return {}; }
   Allocation allocate(std::size_t size) override {
     if (size > kLargestAllocation) throw out_of_gpu_memory(0, size);
     return allocate_pages(size);

@@ -12,12 +12,19 @@ namespace {
 constexpr double kNever = 0;
 constexpr double kHuge = 1 << 30;
 
+// Rows without a speed are for the H100.
+constexpr DeviceSpeed kA100{.multiprocessors = 108, .clock_khz = 1'410'000};
+constexpr DeviceSpeed kT4{.multiprocessors = 40, .clock_khz = 1'590'000};
+constexpr DeviceSpeed kSeventhOfH100{.multiprocessors = 16};
+constexpr DeviceSpeed kRtx4090{.multiprocessors = 128, .clock_khz = 2'520'000};
+
 struct DecodeCase {
   StreamCodec codec;
   double stream;
   double ratio;
   std::size_t threads;
   double least;
+  DeviceSpeed speed{};
 };
 
 struct EncodeCase {
@@ -26,6 +33,7 @@ struct EncodeCase {
   double leaf;
   std::size_t threads;
   double least;
+  DeviceSpeed speed{};
 };
 
 // NOLINTBEGIN(modernize-use-designated-initializers): these are tables
@@ -43,6 +51,12 @@ constexpr std::array kDecodeCases{
     DecodeCase{StreamCodec::zlib, 1024, 0.5, 16, 45161},
     DecodeCase{StreamCodec::gzip, 1024, 0.5, 16, 45161},
     DecodeCase{StreamCodec::gzip, 1024, 0.5, 256, 2506429},
+    DecodeCase{StreamCodec::lz4, 64, 0.5, 16, 7070, kA100},
+    DecodeCase{StreamCodec::lz4, 64, 0.5, 16, 7961, kT4},
+    DecodeCase{StreamCodec::lz4, 64, 0.5, 16, 10904, kSeventhOfH100},
+    DecodeCase{StreamCodec::lz4, 64, 0.5, 16, 5117, kRtx4090},
+    DecodeCase{StreamCodec::gzip, 1024, 0.5, 32, 1251725, kT4},
+    DecodeCase{StreamCodec::gzip, 1024, 0.5, 32, kNever, kSeventhOfH100},
 };
 
 constexpr std::array kEncodeCases{
@@ -58,6 +72,11 @@ constexpr std::array kEncodeCases{
     EncodeCase{DeviceCodec::snappy, 32, 1024, 1, kNever},
     EncodeCase{DeviceCodec::deflate, 32, 1024, 1, kNever},
     EncodeCase{DeviceCodec::blosclz, 32, 1024, 1, kNever},
+    EncodeCase{DeviceCodec::lz4, 32, 1024, 16, 134530, kA100},
+    EncodeCase{DeviceCodec::lz4, 32, 1024, 16, kNever, kT4},
+    EncodeCase{DeviceCodec::lz4, 32, 1024, 16, kNever, kSeventhOfH100},
+    EncodeCase{DeviceCodec::lz4, 32, 1024, 16, 44549, kRtx4090},
+    EncodeCase{DeviceCodec::zstd, 128, 1024, 4, 51674, kT4},
 };
 // NOLINTEND(modernize-use-designated-initializers)
 
@@ -79,7 +98,7 @@ TEST(CostModel, ReadsGoToTheGpuFromTheseSizes) {
                                     .stream_size = row.stream * 1024,
                                     .total_size = total * 1024,
                                     .ratio = row.ratio},
-                                   row.threads);
+                                   row.threads, row.speed);
     };
     expect_threshold(on_device, row.least, row.stream);
   }
@@ -93,7 +112,7 @@ TEST(CostModel, WritesGoToTheGpuFromTheseSizes) {
                                     .stream_size = row.stream * 1024,
                                     .leaf_size = row.leaf * 1024,
                                     .total_size = total * 1024},
-                                   row.threads);
+                                   row.threads, row.speed);
     };
     expect_threshold(on_device, row.least, row.leaf);
   }
