@@ -3,6 +3,8 @@
     <elf-symbol name='zj_array_append' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_array_chunk_at' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_array_chunk_bounds' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='zj_array_chunk_runs' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='zj_array_list_chunks' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_array_points' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_array_resize' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_array_select' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -10,6 +12,9 @@
     <elf-symbol name='zj_buffer_create' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_buffer_data' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_buffer_free' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='zj_chunk_list_at' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='zj_chunk_list_free' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='zj_chunk_list_get_info' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_context_close' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_context_create' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_context_finish' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -129,7 +134,9 @@
     <elf-symbol name='constant_ZJ_STORE_NO_CONSOLIDATED' size='4' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='constant_ZJ_STORE_NO_MARKERS' size='4' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='constant_ZJ_WHOLE_VALUE' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='type_zj_array_info' size='112' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='type_zj_array_info' size='120' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='type_zj_chunk_list_info' size='16' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='type_zj_chunk_run' size='16' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='type_zj_compat_mode' size='4' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='type_zj_consolidated' size='4' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='type_zj_context_info' size='80' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -306,7 +313,7 @@
     </enum-decl>
     <type-decl name='int' size-in-bits='32' id='95e97e5e'/>
     <type-decl name='long int' size-in-bits='64' id='95e97e5f'/>
-    <class-decl name='zj_array_info' size-in-bits='896' is-struct='yes' visibility='default' id='708c05fc'>
+    <class-decl name='zj_array_info' size-in-bits='960' is-struct='yes' visibility='default' id='708c05fc'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='ndim' type-id='b59d7dce' visibility='default'/>
       </data-member>
@@ -342,6 +349,25 @@
       </data-member>
       <data-member access='public' layout-offset-in-bits='832'>
         <var-decl name='grid_shape' type-id='505bed1a' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='896'>
+        <var-decl name='whole_shards' type-id='3ff5601b' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='zj_chunk_list_info' size-in-bits='128' is-struct='yes' visibility='default' id='83921941'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='count' type-id='9da381c4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='listed' type-id='3ff5601b' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='zj_chunk_run' size-in-bits='128' is-struct='yes' visibility='default' id='90f63f51'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='length' type-id='9da381c4' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='count' type-id='9da381c4' visibility='default'/>
       </data-member>
     </class-decl>
     <class-decl name='zj_context_info' size-in-bits='640' is-struct='yes' visibility='default' id='c34aa1e2'>
@@ -1001,6 +1027,9 @@
     <typedef-decl name='uint8_t' type-id='c51d6389' id='b96825af'/>
     <typedef-decl name='zj_array_info' type-id='708c05fc' id='2f4f39df'/>
     <typedef-decl name='zj_buffer' type-id='2c96e120' id='da30b35b'/>
+    <typedef-decl name='zj_chunk_list' type-id='5b69e9fc' id='b64712cf'/>
+    <typedef-decl name='zj_chunk_list_info' type-id='83921941' id='73aa024c'/>
+    <typedef-decl name='zj_chunk_run' type-id='90f63f51' id='b9f9b300'/>
     <typedef-decl name='zj_completion' type-id='40f2848b' id='376a7c87'/>
     <typedef-decl name='zj_context' type-id='65244e21' id='d9aa9ddc'/>
     <typedef-decl name='zj_context_info' type-id='c34aa1e2' id='b282a6e1'/>
@@ -1068,6 +1097,10 @@
     <pointer-type-def type-id='9695f68f' size-in-bits='64' id='b31345bf'/>
     <qualified-type-def type-id='da30b35b' const='yes' id='30c0c00b'/>
     <pointer-type-def type-id='30c0c00b' size-in-bits='64' id='e06e73f3'/>
+    <qualified-type-def type-id='b64712cf' const='yes' id='7405daff'/>
+    <pointer-type-def type-id='7405daff' size-in-bits='64' id='7a377d4f'/>
+    <qualified-type-def type-id='73aa024c' const='yes' id='78bb157c'/>
+    <pointer-type-def type-id='78bb157c' size-in-bits='64' id='64829662'/>
     <qualified-type-def type-id='d9aa9ddc' const='yes' id='907ea5cc'/>
     <pointer-type-def type-id='907ea5cc' size-in-bits='64' id='5d5f2912'/>
     <qualified-type-def type-id='b282a6e1' const='yes' id='bd988f91'/>
@@ -1129,6 +1162,9 @@
     <pointer-type-def type-id='48b5725f' size-in-bits='64' id='eaa32e2f'/>
     <pointer-type-def type-id='da30b35b' size-in-bits='64' id='a437fe16'/>
     <pointer-type-def type-id='a437fe16' size-in-bits='64' id='c0253874'/>
+    <pointer-type-def type-id='b64712cf' size-in-bits='64' id='b6976dfa'/>
+    <pointer-type-def type-id='b6976dfa' size-in-bits='64' id='4061de70'/>
+    <pointer-type-def type-id='b9f9b300' size-in-bits='64' id='ca816579'/>
     <pointer-type-def type-id='d9aa9ddc' size-in-bits='64' id='ba20c889'/>
     <pointer-type-def type-id='ba20c889' size-in-bits='64' id='a49bd899'/>
     <pointer-type-def type-id='c51fe598' size-in-bits='64' id='20f99c19'/>
@@ -1161,6 +1197,7 @@
     <pointer-type-def type-id='86edacd8' size-in-bits='64' id='3593ad7f'/>
     <pointer-type-def type-id='3593ad7f' size-in-bits='64' id='ac79dccf'/>
     <class-decl name='zj_buffer' is-struct='yes' visibility='default' is-declaration-only='yes' id='2c96e120'/>
+    <class-decl name='zj_chunk_list' is-struct='yes' visibility='default' is-declaration-only='yes' id='5b69e9fc'/>
     <class-decl name='zj_context' is-struct='yes' visibility='default' is-declaration-only='yes' id='65244e21'/>
     <class-decl name='zj_credential_source' is-struct='yes' visibility='default' is-declaration-only='yes' id='c90aa7d1'/>
     <class-decl name='zj_cufile_registration' is-struct='yes' visibility='default' is-declaration-only='yes' id='50bf3348'/>
@@ -1566,6 +1603,15 @@
       <parameter type-id='e2f329f6' name='error'/>
       <return type-id='82a92acf'/>
     </function-decl>
+    <function-decl name='zj_array_chunk_runs' mangled-name='zj_array_chunk_runs' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='zj_array_chunk_runs'>
+      <parameter type-id='fbe01695' name='array'/>
+      <parameter type-id='3ff5601b' name='axis'/>
+      <parameter type-id='ca816579' name='runs'/>
+      <parameter type-id='b59d7dce' name='capacity'/>
+      <parameter type-id='78c01427' name='count'/>
+      <parameter type-id='e2f329f6' name='error'/>
+      <return type-id='82a92acf'/>
+    </function-decl>
     <function-decl name='zj_array_chunk_at' mangled-name='zj_array_chunk_at' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='zj_array_chunk_at'>
       <parameter type-id='fbe01695' name='array'/>
       <parameter type-id='505bed1a' name='position'/>
@@ -1574,6 +1620,30 @@
       <parameter type-id='26a90f95' name='key'/>
       <parameter type-id='e2f329f6' name='error'/>
       <return type-id='82a92acf'/>
+    </function-decl>
+    <function-decl name='zj_array_list_chunks' mangled-name='zj_array_list_chunks' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='zj_array_list_chunks'>
+      <parameter type-id='fbe01695' name='array'/>
+      <parameter type-id='9da381c4' name='most'/>
+      <parameter type-id='4061de70' name='list'/>
+      <parameter type-id='e2f329f6' name='error'/>
+      <return type-id='82a92acf'/>
+    </function-decl>
+    <function-decl name='zj_chunk_list_get_info' mangled-name='zj_chunk_list_get_info' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='zj_chunk_list_get_info'>
+      <parameter type-id='7a377d4f' name='list'/>
+      <return type-id='64829662'/>
+    </function-decl>
+    <function-decl name='zj_chunk_list_at' mangled-name='zj_chunk_list_at' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='zj_chunk_list_at'>
+      <parameter type-id='7a377d4f' name='list'/>
+      <parameter type-id='9da381c4' name='index'/>
+      <parameter type-id='cb785ebf' name='starts'/>
+      <parameter type-id='cb785ebf' name='stops'/>
+      <parameter type-id='26a90f95' name='key'/>
+      <parameter type-id='e2f329f6' name='error'/>
+      <return type-id='82a92acf'/>
+    </function-decl>
+    <function-decl name='zj_chunk_list_free' mangled-name='zj_chunk_list_free' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='zj_chunk_list_free'>
+      <parameter type-id='b6976dfa' name='list'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='zj_create' mangled-name='zj_create' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='zj_create'>
       <parameter type-id='80f4b756' name='path'/>
@@ -1912,6 +1982,8 @@
     <var-decl name='type_zj_data_type' type-id='95741073' mangled-name='type_zj_data_type' visibility='default' elf-symbol-id='type_zj_data_type'/>
     <var-decl name='type_zj_array_info' type-id='708c05fc' mangled-name='type_zj_array_info' visibility='default' elf-symbol-id='type_zj_array_info'/>
     <var-decl name='type_zj_node_info' type-id='81f52fc3' mangled-name='type_zj_node_info' visibility='default' elf-symbol-id='type_zj_node_info'/>
+    <var-decl name='type_zj_chunk_run' type-id='90f63f51' mangled-name='type_zj_chunk_run' visibility='default' elf-symbol-id='type_zj_chunk_run'/>
+    <var-decl name='type_zj_chunk_list_info' type-id='83921941' mangled-name='type_zj_chunk_list_info' visibility='default' elf-symbol-id='type_zj_chunk_list_info'/>
     <var-decl name='type_zj_existing' type-id='7802bd90' mangled-name='type_zj_existing' visibility='default' elf-symbol-id='type_zj_existing'/>
     <var-decl name='type_zj_selector_kind' type-id='3de270e3' mangled-name='type_zj_selector_kind' visibility='default' elf-symbol-id='type_zj_selector_kind'/>
     <var-decl name='type_zj_selector' type-id='dd16b093' mangled-name='type_zj_selector' visibility='default' elf-symbol-id='type_zj_selector'/>

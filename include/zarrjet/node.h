@@ -89,6 +89,9 @@ typedef struct zj_array_info {
   const char* host_reason; /* otherwise why not, in words; or NULL */
   /* How many stored chunks, or outermost shards, lie along each dimension. */
   const int64_t* grid_shape;
+  /* Nonzero where another codec is applied to whole shards, so that any read fetches and decodes
+   * them whole. They then count as chunks here. */
+  int32_t whole_shards;
 } zj_array_info;
 
 /* Valid until the node is freed. JSON here may hold bare NaN and Infinity. */
@@ -119,6 +122,17 @@ ZJ_API void zj_node_free(zj_node* node);
 ZJ_API zj_status zj_array_chunk_bounds(const zj_node* array, int32_t axis, int64_t index,
                                        int64_t* start, int64_t* stop, zj_error* error);
 
+/* So many neighbouring chunks of one length. */
+typedef struct zj_chunk_run {
+  int64_t length;
+  int64_t count;
+} zj_chunk_run;
+
+/* The lengths of the stored chunks or shards along `axis`, of which the last is cut at the array's
+ * edge. It sets `count` to the number of runs, and fills in the first `capacity` of them. */
+ZJ_API zj_status zj_array_chunk_runs(const zj_node* array, int32_t axis, zj_chunk_run* runs,
+                                     size_t capacity, size_t* count, zj_error* error);
+
 /* Room for any chunk's key and its NUL. */
 #define ZJ_KEY_SIZE 1024
 
@@ -128,6 +142,26 @@ ZJ_API zj_status zj_array_chunk_bounds(const zj_node* array, int32_t axis, int64
  * '.', and may also be stored with '/'. */
 ZJ_API zj_status zj_array_chunk_at(const zj_node* array, const int64_t* position, int64_t* starts,
                                    int64_t* stops, char key[ZJ_KEY_SIZE], zj_error* error);
+
+typedef struct zj_chunk_list zj_chunk_list;
+
+typedef struct zj_chunk_list_info {
+  int64_t count; /* INT64_MAX stands for any more */
+  /* Zero where the store cannot list its keys. The list then has every chunk of the grid. */
+  int32_t listed;
+} zj_chunk_list_info;
+
+/* Lists the chunks or shards that an array has in its store, in any order. It stops once it has
+ * more than `most`, unless that is negative. A folder that cannot be listed counts as full, so that
+ * reading its chunks tells what is wrong. It blocks, and can be interrupted. A v2 array without
+ * "dimension_separator" that has keys of both kinds is ZJ_ERROR_METADATA. */
+ZJ_API zj_status zj_array_list_chunks(const zj_node* array, int64_t most, zj_chunk_list** list,
+                                      zj_error* error);
+ZJ_API const zj_chunk_list_info* zj_chunk_list_get_info(const zj_chunk_list* list);
+/* As zj_array_chunk_at, for one of the list. The key is spelled as it is stored. */
+ZJ_API zj_status zj_chunk_list_at(const zj_chunk_list* list, int64_t index, int64_t* starts,
+                                  int64_t* stops, char key[ZJ_KEY_SIZE], zj_error* error);
+ZJ_API void zj_chunk_list_free(zj_chunk_list* list);
 
 /* ---- Creating and changing nodes ----
  *

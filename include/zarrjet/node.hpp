@@ -44,6 +44,36 @@ struct Chunk {
   std::string key;
 };
 
+namespace detail {
+
+Chunk describe_chunk(auto function, const auto* handle, auto which, std::size_t ndim) {
+  std::vector<std::int64_t> starts(ndim);
+  std::vector<std::int64_t> stops(ndim);
+  std::array<char, ZJ_KEY_SIZE> key{};
+  call(function, handle, which, starts.data(), stops.data(), key.data());
+  return {std::move(starts), std::move(stops), key.data()};
+}
+
+}  // namespace detail
+
+/// The chunks or shards that an array has in its store.
+class ChunkList {
+ public:
+  /// Takes ownership. `ndim` is the array's.
+  ChunkList(zj_chunk_list* handle, std::size_t ndim) : handle_(handle), ndim_(ndim) {}
+
+  [[nodiscard]] const zj_chunk_list_info& info() const {
+    return *zj_chunk_list_get_info(handle_.get());
+  }
+  [[nodiscard]] Chunk at(std::int64_t index) const {
+    return detail::describe_chunk(zj_chunk_list_at, handle_.get(), index, ndim_);
+  }
+
+ private:
+  detail::Handle<zj_chunk_list, zj_chunk_list_free> handle_;
+  std::size_t ndim_;
+};
+
 /// An array or a group. It never changes: a call that changes its metadata returns a new one.
 class Node {
  public:
@@ -70,12 +100,22 @@ class Node {
   [[nodiscard]] Chunk chunk_at(std::span<const std::int64_t> position) const {
     detail::require(position.size() == array().ndim,
                     "a position needs one number for each dimension of the array");
-    std::vector<std::int64_t> starts(position.size());
-    std::vector<std::int64_t> stops(position.size());
-    std::array<char, ZJ_KEY_SIZE> key{};
-    detail::call(zj_array_chunk_at, handle(), position.data(), starts.data(), stops.data(),
-                 key.data());
-    return {std::move(starts), std::move(stops), key.data()};
+    return detail::describe_chunk(zj_array_chunk_at, handle(), position.data(), position.size());
+  }
+
+  /// As zj_array_list_chunks.
+  [[nodiscard]] ChunkList list_chunks(std::int64_t most = -1) const {
+    const std::size_t ndim = array().ndim;
+    return {detail::create<zj_chunk_list>(zj_array_list_chunks, handle(), most), ndim};
+  }
+
+  /// The lengths of the chunks or shards along `axis`, as far as they lie inside the array.
+  [[nodiscard]] std::vector<zj_chunk_run> chunk_runs(std::int32_t axis) const {
+    std::size_t count = 0;
+    detail::call(zj_array_chunk_runs, handle(), axis, nullptr, count, &count);
+    std::vector<zj_chunk_run> runs(count);
+    detail::call(zj_array_chunk_runs, handle(), axis, runs.data(), runs.size(), &count);
+    return runs;
   }
 
   /// The indices along `axis`, from the first up to the second, in the same chunk or shard as

@@ -49,8 +49,19 @@ void erase_member(const Node& group, const std::string& path) {
   interruptibly([&] { group.erase(path); });
 }
 
-nb::tuple chunk_at(const Node& array, const std::vector<std::int64_t>& position) {
-  const Chunk chunk = array.chunk_at(position);
+nb::list chunk_runs(const Node& array, std::int32_t axis) {
+  nb::list runs;
+  for (const auto [length, count] : array.chunk_runs(axis))
+    runs.append(nb::make_tuple(length, count));
+  return runs;
+}
+
+ChunkList list_chunks(const Node& array, std::int64_t most) {
+  return interruptibly([&] { return array.list_chunks(most); }, Signals::all);
+}
+
+nb::tuple chunk_at(const ChunkList& list, std::int64_t index) {
+  const Chunk chunk = list.at(index);
   return nb::make_tuple(chunk.key, to_tuple(chunk.starts), to_tuple(chunk.stops));
 }
 
@@ -83,6 +94,7 @@ void bind_array_info(nb::module_& module) {
       .def_prop_ro("codecs", [](Info array) { return array.codecs; })
       .def_prop_ro("gpu_decodable", [](Info array) { return array.gpu_decodable != 0; })
       .def_prop_ro("host_reason", [](Info array) { return array.host_reason; })
+      .def_prop_ro("whole_shards", [](Info array) { return array.whole_shards != 0; })
       .def_prop_ro("grid_shape",
                    [](Info array) { return to_tuple({array.grid_shape, array.ndim}); });
 }
@@ -93,6 +105,10 @@ void bind_node(nb::module_& module) {
   const nb::call_guard<WithoutGil> blocking;
   bind_array_info(module);
   bind_store(module);
+  nb::class_<ChunkList>(module, "ChunkList")
+      .def_prop_ro("count", [](const ChunkList& list) { return list.info().count; })
+      .def_prop_ro("listed", [](const ChunkList& list) { return list.info().listed != 0; })
+      .def("at", &chunk_at);
   nb::class_<Node>(module, "Node")
       .def_prop_ro("location", [](const Node& node) { return nb::bytes(node.info().location); })
       .def_prop_ro("zarr_format", [](const Node& node) { return node.info().zarr_format; })
@@ -101,7 +117,8 @@ void bind_node(nb::module_& module) {
       .def_prop_ro("is_array", &Node::is_array)
       .def_prop_ro("array", &Node::array, nb::rv_policy::reference_internal)
       .def_prop_ro("writable", [](const Node& node) { return node.info().writable != 0; })
-      .def("chunk_at", &chunk_at)
+      .def("chunk_runs", &chunk_runs)
+      .def("list_chunks", &list_chunks)
       .def("open", &Node::open, blocking)
       .def("members", &Node::members, blocking)
       .def("create", &create_member)

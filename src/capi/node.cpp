@@ -62,14 +62,9 @@ void describe_array(zj_node& handle) {
       .codecs = array.chain.description().c_str(),
       .gpu_decodable = handle.host_reason.empty(),
       .host_reason = handle.host_reason.empty() ? nullptr : handle.host_reason.c_str(),
-      .grid_shape = data_of(handle.grid_shape)};
-}
-
-/// The indices of a chunk along one dimension, as far as they lie inside the array.
-std::pair<std::int64_t, std::int64_t> bounds_of(const zj::ArrayMetadata& array, std::size_t d,
-                                                std::int64_t chunk) {
-  const zj::GridAxis& axis = array.grid.axes[d];
-  return {axis.start(chunk), std::min(axis.start(chunk) + axis.length(chunk), array.shape[d])};
+      .grid_shape = data_of(handle.grid_shape),
+      .whole_shards = !sharded && std::ranges::count(metadata.codecs, "sharding_indexed",
+                                                     &zj::Extension::name) > 0};
 }
 
 const char* document_name(const std::string& metadata) {
@@ -139,39 +134,3 @@ const zj_node_info* zj_node_get_info(const zj_node* node) {
   return node != nullptr ? &node->info : nullptr;
 }
 void zj_node_free(zj_node* node) { delete node; }
-
-zj_status zj_array_chunk_bounds(const zj_node* array, int32_t axis, int64_t index, int64_t* start,
-                                int64_t* stop, zj_error* error) {
-  return zj::guarded(error, [&] {
-    const zj::ArrayMetadata& metadata = *zj::array_of(array)->metadata;
-    const std::size_t along = zj::wrap_axis(axis, metadata.shape.size());
-    if (index < 0 || index >= metadata.shape[along]) {
-      zj::fail(zj::ErrorCode::index, "index {} is out of bounds for axis {} with length {}", index,
-               along, metadata.shape[along]);
-    }
-    std::tie(zj::required(start, "start"), zj::required(stop, "stop")) =
-        bounds_of(metadata, along, metadata.grid.axes[along].chunk_of(index));
-  });
-}
-
-zj_status zj_array_chunk_at(const zj_node* array, const int64_t* position, int64_t* starts,
-                            int64_t* stops, char key[ZJ_KEY_SIZE], zj_error* error) {
-  static_assert(ZJ_KEY_SIZE >= 2 + (zj::kMaxRank * 20),
-                "a prefix, each number and its separator, and a NUL");
-  return zj::guarded(error, [&] {
-    const zj::ArrayMetadata& metadata = *zj::array_of(array)->metadata;
-    const std::size_t rank = metadata.shape.size();
-    for (std::size_t d = 0; d < rank; ++d) {
-      const std::int64_t chunk = (&zj::required(position, "position"))[d];
-      if (chunk < 0 || chunk >= array->grid_shape[d]) {
-        zj::fail(zj::ErrorCode::index, "there is no chunk {} along axis {}, which has {}", chunk, d,
-                 array->grid_shape[d]);
-      }
-      const auto [start, stop] = bounds_of(metadata, d, chunk);
-      if (starts != nullptr) starts[d] = start;
-      if (stops != nullptr) stops[d] = stop;
-    }
-    if (key != nullptr)
-      *std::ranges::copy(metadata.key_encoding.key({position, rank}), key).out = '\0';
-  });
-}

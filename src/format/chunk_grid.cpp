@@ -77,6 +77,20 @@ bool GridAxis::agrees_with(const GridAxis& other, std::int64_t extent) const {
          std::ranges::all_of(other.segments_, agree_at, &Segment::start);
 }
 
+std::vector<GridAxis::Run> GridAxis::runs(std::int64_t extent) const {
+  std::vector<Run> found;
+  for (std::int64_t at = 0; at < extent;) {
+    const auto next = std::ranges::upper_bound(segments_, at, {}, &Segment::start);
+    const std::int64_t rest =
+        (next == segments_.end() ? extent : std::min(next->start, extent)) - at;
+    const std::int64_t each = std::min(length(chunk_of(at)), rest);
+    if (found.empty() || found.back().length != each) found.push_back({.length = each, .count = 0});
+    found.back().count += rest / each;
+    at += rest / each * each;
+  }
+  return found;
+}
+
 std::int64_t GridAxis::granule() const {
   std::int64_t divisor = length_;
   for (const Segment& segment : segments_) divisor = std::gcd(divisor, segment.length);

@@ -45,6 +45,8 @@ class GridAxis {
   [[nodiscard]] std::int64_t count(std::int64_t extent) const {
     return extent > 0 ? chunk_of(extent - 1) + 1 : 0;
   }
+  /// Those chunks, of which the last is cut at the array's edge. Neighbours differ in length.
+  [[nodiscard]] std::vector<Run> runs(std::int64_t extent) const;
   [[nodiscard]] std::int64_t longest() const { return length_; }
   /// The greatest common divisor of the chunks' lengths.
   [[nodiscard]] std::int64_t granule() const;

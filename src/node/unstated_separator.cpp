@@ -85,11 +85,7 @@ class EitherSeparator final : public Store {
     return !mixed_;
   }
 
-  static Error ambiguity() {
-    return {ErrorCode::metadata,
-            "the array has both keys such as 0.1 and keys such as 0/1, and no "
-            "\"dimension_separator\" in its .zarray says which of them count"};
-  }
+  static Error ambiguity() { return mixed_separators("keys such as 0.1", "keys such as 0/1"); }
 
   void find_nested(const std::shared_ptr<Search>& search) {
     const auto found = [this, search](std::shared_ptr<Object> object, std::optional<Error> error) {
@@ -159,6 +155,18 @@ class EitherSeparator final : public Store {
 };
 
 }  // namespace
+
+ChunkKeyEncoding nested_where_unstated(ChunkKeyEncoding encoding) {
+  if (!encoding.separator_stated) encoding.separator = '/';
+  return encoding;
+}
+
+Error mixed_separators(std::string_view one, std::string_view other) {
+  return {ErrorCode::metadata,
+          formatted("the array has both {} and {}, and no \"dimension_separator\" in its .zarray "
+                    "says which of them count",
+                    one, other)};
+}
 
 std::shared_ptr<Store> with_either_separator(std::shared_ptr<Store> store, const std::string& path,
                                              const ArrayMetadata& array) {

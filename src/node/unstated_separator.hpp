@@ -17,4 +17,9 @@ namespace zj {
 std::shared_ptr<Store> with_either_separator(std::shared_ptr<Store> store, const std::string& path,
                                              const ArrayMetadata& array);
 
+/// The other spelling that such an array may have. Any other array's is its own.
+ChunkKeyEncoding nested_where_unstated(ChunkKeyEncoding encoding);
+/// For such an array with keys of both kinds, which the arguments describe.
+Error mixed_separators(std::string_view one, std::string_view other);
+
 }  // namespace zj

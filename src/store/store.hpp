@@ -123,6 +123,8 @@ struct StoreTraits {
   bool metadata_first = false;
   /// Whether `walk` costs less if it is stopped early.
   bool walks_lazily = true;
+  /// `sample` of one level is cheap, and one may fail while the others do not.
+  bool has_folders = false;
 };
 
 /// What a change needs to find under its key. Checking that and changing the key are one step,

@@ -38,18 +38,6 @@ class Runs:
     def length(self, index: int) -> int:
         return self.pairs[bisect.bisect_right(self._firsts, index) - 1][0]
 
-    def clipped(self, extent: int) -> Self:
-        """The chunks as far as they lie inside an array of that length."""
-        pairs = []
-        for length, count in self.pairs:
-            whole = min(count, extent // length)
-            pairs.append((length, whole))
-            extent -= length * whole
-            if whole < count:
-                pairs.append((extent, min(extent, 1)))
-                break
-        return type(self)(pairs)
-
     def replaced(self, lengths: Mapping[int, int]) -> Self:
         """With these lengths at these indices, which are all less than `count`."""
         pairs, index = [], 0
@@ -65,12 +53,3 @@ class Runs:
 
     def to_json(self) -> list[int | list[int]]:
         return [length if count == 1 else [length, count] for length, count in self.pairs]
-
-
-def rectilinear_edges(metadata: Mapping[str, Any]) -> list[int | Runs] | None:
-    """For each axis, the length of every chunk or of each. None for a regular grid."""
-    grid = metadata.get("chunk_grid", {})
-    if grid.get("name") != "rectilinear":
-        return None
-    axes = grid["configuration"]["chunk_shapes"]
-    return [Runs(runs) if isinstance(runs, list | tuple) else int(runs) for runs in axes]

@@ -42,15 +42,6 @@ def _names(codecs: list[Codec]) -> Iterator[str]:
             yield codec["name"].removeprefix("numcodecs.")
 
 
-def _reads_whole_shards(codecs: list[Codec]) -> bool:
-    """Whether another codec stands between the reader and the inner chunks."""
-    shard = next((codec for codec in codecs if codec["name"] == "sharding_indexed"), None)
-    if shard is None:
-        return False
-    others = {codec["name"].removeprefix("numcodecs.") for codec in codecs if codec is not shard}
-    return not others <= {"transpose", "bitround"}
-
-
 def _is_numeric(array: zj.Array) -> bool:
     return array.dtype.kind in "biufc" or array.dtype.name == "bfloat16"
 
@@ -59,7 +50,7 @@ def advice(array: zj.Array) -> Iterator[str]:
     """One or two sentences for each thing that makes reads slow. Small arrays get none."""
     names = list(_names(spelled_out(array.codecs)))
     if not array.gpu_decodable and _is_numeric(array) and array.nbytes > _LARGE_CHUNK:
-        if _reads_whole_shards(spelled_out(array.codecs)):
+        if array._info.whole_shards:
             yield (
                 "Any read fetches and decodes whole shards, on the host. Put the other codecs "
                 "inside sharding_indexed."

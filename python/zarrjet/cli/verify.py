@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import collections
-import contextlib
 import itertools
 import math
 from collections.abc import Iterator
@@ -16,11 +15,10 @@ from zarrjet._figures import format_size
 from zarrjet._storage.location import is_url
 from zarrjet.cli.copying.tiles import Box, Tiling, element_bytes
 from zarrjet.cli.hierarchy import Found, walk
-from zarrjet.cli.listing import Listing
 from zarrjet.cli.options import add_context_options, add_storage_option, make_context, shown
 from zarrjet.cli.output import escape, print_json
 from zarrjet.cli.progress import ProgressBar
-from zarrjet.cli.stored_chunks import Chunk, StoredChunks
+from zarrjet.cli.stored_chunks import Chunk, StoredChunks, chunks_in_grid
 
 #: The decoded bytes and the reads in flight. A compressed chunk is never cut into pieces.
 _MEMORY = 512 * 2**20
@@ -53,12 +51,19 @@ class _Read(NamedTuple):
     last_of_chunk: bool
 
 
-def _nodes(root: zj.Array | zj.Group, listed: bool) -> dict[str, Found]:
+def _nodes(root: zj.Array | zj.Group) -> dict[str, Found]:
     """Consolidated metadata may be out of date, so nodes are also looked for without it."""
     nodes = dict(walk(root))
-    if isinstance(root, zj.Group) and (listed or not is_url(root.location)):
-        with contextlib.suppress(zj.NotFoundError):  # .zmetadata can stand for .zgroup
-            nodes |= walk(root.context.open(root, framework="numpy", consolidated=False))
+    if isinstance(root, zj.Array):
+        return nodes
+    try:
+        nodes |= walk(root.context.open(root, framework="numpy", consolidated=False))
+    except (zj.NotFoundError, zj.UnsupportedError):
+        pass  # .zmetadata can stand for .zgroup, and a server need not list its keys
+    except zj.StoreError:  # or it may deny that
+        arrays = (node for node in nodes.values() if isinstance(node, zj.Array))
+        if not is_url(root.location) or any(StoredChunks(array, 0).listed for array in arrays):
+            raise
     return nodes
 
 
@@ -119,16 +124,15 @@ def _check(array: zj.Array, stored: StoredChunks, findings: _Findings) -> Iterat
 
 
 def _verify(root: zj.Array | zj.Group, bar: ProgressBar) -> _Findings:
-    listing = Listing.of(root)
-    nodes = _nodes(root, listing is not None)
+    nodes = _nodes(root)
     findings = _Findings(unchecked={p: why for p, why in nodes.items() if isinstance(why, str)})
     work = []
     for path, array in nodes.items():
         if isinstance(array, zj.Array):
             try:
-                stored = StoredChunks(array, path, listing)
-                each = -(-array.size * element_bytes(array) // max(stored.in_grid, 1))
-                work.append((array, stored, each, each * stored.count()))
+                stored = StoredChunks(array)
+                each = -(-array.size * element_bytes(array) // max(chunks_in_grid(array), 1))
+                work.append((array, stored, each, each * stored.count))
             except (OSError, zj.MetadataError) as error:
                 findings.unchecked[path] = str(error)
     total, before = sum(size for *_, size in work), 0

@@ -11,7 +11,6 @@ from zarrjet._api.array import Array
 from zarrjet._api.fill_attribute import decode_fill_attribute
 from zarrjet._api.netcdf import plain_metadata
 from zarrjet._api.node import Node
-from zarrjet._core.rectilinear import Runs, rectilinear_edges
 from zarrjet.errors import MetadataError
 from zarrjet.xarray._lazy import LazyArray
 
@@ -73,26 +72,23 @@ def _dimensions(array: Array) -> tuple[str | None, ...]:
 
 def _chunks_and_shards(array: Array) -> tuple[tuple[Any, ...], tuple[Any, ...] | None]:
     """For each dimension one length or, where they vary, all of them."""
-    if (axes := rectilinear_edges(array.metadata)) is None:
+    if array.metadata.get("chunk_grid", {}).get("name") != "rectilinear":
         return array.chunks or (), array.shards
-    outer = tuple(map(_lengths, axes, array.shape))
+    outer = tuple(_lengths(array._native.chunk_runs(axis)) for axis in range(array.ndim))
     if array.chunks and any(codec["name"] == "sharding_indexed" for codec in array.codecs):
         return array.chunks, outer
     return outer, None
 
 
-def _lengths(edges: int | Runs, extent: int) -> int | tuple[int, ...]:
-    if isinstance(edges, int):
-        return min(edges, extent) or (0,)
-    runs = edges.clipped(extent)
-    if not runs.count:
+def _lengths(runs: list[tuple[int, int]]) -> int | tuple[int, ...]:
+    if not runs:
         return (0,)
-    (first, count), last = runs.pairs[0], runs.pairs[-1][0]
-    if count >= runs.count - 1 and last <= first:
+    (first, count), last, total = runs[0], runs[-1][0], sum(count for _, count in runs)
+    if count >= total - 1 and last <= first:
         return first
-    if runs.count > max(_MOST_LISTED, len(runs.pairs)):
-        return max(runs.pairs, key=lambda pair: pair[0] * pair[1])[0]
-    return tuple(length for length, count in runs.pairs for _ in range(count))
+    if total > max(_MOST_LISTED, len(runs)):
+        return max(runs, key=lambda run: run[0] * run[1])[0]
+    return tuple(length for length, count in runs for _ in range(count))
 
 
 def _codec_objects(array: Array) -> dict[str, Any]:

@@ -8,7 +8,7 @@ because selections arrive relative to each chunk.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 from zarrjet._core.rectilinear import Runs
 from zarrjet.zarr._stats import Fallback
@@ -58,11 +58,12 @@ class VaryingAxis:
 Grid = tuple[RegularAxis | VaryingAxis, ...]
 
 
-def make_grid(shape: Sequence[int], edges: Sequence[int | Runs]) -> Grid:
+def make_grid(shape: Sequence[int], edges: Sequence[Any]) -> Grid:
+    """`edges` are as in metadata."""
     return tuple(
-        VaryingAxis(edge)
-        if isinstance(edge, Runs)
-        else RegularAxis(edge, -(-extent // max(edge, 1)))
+        VaryingAxis(Runs(edge))
+        if isinstance(edge, list | tuple)
+        else RegularAxis(int(edge), -(-extent // max(int(edge), 1)))
         for extent, edge in zip(shape, edges, strict=True)
     )
 

@@ -10,7 +10,6 @@ from zarr.storage import StorePath
 
 from zarrjet._api.array import Array
 from zarrjet._api.context import Context
-from zarrjet._core.rectilinear import rectilinear_edges
 from zarrjet._storage.location import Place
 from zarrjet._storage.origin import Origin
 from zarrjet.errors import MetadataError, UnsupportedError
@@ -135,10 +134,8 @@ class Source:
         if metadata.zarr_format == 2:
             return make_grid(metadata.shape, metadata.chunks)
         # The grid's JSON is fixed by the specification, and its attributes are not.
-        edges = rectilinear_edges({"chunk_grid": metadata.chunk_grid.to_dict()})
-        return make_grid(
-            metadata.shape, metadata.chunk_grid.chunk_shape if edges is None else edges
-        )
+        grid = metadata.chunk_grid.to_dict()["configuration"]
+        return make_grid(metadata.shape, grid.get("chunk_shapes") or grid.get("chunk_shape", ()))
 
     def _document(self, grid: Grid, ends: Ends) -> str:
         metadata = self._metadata

@@ -217,6 +217,8 @@ class Directory final : public Store {
     return found;
   }
 
+  [[nodiscard]] StoreTraits traits() const override { return {.has_folders = true}; }
+
   [[nodiscard]] StoreCosts costs() const override {
     return local_ ? StoreCosts{.merge_gap = 4 * kKiB, .least_cached = 4 * kKiB}
                   : StoreCosts{.merge_gap = 64 * kKiB, .least_cached = 0};

@@ -253,7 +253,7 @@ def test_kvikios_codecs_become_standard_ones(copy, source, target):
         ((60, 60), (4, 1), (6, 60), 1000, (12, 60)),
         ((1000, 90), (1000, 1), (1, 90), 40_000, (1000, 32)),
         ((50, 7), (20, 20), (3, 3), 10, (20, 7)),
-        ((10,), (Runs([1, 6, 3, 5]),), (1,), 6, (1,)),
+        ((10,), (Runs([1, 6, 3]),), (1,), 6, (1,)),
     ],
 )
 def test_tiles_cover_the_array_once_and_suit_both_grids(shape, written, read, limit, first):

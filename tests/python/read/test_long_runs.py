@@ -6,19 +6,31 @@ import os
 import numpy as np
 import pytest
 
+import zarrjet as zj
 from backends import run_python
 from zarrjet._core.rectilinear import Runs
 
 
-def test_runs_agree_with_the_list_of_their_lengths():
+def test_runs_agree_with_the_list_of_their_lengths(tmp_path):
     rng = np.random.default_rng(0)
     for _ in range(100):
         pairs = rng.integers(1, 4, (4, 2)).tolist()
         runs, lengths = Runs(pairs), np.repeat(*np.transpose(pairs))
         changes = {int(i): int(rng.integers(1, 4)) for i in rng.integers(0, len(lengths), 3)}
         runs, lengths[list(changes)] = runs.replaced(changes), list(changes.values())
-        extent = int(rng.integers(0, lengths.sum() + 2))
-        runs, stops = Runs(runs.clipped(extent).to_json()), np.minimum(lengths.cumsum(), extent)
+        extent = int(rng.integers(0, lengths.sum() + 1))
+        array = zj.create(
+            tmp_path,
+            shape=extent,
+            dtype="u1",
+            chunks=[runs.to_json()],
+            overwrite=True,
+            fsync=False,
+            device="cpu",
+        )
+        pairs = array._native.chunk_runs(0)
+        assert Runs(pairs).pairs == pairs
+        runs, stops = Runs(pairs), np.minimum(lengths.cumsum(), extent)
         offsets = sorted({0, *stops.tolist()})
         assert [runs.offset(i) for i in range(runs.count + 1)] == offsets
         assert [runs.length(i) for i in range(runs.count)] == np.diff(offsets).tolist()

@@ -62,7 +62,7 @@ def _chunk_keys(rank: int, prefixed: bool) -> re.Pattern[str]:
 def _all_keys(source: Source) -> Iterator[str]:
     if in_directory(source.nodes[""]):
         return _in_directory(source, "", frozenset([Path(source.location)]))
-    return source.listing.below("") if source.listing else _expected_keys(source)
+    return _expected_keys(source) if source.listing is None else iter(source.listing)
 
 
 def _in_directory(source: Source, prefix: str, ancestors: frozenset[Path]) -> Iterator[str]:

@@ -32,7 +32,6 @@ from zarrjet.cli.copying.source import Source, is_consolidated
 from zarrjet.cli.copying.staging import Staging
 from zarrjet.cli.copying.tiles import Box, Tiling, choose_tiling, element_bytes, sparse_chunks
 from zarrjet.cli.copying.upload import Upload
-from zarrjet.cli.stored_chunks import StoredChunks
 
 #: Takes an array's path and the bytes copied, copied before an interruption, and in all.
 Progress = Callable[[str, int, int, int], None]
@@ -66,7 +65,7 @@ class _Job:
     ) -> None:
         self._source, self._staging, self._changes = source, staging, changes
         self._memory, self._progress = memory, progress
-        self._context = source.nodes[""].context
+        self._context: zj.Context = source.nodes[""].context
         self._files = other_files(source, changes.zarr_format) if changes.files else []
         self._ome = OmeConversion(source, changes.zarr_format, self._files)
         variables = (array for path, array in source.arrays.items() if path not in self._ome.axes)
@@ -111,8 +110,7 @@ class _Job:
         source, staging = self._source.arrays[path], self._staging
         target = staging.open_array(path) if isinstance(staging, Upload) else self._open(path)
         assert isinstance(target, zj.Array)
-        stored = StoredChunks(source, path, self._source.listing)
-        tiling = choose_tiling(source, target, self._memory, sparse_chunks(source, target, stored))
+        tiling = choose_tiling(source, target, self._memory, sparse_chunks(source, target))
         done = self._staging.done - first_step
         before = dataclasses.replace(self.summary)
         self.summary.bytes_resumed += sum(

@@ -16,7 +16,6 @@ from zarrjet._storage.location import Location
 from zarrjet._storage.origin import Origin
 from zarrjet.cli.copying.conventions import Role, describe
 from zarrjet.cli.copying.source import Node
-from zarrjet.cli.copying.tiles import Edges, outer_edges
 
 Codec = dict[str, Any]
 #: A length for each dimension, or for some by name. -1 is the whole dimension.
@@ -116,18 +115,18 @@ def _resolve(asked: Lengths, array: zj.Array, kept: Sequence[Any]) -> list[Any] 
     ]
 
 
-def _rounded_up(shards: Sequence[Any], chunks: Sequence[Any]) -> list[Any]:
-    def up(edges: Edges, chunk: int) -> Edges:
-        if isinstance(edges, int):
-            return -(-edges // chunk) * chunk
-        return Runs((up(length, chunk), count) for length, count in edges.pairs)
-
-    return [up(edges, chunk) for edges, chunk in zip(shards, chunks, strict=True)]
+def _rounded_up(shards: Any, chunk: int) -> Any:
+    """One axis as in metadata: a length, or a list of lengths and of lengths with counts."""
+    if isinstance(shards, int):
+        return -(-shards // chunk) * chunk
+    runs = ((run, 1) if isinstance(run, int) else run for run in shards)
+    return Runs((_rounded_up(length, chunk), count) for length, count in runs).to_json()
 
 
 def _grid(array: zj.Array, changes: Changes, sharded: bool) -> tuple[Any, Any]:
     """The chunks and the shards. Shards grow to hold whole chunks."""
-    outer = outer_edges(array)
+    stated = array.metadata.get("chunk_grid", {}).get("configuration", {})
+    outer = stated.get("chunk_shapes") or list(array.shards or array.chunks or ())
     chunks: Any = list(array.chunks) if array.chunks is not None else outer
     if isinstance(changes.chunks, str):
         chunks = changes.chunks
@@ -142,14 +141,8 @@ def _grid(array: zj.Array, changes: Changes, sharded: bool) -> tuple[Any, Any]:
     elif sharded and chunks == "auto":
         shards = "auto"
     if isinstance(shards, list) and all(isinstance(length, int) for length in chunks):
-        shards = _rounded_up(shards, chunks)
-    return _spelled(chunks), _spelled(shards)
-
-
-def _spelled(lengths: Any) -> Any:
-    if not isinstance(lengths, list):
-        return lengths
-    return [edges.to_json() if isinstance(edges, Runs) else edges for edges in lengths]
+        shards = list(map(_rounded_up, shards, chunks))
+    return chunks, shards
 
 
 def _v2_codecs(array: zj.Array) -> tuple[list[Codec], list[Codec]]:
@@ -217,7 +210,8 @@ def _is_kept(array: zj.Array, changes: Changes) -> bool:
 def _create_same(node: Node, document: dict[str, Any], path: Location, fsync: bool | None) -> Node:
     spec = json.dumps({"metadata": document, "attributes": dict(node.attrs)})
     origin = Origin.of(path, writable=True, fsync=fsync)
-    return node.context._create(origin, Blueprint(spec), Existing.REPLACE, "numpy")
+    context: zj.Context = node.context
+    return context._create(origin, Blueprint(spec), Existing.REPLACE, "numpy")
 
 
 def create_group_like(
@@ -246,7 +240,7 @@ def create_like(
     array: zj.Array, path: Location, changes: Changes, role: Role, *, fsync: bool | None
 ) -> zj.Array:
     """Makes the empty copy of `array`, in place of any at `path`."""
-    context = array.context
+    context: zj.Context = array.context
     if _is_kept(array, changes):
         return cast(zj.Array, _create_same(array, plain_metadata(array), path, fsync))
 

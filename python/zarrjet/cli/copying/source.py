@@ -12,7 +12,7 @@ from pathlib import Path
 import zarrjet as zj
 from zarrjet._storage.keys import consolidated_order, open_keys
 from zarrjet._storage.location import Place, is_url
-from zarrjet.cli.listing import Listing, in_directory
+from zarrjet.cli.listing import in_directory, list_keys
 
 Node = zj.Array | zj.Group
 
@@ -69,10 +69,12 @@ class Source:
         # A URL may have no listing but the consolidated one.
         root = context.open(place, framework="numpy", consolidated=None if place.access else False)
         self.location = root.location if place.access else str(Path(root.location).resolve())
-        self.keys, self.listing = open_keys(place), Listing.of(root)
+        self.keys, self.listing = open_keys(place), list_keys(root)
         #: By their paths below the root, which is "". Groups come before their members.
         self.nodes = dict(_walk(root, "", frozenset()))
-        if place.access and self.listing:  # consolidated metadata may lack the newer members
+        if (
+            place.access and self.listing is not None
+        ):  # consolidated metadata may lack the newer members
             with contextlib.suppress(zj.NotFoundError):  # .zmetadata can stand for .zgroup
                 own = context.open(place, framework="numpy", consolidated=False)
                 self.nodes |= _walk(own, "", frozenset())

@@ -7,11 +7,11 @@ import math
 from collections.abc import Iterator, Sequence
 
 import zarrjet as zj
-from zarrjet._core.rectilinear import Runs, rectilinear_edges
-from zarrjet.cli.stored_chunks import Chunk, StoredChunks
+from zarrjet._core.rectilinear import Runs
+from zarrjet.cli.stored_chunks import Chunk, StoredChunks, chunks_in_grid
 
 Box = tuple[slice, ...]
-#: Along one axis: the length of every chunk, or of each.
+#: Along one axis: the length of every chunk, or of each as far as it lies inside the array.
 Edges = int | Runs
 
 #: A guess, since the lengths are not known before the elements are read.
@@ -25,13 +25,6 @@ def element_bytes(array: zj.Array) -> int:
     return _VARIABLE_LENGTH_BYTES if array.dtype.kind in "OT" else array.dtype.itemsize
 
 
-def outer_edges(array: zj.Array) -> list[Edges]:
-    """The grid of the stored values: of shards, or else of chunks."""
-    if (axes := rectilinear_edges(array.metadata)) is None:
-        return list(array.shards or array.chunks or ())
-    return axes
-
-
 class _Axis:
     """A tile is `count` chunks of the destination long."""
 
@@ -41,7 +34,7 @@ class _Axis:
             self._unit = max(1, written)
             self._written = Runs([(self._unit, -(-extent // self._unit))])
         else:
-            self._written = written.clipped(extent)
+            self._written = written
             self._unit = max((length for length, _ in self._written.pairs), default=1)
         self._most = self._written.count
         self.count = 1
@@ -124,14 +117,15 @@ class Tiling:
         return math.prod(len(axis.tiles()) for axis in self._axes)
 
 
-def sparse_chunks(source: zj.Array, target: zj.Array, stored: StoredChunks) -> list[Chunk] | None:
+def sparse_chunks(source: zj.Array, target: zj.Array) -> list[Chunk] | None:
     """The stored chunks of `source`, if they are few and the others need not be copied."""
-    most = min(stored.in_grid // _SPARSE, _MOST_SPARSE_CHUNKS)
+    most = min(chunks_in_grid(source) // _SPARSE, _MOST_SPARSE_CHUNKS)
     ours, theirs = target._info.fill_value, source._info.fill_value
     zeros = theirs is None and not any(ours or b"") and source.dtype.kind not in "mM"
-    if not (stored.listed and most and (ours == theirs or zeros)):
+    if not (most and (ours == theirs or zeros)):
         return None
-    return None if next(itertools.islice(stored, most, None), None) else list(stored)
+    stored = StoredChunks(source, most)
+    return list(stored) if stored.listed and stored.count <= most else None
 
 
 def choose_tiling(
@@ -143,7 +137,8 @@ def choose_tiling(
     if only is not None:  # a tile need not be much larger than the chunk that it is made for
         sizes = (math.prod(map(len, chunk.spans)) for chunk in only)
         limit = min(limit, _SPARSE * max(sizes, default=1))
-    tiling = Tiling(source.shape, outer_edges(target), read, limit, only)
+    written = [Runs(target._native.chunk_runs(axis)) for axis in range(target.ndim)]
+    tiling = Tiling(source.shape, written, read, limit, only)
     if tiling.size > elements and target.shards and target.chunks:
         return Tiling(source.shape, target.chunks, read, elements // 3, only)
     return tiling
