@@ -132,10 +132,12 @@ test-sanitize: setup-tests ## Run them again without CUDA, under ASan and UBSan
 fuzz: setup-tests ## Fuzz the GPU's decoders and the parsers, briefly and with a fixed seed
 	scripts/fuzz.sh
 
+# GCC 13's runtime needs less randomness in addresses than newer kernels have. A container may not
+# allow turning that off.
 test-threads: setup ## Run the C++ tests under ThreadSanitizer; not part of `make test`
 	cmake --preset threads
-	cmake --build build/threads
-	ctest --preset threads --parallel $(JOBS)
+	cmake --build build/threads --target zarrjet_tests
+	$$(setarch -R true 2>/dev/null && echo setarch -R) ctest --preset threads --parallel $(JOBS)
 
 lint: setup-tests ## Check the formatting, and run ruff and mypy
 	@echo "clang-format --dry-run --Werror"; clang-format --dry-run --Werror $(CXX_SOURCES)

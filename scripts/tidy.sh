@@ -14,6 +14,7 @@ tidy=("$env/bin/clang-tidy" --quiet -p build/tidy "${toolchain[@]/#/--extra-arg=
 # of its first file. Only if that fails are its files checked alone, and their verdict counts.
 check_folder() {
   local files=("$1"/*.cpp) joined=$PWD/build/tidy/${1//\//_}
+  [[ $1 != tests/cpp ]] || files=(tests/cpp/*/*_test.cpp)
   cat "${files[@]}" >"$joined.cpp"
   printf '{"version": 0, "use-external-names": false, "roots": [
     {"type": "file", "name": "%s", "external-contents": "%s"}]}' \

@@ -5,8 +5,8 @@ target_sources(zarrjet PRIVATE support/device_hooks.cpp)
 target_link_libraries(zarrjet PRIVATE zj_emulated_gpu)
 zj_reuse_headers(zj_emulated_gpu zj_base)
 
-# They compile as one file, so each has a namespace of its own.
-file(GLOB test_sources CONFIGURE_DEPENDS *_test.cpp *.c)
+# The folders are those of src/. The tests compile as one file, so each has a namespace of its own.
+file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *_test.cpp *.c)
 add_executable(zarrjet_tests ${test_sources})
 set_target_properties(zarrjet_tests PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
 target_link_libraries(zarrjet_tests PRIVATE zarrjet zj_write zj_emulated_gpu GTest::gmock
