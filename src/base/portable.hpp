@@ -6,8 +6,10 @@
 
 #ifdef __CUDACC__
 #define ZJ_HOST_DEVICE __host__ __device__
+#define ZJ_UNROLL _Pragma("unroll")
 #else
 #define ZJ_HOST_DEVICE
+#define ZJ_UNROLL
 #endif
 
 namespace zj {

@@ -22,7 +22,7 @@ const T* data_of(const std::vector<T>& values) {
 
 /// Empty if a GPU can decode the chunks. `chain` is that of the innermost ones.
 std::string host_reason(const zj::DataType& type, const zj::CodecChain& chain) {
-  return type.numeric() ? chain.why_no_layout() : "its values are not numbers";
+  return type.numeric() ? chain.why_host_only() : "its values are not numbers";
 }
 
 void describe_array(zj_node& handle) {

@@ -95,6 +95,7 @@ CodecChain::CodecChain(const ArrayMetadata& array)
 CodecChain::CodecChain(const std::vector<Extension>& codecs, Stage stage, ConstBytes fill_value)
     : element_size_(stage.data_type.size),
       order_(stage.granule.size()),
+      placement_{.item_size = element_size_},
       description_(dump_extensions(codecs)) {
   if (codecs.size() > kMaxCodecs) {
     fail(ErrorCode::unsupported, "there are {} codecs; the limit is {}", codecs.size(), kMaxCodecs);
@@ -104,7 +105,6 @@ CodecChain::CodecChain(const std::vector<Extension>& codecs, Stage stage, ConstB
   granule_ = stage.granule;
   if (!stage.data_type.variable_length())
     stage.padding.assign(fill_value.begin(), fill_value.end());
-  const std::uint64_t granule_bytes = checked_product(stage.granule, element_size_).value_or(1);
 
   for (const Extension& codec : codecs) {
     const std::string name = quote(codec.v2_id.empty() ? codec.name : codec.v2_id);
@@ -127,7 +127,8 @@ CodecChain::CodecChain(const std::vector<Extension>& codecs, Stage stage, ConstB
   sharded_ = sharding_ != nullptr;
   if (steps_.size() != 1) sharding_ = nullptr;
   granule_ = permute<std::int64_t>(granule_, order_);
-  find_layout(granule_bytes);
+  if (placed_ == 0) placement_.swap_unit = swap_unit_;
+  program_ = find_program();
 }
 
 void CodecChain::append(const Extension& codec, Stage& stage, ConstBytes fill_value) {
@@ -135,9 +136,8 @@ void CodecChain::append(const Extension& codec, Stage& stage, ConstBytes fill_va
     if (auto step = entry->make(codec.configuration, stage)) {
       const bool filter = entry->kind == CodecKind::array_to_array && !stage.padding.empty();
       stage.padding = filter ? padding_after(*step, stage.padding) : std::vector<std::uint8_t>();
-      if (step->role() == LayoutRole()) {
-        beyond_layouts_ +=
-            (beyond_layouts_.empty() ? "" : ", ") + std::string(bare_name(codec.name));
+      if (step->role().host_only()) {
+        host_only_ += (host_only_.empty() ? "" : ", ") + std::string(bare_name(codec.name));
       }
       add_step(std::move(step));
     }
@@ -153,7 +153,9 @@ void CodecChain::append(const Extension& codec, Stage& stage, ConstBytes fill_va
 }
 
 void CodecChain::add_step(std::shared_ptr<const Codec> step) {
-  if (!step->role().rounding) steps_.push_back(step);
+  const CodecRole role = step->role();
+  if (!role.rounding) steps_.push_back(step);
+  if (!role.steps.empty()) try_to_place(role.steps);
   encoders_.push_back(std::move(step));
 }
 
@@ -161,7 +163,7 @@ void CodecChain::append_transpose(const Json& configuration, Stage& stage) {
   require_shape(stage);
   const std::vector<int> order = parse_transpose_order(configuration, order_.size());
   stage.granule = permute<std::int64_t>(stage.granule, order);
-  if (steps_.empty()) {
+  if (steps_.size() == placed_) {
     order_ = permute<int>(order_, order);
   } else {
     add_step(make_transpose(order, stage));
@@ -200,25 +202,59 @@ void CodecChain::append_sharding(const Json& configuration, const Stage& stage,
   add_step(std::move(sharding));
 }
 
-void CodecChain::find_layout(std::uint64_t granule_bytes) {
-  Layout layout;
-  auto step = steps_.begin();
-  const auto role = [&] { return step == steps_.end() ? LayoutRole() : (*step)->role(); };
-  if (role().shuffle > 1 && granule_bytes % role().shuffle == 0) {
-    layout.shuffle = role().shuffle;
-    ++step;
-  }
-  layout.compressor = role().compressor;
-  if (layout.compressor != Compressor::none) ++step;
-  for (; role().checksum; ++step) layout.checksummed = true;
-  if (step == steps_.end()) layout_ = layout;
+void CodecChain::try_to_place(std::span<const FilterStep> filter) {
+  // A v2 filter may take the bytes for numbers of another size than the elements have.
+  const bool by_element =
+      number_size(filter.back().to) == placement_.item_size &&
+      (swap_unit_ == 1 || swap_unit_ == element_size_) &&
+      std::ranges::find(filter, FilterOp::accumulate, &FilterStep::op) == filter.end();
+  if (!by_element || steps_.size() != placed_ + 1) return;
+  FilterSteps steps(filter.begin(), filter.end());
+  if (placed_ == 0 && swap_unit_ > 1) append_reversal(steps, swap_unit_);
+  for (const FilterStep& later : placement_.filters) append_step(steps, later);
+  placement_ = {.item_size = number_size(filter.front().from), .filters = std::move(steps)};
+  ++placed_;
 }
 
-std::string CodecChain::why_no_layout() const {
-  if (layout_) return {};
+std::optional<DecodeProgram> CodecChain::find_program() const {
+  // Every chunk must give each codec whole elements.
+  std::vector<CodecRole> roles;
+  ByteCount size{.most = static_cast<std::uint64_t>(
+                     checked_product(granule_, placement_.item_size).value_or(1))};
+  for (const auto& step : std::span(steps_).subspan(placed_)) {
+    const CodecRole& role = roles.emplace_back(step->role());
+    const unsigned element = role.steps.empty() ? role.shuffle : number_size(role.steps.back().to);
+    if (size.most % element != 0) return std::nullopt;
+    size = step->encoded_size(size, granule_);
+  }
+  DecodeProgram program;
+  auto role = roles.rbegin();
+  const auto end = roles.rend();
+  for (; role != end && role->checksum; ++role) program.checksummed = true;
+  if (role != end && role->compresses()) program.compressor = role++->compressor;
+  if (role != end && role->shuffle > 1) program.shuffle = role++->shuffle;
+  for (; role != end; ++role) {
+    if (role->host_only() || role->checksum || role->compresses()) return std::nullopt;
+    if (role->shuffle > 1) program.add_shuffle(role->shuffle);
+    if (role->transposition != nullptr) program.add_transposition(*role->transposition);
+    for (const FilterStep& step : role->steps) program.add_step(step);
+  }
+  if (program.passes.size() > kMaxChunkPasses) return std::nullopt;
+  return program;
+}
+
+std::optional<EncodeProgram> CodecChain::encode_program() const {
+  if (!program_ || !program_->passes.empty() || placed_ > 0 || rounds()) return std::nullopt;
+  return EncodeProgram{.shuffle = program_->shuffle,
+                       .compressor = program_->compressor,
+                       .checksummed = program_->checksummed};
+}
+
+std::string CodecChain::why_host_only() const {
+  if (program_) return {};
   if (sharded_) return "another codec is applied to whole shards";
   return "a GPU does not decode " +
-         (beyond_layouts_.empty() ? "this combination of codecs" : beyond_layouts_);
+         (host_only_.empty() ? "this combination of codecs" : host_only_);
 }
 
 ConstBytes CodecChain::verify(ConstBytes stored) const {
@@ -238,15 +274,16 @@ ByteCount CodecChain::encoded_size(ShapeView shape) const {
   return size;
 }
 
-void CodecChain::decode(ConstBytes stored, ShapeView shape, Bytes out, StringHeap& strings) const {
-  std::array<ByteCount, kMaxCodecs> sizes;
-  sizes[0] = {.most = out.size()};
-  for (std::size_t i = 1; i < steps_.size(); ++i) {
+void CodecChain::decode_from(std::size_t first, ConstBytes stored, ShapeView shape, Bytes out,
+                             StringHeap& strings) const {
+  std::array<ByteCount, kMaxCodecs + 1> sizes;
+  sizes[first] = {.most = out.size()};
+  for (std::size_t i = first + 1; i < steps_.size(); ++i) {
     sizes[i] = steps_[i - 1]->encoded_size(sizes[i - 1], shape);
   }
   std::unique_ptr<std::uint8_t[]> held;
-  for (std::size_t i = steps_.size(); i-- > 0;) {
-    Output output(sizes[i], i == 0 ? out.data() : nullptr, shape, strings);
+  for (std::size_t i = steps_.size(); i-- > first;) {
+    Output output(sizes[i], i == first ? out.data() : nullptr, shape, strings);
     stored = steps_[i]->decode(stored, output);
     if (auto memory = output.release()) held = std::move(memory);
   }
@@ -275,7 +312,7 @@ bool CodecChain::rounds() const {
 
 Compression CodecChain::compression() const {
   for (const auto& step : steps_) {
-    if (step->role().compressor != Compressor::none) return step->compression();
+    if (step->role().compresses()) return step->compression();
   }
   return {};
 }

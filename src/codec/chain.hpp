@@ -8,18 +8,18 @@
 
 #include "base/types.hpp"
 #include "codec/codec.hpp"
-#include "codec/streams.hpp"
 #include "format/metadata.hpp"
 
 namespace zj {
 
-/// A chain of the form: transposes, `bytes`, at most one shuffle filter, at most one compressor,
-/// any checksums. Its streams can be found and decoded without running the chain.
-struct Layout {
-  Compressor compressor = Compressor::none;
-  /// The element size of a shuffle filter over the whole chunk; 1 where there is none.
-  std::uint32_t shuffle = 1;
-  bool checksummed = false;
+/// What reads leave to placement, besides the chain's `order`. Each element needs only itself for
+/// this, so any part of a chunk can be placed alone.
+struct Placement {
+  /// Of an element as placement takes it.
+  std::uint64_t item_size = 0;
+  /// As `CodecChain::swap_unit`. It is 1 where there are filters, which then reverse the bytes.
+  std::uint32_t swap_unit = 1;
+  FilterSteps filters;
 };
 
 inline constexpr std::size_t kMaxCodecs = 32;
@@ -36,8 +36,9 @@ class CodecChain {
   /// A chain inside a shard. `fill_value` is one element of the stage's data type.
   CodecChain(const std::vector<Extension>& codecs, Stage stage, ConstBytes fill_value);
 
-  /// The leading transposes as one permutation: dimension k of a decoded chunk is dimension
-  /// `order()[k]` of the chunk that the chain was given. Placement undoes it.
+  /// The transposes that only element-wise filters precede, as one permutation: dimension k of a
+  /// decoded chunk is dimension `order()[k]` of the chunk that the chain was given. Placement
+  /// undoes it.
   [[nodiscard]] const std::vector<int>& order() const { return order_; }
   /// If above 1, each run of this many decoded bytes is still reversed. Placement undoes it.
   [[nodiscard]] std::uint32_t swap_unit() const { return swap_unit_; }
@@ -45,21 +46,26 @@ class CodecChain {
   /// Set where only transposes come before `sharding_indexed` and nothing after it, so that inner
   /// chunks can be read one by one.
   [[nodiscard]] const Sharding* sharding() const { return sharding_; }
-  /// How a stored chunk decodes.
-  [[nodiscard]] const std::optional<Layout>& layout() const { return layout_; }
-  /// Set only if the layout's codecs are all that encoding takes.
-  [[nodiscard]] std::optional<Layout> encode_layout() const {
-    return rounds() ? std::nullopt : layout_;
-  }
+  [[nodiscard]] const Placement& placement() const { return placement_; }
+  /// Does what `unpack` does. There is none if only the host can.
+  [[nodiscard]] const std::optional<DecodeProgram>& decode_program() const { return program_; }
+  /// Does what `encode` does, but for `swap_unit`. A chain with a filter has none.
+  [[nodiscard]] std::optional<EncodeProgram> encode_program() const;
 
-  /// In words, for a chain without `sharding`. Empty if it has a layout.
-  [[nodiscard]] std::string why_no_layout() const;
-  /// For a chain with a layout: verifies the checksums and returns what they cover.
+  /// In words, for a chain without `sharding`. Empty if it has a decode program.
+  [[nodiscard]] std::string why_host_only() const;
+  /// For a chain with a decode program: verifies the checksums and returns what they cover.
   [[nodiscard]] ConstBytes verify(ConstBytes stored) const;
 
   /// Decodes a whole chunk, of any chain, into `out`: exactly its elements, in C order of `shape`,
   /// subject to `swap_unit`. `shape` is the chunk's shape after the permutation `order`.
-  void decode(ConstBytes stored, ShapeView shape, Bytes out, StringHeap& strings) const;
+  void decode(ConstBytes stored, ShapeView shape, Bytes out, StringHeap& strings) const {
+    decode_from(0, stored, shape, out, strings);
+  }
+  /// Likewise, but only as far as the elements that `placement` takes.
+  void unpack(ConstBytes stored, ShapeView shape, Bytes out, StringHeap& strings) const {
+    decode_from(placed_, stored, shape, out, strings);
+  }
 
   /// Throws `unsupported` or `metadata`, naming the codec, unless every codec here and in any shard
   /// can encode as it is configured. What only encoders need never keeps a chain from decoding.
@@ -67,13 +73,13 @@ class CodecChain {
   /// Whether a codec of this chain, outside any shard, changes values that it then decodes as they
   /// are, as `bitround` does. `sharding` then describes decoding only.
   [[nodiscard]] bool rounds() const;
-  /// For an encodable chain with a layout.
+  /// For an encodable chain with an encode program.
   [[nodiscard]] Compression compression() const;
   /// Encodes a whole chunk, of any encodable chain. `elements` are in C order of `shape`, as for
   /// `decode`, but in native byte order. The result may lie in them. A value that a codec cannot
   /// store is an `invalid_argument`, which is either thrown or the result's `misfit`.
   [[nodiscard]] Encoded encode(Bytes elements, ShapeView shape) const;
-  /// For a chain with a layout: adds the checksums that `verify` takes off.
+  /// For a chain with an encode program: adds the checksums that `verify` takes off.
   [[nodiscard]] Encoded add_checksums(ConstBytes compressed) const;
 
   /// A JSON list of the codecs in v3 form, in encoding order, whichever version the array has.
@@ -88,7 +94,11 @@ class CodecChain {
   void append_bytes(const Json& configuration, Stage& stage);
   void append_sharding(const Json& configuration, const Stage& stage, ConstBytes fill_value);
   void add_step(std::shared_ptr<const Codec> step);
-  void find_layout(std::uint64_t granule_bytes);
+  /// Leaves the last of `steps_` to placement, if it can be.
+  void try_to_place(std::span<const FilterStep> filter);
+  [[nodiscard]] std::optional<DecodeProgram> find_program() const;
+  void decode_from(std::size_t first, ConstBytes stored, ShapeView shape, Bytes out,
+                   StringHeap& strings) const;
 
   std::size_t element_size_;
   std::vector<int> order_;
@@ -97,14 +107,17 @@ class CodecChain {
   std::uint32_t swap_unit_ = 1;
   /// In encoding order. Codecs that decode to what they are given are left out.
   std::vector<std::shared_ptr<const Codec>> steps_;
+  /// How many of the first `steps_` are left to placement.
+  std::size_t placed_ = 0;
+  Placement placement_;
   /// `steps_`, the codecs that only round, and the reversal that `swap_unit_` stands for.
   std::vector<std::shared_ptr<const Codec>> encoders_;
   std::vector<std::string> encoder_names_;
-  /// The names of the steps that no layout can have, joined by commas.
-  std::string beyond_layouts_;
+  /// The names of the steps that only the host decodes, joined by commas.
+  std::string host_only_;
   bool sharded_ = false;
   const Sharding* sharding_ = nullptr;
-  std::optional<Layout> layout_;
+  std::optional<DecodeProgram> program_;
   std::string description_;
 };
 

@@ -11,25 +11,11 @@
 
 #include "base/error.hpp"
 #include "base/types.hpp"
-#include "codec/streams.hpp"
+#include "codec/program.hpp"
 #include "format/data_type.hpp"
 #include "format/json.hpp"
 
 namespace zj {
-
-enum class Compressor : std::uint8_t {
-  none,
-  blosc,
-  zstd,
-  lz4,
-  gzip,
-  zlib,
-  // KvikIO wrote these: one stream with no framing, or nvCOMP's container of many.
-  bare_lz4,
-  bare_snappy,
-  bare_deflate,
-  container,
-};
 
 /// What an encoder gives.
 struct Encoded {
@@ -47,8 +33,9 @@ struct Encoded {
   void shrink(std::size_t size) { bytes = bytes.first(size); }
 };
 
-/// Owns the bytes that decoded `StringRef`s point into.
-using StringHeap = std::vector<std::shared_ptr<const void>>;
+/// Bytes that decoded `StringRef`s point into: a chunk's own, or a codec's labels.
+using StringBuffers = std::vector<std::vector<std::uint8_t>>;
+using StringHeap = std::vector<std::shared_ptr<const StringBuffers>>;
 
 /// The most that a chunk of variable-length elements may decode to.
 inline constexpr std::uint64_t kMaxVariableLengthBytes = 2 * kGiB;
@@ -119,15 +106,23 @@ class Output {
   std::unique_ptr<std::uint8_t[]> owned_;
 };
 
-/// A codec's part in a `Layout`. At most one member is set.
-struct LayoutRole {
-  Compressor compressor = Compressor::none;
+/// A codec's part in a `DecodeProgram`. At most one member is set, and none for a codec that only
+/// the host decodes. What it points to lives as long as the codec.
+struct CodecRole {
+  Compressor compressor;
   std::uint32_t shuffle = 1;
   bool checksum = false;
   /// It changes values when it encodes, and has nothing to decode.
   bool rounding = false;
+  /// What it decodes by.
+  std::span<const FilterStep> steps;
+  const Transposition* transposition = nullptr;
 
-  bool operator==(const LayoutRole&) const = default;
+  [[nodiscard]] bool compresses() const { return compressor.framing != Compressor::none; }
+  [[nodiscard]] bool host_only() const {
+    return !compresses() && shuffle == 1 && !checksum && !rounding && steps.empty() &&
+           transposition == nullptr;
+  }
 };
 
 class Codec {
@@ -150,7 +145,7 @@ class Codec {
   /// every chunk here. The default finds out by encoding no bytes.
   virtual void require_encodable(ByteCount decoded) const;
 
-  [[nodiscard]] virtual LayoutRole role() const { return {}; }
+  [[nodiscard]] virtual CodecRole role() const { return {}; }
   /// For an encodable codec whose role is a compressor.
   [[nodiscard]] virtual Compression compression() const { return {}; }
   /// For an array-to-array codec: the fill value that a shard after it has.

@@ -1,15 +1,39 @@
 // What the framing of the compressors reduces to: bare streams, and a shuffle to undo.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 
 namespace zj {
 
-enum class StreamCodec : std::uint8_t { blosclz, lz4, snappy, zlib, zstd, gzip };
+/// The bare formats, each of which a GPU decodes. nvCOMP has those before `blosclz`.
+enum class StreamCodec : std::uint8_t { lz4, snappy, deflate, zstd, blosclz };
+inline constexpr std::size_t kDeviceCodecs = 5;
+
+/// What is around a bare stream.
+enum class Wrapper : std::uint8_t { none, zstd, zlib, gzip, lz4, snappy };
+
+/// Where a compressor puts its streams.
+struct Compressor {
+  enum Framing : std::uint8_t {
+    none,
+    /// The chunk is one stream, in `wrapper`.
+    stream,
+    /// These two name their codec in each chunk, and `codec` is what to expect until one is read.
+    blosc,
+    nvcomp_container,
+  };
+
+  Framing framing = none;
+  StreamCodec codec = StreamCodec::lz4;
+  Wrapper wrapper = Wrapper::none;
+  /// What a stream usually decodes to; 0 for the whole chunk.
+  std::uint32_t usual_stream_size = 0;
+};
 
 enum class Shuffle : std::uint8_t { none, byte, bit };
 
-/// How the configuration asks a layout's compressor to encode.
+/// How the configuration asks a compressor to encode.
 struct Compression {
   /// These four are Blosc's. lz4hc counts as lz4, and an automatic shuffle is resolved.
   StreamCodec codec = StreamCodec::lz4;

@@ -10,6 +10,7 @@
 #include "gpu/device_speed.hpp"
 #include "gpu/kernels/decode/stream_table.hpp"
 #include "gpu/kernels/encode/encode_rows.hpp"
+#include "gpu/kernels/filter/scan.hpp"
 #include "gpu/kernels/place/placement.hpp"
 #include "plan/framing_probe.hpp"
 #include "runtime/arena.hpp"
@@ -63,8 +64,8 @@ class DeviceQueue {
                       Bytes scratch) = 0;
   virtual void check(const StreamTable& streams, std::span<const Check> checks) = 0;
   virtual void join(const StreamTable& streams, std::span<const Join> joins) = 0;
-  /// `staged` says whether any tile needs a window.
-  virtual void place(std::span<const Tile> tiles, bool staged) = 0;
+  virtual void place(std::span<const Tile> tiles, TileNeeds needs) = 0;
+  virtual void scan(std::span<const ScanSegment> segments) = 0;
 
   virtual void run(Rows rows, Bases bases) = 0;
   /// LZ4 blocks, or zstd frames without checksums. Inputs and outputs start at multiples of 4.

@@ -14,39 +14,12 @@ constexpr std::size_t kMostJoined = 4096;
 /// The tables for smaller pieces of a container could claim more memory than was planned.
 constexpr std::uint64_t kSmallestPiece = 4 * kKiB;
 
-/// The one stream that a compressor makes of a chunk.
-struct Lone {
-  StreamCodec codec;
-  Wrapper wrapper;
-};
-
-std::optional<Lone> lone_stream(Compressor compressor) {
-  switch (compressor) {
-    case Compressor::zstd:
-      return Lone{.codec = StreamCodec::zstd, .wrapper = Wrapper::zstd};
-    case Compressor::gzip:
-      return Lone{.codec = StreamCodec::gzip, .wrapper = Wrapper::gzip};
-    case Compressor::zlib:
-      return Lone{.codec = StreamCodec::zlib, .wrapper = Wrapper::zlib};
-    case Compressor::lz4:
-      return Lone{.codec = StreamCodec::lz4, .wrapper = Wrapper::lz4};
-    case Compressor::bare_lz4:
-      return Lone{.codec = StreamCodec::lz4, .wrapper = Wrapper::none};
-    case Compressor::bare_snappy:
-      return Lone{.codec = StreamCodec::snappy, .wrapper = Wrapper::snappy};
-    case Compressor::bare_deflate:  // what a zlib stream holds
-      return Lone{.codec = StreamCodec::zlib, .wrapper = Wrapper::none};
-    default:
-      return std::nullopt;
-  }
-}
-
 /// Of a stream in a Blosc block or in a container.
 Wrapper inner_wrapper(StreamCodec codec) {
   switch (codec) {
     case StreamCodec::snappy:
       return Wrapper::snappy;
-    case StreamCodec::zlib:
+    case StreamCodec::deflate:
       return Wrapper::zlib;
     case StreamCodec::zstd:
       return Wrapper::zstd;
@@ -55,24 +28,33 @@ Wrapper inner_wrapper(StreamCodec codec) {
   }
 }
 
+/// A chunk as its compressor gives it.
+struct Unpacked {
+  std::uint64_t size;
+  std::uint64_t item_size;
+  std::uint32_t shuffle;
+};
+
 class Finder {
  public:
   Finder(ConstBytes unit, Framing& framing, std::span<const ProbeResult> results)
       : unit_(unit), framing_(framing), results_(results) {}
 
   bool add_chunk(const Leaf& leaf) {
+    const auto& program = leaf.chain->decode_program();
+    if (!program) return false;
     const ConstBytes payload = leaf.chain->verify(unit_);
-    const Layout layout = leaf.chain->layout().value_or(Layout{});
-    const std::uint64_t size = leaf.decoded_size;
-    if (layout.compressor == Compressor::blosc)
-      return add_blosc_chunk(leaf, payload, layout.shuffle);
-    if (layout.compressor == Compressor::container) {
-      return add_container(leaf, payload, layout.shuffle);
-    }
-    const auto lone = lone_stream(layout.compressor);
-    const bool found = lone ? add_stream(lone->codec, lone->wrapper, payload, size)
-                            : payload.size() == size && add_raw(payload);
-    return found && add_whole(size, layout.shuffle);
+    const Compressor& compressor = program->compressor;
+    const Unpacked chunk{
+        .size = program->unpacked_size(leaf.decoded_size),
+        .item_size = program->passes.empty() ? leaf.item_size : program->passes.front().in_size,
+        .shuffle = program->shuffle};
+    if (compressor.framing == Compressor::blosc) return add_blosc_chunk(chunk, payload);
+    if (compressor.framing == Compressor::nvcomp_container) return add_container(chunk, payload);
+    const bool found = compressor.framing == Compressor::stream
+                           ? add_stream(compressor.codec, compressor.wrapper, payload, chunk.size)
+                           : payload.size() == chunk.size && add_raw(payload);
+    return found && add_whole(chunk.size, chunk.shuffle);
   }
 
   bool add_blosc_block(const BloscHeader& header, ConstBytes stored, ByteRange decoded) {
@@ -124,14 +106,14 @@ class Finder {
     return true;
   }
 
-  bool add_blosc_chunk(const Leaf& leaf, ConstBytes stored, std::uint32_t shuffle) {
+  bool add_blosc_chunk(const Unpacked& chunk, ConstBytes stored) {
     const BloscHeader header = parse_blosc_header(stored, stored.size());
-    check_blosc_size(header, leaf.decoded_size);
+    check_blosc_size(header, chunk.size);
     if (header.memcpyed()) {
-      return add_raw(stored.subspan(kBloscHeaderSize)) && add_whole(leaf.decoded_size, shuffle);
+      return add_raw(stored.subspan(kBloscHeaderSize)) && add_whole(chunk.size, chunk.shuffle);
     }
-    if (shuffle > 1 || header.block_size % leaf.item_size != 0)
-      framing_.flattened_shuffle = shuffle;
+    if (chunk.shuffle > 1 || header.block_size % chunk.item_size != 0)
+      framing_.flattened_shuffle = chunk.shuffle;
     const std::vector<ByteRange> table = parse_blosc_table(header, stored);
     for (std::uint32_t i = 0; i < table.size(); ++i) {
       if (!add_blosc_block(
@@ -143,13 +125,13 @@ class Finder {
     return true;
   }
 
-  bool add_container(const Leaf& leaf, ConstBytes stored, std::uint32_t shuffle) {
+  bool add_container(const Unpacked& chunk, ConstBytes stored) {
     const NvcompContainer container = parse_nvcomp_container(stored);
-    if (container.decoded_size != leaf.decoded_size || container.piece_size < kSmallestPiece) {
+    if (container.decoded_size != chunk.size || container.piece_size < kSmallestPiece) {
       return false;
     }
-    if (shuffle > 1 || container.piece_size % leaf.item_size != 0) {
-      framing_.flattened_shuffle = shuffle;
+    if (chunk.shuffle > 1 || container.piece_size % chunk.item_size != 0) {
+      framing_.flattened_shuffle = chunk.shuffle;
     }
     for (std::size_t i = 0; i < container.streams.size(); ++i) {
       const ByteRange stream = container.streams[i];
@@ -243,12 +225,13 @@ std::optional<Probe> probe_for(const Leaf& leaf, const Unit& unit) {
                  .block = true,
                  .wrapper = inner_wrapper(leaf.blosc.codec())};
   }
-  const auto& layout = leaf.chain->layout();
-  if (!layout || layout->checksummed) return std::nullopt;
-  const auto lone = lone_stream(layout->compressor);
-  if (!lone && layout->compressor != Compressor::none) return std::nullopt;
-  return Probe{
-      .size = unit.stored.size, .count = 1, .wrapper = lone ? lone->wrapper : Wrapper::none};
+  const auto& program = leaf.chain->decode_program();
+  if (!program || program->checksummed) return std::nullopt;
+  const Compressor& compressor = program->compressor;
+  if (compressor.framing != Compressor::none && compressor.framing != Compressor::stream) {
+    return std::nullopt;
+  }
+  return Probe{.size = unit.stored.size, .count = 1, .wrapper = compressor.wrapper};
 }
 
 }  // namespace zj

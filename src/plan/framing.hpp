@@ -45,9 +45,9 @@ struct Framing {
   std::uint32_t flattened_shuffle = 0;
 };
 
-/// Fills `framing` for a unit that is not plain, whose chain has a layout. Returns false unless a
-/// GPU can surely decode it; the host must then read it, or say what is wrong with it. Throws on a
-/// failed checksum or a bad Blosc table.
+/// Fills `framing` for a unit that is not plain, whose chain has a decode program. Returns false
+/// unless a GPU can surely decode it; the host must then read it, or say what is wrong with it.
+/// Throws on a failed checksum or a bad Blosc table.
 ///
 /// With the `results` of the unit's probe, it reads nothing at `stored`, which may be on a GPU. It
 /// then also returns false for a stream of several zstd frames.

@@ -9,9 +9,6 @@
 
 namespace zj {
 
-/// What is around a bare stream.
-enum class Wrapper : std::uint8_t { none, zstd, zlib, gzip, lz4, snappy };
-
 /// The frame at the start of `data`.
 ZJ_HOST_DEVICE inline Frame parse_frame(Wrapper wrapper, const std::uint8_t* data,
                                         std::uint64_t size) {

@@ -7,21 +7,24 @@
 namespace zj {
 namespace {
 
-/// Whether nothing but `compressor` stands between the stored bytes and the elements.
-bool is_only(const CodecChain& chain, Compressor compressor) {
-  const auto& layout = chain.layout();
-  return layout && layout->compressor == compressor && layout->shuffle == 1 && !layout->checksummed;
+/// Whether nothing but `framing` stands between the stored bytes and placement.
+bool is_only(const CodecChain& chain, Compressor::Framing framing) {
+  const auto& program = chain.decode_program();
+  return program && program->compressor.framing == framing && program->shuffle == 1 &&
+         !program->checksummed && program->passes.empty();
 }
 
 Leaf make_leaf(const StoredChunk& chunk) {
+  const Placement& placement = chunk.chain->placement();
   Leaf leaf{.array = chunk.array,
             .chain = chunk.chain,
             .key = chunk.key,
             .cache_key = chunk.cache_key,
             .extent = chunk.extent,
-            .item_size = chunk.array->metadata->data_type.size,
+            .item_size = placement.item_size,
             .decoded_size = decoded_size(chunk),
-            .swap_unit = chunk.chain->swap_unit(),
+            .swap_unit = placement.swap_unit,
+            .filters = placement.filters,
             .regions = chunk_regions(chunk.touched, chunk.order)};
   leaf.shape.reserve(chunk.order.size());
   for (const int d : chunk.order) leaf.shape.push_back(chunk.touched.shape[d]);
@@ -31,7 +34,7 @@ Leaf make_leaf(const StoredChunk& chunk) {
 }  // namespace
 
 std::uint64_t decoded_size(const StoredChunk& chunk) {
-  const auto item_size = static_cast<std::int64_t>(chunk.array->metadata->data_type.size);
+  const auto item_size = static_cast<std::int64_t>(chunk.chain->placement().item_size);
   const auto size = checked_product(chunk.touched.shape, item_size);
   if (!size) fail(ErrorCode::unsupported, "a chunk of 2^63 bytes or more cannot be read");
   return *size;

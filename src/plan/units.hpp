@@ -25,9 +25,11 @@ struct Leaf {
   ByteRange extent;
   /// As stored, after transposes.
   Shape shape;
+  /// These four describe the elements as placement takes them, before any filters.
   std::uint64_t item_size = 0;
   std::uint64_t decoded_size = 0;
   std::uint32_t swap_unit = 1;
+  std::span<const FilterStep> filters;
   std::vector<Region> regions;
   /// Set for a chunk that is read by its blocks.
   BloscHeader blosc;

@@ -20,7 +20,11 @@ std::uint64_t load_of(const Leaf& leaf, const Units& units, const Unit& unit) {
   }
   const std::uint64_t streams =
       unit.kind == UnitKind::block ? leaf.blosc.stream_count(unit.decoded.size) : 1;
-  return std::max({placed, unit.decoded.size, streams * Tuning::kLeastStreamLoad});
+  std::uint64_t decoded = unit.decoded.size;
+  if (unit.kind == UnitKind::chunk) {
+    if (const auto& program = leaf.chain->decode_program()) decoded = program->work_size(decoded);
+  }
+  return std::max({placed, decoded, streams * Tuning::kLeastStreamLoad});
 }
 
 /// Adds `stored` to the batch's ranges, and returns where it will be in the buffer.

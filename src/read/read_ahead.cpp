@@ -16,7 +16,7 @@ constexpr std::uint64_t kLeastGrain = 64 * kKiB;
 constexpr std::uint64_t kGrains = 128;
 
 std::uint64_t size_of(const StoredChunk& chunk) {
-  const auto item_size = static_cast<std::int64_t>(chunk.array->metadata->data_type.size);
+  const auto item_size = static_cast<std::int64_t>(chunk.chain->placement().item_size);
   return checked_product(chunk.touched.shape, item_size).value_or(INT64_MAX);
 }
 
@@ -29,8 +29,7 @@ struct Wanted {
   std::uint64_t coarse = 0;
 
   explicit Wanted(const StoredChunk& chunk) {
-    const std::uint64_t item_size =
-        std::max<std::uint64_t>(1, chunk.array->metadata->data_type.size);
+    const std::uint64_t item_size = std::max<std::uint64_t>(1, chunk.chain->placement().item_size);
     const std::uint64_t size = size_of(chunk);
     const std::uint64_t grain = ceil_div(std::max(kLeastGrain, ceil_div(size, kGrains)), item_size);
     std::bitset<kGrains> touched;

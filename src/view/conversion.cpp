@@ -1,50 +1,16 @@
 #include "view/conversion.hpp"
 
 #include <algorithm>
-#include <array>
 #include <limits>
 #include <string>
 #include <utility>
 
 #include "base/error.hpp"
+#include "codec/filter_steps.hpp"
 #include "view/reindex.hpp"
 
 namespace zj {
 namespace {
-
-struct NumberInfo {
-  Kind kind;
-  std::size_t size;
-};
-
-/// In the order of `Number`.
-constexpr auto kNumbers = std::to_array<NumberInfo>({
-    {Kind::signed_integer, 1},
-    {Kind::signed_integer, 2},
-    {Kind::signed_integer, 4},
-    {Kind::signed_integer, 8},
-    {Kind::unsigned_integer, 1},
-    {Kind::unsigned_integer, 2},
-    {Kind::unsigned_integer, 4},
-    {Kind::unsigned_integer, 8},
-    {Kind::floating, 2},
-    {Kind::bfloat16, 2},
-    {Kind::floating, 4},
-    {Kind::floating, 8},
-    {Kind::boolean, 1},
-});
-
-std::optional<Number> number_of(Kind kind, std::size_t size) {
-  const auto* found = std::ranges::find_if(
-      kNumbers, [&](const NumberInfo& type) { return type.kind == kind && type.size == size; });
-  if (found == kNumbers.end()) return std::nullopt;
-  return static_cast<Number>(found - kNumbers.begin());
-}
-
-DataType type_of(Number number) {
-  const NumberInfo& type = kNumbers.at(static_cast<std::size_t>(number));
-  return numeric_type(type.kind, type.size);
-}
 
 /// The values of `from` that are least and greatest, and finite, decide.
 bool always_fits(Number from, Number to) {
@@ -111,16 +77,9 @@ Conversion cast_to(const DataType& to, Kind kind, std::size_t size) {
 }
 
 void fail_misfit(const Step& cast, std::uint64_t wide) {
-  std::string value = formatted("{}", wide);
-  if (cast.from <= Number::i64) value = formatted("{}", static_cast<std::int64_t>(wide));
-  if (convert::widest(cast.from) == Number::f64) {
-    const auto real = convert::bits_as<double>(wide);
-    value = cast.from == Number::f64 ? formatted("{}", real)
-                                     : formatted("{}", static_cast<float>(real));
-  }
   fail(ErrorCode::invalid_argument,
        "{} cannot hold the {} value {}; to store it changed, convert it first with astype",
-       type_of(cast.to).name, type_of(cast.from).name, value);
+       type_of(cast.to).name, type_of(cast.from).name, spell(cast.from, wide));
 }
 
 View mask(View view, std::span<const double> values) {

@@ -12,11 +12,6 @@
 namespace zj::fuzz {
 namespace {
 
-DeviceCodec bare_codec(StreamCodec codec) {
-  using enum DeviceCodec;
-  return std::array{blosclz, lz4, snappy, deflate, zstd, deflate}.at(static_cast<int>(codec));
-}
-
 bool digest_matches(const Frame& frame, ConstBytes stream, Data values) {
   if (frame.checksum == DigestKind::none) return true;
   if (frame.checksum == DigestKind::xxh64) {
@@ -48,7 +43,7 @@ std::optional<Data> decode_piece(const Framing& framing, const Framing::Piece& p
   Data joined;
   for (const auto& [codec, frame] : streams) {
     const ConstBytes stream = stored.subspan(frame.stream.offset, frame.stream.size);
-    const auto values = test::reference_decode(bare_codec(codec), stream, frame.decoded_size);
+    const auto values = test::reference_decode(codec, stream, frame.decoded_size);
     if (!values || !digest_matches(frame, stream, *values)) return std::nullopt;
     if (!piece.joined && values->size() != frame.decoded_size) return std::nullopt;
     joined.insert(joined.end(), values->begin(), values->end());

@@ -11,13 +11,10 @@ namespace {
 
 class AsType final : public NumberFilter {
  public:
-  explicit AsType(const FilterTypes& types) : NumberFilter("astype", types) {}
+  explicit AsType(const FilterTypes& types)
+      : NumberFilter("astype", types, cast_steps(types.encoded, types.decoded)) {}
 
  private:
-  void decode_numbers(ConstBytes encoded, Bytes decoded) const override {
-    convert(types().encoded, encoded, types().decoded, decoded);
-  }
-
   void encode_numbers(ConstBytes decoded, Bytes encoded, Misfits& misfits) const override {
     const NumberType from = types().decoded;
     const NumberType to = types().encoded;
@@ -34,7 +31,7 @@ class AsType final : public NumberFilter {
     const bool alike = from.kind == to.kind || (!from.floating() && !to.floating());
     const bool to_wider_float = to.floating() && to.size > from.size;
     if (to_wider_float || (alike && to.size >= from.size && to.kind != Kind::boolean)) {
-      convert(from, decoded, to, encoded);
+      cast_numbers(from, decoded, to, encoded);
     } else if (from.floating() || from.size < 8) {
       transform<double>(from, decoded, to, encoded, checked);
     } else {
@@ -60,16 +57,14 @@ double parse_scale(const Json& configuration, const FilterTypes& types) {
 class Quantize final : public NumberFilter {
  public:
   Quantize(const Json& configuration, const FilterTypes& types)
-      : NumberFilter("quantize", types),
+      : NumberFilter("quantize", types, cast_steps(types.encoded, types.decoded)),
         scale_([&] { return parse_scale(configuration, types); }) {}
 
-  LayoutRole role() const override { return {.rounding = types().decoded == types().encoded}; }
-
- private:
-  void decode_numbers(ConstBytes encoded, Bytes decoded) const override {
-    convert(types().encoded, encoded, types().decoded, decoded);
+  CodecRole role() const override {
+    return types().decoded == types().encoded ? CodecRole{.rounding = true} : NumberFilter::role();
   }
 
+ private:
   void encode_numbers(ConstBytes decoded, Bytes encoded, Misfits& misfits) const override {
     const NumberType type = types().decoded;
     const double scale = scale_.get();

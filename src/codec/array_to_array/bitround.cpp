@@ -60,7 +60,7 @@ class BitRound final : public Codec {
   BitRound(const Json& configuration, const Stage& stage)
       : settings_([&] { return parse_kept_bits(configuration, stage); }) {}
 
-  LayoutRole role() const override { return {.rounding = true}; }
+  CodecRole role() const override { return {.rounding = true}; }
   ByteCount encoded_size(ByteCount decoded, ShapeView) const override { return decoded; }
   ConstBytes decode(ConstBytes encoded, Output&) const override { return encoded; }
 

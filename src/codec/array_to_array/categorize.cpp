@@ -92,7 +92,7 @@ class Categorize final : public Codec {
 
   StoredType decoded_;
   NumberType encoded_;
-  std::shared_ptr<std::vector<Label>> labels_ = std::make_shared<std::vector<Label>>();
+  std::shared_ptr<StringBuffers> labels_ = std::make_shared<StringBuffers>();
   /// The keys point into `labels_`.
   std::unordered_map<std::string_view, std::uint64_t> numbers_;
 };

@@ -11,13 +11,33 @@ std::size_t float_size(NumberType type) {
   return type.floating() ? type.size : std::min<std::size_t>(2 * type.size, 8);
 }
 
+// NumPy accumulates in the common type of the two, and rounds after every addition. Integers wrap,
+// so the decoded type serves as well as any wider one.
+NumberType sum_type(const FilterTypes& types) {
+  const NumberType from = types.encoded;
+  const NumberType to = types.decoded;
+  if (!from.floating() && !to.floating()) return {.kind = to.kind, .size = to.size};
+  return {.kind = to.floating() && from.kind == to.kind ? to.kind : Kind::floating,
+          .size = std::max(float_size(from), float_size(to))};
+}
+
+// Only the host sums complex numbers and bools.
+FilterSteps delta_steps(const FilterTypes& types) {
+  const Number sum = sum_type(types).number();
+  if (types.parts != 1 || sum == Number::boolean) return {};
+  FilterSteps steps;
+  append_cast(steps, types.encoded.number(), sum);
+  steps.push_back({.op = FilterOp::accumulate, .from = sum, .to = sum});
+  append_cast(steps, sum, types.decoded.number());
+  return in_byte_orders(types.encoded, steps, types.decoded);
+}
+
 class Delta final : public NumberFilter {
  public:
   Delta(const FilterTypes& types, const Stage& stage)
-      : NumberFilter("delta", types), padding_(stage.padding) {}
+      : NumberFilter("delta", types, delta_steps(types)), padding_(stage.padding) {}
 
  private:
-  // NumPy accumulates in the common type of the two, and rounds after every addition.
   void decode_numbers(ConstBytes encoded, Bytes decoded) const override {
     const NumberType from = types().encoded;
     const NumberType to = types().decoded;
@@ -27,9 +47,7 @@ class Delta final : public NumberFilter {
           [sum = std::uint64_t{0}](std::uint64_t step) mutable { return sum += step; });
       return;
     }
-    const NumberType common{
-        .kind = to.floating() && from.kind == to.kind ? to.kind : Kind::floating,
-        .size = std::max(float_size(from), float_size(to))};
+    const NumberType common = sum_type(types());
     // Adding to -0 keeps the first value whatever its sign.
     std::array<double, 2> sums{-0.0, -0.0};
     std::size_t part = 0;
@@ -51,7 +69,7 @@ class Delta final : public NumberFilter {
     } else {
       subtract<std::uint64_t>(decoded, steps);
     }
-    if (!scratch.empty()) convert(from, steps, to, encoded);
+    if (!scratch.empty()) cast_numbers(from, steps, to, encoded);
     if (from.floating()) {
       check_floats(decoded, steps, encoded, misfits);
     } else if (!scratch.empty()) {

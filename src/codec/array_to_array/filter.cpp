@@ -1,6 +1,7 @@
 #include "codec/array_to_array/filter.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <limits>
 
 #include "base/error.hpp"
@@ -72,6 +73,19 @@ void allow_only(const Json& configuration, std::initializer_list<std::string_vie
   }
 }
 
+FilterSteps unscale_steps(const FilterTypes& types, Number precision, double scale, double offset) {
+  FilterSteps steps;
+  append_cast(steps, types.encoded.number(), Number::f64);
+  steps.push_back({.op = FilterOp::unscale,
+                   .from = Number::f64,
+                   .to = Number::f64,
+                   .precision = precision,
+                   .a = std::bit_cast<std::uint64_t>(scale),
+                   .b = std::bit_cast<std::uint64_t>(offset)});
+  append_cast(steps, Number::f64, types.decoded.number());
+  return in_byte_orders(types.encoded, steps, types.decoded);
+}
+
 void Misfits::add(long double value, long double result, NumberType type) {
   if (first_) return;
   first_.emplace(ErrorCode::invalid_argument,
@@ -119,7 +133,7 @@ Encoded NumberFilter::encode(ConstBytes decoded, ShapeView shape) const {
 
 std::vector<std::uint8_t> NumberFilter::encode_fill(ConstBytes fill_value) const {
   std::vector<std::uint8_t> encoded(types_.encoded.size * types_.parts);
-  convert(types_.decoded, fill_value, types_.encoded, encoded);
+  cast_numbers(types_.decoded, fill_value, types_.encoded, encoded);
   return encoded;
 }
 

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <optional>
 #include <string_view>
+#include <utility>
 
 #include "codec/array_to_array/numbers.hpp"
 #include "codec/codec.hpp"
@@ -27,6 +28,9 @@ NumberType real_number_type(const DataType& type);
 
 /// Throws if `configuration` has other members. Some specifications reserve them.
 void allow_only(const Json& configuration, std::initializer_list<std::string_view> keys);
+
+/// Decodes a number to `number / scale + offset`, computed in `precision`.
+FilterSteps unscale_steps(const FilterTypes& types, Number precision, double scale, double offset);
 
 /// Notes the first number that a filter cannot store, of which NumPy would silently make another.
 class Misfits {
@@ -81,8 +85,11 @@ class NumberRange {
 
 class NumberFilter : public Codec {
  public:
-  NumberFilter(std::string_view name, FilterTypes types) : name_(name), types_(types) {}
+  /// `steps` decode a number, on either backend.
+  NumberFilter(std::string_view name, FilterTypes types, FilterSteps steps)
+      : name_(name), types_(types), steps_(std::move(steps)) {}
 
+  [[nodiscard]] CodecRole role() const override { return {.steps = steps_}; }
   [[nodiscard]] ByteCount encoded_size(ByteCount decoded, ShapeView shape) const final;
   ConstBytes decode(ConstBytes encoded, Output& out) const final;
   [[nodiscard]] Encoded encode(ConstBytes decoded, ShapeView shape) const final;
@@ -93,12 +100,16 @@ class NumberFilter : public Codec {
   [[nodiscard]] const FilterTypes& types() const { return types_; }
 
  private:
-  /// The two spans hold the same count of numbers.
-  virtual void decode_numbers(ConstBytes encoded, Bytes decoded) const = 0;
+  /// The two spans hold the same count of numbers. A filter overrides the first unless it has
+  /// steps and they are all element-wise.
+  virtual void decode_numbers(ConstBytes encoded, Bytes decoded) const {
+    run_filters(steps_, encoded, decoded.data());
+  }
   virtual void encode_numbers(ConstBytes decoded, Bytes encoded, Misfits& misfits) const = 0;
 
   std::string_view name_;
   FilterTypes types_;
+  FilterSteps steps_;
 };
 
 }  // namespace zj

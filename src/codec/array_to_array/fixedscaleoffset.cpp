@@ -26,6 +26,9 @@ class Arithmetic {
   double decode(double value) const {
     return round_to(type_, round_to(type_, value / scale_) + offset_);
   }
+  FilterSteps decode_steps(const FilterTypes& types) const {
+    return unscale_steps(types, type_.number(), scale_, offset_);
+  }
 
  private:
   NumberType type_;
@@ -36,18 +39,14 @@ class Arithmetic {
 class FixedScaleOffset final : public NumberFilter {
  public:
   FixedScaleOffset(const Json& configuration, const FilterTypes& types)
-      : NumberFilter("fixedscaleoffset", types),
+      : NumberFilter("fixedscaleoffset", types,
+                     Arithmetic(configuration, types.encoded).decode_steps(types)),
         decoding_(configuration, types.encoded),
         encoding_(configuration, types.decoded),
         whole_scale_(python_int(configuration["scale"])),
         whole_offset_(python_int(configuration["offset"])) {}
 
  private:
-  void decode_numbers(ConstBytes encoded, Bytes decoded) const override {
-    transform<double>(types().encoded, encoded, types().decoded, decoded,
-                      [&](double value) { return decoding_.decode(value); });
-  }
-
   void encode_numbers(ConstBytes decoded, Bytes encoded, Misfits& misfits) const override {
     const NumberType from = types().decoded;
     const NumberType to = types().encoded;

@@ -95,16 +95,25 @@ template void store(NumberType, std::span<const std::uint64_t>, std::uint8_t*);
 template void store(NumberType, std::span<const double>, std::uint8_t*);
 template void store(NumberType, std::span<const long double>, std::uint8_t*);
 
-void convert(NumberType from, ConstBytes in, NumberType to, Bytes out) {
-  if (from.kind == to.kind && from.size == to.size) {
-    std::ranges::copy(in, out.begin());
-    if (from.big_endian != to.big_endian) reverse(to, out);
-  } else if (from.floating()) {
-    transform<double>(from, in, to, out, std::identity());
-  } else if (from.is_signed()) {
-    transform<std::int64_t>(from, in, to, out, std::identity());
+FilterSteps in_byte_orders(NumberType from, const FilterSteps& steps, NumberType to) {
+  FilterSteps all;
+  if (from.big_endian) append_reversal(all, from.size);
+  all.insert(all.end(), steps.begin(), steps.end());
+  if (to.big_endian) append_reversal(all, to.size);
+  return all;
+}
+
+FilterSteps cast_steps(NumberType from, NumberType to) {
+  FilterSteps steps;
+  append_cast(steps, from.number(), to.number());
+  return in_byte_orders(from, steps, to);
+}
+
+void cast_numbers(NumberType from, ConstBytes in, NumberType to, Bytes out) {
+  if (const FilterSteps steps = cast_steps(from, to); !steps.empty()) {
+    run_filters(steps, in, out.data());
   } else {
-    transform<std::uint64_t>(from, in, to, out, std::identity());
+    std::ranges::copy(in, out.begin());
   }
 }
 

@@ -8,7 +8,7 @@
 #include <span>
 
 #include "base/types.hpp"
-#include "format/data_type.hpp"
+#include "codec/filter_steps.hpp"
 
 namespace zj {
 
@@ -27,6 +27,7 @@ struct NumberType {
   [[nodiscard]] std::int64_t least() const {
     return is_signed() ? -static_cast<std::int64_t>(most()) - 1 : 0;
   }
+  [[nodiscard]] Number number() const { return number_of(kind, size).value_or(Number::boolean); }
   bool operator==(const NumberType&) const = default;
 };
 
@@ -57,7 +58,11 @@ void transform(NumberType from, ConstBytes in, NumberType to, Bytes out, Change 
   }
 }
 
-void convert(NumberType from, ConstBytes in, NumberType to, Bytes out);
+/// Puts the byte orders of `from` and `to` around `steps`.
+FilterSteps in_byte_orders(NumberType from, const FilterSteps& steps, NumberType to);
+/// As NumPy's `astype`. There are none between equal types.
+FilterSteps cast_steps(NumberType from, NumberType to);
+void cast_numbers(NumberType from, ConstBytes in, NumberType to, Bytes out);
 
 double round_to_16_bits(Kind kind, double value);
 

@@ -12,14 +12,20 @@ namespace {
 template <class Wide>
 class ScaleOffset final : public NumberFilter {
  public:
-  ScaleOffset(const Json& configuration, const DataType& data_type, NumberType type)
-      : NumberFilter("scale_offset", {.decoded = type, .encoded = type}), type_(type) {
+  ScaleOffset(NumberType type, Wide scale, Wide offset)
+      : NumberFilter("scale_offset", {type, type}, decode_steps(type, scale, offset)),
+        type_(type),
+        scale_(scale),
+        offset_(offset) {}
+
+  static std::unique_ptr<Codec> make(const Json& configuration, const DataType& data_type) {
+    const NumberType type = real_number_type(data_type);
     const auto scalar = [&](const Json& json, Wide fallback) {
       return json.is_null() ? fallback : load_one<Wide>(type, parse_fill_value(json, data_type));
     };
-    scale_ = scalar(configuration["scale"], 1);
-    offset_ = scalar(configuration["offset"], 0);
-    if (scale_ == 0) fail(ErrorCode::metadata, "\"scale\" must not be 0");
+    const Wide scale = scalar(configuration["scale"], 1);
+    if (scale == 0) fail(ErrorCode::metadata, "\"scale\" must not be 0");
+    return std::make_unique<ScaleOffset>(type, scale, scalar(configuration["offset"], 0));
   }
 
   std::vector<std::uint8_t> encode_fill(ConstBytes fill_value) const override {
@@ -30,8 +36,22 @@ class ScaleOffset final : public NumberFilter {
   }
 
  private:
-  void decode_numbers(ConstBytes encoded, Bytes decoded) const override {
-    transform<Wide>(type_, encoded, type_, decoded, [&](Wide value) { return decode_one(value); });
+  static FilterSteps decode_steps(NumberType type, Wide scale, Wide offset) {
+    const Number number = type.number();
+    if constexpr (std::is_floating_point_v<Wide>) {
+      return unscale_steps({type, type}, number, scale, offset);
+    } else {
+      FilterSteps steps;
+      append_cast(steps, number, convert::widest(number));
+      steps.push_back({.op = FilterOp::unscale_exactly,
+                       .from = convert::widest(number),
+                       .to = number,
+                       .a = static_cast<std::uint64_t>(scale),
+                       .b = static_cast<std::uint64_t>(offset),
+                       .codec = "scale_offset",
+                       .fault = "is stored, but is not a multiple of the scale or decodes beyond"});
+      return steps;
+    }
   }
 
   void encode_numbers(ConstBytes decoded, Bytes encoded,
@@ -58,26 +78,6 @@ class ScaleOffset final : public NumberFilter {
     }
   }
 
-  Wide decode_one(Wide value) const {
-    if constexpr (std::is_floating_point_v<Wide>) {
-      return round_to(type_, value / scale_) + offset_;
-    } else {
-      // The least integer divided by -1 overflows, so that scale is a subtraction.
-      const bool negate = std::cmp_equal(scale_, -1);
-      if (!negate && value % scale_ != 0) {
-        fail_corrupt("scale_offset: the stored {} is not a multiple of the scale {}", value,
-                     scale_);
-      }
-      Wide result = 0;
-      const bool overflow = negate ? __builtin_sub_overflow(offset_, value, &result)
-                                   : __builtin_add_overflow(value / scale_, offset_, &result);
-      if (overflow || !fits(result)) {
-        fail_corrupt("scale_offset takes the stored {} out of its data type's range", value);
-      }
-      return result;
-    }
-  }
-
   bool fits(Wide value) const {
     return std::cmp_greater_equal(value, type_.least()) && std::cmp_less_equal(value, type_.most());
   }
@@ -93,11 +93,9 @@ std::unique_ptr<Codec> make_scale_offset(const Json& configuration, Stage& stage
   allow_only(configuration, {"scale", "offset"});
   const DataType& data_type = stage.data_type;
   const NumberType type = real_number_type(data_type);
-  if (type.floating()) return std::make_unique<ScaleOffset<double>>(configuration, data_type, type);
-  if (type.is_signed()) {
-    return std::make_unique<ScaleOffset<std::int64_t>>(configuration, data_type, type);
-  }
-  return std::make_unique<ScaleOffset<std::uint64_t>>(configuration, data_type, type);
+  if (type.floating()) return ScaleOffset<double>::make(configuration, data_type);
+  if (type.is_signed()) return ScaleOffset<std::int64_t>::make(configuration, data_type);
+  return ScaleOffset<std::uint64_t>::make(configuration, data_type);
 }
 
 }  // namespace zj

@@ -29,32 +29,31 @@ void for_each_run(ShapeView shape, ShapeView strides, std::size_t element_size, 
 class Transpose final : public Codec {
  public:
   Transpose(std::vector<int> order, const Stage& stage)
-      : order_(std::move(order)), before_(stage.order), element_size_(stage.data_type.size) {}
+      : self_{stage.order, std::move(order), static_cast<std::uint32_t>(stage.data_type.size)} {}
 
+  CodecRole role() const override { return {.transposition = &self_}; }
   ByteCount encoded_size(ByteCount decoded, ShapeView) const override { return decoded; }
 
   ConstBytes decode(ConstBytes encoded, Output& out) const override {
     const Bytes decoded = out.take(encoded.size(), "transposed");
-    const Shape shape = permute(out.shape(), before_);
-    scatter(encoded, permute<std::int64_t>(shape, order_), element_size_, decoded.data(),
-            permute<std::int64_t>(c_strides(shape, element_size_), order_));
+    const Shape shape = permute(out.shape(), self_.before);
+    scatter(encoded, permute<std::int64_t>(shape, self_.order), self_.element_size, decoded.data(),
+            permute<std::int64_t>(c_strides(shape, self_.element_size), self_.order));
     return decoded;
   }
 
   Encoded encode(ConstBytes decoded, ShapeView chain_shape) const override {
     Encoded encoded = Encoded::allocate(decoded.size());
-    const Shape shape = permute(chain_shape, before_);
-    gather(decoded.data(), permute<std::int64_t>(c_strides(shape, element_size_), order_),
-           permute<std::int64_t>(shape, order_), element_size_, encoded.room());
+    const Shape shape = permute(chain_shape, self_.before);
+    gather(decoded.data(), permute<std::int64_t>(c_strides(shape, self_.element_size), self_.order),
+           permute<std::int64_t>(shape, self_.order), self_.element_size, encoded.room());
     return encoded;
   }
 
   void require_encodable(ByteCount) const override {}
 
  private:
-  std::vector<int> order_;
-  std::vector<int> before_;
-  std::size_t element_size_;
+  Transposition self_;
 };
 
 }  // namespace

@@ -10,8 +10,13 @@ namespace {
 class ByteSwap final : public Codec {
  public:
   ByteSwap(std::size_t element_size, std::vector<WordRun> words)
-      : element_size_(element_size), words_(std::move(words)) {}
+      : element_size_(element_size), words_(std::move(words)) {
+    if (words_.size() == 1 && words_[0].word_size * words_[0].count == element_size) {
+      append_reversal(steps_, words_[0].word_size);
+    }
+  }
 
+  CodecRole role() const override { return {.steps = steps_}; }
   ByteCount encoded_size(ByteCount decoded, ShapeView) const override { return decoded; }
 
   ConstBytes decode(ConstBytes encoded, Output& out) const override {
@@ -30,6 +35,7 @@ class ByteSwap final : public Codec {
  private:
   std::size_t element_size_;
   std::vector<WordRun> words_;
+  FilterSteps steps_;
 };
 
 }  // namespace

@@ -164,9 +164,9 @@ ConstBytes Sharding::decode(ConstBytes encoded, Output& out) const {
 
   const Bytes decoded = out.take(out.size().most, "shard");
   if (std::ranges::find(index, kAbsent) != index.end()) {
-    const auto fill = std::make_shared<std::string>(fill_value_.begin(), fill_value_.end());
+    const auto fill = std::make_shared<StringBuffers>(1, fill_value_);
     if (data_type_.variable_length()) out.strings().push_back(fill);
-    fill_elements(decoded, data_type_, bytes_of(*fill));
+    fill_elements(decoded, data_type_, fill->front());
   }
   const Shape strides = c_strides(shape, data_type_.size);
   const std::size_t chunk_bytes = decoded.size() / index.size();

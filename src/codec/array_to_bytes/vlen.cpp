@@ -21,9 +21,9 @@ class VariableLength final : public Codec {
 
   ConstBytes decode(ConstBytes encoded, Output& out) const override {
     const std::uint64_t count = out.size().most / sizeof(StringRef);
-    const auto copy = std::make_shared<std::vector<std::uint8_t>>(encoded.begin(), encoded.end());
+    const auto copy = std::make_shared<StringBuffers>();
     out.strings().push_back(copy);
-    ConstBytes rest = *copy;
+    ConstBytes rest = copy->emplace_back(encoded.begin(), encoded.end());
     if (const std::uint32_t stored = take_number(rest); stored != count) {
       fail_corrupt("the chunk holds {} strings, but the metadata implies {}", stored, count);
     }

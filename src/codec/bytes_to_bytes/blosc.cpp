@@ -40,7 +40,7 @@ Settings parse_settings(const Json& configuration, const Stage& stage) {
   }
   const auto codec = cname == "lz4hc"
                          ? StreamCodec::lz4
-                         : static_cast<StreamCodec>(configuration.choice_or(
+                         : kBloscCodecs.at(configuration.choice_or(
                                "cname", 1, {"blosclz", "lz4", "snappy", "zlib", "zstd"}));
   // v2 metadata has no type size: numcodecs takes that of the items it is given.
   const std::int64_t item_size = stage.opaque ? 1 : stage.data_type.size;
@@ -79,7 +79,9 @@ class Blosc final : public CompressingCodec {
   Blosc(const Json& configuration, const Stage& stage)
       : settings_([&] { return parse_settings(configuration, stage); }) {}
 
-  LayoutRole role() const override { return {.compressor = Compressor::blosc}; }
+  CodecRole role() const override {
+    return {.compressor = {Compressor::blosc, StreamCodec::zstd, Wrapper::none, 128 * kKiB}};
+  }
   Compression compression() const override { return settings_.get().compression; }
 
   ConstBytes decode(ConstBytes encoded, Output& out) const override {

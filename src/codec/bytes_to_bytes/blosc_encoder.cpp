@@ -62,7 +62,7 @@ std::size_t compress(ConstBytes stream, Bytes room, const Compression& how, bool
   switch (how.codec) {
     case StreamCodec::zstd:
       return compress_zstd(stream, room, how.level < 9 ? doubled : 22, false);
-    case StreamCodec::zlib:
+    case StreamCodec::deflate:
       return compress_zlib(stream, room, how.level);
     case StreamCodec::blosclz:
       return compress_blosclz(stream, room, 10 - how.level);

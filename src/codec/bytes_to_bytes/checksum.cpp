@@ -92,7 +92,7 @@ class Checksum final : public Codec {
   Checksum(std::string_view name, Sum sum, std::uint32_t seed, bool at_end)
       : name_(name), sum_(sum), seed_(seed), at_end_(at_end) {}
 
-  LayoutRole role() const override { return {.checksum = true}; }
+  CodecRole role() const override { return {.checksum = true}; }
   ByteCount encoded_size(ByteCount decoded, ShapeView) const override { return decoded.plus(4); }
 
   ConstBytes decode(ConstBytes encoded, Output& out) const override {

@@ -39,12 +39,14 @@ int parse_level(const Json& configuration) {
 
 class Deflate final : public CompressingCodec {
  public:
-  Deflate(Compressor wrapper, const Json& configuration)
+  Deflate(Wrapper wrapper, const Json& configuration)
       : wrapper_(wrapper), level_([&] { return parse_level(configuration); }) {}
 
-  LayoutRole role() const override { return {.compressor = wrapper_}; }
+  CodecRole role() const override {
+    return {.compressor = {Compressor::stream, StreamCodec::deflate, wrapper_}};
+  }
   Compression compression() const override {
-    return {.codec = gzip() ? StreamCodec::gzip : StreamCodec::zlib, .level = level_.get()};
+    return {.codec = StreamCodec::deflate, .level = level_.get()};
   }
 
   ConstBytes decode(ConstBytes encoded, Output& out) const override {
@@ -64,7 +66,7 @@ class Deflate final : public CompressingCodec {
   void require_encodable(ByteCount) const override { std::ignore = level_.get(); }
 
  private:
-  bool gzip() const { return wrapper_ == Compressor::gzip; }
+  bool gzip() const { return wrapper_ == Wrapper::gzip; }
   std::string_view name() const { return gzip() ? "gzip" : "zlib"; }
 
   // As in Python, gzip has any number of members, which zeros may follow, and whatever follows a
@@ -89,7 +91,7 @@ class Deflate final : public CompressingCodec {
     return size;
   }
 
-  Compressor wrapper_;
+  Wrapper wrapper_;
   EncoderSettings<int> level_;
 };
 
@@ -101,11 +103,11 @@ std::size_t compress_zlib(ConstBytes decoded, Bytes room, int level) {
 }
 
 std::unique_ptr<Codec> make_gzip(const Json& configuration, Stage&) {
-  return std::make_unique<Deflate>(Compressor::gzip, configuration);
+  return std::make_unique<Deflate>(Wrapper::gzip, configuration);
 }
 
 std::unique_ptr<Codec> make_zlib(const Json& configuration, Stage&) {
-  return std::make_unique<Deflate>(Compressor::zlib, configuration);
+  return std::make_unique<Deflate>(Wrapper::zlib, configuration);
 }
 
 void complete_deflate(NewCodec& codec) {

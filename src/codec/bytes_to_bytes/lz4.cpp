@@ -25,7 +25,9 @@ class Lz4 final : public CompressingCodec {
           return static_cast<int>(configuration.integer_or("acceleration", 1, INT_MIN, INT_MAX));
         }) {}
 
-  LayoutRole role() const override { return {.compressor = Compressor::lz4}; }
+  CodecRole role() const override {
+    return {.compressor = {Compressor::stream, StreamCodec::lz4, Wrapper::lz4}};
+  }
 
   ConstBytes decode(ConstBytes encoded, Output& out) const override {
     if (encoded.size() < 4) {

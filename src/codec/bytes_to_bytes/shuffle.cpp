@@ -45,7 +45,7 @@ class ByteShuffle final : public Codec {
  public:
   explicit ByteShuffle(std::uint32_t size) : size_(size) {}
 
-  LayoutRole role() const override { return {.shuffle = size_}; }
+  CodecRole role() const override { return {.shuffle = size_}; }
   ByteCount encoded_size(ByteCount decoded, ShapeView) const override { return decoded; }
 
   ConstBytes decode(ConstBytes encoded, Output& out) const override {

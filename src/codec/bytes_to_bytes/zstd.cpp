@@ -40,7 +40,9 @@ class Zstd final : public CompressingCodec {
   explicit Zstd(const Json& configuration)
       : settings_([&] { return parse_settings(configuration); }) {}
 
-  LayoutRole role() const override { return {.compressor = Compressor::zstd}; }
+  CodecRole role() const override {
+    return {.compressor = {Compressor::stream, StreamCodec::zstd, Wrapper::zstd}};
+  }
   Compression compression() const override { return settings_.get(); }
 
   ConstBytes decode(ConstBytes encoded, Output& out) const override {

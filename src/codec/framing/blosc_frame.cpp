@@ -41,7 +41,7 @@ Shuffle BloscHeader::shuffle(std::uint32_t size) const {
   return Shuffle::none;
 }
 
-StreamCodec BloscHeader::codec() const { return static_cast<StreamCodec>(flags >> kCodecShift); }
+StreamCodec BloscHeader::codec() const { return kBloscCodecs.at(flags >> kCodecShift); }
 
 BloscHeader parse_blosc_header(ConstBytes start, std::uint64_t chunk_size) {
   if (start.size() < kBloscHeaderSize) {
@@ -73,7 +73,7 @@ BloscHeader parse_blosc_header(ConstBytes start, std::uint64_t chunk_size) {
     }
     return header;
   }
-  if (header.codec() > StreamCodec::zstd) {
+  if (header.flags >> kCodecShift >= std::ssize(kBloscCodecs)) {
     fail_corrupt("the Blosc header names the unknown compressor {}", header.flags >> kCodecShift);
   }
   if (header.codec_version != kCodecVersion) {
@@ -106,7 +106,8 @@ BloscHeader make_blosc_header(const Compression& compression, std::uint32_t deco
   std::uint32_t elements = std::min(wanted, decoded_size) / typesize;
   if (compression.shuffle == Shuffle::bit && elements >= 8) elements -= elements % 8;
 
-  unsigned flags = static_cast<unsigned>(compression.codec) << kCodecShift;
+  const auto code = std::ranges::find(kBloscCodecs, compression.codec) - kBloscCodecs.begin();
+  unsigned flags = static_cast<unsigned>(code) << kCodecShift;
   if (compression.shuffle == Shuffle::byte) flags |= kByteShuffle;
   if (compression.shuffle == Shuffle::bit) flags |= kBitShuffle;
   if (!splits(compression) || elements < kLeastSplitElements) flags |= kDoNotSplit;

@@ -1,6 +1,7 @@
 // The framing of a Blosc 1 chunk: its header, its block table and the streams inside a block.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <vector>
 
@@ -8,6 +9,11 @@
 #include "codec/streams.hpp"
 
 namespace zj {
+
+/// By their numbers in a header.
+inline constexpr std::array kBloscCodecs{StreamCodec::blosclz, StreamCodec::lz4,
+                                         StreamCodec::snappy, StreamCodec::deflate,
+                                         StreamCodec::zstd};
 
 inline constexpr std::uint64_t kBloscHeaderSize = 16;
 
@@ -30,6 +36,7 @@ struct BloscHeader {
   /// How many streams of equal size hold a block of `size` bytes.
   [[nodiscard]] std::uint32_t stream_count(std::uint32_t size) const;
   [[nodiscard]] Shuffle shuffle(std::uint32_t size) const;
+  /// Unless it is `memcpyed`.
   [[nodiscard]] StreamCodec codec() const;
 };
 

@@ -68,7 +68,7 @@ class Alias final : public ReadOnly {
  public:
   explicit Alias(std::unique_ptr<Codec> standard) : standard_(std::move(standard)) {}
 
-  LayoutRole role() const override { return standard_->role(); }
+  CodecRole role() const override { return standard_->role(); }
 
   ConstBytes decode(ConstBytes encoded, Output& out) const override {
     return standard_->decode(encoded, out);
@@ -80,10 +80,10 @@ class Alias final : public ReadOnly {
 
 class BareStream final : public ReadOnly {
  public:
-  BareStream(Compressor compressor, std::string_view name, StreamDecoder* decoder)
-      : compressor_(compressor), name_(name), decoder_(decoder) {}
+  BareStream(StreamCodec codec, Wrapper wrapper, std::string_view name, StreamDecoder* decoder)
+      : compressor_{Compressor::stream, codec, wrapper}, name_(name), decoder_(decoder) {}
 
-  LayoutRole role() const override { return {.compressor = compressor_}; }
+  CodecRole role() const override { return {.compressor = compressor_}; }
 
   ConstBytes decode(ConstBytes encoded, Output& out) const override {
     return out.fill(4 * encoded.size(), name_, [&](Bytes room) {
@@ -104,7 +104,10 @@ class BareStream final : public ReadOnly {
 
 class Container final : public ReadOnly {
  public:
-  LayoutRole role() const override { return {.compressor = Compressor::container}; }
+  CodecRole role() const override {
+    return {
+        .compressor = {Compressor::nvcomp_container, StreamCodec::lz4, Wrapper::none, 64 * kKiB}};
+  }
 
   ConstBytes decode(ConstBytes encoded, Output& out) const override {
     const NvcompContainer container = parse_nvcomp_container(encoded);
@@ -138,16 +141,18 @@ std::unique_ptr<Codec> make_nvcomp_batch(const Json& configuration, Stage& stage
     // KvikIO took any false value for `has_header`, and true where it is absent.
     const Json& header = configuration["options"]["has_header"];
     if (header.is_false() || header.to_integer() == 0) {
-      return std::make_unique<BareStream>(Compressor::bare_lz4, "LZ4", decode_lz4);
+      return std::make_unique<BareStream>(StreamCodec::lz4, Wrapper::none, "LZ4", decode_lz4);
     }
     return std::make_unique<Alias>(make_lz4({}, stage));
   }
   if (algorithm == "zstd") return std::make_unique<Alias>(make_zstd({}, stage));
   if (algorithm == "snappy") {
-    return std::make_unique<BareStream>(Compressor::bare_snappy, "Snappy", decode_snappy);
+    return std::make_unique<BareStream>(StreamCodec::snappy, Wrapper::snappy, "Snappy",
+                                        decode_snappy);
   }
   if (algorithm == "deflate") {
-    return std::make_unique<BareStream>(Compressor::bare_deflate, "Deflate", decode_deflate);
+    return std::make_unique<BareStream>(StreamCodec::deflate, Wrapper::none, "Deflate",
+                                        decode_deflate);
   }
   if (algorithm == "gdeflate") refuse_private_format();
   fail(ErrorCode::unsupported, "the algorithm {} is not supported", quote(algorithm));

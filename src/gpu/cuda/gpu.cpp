@@ -125,12 +125,14 @@ class StreamQueue final : public DeviceQueue {
           [&] { return launch_join(streams, joins.data(), joins.size(), stream_.get()); });
   }
 
-  void place(std::span<const Tile> tiles, bool staged) override {
-    // A kernel that asks for shared memory may have to wait until decoders leave the
-    // multiprocessor.
-    const std::size_t window = staged ? kWindowBytes : 0;
+  void place(std::span<const Tile> tiles, TileNeeds needs) override {
     queue(tiles.size(), "start placing",
-          [&] { return launch_place(tiles.data(), tiles.size(), window, stream_.get()); });
+          [&] { return launch_place(tiles.data(), tiles.size(), needs, stream_.get()); });
+  }
+
+  void scan(std::span<const ScanSegment> segments) override {
+    queue(segments.size(), "start a scan",
+          [&] { return launch_scan(segments.data(), segments.size(), stream_.get()); });
   }
 
   void run(Rows rows, Bases bases) override {

@@ -1,11 +1,13 @@
 #include "base/types.hpp"
 #include "gpu/cuda/kernels.hpp"
 #include "gpu/kernels/decode/checksums.hpp"
+#include "gpu/kernels/filter/place_filtered.hpp"
 
 namespace zj::cuda {
 namespace {
 
-__global__ void __launch_bounds__(kTileThreads, 4) place_kernel(const Tile* tiles) {
+template <bool kFilters>
+__global__ void __launch_bounds__(kTileThreads, kFilters ? 2 : 4) place_kernel(const Tile* tiles) {
   extern __shared__ std::uint64_t window[];
   __shared__ RegionDim dims[kMaxRank];
   const Tile tile = tiles[blockIdx.x];
@@ -13,7 +15,28 @@ __global__ void __launch_bounds__(kTileThreads, 4) place_kernel(const Tile* tile
   if (threadIdx.x < target.rank) dims[threadIdx.x] = target.dims.get()[threadIdx.x];
   stage_tile(tile, window, threadIdx.x);
   __syncthreads();
-  place_tile(tile, target, dims, window, threadIdx.x);
+  if constexpr (kFilters) {
+    place_filtered_tile(tile, target, dims, window, threadIdx.x);
+  } else {
+    place_tile(tile, target, dims, window, threadIdx.x);
+  }
+}
+
+struct EachThread {
+  template <class Work>
+  ZJ_HOST_DEVICE void operator()([[maybe_unused]] Work work) const {
+#ifdef __CUDA_ARCH__
+    work(threadIdx.x);
+    __syncthreads();
+#endif
+  }
+};
+
+template <bool kTotalling>
+__global__ void __launch_bounds__(kScanThreads, 4) scan_kernel(const ScanSegment* segments) {
+  __shared__ scan::Memory memory;
+  const ScanSegment segment = segments[blockIdx.x];
+  scan_segment(segment, kTotalling, memory, EachThread());
 }
 
 // Each digest is the work of a whole block, and is valid in thread 0.
@@ -111,7 +134,10 @@ __global__ void __launch_bounds__(kCheckThreads)
 
 cudaError_t load_kernels() {
   cudaFuncAttributes attributes{};
-  cudaFuncGetAttributes(&attributes, place_kernel);
+  cudaFuncGetAttributes(&attributes, place_kernel<false>);
+  cudaFuncGetAttributes(&attributes, place_kernel<true>);
+  cudaFuncGetAttributes(&attributes, scan_kernel<false>);
+  cudaFuncGetAttributes(&attributes, scan_kernel<true>);
   cudaFuncGetAttributes(&attributes, check_kernel);
   cudaFuncGetAttributes(&attributes, join_kernel);
   cudaFuncGetAttributes(&attributes, copy_kernel);
@@ -131,9 +157,18 @@ cudaError_t launch_copy(void* to, const void* from, std::size_t size, cudaStream
   return cudaGetLastError();
 }
 
-cudaError_t launch_place(const Tile* tiles, std::size_t count, std::size_t window_size,
+cudaError_t launch_place(const Tile* tiles, std::size_t count, TileNeeds needs,
                          cudaStream_t stream) {
-  place_kernel<<<count, kTileThreads, window_size, stream>>>(tiles);
+  // A kernel that asks for shared memory may have to wait until decoders leave the multiprocessor.
+  const std::size_t window = needs.window ? kWindowBytes : 0;
+  const auto kernel = needs.filters ? place_kernel<true> : place_kernel<false>;
+  kernel<<<count, kTileThreads, window, stream>>>(tiles);
+  return cudaGetLastError();
+}
+
+cudaError_t launch_scan(const ScanSegment* segments, std::size_t count, cudaStream_t stream) {
+  scan_kernel<true><<<count, kScanThreads, 0, stream>>>(segments);
+  scan_kernel<false><<<count, kScanThreads, 0, stream>>>(segments);
   return cudaGetLastError();
 }
 

@@ -7,6 +7,7 @@
 
 #include "gpu/kernels/decode/stream_table.hpp"
 #include "gpu/kernels/encode/encode_rows.hpp"
+#include "gpu/kernels/filter/scan.hpp"
 #include "gpu/kernels/place/placement.hpp"
 #include "plan/framing_probe.hpp"
 
@@ -17,8 +18,10 @@ cudaError_t load_kernels();
 
 /// The addresses and the size are multiples of 16. Either side may be pinned host memory.
 cudaError_t launch_copy(void* to, const void* from, std::size_t size, cudaStream_t stream);
-cudaError_t launch_place(const Tile* tiles, std::size_t count, std::size_t window_size,
+cudaError_t launch_place(const Tile* tiles, std::size_t count, TileNeeds needs,
                          cudaStream_t stream);
+/// Two kernels.
+cudaError_t launch_scan(const ScanSegment* segments, std::size_t count, cudaStream_t stream);
 cudaError_t launch_check(const StreamTable& streams, const Check* checks, std::size_t count,
                          cudaStream_t stream);
 cudaError_t launch_join(const StreamTable& streams, const Join* joins, std::size_t count,

@@ -18,7 +18,7 @@ class Nvcomp {
   /// saying what was tried.
   explicit Nvcomp(const std::string& paths);
 
-  [[nodiscard]] static bool decodes(DeviceCodec codec) { return codec != DeviceCodec::blosclz; }
+  [[nodiscard]] static bool decodes(DeviceCodec codec) { return codec < DeviceCodec::blosclz; }
 
   [[nodiscard]] const std::string& version() const { return version_; }
   [[nodiscard]] std::size_t input_alignment(DeviceCodec codec) const;
@@ -51,7 +51,7 @@ class Nvcomp {
   template <class Options>
   int ask_scratch(void* call, StreamLoad load, cudaStream_t stream, std::size_t& size) const;
 
-  std::array<Calls, kDeviceCodecs - 1> calls_{};
+  std::array<Calls, static_cast<std::size_t>(DeviceCodec::blosclz)> calls_{};
   unsigned major_ = 0;
   std::string version_;
 };

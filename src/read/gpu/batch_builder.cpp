@@ -1,5 +1,6 @@
 #include "read/gpu/batch_builder.hpp"
 
+#include <algorithm>
 #include <array>
 #include <utility>
 
@@ -7,23 +8,6 @@ namespace zj {
 namespace {
 
 constexpr std::uint64_t kWorkAlignment = 16;
-
-DeviceCodec device_codec(StreamCodec codec) {
-  switch (codec) {
-    case StreamCodec::lz4:
-      return DeviceCodec::lz4;
-    case StreamCodec::snappy:
-      return DeviceCodec::snappy;
-    case StreamCodec::blosclz:
-      return DeviceCodec::blosclz;
-    case StreamCodec::zstd:
-      return DeviceCodec::zstd;
-    case StreamCodec::zlib:
-    case StreamCodec::gzip:
-      return DeviceCodec::deflate;
-  }
-  fail(ErrorCode::internal, "a stream codec has no decoder on the device");
-}
 
 }  // namespace
 
@@ -35,18 +19,19 @@ Address BatchBuilder::take_work(std::uint64_t size) {
 
 void BatchBuilder::add(const Leaf& leaf, const Unit& unit, std::span<const Share> shares,
                        Address bytes, const Framing* framing) {
+  if (framing != nullptr && unit.kind == UnitKind::chunk) {
+    if (const auto& program = leaf.chain->decode_program(); program && !program->passes.empty()) {
+      bytes = add_passes(leaf, *program, *std::exchange(framing, nullptr), bytes);
+    }
+  }
   if (framing == nullptr) {
     tiler_.place(tiler_.add_block({&bytes, 1}, unit.decoded, leaf.item_size), leaf, shares);
     return;
   }
   const auto& blocks = framing->blocks;
-  if (const std::uint32_t shuffle = framing->flattened_shuffle; shuffle != 0) {
-    const Address chunk = take_work(unit.decoded.size);
-    for (const auto& block : blocks)
-      tiler_.copy(kFlatten, add_block(*framing, block, bytes, 1), chunk);
-    tiler_.place(tiler_.add_block({&chunk, 1}, unit.decoded, leaf.item_size,
-                                  shuffle > 1 ? Shuffle::byte : Shuffle::none, shuffle),
-                 leaf, shares);
+  if (framing->flattened_shuffle != 0) {
+    tiler_.place(add_blocks(*framing, bytes, unit.decoded.size, leaf.item_size).front(), leaf,
+                 shares);
   } else if (blocks.size() == 1) {
     tiler_.place(add_block(*framing, blocks.front(), bytes, leaf.item_size), leaf, shares);
   } else {  // a Blosc chunk that was fetched whole for its checksum
@@ -56,6 +41,63 @@ void BatchBuilder::add(const Leaf& leaf, const Unit& unit, std::span<const Share
       const auto& block = blocks[inner.decoded.offset / block_size];
       tiler_.place(add_block(*framing, block, bytes, leaf.item_size), leaf,
                    shares_of(touched, inner));
+    }
+  }
+}
+
+std::vector<std::size_t> BatchBuilder::add_blocks(const Framing& framing, Address bytes,
+                                                  std::uint64_t size, std::uint64_t item_size) {
+  const std::uint32_t shuffle = framing.flattened_shuffle;
+  std::vector<std::size_t> blocks;
+  blocks.reserve(framing.blocks.size());
+  for (const auto& block : framing.blocks) {
+    blocks.push_back(add_block(framing, block, bytes, shuffle != 0 ? 1 : item_size));
+  }
+  if (shuffle == 0) return blocks;
+  const Address chunk = take_work(size);
+  for (const std::size_t block : blocks) tiler_.copy(kFlatten, block, chunk);
+  return {tiler_.add_block({&chunk, 1}, {.offset = 0, .size = size}, item_size,
+                           shuffle > 1 ? Shuffle::byte : Shuffle::none, shuffle)};
+}
+
+Address BatchBuilder::add_passes(const Leaf& leaf, const DecodeProgram& program,
+                                 const Framing& framing, Address bytes) {
+  std::uint64_t size = program.unpacked_size(leaf.decoded_size);
+  auto blocks = add_blocks(framing, bytes, size, program.passes.front().in_size);
+  for (std::size_t i = 0; i < program.passes.size(); ++i) {
+    const ChunkPass& pass = program.passes[i];
+    if (i > 0) {
+      blocks = {tiler_.add_block({&bytes, 1}, {.offset = 0, .size = size}, pass.in_size,
+                                 pass.shuffled ? Shuffle::byte : Shuffle::none, pass.in_size)};
+    }
+    const std::uint64_t count = size / pass.in_size;
+    size = count * pass.out_size;
+    bytes = take_work(size);
+    tiler_.run_pass(blocks, leaf, i, pass, static_cast<std::int64_t>(count), bytes);
+    if (pass.scan) add_scan(i, *pass.scan, bytes, count);
+  }
+  return bytes;
+}
+
+void BatchBuilder::add_scan(std::size_t pass, const FilterStep& scan, Address data,
+                            std::uint64_t count) {
+  constexpr std::uint64_t kLeastSegment = 16 * kKiB;
+  const std::uint64_t row = scan.a != 0 ? scan.a : count;
+  for (std::uint64_t start = 0; start < count; start += row) {
+    const std::uint64_t length = std::min(row, count - start);
+    const std::uint64_t most =
+        is_float(scan.to)
+            ? length
+            : std::max(kLeastSegment, ceil_div<std::uint64_t>(length, kMostScanSegments));
+    const Address totals = take_work((length - 1) / most * sizeof(std::uint64_t));
+    for (std::uint64_t at = 0; at < length; at += most) {
+      batch_.scans.at(pass).push_back(
+          {.data = {data.value + ((start + at) * number_size(scan.to))},
+           .totals = totals,
+           .count = static_cast<std::uint32_t>(std::min(most, length - at)),
+           .index = static_cast<std::uint16_t>(at / most),
+           .last = at + most >= length,
+           .type = scan.to});
     }
   }
 }
@@ -98,7 +140,7 @@ Address BatchBuilder::add_piece(const Framing& framing, const Framing::Piece& pi
 
 void BatchBuilder::add_stream(const Framing::Stream& stream, Address bytes, Address output) {
   const Frame& frame = stream.frame;
-  const DeviceCodec codec = device_codec(stream.codec);
+  const StreamCodec codec = stream.codec;
   Address input{bytes.value + frame.stream.offset};
   if (input.value % device_.input_alignment(codec) != 0) {
     const auto block = tiler_.add_block({&input, 1}, {.offset = 0, .size = frame.stream.size}, 1);
@@ -120,7 +162,9 @@ DeviceBatch BatchBuilder::finish(std::uint64_t upload_size, std::uint64_t load) 
   const auto bytes = [](const auto& table) { return std::span(table).size_bytes(); };
   batch_.table_size = (2 * bytes(batch_.streams)) + bytes(batch_.parts) + bytes(batch_.blocks) +
                       bytes(batch_.dims) + bytes(batch_.picks) + bytes(batch_.targets) +
-                      bytes(batch_.steps) + bytes(batch_.scales);
+                      bytes(batch_.steps) + bytes(batch_.scales) + bytes(batch_.filters) +
+                      (batch_.suspects.size() * sizeof(RefusedValue));
+  for (const auto& scans : batch_.scans) batch_.table_size += bytes(scans);
   for (const auto& tiles : batch_.tiles) batch_.table_size += bytes(tiles);
   batch_.footprint = batch_.work_size + batch_.table_size;
   std::array<StreamLoad, kDeviceCodecs> loads{};

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <span>
+#include <vector>
 
 #include "plan/framing.hpp"
 #include "read/gpu/device_batch.hpp"
@@ -24,6 +25,13 @@ class BatchBuilder {
   [[nodiscard]] DeviceBatch finish(std::uint64_t upload_size, std::uint64_t load) &&;
 
  private:
+  /// Returns the indices of the blocks, of whole elements, that the framing's streams decode to.
+  std::vector<std::size_t> add_blocks(const Framing& framing, Address bytes, std::uint64_t size,
+                                      std::uint64_t item_size);
+  /// Decodes a whole chunk by its program's passes, and returns where the last leaves it.
+  Address add_passes(const Leaf& leaf, const DecodeProgram& program, const Framing& framing,
+                     Address bytes);
+  void add_scan(std::size_t pass, const FilterStep& scan, Address data, std::uint64_t count);
   std::size_t add_block(const Framing& framing, const Framing::Block& block, Address bytes,
                         std::uint64_t item_size);
   /// Returns where the piece's `size` decoded bytes will be.

@@ -24,8 +24,7 @@ DecodeCosts decode_costs(StreamCodec codec, double ratio) {
       return {.host = 2.0,
               .device = 0.012,
               .stream = std::min(4.2, 0.6 + (14 * (1 - ratio) * (1 - ratio)))};
-    case StreamCodec::zlib:
-    case StreamCodec::gzip:
+    case StreamCodec::deflate:
       return {.host = 5.0, .device = 0.035, .stream = 12};
     case StreamCodec::blosclz:
     case StreamCodec::lz4:

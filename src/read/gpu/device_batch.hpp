@@ -3,6 +3,8 @@
 #include <array>
 #include <cstdint>
 #include <memory>
+#include <span>
+#include <string>
 #include <vector>
 
 #include "gpu/device.hpp"
@@ -17,7 +19,9 @@ enum TilePass : std::uint8_t {
   /// After decoding: joins Blosc blocks whose elements cannot be placed block by block, and copies
   /// to the cache.
   kFlatten,
-  kPlace,
+  /// The first of a decode program's passes, each of which its scans follow.
+  kChunkPass,
+  kPlace = kChunkPass + kMaxChunkPasses,
   kTilePasses,
 };
 
@@ -49,6 +53,13 @@ struct DeviceBatch {
     std::uint64_t size;
   };
 
+  /// Whom to blame if a target's filters refuse a value.
+  struct Suspect {
+    const Array* array;
+    std::string key;
+    std::span<const FilterStep> filters;
+  };
+
   std::vector<Stream> streams;
   std::vector<Sequence> sequences;
   std::vector<Address> parts;
@@ -57,8 +68,11 @@ struct DeviceBatch {
   std::vector<Pick> picks;
   std::vector<Step> steps;
   std::vector<Scale> scales;
+  std::vector<FilterStep> filters;
+  std::vector<Suspect> suspects;
   std::vector<Target> targets;
   std::array<std::vector<Tile>, kTilePasses> tiles;
+  std::array<std::vector<ScanSegment>, kMaxChunkPasses> scans;
 
   std::uint64_t upload_size = 0;
   /// The upload is from cuFile's staging memory, and does not cross the bus.

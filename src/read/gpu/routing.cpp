@@ -14,34 +14,14 @@ namespace {
 std::uint64_t work_factor(Decoder decoder) { return decoder == Decoder::nvcomp ? 6 : 4; }
 
 /// What the decoder would see of a leaf. A whole Blosc chunk shows that only once it is fetched.
-DecodeWorkload workload_of(const Leaf& leaf, const Layout& layout) {
-  constexpr double kUsualBloscStream = 128 * kKiB;
-  constexpr double kUsualContainerPiece = 64 * kKiB;
-  const auto size = static_cast<double>(leaf.decoded_size);
-  switch (layout.compressor) {
-    case Compressor::blosc:
-      if (const std::uint32_t block = leaf.blosc.block_size; block != 0) {
-        const std::uint32_t stream = block / leaf.blosc.stream_count(block);
-        return {.codec = leaf.blosc.codec(), .stream_size = static_cast<double>(stream)};
-      }
-      return {.codec = StreamCodec::zstd, .stream_size = std::min(size, kUsualBloscStream)};
-    case Compressor::zstd:
-      return {.codec = StreamCodec::zstd, .stream_size = size};
-    case Compressor::lz4:
-    case Compressor::bare_lz4:
-      return {.codec = StreamCodec::lz4, .stream_size = size};
-    case Compressor::bare_snappy:
-      return {.codec = StreamCodec::snappy, .stream_size = size};
-    case Compressor::container:  // or of LZ4, which costs the same
-      return {.codec = StreamCodec::snappy, .stream_size = std::min(size, kUsualContainerPiece)};
-    case Compressor::gzip:
-    case Compressor::zlib:
-    case Compressor::bare_deflate:
-      return {.codec = StreamCodec::zlib, .stream_size = size};
-    case Compressor::none:
-      break;
+DecodeWorkload workload_of(const Leaf& leaf, const Compressor& compressor, std::uint64_t size) {
+  if (const std::uint32_t block = leaf.blosc.block_size; block != 0) {
+    const std::uint32_t stream = block / leaf.blosc.stream_count(block);
+    return {.codec = leaf.blosc.codec(), .stream_size = static_cast<double>(stream)};
   }
-  fail(ErrorCode::internal, "a chunk without a compressor has no decoding cost");
+  const std::uint64_t usual = compressor.usual_stream_size;
+  return {.codec = compressor.codec,
+          .stream_size = static_cast<double>(usual != 0 ? std::min(size, usual) : size)};
 }
 
 }  // namespace
@@ -58,25 +38,26 @@ Side SidePolicy::side(const Attempt& attempt, const Leaf& leaf, const Units& uni
     largest_stored = std::max(largest_stored, unit.stored.size);
   }
   const Side host = host_side(largest_decoded);
-  const auto& layout = leaf.chain->layout();
-  if (!layout || attempt.host_only || options_.decoder == Decoder::host ||
+  const auto& program = leaf.chain->decode_program();
+  if (!program || attempt.host_only || options_.decoder == Decoder::host ||
       largest_stored > std::min<std::uint64_t>(decode::kLargestStream, largest_upload_) ||
-      largest_decoded >
+      program->work_size(largest_decoded) >
           std::min<std::uint64_t>(decode::kLargestStream,
                                   options_.budget.waves / work_factor(options_.decoder))) {
     return host;
   }
-  if (layout->compressor == Compressor::none) return Side::device;
-  DecodeWorkload workload = workload_of(leaf, *layout);
+  // Only what the device decodes can come by cuFile.
+  if (options_.decoder != Decoder::automatic || options_.io == Io::cufile) return Side::device;
+  if (program->is_sequential()) return host;
+  if (program->compressor.framing == Compressor::none) return Side::device;
+  const std::uint64_t unpacked = program->unpacked_size(leaf.decoded_size);
+  DecodeWorkload workload = workload_of(leaf, program->compressor, unpacked);
 
   // What the device decodes stays compressed in its cache, so a cache counts as a large read.
   workload.total_size =
       std::max(leaves * static_cast<double>(decoded), options_.cache_memory > 0 ? 1e9 : 0);
-  workload.ratio = static_cast<double>(leaf.extent.size) / static_cast<double>(leaf.decoded_size);
-  // Only what the device decodes can come by cuFile.
-  const bool on_device = options_.decoder != Decoder::automatic || options_.io == Io::cufile ||
-                         device_decodes_sooner(workload, options_.threads, speed_);
-  return on_device ? Side::device : host;
+  workload.ratio = static_cast<double>(leaf.extent.size) / static_cast<double>(unpacked);
+  return device_decodes_sooner(workload, options_.threads, speed_) ? Side::device : host;
 }
 
 Side SidePolicy::host_side(std::uint64_t decoded_size) const {

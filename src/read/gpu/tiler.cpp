@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "codec/array_to_array/transpose.hpp"
+
 namespace zj {
 namespace {
 
@@ -36,24 +38,31 @@ std::size_t Tiler::add_block(std::span<const Address> parts, ByteRange decoded,
   return batch_.blocks.size() - 1;
 }
 
-Tiler::Known Tiler::target_of(const Leaf& leaf, const Region& region) {
-  const auto [entry, added] = targets_.try_emplace(&region);
-  if (added) {
-    entry->second = {.target = batch_.targets.size(),
-                     .aligned = region.is_aligned(
-                         region.conversion != nullptr ? region.conversion->size : leaf.item_size)};
-    batch_.targets.push_back({.destination = address_of(region.destination),
-                              .source = region.source,
-                              .dims = {batch_.dims.size()},
-                              .picks = {batch_.picks.size()},
-                              .rank = static_cast<std::uint32_t>(region.dims.size()),
-                              .item_size = static_cast<std::uint32_t>(leaf.item_size),
-                              .swap_unit = leaf.swap_unit});
-    if (region.conversion != nullptr) add_conversion(region, batch_.targets.back());
-    batch_.dims.insert(batch_.dims.end(), region.dims.begin(), region.dims.end());
-    batch_.picks.insert(batch_.picks.end(), region.picks.begin(), region.picks.end());
+Tiler::Known Tiler::add_target(Target target, const Region& region, const Leaf& leaf,
+                               std::span<const FilterStep> filters) {
+  target.destination = address_of(region.destination);
+  target.source = region.source;
+  target.dims = {batch_.dims.size()};
+  target.picks = {batch_.picks.size()};
+  target.rank = static_cast<std::uint32_t>(region.dims.size());
+  target.converted_size = target.item_size;
+  if (!filters.empty()) {
+    const auto [entry, added] = filters_.try_emplace(filters.data(), batch_.filters.size());
+    if (added) batch_.filters.insert(batch_.filters.end(), filters.begin(), filters.end());
+    target.filters = {entry->second};
+    target.filter_count = static_cast<std::uint32_t>(filters.size());
+    target.converted_size = number_size(filters.back().to);
+    if (std::ranges::any_of(filters,
+                            [](const FilterStep& step) { return step.codec != nullptr; })) {
+      target.refused = {batch_.suspects.size()};
+      batch_.suspects.push_back({.array = leaf.array, .key = leaf.key, .filters = filters});
+    }
   }
-  return entry->second;
+  if (region.conversion != nullptr) add_conversion(region, target);
+  batch_.targets.push_back(target);
+  batch_.dims.insert(batch_.dims.end(), region.dims.begin(), region.dims.end());
+  batch_.picks.insert(batch_.picks.end(), region.picks.begin(), region.picks.end());
+  return {.target = batch_.targets.size() - 1, .aligned = region.is_aligned(target.converted_size)};
 }
 
 void Tiler::add_conversion(const Region& region, Target& target) {
@@ -78,44 +87,84 @@ void Tiler::add_tiles(TilePass pass, Tile tile, std::int64_t last) {
   }
 }
 
-void Tiler::place(std::size_t block_index, const Leaf& leaf, std::span<const Share> shares) {
-  const Block& block = batch_.blocks[block_index];
-  const auto elements = static_cast<std::int64_t>(block.size / leaf.item_size);
+void Tiler::place(std::size_t block, const Leaf& leaf, std::span<const Share> shares) {
   for (const Share& share : shares) {
     const Region& region = leaf.regions[share.region];
-    const Known known = target_of(leaf, region);
-    Tile tile{.target = {known.target},
-              .block = {block_index},
-              .first = share.first,
-              .path = known.aligned ? fast_path(block, leaf.item_size) : TilePath::general};
-    const bool staged = tile.path == TilePath::staged;
+    const auto [entry, added] = targets_.try_emplace(&region);
+    if (added) {
+      entry->second = add_target(
+          {.item_size = static_cast<std::uint32_t>(leaf.item_size), .swap_unit = leaf.swap_unit},
+          region, leaf, leaf.filters);
+    }
+    place_share(kPlace, block, entry->second, region, share);
+  }
+}
+
+void Tiler::run_pass(std::span<const std::size_t> blocks, const Leaf& leaf, std::size_t index,
+                     const ChunkPass& pass, std::int64_t count, Address output) {
+  Shape shape{count};
+  Shape strides{pass.out_size};
+  if (pass.transposition && !leaf.shape.empty()) {
+    const auto& [before, order, size] = *pass.transposition;
+    const Shape given = permute<std::int64_t>(leaf.shape, before);
+    shape = permute<std::int64_t>(given, order);
+    strides = permute<std::int64_t>(c_strides(given, pass.out_size), order);
+  }
+  Region region{.destination = output.get(), .count = count};
+  const Shape sources = c_strides(shape, 1);
+  for (std::size_t k = 0; k < shape.size(); ++k) {
+    region.dims.push_back({.count = shape[k],
+                           .stride = {.source = sources[k], .destination = strides[k]},
+                           .first_pick = RegionDim::kEven});
+  }
+  const Known known =
+      add_target({.item_size = pass.in_size, .swap_unit = 1}, region, leaf, pass.filters);
+  for (const std::size_t at : blocks) {
+    const Block& block = batch_.blocks[at];
+    const auto elements = static_cast<std::int64_t>(block.size / pass.in_size);
+    place_share(static_cast<TilePass>(kChunkPass + index), at, known, region,
+                {.first = block.first, .last = block.first + elements});
+  }
+}
+
+void Tiler::place_share(TilePass pass, std::size_t block_index, Known known, const Region& region,
+                        const Share& share) {
+  const Block& block = batch_.blocks[block_index];
+  const Target& target = batch_.targets[known.target];
+  const std::uint64_t item_size = target.item_size;
+  const auto elements = static_cast<std::int64_t>(block.size / item_size);
+  Tile tile{.target = {known.target},
+            .block = {block_index},
+            .first = share.first,
+            .path = known.aligned ? fast_path(block, item_size) : TilePath::general};
+  const bool staged = tile.path == TilePath::staged;
+  if (staged) {
+    tile.origin = region.source_of(share.first) - block.first;
+    if (target.filter_count == 0 &&
+        is_bit_run(region, share, tile.origin, static_cast<std::int64_t>(item_size))) {
+      tile.path = TilePath::bit_run;
+      add_tiles(pass, tile, share.last);
+      return;
+    }
+  }
+  if (!staged && (tile.path != TilePath::interleaved || block.part_size == block.size)) {
+    add_tiles(pass, tile, share.last);
+    return;
+  }
+  // A tile may span only one window, or one part.
+  const auto span =
+      static_cast<std::int64_t>((staged ? kWindowBytes : block.part_size) / item_size);
+  while (tile.first < share.last) {
+    const std::int64_t start = region.source_of(tile.first) - block.first;
+    tile.origin = staged ? start / 8 * 8 : start / span * span;
+    const std::int64_t end = std::min(tile.origin + span, elements);
+    const std::int64_t last = std::min(share.last, region.count_before(block.first + end));
     if (staged) {
-      tile.origin = region.source_of(share.first) - block.first;
-      if (is_bit_run(region, share, tile.origin, static_cast<std::int64_t>(leaf.item_size))) {
-        tile.path = TilePath::bit_run;
-        add_tiles(kPlace, tile, share.last);
-        continue;
-      }
+      const std::int64_t used = region.source_of(last - 1) - block.first + 1 - tile.origin;
+      tile.window = static_cast<std::uint16_t>(round_up<std::int64_t>(used, 8));
     }
-    if (!staged && (tile.path != TilePath::interleaved || block.part_size == block.size)) {
-      add_tiles(kPlace, tile, share.last);
-      continue;
-    }
-    // A tile may span only one window, or one part.
-    const auto span =
-        static_cast<std::int64_t>((staged ? kWindowBytes : block.part_size) / leaf.item_size);
-    while (tile.first < share.last) {
-      const std::int64_t start = region.source_of(tile.first) - block.first;
-      tile.origin = staged ? start / 8 * 8 : start / span * span;
-      const std::int64_t end = std::min(tile.origin + span, elements);
-      const std::int64_t last = std::min(share.last, region.count_before(block.first + end));
-      if (staged) {
-        const std::int64_t used = region.source_of(last - 1) - block.first + 1 - tile.origin;
-        tile.window = static_cast<std::uint16_t>(round_up<std::int64_t>(used, 8));
-      }
-      add_tiles(kPlace, tile, last);
-      tile.first = last;
-    }
+    add_tiles(pass, tile, last);
+    tile.first = last;
   }
 }
 

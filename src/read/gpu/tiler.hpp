@@ -19,6 +19,10 @@ class Tiler {
                         Shuffle shuffle = Shuffle::none, std::uint32_t typesize = 1);
   /// Places shares of a leaf that lie in a block.
   void place(std::size_t block, const Leaf& leaf, std::span<const Share> shares);
+  /// Places all of some blocks by pass `index` of a leaf's decode program, but for its scan.
+  /// Together they hold `count` elements.
+  void run_pass(std::span<const std::size_t> blocks, const Leaf& leaf, std::size_t index,
+                const ChunkPass& pass, std::int64_t count, Address output);
   /// Copies a block that was added with an item size of 1, unshuffled, to `chunk` plus its offset.
   void copy(TilePass pass, std::size_t block, Address chunk);
 
@@ -28,7 +32,11 @@ class Tiler {
     bool aligned;
   };
 
-  Known target_of(const Leaf& leaf, const Region& region);
+  /// `target` comes with its item size and its swap unit.
+  Known add_target(Target target, const Region& region, const Leaf& leaf,
+                   std::span<const FilterStep> filters);
+  void place_share(TilePass pass, std::size_t block, Known known, const Region& region,
+                   const Share& share);
   void add_conversion(const Region& region, Target& target);
   void add_tiles(TilePass pass, Tile tile, std::int64_t last);
 
@@ -36,6 +44,8 @@ class Tiler {
   std::unordered_map<const Region*, Known> targets_;
   /// Where each conversion's steps and scales start.
   std::unordered_map<const Conversion*, std::pair<std::size_t, std::size_t>> conversions_;
+  /// Where each list of filters starts.
+  std::unordered_map<const FilterStep*, std::size_t> filters_;
 };
 
 }  // namespace zj

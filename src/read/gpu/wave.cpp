@@ -67,9 +67,13 @@ Wave::Wave(const Device& device, std::span<const DeviceBatch> batches) : batches
   lay_out(picks_, rows(&DeviceBatch::picks));
   lay_out(steps_, rows(&DeviceBatch::steps));
   lay_out(scales_, rows(&DeviceBatch::scales));
+  lay_out(filters_, rows(&DeviceBatch::filters));
   lay_out(targets_, rows(&DeviceBatch::targets));
   for (std::size_t pass = 0; pass < kTilePasses; ++pass) {
     lay_out(tiles_.at(pass), sum([&](auto& p) { return p.tiles.at(pass).size(); }));
+  }
+  for (std::size_t pass = 0; pass < kMaxChunkPasses; ++pass) {
+    lay_out(scans_.at(pass), sum([&](auto& p) { return p.scans.at(pass).size(); }));
   }
   std::size_t checks = 0;
   std::size_t joins = 0;
@@ -87,6 +91,7 @@ Wave::Wave(const Device& device, std::span<const DeviceBatch> batches) : batches
   lay_out(capacities_, streams);
   lay_out(decoded_sizes_, streams);
   lay_out(statuses_, streams);
+  lay_out(refused_, rows(&DeviceBatch::suspects));
   results_end_ = size_;
 
   scratch_offset_ = round_up(size_ + sum([](auto& p) { return p.work_size; }), Arena::kAlignment);
@@ -109,18 +114,31 @@ void Wave::write_tables(const DeviceBatch& batch, std::uint8_t* work) {
   const auto picks = append(picks_, batch.picks, unchanged);
   const auto steps = append(steps_, batch.steps, unchanged);
   const auto scales = append(scales_, batch.scales, unchanged);
+  const auto filters = append(filters_, batch.filters, unchanged);
+  const auto refused =
+      append(refused_, std::vector<RefusedValue>(batch.suspects.size()), unchanged);
   const auto targets = append(targets_, batch.targets, [&](Target& target) {
     target.destination = resolve(target.destination, batch, work);
+    rebase(target.filters, filters);
+    rebase(target.refused, refused);
     rebase(target.steps, steps);
     rebase(target.scales, scales);
     rebase(target.dims, dims);
     rebase(target.picks, picks);
   });
   for (std::size_t pass = 0; pass < kTilePasses; ++pass) {
+    TileNeeds& needs = needs_.at(pass);
     append(tiles_.at(pass), batch.tiles.at(pass), [&](Tile& tile) {
-      staged_ |= tile.path == TilePath::staged;
+      needs.window |= tile.path == TilePath::staged;
+      needs.filters |= batch.targets[tile.target.value].filter_count > 0;
       rebase(tile.target, targets);
       rebase(tile.block, blocks);
+    });
+  }
+  for (std::size_t pass = 0; pass < kMaxChunkPasses; ++pass) {
+    append(scans_.at(pass), batch.scans.at(pass), [&](ScanSegment& segment) {
+      segment.data = resolve(segment.data, batch, work);
+      segment.totals = resolve(segment.totals, batch, work);
     });
   }
 }
@@ -177,7 +195,10 @@ void Wave::launch(DeviceQueue& queue, const Fence* gate, Arena::Lease device, Ar
   }
 
   std::optional<TraceRange> trace(std::in_place, "decode");
-  queue.place(on_device(tiles_[kRealign]), false);
+  const auto place = [&](std::size_t pass) {
+    queue.place(on_device(tiles_.at(pass)), needs_.at(pass));
+  };
+  place(kRealign);
   const Bytes scratch(device_.data() + scratch_offset_, size_ - scratch_offset_);
   for (std::size_t codec = 0; codec < kDeviceCodecs; ++codec) {
     const std::size_t count = loads_.at(codec).count;
@@ -188,12 +209,30 @@ void Wave::launch(DeviceQueue& queue, const Fence* gate, Arena::Lease device, Ar
   queue.check(streams_from(0), on_device(checks_));
   queue.join(streams_from(0), on_device(joins_));
   trace.emplace("place");
-  queue.place(on_device(tiles_[kFlatten]), false);
+  place(kFlatten);
+  for (std::size_t pass = 0; pass < kMaxChunkPasses && tiles_.at(kChunkPass + pass).count > 0;
+       ++pass) {
+    place(kChunkPass + pass);
+    queue.scan(on_device(scans_.at(pass)));
+  }
   if (gate != nullptr) queue.follow(*gate);
-  queue.place(on_device(tiles_[kPlace]), staged_);
+  place(kPlace);
 
   const std::size_t results = decoded_sizes_.offset;
   queue.copy(pinned_.data() + results, device_.data() + results, results_end_ - results);
+}
+
+void Wave::check_filters() const {
+  const RefusedValue* refused = on_host(refused_);
+  for (const DeviceBatch& batch : batches_) {
+    for (const auto& [array, key, filters] : batch.suspects) {
+      try {
+        check_refused(filters, *refused++);
+      } catch (const Error&) {
+        throw error_at(*array, key);
+      }
+    }
+  }
 }
 
 bool Wave::succeeded() const {

@@ -25,6 +25,8 @@ class Wave {
   void launch(DeviceQueue& queue, const Fence* gate, Arena::Lease device, Arena::Lease pinned);
   /// Once the queue has finished: whether every stream decoded to its size and passed its checksum.
   [[nodiscard]] bool succeeded() const;
+  /// Once it has succeeded: throws what the host would for a value that a filter has refused.
+  void check_filters() const;
 
  private:
   /// An array at one offset in both the pinned and the device memory.
@@ -64,8 +66,10 @@ class Wave {
   Table<Pick> picks_;
   Table<Step> steps_;
   Table<Scale> scales_;
+  Table<FilterStep> filters_;
   Table<Target> targets_;
   std::array<Table<Tile>, kTilePasses> tiles_;
+  std::array<Table<ScanSegment>, kMaxChunkPasses> scans_;
   Table<Check> checks_;
   Table<Join> joins_;
   // Streams are sorted by codec.
@@ -75,11 +79,12 @@ class Wave {
   Table<std::size_t> capacities_;
   Table<std::size_t> decoded_sizes_;
   Table<std::int32_t> statuses_;
+  Table<RefusedValue> refused_;
 
   std::array<StreamLoad, kDeviceCodecs> loads_{};
   std::array<std::size_t, kDeviceCodecs> next_stream_{};
   std::vector<Sequence> sequences_;
-  bool staged_ = false;
+  std::array<TileNeeds, kTilePasses> needs_{};
   std::size_t results_end_ = 0;
   std::size_t scratch_offset_ = 0;
   std::size_t size_ = 0;

@@ -162,6 +162,7 @@ void WaveRunner::complete(RunningWave running, bool finished) noexcept {
         if (batch.uploaded) batch.uploaded->wait();
       }
     } else if (running.wave->succeeded()) {
+      running.wave->check_filters();
       for (const DeviceBatch& batch : running.batches) {
         stats_.bytes_decoded_gpu += batch.decoded_on_device;
         for (const auto& run : batch.to_cache) run->cache().insert(run);

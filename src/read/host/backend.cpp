@@ -13,7 +13,7 @@ namespace {
 /// Where the unit's decoded bytes go if they are all wanted, once, as one run. Otherwise null.
 std::uint8_t* direct_destination(const Batch& batch, const Batch::Item& item) {
   const Leaf& leaf = *item.leaf;
-  if (item.unit.share_count != 1 || leaf.swap_unit > 1) return nullptr;
+  if (item.unit.share_count != 1 || leaf.swap_unit > 1 || !leaf.filters.empty()) return nullptr;
   const Share& share = batch.shares[item.unit.first_share];
   const Region& region = leaf.regions[share.region];
 
@@ -69,8 +69,12 @@ class HostBackend final : public Backend {
         decoded = input + batch.scratch_offset();
         decode_on_host(batch, item, input, decoded, stats_);
       }
-      for (const Share& share : shares_of(batch, item.unit)) {
-        place_on_host(*item.leaf, share, decoded, item.unit.decoded.offset);
+      try {
+        for (const Share& share : shares_of(batch, item.unit)) {
+          place_on_host(*item.leaf, share, decoded, item.unit.decoded.offset);
+        }
+      } catch (const Error&) {  // from a filter, so the leaf has an array
+        throw error_at(*item.leaf->array, item.leaf->key);
       }
     }
   }

@@ -20,7 +20,7 @@ void decode_on_host(const Batch& batch, const Batch::Item& item, const std::uint
       decode_blosc_block(leaf.blosc, stored, decoded);
     } else {
       StringHeap strings;
-      leaf.chain->decode(stored, leaf.shape, decoded, strings);
+      leaf.chain->unpack(stored, leaf.shape, decoded, strings);
       if (!strings.empty()) batch.attempt().request->keep(std::move(strings));
     }
   } catch (...) {

@@ -20,6 +20,12 @@ struct Row {
   std::int64_t source;
   std::uint8_t* destination;
   std::int64_t channel;
+
+  /// Whether elements lie side by side in the source, and every `size` bytes in the destination.
+  [[nodiscard]] bool is_run(std::int64_t size) const {
+    return dim.first_pick == RegionDim::kEven && dim.stride.source == 1 &&
+           dim.stride.destination == size;
+  }
 };
 
 template <class Copy>
@@ -42,8 +48,7 @@ void copy_elements(const Row& row, const std::uint8_t* decoded, bool reverse) {
 }
 
 void copy_row(const Row& row, const std::uint8_t* decoded, std::int64_t size, std::int64_t swap) {
-  const bool even = row.dim.first_pick == RegionDim::kEven;
-  if (swap <= 1 && even && row.dim.stride.source == 1 && row.dim.stride.destination == size) {
+  if (swap <= 1 && row.is_run(size)) {
     std::memcpy(row.destination + (row.first * size), decoded + ((row.source + row.first) * size),
                 (row.last - row.first) * size);
     return;
@@ -80,8 +85,19 @@ void with_size(std::int64_t size, Use use) {
   if (size == 8) use(std::integral_constant<std::size_t, 8>());
 }
 
-void convert_row(const Row& row, const std::uint8_t* decoded, std::int64_t size, std::int64_t swap,
-                 const Conversion& conversion) {
+/// The leaf has filters, or there is a conversion, or both.
+void convert_row(const Row& row, const std::uint8_t* decoded, const Leaf& leaf,
+                 const Conversion* conversion) {
+  const auto size = static_cast<std::int64_t>(leaf.item_size);
+  const std::uint32_t swap = leaf.swap_unit;
+  const std::int64_t out_size =
+      conversion != nullptr ? conversion->size : number_size(leaf.filters.back().to);
+  if (conversion == nullptr && row.is_run(out_size)) {
+    const ConstBytes run(decoded + ((row.source + row.first) * size),
+                         (row.last - row.first) * size);
+    run_filters(leaf.filters, run, row.destination + (row.first * out_size));
+    return;
+  }
   constexpr std::int64_t kRun = 512;
   std::array<std::uint64_t, kRun> values;
   std::array<std::int64_t, kRun> channels;
@@ -97,8 +113,10 @@ void convert_row(const Row& row, const std::uint8_t* decoded, std::int64_t size,
         channels[i] = row.channel + at.channel;
       }
     });
-    convert_on_host(conversion, std::span(values).first(count), channels.data());
-    with_size(conversion.size, [&](auto bytes) {
+    const auto run = std::span(values).first(count);
+    run_filters(leaf.filters, run);
+    if (conversion != nullptr) convert_on_host(*conversion, run, channels.data());
+    with_size(out_size, [&](auto bytes) {
       for (std::int64_t i = 0; i < count; ++i) {
         std::memcpy(row.destination + dim.at(first + i, row.picks).destination, &values[i], bytes);
       }
@@ -125,11 +143,10 @@ void place_on_host(const Leaf& leaf, const Share& share, const std::uint8_t* dec
                   .source = origin + start.source,
                   .destination = region.destination + start.destination,
                   .channel = region.channel + start.channel};
-    const auto size = static_cast<std::int64_t>(leaf.item_size);
-    if (region.conversion != nullptr) {
-      convert_row(row, decoded, size, leaf.swap_unit, *region.conversion);
+    if (region.conversion != nullptr || !leaf.filters.empty()) {
+      convert_row(row, decoded, leaf, region.conversion);
     } else {
-      copy_row(row, decoded, size, leaf.swap_unit);
+      copy_row(row, decoded, static_cast<std::int64_t>(leaf.item_size), leaf.swap_unit);
     }
     item += count;
   }

@@ -23,12 +23,9 @@ std::optional<EncodeCosts> encode_costs(DeviceCodec codec, double stream) {
     case DeviceCodec::lz4:  // a stream is encoded from end to end
       return EncodeCosts{
           .host = 2.2, .device = 0.05, .latency = (100 * std::min(stream, 0.065)) + (33 * stream)};
-    case DeviceCodec::snappy:
-    case DeviceCodec::deflate:
-    case DeviceCodec::blosclz:
-      break;
+    default:  // a GPU encodes no other
+      return std::nullopt;
   }
-  return std::nullopt;
 }
 
 }  // namespace

@@ -20,7 +20,7 @@ void DeviceEncoder::deliver_run(std::size_t first, std::size_t last) const {
   const TraceRange trace("store");
   const std::uint64_t start = chunks_[first].packed.offset;
   SinkQuery query{.packed = {workspace_.front() + start, chunks_[last - 1].packed.end() - start},
-                  .checksums = format_.layout.checksummed ? &*assignment_.chain : nullptr};
+                  .checksums = format_.program.checksummed ? &*assignment_.chain : nullptr};
   for (std::size_t i = first; i < last; ++i) {
     if (query.object == nullptr && !chunks_[i].absent) query.object = group_.leaves[i].object;
     if (query.object == group_.leaves[i].object) query.object_size += chunks_[i].packed.size;

@@ -32,25 +32,23 @@ BloscHeader blosc_header(const Compression& compression, std::uint32_t size) {
 
 std::optional<DeviceFormat> device_format(const Assignment& assignment, const Device& device) {
   const CodecChain& chain = *assignment.chain;
-  const auto layout = chain.encode_layout();
-  if (!layout) return std::nullopt;
-  DeviceFormat format{.layout = *layout,
-                      .rearranges = chain.swap_unit() > 1 || layout->shuffle > 1,
+  const auto program = chain.encode_program();
+  if (!program) return std::nullopt;
+  DeviceFormat format{.program = *program,
+                      .rearranges = chain.swap_unit() > 1 || program->shuffle > 1,
                       .stream_size = assignment.leaf_size};
-  if (layout->compressor == Compressor::none) return format;
+  if (program->compressor.framing == Compressor::none) return format;
   format.compression = chain.compression();
-  StreamCodec codec = StreamCodec::gzip;
-  if (layout->compressor == Compressor::zstd) codec = StreamCodec::zstd;
-  if (layout->compressor == Compressor::lz4) codec = StreamCodec::lz4;
-  if (layout->compressor == Compressor::blosc && layout->shuffle == 1) {
+  StreamCodec codec = program->compressor.codec;
+  if (program->compressor.framing == Compressor::blosc) {
+    if (program->shuffle > 1) return std::nullopt;
     codec = format.compression.codec;
     format.rearranges |= format.compression.shuffle != Shuffle::none;
     const auto header = blosc_header(format.compression, assignment.leaf_size);
     format.stream_size = header.block_size / header.stream_count(header.block_size);
     if (header.block_size > kLargestStream) return std::nullopt;
   }
-  if (codec == StreamCodec::zstd) format.codec = DeviceCodec::zstd;
-  if (codec == StreamCodec::lz4) format.codec = DeviceCodec::lz4;
+  if (codec == StreamCodec::zstd || codec == StreamCodec::lz4) format.codec = codec;
   const bool able = format.codec && device.has_encoders() && format.stream_size <= kLargestStream;
   return able ? std::optional(format) : std::nullopt;
 }
@@ -67,7 +65,7 @@ std::uint64_t footprint(const DeviceFormat& format, const Device& device, std::u
 DeviceEncoder::DeviceEncoder(const Assignment& assignment, const DeviceFormat& format,
                              const LeafGroup& group, DevicePool& pool, Workspace& workspace)
     : assignment_(assignment), format_(format), group_(group), pool_(pool), workspace_(workspace) {
-  const bool blosc = format.layout.compressor == Compressor::blosc;
+  const bool blosc = format.program.compressor.framing == Compressor::blosc;
   const std::uint64_t prepared = format.rearranges ? workspace.take(group.size) : 0;
   for (const LeafWrite& leaf : group.leaves) {
     Chunk& chunk = chunks_.emplace_back(
@@ -84,7 +82,8 @@ DeviceEncoder::DeviceEncoder(const Assignment& assignment, const DeviceFormat& f
   differs_ = workspace.reserve<std::uint8_t>(chunks_.size());
   output_sizes_ = workspace.reserve<std::size_t>(streams_.size());
   statuses_ = workspace.reserve<std::int32_t>(streams_.size());
-  const bool digests = format.layout.compressor == Compressor::zstd && format.compression.checksum;
+  const bool digests =
+      format.program.compressor.wrapper == Wrapper::zstd && format.compression.checksum;
   digests_ = workspace.reserve<std::uint32_t>(digests ? streams_.size() : 0);
   results_ = {.offset = differs_.offset,
               .count = workspace.reserve<std::uint8_t>(0).offset - differs_.offset};
@@ -115,8 +114,8 @@ void DeviceEncoder::plan_plain(const LeafWrite& leaf, Chunk& chunk) {
   add_shuffle({.from = leaf.slot,
                .to = chunk.prepared,
                .size = leaf.size,
-               .typesize = format_.layout.shuffle,
-               .shuffle = format_.layout.shuffle > 1 ? Shuffle::byte : Shuffle::none});
+               .typesize = format_.program.shuffle,
+               .shuffle = format_.program.shuffle > 1 ? Shuffle::byte : Shuffle::none});
   if (format_.codec) streams_.push_back({.offset = chunk.prepared, .size = leaf.size});
 }
 
@@ -219,7 +218,7 @@ bool DeviceEncoder::frame_blocks(Chunk& chunk) {
 }
 
 void DeviceEncoder::frame(const LeafWrite& leaf, Chunk& chunk) {
-  if (format_.layout.compressor == Compressor::blosc) {
+  if (format_.program.compressor.framing == Compressor::blosc) {
     if (chunk.blosc.memcpyed() || !frame_blocks(chunk)) {
       chunk.blosc = as_memcpyed(chunk.blosc);
       chunk.head.resize(kBloscHeaderSize);
@@ -231,7 +230,7 @@ void DeviceEncoder::frame(const LeafWrite& leaf, Chunk& chunk) {
   } else {
     pack(chunk, {.offset = chunk.prepared, .size = leaf.size}, false);
   }
-  if (format_.layout.compressor == Compressor::lz4) {
+  if (format_.program.compressor.wrapper == Wrapper::lz4) {
     chunk.head.resize(4);
     store_le(chunk.head.data(), leaf.size, 4);
   }

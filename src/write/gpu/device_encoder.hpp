@@ -16,7 +16,7 @@ struct StoredLeaf;
 
 /// How a device encodes the leaves of a chain.
 struct DeviceFormat {
-  Layout layout;
+  EncodeProgram program;
   Compression compression;
   /// Nothing if the bytes are stored as they are.
   std::optional<DeviceCodec> codec;

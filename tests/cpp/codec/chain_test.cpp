@@ -140,28 +140,41 @@ TEST(CodecChain, LeavesLeadingTransposesAndByteOrderToPlacement) {
                                     codec("bytes", R"("endian": "big")"));
   EXPECT_THAT(chain.order(), ElementsAre(1, 0, 2));
   EXPECT_EQ(chain.swap_unit(), 2);
-  EXPECT_TRUE(chain.layout());
+  EXPECT_TRUE(chain.decode_program());
   EXPECT_EQ(decode(chain, ramp(384), {6, 4, 8}, 384), ramp(384));
   EXPECT_EQ(v2_chain(R"("dtype": ">c16")").swap_unit(), 8);
   EXPECT_THAT(v2_chain(R"("dtype": "|u1", "order": "F")").order(), ElementsAre(1, 0));
 }
 
-TEST(CodecChain, LayoutFollowsWhatTheCodecsDo) {
-  const auto layout = [](const std::string& filters) {
-    return v2_chain(R"("dtype": "<f4", "filters": [)" + filters + "]").layout();
+TEST(CodecChain, TheDecodeProgramFollowsWhatTheCodecsDo) {
+  const auto program = [](const std::string& filters) {
+    return v2_chain(R"("dtype": "<f4", "filters": [)" + filters + "]").decode_program();
   };
-  const auto full = layout(R"({"id": "bitround"}, {"id": "quantize", "dtype": "<f4"},
+  const auto full = program(R"({"id": "bitround"}, {"id": "quantize", "dtype": "<f4"},
       {"id": "shuffle"}, {"id": "zlib"}, {"id": "fletcher32"}, {"id": "crc32"})");
   ASSERT_TRUE(full);
   EXPECT_EQ(full->shuffle, 4);
-  EXPECT_EQ(full->compressor, Compressor::zlib);
+  EXPECT_EQ(full->compressor.wrapper, Wrapper::zlib);
   EXPECT_TRUE(full->checksummed);
   for (const char* filters :
        {R"({"id": "crc32"}, {"id": "zlib"})", R"({"id": "zlib"}, {"id": "shuffle"})",
         R"({"id": "zlib"}, {"id": "zstd"})", R"({"id": "shuffle", "elementsize": 5})",
-        R"({"id": "delta", "dtype": "<f4"})", R"({"id": "bz2"})"}) {
-    EXPECT_FALSE(layout(filters)) << filters;
+        R"({"id": "delta", "dtype": "<c8"})", R"({"id": "bz2"})"}) {
+    EXPECT_FALSE(program(filters)) << filters;
   }
+}
+
+TEST(CodecChain, LeavesOnlyElementWiseFiltersToPlacement) {
+  const CodecChain chain = v2_chain(R"("dtype": "<f8", "filters": [
+      {"id": "astype", "decode_dtype": "<f8", "encode_dtype": "<i4"},
+      {"id": "delta", "dtype": "<i4", "astype": "<i2"}, {"id": "zstd"}])");
+  EXPECT_EQ(chain.placement().item_size, 4);
+  EXPECT_EQ(chain.placement().filters.back().to, Number::f64);
+  const DecodeProgram program = chain.decode_program().value();
+  ASSERT_EQ(program.passes.size(), 1);
+  EXPECT_EQ(program.passes[0].scan.value().to, Number::i32);
+  EXPECT_EQ(program.unpacked_size(400), 200);
+  EXPECT_FALSE(chain.encode_program());
 }
 
 TEST(CodecChain, VerifyReturnsWhatTheChecksumsCover) {
@@ -211,8 +224,8 @@ TEST(Sharding, IsExposedOnlyWhereInnerChunksStandAlone) {
   const std::string transpose = codec("transpose", R"("order": [2, 1, 0])");
   const CodecChain chain = v3_chain(transpose + "," + shard("[8, 3, 2]"));
   ASSERT_NE(chain.sharding(), nullptr);
-  EXPECT_FALSE(chain.layout());
-  EXPECT_TRUE(chain.sharding()->inner().layout());
+  EXPECT_FALSE(chain.decode_program());
+  EXPECT_TRUE(chain.sharding()->inner().decode_program());
   EXPECT_EQ(v3_chain(shard("[1, 1, 1]") + R"(, "crc32c")").sharding(), nullptr);
   EXPECT_EQ(v3_chain(R"("scale_offset", )" + shard("[1, 1, 1]")).sharding(), nullptr);
 }

@@ -179,7 +179,7 @@ TEST(BloscFrame, TheHeaderNamesTheCodec) {
   EXPECT_EQ(codec_of("blosclz"), StreamCodec::blosclz);
   EXPECT_EQ(codec_of("lz4hc"), StreamCodec::lz4);
   EXPECT_EQ(codec_of("snappy"), StreamCodec::snappy);
-  EXPECT_EQ(codec_of("zlib"), StreamCodec::zlib);
+  EXPECT_EQ(codec_of("zlib"), StreamCodec::deflate);
   EXPECT_EQ(codec_of("zstd"), StreamCodec::zstd);
 }
 

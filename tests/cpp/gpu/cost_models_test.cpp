@@ -48,15 +48,14 @@ constexpr std::array kDecodeCases{
     DecodeCase{StreamCodec::zstd, 128, 0.7, 16, 4268},
     DecodeCase{StreamCodec::zstd, 128, 1.5, 16, 2841},
     DecodeCase{StreamCodec::zstd, 16384, 0.5, 16, 596625},
-    DecodeCase{StreamCodec::zlib, 1024, 0.5, 16, 45161},
-    DecodeCase{StreamCodec::gzip, 1024, 0.5, 16, 45161},
-    DecodeCase{StreamCodec::gzip, 1024, 0.5, 256, 2506429},
+    DecodeCase{StreamCodec::deflate, 1024, 0.5, 16, 45161},
+    DecodeCase{StreamCodec::deflate, 1024, 0.5, 256, 2506429},
     DecodeCase{StreamCodec::lz4, 64, 0.5, 16, 7070, kA100},
     DecodeCase{StreamCodec::lz4, 64, 0.5, 16, 7961, kT4},
     DecodeCase{StreamCodec::lz4, 64, 0.5, 16, 10904, kSeventhOfH100},
     DecodeCase{StreamCodec::lz4, 64, 0.5, 16, 5117, kRtx4090},
-    DecodeCase{StreamCodec::gzip, 1024, 0.5, 32, 1251725, kT4},
-    DecodeCase{StreamCodec::gzip, 1024, 0.5, 32, kNever, kSeventhOfH100},
+    DecodeCase{StreamCodec::deflate, 1024, 0.5, 32, 1251725, kT4},
+    DecodeCase{StreamCodec::deflate, 1024, 0.5, 32, kNever, kSeventhOfH100},
 };
 
 constexpr std::array kEncodeCases{

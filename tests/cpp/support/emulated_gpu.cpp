@@ -18,6 +18,7 @@
 #include "base/system.hpp"
 #include "gpu/kernels/decode/checksums.hpp"
 #include "gpu/kernels/decode/on_host.hpp"
+#include "gpu/kernels/filter/place_filtered.hpp"
 
 namespace zj {
 namespace {
@@ -151,13 +152,26 @@ class EmulatedQueue final : public DeviceQueue {
     for (const Join& join : joins) join_stream(streams, join, 0, 1);
   }
 
-  void place(std::span<const Tile> tiles, bool staged) override {
-    std::vector<std::uint64_t> window(staged ? kWindowBytes / 8 : 0);
+  void place(std::span<const Tile> tiles, TileNeeds needs) override {
+    std::vector<std::uint64_t> window(needs.window ? kWindowBytes / 8 : 0);
     for (const Tile& tile : tiles) {
       const Target& target = *tile.target.get();
       for (std::uint32_t i = 0; i < kTileThreads; ++i) stage_tile(tile, window.data(), i);
       for (std::uint32_t i = 0; i < kTileThreads; ++i) {
-        place_tile(tile, target, target.dims.get(), window.data(), i);
+        const auto place = needs.filters ? place_filtered_tile : place_tile;
+        place(tile, target, target.dims.get(), window.data(), i);
+      }
+    }
+  }
+
+  void scan(std::span<const ScanSegment> segments) override {
+    scan::Memory memory;
+    for (const bool totalling : {true, false}) {
+      for (const ScanSegment& segment : segments) {
+        std::memset(&memory, 0xA5, sizeof memory);
+        scan_segment(segment, totalling, memory, [](auto work) {
+          for (std::uint32_t i = 0; i < kScanThreads; ++i) work(i);
+        });
       }
     }
   }

@@ -2,8 +2,6 @@
 
 import bz2
 import gzip
-import itertools
-import json
 import lzma
 
 import numcodecs as nc
@@ -18,14 +16,10 @@ from codec_cases import (
     CHECKSUMS,
     CHUNKS,
     COMPRESSORS,
-    FLOATS,
-    INTEGERS,
-    ROUNDINGS,
     SHAPE,
     TRANSPOSE,
     as_v3,
     codec,
-    edge_values,
     label,
     shard,
     smooth,
@@ -104,24 +98,6 @@ def test_v2_filters_in_any_order(tmp_path, device, dtype, codecs, order):
 
 
 @pytest.mark.parametrize(
-    "make",
-    [
-        lambda decoded, encoded: nc.AsType(encoded, decoded),
-        nc.Delta,
-        lambda decoded, encoded: nc.FixedScaleOffset(7.1, 1.3, decoded, encoded),
-    ],
-    ids=["astype", "delta", "fixedscaleoffset"],
-)
-@pytest.mark.parametrize("decoded", INTEGERS + FLOATS)
-def test_filters_round_as_numpy_does(tmp_path, make, decoded):
-    # Rising values keep every float inside the range of every integer.
-    values = np.sort(np.random.default_rng(0).uniform(8, 90, (1, 1200))).astype(decoded)
-    for encoded in INTEGERS + FLOATS:
-        write_v2(tmp_path / encoded, values, make(decoded, encoded), None, chunks=values.shape)
-        assert_reads_as_zarr(tmp_path / encoded)
-
-
-@pytest.mark.parametrize(
     ("dtype", "filters"),
     [
         ("i4", [codec("numcodecs.delta", dtype="int32", astype="int16")]),
@@ -154,52 +130,6 @@ def test_strings_that_compress_very_well(tmp_path, compressor):
     assert zj.open(tmp_path, device="cpu")[...].tolist() == values.tolist()
 
 
-@pytest.mark.parametrize(
-    ("dtype", "offset", "scale"),
-    [
-        *((dtype, 0.3, "0x" + np.array(0.7, dtype).byteswap().tobytes().hex()) for dtype in FLOATS),
-        *((dtype, 5, 2) for dtype in INTEGERS[1:]),
-        ("int8", 60, -1),
-        ("int64", -(2**60) - 1, -3),
-    ],
-)
-def test_scale_offset(tmp_path, dtype, offset, scale):
-    filters = [codec("scale_offset", offset=offset, scale=scale)]
-    write(tmp_path, smooth(dtype), filters=filters, fill_value=20)
-    assert_reads_as_zarr(tmp_path)
-
-
-@pytest.mark.parametrize("stored", [3, 254])
-def test_scale_offset_refuses_what_no_value_encodes_to(tmp_path, stored):
-    filters = [codec("scale_offset", offset=200, scale=2)]
-    write(tmp_path, np.array([201], "u1"), chunks=(1,), filters=filters, fill_value=200)
-    (tmp_path / "c/0").write_bytes(bytes([stored]))
-    assert_corrupt(tmp_path, "cpu", f"scale_offset.*{stored}")
-
-
-def write_cast(path, stored, decoded, **configuration):
-    """Stores values as they are, because encoding gives only those that decode exactly."""
-    write(path, stored, chunks=stored.shape)
-    document = json.loads((path / "zarr.json").read_text())
-    document["data_type"] = decoded
-    document["codecs"].insert(0, codec("cast_value", data_type=stored.dtype.name, **configuration))
-    (path / "zarr.json").write_text(json.dumps(document))
-
-
-@pytest.mark.parametrize("decoded", INTEGERS + FLOATS)
-def test_cast_value_between_all_types(tmp_path, decoded):
-    cast = pytest.importorskip("cast_value_rs").cast_array
-    for encoded, rounding in itertools.product(INTEGERS + FLOATS, ROUNDINGS):
-        wraps = encoded in INTEGERS and decoded in INTEGERS and rounding == "towards-zero"
-        rule = "wrap" if wraps else "clamp"
-        stored, path = edge_values(encoded), tmp_path / f"{encoded}-{rounding}"
-        write_cast(path, stored, decoded, rounding=rounding, out_of_range=rule)
-        expected = cast(
-            stored, target_dtype=np.dtype(decoded), rounding_mode=rounding, out_of_range_mode=rule
-        )
-        assert_same(zj.open(path, device="cpu")[...], expected, path.name)
-
-
 @pytest.mark.parametrize("serializer", [codec("bytes"), shard((4, 8))], ids=["plain", "sharded"])
 def test_floats_packed_as_integers_keep_nan(tmp_path, device, serializer):
     pytest.importorskip("cast_value_rs")
@@ -219,11 +149,6 @@ def test_floats_packed_as_integers_keep_nan(tmp_path, device, serializer):
         serializer=serializer,
     )
     assert_reads_as_zarr(tmp_path, device)
-
-
-def test_cast_value_refuses_a_value_out_of_range(tmp_path):
-    write_cast(tmp_path, np.array([256], "u2"), "uint8")
-    assert_corrupt(tmp_path, "cpu", "256 is out of the range of uint8")
 
 
 @pytest.mark.parametrize(

@@ -9,12 +9,11 @@
 #include <cstdint>
 
 #include "base/portable.hpp"
+#include "codec/streams.hpp"
 
 namespace zj {
 
-/// The bare formats that a device decodes.
-enum class DeviceCodec : std::uint8_t { lz4, snappy, deflate, zstd, blosclz };
-inline constexpr std::size_t kDeviceCodecs = 5;
+using DeviceCodec = StreamCodec;
 
 namespace decode {
 

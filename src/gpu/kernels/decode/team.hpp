@@ -11,11 +11,9 @@
 
 #ifdef __CUDACC__
 #define ZJ_TEAM __device__ __forceinline__
-#define ZJ_UNROLL _Pragma("unroll")
 #define ZJ_NO_UNROLL _Pragma("unroll 1")
 #else
 #define ZJ_TEAM inline
-#define ZJ_UNROLL
 #define ZJ_NO_UNROLL
 #endif
 

@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "codec/bit_matrix.hpp"
+#include "codec/filter_step.hpp"
 #include "codec/streams.hpp"
 #include "plan/addressing.hpp"
 #include "view/convert.hpp"
@@ -48,8 +49,12 @@ struct Target {
   Ref<const Step> steps;
   /// The scale of the channel of element 0.
   Ref<const Scale> scales;
+  /// They come before the steps. `refused` is set if one of them may refuse a value.
+  Ref<const FilterStep> filters;
+  Ref<RefusedValue> refused;
+  std::uint32_t filter_count;
   std::uint32_t step_count;
-  /// Of an element after the steps.
+  /// Of an element after the filters and the steps.
   std::uint32_t converted_size;
   std::uint32_t rank;
   std::uint32_t item_size;
@@ -80,6 +85,12 @@ struct Tile {
   /// Elements in the window; a multiple of 8.
   std::uint16_t window;
   TilePath path;
+};
+
+/// What any of the tiles of one launch needs.
+struct TileNeeds {
+  bool window = false;
+  bool filters = false;
 };
 
 inline constexpr std::uint32_t kTileThreads = 256;
@@ -225,6 +236,13 @@ ZJ_HOST_DEVICE void place_bit_run(const Tile& tile, const Target& target, const 
   }
 }
 
+ZJ_HOST_DEVICE inline void store_word(std::uint8_t* to, std::uint64_t value, std::uint32_t size) {
+  if (size == 1) *to = value;
+  if (size == 2) *reinterpret_cast<std::uint16_t*>(to) = value;
+  if (size == 4) *reinterpret_cast<std::uint32_t*>(to) = value;
+  if (size == 8) *reinterpret_cast<std::uint64_t*>(to) = value;
+}
+
 /// Converts elements of at most 8 bytes, and stores each as one aligned word.
 ZJ_HOST_DEVICE inline void place_converted(const Tile& tile, const Target& target,
                                            const RegionDim* dims, const std::uint8_t* window,
@@ -244,11 +262,7 @@ ZJ_HOST_DEVICE inline void place_converted(const Tile& tile, const Target& targe
         value |= std::uint64_t{planes[j][(origin + at.source) * step]} << (8 * j);
     }
     value = converted(target, at.channel, value);
-    std::uint8_t* to = target.destination.get() + at.destination;
-    if (target.converted_size == 1) *to = value;
-    if (target.converted_size == 2) *reinterpret_cast<std::uint16_t*>(to) = value;
-    if (target.converted_size == 4) *reinterpret_cast<std::uint32_t*>(to) = value;
-    if (target.converted_size == 8) *reinterpret_cast<std::uint64_t*>(to) = value;
+    store_word(target.destination.get() + at.destination, value, target.converted_size);
   }
 }
 

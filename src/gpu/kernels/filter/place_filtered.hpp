@@ -1,0 +1,74 @@
+// Placement through element-wise filters. It is a kernel of its own, so that its registers cost
+// other reads nothing.
+#pragma once
+
+#include "gpu/kernels/place/placement.hpp"
+
+namespace zj {
+
+/// As `place_tile`, for a target with or without filters.
+ZJ_HOST_DEVICE inline void place_filtered_tile(const Tile& tile, const Target& target,
+                                               const RegionDim* dims, const std::uint64_t* window,
+                                               std::uint32_t thread) {
+  using namespace placement;
+  if (target.filter_count == 0) {
+    place_tile(tile, target, dims, window, thread);
+    return;
+  }
+  constexpr std::uint32_t kInFlight = 4;
+  const Block block = *tile.block.get();
+  const bool general = tile.path == TilePath::general;
+  const std::uint8_t* planes[8];
+  for (std::uint32_t j = 0; j < 8; ++j) {
+    planes[j] =
+        j < target.item_size && !general
+            ? plane_of(tile, target, block, reinterpret_cast<const std::uint8_t*>(window), j)
+            : nullptr;
+  }
+  const std::int64_t step = step_of(tile, target);
+  const std::int64_t origin = target.source - block.first - tile.origin;
+
+  for (std::uint32_t i = thread; i < tile.count; i += kInFlight * kTileThreads) {
+    std::uint64_t values[kInFlight] = {};
+    Pick at[kInFlight];
+    ZJ_UNROLL
+    for (std::uint32_t k = 0; k < kInFlight; ++k) {
+      const std::uint32_t item = i + (k * kTileThreads);
+      at[k] = locate(dims, target.rank, target.picks.get(),
+                     tile.first + (item < tile.count ? item : i));
+    }
+    if (general) {
+      for (std::uint32_t j = 0; j < target.item_size; ++j) {
+        ZJ_UNROLL
+        for (std::uint32_t k = 0; k < kInFlight; ++k) {
+          const std::uint64_t offset = ((origin + at[k].source) * target.item_size) + j;
+          values[k] |= std::uint64_t{unshuffled_byte(block, offset)} << (8 * j);
+        }
+      }
+    } else {
+      ZJ_UNROLL
+      for (std::uint32_t j = 0; j < 8; ++j) {
+        if (j == target.item_size) break;
+        ZJ_UNROLL
+        for (std::uint32_t k = 0; k < kInFlight; ++k) {
+          values[k] |= std::uint64_t{planes[j][(origin + at[k].source) * step]} << (8 * j);
+        }
+      }
+    }
+    const RefusedValue refused = filter::run(target.filters.get(), target.filter_count, values);
+    if (refused.step != 0) *target.refused.get() = refused;
+    ZJ_UNROLL
+    for (std::uint32_t k = 0; k < kInFlight; ++k) {
+      if (i + (k * kTileThreads) >= tile.count) break;
+      const std::uint64_t value = converted(target, at[k].channel, values[k]);
+      std::uint8_t* to = target.destination.get() + at[k].destination;
+      if (general) {
+        store_le(to, value, target.converted_size);
+      } else {
+        store_word(to, value, target.converted_size);
+      }
+    }
+  }
+}
+
+}  // namespace zj
