@@ -28,6 +28,7 @@ unite() {
 }
 unite format "$root"/src/{base/{error,process_mutex,text},format/*,store/zip/zip_{directory,methods}}.cpp
 unite codec "$root"/src/codec/{,*/}*.cpp
+unite on_host "$root"/src/gpu/kernels/decode/*.cpp
 unite targets "$root"/tests/fuzz/*.cpp
 unite reference "$root"/tests/decoders/{reference,samples}.cpp
 
@@ -46,7 +47,7 @@ rule compile
 rule link
   command = \$clang -fsanitize=fuzzer \$in -o \$out -L$env/lib -Wl,-rpath,$env/lib $
     -Wl,--allow-shlib-undefined -lblosc -lbz2 -lcrc32c -ldeflate -llz4 -llzma -lsnappy -lz -lzstd
-build on_host.o: compile $root/src/gpu/kernels/decode/on_host.cpp
+build on_host.o: compile on_host.cpp
   flags = -O1 \$guide -fno-sanitize-coverage=trace-cmp -U_GLIBCXX_ASSERTIONS
 build fuzz_decoders.o: compile $root/tests/decoders/fuzz_decoders.cpp
 build reference.o: compile reference.cpp

@@ -1,13 +1,13 @@
 // All that reads and writes need of a GPU. CUDA implements it, and so do the tests, on the host.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <memory>
 #include <span>
 #include <variant>
 
 #include "gpu/device_speed.hpp"
+#include "gpu/kernels/decode/load.hpp"
 #include "gpu/kernels/decode/stream_table.hpp"
 #include "gpu/kernels/encode/encode_rows.hpp"
 #include "gpu/kernels/filter/scan.hpp"
@@ -29,19 +29,6 @@ class Fence {
   virtual void wait() = 0;
 };
 
-/// Streams of one codec that one call takes, by their decoded sizes.
-struct StreamLoad {
-  std::size_t count = 0;
-  std::size_t largest = 0;
-  std::size_t total = 0;
-
-  void add(std::size_t size) {
-    ++count;
-    largest = std::max(largest, size);
-    total += size;
-  }
-};
-
 struct EncodeNeeds {
   /// The room that each stream must have.
   std::size_t output_size = 0;
@@ -60,8 +47,7 @@ class DeviceQueue {
   virtual void follow(const Fence& fence) = 0;
   /// Between pinned and device memory, either way. The addresses and the size are multiples of 16.
   virtual void copy(std::uint8_t* to, const std::uint8_t* from, std::size_t size) = 0;
-  virtual void decode(DeviceCodec codec, const StreamTable& streams, std::size_t count,
-                      Bytes scratch) = 0;
+  virtual void decode(const DecodeLoad& load, const StreamTable& streams, Bytes scratch) = 0;
   virtual void check(const StreamTable& streams, std::span<const Check> checks) = 0;
   virtual void join(const StreamTable& streams, std::span<const Join> joins) = 0;
   virtual void place(std::span<const Tile> tiles, TileNeeds needs) = 0;
@@ -112,7 +98,7 @@ class Device {
   [[nodiscard]] virtual std::shared_ptr<Fence> probe(std::span<const Probe> probes) = 0;
 
   [[nodiscard]] virtual std::size_t input_alignment(DeviceCodec codec) const = 0;
-  [[nodiscard]] virtual std::size_t scratch_size(DeviceCodec codec, StreamLoad load) const = 0;
+  [[nodiscard]] virtual std::size_t scratch_size(const DecodeLoad& load) const = 0;
 
   /// Encoding is possible only if this is true.
   [[nodiscard]] virtual bool has_encoders() const = 0;

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <array>
 #include <filesystem>
 #include <fstream>
 #include <iterator>
@@ -14,25 +15,46 @@ namespace {
 
 using decode::Status;
 
-class Decoder : public testing::TestWithParam<DeviceCodec> {
+struct Form {
+  DeviceCodec codec;
+  bool split = false;
+};
+
+class Decoder : public testing::TestWithParam<Form> {
  protected:
+  Decoded run(ConstBytes stream, std::size_t capacity) {
+    const Decoded decoded =
+        native_decode(codec, stream, capacity, random(),
+                      GetParam().split ? eager_splitting(codec) : decode::Splitting{});
+    valid += decoded.status == Status::ok ? 1 : 0;
+    split += decoded.split ? 1 : 0;
+    return decoded;
+  }
+
+  /// A stream that is declined is decoded whole, which must not pass for splitting it.
+  void TearDown() override { EXPECT_GE(split, GetParam().split ? valid * least_split_share : 0); }
+
   /// Returns whether the encoder made a stream.
   bool expect_restored(int setting, const Data& values, std::size_t spare = 0) {
-    const Data stream = reference_encode(GetParam(), setting, values);
+    const Data stream = reference_encode(codec, setting, values);
     if (stream.empty()) return false;
-    const Decoded decoded = native_decode(GetParam(), stream, values.size() + spare, random());
+    const Decoded decoded = run(stream, values.size() + spare);
     EXPECT_EQ(decoded.status, Status::ok) << "setting " << setting << ", size " << values.size();
     EXPECT_TRUE(decoded.values == values) << "setting " << setting << ", size " << values.size();
     return true;
   }
 
-  int any_setting() { return static_cast<int>(random() % setting_count(GetParam())); }
+  int any_setting() { return static_cast<int>(random() % setting_count(codec)); }
 
+  DeviceCodec codec = GetParam().codec;
   std::mt19937 random{7};
+  int valid = 0;
+  int split = 0;
+  double least_split_share = 0.95;
 };
 
 TEST_P(Decoder, ReadsEverySettingOfItsEncoder) {
-  for (int setting = 0; setting < setting_count(GetParam()); ++setting) {
+  for (int setting = 0; setting < setting_count(codec); ++setting) {
     int streams = 0;
     for (int texture = 0; texture < kTextures; ++texture) {
       streams += expect_restored(setting, make_values(texture, 2000 + (random() % 20000), random));
@@ -51,10 +73,35 @@ TEST_P(Decoder, ReadsSizesEitherSideOfItsBoundaries) {
 }
 
 TEST_P(Decoder, ReadsLongStreamsIntoSpareRoom) {
-  const std::size_t size = GetParam() == DeviceCodec::blosclz ? 200000 : 1000000;
+  const std::size_t size = codec == DeviceCodec::blosclz ? 200000 : 1000000;
   for (int texture = 0; texture < kTextures; ++texture) {
-    expect_restored(std::min(7, setting_count(GetParam()) - 1), make_values(texture, size, random),
+    expect_restored(std::min(7, setting_count(codec) - 1), make_values(texture, size, random),
                     random() % 1000);
+  }
+}
+
+TEST_P(Decoder, ReadsShortLongAndDamagedStreamsInOneCall) {
+  DecodeLoad load{.codec = codec};
+  if (GetParam().split) load.splitting = {.least_size = 3000, .window = 256 * kKiB};
+  std::vector<Sample> samples;
+  std::vector<Data> outputs;
+  HostTable table;
+  for (int i = 0; i < 270; ++i) {
+    const Sample sample = make_sample(codec, i % 30 == 0 ? 300000 : 10000, random);
+    const auto& [stream, capacity] =
+        samples.emplace_back(i % 7 == 3 ? mutate(sample, random) : sample);
+    table.add(stream, outputs.emplace_back(capacity));
+    load.add(capacity, stream.size());
+  }
+  Data scratch(decode::scratch_size(load), 0xEE);
+  split = static_cast<int>(decode::decode_on_host(load, table.view(), scratch));
+  for (std::size_t i = 0; i < samples.size(); ++i) {
+    const auto& [stream, capacity] = samples[i];
+    const auto status = static_cast<Status>(table.statuses[i]);
+    outputs[i].resize(status == Status::ok ? table.decoded_sizes[i] : 0);
+    EXPECT_EQ(disagreement(codec, stream, capacity, {.status = status, .values = outputs[i]}), "")
+        << "stream " << i;
+    valid += status == Status::ok && load.splitting.takes(capacity, stream.size()) ? 1 : 0;
   }
 }
 
@@ -67,7 +114,7 @@ TEST_P(Decoder, ReadsRealMeasurements) {
     std::ifstream file(entry.path(), std::ios::binary);
     const Data all(std::istreambuf_iterator<char>(file), {});
     constexpr std::size_t kSize = 48 * kKiB;
-    for (int setting = 0; setting < setting_count(GetParam()); ++setting) {
+    for (int setting = 0; setting < setting_count(codec); ++setting) {
       const std::uint8_t* values = &all[4 * (random() % ((all.size() - kSize) / 4))];
       Data shuffled(kSize);
       for (std::size_t i = 0; i < kSize; ++i) shuffled[(i % 4 * (kSize / 4)) + (i / 4)] = values[i];
@@ -75,14 +122,15 @@ TEST_P(Decoder, ReadsRealMeasurements) {
       streams += expect_restored(setting, shuffled);
     }
   }
-  EXPECT_GE(streams, setting_count(GetParam()));
+  EXPECT_GE(streams, setting_count(codec));
 }
 
 TEST_P(Decoder, ReadsValidStreamsThatNoEncoderWrites) {
-  for (int trial = 0; trial < (GetParam() == DeviceCodec::zstd ? 200 : 500); ++trial) {
-    const auto [stream, size] = craft(GetParam(), random);
-    const auto expected = reference_decode(GetParam(), stream, size);
-    const Decoded decoded = native_decode(GetParam(), stream, size + (trial % 2 * 100), random());
+  least_split_share = 0.5;  // their blocks and sequences can be too many for the tables
+  for (int trial = 0; trial < (codec == DeviceCodec::zstd ? 200 : 500); ++trial) {
+    const auto [stream, size] = craft(codec, random);
+    const auto expected = reference_decode(codec, stream, size);
+    const Decoded decoded = run(stream, size + (trial % 2 * 100));
     ASSERT_EQ(decoded.status, Status::ok) << "trial " << trial;
     ASSERT_TRUE(decoded.values == expected) << "trial " << trial;
   }
@@ -90,10 +138,10 @@ TEST_P(Decoder, ReadsValidStreamsThatNoEncoderWrites) {
 
 TEST_P(Decoder, RefusesAnOutputThatIsTooSmallAndAStreamThatIsCutShort) {
   for (int i = 0; i < 100; ++i) {
-    auto [stream, size] = make_sample(GetParam(), 5000, random);
-    EXPECT_NE(native_decode(GetParam(), stream, size - 1, random()).status, Status::ok);
+    auto [stream, size] = make_sample(codec, 5000, random);
+    EXPECT_NE(run(stream, size - 1).status, Status::ok);
     stream.pop_back();
-    EXPECT_NE(native_decode(GetParam(), stream, size, random()).status, Status::ok);
+    EXPECT_NE(run(stream, size).status, Status::ok);
   }
 }
 
@@ -102,31 +150,40 @@ TEST_P(Decoder, AgreesWithTheReferenceOnDamagedStreams) {
   constexpr int kTrials = 1000;
   Sample valid;
   for (int i = 0; i < kTrials; ++i) {
-    if (i % 20 == 0) valid = make_sample(GetParam(), 20000, random);
+    if (i % 20 == 0) valid = make_sample(codec, 20000, random);
     const auto [stream, capacity] = mutate(valid, random);
-    const Decoded decoded = native_decode(GetParam(), stream, capacity, random());
-    ASSERT_EQ(disagreement(GetParam(), stream, capacity, decoded), "") << "trial " << i;
+    const Decoded decoded = run(stream, capacity);
+    ASSERT_EQ(disagreement(codec, stream, capacity, decoded), "") << "trial " << i;
     refused += decoded.status != Status::ok;
   }
   EXPECT_GT(refused, kTrials / 4);
   EXPECT_LT(refused, kTrials);
 }
 
-INSTANTIATE_TEST_SUITE_P(Native, Decoder,
-                         testing::Values(DeviceCodec::lz4, DeviceCodec::snappy,
-                                         DeviceCodec::deflate, DeviceCodec::zstd,
-                                         DeviceCodec::blosclz),
-                         [](const auto& info) { return name_of(info.param); });
+std::string name_of_form(const testing::TestParamInfo<Form>& info) {
+  return name_of(info.param.codec);
+}
+
+INSTANTIATE_TEST_SUITE_P(Whole, Decoder,
+                         testing::Values(Form{DeviceCodec::lz4}, Form{DeviceCodec::snappy},
+                                         Form{DeviceCodec::deflate}, Form{DeviceCodec::zstd},
+                                         Form{DeviceCodec::blosclz}),
+                         name_of_form);
+INSTANTIATE_TEST_SUITE_P(Split, Decoder, testing::Values(Form{DeviceCodec::zstd, true}),
+                         name_of_form);
 
 TEST(NativeZstd, ReadsABlockInRoundsWhenTheScratchHoldsOneSequence) {
   std::mt19937 random(1);
   const Data values = make_values(5, 3000, random);
   const Data stream = reference_encode(DeviceCodec::zstd, 7, values);
   Data output(values.size());
-  std::uint64_t scratch = 0;
-  const auto outcome =
-      decode::decode_on_host(DeviceCodec::zstd, stream, output, {.data = &scratch, .room = 1});
-  EXPECT_EQ(outcome.status, Status::ok);
+  alignas(16) std::array<std::uint8_t, 8> scratch{};
+  DecodeLoad load{.codec = DeviceCodec::zstd};
+  load.add(values.size(), stream.size());
+  HostTable table;
+  table.add(stream, output);
+  decode::decode_on_host(load, table.view(), scratch);
+  EXPECT_EQ(table.statuses.front(), 0);
   EXPECT_EQ(output, values);
 }
 

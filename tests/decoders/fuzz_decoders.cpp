@@ -1,5 +1,5 @@
-// libFuzzer's target for the native decoders. An input is a codec, a skew, two bytes of capacity
-// and a stream. It starts from valid streams of its own, and needs no corpus.
+// libFuzzer's target for the native decoders. An input is a codec and whether to split, a skew,
+// two bytes of capacity and a stream. It starts from valid streams of its own, and needs no corpus.
 
 #include <algorithm>
 #include <cstdio>
@@ -26,7 +26,7 @@ extern "C" std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t s
   const auto [stream, capacity] =
       zj::test::make_sample(static_cast<zj::DeviceCodec>(codec), 30000, random);
   if (kHeader + stream.size() > room) return LLVMFuzzerMutate(data, size, room);
-  data[0] = codec;
+  data[0] = codec + (zj::kDeviceCodecs * (random() % 2));
   data[1] = random();
   zj::store_le(data + 2, capacity, 2);
   std::ranges::copy(stream, data + kHeader);
@@ -39,8 +39,10 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   const auto codec = static_cast<DeviceCodec>(data[0] % kDeviceCodecs);
   const auto capacity = load_le<std::size_t>(data + 2, 2);
   const ConstBytes stream(data + kHeader, size - kHeader);
+  const bool split = data[0] / kDeviceCodecs % 2 != 0;
+  const auto splitting = split ? test::eager_splitting(codec) : decode::Splitting{};
   const std::string fault(test::disagreement(
-      codec, stream, capacity, test::native_decode(codec, stream, capacity, data[1])));
+      codec, stream, capacity, test::native_decode(codec, stream, capacity, data[1], splitting)));
   if (fault.empty()) return 0;
   std::fprintf(stderr, "%s: %s\n", test::name_of(codec), fault.c_str());  // NOLINT(*-std-print)
   std::abort();

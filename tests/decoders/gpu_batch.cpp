@@ -49,7 +49,6 @@ GpuBatch::GpuBatch(const cuda::Gpu& gpu, std::span<const Sample> samples, std::s
   }
   once.resize(round_up<std::size_t>(once.size() + kReadSlack, 16));
   std::vector<const std::uint8_t*> inputs;
-  std::vector<std::size_t> input_sizes;
   std::vector<std::size_t> capacities;
   // Each turn has its own copy, or the cache would serve them.
   std::uint8_t* turns =
@@ -60,9 +59,8 @@ GpuBatch::GpuBatch(const cuda::Gpu& gpu, std::span<const Sample> samples, std::s
     std::uint8_t* copied = turns + (i / samples.size() * once.size());
     if (index == 0) copy(copied, i == 0 ? once.data() : turns, once.size());
     inputs.push_back(copied + starts[index]);
-    input_sizes.push_back(samples[index].stream.size());
+    input_sizes_.push_back(samples[index].stream.size());
     capacities.push_back(samples[index].capacity);
-    load_.add(capacities.back());
     places_.push_back({.offset = round_up<std::size_t>(end + kGuard, skewed ? 1 : 16),
                        .size = capacities.back()});
     end = places_.back().end();
@@ -72,11 +70,17 @@ GpuBatch::GpuBatch(const cuda::Gpu& gpu, std::span<const Sample> samples, std::s
   outputs.reserve(count);
   for (const ByteRange place : places_) outputs.push_back(outputs_.data() + place.offset);
   table_ = {.inputs = upload(inputs),
-            .input_sizes = upload(input_sizes),
+            .input_sizes = upload(input_sizes_),
             .outputs = upload(outputs),
             .capacities = upload(capacities),
             .decoded_sizes = upload(std::vector<std::size_t>(count)),
             .statuses = upload(std::vector<std::int32_t>(count))};
+}
+
+DecodeLoad GpuBatch::load(DeviceCodec codec, decode::Splitting splitting) const {
+  DecodeLoad load{.codec = codec, .splitting = splitting};
+  for (std::size_t i = 0; i < places_.size(); ++i) load.add(places_[i].size, input_sizes_[i]);
+  return load;
 }
 
 Bytes GpuBatch::prepare(std::size_t scratch_size) {
@@ -84,14 +88,14 @@ Bytes GpuBatch::prepare(std::size_t scratch_size) {
   guarded_scratch_ = gpu_.allocate(scratch_size + (2 * kGuard));
   poison(guarded_scratch_.get(), scratch_size + (2 * kGuard));
   poison(outputs_.data(), outputs_.size());
-  poison(table_.statuses, load_.count * sizeof(std::int32_t));
-  poison(table_.decoded_sizes, load_.count * sizeof(std::size_t));
+  poison(table_.statuses, places_.size() * sizeof(std::int32_t));
+  poison(table_.decoded_sizes, places_.size() * sizeof(std::size_t));
   return {guarded_scratch_.get() + kGuard, scratch_size};
 }
 
 GpuBatch::Results GpuBatch::download() const {
-  Results results{.statuses = fetch(table_.statuses, load_.count),
-                  .sizes = fetch(table_.decoded_sizes, load_.count),
+  Results results{.statuses = fetch(table_.statuses, places_.size()),
+                  .sizes = fetch(table_.decoded_sizes, places_.size()),
                   .outputs = fetch(outputs_.data(), outputs_.size())};
   const ConstBytes all = results.outputs;
   bool intact = is_pattern(all.last(kGuard)) && is_pattern(fetch(guarded_scratch_.get(), kGuard)) &&

@@ -18,7 +18,7 @@ class GpuBatch {
   GpuBatch(const cuda::Gpu& gpu, std::span<const Sample> samples, std::size_t count, bool skewed);
 
   [[nodiscard]] const StreamTable& table() const { return table_; }
-  [[nodiscard]] StreamLoad load() const { return load_; }
+  [[nodiscard]] DecodeLoad load(DeviceCodec codec, decode::Splitting splitting) const;
   /// Fills the outputs and the results with a pattern, and returns new scratch.
   Bytes prepare(std::size_t scratch_size);
 
@@ -38,7 +38,7 @@ class GpuBatch {
   const cuda::Gpu& gpu_;
   std::vector<Allocation> memory_;
   std::vector<ByteRange> places_;
-  StreamLoad load_;
+  std::vector<std::size_t> input_sizes_;
   StreamTable table_{};
   Bytes outputs_;
   Allocation guarded_scratch_;

@@ -50,11 +50,10 @@ Trials try_on_host(DeviceCodec codec, std::size_t count, bool damaged) {
   return trials;
 }
 
-bool try_on_gpu(const cuda::Gpu& gpu, DeviceCodec codec, std::size_t count, bool damaged) {
-  const Trials trials = try_on_host(codec, count, damaged);
-  GpuBatch batch(gpu, trials.samples, count, true);
-  const Bytes scratch = batch.prepare(decode::scratch_size(codec, count, batch.load().total));
-  cuda::check(cuda::launch_decode(codec, batch.table(), count, scratch, nullptr), "decode");
+bool agrees(GpuBatch& batch, const DecodeLoad& load, const Trials& trials, bool damaged) {
+  const std::size_t count = load.all.count;
+  const Bytes scratch = batch.prepare(decode::scratch_size(load));
+  cuda::check(cuda::launch_decode(load, batch.table(), scratch, nullptr), "decode");
   const auto results = batch.download();
   std::size_t refused = 0;
   std::size_t wrong = trials.disagreements;
@@ -69,11 +68,21 @@ bool try_on_gpu(const cuda::Gpu& gpu, DeviceCodec codec, std::size_t count, bool
     refused += results.statuses[i] != 0 ? 1 : 0;
     wrong += same ? 0 : 1;
   }
-  std::cout << std::format("{:8} {:7} {:7} streams: {} refused, {} wrong, guards {}\n",
-                           name_of(codec), count, damaged ? "damaged" : "valid", refused, wrong,
+  std::cout << std::format("{:8} {:7} {:7} streams, {:7} split: {} refused, {} wrong, guards {}\n",
+                           name_of(load.codec), count, damaged ? "damaged" : "valid",
+                           load.split.count, refused, wrong,
                            results.guards_intact ? "intact" : "BROKEN")
             << std::flush;
   return wrong == 0 && results.guards_intact;
+}
+
+bool try_on_gpu(const cuda::Gpu& gpu, DeviceCodec codec, std::size_t count, bool damaged) {
+  const Trials trials = try_on_host(codec, count, damaged);
+  GpuBatch batch(gpu, trials.samples, count, true);
+  const bool whole = agrees(batch, batch.load(codec, {}), trials, damaged);
+  const DecodeLoad split =
+      batch.load(codec, {.least_size = eager_splitting(codec).least_size, .window = kGiB});
+  return (split.split.count == 0 || agrees(batch, split, trials, damaged)) && whole;
 }
 
 }  // namespace

@@ -128,16 +128,23 @@ bool race(const cuda::Gpu& gpu, const cuda::Nvcomp* nvcomp, const Case& test,
       return static_cast<double>(scratch.size()) / static_cast<double>(total);
     };
     const auto rate = [&](double time) { return static_cast<double>(total) / time / 1e6; };
-    Bytes scratch = batch.prepare(decode::scratch_size(test.codec, count, total));
-    const double native = milliseconds_of([&] {
-      cuda::check(cuda::launch_decode(test.codec, batch.table(), count, scratch, nullptr),
-                  "decode");
-    });
-    bool met = is_correct(batch, expected) && scratch.size() <= total;
-    std::cout << std::format("{:26}{:5} MiB  native {:7.2f} ms {:5.0f} GB/s, scratch {:.2f}",
-                             test.name, total / kMiB, native, rate(native), of_output(scratch));
+    bool met = true;
+    const auto time_natively = [&](const char* form, const DecodeLoad& load, double most_scratch) {
+      const Bytes scratch = batch.prepare(decode::scratch_size(load));
+      const double time = milliseconds_of([&] {
+        cuda::check(cuda::launch_decode(load, batch.table(), scratch, nullptr), "decode");
+      });
+      met &= is_correct(batch, expected) && of_output(scratch) <= most_scratch;
+      std::cout << std::format("  {} {:7.2f} ms {:5.0f} GB/s, scratch {:.2f}", form, time,
+                               rate(time), of_output(scratch));
+      return time;
+    };
+    std::cout << std::format("{:26}{:5} MiB", test.name, total / kMiB);
+    const DecodeLoad load = batch.load(test.codec, decode::splitting_of(test.codec));
+    double native = time_natively("whole", batch.load(test.codec, {}), 1);
+    if (load.split.count > 0) native = time_natively("split", load, 3.25);
     if (nvcomp != nullptr && test.codec != DeviceCodec::blosclz) {
-      scratch = batch.prepare(nvcomp->scratch_size(test.codec, batch.load(), nullptr) + 1);
+      const Bytes scratch = batch.prepare(nvcomp->scratch_size(test.codec, load.all, nullptr) + 1);
       const double peer = milliseconds_of(
           [&] { nvcomp->decode(test.codec, batch.table(), count, scratch, nullptr); });
       std::cout << std::format("  nvCOMP {:7.2f} ms {:5.0f} GB/s, scratch {:.2f}  {:5.1f}x", peer,

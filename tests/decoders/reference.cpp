@@ -175,20 +175,50 @@ std::optional<Data> reference_decode(DeviceCodec codec, ConstBytes stream, std::
   return values;
 }
 
-Decoded native_decode(DeviceCodec codec, ConstBytes stream, std::size_t capacity, unsigned skew) {
+void HostTable::add(ConstBytes input, Bytes output) {
+  inputs.push_back(input.data());
+  input_sizes.push_back(input.size());
+  outputs.push_back(output.data());
+  capacities.push_back(output.size());
+  decoded_sizes.push_back(0);
+  statuses.push_back(-1);
+}
+
+StreamTable HostTable::view() {
+  return {.inputs = inputs.data(),
+          .input_sizes = input_sizes.data(),
+          .outputs = outputs.data(),
+          .capacities = capacities.data(),
+          .decoded_sizes = decoded_sizes.data(),
+          .statuses = statuses.data()};
+}
+
+decode::Splitting eager_splitting(DeviceCodec codec) {
+  const decode::Splitting usual = decode::splitting_of(codec);
+  if (usual.least_size > decode::kLargestStream) return usual;
+  return {.least_size = 1, .window = 64 * kKiB};
+}
+
+Decoded native_decode(DeviceCodec codec, ConstBytes stream, std::size_t capacity, unsigned skew,
+                      decode::Splitting splitting) {
   // No buffer of a wave is at a null address, as an empty vector's would be.
   Data input(std::max<std::size_t>(1, stream.size() + (skew % 16)));
   Data output(std::max<std::size_t>(1, capacity + (skew / 16 % 16)), 0x5A);
   std::ranges::copy(stream, Bytes(input).last(stream.size()).begin());
-  const std::size_t size = decode::scratch_size(codec, 1, capacity) / 8 * 8;
-  Data scratch(size);
   const Bytes values = Bytes(output).last(capacity);
-  const auto outcome = decode::decode_on_host(codec, ConstBytes(input).last(stream.size()), values,
-                                              decode::share_of(scratch.data(), size, 1, 0));
+  HostTable table;
+  table.add(ConstBytes(input).last(stream.size()), values);
+  DecodeLoad load{.codec = codec, .splitting = splitting};
+  load.add(capacity, stream.size());
+  Data scratch(decode::scratch_size(load), 0xEE);
+  const bool split = decode::decode_on_host(load, table.view(), scratch) > 0;
   if (!std::all_of(output.data(), values.data(), [](auto byte) { return byte == 0x5A; }))
     __builtin_trap();
-  if (outcome.status != decode::Status::ok) return {.status = outcome.status};
-  return {.status = outcome.status, .values = {values.begin(), values.begin() + outcome.size}};
+  const auto status = static_cast<decode::Status>(table.statuses.front());
+  if (status != decode::Status::ok) return {.status = status};
+  return {.status = status,
+          .values = {values.begin(), values.begin() + table.decoded_sizes.front()},
+          .split = split};
 }
 
 std::string_view disagreement(DeviceCodec codec, ConstBytes stream, std::size_t capacity,

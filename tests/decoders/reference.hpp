@@ -23,15 +23,34 @@ Data reference_encode(DeviceCodec codec, int setting, ConstBytes values);
 /// `capacity`.
 std::optional<Data> reference_decode(DeviceCodec codec, ConstBytes stream, std::size_t capacity);
 
+/// The arrays of a `StreamTable`, on the host.
+struct HostTable {
+  std::vector<const std::uint8_t*> inputs;
+  std::vector<std::size_t> input_sizes;
+  std::vector<std::uint8_t*> outputs;
+  std::vector<std::size_t> capacities;
+  std::vector<std::size_t> decoded_sizes;
+  std::vector<std::int32_t> statuses;
+
+  void add(ConstBytes input, Bytes output);
+  [[nodiscard]] StreamTable view();
+};
+
 struct Decoded {
   decode::Status status;
   /// Empty after a failure.
   Data values;
+  /// Whether the passes that split a stream made them.
+  bool split = false;
 };
+
+/// Splits a stream of any size, if its codec can be split, in rounds of a few tiles.
+decode::Splitting eager_splitting(DeviceCodec codec);
 
 /// Runs a native decoder on the host. The low bits of `skew` misalign its input and output, which
 /// end where their allocations do.
-Decoded native_decode(DeviceCodec codec, ConstBytes stream, std::size_t capacity, unsigned skew);
+Decoded native_decode(DeviceCodec codec, ConstBytes stream, std::size_t capacity, unsigned skew,
+                      decode::Splitting splitting = {});
 
 /// How the native decoder's result differs from the reference's; empty if it does not.
 std::string_view disagreement(DeviceCodec codec, ConstBytes stream, std::size_t capacity,

@@ -4,44 +4,37 @@
 namespace zj::cuda {
 namespace {
 
-template <class Decoder>
+template <class Pass>
 __global__ void __launch_bounds__(decode::kThreads, 4)
-    decode_kernel(StreamTable streams, std::uint8_t* scratch, std::size_t scratch_size) {
+    pass_kernel(const __grid_constant__ decode::DecodeBatch batch) {
   __shared__ decode::Team::Memory team_memory;
-  __shared__ typename Decoder::Memory memory;
+  __shared__ typename Pass::Memory memory;
   decode::Team team(team_memory);
-  const std::size_t index = blockIdx.x;
-  const std::uint8_t* from = streams.inputs[index];
-  std::uint8_t* to = streams.outputs[index];
-  __builtin_assume(__isGlobal(from));
-  __builtin_assume(__isGlobal(to));
-  std::size_t size = 0;
-  const decode::Status status = decode::decode_stream<Decoder>(
-      team, memory, from, streams.input_sizes[index], to, streams.capacities[index],
-      decode::share_of(scratch, scratch_size, gridDim.x, index), size);
-  if (threadIdx.x != 0) return;
-  streams.statuses[index] = static_cast<std::int32_t>(status);
-  streams.decoded_sizes[index] = size;
+  Pass::run(team, memory, batch, blockIdx.x);
 }
 
 }  // namespace
 
 cudaError_t load_decoders() {
+  decode::SplitStream unused{};
+  const decode::DecodeBatch every_pass{.streams = &unused, .rounds = 1};
   for (std::size_t codec = 0; codec < kDeviceCodecs; ++codec) {
-    decode::with_decoder(static_cast<DeviceCodec>(codec), []<class Decoder>(Decoder) {
-      cudaFuncAttributes attributes{};
-      cudaFuncGetAttributes(&attributes, decode_kernel<Decoder>);
-    });
+    decode::launch_passes(static_cast<DeviceCodec>(codec), every_pass,
+                          []<class Pass>(Pass, const decode::DecodeBatch&, std::uint32_t) {
+                            cudaFuncAttributes attributes{};
+                            cudaFuncGetAttributes(&attributes, pass_kernel<Pass>);
+                          });
   }
   return cudaGetLastError();
 }
 
-cudaError_t launch_decode(DeviceCodec codec, const StreamTable& streams, std::size_t count,
-                          Bytes scratch, cudaStream_t stream) {
-  decode::with_decoder(codec, [&]<class Decoder>(Decoder) {
-    decode_kernel<Decoder>
-        <<<count, decode::kThreads, 0, stream>>>(streams, scratch.data(), scratch.size());
-  });
+cudaError_t launch_decode(const DecodeLoad& load, const StreamTable& streams, Bytes scratch,
+                          cudaStream_t stream) {
+  decode::launch_passes(
+      load.codec, decode::make_batch(load, streams, scratch),
+      [stream]<class Pass>(Pass, const decode::DecodeBatch& batch, std::uint32_t teams) {
+        pass_kernel<Pass><<<teams, decode::kThreads, 0, stream>>>(batch);
+      });
   return cudaGetLastError();
 }
 

@@ -1,11 +1,10 @@
-// The native decoders as kernels, with one block of threads for each stream.
+// The native decoders as kernels, with one block of threads for each team.
 #pragma once
 
 #include <cuda_runtime_api.h>
 
-#include <cstddef>
-
 #include "base/types.hpp"
+#include "gpu/kernels/decode/load.hpp"
 #include "gpu/kernels/decode/stream_table.hpp"
 
 namespace zj::cuda {
@@ -14,7 +13,7 @@ namespace zj::cuda {
 cudaError_t load_decoders();
 
 /// `scratch` has at least `decode::scratch_size` bytes.
-cudaError_t launch_decode(DeviceCodec codec, const StreamTable& streams, std::size_t count,
-                          Bytes scratch, cudaStream_t stream);
+cudaError_t launch_decode(const DecodeLoad& load, const StreamTable& streams, Bytes scratch,
+                          cudaStream_t stream);
 
 }  // namespace zj::cuda

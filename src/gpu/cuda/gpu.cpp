@@ -105,13 +105,12 @@ class StreamQueue final : public DeviceQueue {
     queue(size, "copy tables", [&] { return launch_copy(to, from, size, stream_.get()); });
   }
 
-  void decode(DeviceCodec codec, const StreamTable& streams, std::size_t count,
-              Bytes scratch) override {
+  void decode(const DecodeLoad& load, const StreamTable& streams, Bytes scratch) override {
     const Gpu::Scope scope(gpu_);
-    if (codecs_.is_native(codec)) {
-      cuda::check(launch_decode(codec, streams, count, scratch, stream_.get()), "start decoding");
+    if (codecs_.is_native(load.codec)) {
+      cuda::check(launch_decode(load, streams, scratch, stream_.get()), "start decoding");
     } else {
-      codecs_.nvcomp->decode(codec, streams, count, scratch, stream_.get());
+      codecs_.nvcomp->decode(load.codec, streams, load.all.count, scratch, stream_.get());
     }
   }
 
@@ -265,10 +264,10 @@ class CudaDevice final : public Device {
     return codecs_.is_native(codec) ? 1 : codecs_.nvcomp->input_alignment(codec);
   }
 
-  [[nodiscard]] std::size_t scratch_size(DeviceCodec codec, StreamLoad load) const override {
-    if (codecs_.is_native(codec)) return decode::scratch_size(codec, load.count, load.total);
+  [[nodiscard]] std::size_t scratch_size(const DecodeLoad& load) const override {
+    if (codecs_.is_native(load.codec)) return decode::scratch_size(load);
     const Gpu::Scope scope(gpu_);
-    return codecs_.nvcomp->scratch_size(codec, load, uploads_.front().get());
+    return codecs_.nvcomp->scratch_size(load.codec, load.all, uploads_.front().get());
   }
 
   [[nodiscard]] bool has_encoders() const override { return codecs_.nvcomp != nullptr; }

@@ -166,13 +166,9 @@ DeviceBatch BatchBuilder::finish(std::uint64_t upload_size, std::uint64_t load) 
                       (batch_.suspects.size() * sizeof(RefusedValue));
   for (const auto& scans : batch_.scans) batch_.table_size += bytes(scans);
   for (const auto& tiles : batch_.tiles) batch_.table_size += bytes(tiles);
-  batch_.footprint = batch_.work_size + batch_.table_size;
-  std::array<StreamLoad, kDeviceCodecs> loads{};
-  batch_.count_streams(loads);
-  for (std::size_t codec = 0; codec < kDeviceCodecs; ++codec) {
-    if (loads.at(codec).count == 0) continue;
-    batch_.footprint += device_.scratch_size(static_cast<DeviceCodec>(codec), loads.at(codec));
-  }
+  DecodeLoads loads;
+  loads.add(batch_);
+  batch_.footprint = batch_.work_size + batch_.table_size + loads.scratch_size(device_);
   return std::move(batch_);
 }
 

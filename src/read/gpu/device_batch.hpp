@@ -1,8 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <memory>
+#include <ranges>
 #include <span>
 #include <string>
 #include <vector>
@@ -93,13 +95,37 @@ struct DeviceBatch {
   /// Runs that it reads from the cache, and runs that it fills, to be cached if its wave succeeds.
   std::vector<std::shared_ptr<Object>> cached;
   std::vector<std::shared_ptr<CachedRun>> to_cache;
+};
 
-  /// Adds its streams to each codec's load.
-  void count_streams(std::array<StreamLoad, kDeviceCodecs>& loads) const {
-    for (const Stream& stream : streams) {
-      loads.at(static_cast<std::size_t>(stream.codec)).add(stream.capacity);
+/// The streams of some batches, by codec.
+class DecodeLoads {
+ public:
+  DecodeLoads() {
+    loads_.reserve(kDeviceCodecs);
+    while (loads_.size() < kDeviceCodecs)
+      loads_.push_back({static_cast<DeviceCodec>(loads_.size())});
+  }
+
+  void add(const DeviceBatch& batch) {
+    for (const auto& stream : batch.streams) {
+      loads_[static_cast<std::size_t>(stream.codec)].add(stream.capacity, stream.input_size);
     }
   }
+
+  /// Those that have any streams, in the order of the codecs.
+  [[nodiscard]] auto used() const {
+    return loads_ | std::views::filter([](const DecodeLoad& load) { return load.all.count > 0; });
+  }
+
+  /// The calls run one after another, and share it.
+  [[nodiscard]] std::size_t scratch_size(const Device& device) const {
+    std::size_t size = 0;
+    for (const DecodeLoad& load : used()) size = std::max(size, device.scratch_size(load));
+    return size;
+  }
+
+ private:
+  std::vector<DecodeLoad> loads_;
 };
 
 }  // namespace zj

@@ -9,9 +9,9 @@
 namespace zj {
 namespace {
 
-/// A unit needs up to this many times its decoded size on the device: the output, zstd's scratch,
-/// and a joined, realigned or flattened copy.
-std::uint64_t work_factor(Decoder decoder) { return decoder == Decoder::nvcomp ? 6 : 4; }
+/// A unit needs up to this many times its decoded size on the device: the output, the decoder's
+/// scratch, and a joined, realigned or flattened copy.
+constexpr std::uint64_t kWorkFactor = 6;
 
 /// What the decoder would see of a leaf. A whole Blosc chunk shows that only once it is fetched.
 DecodeWorkload workload_of(const Leaf& leaf, const Compressor& compressor, std::uint64_t size) {
@@ -42,8 +42,7 @@ Side SidePolicy::side(const Attempt& attempt, const Leaf& leaf, const Units& uni
   if (!program || attempt.host_only || options_.decoder == Decoder::host ||
       largest_stored > std::min<std::uint64_t>(decode::kLargestStream, largest_upload_) ||
       program->work_size(largest_decoded) >
-          std::min<std::uint64_t>(decode::kLargestStream,
-                                  options_.budget.waves / work_factor(options_.decoder))) {
+          std::min<std::uint64_t>(decode::kLargestStream, options_.budget.waves / kWorkFactor)) {
     return host;
   }
   // Only what the device decodes can come by cuFile.
@@ -70,9 +69,8 @@ Side SidePolicy::host_side(std::uint64_t decoded_size) const {
 BatchLimits SidePolicy::limits(Side side) const {
   switch (side) {
     case Side::device:
-      return {
-          .input_size = Tuning::kBatchInput,
-          .load = std::min(8 * kMiB, options_.budget.waves / (4 * work_factor(options_.decoder)))};
+      return {.input_size = Tuning::kBatchInput,
+              .load = std::min(8 * kMiB, options_.budget.waves / (4 * kWorkFactor))};
     case Side::host:
       return {.input_size = 512 * kKiB, .load = 512 * kKiB};
     case Side::host_then_pages:

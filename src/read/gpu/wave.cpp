@@ -78,7 +78,7 @@ Wave::Wave(const Device& device, std::span<const DeviceBatch> batches) : batches
   std::size_t checks = 0;
   std::size_t joins = 0;
   for (const DeviceBatch& batch : batches_) {
-    batch.count_streams(loads_);
+    loads_.add(batch);
     for (const auto& stream : batch.streams) checks += stream.checksum != DigestKind::none ? 1 : 0;
     for (const auto& sequence : batch.sequences) joins += sequence.count;
   }
@@ -95,14 +95,11 @@ Wave::Wave(const Device& device, std::span<const DeviceBatch> batches) : batches
   results_end_ = size_;
 
   scratch_offset_ = round_up(size_ + sum([](auto& p) { return p.work_size; }), Arena::kAlignment);
-  std::size_t scratch = 0;  // the calls run one after another, and share it
-  for (std::size_t codec = 0, first = 0; codec < kDeviceCodecs; ++codec) {
-    const StreamLoad& load = loads_.at(codec);
-    next_stream_.at(codec) = std::exchange(first, first + load.count);
-    if (load.count == 0) continue;
-    scratch = std::max(scratch, device.scratch_size(static_cast<DeviceCodec>(codec), load));
+  size_ = scratch_offset_ + loads_.scratch_size(device) + kReadSlack;
+  for (std::size_t first = 0; const DecodeLoad& load : loads_.used()) {
+    next_stream_.at(static_cast<std::size_t>(load.codec)) =
+        std::exchange(first, first + load.all.count);
   }
-  size_ = scratch_offset_ + scratch + kReadSlack;
 }
 
 void Wave::write_tables(const DeviceBatch& batch, std::uint8_t* work) {
@@ -200,11 +197,8 @@ void Wave::launch(DeviceQueue& queue, const Fence* gate, Arena::Lease device, Ar
   };
   place(kRealign);
   const Bytes scratch(device_.data() + scratch_offset_, size_ - scratch_offset_);
-  for (std::size_t codec = 0; codec < kDeviceCodecs; ++codec) {
-    const std::size_t count = loads_.at(codec).count;
-    if (count == 0) continue;
-    queue.decode(static_cast<DeviceCodec>(codec), streams_from(next_stream_.at(codec) - count),
-                 count, scratch);
+  for (std::size_t first = 0; const DecodeLoad& load : loads_.used()) {
+    queue.decode(load, streams_from(std::exchange(first, first + load.all.count)), scratch);
   }
   queue.check(streams_from(0), on_device(checks_));
   queue.join(streams_from(0), on_device(joins_));

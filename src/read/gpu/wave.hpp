@@ -81,7 +81,7 @@ class Wave {
   Table<std::int32_t> statuses_;
   Table<RefusedValue> refused_;
 
-  std::array<StreamLoad, kDeviceCodecs> loads_{};
+  DecodeLoads loads_;
   std::array<std::size_t, kDeviceCodecs> next_stream_{};
   std::vector<Sequence> sequences_;
   std::array<TileNeeds, kTilePasses> needs_{};

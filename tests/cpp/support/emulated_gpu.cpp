@@ -121,20 +121,16 @@ class EmulatedQueue final : public DeviceQueue {
     std::memcpy(to, from, size);
   }
 
-  void decode(DeviceCodec codec, const StreamTable& streams, std::size_t count,
-              Bytes scratch) override {
+  void decode(const DecodeLoad& load, const StreamTable& streams, Bytes scratch) override {
     std::memset(scratch.data(), 0xEE, scratch.size());
-    for (std::size_t i = 0; i < count; ++i) {
+    if (is_native(load.codec, like_nvcomp_)) {
+      decode::decode_on_host(load, streams, scratch);
+      return;
+    }
+    for (std::size_t i = 0; i < load.all.count; ++i) {
       const ConstBytes input(streams.inputs[i], streams.input_sizes[i]);
       const Bytes output(streams.outputs[i], streams.capacities[i]);
-      if (is_native(codec, like_nvcomp_)) {
-        const auto outcome = decode::decode_on_host(
-            codec, input, output, decode::share_of(scratch.data(), scratch.size(), count, i));
-        streams.decoded_sizes[i] = outcome.size;
-        streams.statuses[i] = static_cast<std::int32_t>(outcome.status);
-        continue;
-      }
-      const auto size = decode_stream(codec, input, output);
+      const auto size = decode_stream(load.codec, input, output);
       streams.decoded_sizes[i] = size.value_or(0);
       streams.statuses[i] = size ? 0 : 1;
     }
@@ -265,9 +261,9 @@ class EmulatedDevice final : public Device {
     return like_nvcomp_ && codec == DeviceCodec::deflate ? 4 : 1;
   }
 
-  [[nodiscard]] std::size_t scratch_size(DeviceCodec codec, StreamLoad load) const override {
-    if (is_native(codec, like_nvcomp_)) return decode::scratch_size(codec, load.count, load.total);
-    return codec == DeviceCodec::zstd ? (3 * load.total) + (7000 * load.count) : 0;
+  [[nodiscard]] std::size_t scratch_size(const DecodeLoad& load) const override {
+    if (is_native(load.codec, like_nvcomp_)) return decode::scratch_size(load);
+    return load.codec == DeviceCodec::zstd ? (3 * load.all.total) + (7000 * load.all.count) : 0;
   }
 
   [[nodiscard]] EncodeNeeds encode_needs(DeviceCodec /*codec*/, StreamLoad load) const override {

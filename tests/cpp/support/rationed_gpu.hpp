@@ -45,8 +45,8 @@ class RationedDevice final : public Device {
   [[nodiscard]] std::size_t input_alignment(DeviceCodec codec) const override {
     return device_->input_alignment(codec);
   }
-  [[nodiscard]] std::size_t scratch_size(DeviceCodec codec, StreamLoad load) const override {
-    return device_->scratch_size(codec, load);
+  [[nodiscard]] std::size_t scratch_size(const DecodeLoad& load) const override {
+    return device_->scratch_size(load);
   }
   [[nodiscard]] bool has_encoders() const override { return device_->has_encoders(); }
   [[nodiscard]] EncodeNeeds encode_needs(DeviceCodec codec, StreamLoad load) const override {

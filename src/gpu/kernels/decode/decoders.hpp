@@ -1,9 +1,14 @@
+// The passes that decode the streams of one call, on a GPU and on the host alike.
 #pragma once
 
+#include <cstdint>
+
+#include "base/types.hpp"
 #include "gpu/kernels/decode/blosclz.hpp"
 #include "gpu/kernels/decode/deflate.hpp"
 #include "gpu/kernels/decode/lz4.hpp"
 #include "gpu/kernels/decode/snappy.hpp"
+#include "gpu/kernels/decode/split/zstd.hpp"
 #include "gpu/kernels/decode/zstd.hpp"
 
 namespace zj::decode {
@@ -26,19 +31,63 @@ auto with_decoder(DeviceCodec codec, auto visit) {
   return visit(Zstd{});
 }
 
-/// `size` is meaningful only after a success.
+/// Likewise with the codec's split form, if it has one. Besides what expansion.hpp asks, each has:
+///   `kLeastSize`: the decoded size from which splitting is faster.
+///   `scratch_size(count, size, stored)`: a multiple of 16, and for several streams together no
+///   less than the sum for each. `launch_passes(batch, launch)`: all that comes between
+///   `ListStreams` and the expansion.
+void with_split_format(DeviceCodec codec, auto visit) {
+  if (codec == DeviceCodec::zstd) visit(zstd::SplitFrame{});
+}
+
+/// The last pass, with a team for each stream: decodes those that are not split, and reports on
+/// all.
 template <class Decoder>
-ZJ_TEAM Status decode_stream(Team& team, typename Decoder::Memory& memory, const std::uint8_t* from,
-                             std::size_t input_size, std::uint8_t* to, std::size_t capacity,
-                             Scratch scratch, std::size_t& size) {
-  if (input_size > kLargestStream) return Status::too_long;
-  const Input input{.data = from, .size = static_cast<std::uint32_t>(input_size)};
-  Output output{
-      .data = to,
-      .capacity = static_cast<std::uint32_t>(least<std::size_t>(capacity, kLargestStream))};
-  const Status status = Decoder::decode(team, memory, input, output, scratch);
-  size = output.size;
-  return status;
+struct DecodeWhole {
+  using Memory = typename Decoder::Memory;
+
+  ZJ_TEAM static void run(Team& team, Memory& memory, const DecodeBatch& batch,
+                          std::uint32_t index) {
+    const StreamTable& table = batch.table;
+    const std::size_t stored = table.input_sizes[index];
+    const Input input{.data = in_global_memory(table.inputs[index]),
+                      .size = static_cast<std::uint32_t>(stored)};
+    Output output{.data = in_global_memory(table.outputs[index]),
+                  .capacity = static_cast<std::uint32_t>(
+                      least<std::size_t>(table.capacities[index], kLargestStream))};
+    Status status = Status::ok;
+    if (batch.streams != nullptr && !batch.streams[index].declined) {
+      output.size = batch.streams[index].output.size;
+    } else {
+      const auto room = static_cast<std::uint32_t>(
+          least(batch.whole_scratch_size / batch.count / sizeof(std::uint64_t), kMiB));
+      auto* words = reinterpret_cast<std::uint64_t*>(batch.whole_scratch);
+      const Scratch scratch{.data = words + (std::size_t{index} * room), .room = room};
+      status = stored > kLargestStream ? Status::too_long
+                                       : Decoder::decode(team, memory, input, output, scratch);
+    }
+    team.apart([&](std::uint32_t thread) {
+      if (thread != 0) return;
+      table.statuses[index] = static_cast<std::int32_t>(status);
+      table.decoded_sizes[index] = output.size;
+    });
+  }
+};
+
+/// `scratch` starts at a multiple of 16, and has at least `scratch_size` bytes.
+DecodeBatch make_batch(const DecodeLoad& load, const StreamTable& table, Bytes scratch);
+
+/// Calls `launch(pass, batch, teams)` for each pass in turn. A pass has the `Memory` that a team
+/// shares, and `run(team, memory, batch, index)`.
+void launch_passes(DeviceCodec codec, const DecodeBatch& batch, auto launch) {
+  with_split_format(codec, [&]<class Format>(Format) {
+    if (batch.streams == nullptr) return;
+    launch(ListStreams<Format>{}, batch, 1);
+    Format::launch_passes(batch, launch);
+    launch_expansion<Format>(batch, launch);
+  });
+  with_decoder(codec,
+               [&]<class Decoder>(Decoder) { launch(DecodeWhole<Decoder>{}, batch, batch.count); });
 }
 
 }  // namespace zj::decode

@@ -4,15 +4,12 @@
 #include <cstddef>
 
 #include "base/types.hpp"
-#include "gpu/kernels/decode/stream.hpp"
+#include "gpu/kernels/decode/load.hpp"
+#include "gpu/kernels/decode/stream_table.hpp"
 
 namespace zj::decode {
 
-struct Outcome {
-  Status status;
-  std::size_t size;
-};
-
-Outcome decode_on_host(DeviceCodec codec, ConstBytes input, Bytes output, Scratch scratch);
+/// Returns how many of the streams were split to the end.
+std::size_t decode_on_host(const DecodeLoad& load, const StreamTable& streams, Bytes scratch);
 
 }  // namespace zj::decode

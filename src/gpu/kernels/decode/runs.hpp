@@ -32,14 +32,18 @@ inline constexpr std::uint32_t kMostRuns = (8 * kThreads) + 2;
 inline constexpr std::uint32_t kTileDepth = 16;
 inline constexpr std::uint32_t kTile = kTileDepth * kThreads;
 
-struct TileMemory {
-  /// A warp's worth of bytes: the run of the first, and a bit for each other that starts a run.
-  struct alignas(8) Row {
-    std::uint32_t run;
-    std::uint32_t starts;
-  };
+/// A warp's worth of bytes: the run of the first, and a bit for each other that starts a run.
+struct alignas(8) RunRow {
+  std::uint32_t run;
+  std::uint32_t starts;
 
-  Row rows[kTile / kWarp];
+  [[nodiscard]] ZJ_TEAM std::uint32_t run_of(std::uint32_t lane) const {
+    return run + count_ones(starts << (kWarp - 1 - lane));
+  }
+};
+
+struct TileMemory {
+  RunRow rows[kTile / kWarp];
   std::uint16_t cells[kTile];
 };
 
@@ -195,15 +199,11 @@ class RunExpander {
     tile_.rows[row] = {.run = run, .starts = starts};
   }
 
-  [[nodiscard]] ZJ_TEAM static std::uint32_t run_of(TileMemory::Row row, std::uint32_t lane) {
-    return row.run + count_ones(row.starts << (kWarp - 1 - lane));
-  }
-
   /// Returns whether any of the thread's cells is a link. Within a group there is no branch, so
   /// that its loads overlap.
   ZJ_TEAM bool find_cells(std::uint32_t thread, std::uint32_t size, Cells& own) const {
     constexpr std::uint32_t kGroup = 4;
-    const TileMemory::Row* rows = tile_.rows + (thread / kWarp);
+    const RunRow* rows = tile_.rows + (thread / kWarp);
     const std::uint32_t first = output_.size;
     std::uint32_t furthest = 0;
     own = {};
@@ -213,7 +213,8 @@ class RunExpander {
       Source sources[kGroup];
       ZJ_UNROLL
       for (std::uint32_t k = 0; k < kGroup; ++k) {
-        sources[k] = runs_.sources[run_of(rows[(group + k) * (kThreads / kWarp)], thread % kWarp)];
+        sources[k] =
+            runs_.sources[RunRow(rows[(group + k) * (kThreads / kWarp)]).run_of(thread % kWarp)];
       }
       ZJ_UNROLL
       for (std::uint32_t k = 0; k < kGroup; ++k) {
@@ -249,7 +250,7 @@ class RunExpander {
     team_.each([&](std::uint32_t thread) {
       if (thread < kTile / kWarp) find_row(thread);
     });
-    const std::uint32_t last = run_of(tile_.rows[(size - 1) / kWarp], (size - 1) % kWarp);
+    const std::uint32_t last = tile_.rows[(size - 1) / kWarp].run_of((size - 1) % kWarp);
     run_ = last + (runs_.starts[last + 1] == output_.size + size ? 1 : 0);
 
     Own<Cells> own;

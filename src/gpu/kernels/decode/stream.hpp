@@ -4,7 +4,6 @@
 // and its scratch, and takes time in proportion to their sizes. None needs any alignment.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 
@@ -52,21 +51,6 @@ struct Scratch {
   std::uint64_t* data;
   std::uint32_t room;
 };
-
-/// The scratch for `count` streams that decode to `total` bytes, which they share equally: half
-/// their output, unless they are tiny or very long.
-inline std::size_t scratch_size(DeviceCodec codec, std::size_t count, std::size_t total) {
-  if (codec != DeviceCodec::zstd) return 0;
-  return std::clamp(total / 2, count * 64, count * 2 * kMiB);
-}
-
-/// The share of stream `index`, in scratch that starts at a multiple of 8.
-ZJ_HOST_DEVICE inline Scratch share_of(std::uint8_t* scratch, std::size_t size, std::size_t count,
-                                       std::size_t index) {
-  const std::size_t share = size / count / sizeof(std::uint64_t);
-  const auto room = static_cast<std::uint32_t>(share < kMiB ? share : kMiB);
-  return {.data = reinterpret_cast<std::uint64_t*>(scratch) + (index * room), .room = room};
-}
 
 }  // namespace decode
 }  // namespace zj

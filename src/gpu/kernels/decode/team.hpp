@@ -1,4 +1,5 @@
-// The threads that decode one stream together: a thread block on a GPU, and a loop on the host.
+// The threads that decode a stream, or a piece of one, together: a thread block on a GPU, and a
+// loop on the host.
 //
 // A decoder is a series of steps. Every thread runs the code between the steps with the same
 // values, and that code writes no memory. It may read shared memory only if no thread can be
@@ -36,8 +37,16 @@ ZJ_TEAM T most(T a, T b) {
   return a < b ? b : a;
 }
 
+/// The last index below `count` whose key is at most `value`. Keys ascend, and the first is such.
+ZJ_TEAM std::uint32_t last_at_most(std::uint32_t value, std::uint32_t count, auto key) {
+  std::uint32_t found = 0;
+  for (; count > 1; count -= count / 2) found += key(found + (count / 2)) <= value ? count / 2 : 0;
+  return found;
+}
+
 #ifdef __CUDACC__
 
+ZJ_TEAM std::uint32_t high_product(std::uint32_t a, std::uint32_t b) { return __umulhi(a, b); }
 ZJ_TEAM std::uint32_t count_ones(std::uint32_t bits) { return __popc(bits); }
 /// The position of the highest one, of which there must be one.
 ZJ_TEAM std::uint32_t highest_one(std::uint32_t bits) { return 31 - __clz(static_cast<int>(bits)); }
@@ -48,6 +57,12 @@ ZJ_TEAM std::uint32_t shift_up(std::uint32_t high, std::uint32_t low, std::uint3
 }
 ZJ_TEAM std::uint32_t shift_down(std::uint32_t high, std::uint32_t low, std::uint32_t by) {
   return __funnelshift_r(low, high, by);
+}
+
+template <class T>
+ZJ_TEAM T* in_global_memory(T* at) {
+  __builtin_assume(__isGlobal(at));
+  return at;
 }
 
 /// At an address that is aligned for `T`.
@@ -69,6 +84,19 @@ ZJ_TEAM std::uint32_t load_unless(bool skip, std::uint32_t instead, const std::u
                : "r"(static_cast<std::uint32_t>(skip)), "l"(bytes + index)
                : "memory");
   return instead;
+}
+
+/// Other threads may do the same in the same step.
+ZJ_TEAM void set_bits(std::uint32_t& word, std::uint32_t bits) { atomicOr(&word, bits); }
+
+/// For a word that other teams read and write meanwhile. Neither orders any other access.
+ZJ_TEAM std::uint32_t load_latest(const std::uint32_t* at) {
+  std::uint32_t value = 0;
+  asm volatile("ld.relaxed.gpu.global.u32 %0, [%1];" : "=r"(value) : "l"(at) : "memory");
+  return value;
+}
+ZJ_TEAM void store_latest(std::uint32_t* at, std::uint32_t value) {
+  asm volatile("st.relaxed.gpu.global.u32 [%0], %1;" : : "l"(at), "r"(value) : "memory");
 }
 
 /// A value that each thread keeps from one step to the next.
@@ -172,6 +200,9 @@ class Team {
 
 #else
 
+inline std::uint32_t high_product(std::uint32_t a, std::uint32_t b) {
+  return (std::uint64_t{a} * b) >> 32U;
+}
 inline std::uint32_t count_ones(std::uint32_t bits) { return std::popcount(bits); }
 inline std::uint32_t highest_one(std::uint32_t bits) { return 31 - std::countl_zero(bits); }
 
@@ -180,6 +211,11 @@ inline std::uint32_t shift_up(std::uint32_t high, std::uint32_t low, std::uint32
 }
 inline std::uint32_t shift_down(std::uint32_t high, std::uint32_t low, std::uint32_t by) {
   return ((std::uint64_t{high} << 32U) | low) >> (by % 32);
+}
+
+template <class T>
+T* in_global_memory(T* at) {
+  return at;
 }
 
 /// A GPU faults at a misaligned address, so the host does too.
@@ -205,6 +241,10 @@ inline std::uint32_t load_unless(bool skip, std::uint32_t instead, const std::ui
                                  std::uint32_t index) {
   return skip ? instead : bytes[index];
 }
+
+inline void set_bits(std::uint32_t& word, std::uint32_t bits) { word |= bits; }
+inline std::uint32_t load_latest(const std::uint32_t* at) { return *at; }
+inline void store_latest(std::uint32_t* at, std::uint32_t value) { *at = value; }
 
 template <class T>
 class Own {

@@ -8,39 +8,12 @@
 #include <cstdint>
 
 #include "codec/framing/stream_frame.hpp"
-#include "gpu/kernels/decode/zstd_block.hpp"
+#include "gpu/kernels/decode/zstd_chains.hpp"
 #include "gpu/kernels/decode/zstd_huffman.hpp"
 #include "gpu/kernels/decode/zstd_runs.hpp"
 
 namespace zj::decode {
 namespace zstd {
-
-/// The blocks of a round. The tables of so many take no more shared memory than the literals' do.
-inline constexpr std::uint32_t kSlots = 6;
-/// A block's four codes are those of the fields, and this one.
-inline constexpr std::uint32_t kTree = kFields;
-
-struct Codes {
-  Distribution fields[kFields];
-  Tree tree;
-};
-
-/// Which `Codes` hold the latest of each code.
-struct Sources {
-  static constexpr std::uint8_t kEarlierRound = kSlots;
-  static constexpr std::uint8_t kNone = kSlots + 1;
-
-  std::uint8_t of[kFields + 1];
-};
-
-struct Slot {
-  Block block;
-  Sources sources;
-  StateChain chain;
-  /// Its sequences in the scratch.
-  std::uint32_t first;
-  std::uint32_t count;
-};
 
 struct Round {
   Input rest;
@@ -121,16 +94,14 @@ class FrameDecoder {
   /// Returns false if the block repeats a code that none before it had.
   ZJ_TEAM static bool find_sources(const Block& block, std::uint8_t slot, Sources& latest) {
     bool found = true;
-    for (std::uint32_t field = 0; field < kFields && block.sequence_count > 0; ++field) {
-      if (block.mode(field) != kRepeated) latest.of[field] = slot;
-      found &= latest.of[field] != Sources::kNone;
+    for (std::uint32_t code = 0; code <= kTree; ++code) {
+      if (describes(block, code)) latest.of[code] = slot;
+      found &= latest.of[code] != Sources::kNone || !uses(block, code);
     }
-    if (block.kind == LiteralKind::coded) latest.of[kTree] = slot;
-    return found && (block.kind < LiteralKind::coded || latest.of[kTree] != Sources::kNone);
+    return found;
   }
 
-  // In these steps a warp has one job, and each of its threads does that for one slot.
-
+  /// A warp has one job, and each of its threads does that for one slot.
   ZJ_TEAM bool read_codes(std::uint32_t thread) {
     const std::uint32_t index = thread % kWarp;
     if (index >= memory_.round.slots) return true;
@@ -154,57 +125,6 @@ class FrameDecoder {
     return true;
   }
 
-  ZJ_TEAM void build_tables(std::uint32_t thread) {
-    const std::uint32_t index = thread % kWarp;
-    const std::uint32_t field = thread / kWarp;
-    if (index >= memory_.round.slots || field >= kFields) return;
-    Slot& slot = memory_.slots[index];
-    if (slot.chain.left == 0) return;
-    const Distribution& distribution = memory_.codes[slot.sources.of[field]].fields[field];
-    Tables& tables = memory_.tables[index];
-    slot.chain.logs[field] = distribution.log;
-    build_table(distribution, tables.states + Tables::start_of(field), tables.work[field],
-                [&](std::uint32_t code) { return meaning_of(field, code).extra_bits; });
-  }
-
-  [[nodiscard]] ZJ_TEAM std::uint32_t wanted(const Slot& slot) const {
-    return least(slot.chain.left, scratch_.room - slot.count);
-  }
-
-  /// Fills the scratch with the slots' next sequences.
-  ZJ_TEAM bool follow_chains() {
-    constexpr std::uint32_t kStep =
-        320;  // about what the staged words hold, so that slots keep pace
-    const std::uint32_t slots = memory_.round.slots;
-    team_.each([&](std::uint32_t thread) { build_tables(thread); });
-    team_.each([&](std::uint32_t thread) {
-      if (thread >= slots) return;
-      Slot& slot = memory_.slots[thread];
-      if (slot.chain.left > 0 && slot.chain.left == slot.block.sequence_count) slot.chain.start();
-      slot.count = 0;
-    });
-    for (bool more = true; more;) {
-      team_.each([&](std::uint32_t thread) {
-        for (std::uint32_t index = 0; index < slots; ++index) {
-          const Slot& slot = memory_.slots[index];
-          if (wanted(slot) > 0) slot.chain.stage(memory_.tables[index], thread);
-        }
-      });
-      more = team_.any([&](std::uint32_t thread) {
-        if (thread >= slots || wanted(memory_.slots[thread]) == 0) return false;
-        Slot& slot = memory_.slots[thread];
-        slot.count +=
-            slot.chain.follow(memory_.tables[thread], scratch_.data + slot.first + slot.count,
-                              least(wanted(slot), kStep));
-        return wanted(slot) > 0;
-      });
-    }
-    return !team_.any([&](std::uint32_t thread) {
-      return thread < slots && memory_.slots[thread].count > 0 &&
-             !memory_.slots[thread].chain.is_sound();
-    });
-  }
-
   ZJ_TEAM void keep_codes(std::uint32_t thread) {
     const auto keep = [&](std::uint32_t code, auto part) {
       const std::uint32_t source = memory_.round.latest.of[code];
@@ -224,7 +144,9 @@ class FrameDecoder {
   ZJ_TEAM Status decode_round() {
     const Round& round = memory_.round;
     for (bool begun = false; !begun || team_.read(memory_.slots[0].chain.left) > 0; begun = true) {
-      if (round.sequences > 0 && !follow_chains()) return Status::malformed;
+      ChainFollower chains(team_, memory_.slots, round.slots, memory_.codes, memory_.tables,
+                           scratch_);
+      if (round.sequences > 0 && !chains.follow()) return Status::malformed;
       for (std::uint32_t index = 0; index < round.slots; ++index) {
         const Slot& slot = memory_.slots[index];
         Status status = begun ? Status::ok : decode_literals(slot);
@@ -277,8 +199,14 @@ class FrameDecoder {
         if (thread == 0) RunWriter(runs, output_, all.tally).literals(all.literals, trailing);
         if (share * thread >= count) return;
         const Progress& start = before[thread];
-        own[thread].write(RunWriter(runs, output_, start.tally), start.literals,
-                          repeats_ + start.repeats);
+        RunWriter writer(runs, output_, start.tally);
+        std::uint32_t literal = start.literals;
+        own[thread].visit(repeats_ + start.repeats,
+                          [&](const Sequence& sequence, std::uint32_t distance) {
+                            writer.literals(literal, sequence.literals);
+                            writer.match(distance, sequence.match);
+                            literal += sequence.literals;
+                          });
       });
       const Status status = RunExpander(team_, runs, tile, literals_, output_).expand(tally);
       if (status != Status::ok) return status;
@@ -295,7 +223,7 @@ class FrameDecoder {
   Scratch scratch_;
   /// Those of the current block that are still to be used.
   Input literals_{};
-  Repeats repeats_{1, 4, 8};
+  Repeats repeats_ = Repeats::of_new_frame();
 };
 
 }  // namespace zstd

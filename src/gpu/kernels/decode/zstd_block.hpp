@@ -67,23 +67,38 @@ ZJ_TEAM bool read_sequence_header(Input input, Block& block) {
   return (block.modes & 3U) == 0;
 }
 
+struct BlockHeader {
+  enum Type : std::uint8_t { kRaw, kRun, kCompressed, kReserved };
+  static constexpr std::uint32_t kSize = 3;
+
+  ZJ_TEAM explicit BlockHeader(const std::uint8_t* at)
+      : length(load_le<std::uint32_t>(at, kSize) >> 3U),
+        type(static_cast<Type>((at[0] >> 1U) & 3U)),
+        last((at[0] & 1U) != 0) {}
+
+  /// How many bytes follow it.
+  [[nodiscard]] ZJ_TEAM std::uint32_t stored() const { return type == kRun ? 1 : length; }
+
+  std::uint32_t length;
+  Type type;
+  bool last;
+};
+
 /// Drops the block from `input`.
 ZJ_TEAM bool read_block(Input& input, Block& block) {
-  enum Type : std::uint8_t { kRaw, kRun, kCompressed, kReserved };
-  if (input.size < 3) return false;
-  const auto header = load_le<std::uint32_t>(input.data, 3);
-  const std::uint32_t type = (header >> 1U) & 3U;
-  const std::uint32_t length = header >> 3U;
-  const std::uint32_t stored = type == kRun ? 1 : length;
-  if (type == kReserved || 3 + stored > input.size) return false;
-  Input content = input.part(3, stored);
-  input = input.from(3 + stored);
+  if (input.size < BlockHeader::kSize) return false;
+  const BlockHeader header(input.data);
+  const std::uint32_t end = BlockHeader::kSize + header.stored();
+  if (header.type == BlockHeader::kReserved || end > input.size) return false;
+  Input content = input.part(BlockHeader::kSize, header.stored());
+  input = input.from(end);
   block = {.literals = content,
-           .literal_count = length,
-           .kind = type == kRaw ? LiteralKind::raw : LiteralKind::repeated,
-           .last = (header & 1U) != 0};
-  return type != kCompressed || (length <= kLargestBlock && read_literal_section(content, block) &&
-                                 read_sequence_header(content, block));
+           .literal_count = header.length,
+           .kind = header.type == BlockHeader::kRaw ? LiteralKind::raw : LiteralKind::repeated,
+           .last = header.last};
+  return header.type != BlockHeader::kCompressed ||
+         (header.length <= kLargestBlock && read_literal_section(content, block) &&
+          read_sequence_header(content, block));
 }
 
 }  // namespace zj::decode::zstd

@@ -44,14 +44,13 @@ class Sequences {
     return progress;
   }
 
-  ZJ_TEAM void write(RunWriter writer, std::uint32_t literal, Repeats repeats) const {
+  /// Calls `take(sequence, distance)` for each, given the distances before the first.
+  ZJ_TEAM void visit(Repeats repeats, auto take) const {
     ZJ_UNROLL
     for (const Sequence& sequence : sequences_) {
       if (sequence.match == 0) break;
       repeats.advance(sequence.offset, sequence.literals != 0);
-      writer.literals(literal, sequence.literals);
-      writer.match(repeats.first, sequence.match);
-      literal += sequence.literals;
+      take(sequence, repeats.first);
     }
   }
 

@@ -101,12 +101,22 @@ struct Repeats {
   std::uint32_t second = kStandIn + (1U << kSpanBits) + kTop;
   std::uint32_t third = kStandIn + (2U << kSpanBits) + kTop;
 
+  ZJ_TEAM static Repeats of_new_frame() { return {.first = 1, .second = 4, .third = 8}; }
+
   /// Replaces a stand-in with one of these.
   [[nodiscard]] ZJ_TEAM std::uint32_t resolve(std::uint32_t distance) const {
     if (distance < kStandIn) return distance;
     const std::uint32_t index = (distance - kStandIn) >> kSpanBits;
     const std::uint32_t known = index == 0 ? first : index == 1 ? second : third;
     return known - least(known, kTop - (distance & kTop));
+  }
+
+  /// From any of the stand-ins.
+  [[nodiscard]] ZJ_TEAM std::uint32_t most_subtracted() const {
+    const auto from = [](std::uint32_t distance) {
+      return distance < kStandIn ? 0 : kTop - (distance & kTop);
+    };
+    return most(from(first), most(from(second), from(third)));
   }
 
   ZJ_TEAM Repeats operator+(const Repeats& later) const {
