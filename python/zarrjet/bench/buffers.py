@@ -26,6 +26,9 @@ POISON = 0xA5
 class Buffers(Protocol):
     def empty(self, shape: Shape, dtype: np.dtype[Any]) -> Buffer: ...
 
+    def holding(self, values: NDArray[Any]) -> Buffer:
+        """`values` in this memory, which for the host may be the same array."""
+
     def poison(self, buffer: Buffer) -> None:
         """Overwrites every element with a value that no store holds, and waits for that."""
 
@@ -76,6 +79,9 @@ class HostBuffers:
 
     def empty(self, shape: Shape, dtype: np.dtype[Any]) -> Buffer:
         return np.empty(shape, dtype)
+
+    def holding(self, values: NDArray[Any]) -> Buffer:
+        return np.ascontiguousarray(values)
 
     def poison(self, buffer: Buffer) -> None:
         self._in_pieces(lambda piece: piece.fill(POISON), buffer)
@@ -134,6 +140,12 @@ class GpuBuffers:
 
     def empty(self, shape: Shape, dtype: np.dtype[Any]) -> Buffer:
         return self._cupy.empty(shape, dtype)
+
+    def holding(self, values: NDArray[Any]) -> Buffer:
+        buffer, contiguous = self.empty(values.shape, values.dtype), np.ascontiguousarray(values)
+        self.deliver(contiguous, buffer, 0)
+        self.synchronize()
+        return buffer
 
     def poison(self, buffer: Buffer) -> None:
         buffer.data.memset(POISON, buffer.nbytes)

@@ -99,7 +99,8 @@ def needed_bytes(root: Path | str, store: Store, batch: Batch) -> int:
             offset, size = _find_in_shard(file, chunk, grid) if store.shards else whole
             if offset != _ABSENT:
                 file.seek(offset)
-                total += _needed_in_blosc(file, store, boxes) if store.codec == "blosc" else size
+                in_blocks = store.codec == "blosc" and not store.filters
+                total += _needed_in_blosc(file, store, boxes) if in_blocks else size
     return total
 
 

@@ -18,6 +18,8 @@ _TITLES = {
 }
 _CHECK_TITLES = {
     "floor": "One call against the floor",
+    "layouts": "Layouts: within twice the floor plus 3 ms",
+    "router": 'The choice of decoder: "auto" within 10% of the faster side',
     "memory": "Memory",
     "streamed": "Streamed: time per batch through prefetch",
     "cache": "From a cache: decoded bytes per second",
@@ -119,6 +121,18 @@ class Report:
             correct=row.correct,
         )
 
+    def against_route(self, row: Row, route: str, most: float) -> Check:
+        """Holds a row to `most` times the floor that it would have on another route."""
+        ms, floor_ms = row.zarrjet_ms, 1e3 * row.needed_bytes / self.best_rate(route)
+        return Check(
+            section="floor",
+            name=f"{row.case} within {most} times the floor of {route}",
+            measured=f"{format_duration(ms)}, {format_floor(ms, floor_ms)}",
+            figures={"ms": ms, "floor_ms": floor_ms},
+            met=ms <= most * floor_ms,
+            correct=row.correct,
+        )
+
     def to_json(self) -> dict[str, Any]:
         derived = ("zarrjet_ms", "tensorstore_ms", "speedup", "met")
         return asdict(self) | {
@@ -196,5 +210,5 @@ def format_report(report: Report) -> str:
     if (report.rows or report.checks) and not report.wrong and not report.errors:
         trained = any(check.section == "training" for check in report.checks)
         how = "bit for bit" + ("; in training, by checksum" if trained else "")
-        lines.append(f"Every value equals tensorstore's, {how}.")
+        lines.append(f"Every value equals tensorstore's or the one written, {how}.")
     return "\n".join(lines)

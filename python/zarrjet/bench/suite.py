@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import importlib.metadata
+import itertools
 import sys
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal, get_args
@@ -17,15 +19,36 @@ from zarrjet.bench import codecs, soak
 from zarrjet.bench.adapters import ADAPTERS, check_adapter
 from zarrjet.bench.buffers import buffers_on
 from zarrjet.bench.cache import Side, check_cache
-from zarrjet.bench.catalog import FULL_CORES, GUARDS, NO_SLOWER, WORKLOADS, Case, Ceiling, cases
+from zarrjet.bench.catalog import (
+    CASES,
+    FEW_CORES,
+    FULL_CORES,
+    GUARDS,
+    LAYOUTS,
+    NO_SLOWER,
+    SMALL_CHUNKS,
+    WORKLOADS,
+    Case,
+    Ceiling,
+    cases,
+)
+from zarrjet.bench.fields import Values
 from zarrjet.bench.files import check_files, check_statistics
 from zarrjet.bench.floor import best_rate, mean_needed_bytes
+from zarrjet.bench.layouts import DECODERS, check_layout, check_router
 from zarrjet.bench.memory import check_memory
 from zarrjet.bench.remote import check_remote
 from zarrjet.bench.report import Check, Report, Row, verdict
 from zarrjet.bench.stores import Progress, make_stores
 from zarrjet.bench.streamed import check_streamed
-from zarrjet.bench.system import Unavailable, core_count, files_in, lives_in_memory, require_package
+from zarrjet.bench.system import (
+    Unavailable,
+    core_count,
+    files_in,
+    lives_in_memory,
+    on_cores,
+    require_package,
+)
 from zarrjet.bench.timing import time_tensorstore, time_zarrjet
 from zarrjet.bench.writes import check_write
 
@@ -35,6 +58,8 @@ from zarrjet.bench.writes import check_write
 _CASES = {
     "workloads": WORKLOADS,
     "guards": GUARDS,
+    "layouts": LAYOUTS,
+    "router": SMALL_CHUNKS + tuple(n for n in LAYOUTS if n not in ("zstd-air-1", "zstd-cells-4")),
     "memory": WORKLOADS,
     "streamed": WORKLOADS,
     "cache": ("ocean", "weather"),
@@ -55,10 +80,12 @@ Measurement = Callable[[], Iterable[Row | Check]]
 
 @dataclass(frozen=True)
 class Settings:
-    cases: Sequence[str] = WORKLOADS + GUARDS
+    cases: Sequence[str] = CASES
     sections: Sequence[str] = SECTIONS
     runs: int = 5
     scale: float = 1.0
+    #: The cores that the process had before it was confined, if it was.
+    all_cores: Sequence[int] = ()
     #: These five go to every `Context`.
     device: str | None = None
     decoder: Literal["auto", "native", "nvcomp", "host"] = "auto"
@@ -89,6 +116,10 @@ class _Suite:
         self._root = root
         self._settings = settings
         self._progress = progress
+        self._values = Values()
+        #: What the steps of the current section share.
+        self._section = contextlib.ExitStack()
+        self._decoders: dict[str, zj.Context] = {}
         with self._new_context(settings.device) as context:
             self._device = context.device
             self._report = Report(
@@ -110,16 +141,17 @@ class _Suite:
         buffers_on(self._device)  # without CuPy, fail before writing gigabytes
         self._steps = _schedule(settings, self._device)
 
-    def _new_context(self, device: str | None, **budgets: Any) -> zj.Context:
+    def _new_context(self, device: str | None, **options: Any) -> zj.Context:
         """Every measurement gets its own, so that the peaks are its own."""
         settings = self._settings
         beside_gpu = device == "cpu" and settings.device != "cpu"
         chosen = {"decoder": settings.decoder, "encoder": settings.encoder, "io": settings.io}
         sides: dict[str, Any] = {} if beside_gpu else chosen
-        return zj.Context(device=device, threads=settings.threads, **sides, **budgets)
+        return zj.Context(device=device, threads=settings.threads, **sides | options)
 
-    def _measure_route(self, device: str, cold: bool) -> str:
+    def _measure_route(self, device: str, cold: bool, suffix: str = "") -> str:
         route = f"{'disk' if cold else 'page cache'} to {'host' if device == 'cpu' else 'GPU'}"
+        route += suffix
         if route not in self._report.rates:
             stores = {case.store.path(self._root) for _, case in self._steps}
             files = [file for store in stores for file in files_in(store)]
@@ -147,9 +179,43 @@ class _Suite:
             correct=bool(timing.correct),
         )
 
+    def _has_ceilings(self) -> bool:
+        return self._device != "cpu" and core_count() >= FULL_CORES
+
     def _ceiling(self, case: Case) -> Ceiling:
-        applies = self._device != "cpu" and core_count() >= FULL_CORES
-        return case.ceiling if applies and case.ceiling else Ceiling()
+        """The limits that apply with this device and these cores."""
+        if case.ceiling is None or self._device == "cpu" or core_count() < FEW_CORES:
+            return Ceiling()
+        if self._has_ceilings():
+            return replace(case.ceiling, few_cores=None)
+        return Ceiling(few_cores=case.ceiling.few_cores)
+
+    def _read_layout(self, case: Case) -> Iterator[Check]:
+        require_package(case.store.writer)
+        rate = self._report.best_rate(self._measure_route(self._device, cold=False))
+        written, runs = self._values.of(case.store), self._settings.runs
+        full = self._has_ceilings()
+        with self._new_context(self._device) as context:
+            yield check_layout(context, self._root, case, written, runs, rate, has_target=full)
+
+    def _route(self, case: Case) -> Iterator[Check]:
+        require_package(case.store.writer)
+        if not self._decoders:
+            self._section.callback(self._decoders.clear)
+            self._decoders |= {
+                name: self._section.enter_context(self._new_context(self._device, decoder=name))
+                for name in DECODERS
+            }
+        written = self._values.of(case.store)
+        return check_router(self._decoders, self._root, case.store, written, self._settings.runs)
+
+    def _against_all_cores(self, row: Row, most: float) -> Iterator[Check]:
+        """The floor is measured on cores that the readers were kept from."""
+        if len(self._settings.all_cores) < FULL_CORES:
+            raise Unavailable(f"its floor needs --cores on a machine with {FULL_CORES}")
+        with on_cores(self._settings.all_cores[:FULL_CORES]):
+            route = self._measure_route(self._device, False, f" with {FULL_CORES} cores")
+        yield self._report.against_route(row, route, most)
 
     def _in_context(
         self, measure: Callable[..., Iterable[Check] | Check], *arguments: Any
@@ -183,6 +249,10 @@ class _Suite:
         runs, scale = self._settings.runs, self._settings.scale
         measure = self._in_context
         match section:
+            case "layouts":
+                return {name: partial(self._read_layout, case)}
+            case "router":
+                return {name: partial(self._route, case)}
             case "memory":
                 new_context = partial(self._new_context, self._device)
                 return {name: partial(check_memory, new_context, self._device, root, case)}
@@ -246,17 +316,22 @@ class _Suite:
 
     def run(self) -> Report:
         report, steps = self._report, self._steps
+        if self._device == "cpu" and any(section == "router" for section, _ in steps):
+            report.notes.append("router: not run, since the device is the CPU.")
+            steps = self._steps = [step for step in steps if step[0] != "router"]
         stores = [case.store for section, case in steps if section != "files"]
-        make_stores(self._root, stores, self._progress)
+        make_stores(self._root, stores, self._progress, self._values)
         report.setup["tensorstore"] = importlib.metadata.version("tensorstore")
         if self._settings.scale != 1:
             report.notes.append("The stores are scaled down; the targets are for their full size.")
         if any(section == "cold" for section, _ in steps) and lives_in_memory(self._root):
             report.notes.append(f"Cold disk: not applicable, since {self._root} is in memory.")
             steps = [(section, case) for section, case in steps if section != "cold"]
-        for section, case in steps:
-            for name, measure in self._measurements(section, case).items():
-                self._attempt(name, measure)
+        for _, group in itertools.groupby(steps, lambda step: step[0]):
+            with self._section:
+                for section, case in group:
+                    for name, measure in self._measurements(section, case).items():
+                        self._attempt(name, measure)
         # Any workload may have raised the floor's rate, so these come last.
         catalog = cases(self._settings.scale)
         warm = "cpu" if self._device == "cpu" else "workloads"
@@ -264,6 +339,9 @@ class _Suite:
             ceiling = self._ceiling(catalog[row.case])
             if row.section == warm and (ceiling.one_call or ceiling.ms):
                 self._record(row.case, report.against_floor(row, ceiling.one_call, ceiling.ms))
+            if row.section == warm and ceiling.few_cores:
+                against = partial(self._against_all_cores, row, ceiling.few_cores)
+                self._attempt(f"floor/{row.case}", against)
         return report
 
 

@@ -7,7 +7,7 @@ import importlib.util
 import multiprocessing
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -16,8 +16,12 @@ class Unavailable(Exception):
     """This machine lacks what a measurement needs, so it is reported as not run."""
 
 
+def is_installed(package: str) -> bool:
+    return importlib.util.find_spec(package) is not None
+
+
 def require_package(name: str) -> None:
-    if importlib.util.find_spec(name) is None:
+    if not is_installed(name):
         raise Unavailable(f"{name} is not installed")
 
 
@@ -42,8 +46,11 @@ def core_count() -> int:
     return len(os.sched_getaffinity(0))
 
 
-def use_cores(count: int) -> None:
-    """Confines the process to `count` cores. Call it before any thread pool sizes itself."""
+def use_cores(count: int) -> list[int]:
+    """Confines the process to `count` cores, and returns those that it had.
+
+    Call it before any thread pool sizes itself.
+    """
     allowed = sorted(os.sched_getaffinity(0))
     if not 1 <= count <= len(allowed):
         raise ValueError(f"cannot use {count} cores: this process has {len(allowed)}")
@@ -51,6 +58,18 @@ def use_cores(count: int) -> None:
     for thread in Path("/proc/self/task").iterdir():
         with contextlib.suppress(ProcessLookupError):
             os.sched_setaffinity(int(thread.name), allowed[:count])
+    return allowed
+
+
+@contextlib.contextmanager
+def on_cores(cores: Iterable[int]) -> Iterator[None]:
+    """Moves the calling thread, and so the threads that it starts meanwhile, to `cores`."""
+    before = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, cores)
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, before)
 
 
 def files_in(directory: Path) -> list[Path]:

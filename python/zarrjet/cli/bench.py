@@ -17,9 +17,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "directory",
         nargs="?",
-        help="where the stores (5 GB) are made, or found again (default: a temporary directory)",
+        help="where the stores (7 GB) are made, or found again (default: a temporary directory)",
     )
-    choices = {"cases": bench.WORKLOADS + bench.GUARDS, "sections": bench.SECTIONS}
+    choices = {"cases": bench.CASES, "sections": bench.SECTIONS}
     for option, names in choices.items():
         parser.add_argument(
             f"--{option}",
@@ -45,13 +45,13 @@ def run(arguments: argparse.Namespace) -> int:
 
     if arguments.chart and not {"workloads", "cpu"} & set(arguments.sections):
         raise ValueError("--chart needs the section workloads or cpu")
-    if arguments.cores:
-        bench.use_cores(arguments.cores)
+    all_cores = bench.use_cores(arguments.cores) if arguments.cores else []
     settings = bench.Settings(
         cases=arguments.cases,
         sections=arguments.sections,
         runs=arguments.runs,
         scale=arguments.scale,
+        all_cores=all_cores,
         device=arguments.device,
         decoder=arguments.decoder,
         threads=arguments.threads,

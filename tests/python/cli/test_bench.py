@@ -22,7 +22,7 @@ import zarr
 import zarrjet as zj
 from backends import bytes_from_disk, run_python
 from zarrjet import bench
-from zarrjet.bench import cache, floor, peer, suite, system
+from zarrjet.bench import cache, fields, floor, layouts, peer, suite, system
 from zarrjet.bench.catalog import Ceiling
 from zarrjet.bench.report import Report, Row
 from zarrjet.cli import main
@@ -118,10 +118,10 @@ def test_the_table_goes_to_stdout_and_progress_to_stderr(run):
         assert text in result.stdout
 
 
-@pytest.mark.parametrize("section", ["cpu", "memory"])
+@pytest.mark.parametrize("section", ["cpu", "memory", "layouts"])
 def test_one_wrong_bit_fails_the_run(run, monkeypatch, section):
     after_each_read(monkeypatch, flip_last_bit)
-    result = run(f"--cases ocean --sections {section}")
+    result = run(f"--cases ocean delta --sections {section}")
     assert result.returncode == 1
     assert "WRONG VALUES" in result.stdout
     assert "bit for bit" not in result.stdout
@@ -364,6 +364,98 @@ def test_the_ceilings_are_enforced(run, monkeypatch, met):
         ("floor", met),
         ("floor", met),
     ]
+
+
+def test_the_layouts_have_the_documented_sizes():
+    megabytes = [bench.cases()[name].nbytes // 10**6 for name in bench.LAYOUTS]
+    assert megabytes == [431, 53, 431, 402, 33, 215, 431, 215, 431, 536, 536, 215, 536, 265, 268]
+
+
+@pytest.mark.parametrize("name", bench.LAYOUTS)
+def test_zarr_python_reads_the_values_that_a_layout_is_checked_against(root, name):
+    store = CASES[name].store
+    array = zarr.open_array(store.path(root), mode="r")
+    assert len(array.filters) == len(store.filters)
+    assert array[:].tobytes() == fields.Values().of(store).tobytes()
+
+
+@pytest.mark.parametrize("codec", ["gzip", "zstd"])
+def test_labels_are_stored_in_about_a_hundredth(tmp_path, codec):
+    store = dataclasses.replace(bench.cases()[f"labels-{codec}"].store, shape=(64, 64, 512))
+    bench.make_stores(tmp_path, [store])
+    assert 0.005 < floor.needed_bytes(tmp_path, store, [()]) / (8 * math.prod(store.shape)) < 0.02
+
+
+def test_each_layout_is_held_to_twice_its_floor_plus_3_ms(run, monkeypatch, device):
+    monkeypatch.setattr(suite._Suite, "_has_ceilings", lambda _: True)
+    monkeypatch.setattr(suite, "best_rate", lambda *_, **__: 40e9)
+    checks = checks_of(run(f"--json --device {device} --sections layouts"))
+    assert tuple(check["name"].split()[0] for check in checks) == bench.LAYOUTS
+    for check, figures in ((check, check["figures"]) for check in checks):
+        floor_ms = max(figures["stored_bytes"] / 40e6, figures["bytes"] / 400e6)
+        assert figures["floor_ms"] == pytest.approx(floor_ms)
+        assert figures["stored_bytes"] == figures["bytes_read"]
+        assert (check["correct"], check["met"]) == (True, figures["ms"] <= 2 * floor_ms + 3)
+    after_each_read(monkeypatch, lambda _: time.sleep(0.01))
+    assert "missed targets: delta" in run("--sections layouts --cases delta --check").stderr
+
+
+def test_layouts_that_need_zarr_python_say_so(run, monkeypatch, tmp_path):
+    monkeypatch.setitem(sys.modules, "zarr", None)
+    result = run("--sections layouts router --cases delta labels-gzip", tmp_path)
+    assert result.returncode == 0
+    assert "layouts/delta: not run, since zarr is not installed" in result.stdout
+    assert "router: not run, since the device is the CPU" in result.stdout
+    assert "labels-gzip  no target" in result.stdout
+
+
+@pytest.mark.parametrize(("auto_ms", "met"), [(10.9, True), (11.1, False)])
+def test_the_router_may_lose_a_tenth_to_the_faster_side(root, monkeypatch, auto_ms, met):
+    clock, costs = [0.0], {"auto": auto_ms, "native": 30, "host": 10}
+    decoders, opened = {}, []
+
+    def new_context(_, device, decoder=None):
+        decoders[context := zj.Context("cpu")] = decoder
+        return context
+
+    def timed(buffers, readers, *rest):
+        opened[:] = [(view, decoders[context]) for context, view in readers.values()]
+        return in_turns(buffers, readers, *rest)
+
+    def slow_read(view, *, out):
+        clock[0] += next(costs[decoder] for one, decoder in opened if one is view) / 1e3
+        return read(view, out=out)
+
+    in_turns, read = layouts._time_in_turns, zj.View.read
+    monkeypatch.setattr(suite._Suite, "_new_context", new_context)
+    monkeypatch.setattr(layouts, "_time_in_turns", timed)
+    monkeypatch.setattr(zj.View, "read", slow_read)
+    monkeypatch.setattr(time, "perf_counter", lambda: clock[0])
+    steps = suite._Suite(root, bench.Settings(scale=SCALE), print)
+    with steps._section:
+        checks = list(steps._route(CASES["gzip-16k"]))
+        assert [check.figures["chunks"] for check in checks] == [1, 4, 16, 51]
+        assert {(check.correct, check.met) for check in checks} == {(True, met)}
+        assert checks[-1].figures["native_ms"] == pytest.approx(30)
+        after_each_read(monkeypatch, flip_last_bit)
+        assert not any(check.correct for check in steps._route(CASES["labels-zstd"]))
+
+
+def test_the_floor_for_few_cores_is_measured_on_all_of_them(root, monkeypatch):
+    cores = sorted(os.sched_getaffinity(0))
+    if len(cores) < 2:
+        pytest.skip("needs two cores")
+    monkeypatch.setattr(suite, "FULL_CORES", 2)
+    monkeypatch.setattr(suite._Suite, "_ceiling", lambda *_: Ceiling(few_cores=1.5))
+    monkeypatch.setattr(suite, "best_rate", lambda *_, **__: 1e3 * system.core_count())
+    settings = bench.Settings(["ocean"], ["cpu"], 1, SCALE, cores, "cpu")
+    with system.on_cores(cores[:1]):
+        report = bench.run(root, settings)
+        assert system.core_count() == 1
+    assert report.checks[0].figures["floor_ms"] == report.rows[0].needed_bytes / 2
+    report = bench.run(root, dataclasses.replace(settings, all_cores=()))
+    assert not report.checks
+    assert "floor/ocean: not run" in report.notes[-1]
 
 
 def test_the_chart_draws_each_time_to_scale(run, tmp_path):
