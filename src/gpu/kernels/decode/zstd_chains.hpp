@@ -11,6 +11,7 @@ namespace zj::decode::zstd {
 
 /// The blocks of a round. The tables of so many take no more shared memory than the literals' do.
 inline constexpr std::uint32_t kSlots = 6;
+static_assert(kSlots <= kThreads / kWarp);
 /// A block's four codes are those of the fields, and this one.
 inline constexpr std::uint32_t kTree = kFields;
 
@@ -72,9 +73,9 @@ class ChainFollower {
     });
     for (bool more = true; more;) {
       team_.each([&](std::uint32_t thread) {
-        for (std::uint32_t index = 0; index < count_; ++index) {
-          const Slot& slot = slots_[index];
-          if (wanted(slot) > 0) slot.chain.stage(tables_[index], thread);
+        const std::uint32_t index = thread / kWarp;
+        if (index < count_ && wanted(slots_[index]) > 0) {
+          slots_[index].chain.stage(tables_[index], thread % kWarp);
         }
       });
       more = team_.any([&](std::uint32_t thread) {

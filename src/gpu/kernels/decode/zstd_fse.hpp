@@ -60,11 +60,10 @@ struct State {
   [[nodiscard]] ZJ_TEAM std::uint32_t symbol() const { return (packed >> 16U) & 0x3FU; }
   [[nodiscard]] ZJ_TEAM std::uint32_t next_lead() const { return packed >> 22U; }
 
-  /// As `take_bits`. A shift heeds only the low bits of its count, so they need no masking.
-  ZJ_TEAM std::uint32_t next(std::uint32_t& window) const {
-    const std::uint32_t state = shift_up(next_lead(), window, packed);
-    window = shift_up(window, 0, packed);
-    return state;
+  /// From the top bits of `window`. A shift heeds only the low bits of its count, so they need no
+  /// masking.
+  [[nodiscard]] ZJ_TEAM std::uint32_t next(std::uint32_t window) const {
+    return shift_up(next_lead(), window, packed);
   }
 };
 

@@ -81,7 +81,7 @@ struct Tables {
   union {
     std::uint32_t work[kFields][kMostSymbols];
     /// The next stretch of the bit stream.
-    std::uint32_t words[kStagedWords];
+    alignas(16) std::uint32_t words[kStagedWords];
   };
 
   ZJ_TEAM static std::uint32_t start_of(std::uint32_t field) {
@@ -187,11 +187,16 @@ struct StateChain {
     }
   }
 
-  /// One thread's share of fetching the words that `follow` reads.
-  ZJ_TEAM void stage(Tables& tables, std::uint32_t thread) const {
-    for (std::uint32_t i = thread; i < kStagedWords; i += kThreads) {
-      tables.words[i] = bits_at(bits, bottom() + static_cast<std::int32_t>(32 * i));
+  /// One lane's share of a warp's fetching the words that `follow` reads.
+  ZJ_TEAM void stage(Tables& tables, std::uint32_t lane) const {
+    constexpr std::uint32_t kQuads = kStagedWords / 4 / kWarp;
+    Quad quads[kQuads];
+    for (std::uint32_t i = 0; i < kQuads; ++i) {
+      quads[i] =
+          quad_at(bits, (bottom() / 8) + static_cast<std::int32_t>(16 * (lane + (i * kWarp))));
     }
+    auto* to = reinterpret_cast<std::uint8_t*>(tables.words);
+    for (std::uint32_t i = 0; i < kQuads; ++i) store(to + (16 * (lane + (i * kWarp))), quads[i]);
   }
 
   /// Records up to `limit` sequences, as far as the staged words reach. Returns how many.
@@ -204,23 +209,29 @@ struct StateChain {
       origins[field] = Tables::start_of(field) - (1U << logs[field]);
       now[field] = states[field];
     }
-    const std::int32_t base = bottom() + 32;
+    const std::int32_t base = bottom() + 96;
     std::int32_t at = position - base;
     std::uint32_t taken = 0;
     const auto step = [&](std::uint64_t& record) {
       State found[kFields];
       for (std::uint32_t field = 0; field < kFields; ++field)
         found[field] = tables.states[origins[field] + now[field]];
+      // All the bits that the step can take are loaded beside its states, and not after them.
+      const std::uint32_t* words = tables.words + (static_cast<std::uint32_t>(at) / 32);
+      const std::uint32_t high = shift_down(words[3], words[2], at);
+      const std::uint32_t middle = shift_down(words[2], words[1], at);
+      const std::uint32_t low = shift_down(words[1], words[0], at);
       record = Record::of(found, base + at).packed;
       const State sums{found[0].packed + found[1].packed + found[2].packed};
-      at -= sums.extra_bits();
-      const std::uint32_t word = static_cast<std::uint32_t>(at) / 32;
-      std::uint32_t window = shift_down(tables.words[word + 1], tables.words[word], at);
+      const std::uint32_t extra = sums.extra_bits();
+      const std::uint32_t window =
+          extra < 32 ? shift_up(high, middle, extra) : shift_up(middle, low, extra);
       now[kLiterals] = found[kLiterals].next(window);
-      now[kMatch] = found[kMatch].next(window);
-      now[kOffset] = found[kOffset].next(window);
+      now[kMatch] = found[kMatch].next(shift_up(window, 0, found[kLiterals].packed));
+      now[kOffset] =
+          found[kOffset].next(shift_up(window, 0, found[kLiterals].packed + found[kMatch].packed));
       taken = sums.next_bits();
-      at -= taken;
+      at -= extra + taken;
     };
     std::uint32_t count = 0;
     ZJ_NO_UNROLL
@@ -245,9 +256,11 @@ struct StateChain {
   }
 
  private:
-  /// The position of the first staged word.
+  /// The position of the first staged word, which lies at a multiple of 16 bytes.
   [[nodiscard]] ZJ_TEAM std::int32_t bottom() const {
-    return position - static_cast<std::int32_t>(32 * (kStagedWords - 1));
+    const auto skew = static_cast<std::int32_t>(8 * misalignment(bits.data, 16));
+    return (128 * (((position + skew) >> 7) + 1)) - skew -
+           static_cast<std::int32_t>(32 * kStagedWords);
   }
 };
 

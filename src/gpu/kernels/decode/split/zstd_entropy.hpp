@@ -9,8 +9,8 @@
 
 namespace zj::decode::zstd {
 
-/// Half the largest block. A team takes several that are shorter.
-inline constexpr std::uint32_t kTilesPerBlock = kLargestBlock / kTile / 2;
+/// Teams are counted for blocks of so many tiles. Each takes several if blocks are shorter.
+inline constexpr std::uint32_t kTilesPerBlock = 8;
 
 /// A sequence within its block. Its lengths follow from the next one.
 struct PackedSequence {

@@ -67,13 +67,21 @@ struct FrameTables {
 
 /// Lists the blocks, and gives the literals of all a place at the end of the output.
 class IndexBlocks {
- public:
-  using Memory = NoMemory;
+  static constexpr std::uint32_t kWindow = 16 * kKiB;
 
-  ZJ_TEAM static bool run(Team& team, Memory& /*memory*/, SplitStream& stream) {
+ public:
+  struct Memory {
+    alignas(16) std::uint8_t window[kWindow];
+    /// The offset of the next header, and how many there were before it.
+    std::uint32_t next;
+    std::uint32_t count;
+    bool last;
+  };
+
+  ZJ_TEAM static bool run(Team& team, Memory& memory, SplitStream& stream) {
     SplitBlock* blocks = FrameTables(stream).blocks;
-    serially(team, [&] { stream.pieces = find_offsets(stream, blocks); });
-    const std::uint32_t count = stream.pieces;
+    if (!find_offsets(team, memory, stream, blocks)) return false;
+    const std::uint32_t count = memory.count;
     const std::uint32_t capacity = stream.output.capacity;
     Headers all;
     for (std::uint32_t first = 0; first < count; first += kThreads) {
@@ -99,25 +107,52 @@ class IndexBlocks {
         return false;
       }
     }
-    serially(team, [&] { stream.literals = stream.output.data + (capacity - all.literals); });
-    return count > 0;
+    serially(team, [&] {
+      stream.pieces = count;
+      stream.literals = stream.output.data + (capacity - all.literals);
+    });
+    return true;
   }
 
  private:
-  /// Returns how many blocks there are, or 0.
-  ZJ_TEAM static std::uint32_t find_offsets(const SplitStream& stream, SplitBlock* blocks) {
+  /// Only a header says where the next is, so one thread walks them. Where blocks are short, the
+  /// team fetches a window for it.
+  ZJ_TEAM static bool find_offsets(Team& team, Memory& memory, const SplitStream& stream,
+                                   SplitBlock* blocks) {
     const Input input = stream.input;
     const ZstdHeader frame = parse_zstd_header(input.data, input.size);
-    if (frame.size == 0) return 0;
     const std::size_t room = FrameTables::block_room(1, stream.output.capacity);
-    std::uint32_t at = frame.size;
-    for (std::uint32_t count = 0; count < room && at + BlockHeader::kSize <= input.size;) {
-      blocks[count++].offset = at;
-      const BlockHeader header(input.data + at);
-      at += BlockHeader::kSize + header.stored();
-      if (header.last) return at + (frame.has_checksum ? 4 : 0) == input.size ? count : 0;
+    const auto may_follow = [&](std::uint32_t at, std::uint32_t count) {
+      return count < room && at + BlockHeader::kSize <= input.size;
+    };
+    if (frame.size == 0) return false;
+    for (std::uint32_t next = frame.size, found = 0; may_follow(next, found);) {
+      const auto origin = static_cast<std::int32_t>(next - misalignment(input.data + next, 16));
+      team.each([&](std::uint32_t thread) {
+        for (std::uint32_t i = 16 * thread; i < kWindow; i += 16 * kThreads) {
+          store(memory.window + i, quad_at(input, origin + static_cast<std::int32_t>(i)));
+        }
+      });
+      serially(team, [&] {
+        std::uint32_t at = next;
+        std::uint32_t count = found;
+        const auto is_staged = [&] { return at - origin + BlockHeader::kSize <= kWindow; };
+        for (bool more = true; more;) {
+          blocks[count++].offset = at;
+          const BlockHeader header(is_staged() ? memory.window + (at - origin) : input.data + at);
+          at += BlockHeader::kSize + header.stored();
+          memory.last = header.last;
+          more = !header.last && may_follow(at, count) &&
+                 (is_staged() || header.stored() > kWindow / 8);
+        }
+        memory.next = at;
+        memory.count = count;
+      });
+      next = memory.next;
+      found = memory.count;
+      if (memory.last) return next + (frame.has_checksum ? 4 : 0) == input.size;
     }
-    return 0;
+    return false;
   }
 
   ZJ_TEAM static bool read_header(Input frame, SplitBlock& split) {
