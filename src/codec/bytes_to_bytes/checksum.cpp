@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cstring>
 
 #include "base/error.hpp"
 #include "codec/registry.hpp"
@@ -47,15 +48,31 @@ std::uint32_t fletcher32(ConstBytes data, std::uint32_t) {
   const auto reduce = [](std::uint64_t sum) { return sum == 0 ? 0 : ((sum - 1) % 0xFFFF) + 1; };
   std::uint64_t low = 0;
   std::uint64_t high = 0;
-  while (!data.empty()) {
-    const std::size_t size = std::min(data.size(), kMiB);
-    for (std::size_t at = 0; at < size; at += 2) {
-      low += (data[at] << 8U) | (at + 1 < size ? data[at + 1] : 0);
-      high += low;
+  // Rows of eight words are summed column by column, as many at a time as fit 32 bits.
+  using Pairs [[gnu::vector_size(16)]] = std::uint32_t;
+  constexpr std::size_t kColumns = sizeof(Pairs) / 2;
+  constexpr std::size_t kMostRows = 256;
+  while (const std::size_t rows = std::min(data.size() / sizeof(Pairs), kMostRows)) {
+    std::array<Pairs, 2> lows{};
+    std::array<Pairs, 2> highs{};
+    for (std::size_t row = 0; row < rows; ++row, data = data.subspan(sizeof(Pairs))) {
+      Pairs pairs{};
+      std::memcpy(&pairs, data.data(), sizeof(pairs));
+      pairs = ((pairs & 0x00FF00FFU) << 8U) | ((pairs >> 8U) & 0x00FF00FFU);
+      highs[0] += lows[0] += pairs & 0xFFFFU;
+      highs[1] += lows[1] += pairs >> 16U;
+    }
+    high += rows * kColumns * low;
+    for (std::size_t i = 0; i < kColumns; ++i) {
+      low += lows[i % 2][i / 2];
+      high += (kColumns * highs[i % 2][i / 2]) - (i * lows[i % 2][i / 2]);
     }
     low = reduce(low);
     high = reduce(high);
-    data = data.subspan(size);
+  }
+  for (std::size_t at = 0; at < data.size(); at += 2) {
+    low = reduce(low + ((data[at] << 8U) | (at + 1 < data.size() ? data[at + 1] : 0)));
+    high = reduce(high + low);
   }
   return (high << 16U) | low;
 }
