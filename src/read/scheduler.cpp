@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <utility>
 
 #include "base/trace.hpp"
@@ -34,6 +35,44 @@ struct Fetching {
   std::atomic<bool> declined = false;
   std::optional<TraceRange> trace;
 };
+
+/// The size of the parts in which several workers read a batch, or 0 if one reads it. That is for
+/// one long range of a file, which a core copies several times more slowly than the bus.
+std::uint64_t part_size(const Batch& batch, const BatchBuffers& buffers, std::size_t threads) {
+  if (threads == 1 || batch.ranges.size() != 1 || buffers.filled ||
+      batch.route.source->staging() != nullptr ||
+      as_file(*batch.fetches.front().object) == nullptr) {
+    return 0;
+  }
+  const std::uint64_t size = batch.ranges.front().stored.size;
+  const std::uint64_t batches =
+      std::max<std::uint64_t>(1, batch.attempt().request->size() / batch.load);
+  const std::uint64_t share =
+      std::bit_floor(size * std::min<std::uint64_t>(batches, threads) / threads);
+  const std::uint64_t part =
+      std::clamp<std::uint64_t>(share, Tuning::kLeastFetchPart, Tuning::kBatchInput);
+  return 2 * size >= 3 * part ? part : 0;
+}
+
+std::vector<RangeRead> reads_of(const Batch& batch, const BatchBuffers& buffers,
+                                std::uint64_t part) {
+  std::vector<RangeRead> reads;
+  reads.reserve(batch.ranges.size());
+  for (const auto& [stored, input] : batch.ranges) {
+    reads.push_back(
+        {.range = stored, .into = buffers.filled ? nullptr : buffers.input.data() + input});
+  }
+  // Parts meet at multiples of their size in the file, as direct reads need.
+  while (part != 0) {
+    const auto [range, into] = reads.back();
+    const std::uint64_t size = part - (range.offset % part);
+    if (size >= range.size) break;
+    reads.back().range.size = size;
+    reads.push_back(
+        {.range = {.offset = range.offset + size, .size = range.size - size}, .into = into + size});
+  }
+  return reads;
+}
 
 }  // namespace
 
@@ -106,8 +145,12 @@ void Scheduler::memory_freed() {
 void Scheduler::dispatch(std::function<void()> task) {
   if (serving == this) {
     task();
-    return;
+  } else {
+    post(std::move(task));
   }
+}
+
+void Scheduler::post(std::function<void()> task) {
   const std::scoped_lock lock(mutex_);
   tasks_.push_back(std::move(task));
   wake_.notify_one();
@@ -336,12 +379,8 @@ void Scheduler::consume(const Batch& batch, BatchBuffers buffers, bool declined)
 void Scheduler::fetch(Batch batch, BatchBuffers buffers) {
   const auto state = std::make_shared<Fetching>(std::move(batch), std::move(buffers));
   state->trace.emplace("fetch", TraceRange::Ends::anywhere);
-  state->reads.reserve(state->batch.ranges.size());
-  for (const auto& [stored, input] : state->batch.ranges) {
-    state->reads.push_back(
-        {.range = stored,
-         .into = state->buffers.filled ? nullptr : state->buffers.input.data() + input});
-  }
+  const std::uint64_t part = part_size(state->batch, state->buffers, thread_count_);
+  state->reads = reads_of(state->batch, state->buffers, part);
   const auto arrived = [this, state] {
     if (--state->pending > 0) return;
     state->trace.reset();
@@ -351,32 +390,47 @@ void Scheduler::fetch(Batch batch, BatchBuffers buffers) {
       consume(arrived_batch, std::move(state->buffers), state->declined);
     });
   };
-  const auto& fetches = state->batch.fetches;
-  state->pending = fetches.size() + 1;
-  for (std::size_t i = 0; i < fetches.size(); ++i) {
-    const auto& [object, leaf, first, run] = fetches[i];
-    const auto last = i + 1 < fetches.size() ? fetches[i + 1].first_range : state->reads.size();
-    const auto reads = std::span(state->reads).subspan(first, last - first);
+  const auto start = [this, state, arrived](const Batch::Fetch& fetch,
+                                            std::span<const RangeRead> reads) {
     std::uint64_t size = 0;
     for (const RangeRead& read : reads) size += read.range.size;
-    if (object->origin() == Origin::cache) stats_.bytes_from_cache += size;
+    if (fetch.object->origin() == Origin::cache) stats_.bytes_from_cache += size;
     if (state->buffers.filled) {
       arrived();
-      continue;
+      return;
     }
     Attempt& attempt = state->batch.attempt();
-    auto done = [arrived, leaf, stored = object.get(),
+    auto done = [arrived, leaf = fetch.leaf, stored = fetch.object.get(),
                  &attempt](const std::optional<Error>& error) {
       if (error) report_store_error(attempt, *leaf->array, leaf->key, stored, *error);
       arrived();
     };
     state->batch.route.source->read({.attempt = attempt,
-                                     .fetch = fetches[i],
+                                     .fetch = fetch,
                                      .ranges = reads,
                                      .size = size,
                                      .blocking = blocking_,
                                      .declined = state->declined},
                                     std::move(done));
+  };
+  const auto& fetches = state->batch.fetches;
+  std::span<const RangeRead> reads = state->reads;
+  state->pending = (part != 0 ? reads.size() : fetches.size()) + 1;
+  if (part != 0) {
+    for (const RangeRead& read : reads.subspan(1)) {
+      post([start, arrived, &read, &fetch = fetches.front(), &attempt = state->batch.attempt()] {
+        try {
+          attempt.stopped() ? arrived() : start(fetch, {&read, 1});
+        } catch (...) {
+          attempt.request->fail(current_error());
+        }
+      });
+    }
+    reads = reads.first(1);
+  }
+  for (std::size_t i = 0; i < fetches.size(); ++i) {
+    const auto last = i + 1 < fetches.size() ? fetches[i + 1].first_range : reads.size();
+    start(fetches[i], reads.first(last).subspan(fetches[i].first_range));
   }
   arrived();
 }

@@ -154,6 +154,8 @@ class Scheduler final : public WorkQueue {
   std::optional<Work> take();
   Work take(Choice choice);
   void wake_worker();
+  /// Has a worker run `task`, which must not throw, before any batch or planning.
+  void post(std::function<void()> task);
 
   void run(Work work);
   void plan(Planning planning);

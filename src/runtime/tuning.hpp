@@ -34,6 +34,8 @@ struct Tuning {
   /// The stored bytes of a batch: enough to make the driver's cost per copy small, and still the
   /// size of a core's cache.
   static constexpr std::size_t kBatchInput = 2 * kMiB;
+  /// A range of a file is not worth sharing among workers in smaller parts.
+  static constexpr std::uint64_t kLeastFetchPart = 512 * kKiB;
   /// However short, a stream needs tables and scratch as if it had this size.
   static constexpr std::uint64_t kLeastStreamLoad = 2 * kKiB;
   /// A run of this size in the host cache gets a batch of its own, and is uploaded without a copy.
