@@ -30,9 +30,10 @@ void ThreadPool::post(std::function<void()> task) {
   enqueue(std::move(task));
 }
 
-void ThreadPool::post_heavy(std::function<void()> task) {
+void ThreadPool::post_heavy(std::size_t most, std::function<void()> task) {
   const std::scoped_lock lock(mutex_);
-  if (heavy_workers_ < kMostHeavy) {
+  most_heavy_ = most;
+  if (heavy_workers_ < most) {
     enqueue([this] { work_heavy(); });
     ++heavy_workers_;
   }
@@ -60,7 +61,7 @@ void ThreadPool::work() {
 
 void ThreadPool::work_heavy() {
   std::unique_lock lock(mutex_);
-  while (!heavy_tasks_.empty()) run_first(heavy_tasks_, lock);
+  while (!heavy_tasks_.empty() && heavy_workers_ <= most_heavy_) run_first(heavy_tasks_, lock);
   --heavy_workers_;
 }
 

@@ -19,12 +19,9 @@ class ThreadPool {
 
   /// `task` must not throw.
   void post(std::function<void()> task);
-  /// As `post`, for tasks that slow each other down: at most `kMostHeavy` of them run at once. The
-  /// others wait in order, and keep no thread from a task of the first kind.
-  void post_heavy(std::function<void()> task);
-
-  /// More reads than this fill the page cache no faster, and fewer leave a disk idle.
-  static constexpr std::size_t kMostHeavy = 8;
+  /// As `post`, for tasks that slow each other down: they wait in order while `most` of them run,
+  /// and keep no thread from a task of the first kind. The latest `most` counts, and is at least 1.
+  void post_heavy(std::size_t most, std::function<void()> task);
 
  private:
   /// Under the lock.
@@ -38,6 +35,7 @@ class ThreadPool {
   std::deque<std::function<void()>> tasks_;
   std::deque<std::function<void()>> heavy_tasks_;
   std::size_t heavy_workers_ = 0;
+  std::size_t most_heavy_ = 1;
   std::size_t idle_ = 0;
   bool stopping_ = false;
   std::vector<std::jthread> threads_;

@@ -32,6 +32,13 @@ constexpr int kOpenFlags = O_RDONLY | O_CLOEXEC | O_NONBLOCK;  // a FIFO must no
 /// From this size a read costs more in filling the page cache than in the disk's latency.
 constexpr std::uint64_t kLeastHeavyRead = 128 * kKiB;
 
+/// How many heavy reads of files of this size may wait for the disk. In long files the kernel reads
+/// ahead, and more than eight fill the page cache no faster. Short ones fill the disk's queue by
+/// their number alone.
+std::size_t queue_depth(std::uint64_t file_size) {
+  return std::clamp<std::uint64_t>(6 * kMiB / std::max(file_size, kLeastHeavyRead), 8, 24);
+}
+
 /// Whether a store's last heavy read found its bytes absent from the page cache.
 using ColdFlag = std::shared_ptr<std::atomic<bool>>;
 
@@ -107,7 +114,8 @@ class File final : public OpenFile {
       done(read_and_wait(reads));
     } else if (heavy) {
       *cold_ = true;
-      blocking.post_heavy([this, reads, done = std::move(done)]() mutable {
+      const std::size_t depth = queue_depth(this->size());
+      blocking.post_heavy(depth, [this, reads, done = std::move(done)]() mutable {
         *cold_ = must_wait(reads);
         done(read_together(reads));
       });
