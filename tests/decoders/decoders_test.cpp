@@ -169,7 +169,9 @@ INSTANTIATE_TEST_SUITE_P(Whole, Decoder,
                                          Form{DeviceCodec::deflate}, Form{DeviceCodec::zstd},
                                          Form{DeviceCodec::blosclz}),
                          name_of_form);
-INSTANTIATE_TEST_SUITE_P(Split, Decoder, testing::Values(Form{DeviceCodec::zstd, true}),
+INSTANTIATE_TEST_SUITE_P(Split, Decoder,
+                         testing::Values(Form{DeviceCodec::lz4, true},
+                                         Form{DeviceCodec::zstd, true}),
                          name_of_form);
 
 TEST(NativeZstd, ReadsABlockInRoundsWhenTheScratchHoldsOneSequence) {

@@ -16,10 +16,22 @@ struct Token {
   std::uint32_t distance;
 };
 
+/// Passes over the bytes of 255 in a long length, 16 at a time.
+struct FullQuads {
+  /// So many bytes from `at` on are 255. More may be.
+  [[nodiscard]] ZJ_TEAM static std::uint32_t count(Input input, std::uint32_t at) {
+    if (misalignment(input.data + at, 16) != 0 || at + 16 > input.size) return 0;
+    const Quad quad = load<Quad>(input.data + at);
+    return (quad.words[0] & quad.words[1] & quad.words[2] & quad.words[3]) == ~0U ? 16 : 0;
+  }
+};
+
 /// Reads any token, and checks every byte against the input.
+template <class FullBytes = FullQuads>
 class SafeCursor {
  public:
-  ZJ_TEAM SafeCursor(Input input, std::uint32_t at) : input_(input), at_(at) {}
+  ZJ_TEAM SafeCursor(Input input, std::uint32_t at, FullBytes full = {})
+      : input_(input), at_(at), full_(full) {}
 
   /// Little-endian, of up to 4 bytes.
   ZJ_TEAM std::uint32_t number(std::uint32_t width) {
@@ -31,9 +43,11 @@ class SafeCursor {
   ZJ_TEAM std::uint32_t extension(bool present) {
     std::uint32_t sum = 0;
     for (std::uint32_t byte = present ? 255 : 0; byte == 255 && sound_;) {
-      while (sum <= kLargestStream && is_at_full_quad()) {
-        at_ += 16;
-        sum += 16 * 255;
+      while (sum <= kLargestStream) {
+        const std::uint32_t count = full_.count(input_, at_);
+        if (count == 0) break;
+        at_ += count;
+        sum += count * 255;
       }
       byte = number(1);
       sum += byte;
@@ -57,14 +71,9 @@ class SafeCursor {
   [[nodiscard]] ZJ_TEAM std::uint32_t next() const { return sound_ ? at_ : 0; }
 
  private:
-  [[nodiscard]] ZJ_TEAM bool is_at_full_quad() const {
-    if (misalignment(input_.data + at_, 16) != 0 || at_ + 16 > input_.size) return false;
-    const Quad quad = load<Quad>(input_.data + at_);
-    return (quad.words[0] & quad.words[1] & quad.words[2] & quad.words[3]) == ~0U;
-  }
-
   Input input_;
   std::uint32_t at_;
+  FullBytes full_;
   bool sound_ = true;
 };
 

@@ -8,6 +8,7 @@
 #include "gpu/kernels/decode/deflate.hpp"
 #include "gpu/kernels/decode/lz4.hpp"
 #include "gpu/kernels/decode/snappy.hpp"
+#include "gpu/kernels/decode/split/lz4.hpp"
 #include "gpu/kernels/decode/split/zstd.hpp"
 #include "gpu/kernels/decode/zstd.hpp"
 
@@ -37,6 +38,7 @@ auto with_decoder(DeviceCodec codec, auto visit) {
 ///   less than the sum for each. `launch_passes(batch, launch)`: all that comes between
 ///   `ListStreams` and the expansion.
 void with_split_format(DeviceCodec codec, auto visit) {
+  if (codec == DeviceCodec::lz4) visit(lz4::SplitBlock{});
   if (codec == DeviceCodec::zstd) visit(zstd::SplitFrame{});
 }
 

@@ -39,6 +39,7 @@ Splitting splitting_of(DeviceCodec codec) {
   Splitting splitting;
   with_split_format(codec,
                     [&]<class Format>(Format) { splitting.least_size = Format::kLeastSize; });
+  if (codec == DeviceCodec::lz4) splitting.least_grown_size = lz4::SplitBlock::kLeastGrownSize;
   return splitting;
 }
 

@@ -30,8 +30,11 @@ struct Splitting {
   std::size_t least_size = kLargestStream + 1;
   /// About the most output of one round.
   std::size_t window = 8 * kMiB;
+  /// A stream that grew when it was encoded is little but a copy, and must have this size too.
+  std::size_t least_grown_size = 0;
 
   [[nodiscard]] ZJ_HOST_DEVICE bool takes(std::size_t size, std::size_t stored) const {
+    if (stored > size + (size / 256) && size < least_grown_size) return false;
     return size >= least_size && size <= kLargestStream && stored <= kLargestStream;
   }
 };
