@@ -48,7 +48,7 @@ class DeviceQueue {
   /// Between pinned and device memory, either way. The addresses and the size are multiples of 16.
   virtual void copy(std::uint8_t* to, const std::uint8_t* from, std::size_t size) = 0;
   virtual void decode(const DecodeLoad& load, const StreamTable& streams, Bytes scratch) = 0;
-  virtual void check(const StreamTable& streams, std::span<const Check> checks) = 0;
+  virtual void check(const StreamTable& streams, std::span<Check> checks) = 0;
   virtual void join(const StreamTable& streams, std::span<const Join> joins) = 0;
   virtual void place(std::span<const Tile> tiles, TileNeeds needs) = 0;
   virtual void scan(std::span<const ScanSegment> segments) = 0;

@@ -114,7 +114,7 @@ class StreamQueue final : public DeviceQueue {
     }
   }
 
-  void check(const StreamTable& streams, std::span<const Check> checks) override {
+  void check(const StreamTable& streams, std::span<Check> checks) override {
     queue(checks.size(), "start verifying checksums",
           [&] { return launch_check(streams, checks.data(), checks.size(), stream_.get()); });
   }

@@ -1,6 +1,5 @@
 #include "base/types.hpp"
 #include "gpu/cuda/kernels.hpp"
-#include "gpu/kernels/decode/checksums.hpp"
 #include "gpu/kernels/filter/place_filtered.hpp"
 
 namespace zj::cuda {
@@ -39,69 +38,6 @@ __global__ void __launch_bounds__(kScanThreads, 4) scan_kernel(const ScanSegment
   scan_segment(segment, kTotalling, memory, EachThread());
 }
 
-// Each digest is the work of a whole block, and is valid in thread 0.
-
-__device__ std::uint32_t adler32_of(const std::uint8_t* data, std::uint64_t size) {
-  __shared__ AdlerSums sums;
-  if (threadIdx.x == 0) sums = {};
-  __syncthreads();
-  const AdlerSums part = adler32_part(data, size, threadIdx.x);
-  atomicAdd(&sums.plain, part.plain);
-  atomicAdd(&sums.weighted, part.weighted);
-  __syncthreads();
-  return adler32_finish(sums, size);
-}
-
-__device__ std::uint32_t crc32_of(const std::uint8_t* data, std::uint64_t size) {
-  static_assert(kCheckThreads == 256, "each thread makes one entry of the table");
-  __shared__ std::uint32_t table[kCheckThreads];
-  __shared__ std::uint32_t crc;
-  table[threadIdx.x] = crc32_table_entry(threadIdx.x);
-  if (threadIdx.x == 0) crc = 0;
-  __syncthreads();
-  atomicXor(&crc, crc32_part(data, size, table, threadIdx.x));
-  __syncthreads();
-  return ~crc;
-}
-
-/// All threads fetch, so that the four that hash never wait for global memory one word at a time.
-__device__ std::uint32_t xxh64_of(const std::uint8_t* data, std::uint64_t size) {
-  constexpr std::uint32_t kWords = 8 * kCheckThreads;
-  __shared__ std::uint64_t words[kWords];
-  __shared__ std::uint64_t lanes[xxh64::kLanes];
-  const std::uint64_t total = size / xxh64::kStripe * xxh64::kLanes;
-  std::uint64_t state = xxh64::start(threadIdx.x);
-  for (std::uint64_t first = 0; first < total; first += kWords) {
-    const auto count = static_cast<std::uint32_t>(total - first < kWords ? total - first : kWords);
-    for (std::uint32_t i = threadIdx.x; i < count; i += kCheckThreads) {
-      words[i] = load_le<std::uint64_t>(data + (8 * (first + i)));
-    }
-    __syncthreads();
-    if (threadIdx.x < xxh64::kLanes) {
-#pragma unroll 8
-      for (std::uint32_t i = threadIdx.x; i < count; i += xxh64::kLanes) {
-        state = xxh64::mix(state, words[i]);
-      }
-    }
-    __syncthreads();
-  }
-  if (threadIdx.x < xxh64::kLanes) lanes[threadIdx.x] = state;
-  __syncthreads();
-  return xxh64::finish(lanes, data, size);
-}
-
-__global__ void __launch_bounds__(kCheckThreads)
-    check_kernel(StreamTable streams, const Check* checks) {
-  const Check check = checks[blockIdx.x];
-  const std::uint8_t* data = streams.outputs[check.stream];
-  const std::uint64_t size = streams.valid_size(check.stream);
-  std::uint32_t digest = 0;
-  if (check.checksum == DigestKind::adler32) digest = adler32_of(data, size);
-  if (check.checksum == DigestKind::crc32) digest = crc32_of(data, size);
-  if (check.checksum == DigestKind::xxh64) digest = xxh64_of(data, size);
-  if (threadIdx.x == 0 && digest != check.digest) streams.statuses[check.stream] = kBadChecksum;
-}
-
 __global__ void copy_kernel(uint4* to, const uint4* from, std::size_t count) {
   const std::size_t i = (std::size_t{blockIdx.x} * blockDim.x) + threadIdx.x;
   if (i < count) to[i] = from[i];
@@ -124,12 +60,6 @@ __global__ void __launch_bounds__(kRowThreads) row_kernel(const Row* rows, Bases
   run_row(row, bases, threadIdx.x);
 }
 
-__global__ void __launch_bounds__(kCheckThreads)
-    digest_kernel(EncodeTable streams, std::uint32_t* digests) {
-  const auto digest = xxh64_of(streams.inputs[blockIdx.x], streams.input_sizes[blockIdx.x]);
-  if (threadIdx.x == 0) digests[blockIdx.x] = digest;
-}
-
 }  // namespace
 
 cudaError_t load_kernels() {
@@ -138,16 +68,14 @@ cudaError_t load_kernels() {
   cudaFuncGetAttributes(&attributes, place_kernel<true>);
   cudaFuncGetAttributes(&attributes, scan_kernel<false>);
   cudaFuncGetAttributes(&attributes, scan_kernel<true>);
-  cudaFuncGetAttributes(&attributes, check_kernel);
   cudaFuncGetAttributes(&attributes, join_kernel);
   cudaFuncGetAttributes(&attributes, copy_kernel);
   cudaFuncGetAttributes(&attributes, probe_kernel);
-  cudaFuncGetAttributes(&attributes, digest_kernel);
   cudaFuncGetAttributes(&attributes, row_kernel<Gathering>);
   cudaFuncGetAttributes(&attributes, row_kernel<Filling>);
   cudaFuncGetAttributes(&attributes, row_kernel<Shuffling>);
   cudaFuncGetAttributes(&attributes, row_kernel<Packing>);
-  return cudaGetLastError();
+  return load_checksums();
 }
 
 cudaError_t launch_copy(void* to, const void* from, std::size_t size, cudaStream_t stream) {
@@ -172,27 +100,15 @@ cudaError_t launch_scan(const ScanSegment* segments, std::size_t count, cudaStre
   return cudaGetLastError();
 }
 
-cudaError_t launch_check(const StreamTable& streams, const Check* checks, std::size_t count,
-                         cudaStream_t stream) {
-  check_kernel<<<count, kCheckThreads, 0, stream>>>(streams, checks);
-  return cudaGetLastError();
-}
-
 cudaError_t launch_join(const StreamTable& streams, const Join* joins, std::size_t count,
                         cudaStream_t stream) {
-  join_kernel<<<count, kCheckThreads, 0, stream>>>(streams, joins);
+  join_kernel<<<count, kTileThreads, 0, stream>>>(streams, joins);
   return cudaGetLastError();
 }
 
 cudaError_t launch_probe(const Probe* probes, std::size_t count, cudaStream_t stream) {
   constexpr std::size_t kThreads = 32;
   probe_kernel<<<ceil_div(count, kThreads), kThreads, 0, stream>>>(probes, count);
-  return cudaGetLastError();
-}
-
-cudaError_t launch_digest(const EncodeTable& streams, std::uint32_t* digests, std::size_t count,
-                          cudaStream_t stream) {
-  digest_kernel<<<count, kCheckThreads, 0, stream>>>(streams, digests);
   return cudaGetLastError();
 }
 

@@ -15,6 +15,8 @@ namespace zj::cuda {
 
 /// Loads the kernels, which CUDA would otherwise do at their first launch, stalling every stream.
 cudaError_t load_kernels();
+/// The part of that for `launch_check` and `launch_digest`.
+cudaError_t load_checksums();
 
 /// The addresses and the size are multiples of 16. Either side may be pinned host memory.
 cudaError_t launch_copy(void* to, const void* from, std::size_t size, cudaStream_t stream);
@@ -22,7 +24,7 @@ cudaError_t launch_place(const Tile* tiles, std::size_t count, TileNeeds needs,
                          cudaStream_t stream);
 /// Two kernels.
 cudaError_t launch_scan(const ScanSegment* segments, std::size_t count, cudaStream_t stream);
-cudaError_t launch_check(const StreamTable& streams, const Check* checks, std::size_t count,
+cudaError_t launch_check(const StreamTable& streams, Check* checks, std::size_t count,
                          cudaStream_t stream);
 cudaError_t launch_join(const StreamTable& streams, const Join* joins, std::size_t count,
                         cudaStream_t stream);

@@ -79,7 +79,9 @@ Wave::Wave(const Device& device, std::span<const DeviceBatch> batches) : batches
   std::size_t joins = 0;
   for (const DeviceBatch& batch : batches_) {
     loads_.add(batch);
-    for (const auto& stream : batch.streams) checks += stream.checksum != DigestKind::none ? 1 : 0;
+    for (const auto& stream : batch.streams) {
+      checks += Check::parts_of(stream.checksum, stream.capacity);
+    }
     for (const auto& sequence : batch.sequences) joins += sequence.count;
   }
   lay_out(checks_, checks);
@@ -152,9 +154,13 @@ void Wave::write_streams(const DeviceBatch& batch, std::uint8_t* work) {
     // A decoder that reports nothing must not pass for one that succeeded.
     on_host(decoded_sizes_)[at] = 0;
     on_host(statuses_)[at] = 0;
-    if (stream.checksum != DigestKind::none) {
-      on_host(checks_)[checks_.filled++] = {
-          .stream = at, .digest = stream.digest, .checksum = stream.checksum};
+    const std::uint32_t parts = Check::parts_of(stream.checksum, stream.capacity);
+    for (std::uint32_t part = 0; part < parts; ++part) {
+      on_host(checks_)[checks_.filled++] = {.stream = at,
+                                            .digest = stream.digest,
+                                            .checksum = stream.checksum,
+                                            .part = part,
+                                            .parts = parts};
     }
     if (sequence == batch.sequences.end() || i != sequence->first_stream) continue;
     sequences_.push_back({.first_stream = at, .count = sequence->count, .size = sequence->size});

@@ -16,7 +16,6 @@
 #include <vector>
 
 #include "base/system.hpp"
-#include "gpu/kernels/decode/checksums.hpp"
 #include "gpu/kernels/decode/on_host.hpp"
 #include "gpu/kernels/filter/place_filtered.hpp"
 
@@ -82,31 +81,6 @@ std::size_t encode_stream(DeviceCodec codec, ConstBytes input, Bytes output) {
                               static_cast<int>(input.size()), static_cast<int>(output.size()));
 }
 
-std::uint32_t digest_of(DigestKind checksum, const std::uint8_t* data, std::uint64_t size) {
-  if (checksum == DigestKind::xxh64) {
-    std::array<std::uint64_t, xxh64::kLanes> lanes{};
-    for (std::uint32_t i = 0; i < lanes.size(); ++i) lanes.at(i) = xxh64::start(i);
-    for (std::uint64_t i = 0; i < size / xxh64::kStripe * xxh64::kLanes; ++i) {
-      auto& lane = lanes.at(i % xxh64::kLanes);
-      lane = xxh64::mix(lane, load_le<std::uint64_t>(data + (8 * i)));
-    }
-    return xxh64::finish(lanes.data(), data, size);
-  }
-  std::array<std::uint32_t, 256> table{};
-  for (std::uint32_t i = 0; i < table.size(); ++i) table.at(i) = crc32_table_entry(i);
-  std::uint32_t crc = 0;
-  AdlerSums sums{};
-  for (std::uint32_t thread = 0; thread < kCheckThreads; ++thread) {
-    if (checksum == DigestKind::crc32) {
-      crc ^= crc32_part(data, size, table.data(), thread);
-      continue;
-    }
-    const AdlerSums part = adler32_part(data, size, thread);
-    sums = {.plain = sums.plain + part.plain, .weighted = sums.weighted + part.weighted};
-  }
-  return checksum == DigestKind::crc32 ? ~crc : adler32_finish(sums, size);
-}
-
 bool is_native(DeviceCodec codec, bool like_nvcomp) {
   return !like_nvcomp || codec == DeviceCodec::blosclz;
 }
@@ -136,12 +110,8 @@ class EmulatedQueue final : public DeviceQueue {
     }
   }
 
-  void check(const StreamTable& streams, std::span<const Check> checks) override {
-    for (const auto& [stream, digest, checksum] : checks) {
-      if (digest_of(checksum, streams.outputs[stream], streams.valid_size(stream)) != digest) {
-        streams.statuses[stream] = kBadChecksum;
-      }
-    }
+  void check(const StreamTable& streams, std::span<Check> checks) override {
+    decode::check_on_host(streams, checks);
   }
 
   void join(const StreamTable& streams, std::span<const Join> joins) override {
@@ -196,7 +166,7 @@ class EmulatedQueue final : public DeviceQueue {
 
   void digest(const EncodeTable& streams, std::span<std::uint32_t> digests) override {
     for (std::size_t i = 0; i < digests.size(); ++i) {
-      digests[i] = digest_of(DigestKind::xxh64, streams.inputs[i], streams.input_sizes[i]);
+      digests[i] = decode::digest_on_host({streams.inputs[i], streams.input_sizes[i]});
     }
   }
 

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <memory>
 
+#include "gpu/kernels/decode/checksums.hpp"
 #include "gpu/kernels/decode/decoders.hpp"
 
 namespace zj::decode {
@@ -28,6 +29,22 @@ std::size_t decode_on_host(const DecodeLoad& load, const StreamTable& streams, B
   if (all.streams == nullptr) return 0;
   return std::count_if(all.streams, all.streams + all.count,
                        [](const SplitStream& stream) { return !stream.declined; });
+}
+
+void check_on_host(const StreamTable& streams, std::span<Check> checks) {
+  const auto memory = std::make_unique_for_overwrite<CheckStreams::Memory>();
+  Team team;
+  for (Check& check : checks) CheckStreams::run(team, *memory, streams, check);
+}
+
+std::uint32_t digest_on_host(ConstBytes input) {
+  const auto memory = std::make_unique_for_overwrite<xxh64::Hasher::Memory>();
+  Team team;
+  std::uint32_t found = 0;
+  xxh64::Hasher::hash(team, *memory,
+                      {.data = input.data(), .size = static_cast<std::uint32_t>(input.size())},
+                      [&](std::uint32_t digest) { found = digest; });
+  return found;
 }
 
 }  // namespace zj::decode

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <span>
 
 #include "base/types.hpp"
 #include "gpu/kernels/decode/load.hpp"
@@ -11,5 +13,9 @@ namespace zj::decode {
 
 /// Returns how many of the streams were split to the end.
 std::size_t decode_on_host(const DecodeLoad& load, const StreamTable& streams, Bytes scratch);
+
+void check_on_host(const StreamTable& streams, std::span<Check> checks);
+/// The low half of its XXH64.
+std::uint32_t digest_on_host(ConstBytes input);
 
 }  // namespace zj::decode

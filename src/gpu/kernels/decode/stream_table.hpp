@@ -38,11 +38,25 @@ struct EncodeTable {
 
 inline constexpr std::int32_t kBadChecksum = 13;
 
-/// Sets a stream's status to `kBadChecksum` unless its output has this digest.
+/// Sets a stream's status to `kBadChecksum` unless its output has this digest. A table has a row
+/// for each part of the stream, in order.
 struct Check {
+  static constexpr std::uint32_t kPart = 128 * kKiB;
+
+  /// For a stream of at most `kLargestStream`.
+  static std::uint32_t parts_of(DigestKind checksum, std::size_t capacity) {
+    if (checksum == DigestKind::none) return 0;
+    return checksum == DigestKind::xxh64 || capacity < kPart ? 1 : capacity / kPart;
+  }
+
   std::uint64_t stream;
   std::uint32_t digest;
   DigestKind checksum;
+  std::uint32_t part;
+  std::uint32_t parts;
+  /// The device writes these: the part's sum, and in the first row how many parts have theirs.
+  std::uint32_t sum = 0;
+  std::uint32_t finished = 0;
 };
 
 /// Copies the output of `stream` into `size` bytes at `joined`, behind those of the streams from

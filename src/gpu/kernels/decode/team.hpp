@@ -51,6 +51,16 @@ ZJ_TEAM std::uint32_t count_ones(std::uint32_t bits) { return __popc(bits); }
 /// The position of the highest one, of which there must be one.
 ZJ_TEAM std::uint32_t highest_one(std::uint32_t bits) { return 31 - __clz(static_cast<int>(bits)); }
 
+/// `sum + (a * b)`, which the compiler cannot merge with other additions.
+ZJ_TEAM std::uint32_t add_product(std::uint32_t sum, std::uint32_t a, std::uint32_t b) {
+  asm("mad.lo.u32 %0, %1, %2, %0;" : "+r"(sum) : "r"(a), "r"(b));
+  return sum;
+}
+/// `sum` plus the products of the four pairs of bytes.
+ZJ_TEAM std::uint32_t add_byte_products(std::uint32_t sum, std::uint32_t a, std::uint32_t b) {
+  return __dp4a(a, b, sum);
+}
+
 /// The upper or lower half of two words after a shift by the low five bits of `by`.
 ZJ_TEAM std::uint32_t shift_up(std::uint32_t high, std::uint32_t low, std::uint32_t by) {
   return __funnelshift_l(low, high, by);
@@ -88,6 +98,7 @@ ZJ_TEAM std::uint32_t load_unless(bool skip, std::uint32_t instead, const std::u
 
 /// Other threads may do the same in the same step.
 ZJ_TEAM void set_bits(std::uint32_t& word, std::uint32_t bits) { atomicOr(&word, bits); }
+ZJ_TEAM void add_to(std::uint32_t& word, std::uint32_t value) { atomicAdd(&word, value); }
 
 /// For a word that other teams read and write meanwhile. Neither orders any other access.
 ZJ_TEAM std::uint32_t load_latest(const std::uint32_t* at) {
@@ -97,6 +108,15 @@ ZJ_TEAM std::uint32_t load_latest(const std::uint32_t* at) {
 }
 ZJ_TEAM void store_latest(std::uint32_t* at, std::uint32_t value) {
   asm volatile("st.relaxed.gpu.global.u32 [%0], %1;" : : "l"(at), "r"(value) : "memory");
+}
+
+/// Adds one to a count of teams, and returns the result. The thread then sees what those that
+/// counted before it had written.
+ZJ_TEAM std::uint32_t count_up(std::uint32_t& count) {
+  __threadfence();
+  const std::uint32_t before = atomicAdd(&count, 1);
+  __threadfence();
+  return before + 1;
 }
 
 /// A value that each thread keeps from one step to the next.
@@ -206,6 +226,14 @@ inline std::uint32_t high_product(std::uint32_t a, std::uint32_t b) {
 inline std::uint32_t count_ones(std::uint32_t bits) { return std::popcount(bits); }
 inline std::uint32_t highest_one(std::uint32_t bits) { return 31 - std::countl_zero(bits); }
 
+inline std::uint32_t add_product(std::uint32_t sum, std::uint32_t a, std::uint32_t b) {
+  return sum + (a * b);
+}
+inline std::uint32_t add_byte_products(std::uint32_t sum, std::uint32_t a, std::uint32_t b) {
+  for (; a != 0; a >>= 8U, b >>= 8U) sum += (a % 256) * (b % 256);
+  return sum;
+}
+
 inline std::uint32_t shift_up(std::uint32_t high, std::uint32_t low, std::uint32_t by) {
   return (((std::uint64_t{high} << 32U) | low) << (by % 32)) >> 32U;
 }
@@ -243,8 +271,10 @@ inline std::uint32_t load_unless(bool skip, std::uint32_t instead, const std::ui
 }
 
 inline void set_bits(std::uint32_t& word, std::uint32_t bits) { word |= bits; }
+inline void add_to(std::uint32_t& word, std::uint32_t value) { word += value; }
 inline std::uint32_t load_latest(const std::uint32_t* at) { return *at; }
 inline void store_latest(std::uint32_t* at, std::uint32_t value) { *at = value; }
+inline std::uint32_t count_up(std::uint32_t& count) { return ++count; }
 
 template <class T>
 class Own {
