@@ -31,6 +31,7 @@ for part; do
       ;;
     decoders)
       step "decoders mutated" 300 "$programs/mutate_on_gpu" 100000
+      step "decoders long" 300 "$programs/mutate_long_on_gpu" 1000000
       nvcomp=$(python -c 'from zarrjet._interop.libraries import nvcomp_paths; print(nvcomp_paths().decode())')
       step "decoders fields" 60 python tests/decoders/write_fields.py "$stores/fields"
       step "decoders race" 200 "$programs/race_nvcomp" "$stores/fields" "$nvcomp"
@@ -43,6 +44,7 @@ for part; do
         kernels='place|check|join|copy|probe|row|digest'
         [[ $tool == racecheck ]] || kernels+='|decode'
         step "sanitizer $tool, mutated" 300 "${sanitize[@]}" "$programs/mutate_on_gpu" 200
+        step "sanitizer $tool, long" 300 "${sanitize[@]}" "$programs/mutate_long_on_gpu" 48
         step "sanitizer $tool, tests" 1200 "${sanitize[@]}" --kernel-name "regex=($kernels)_kernel" \
           python -m pytest -q -m gpu --require-gpu --numprocesses=12 --dist=worksteal --durations=5 \
           tests/python/*/test_{gpu_codecs,random,views,conversions,caches,write_random}.py
