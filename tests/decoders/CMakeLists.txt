@@ -9,7 +9,8 @@ add_library(zj_decoder_support STATIC
             reference.cpp samples.cpp)
 target_link_libraries(zj_decoder_support PUBLIC zj_decode zj::z)
 
-add_executable(decoder_tests checksums_test.cpp decoders_test.cpp split_lz4_test.cpp)
+add_executable(decoder_tests
+               checksums_test.cpp decoders_test.cpp split_deflate_test.cpp split_lz4_test.cpp)
 target_compile_definitions(decoder_tests
                            PRIVATE ZARRJET_FIELDS="${PROJECT_SOURCE_DIR}/../shared/corpus/fields")
 target_compile_options(decoder_tests PRIVATE -O0)

@@ -1,4 +1,6 @@
 #include <array>
+#include <set>
+#include <utility>
 
 #include "crafted.hpp"
 #include "crafting.hpp"
@@ -30,6 +32,13 @@ BitField range_of(std::uint32_t code, std::uint32_t first, std::uint32_t group) 
   return {first, bits(code)};
 }
 
+Numbers fixed_lengths() {
+  Numbers lengths(288, 8);
+  std::fill(&lengths[144], &lengths[256], 9);
+  std::fill(&lengths[256], &lengths[280], 7);
+  return lengths;
+}
+
 class DeflateWriter {
  public:
   explicit DeflateWriter(std::mt19937& random) : random_(random) {}
@@ -39,7 +48,7 @@ class DeflateWriter {
       const std::uint32_t type = std::min<std::uint32_t>(random_() % 6, 2);
       out_.put({(2 * type) + (left == 0), 3});
       if (type == 0) {
-        put_stored();
+        put_stored(noise(any_scale(65535, random_), random_));
       } else {
         put_coded(type == 1);
       }
@@ -47,12 +56,97 @@ class DeflateWriter {
     return {.stream = out_.bytes(), .capacity = size_};
   }
 
+  Sample write(DeflateTrap trap, std::size_t bits) {
+    for (int left = 1 + static_cast<int>(random_() % 2); left-- > 0;) {
+      const std::uint32_t last = left == 0 && random_() % 2 == 0 ? 1 : 0;
+      if (trap == DeflateTrap::stored_decoys) {
+        out_.put({last, 3});
+        put_stored(decoys(std::min<std::size_t>(bits / 8, 65535)));
+      } else if (trap == DeflateTrap::fixed_run) {
+        put_fixed_run(bits, last);
+      } else {
+        out_.put({4 + last, 3});
+        if (trap == DeflateTrap::dense_matches) {
+          put_dense_matches(bits);
+        } else {
+          put_literal_bits(trap == DeflateTrap::coded_decoys ? decoys(bits / 8)
+                                                             : Data(bits / 8, 0x24));
+        }
+      }
+      if (last != 0) return {.stream = out_.bytes(), .capacity = size_};
+    }
+    return write();
+  }
+
  private:
-  void put_stored() {
-    const std::uint32_t size = any_scale(65535, random_);
+  /// Whole streams, one behind the other.
+  Data decoys(std::size_t size) {
+    Data bytes;
+    while (bytes.size() < size) {
+      const Data values = make_values(static_cast<int>(2 + (random_() % 4)), 30000, random_);
+      append(bytes,
+             reference_encode(DeviceCodec::deflate, static_cast<int>(random_() % 4), values));
+    }
+    bytes.resize(size);
+    return bytes;
+  }
+
+  /// A dynamic block of literals whose codes spell these bytes, but for a zero wherever they would
+  /// end the block. Nearly all its codes have 8 bits.
+  void put_literal_bits(const Data& bytes) {
+    Numbers lengths(286);
+    std::fill_n(lengths.begin(), 248, 8);
+    std::iota(&lengths[248], &lengths[kEnd], 6);
+    lengths[kEnd] = lengths[kEnd - 1];
+    describe(lengths, Numbers(30));
+    const auto codes = codes_of(lengths);
+    std::set<std::pair<std::uint32_t, std::uint32_t>> literals;
+    for (std::uint32_t i = 0; i < kEnd; ++i) literals.emplace(codes[i].value, codes[i].bits);
+    BitField code{};
+    const auto put = [&](std::uint32_t bit) {
+      code.value |= (code.bits + 1 == codes[kEnd].bits ? 0 : bit) << code.bits;
+      if (!literals.contains({code.value, ++code.bits})) return;
+      out_.put(std::exchange(code, {}));
+      ++size_;
+    };
+    for (auto left = random_() % 8; left > 0; --left) put(0);
+    for (std::size_t i = 0; i < 8 * bytes.size(); ++i) put((bytes[i / 8] >> (i % 8)) & 1U);
+    while (code.bits != 0) put(0);
+    out_.put(codes[kEnd]);
+  }
+
+  /// Matches of two bits each, either the shortest or the longest.
+  void put_dense_matches(std::size_t bits) {
+    const bool longest = bits < 4000;
+    const std::uint32_t match = longest ? 285 : 257;
+    Numbers lengths(286);
+    lengths[match] = 1;
+    lengths['a'] = lengths[kEnd] = 2;
+    describe(lengths, {1});
+    const auto codes = codes_of(lengths);
+    out_.put(codes['a']);
+    for (std::size_t i = 0; i < bits / 2; ++i) out_.put({0, 2});
+    out_.put(codes[kEnd]);
+    size_ += 1 + (bits / 2 * (longest ? 258 : 3));
+  }
+
+  void put_fixed_run(std::size_t bits, std::uint32_t last) {
+    const auto codes = codes_of(fixed_lengths());
+    for (std::size_t left = bits / 8; left > 0;) {
+      const std::size_t count = std::min(left, any_scale(40000, random_));
+      left -= count;
+      out_.put({2 + (left == 0 ? last : 0), 3});
+      for (const std::uint8_t byte : noise(count, random_)) out_.put(codes[byte % 150]);
+      out_.put(codes[kEnd]);
+      size_ += count;
+    }
+  }
+
+  void put_stored(const Data& bytes) {
+    const auto size = static_cast<std::uint32_t>(bytes.size());
     out_.align();
     out_.put({size | (~size << 16U), 32});
-    for (const std::uint8_t byte : noise(size, random_)) out_.put({byte, 8});
+    for (const std::uint8_t byte : bytes) out_.put({byte, 8});
     size_ += size;
   }
 
@@ -70,9 +164,7 @@ class DeflateWriter {
     Numbers second = any_code(distances, 30, 15, random_);
     symbols.pop_back();
     if (fixed) {
-      first.assign(288, 8);
-      std::fill(&first[144], &first[256], 9);
-      std::fill(&first[256], &first[280], 7);
+      first = fixed_lengths();
       second.assign(30, 5);
     } else {
       describe(first, second);
@@ -148,5 +240,9 @@ class DeflateWriter {
 }  // namespace
 
 Sample craft_deflate(std::mt19937& random) { return DeflateWriter(random).write(); }
+
+Sample craft_deflate(DeflateTrap trap, std::size_t bits, std::mt19937& random) {
+  return DeflateWriter(random).write(trap, bits);
+}
 
 }  // namespace zj::test

@@ -171,6 +171,7 @@ INSTANTIATE_TEST_SUITE_P(Whole, Decoder,
                          name_of_form);
 INSTANTIATE_TEST_SUITE_P(Split, Decoder,
                          testing::Values(Form{DeviceCodec::lz4, true},
+                                         Form{DeviceCodec::deflate, true},
                                          Form{DeviceCodec::zstd, true}),
                          name_of_form);
 

@@ -60,16 +60,14 @@ ZJ_TEAM std::uint32_t low_bits(std::uint64_t bits, std::uint32_t count) {
 /// Reads bits upwards, and loads only when it has few left.
 class BitReader {
  public:
-  static constexpr std::int32_t kWidest = 16;
+  ZJ_TEAM BitReader(Input input, std::int32_t position, std::int32_t widest = 16)
+      : input_(input), widest_(widest), position_(position), refill_at_(position) {}
 
-  ZJ_TEAM BitReader(Input input, std::int32_t position)
-      : input_(input), position_(position), refill_at_(position) {}
-
-  /// At least `kWidest` of them are valid.
+  /// At least `widest` of them are valid.
   ZJ_TEAM std::uint32_t peek() {
     if (position_ >= refill_at_) {
       window_ = bits_at(input_, position_);
-      refill_at_ = position_ + 64 - kWidest;
+      refill_at_ = position_ + 64 - widest_;
     }
     return window_;
   }
@@ -90,6 +88,7 @@ class BitReader {
 
  private:
   Input input_;
+  std::int32_t widest_;
   std::uint64_t window_ = 0;
   std::int32_t position_;
   std::int32_t refill_at_;

@@ -8,6 +8,7 @@
 #include "gpu/kernels/decode/deflate.hpp"
 #include "gpu/kernels/decode/lz4.hpp"
 #include "gpu/kernels/decode/snappy.hpp"
+#include "gpu/kernels/decode/split/deflate.hpp"
 #include "gpu/kernels/decode/split/lz4.hpp"
 #include "gpu/kernels/decode/split/zstd.hpp"
 #include "gpu/kernels/decode/zstd.hpp"
@@ -40,6 +41,7 @@ auto with_decoder(DeviceCodec codec, auto visit) {
 void with_split_format(DeviceCodec codec, auto visit) {
   if (codec == DeviceCodec::lz4) visit(lz4::SplitBlock{});
   if (codec == DeviceCodec::zstd) visit(zstd::SplitFrame{});
+  if (codec == DeviceCodec::deflate) visit(deflate::SplitBlocks{});
 }
 
 /// The last pass, with a team for each stream: decodes those that are not split, and reports on

@@ -1,13 +1,12 @@
 // Raw Deflate (RFC 1951), which must fill its input.
 //
-// As with zstd's literals, each thread decodes a segment from a guess, and again from where its
-// neighbour ended, until all agree up to the end of the block. Literals go straight to their
-// places.
+// Each thread decodes a segment of a block. Literals go straight to their places.
 #pragma once
 
 #include <cstdint>
 
 #include "gpu/kernels/decode/deflate_codes.hpp"
+#include "gpu/kernels/decode/deflate_settle.hpp"
 #include "gpu/kernels/decode/runs.hpp"
 
 namespace zj::decode {
@@ -18,13 +17,14 @@ static_assert(kSegmentBits + 1 <= kMostRuns);
 
 /// Where a thread's walk ended, and why.
 struct Exit {
-  enum Cause : std::uint8_t { kSegment, kBlock, kFault };
-
   std::int32_t position;
-  Cause cause;
+  Stop cause;
 };
 
 struct Memory {
+  CodeLengths lengths;
+  /// Behind the header, or -1 if that is malformed.
+  std::int32_t first_symbol;
   Codes codes;
   Exit exits[kThreads];
   std::uint64_t tallies[kThreads + 1];
@@ -38,14 +38,14 @@ class StreamDecoder {
       : team_(team), memory_(memory), input_(input), output_(output) {}
 
   ZJ_TEAM Status decode() {
-    enum Type : std::uint8_t { kStored, kFixed, kDynamic, kReserved };
     for (bool last = false; !last;) {
       const std::uint64_t header = bits_at(input_, position_);
-      const std::uint32_t type = low_bits(header >> 1U, 2);
+      const auto type = static_cast<BlockType>(low_bits(header >> 1U, 2));
       last = (header & 1U) != 0;
       position_ += 3;
-      if (type == kReserved) return Status::malformed;
-      const Status status = type == kStored ? copy_stored() : decode_block(type == kFixed);
+      if (type == BlockType::reserved) return Status::malformed;
+      const Status status =
+          type == BlockType::stored ? copy_stored() : decode_block(type == BlockType::fixed);
       if (status != Status::ok) return status;
     }
     return static_cast<std::uint32_t>(position_ + 7) / 8 == input_.size ? Status::ok
@@ -55,9 +55,12 @@ class StreamDecoder {
  private:
   struct Segment {
     std::int32_t entry;
-    bool stale;
     Tally tally;
   };
+
+  ZJ_TEAM static std::int32_t at(std::uint32_t thread, std::uint32_t offset) {
+    return static_cast<std::int32_t>((kSegmentBits * thread) + offset);
+  }
 
   /// Drops the whole bytes that were read, which keeps positions small. Returns false past the end.
   ZJ_TEAM bool drop_read() {
@@ -81,91 +84,83 @@ class StreamDecoder {
     return Status::ok;
   }
 
+  ZJ_TEAM std::int32_t read_header(bool fixed) {
+    if (fixed) {
+      memory_.lengths.fix();
+      return position_;
+    }
+    HeaderReader header(input_, position_);
+    const auto put = [&](std::uint32_t i, std::uint32_t word) { memory_.lengths.words[i] = word; };
+    return header.read(put) ? header.position() : -1;
+  }
+
   ZJ_TEAM Status decode_block(bool fixed) {
-    Codes& codes = memory_.codes;
-    if (!(fixed ? codes.fix(team_) : codes.read(team_, input_, position_)))
-      return Status::malformed;
-    for (Exit exit{}; exit.cause == Exit::kSegment;) {
+    serially(team_, [&] { memory_.first_symbol = read_header(fixed); });
+    position_ = memory_.first_symbol;
+    if (position_ < 0) return Status::malformed;
+    memory_.codes.build(team_, memory_.lengths);
+    for (Exit exit{}; exit.cause == Stop::limit;) {
       if (!drop_read()) return Status::malformed;
       Own<Segment> segments;
-      const std::uint32_t count = settle(segments);
+      const std::uint32_t count = count_segments(segments);
       exit = memory_.exits[count - 1];
-      if (exit.cause == Exit::kFault) return Status::malformed;
+      if (exit.cause == Stop::fault) return Status::malformed;
       if (const Status status = expand(segments, count); status != Status::ok) return status;
       position_ = exit.position;
     }
     return Status::ok;
   }
 
-  /// Decodes the symbols that start in a thread's segment. `literals(count)` precedes each match,
-  /// and ends the walk.
-  ZJ_TEAM Exit walk(std::uint32_t thread, std::int32_t position, auto literal, auto literals,
+  /// Decodes the symbols that start before `end`. `literals(count)` precedes each match, and ends
+  /// the walk.
+  ZJ_TEAM Exit walk(std::int32_t position, std::int32_t end, auto literal, auto literals,
                     auto match) const {
     const auto size = static_cast<std::int32_t>(8 * least<std::uint32_t>(input_.size, kMiB));
-    const std::int32_t end = kSegmentBits * static_cast<std::int32_t>(thread + 1);
-    Exit::Cause cause = Exit::kSegment;
     std::uint32_t pending = 0;
-    BitReader reader(input_, position);
-    // The codes of lengths and distances come in groups, each with one more extra bit.
-    const auto value_of = [&](std::uint32_t code, std::uint32_t group) {
-      const std::uint32_t extra = most(code / group, 1U) - 1;
-      return ((code - (group * extra)) << extra) + reader.take(extra);
-    };
-    while (reader.position() < end) {
-      const std::uint32_t symbol = memory_.codes.lengths.take(reader);
-      if (symbol < kEndOfBlock) {
-        literal(pending++, symbol);
-        continue;
-      }
-      if (symbol == kEndOfBlock || symbol >= kLengthSymbols) {
-        cause = symbol == kEndOfBlock ? Exit::kBlock : Exit::kFault;
-        break;
-      }
-      const std::uint32_t length = symbol == 285 ? 258 : 3 + value_of(symbol - 257, 4);
-      const std::uint32_t distance = memory_.codes.distances.take(reader);
-      if (distance >= kDistanceSymbols) {
-        cause = Exit::kFault;
-        break;
-      }
-      literals(pending);
-      pending = 0;
-      match(1 + value_of(distance, 2), length);
-    }
+    BitReader reader(input_, position, kWidestSymbol);
+    const Stop cause =
+        walk_symbols(memory_.codes, reader, end, [&](std::uint32_t length, std::uint32_t value) {
+          if (length == 1) return literal(pending++, value);
+          literals(pending);
+          pending = 0;
+          match(value, length);
+        });
     literals(pending);
-    return {.position = reader.position(),
-            .cause = reader.position() > size ? Exit::kFault : cause};
+    return {.position = reader.position(), .cause = reader.position() > size ? Stop::fault : cause};
   }
 
   /// Returns how many segments belong to the block.
-  ZJ_TEAM std::uint32_t settle(Own<Segment>& segments) {
-    team_.apart([&](std::uint32_t thread) {
-      segments[thread] = {.entry = most<std::int32_t>(position_, kSegmentBits * thread),
-                          .stale = true};
-    });
-    while (true) {
-      const std::uint32_t last = team_.first([&](std::uint32_t thread) {
-        Segment& segment = segments[thread];
-        if (segment.stale) {
+  ZJ_TEAM std::uint32_t count_segments(Own<Segment>& segments) {
+    // Trying all entries takes about as long as so many rounds.
+    constexpr std::uint32_t kPatience = 12;
+    constexpr auto kIgnore = [](auto...) {};
+    const auto passed = [](Exit exit, std::int32_t end, std::uint32_t otherwise) {
+      return exit.cause == Stop::limit ? static_cast<std::uint32_t>(exit.position - end)
+                                       : otherwise;
+    };
+    Exit* exits = memory_.exits;
+    const std::uint32_t last = settle(
+        team_, kSegmentBits, kPatience, position_,
+        [&](std::uint32_t thread, std::uint32_t entry, bool /*again*/) {
           Tally tally;
-          memory_.exits[thread] = walk(
-              thread, segment.entry, [](std::uint32_t, std::uint32_t) {},
+          exits[thread] = walk(
+              at(thread, entry), at(thread + 1, 0), kIgnore,
               [&](std::uint32_t count) { tally.add(count); },
               [&](std::uint32_t /*distance*/, std::uint32_t length) { tally.add(length); });
-          segment.tally = tally;
-        }
-        return thread == kThreads - 1 || memory_.exits[thread].cause != Exit::kSegment;
-      });
-      const std::uint32_t moved = team_.first([&](std::uint32_t thread) {
-        if (thread == 0) return segments[thread].stale = false;
+          segments[thread] = {.entry = at(thread, entry), .tally = tally};
+        },
+        [&](std::uint32_t thread) {
+          return thread == kThreads - 1 || exits[thread].cause != Stop::limit;
+        },
         // After a false end, the next thread keeps its own guess until that is put right.
-        const Exit exit = memory_.exits[thread - 1];
-        Segment& segment = segments[thread];
-        segment.stale = exit.cause == Exit::kSegment && exit.position != segment.entry;
-        if (segment.stale) segment.entry = exit.position;
-        return segment.stale;
-      });
-      if (moved > last) return last + 1;
-    }
+        [&](std::uint32_t thread, std::uint32_t entry) {
+          return passed(exits[thread - 1], at(thread, 0), entry);
+        },
+        [&](std::uint32_t thread, std::uint32_t from, std::uint32_t to) {
+          const std::int32_t end = at(thread, to);
+          return passed(walk(at(thread, from), end, kIgnore, kIgnore, kIgnore), end, kStopped);
+        });
+    return last + 1;
   }
 
   /// Takes as many segments at a time as have room for their runs.
@@ -192,7 +187,7 @@ class StreamDecoder {
         if (thread < first || thread >= last) return;
         RunWriter writer(memory_.runs, output_, up_to(thread));
         walk(
-            thread, segments[thread].entry,
+            segments[thread].entry, at(thread + 1, 0),
             [&](std::uint32_t index, std::uint32_t byte) {
               output_.data[writer.position() + index] = byte;
             },

@@ -1,17 +1,11 @@
-// The prefix codes of a Deflate block, and the header that describes them (RFC 1951, section 3.2).
+// The prefix codes of a Deflate block, and the symbols that they stand for (RFC 1951, section 3.2).
 #pragma once
 
 #include <cstdint>
 
-#include "gpu/kernels/decode/bits.hpp"
-#include "gpu/kernels/decode/ranks.hpp"
+#include "gpu/kernels/decode/deflate_header.hpp"
 
 namespace zj::decode::deflate {
-
-inline constexpr std::uint32_t kLongestCode = 15;
-inline constexpr std::uint32_t kEndOfBlock = 256;
-inline constexpr std::uint32_t kLengthSymbols = 286;
-inline constexpr std::uint32_t kDistanceSymbols = 30;
 
 struct Symbol {
   /// For bits that start no code. No alphabet is so large.
@@ -25,116 +19,144 @@ struct Symbol {
 template <std::uint32_t kSymbols, std::uint32_t kDirect>
 class Code {
  public:
-  /// Returns false if the lengths make too many codes, or too few. Like zlib, it lets a code of
-  /// one bit stand alone, and a block have no codes at all.
-  ZJ_TEAM bool build(Team& team, const std::uint8_t* lengths, std::uint32_t size) {
+  /// From words of `CodeLengths` that make no more codes than there is room for.
+  ZJ_TEAM void build(Team& team, const std::uint32_t* lengths) {
     team.each([&](std::uint32_t thread) {
-      if (thread - 1 < kLongestCode) ranks_.collect(thread, lengths, size);
+      if (thread < kLongestCode * kGroups) find_members(thread, lengths);
     });
-    std::uint32_t used = 0;
-    for (std::uint32_t bits = 1; bits <= kLongestCode; ++bits)
-      used = (2 * used) + ranks_.counts[bits];
-    const bool lone = ranks_.counts[1] == 1 && used == 1U << (kLongestCode - 1);
-    if (used != 1U << kLongestCode && used != 0 && !lone) return false;
     team.each([&](std::uint32_t thread) {
-      for (std::uint32_t entry = thread; entry < 1U << kDirect; entry += kThreads) {
-        const Symbol symbol = search(entry, kDirect);
-        table_[entry] = (symbol.value << 4U) | symbol.bits;
+      if (thread >= kLongestCode) return;
+      std::uint32_t count = 0;
+      for (std::uint32_t i = 0; i < kGroups; ++i) count += count_ones(members_[thread][i]);
+      counts_[thread] = count;
+    });
+    team.each([&](std::uint32_t thread) {
+      if (thread < kLongestCode * kGroups) rank_members(thread);
+    });
+    team.each([&](std::uint32_t thread) {
+      ZJ_UNROLL
+      for (std::uint32_t first = 0; first < 1U << kDirect; first += kThreads) {
+        const Symbol symbol = search<1, kDirect>(first + thread);
+        table_[first + thread] = (symbol.value << 4U) | symbol.bits;
       }
     });
-    return true;
   }
 
-  ZJ_TEAM std::uint32_t take(BitReader& reader) const {
-    const std::uint32_t bits = reader.peek();
+  /// The symbol whose code starts these bits.
+  [[nodiscard]] ZJ_TEAM Symbol find(std::uint32_t bits) const {
     const std::uint32_t entry = table_[low_bits(bits, kDirect)];
-    const Symbol symbol =
-        entry % 16 != 0 ? Symbol{entry / 16, entry % 16} : search(bits, kLongestCode);
-    reader.skip(symbol.bits);
-    return symbol.value;
+    return entry % 16 != 0 ? Symbol{entry / 16, entry % 16}
+                           : search<kDirect + 1, kLongestCode>(bits);
   }
 
  private:
-  [[nodiscard]] ZJ_TEAM Symbol search(std::uint32_t bits, std::uint32_t longest) const {
-    std::uint32_t rank = 0;  // among the codes and prefixes of this length
-    ZJ_NO_UNROLL
-    for (std::uint32_t length = 1; length <= longest; ++length, bits >>= 1U) {
-      rank = (2 * rank) + (bits & 1U);
-      const std::uint32_t count = ranks_.counts[length];
-      if (rank < count) return {.value = ranks_.symbols[length][rank], .bits = length};
-      rank -= count;
+  static constexpr std::uint32_t kGroups = kSymbols / 32;
+  static_assert(kLongestCode * kGroups <= kThreads && (1U << kDirect) % kThreads == 0);
+
+  /// A job is a length and a group of symbols.
+  ZJ_TEAM void find_members(std::uint32_t job, const std::uint32_t* lengths) {
+    std::uint32_t members = 0;
+    ZJ_UNROLL
+    for (std::uint32_t i = 0; i < 4; ++i) {
+      std::uint32_t same =
+          ~(lengths[(4 * (job % kGroups)) + i] ^ (0x11111111U * (1 + (job / kGroups))));
+      same &= same >> 1U;
+      same &= (same >> 2U) & 0x11111111U;
+      same = (same | (same >> 3U)) & 0x03030303U;
+      members |= (same * 0x01041040U) >> 24U << (8 * i);
     }
-    return {.value = Symbol::kNone, .bits = 0};
+    members_[job / kGroups][job % kGroups] = members;
   }
 
-  Ranks<std::uint16_t, kLongestCode + 1, kSymbols> ranks_;
+  ZJ_TEAM void rank_members(std::uint32_t job) {
+    const std::uint32_t shorter = job / kGroups;
+    std::uint32_t rank = 0;
+    std::uint32_t code = 0;
+    ZJ_UNROLL
+    for (std::uint32_t i = 0; i < kLongestCode; ++i) {
+      rank += i < shorter ? counts_[i] : 0;
+      code = i < shorter ? 2 * (code + counts_[i]) : code;
+    }
+    if (job % kGroups == 0) {
+      limits_[shorter] = (code + counts_[shorter]) << (kLongestCode - 1 - shorter);
+      shifts_[shorter] = rank - code;
+    }
+    for (std::uint32_t i = 0; i < job % kGroups; ++i) rank += count_ones(members_[shorter][i]);
+    for (std::uint32_t left = members_[shorter][job % kGroups]; left != 0; left &= left - 1) {
+      symbols_[rank++] = (32 * (job % kGroups)) + lowest_one(left);
+    }
+  }
+
+  template <std::uint32_t kShortest, std::uint32_t kLongest>
+  [[nodiscard]] ZJ_TEAM Symbol search(std::uint32_t bits) const {
+    const std::uint32_t code = reverse_bits(bits) >> (32 - kLongestCode);
+    std::uint32_t length = kShortest;
+    ZJ_UNROLL
+    for (std::uint32_t i = kShortest; i <= kLongest; ++i) length += code >= limits_[i - 1] ? 1 : 0;
+    if (length > kLongest) return {.value = Symbol::kNone, .bits = 0};
+    return {.value = symbols_[shifts_[length - 1] + (code >> (kLongestCode - length))],
+            .bits = length};
+  }
+
+  // These four are by length, from 1.
+  std::uint32_t members_[kLongestCode][kGroups];
+  std::uint32_t counts_[kLongestCode];
+  /// Where the codes end, padded to the longest.
+  std::uint32_t limits_[kLongestCode];
+  /// From a code to its rank.
+  std::uint32_t shifts_[kLongestCode];
+  /// By rank.
+  std::uint16_t symbols_[kSymbols];
   std::uint16_t table_[1U << kDirect];
 };
 
-class Codes {
- public:
+struct Codes {
   /// Of literals, lengths and the end of the block.
   Code<288, 11> lengths;
-  /// While a header is read, the code of its code lengths.
   Code<32, 9> distances;
 
-  ZJ_TEAM bool fix(Team& team) {
-    team.each([&](std::uint32_t thread) {
-      for (std::uint32_t i = thread; i < sizeof(bits_); i += kThreads) {
-        bits_[i] = i < 144 ? 8 : i < 256 ? 9 : i < 280 ? 7 : i < 288 ? 8 : 5;
-      }
-    });
-    return build(team, 288, 32);
+  ZJ_TEAM void build(Team& team, const CodeLengths& given) {
+    lengths.build(team, given.words);
+    distances.build(team, given.words + CodeLengths::kFirstWords);
   }
-
-  /// Reads the description at `position`, and moves past it.
-  ZJ_TEAM bool read(Team& team, Input input, std::int32_t& position) {
-    const std::uint64_t header = bits_at(input, position);
-    const std::uint32_t first = 257 + low_bits(header, 5);
-    const std::uint32_t second = 1 + low_bits(header >> 5U, 5);
-    const std::uint32_t given = 4 + low_bits(header >> 10U, 4);
-    const std::uint64_t triples = bits_at(input, position + 14);
-    position += 14 + (3 * given);
-    team.each([&](std::uint32_t thread) {
-      static constexpr std::uint8_t kOrder[] = {16, 17, 18, 0, 8,  7, 9,  6, 10, 5,
-                                                11, 4,  12, 3, 13, 2, 14, 1, 15};
-      if (thread >= sizeof(kOrder)) return;
-      bits_[kOrder[thread]] = thread < given ? low_bits(triples >> (3 * thread), 3) : 0;
-    });
-    if (first > kLengthSymbols || second > kDistanceSymbols || !distances.build(team, bits_, 19)) {
-      return false;
-    }
-    serially(team, [&] { end_ = read_lengths(input, position, first + second); });
-    position = end_;
-    return position >= 0 && bits_[kEndOfBlock] != 0 && build(team, first, second);
-  }
-
- private:
-  ZJ_TEAM bool build(Team& team, std::uint32_t first, std::uint32_t second) {
-    return lengths.build(team, bits_, first) && distances.build(team, bits_ + first, second);
-  }
-
-  /// Returns the position behind them, or -1.
-  ZJ_TEAM std::int32_t read_lengths(Input input, std::int32_t position, std::uint32_t size) {
-    BitReader reader(input, position);
-    for (std::uint32_t count = 0; count < size;) {
-      const std::uint32_t symbol = distances.take(reader);
-      if (symbol < 16) {
-        bits_[count++] = symbol;
-        continue;
-      }
-      const bool again = symbol == 16;
-      const std::uint32_t extra = again ? 2 : symbol == 17 ? 3 : 7;
-      const std::uint32_t end = count + (extra == 7 ? 11 : 3) + reader.take(extra);
-      if (symbol == Symbol::kNone || end > size || (again && count == 0)) return -1;
-      const std::uint8_t length = again ? bits_[count - 1] : 0;
-      while (count < end) bits_[count++] = length;
-    }
-    return reader.position();
-  }
-
-  std::uint8_t bits_[288 + 32];
-  std::int32_t end_;
 };
+
+/// Why a walk ended.
+enum class Stop : std::uint8_t { limit, block, fault };
+
+/// A code and its extra bits take no more.
+inline constexpr std::int32_t kWidestSymbol = 28;
+
+/// Decodes the symbols that start before `limit`. Calls `take(1, byte)` for a literal, and
+/// `take(length, distance)` for a match.
+ZJ_TEAM Stop walk_symbols(const auto& codes, auto& reader, std::int32_t limit, auto take) {
+  // The codes of lengths and distances come in groups, each with one more extra bit.
+  const auto value_of = [&](std::uint32_t code, std::uint32_t group, std::uint32_t bits,
+                            std::uint32_t used) {
+    const std::uint32_t extra = most(code / group, 1U) - 1;
+    reader.skip(used + extra);
+    return ((code - (group * extra)) << extra) + low_bits(bits >> used, extra);
+  };
+  while (reader.position() < limit) {
+    std::uint32_t bits = reader.peek();
+    const Symbol first = codes.lengths.find(bits);
+    std::uint32_t length = 1;
+    std::uint32_t value = first.value;
+    if (value <= kEndOfBlock) {
+      reader.skip(first.bits);
+      if (value == kEndOfBlock) return Stop::block;
+    } else {
+      if (value >= kLengthSymbols) return Stop::fault;
+      const bool longest = value == kLengthSymbols - 1;
+      length = (longest ? 258 : 3) + value_of(longest ? 0 : value - 257, 4, bits, first.bits);
+      bits = reader.peek();
+      const Symbol second = codes.distances.find(bits);
+      if (second.value >= kDistanceSymbols) return Stop::fault;
+      value = 1 + value_of(second.value, 2, bits, second.bits);
+    }
+    take(length, value);
+  }
+  return Stop::limit;
+}
 
 }  // namespace zj::decode::deflate

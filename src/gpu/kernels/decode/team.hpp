@@ -50,6 +50,8 @@ ZJ_TEAM std::uint32_t high_product(std::uint32_t a, std::uint32_t b) { return __
 ZJ_TEAM std::uint32_t count_ones(std::uint32_t bits) { return __popc(bits); }
 /// The position of the highest one, of which there must be one.
 ZJ_TEAM std::uint32_t highest_one(std::uint32_t bits) { return 31 - __clz(static_cast<int>(bits)); }
+ZJ_TEAM std::uint32_t lowest_one(std::uint32_t bits) { return __ffs(static_cast<int>(bits)) - 1; }
+ZJ_TEAM std::uint32_t reverse_bits(std::uint32_t bits) { return __brev(bits); }
 
 /// `sum + (a * b)`, which the compiler cannot merge with other additions.
 ZJ_TEAM std::uint32_t add_product(std::uint32_t sum, std::uint32_t a, std::uint32_t b) {
@@ -225,6 +227,12 @@ inline std::uint32_t high_product(std::uint32_t a, std::uint32_t b) {
 }
 inline std::uint32_t count_ones(std::uint32_t bits) { return std::popcount(bits); }
 inline std::uint32_t highest_one(std::uint32_t bits) { return 31 - std::countl_zero(bits); }
+inline std::uint32_t lowest_one(std::uint32_t bits) { return std::countr_zero(bits); }
+inline std::uint32_t reverse_bits(std::uint32_t bits) {
+  bits = ((bits & 0x55555555U) << 1U) | ((bits >> 1U) & 0x55555555U);
+  bits = ((bits & 0x33333333U) << 2U) | ((bits >> 2U) & 0x33333333U);
+  return __builtin_bswap32(((bits & 0x0F0F0F0FU) << 4U) | ((bits >> 4U) & 0x0F0F0F0FU));
+}
 
 inline std::uint32_t add_product(std::uint32_t sum, std::uint32_t a, std::uint32_t b) {
   return sum + (a * b);
