@@ -33,7 +33,6 @@ struct Library {
 
 struct State {
   std::mutex mutex;
-  std::vector<std::string> search_paths;
   bool open = false;
   std::atomic<unsigned> openings;
   int holds = 0;
@@ -44,6 +43,12 @@ struct State {
 /// These two outlive a fork.
 std::atomic<const Library*> loaded;
 std::atomic<long> started_in = -1;
+
+/// So does this. It needs `process_mutex`, and is never destroyed.
+std::vector<std::string>& search_paths() {
+  static auto* const paths = new std::vector<std::string>;
+  return *paths;
+}
 
 bool forked() { return started_in >= 0 && std::cmp_not_equal(started_in.load(), generation()); }
 
@@ -99,9 +104,11 @@ Library bind(const std::string& path) {
 }
 
 /// Returns why no library loads, or nothing.
-std::string load(const State& state) {
+std::string load_library() {
   if (loaded != nullptr) return {};
-  std::vector<std::string> candidates = state.search_paths;
+  std::unique_lock lock(process_mutex());
+  std::vector<std::string> candidates = search_paths();
+  lock.unlock();
   candidates.emplace_back(kLibraryName);
   candidates.emplace_back("/usr/local/cuda/lib64/libcufile.so.0");
   // Two copies in one process would each claim the kernel driver and the GPU's BAR1 space.
@@ -132,7 +139,7 @@ std::string prepare(State& state) {
   }
   const std::scoped_lock lock(state.mutex);
   if (state.ready) return {};
-  std::string problem = load(state);
+  std::string problem = load_library();
   if (problem.empty()) problem = start_cuda();
   if (!problem.empty()) return problem;
   const bool real_driver = environment("ZARRJET_LIBCUDA").empty();
@@ -180,12 +187,11 @@ void fail_too_old(std::string_view feature, std::string_view since) {
 }
 
 void add_search_paths(std::string_view paths) {
-  auto& state = per_process<State>();
-  const std::scoped_lock lock(state.mutex);
+  const std::scoped_lock lock(process_mutex());
   std::istringstream list{std::string(paths)};
   for (std::string path; std::getline(list, path, ':');) {
-    if (!path.empty() && std::ranges::count(state.search_paths, path) == 0) {
-      state.search_paths.push_back(path);
+    if (!path.empty() && std::ranges::count(search_paths(), path) == 0) {
+      search_paths().push_back(path);
     }
   }
 }

@@ -191,6 +191,24 @@ print(zj.cufile.File("bytes").read(bytearray(9)), zj.cufile.library())
     assert list(path.parent.iterdir()) == [path]
 
 
+def test_a_forked_child_finds_the_library_where_its_parent_would(path):
+    environment = fake_cufile.environment()
+    library = path.parent / "nvidia/cu13/lib/libcufile.so.0"
+    library.parent.mkdir(parents=True)
+    library.symlink_to(environment.pop("ZARRJET_LIBCUFILE"))
+    environment["ZARRJET_LIBCUDA"] = "none"
+    program = """
+import os, sys, zarrjet as zj
+sys.path.insert(0, os.getcwd())
+zj.cufile.File("bytes").close()  # which finds the wheels, and loads none
+if os.fork() == 0:
+    print(zj.cufile.library().path, flush=True)
+    os._exit(0)
+os.wait()
+"""
+    assert run(sys.executable, "-c", program, cwd=path.parent, env=environment) == f"{library}\n"
+
+
 #: Our type, cufile.h's, and the fields, as "ours=theirs" where their names differ.
 LAYOUTS = [
     ("Status", "CUfileError_t", "code=err cuda=cu_err"),
