@@ -55,9 +55,8 @@ zj_status zj_current_device(int32_t* device, zj_error* error) {
 }
 
 zj_status zj_buffer_create(int32_t device, size_t size, zj_buffer** buffer, zj_error* error) {
-  return zj::guarded(error, [&] {
-    auto& result = zj::required(buffer, "buffer");
-    result = new zj_buffer{device, size, zj::allocate_on_gpu(device, size)};
+  return zj::produce(buffer, "buffer", error, [&] {
+    return new zj_buffer{device, size, zj::allocate_on_gpu(device, size)};
   });
 }
 

@@ -80,9 +80,8 @@ zj_status zj_array_chunk_at(const zj_node* array, const int64_t* position, int64
 
 zj_status zj_array_list_chunks(const zj_node* array, int64_t most, zj_chunk_list** list,
                                zj_error* error) {
-  return zj::guarded(error, [&] {
-    auto& result = zj::required(list, "list");
-    result = new zj_chunk_list{.chunks = {zj::required(array, "array").node, most}};
+  return zj::produce(list, "list", error, [&] {
+    return new zj_chunk_list{.chunks = {zj::required(array, "array").node, most}};
   });
 }
 

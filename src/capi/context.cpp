@@ -3,7 +3,6 @@
 #include <memory>
 #include <string_view>
 
-#include "capi/context.hpp"
 #include "capi/handles.hpp"
 
 static_assert(static_cast<int>(zj::Decoder::host) == ZJ_DECODER_HOST);

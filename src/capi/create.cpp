@@ -1,6 +1,5 @@
 // The C interface: creating and changing nodes.
 #include "capi/location.hpp"
-#include "capi/node.hpp"
 #include "capi/request_handle.hpp"
 #include "format/documents.hpp"
 #include "node/spec.hpp"
@@ -42,11 +41,10 @@ zj_status zj_create(const char* path, const char* spec, int32_t existing,
 zj_status zj_create_from(zj_context* context, const char* path, const char* spec,
                          const zj_source* source, int32_t existing, const zj_open_options* options,
                          zj_node** node, zj_error* error) {
-  return zj::guarded(error, [&] {
-    auto& result = zj::required(node, "node");
+  return zj::produce(node, "node", error, [&] {
     const std::string location = &zj::required(path, "path");
     const zj::Json parsed = parse_argument(spec, "spec");
-    auto given = options != nullptr ? zj::versioned(options, "options") : zj_open_options{};
+    auto given = zj::or_defaults(options);
     if (given.metadata != nullptr) {
       zj::fail(zj::ErrorCode::invalid_argument, "the metadata of a new node belongs in its spec");
     }
@@ -55,8 +53,7 @@ zj_status zj_create_from(zj_context* context, const char* path, const char* spec
     // The spec need not be complete for a node that is already there.
     if (existing_of(existing) == zj::Existing::open) {
       try {
-        result = zj::make_handle(zj::Node::open(zj::open_location(location, given), opening));
-        return;
+        return zj::make_handle(zj::Node::open(zj::open_location(location, given), opening));
       } catch (const zj::Error& absent) {
         if (absent.code() != zj::ErrorCode::not_found) throw;
       }
@@ -64,8 +61,8 @@ zj_status zj_create_from(zj_context* context, const char* path, const char* spec
     const zj::InitialValues values = values_from(context, source);
     const auto documents = zj::within(zj::describe_location(location, given),
                                       [&] { return zj::documents_from_spec(parsed, 3); });
-    result = zj::make_handle(zj::Node::create(zj::create_location(location, given), documents,
-                                              existing_of(existing), opening, values));
+    return zj::make_handle(zj::Node::create(zj::create_location(location, given), documents,
+                                            existing_of(existing), opening, values));
   });
 }
 
@@ -77,12 +74,11 @@ zj_status zj_group_create(const zj_node* group, const char* path, const char* sp
 zj_status zj_group_create_from(zj_context* context, const zj_node* group, const char* path,
                                const char* spec, const zj_source* source, int32_t existing,
                                zj_node** node, zj_error* error) {
-  return zj::guarded(error, [&] {
-    auto& result = zj::required(node, "node");
+  return zj::produce(node, "node", error, [&] {
     const zj::Node& parent = zj::required(group, "group").node;
-    result = zj::make_handle(
-        parent.create_child(&zj::required(path, "path"), parse_argument(spec, "spec"),
-                            existing_of(existing), values_from(context, source)));
+    return zj::make_handle(parent.create_child(&zj::required(path, "path"),
+                                               parse_argument(spec, "spec"), existing_of(existing),
+                                               values_from(context, source)));
   });
 }
 
@@ -92,16 +88,14 @@ zj_status zj_group_erase(const zj_node* group, const char* path, zj_error* error
 }
 
 zj_status zj_group_consolidate(const zj_node* group, zj_node** changed, zj_error* error) {
-  return zj::guarded(error, [&] {
-    auto& result = zj::required(changed, "changed");
-    result = zj::make_handle(zj::required(group, "group").node.consolidate());
+  return zj::produce(changed, "changed", error, [&] {
+    return zj::make_handle(zj::required(group, "group").node.consolidate());
   });
 }
 
 zj_status zj_node_update_attributes(const zj_node* node, const char* updates, const char* removed,
                                     zj_node** changed, zj_error* error) {
-  return zj::guarded(error, [&] {
-    auto& result = zj::required(changed, "changed");
+  return zj::produce(changed, "changed", error, [&] {
     const zj::Json values = parse_argument(updates != nullptr ? updates : "{}", "updates");
     const zj::Json list = parse_argument(removed != nullptr ? removed : "[]", "removed");
     if (!values.is_object()) {
@@ -114,6 +108,6 @@ zj_status zj_node_update_attributes(const zj_node* node, const char* updates, co
     }
     std::vector<std::string> names;
     for (const zj::Json& name : list.items()) names.push_back(name.text());
-    result = zj::make_handle(zj::required(node, "node").node.update_attributes(values, names));
+    return zj::make_handle(zj::required(node, "node").node.update_attributes(values, names));
   });
 }

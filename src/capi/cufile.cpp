@@ -1,6 +1,6 @@
 // The cuFile library, its driver, registrations and statistics in the C interface.
 #include <cstring>
-#include <optional>
+#include <variant>
 
 #include "capi/handles.hpp"
 #include "gpu/cufile/errors.hpp"
@@ -12,9 +12,10 @@ namespace cufile = zj::cufile;
 using zj::guarded;
 using zj::required;
 
+using Registered = std::variant<cufile::BufferRegistration, cufile::StreamRegistration>;
+
 struct zj_cufile_registration {
-  std::optional<cufile::BufferRegistration> buffer;
-  std::optional<cufile::StreamRegistration> stream;
+  Registered held;
 };
 
 namespace {
@@ -135,21 +136,15 @@ const char* zj_cufile_error_remedy(int32_t code) { return cufile::error_remedy(c
 
 zj_status zj_cufile_register_buffer(void* data, size_t size, zj_cufile_registration** registration,
                                     zj_error* error) {
-  return guarded(error, [&] {
-    auto& result = required(registration, "registration");
-    auto made = std::make_unique<zj_cufile_registration>();
-    made->buffer.emplace(data, size);
-    result = made.release();
+  return zj::produce(registration, "registration", error, [&] {
+    return new zj_cufile_registration{Registered(std::in_place_index<0>, data, size)};
   });
 }
 
 zj_status zj_cufile_register_stream(void* stream, zj_cufile_registration** registration,
                                     zj_error* error) {
-  return guarded(error, [&] {
-    auto& result = required(registration, "registration");
-    auto made = std::make_unique<zj_cufile_registration>();
-    made->stream.emplace(stream);
-    result = made.release();
+  return zj::produce(registration, "registration", error, [&] {
+    return new zj_cufile_registration{Registered(std::in_place_index<1>, stream)};
   });
 }
 

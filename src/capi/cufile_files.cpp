@@ -61,18 +61,16 @@ void report_if_failed(const cufile::Outcome& outcome) {
 
 zj_status zj_file_open(const char* path, const char* flags, int32_t compat_mode, zj_file** file,
                        zj_error* error) {
-  return guarded(error, [&] {
-    auto& result = required(file, "file");
-    result = new zj_file{cufile::File::open(&required(path, "path"), &required(flags, "flags"),
-                                            to_compat(compat_mode))};
+  return zj::produce(file, "file", error, [&] {
+    return new zj_file{cufile::File::open(&required(path, "path"), &required(flags, "flags"),
+                                          to_compat(compat_mode))};
   });
 }
 
 zj_status zj_file_open_descriptor(int descriptor, int32_t compat_mode, zj_file** file,
                                   zj_error* error) {
-  return guarded(error, [&] {
-    auto& result = required(file, "file");
-    result = new zj_file{cufile::File::open(descriptor, to_compat(compat_mode))};
+  return zj::produce(file, "file", error, [&] {
+    return new zj_file{cufile::File::open(descriptor, to_compat(compat_mode))};
   });
 }
 
@@ -109,16 +107,14 @@ zj_status zj_file_run(const zj_file_io* io, size_t* bytes, zj_error* error) {
 }
 
 zj_status zj_file_start(const zj_file_io* io, zj_file_transfer** transfer, zj_error* error) {
-  return guarded(error, [&] {
-    auto& result = required(transfer, "transfer");
-    result = new zj_file_transfer{cufile::start(prepare(io)), io->write != 0};
+  return zj::produce(transfer, "transfer", error, [&] {
+    return new zj_file_transfer{cufile::start(prepare(io)), io->write != 0};
   });
 }
 
 zj_status zj_file_enqueue(const zj_file_io* io, zj_file_transfer** transfer, zj_error* error) {
-  return guarded(error, [&] {
-    auto& result = required(transfer, "transfer");
-    result = new zj_file_transfer{cufile::enqueue(prepare(io)), io->write != 0};
+  return zj::produce(transfer, "transfer", error, [&] {
+    return new zj_file_transfer{cufile::enqueue(prepare(io)), io->write != 0};
   });
 }
 
@@ -152,8 +148,7 @@ void zj_file_report_lost_write(const char* message) {
 
 zj_status zj_file_batch_submit(const zj_file_io* ios, size_t count, zj_file_batch** batch,
                                zj_error* error) {
-  return guarded(error, [&] {
-    auto& result = required(batch, "batch");
+  return zj::produce(batch, "batch", error, [&] {
     std::vector<cufile::Job> jobs;
     std::vector<bool> writes;
     // The caller's structs may have another size than this library's.
@@ -163,7 +158,7 @@ zj_status zj_file_batch_submit(const zj_file_io* ios, size_t count, zj_file_batc
       jobs.push_back(prepare(reinterpret_cast<const zj_file_io*>(first + index * stride)));
       writes.push_back(jobs.back().writes());
     }
-    result = new zj_file_batch{cufile::Batch(std::move(jobs)), std::move(writes)};
+    return new zj_file_batch{cufile::Batch(std::move(jobs)), std::move(writes)};
   });
 }
 

@@ -1,6 +1,5 @@
 // The C interface: the doctor.
 #include "context/doctor.hpp"
-#include "capi/context.hpp"
 #include "capi/handles.hpp"
 
 struct zj_doctor_report {
@@ -10,12 +9,11 @@ struct zj_doctor_report {
 
 zj_status zj_doctor_run(const zj_context_options* options, const char* path,
                         zj_doctor_report** report, zj_error* error) {
-  return zj::guarded(error, [&] {
-    auto& result = zj::required(report, "report");
+  return zj::produce(report, "report", error, [&] {
     const zj::Diagnosis diagnosis = zj::diagnose(
         path != nullptr ? path : ".",
         options != nullptr ? zj::context_options(options) : zj::ContextOptions{.device = 0});
-    result = new zj_doctor_report{.text = zj::to_text(diagnosis), .json = zj::to_json(diagnosis)};
+    return new zj_doctor_report{.text = zj::to_text(diagnosis), .json = zj::to_json(diagnosis)};
   });
 }
 

@@ -10,6 +10,8 @@
 
 #include "context/context.hpp"
 #include "node/node.hpp"
+#include "store/callback/callbacks.hpp"
+#include "store/schemes.hpp"
 #include "view/view.hpp"
 #include "zarrjet.h"
 
@@ -35,7 +37,19 @@ struct zj_view {
   zj_view_info info{};
 };
 
+struct zj_store {
+  std::shared_ptr<const zj::Callbacks> callbacks;
+};
+
+struct zj_credential_source {
+  std::function<zj::Credentials()> fetch;
+};
+
 namespace zj {
+
+/// These check a caller's options.
+ContextOptions context_options(const zj_context_options* options);
+OpenOptions open_options(const zj_open_options& given);
 
 zj_node* make_handle(Node node);
 
@@ -56,6 +70,15 @@ template <class T>
 T& required(T* pointer, const char* name) {
   if (pointer == nullptr) fail(ErrorCode::invalid_argument, "{} is NULL", name);
   return *pointer;
+}
+
+/// Stores what `make` returns in the caller's `result`, which is checked first.
+template <class T, class Make>
+zj_status produce(T* result, const char* name, zj_error* error, Make make) noexcept {
+  return guarded(error, [&] {
+    T& checked = required(result, name);
+    checked = make();
+  });
 }
 
 template <class T>
@@ -87,6 +110,10 @@ T versioned(const T* given, const char* name) {
   }
   std::memcpy(&result, given, std::min(size, sizeof(T)));
   return result;
+}
+
+inline zj_open_options or_defaults(const zj_open_options* options) {
+  return options != nullptr ? versioned(options, "options") : zj_open_options{};
 }
 
 /// Throws for a group.

@@ -62,11 +62,10 @@ void copy_value(zj::Store& source, zj::Store& target, const std::string& key) {
 
 zj_status zj_keys_open(const char* path, const zj_open_options* options, zj_keys** keys,
                        zj_error* error) {
-  return zj::guarded(error, [&] {
-    auto& result = zj::required(keys, "keys");
-    const auto given = options != nullptr ? zj::versioned(options, "options") : zj_open_options{};
-    result = new zj_keys{.store = zj::open_location(&zj::required(path, "path"), given),
-                         .writable = given.writable != 0};
+  return zj::produce(keys, "keys", error, [&] {
+    const auto given = zj::or_defaults(options);
+    return new zj_keys{.store = zj::open_location(&zj::required(path, "path"), given),
+                       .writable = given.writable != 0};
   });
 }
 

@@ -4,7 +4,7 @@
 #include <filesystem>
 
 #include "base/text.hpp"
-#include "capi/store.hpp"
+#include "capi/handles.hpp"
 #include "store/file/directory.hpp"
 #include "store/path.hpp"
 #include "store/zip/zip.hpp"

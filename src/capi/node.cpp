@@ -1,6 +1,4 @@
 // The C interface: arrays and groups.
-#include "capi/node.hpp"
-
 #include <algorithm>
 #include <numeric>
 #include <utility>
@@ -106,19 +104,17 @@ zj_node* zj::make_handle(Node node) {
 
 zj_status zj_open(const char* path, const zj_open_options* options, zj_node** node,
                   zj_error* error) {
-  return zj::guarded(error, [&] {
-    auto& result = zj::required(node, "node");
-    const auto given = options != nullptr ? zj::versioned(options, "options") : zj_open_options{};
+  return zj::produce(node, "node", error, [&] {
+    const auto given = zj::or_defaults(options);
     const zj::OpenOptions opening = zj::open_options(given);
-    result = zj::make_handle(
+    return zj::make_handle(
         zj::Node::open(zj::open_location(&zj::required(path, "path"), given), opening));
   });
 }
 
 zj_status zj_group_open(const zj_node* group, const char* path, zj_node** node, zj_error* error) {
-  return zj::guarded(error, [&] {
-    auto& result = zj::required(node, "node");
-    result = zj::make_handle(zj::required(group, "group").node.child(&zj::required(path, "path")));
+  return zj::produce(node, "node", error, [&] {
+    return zj::make_handle(zj::required(group, "group").node.child(&zj::required(path, "path")));
   });
 }
 

@@ -35,11 +35,10 @@ zj_status zj_read(zj_context* context, const zj_view* view, const zj_destination
 
 zj_status zj_read_async(zj_context* context, const zj_view* view, const zj_destination* destination,
                         uint32_t flags, zj_request** request, zj_error* error) {
-  return zj::guarded(error, [&] {
-    auto& result = zj::required(request, "request");
+  return zj::produce(request, "request", error, [&] {
     if ((flags & ~ZJ_READ_LEND_THREAD) != 0) {
       zj::fail(zj::ErrorCode::invalid_argument, "unknown flags {:#x}", flags);
     }
-    result = new zj_request(start(context, view, destination, flags != 0));
+    return new zj_request(start(context, view, destination, flags != 0));
   });
 }

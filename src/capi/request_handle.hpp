@@ -1,13 +1,12 @@
 // What reads and writes share in the C interface.
 #pragma once
 
-#include <unistd.h>
-
 #include <cstdint>
 #include <memory>
 #include <mutex>
 #include <vector>
 
+#include "base/process_mutex.hpp"
 #include "capi/completion.hpp"
 #include "capi/handles.hpp"
 
@@ -16,11 +15,11 @@ struct zj_request {
   /// Empty for a write.
   std::weak_ptr<zj::Engine> engine;
   /// A forked child has the handle but not the threads, so there the request never ends.
-  pid_t owner = ::getpid();
+  unsigned made_in = zj::generation();
   std::mutex mutex;
   std::vector<std::shared_ptr<zj::Completion>> completions;
 
-  [[nodiscard]] bool inherited() const { return owner != ::getpid(); }
+  [[nodiscard]] bool inherited() const { return made_in != zj::generation(); }
 
   [[nodiscard]] bool wait(double seconds) const {
     if (request->wait(0)) return true;

@@ -147,8 +147,7 @@ zj_status zj_array_append(zj_context* context, const zj_node* array, int32_t axi
 
 zj_status zj_array_resize(zj_context* context, const zj_node* array, const int64_t* shape,
                           size_t ndim, zj_node** changed, zj_error* error) {
-  return zj::guarded(error, [&] {
-    auto& result = zj::required(changed, "changed");
+  return zj::produce(changed, "changed", error, [&] {
     const zj::Shape wanted = given_shape(zj::required(array, "array"), shape, ndim);
     const auto writer = zj::required(context, "context").context.writer();
     zj::wait_for_writes(array->node.array()->place);
@@ -164,6 +163,6 @@ zj_status zj_array_resize(zj_context* context, const zj_node* array, const int64
     if (common != wanted) {
       stored = grow(stored, wanted, [&] { erase_leftovers(context->context, stored, wanted); });
     }
-    result = zj::make_handle(std::move(stored));
+    return zj::make_handle(std::move(stored));
   });
 }

@@ -1,6 +1,4 @@
 // The C interface: stores and credentials that the caller supplies.
-#include "capi/store.hpp"
-
 #include <future>
 #include <utility>
 
@@ -127,8 +125,7 @@ void zj_reply_error(zj_reply* reply, const char* message) {
 }
 
 zj_status zj_store_create(const zj_store_callbacks* callbacks, zj_store** store, zj_error* error) {
-  return zj::guarded(error, [&] {
-    auto& result = zj::required(store, "store");
+  return zj::produce(store, "store", error, [&] {
     const zj_store_callbacks given = zj::versioned(callbacks, "callbacks");
     zj::required(given.get, "get");
     if ((given.flags &
@@ -162,7 +159,7 @@ zj_status zj_store_create(const zj_store_callbacks* callbacks, zj_store** store,
     }
     auto handle = std::make_unique<zj_store>(std::shared_ptr<const Callbacks>(owned, &made));
     owned->user = owning(given.user, given.release);
-    result = handle.release();
+    return handle.release();
   });
 }
 
@@ -171,14 +168,13 @@ void zj_store_free(zj_store* store) { delete store; }
 zj_status zj_credential_source_create(void (*fetch)(void* user, zj_reply* reply),
                                       void (*release)(void* user), void* user,
                                       zj_credential_source** source, zj_error* error) {
-  return zj::guarded(error, [&] {
-    auto& result = zj::required(source, "source");
+  return zj::produce(source, "source", error, [&] {
     zj::required(fetch, "fetch");
     auto handle = std::make_unique<zj_credential_source>();
     handle->fetch = [fetch, owned = owning(user, release)] {
       return fetch_and_wait(fetch, owned->get());
     };
-    result = handle.release();
+    return handle.release();
   });
 }
 

@@ -61,21 +61,18 @@ std::vector<std::uint8_t> to_value(const zj::DataType& type, const void* element
 
 template <class Operation>
 zj_status derive(const zj_view* source, zj_view** view, zj_error* error, Operation operation) {
-  return zj::guarded(error, [&] {
-    auto& result = zj::required(view, "view");
-    result = make_handle(operation(*zj::required(source, "source").view));
-  });
+  return zj::produce(view, "view", error,
+                     [&] { return make_handle(operation(*zj::required(source, "source").view)); });
 }
 
 zj_status join(decltype(&zj::stack) how, const zj_view* const* views, size_t count, int32_t axis,
                zj_view** view, zj_error* error) {
-  return zj::guarded(error, [&] {
-    auto& result = zj::required(view, "view");
+  return zj::produce(view, "view", error, [&] {
     std::vector<const zj::View*> parts(count);
     for (std::size_t i = 0; i < count; ++i) {
       parts[i] = zj::required((&zj::required(views, "views"))[i], "a view").view.get();
     }
-    result = make_handle(how(parts, axis));
+    return make_handle(how(parts, axis));
   });
 }
 
@@ -83,17 +80,15 @@ zj_status join(decltype(&zj::stack) how, const zj_view* const* views, size_t cou
 
 zj_status zj_array_select(const zj_node* array, const zj_selector* selectors, size_t count,
                           zj_view** view, zj_error* error) {
-  return zj::guarded(error, [&] {
-    auto& result = zj::required(view, "view");
-    result = make_handle(zj::select(
+  return zj::produce(view, "view", error, [&] {
+    return make_handle(zj::select(
         zj::array_of(array), to_selectors(selectors, count, zj::array_of(array)->metadata->shape)));
   });
 }
 
 zj_status zj_array_points(const zj_node* array, const int64_t* const* coordinates, size_t ndim,
                           const int64_t* shape, zj_view** view, zj_error* error) {
-  return zj::guarded(error, [&] {
-    auto& result = zj::required(view, "view");
+  return zj::produce(view, "view", error, [&] {
     zj::Points points{.shape = copy_of(shape, static_cast<std::int64_t>(ndim), "shape")};
     const auto count = zj::checked_product(points.shape);
     if (!count || std::ranges::any_of(points.shape, [](auto extent) { return extent < 0; })) {
@@ -103,7 +98,7 @@ zj_status zj_array_points(const zj_node* array, const int64_t* const* coordinate
       points.coordinates.push_back(
           copy_of((&zj::required(coordinates, "coordinates"))[d], *count, "a coordinate list"));
     }
-    result = make_handle(zj::select_points(zj::array_of(array), std::move(points)));
+    return make_handle(zj::select_points(zj::array_of(array), std::move(points)));
   });
 }
 

@@ -55,12 +55,11 @@ zj_status zj_write(zj_context* context, const zj_view* view, const zj_source* so
 
 zj_status zj_write_async(zj_context* context, const zj_view* view, const zj_source* source,
                          zj_request** request, zj_error* error) {
-  return zj::guarded(error, [&] {
-    auto& result = zj::required(request, "request");
+  return zj::produce(request, "request", error, [&] {
     auto handle = std::make_unique<zj_request>();
     handle->request = zj::start_write(zj::required(context, "context").context,
                                       zj::required(view, "view").view, source, false);
-    result = handle.release();
+    return handle.release();
   });
 }
 

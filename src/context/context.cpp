@@ -1,7 +1,5 @@
 #include "context/context.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <mutex>
 #include <thread>
@@ -133,12 +131,12 @@ std::shared_ptr<Context::Services> Context::start() {
                              .device = gpu_.device.get(),
                              .budget = budget,
                              .io = io_};
-  owner_ = ::getpid();
+  started_in_ = generation();
   return std::make_shared<Services>(engine, writer, stats_);
 }
 
 void Context::forget_parent() {
-  if (owner_ == ::getpid()) return;
+  if (started_in_ == generation()) return;
   closing_.reset();
   if (services_) {
     [[maybe_unused]] const auto* never_destroyed = new std::shared_ptr(std::move(services_));

@@ -1,10 +1,7 @@
 #pragma once
 
-#include <sys/types.h>
-
 #include <cstddef>
 #include <memory>
-
 #include <string>
 
 #include "gpu/cuda/gpu.hpp"
@@ -81,7 +78,7 @@ class Context {
   std::shared_ptr<Services> services_;
   /// The same, for callers that wait while another closes it.
   std::weak_ptr<Services> closing_;
-  pid_t owner_ = 0;
+  unsigned started_in_ = 0;
   bool closed_ = false;
 };
 

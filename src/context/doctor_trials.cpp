@@ -7,9 +7,9 @@
 #include <filesystem>
 #include <random>
 
+#include "base/parallel.hpp"
 #include "gpu/cufile_path.hpp"
 #include "store/file/file_changes.hpp"
-#include "write/parallel.hpp"
 
 namespace zj {
 namespace {

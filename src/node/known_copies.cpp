@@ -5,7 +5,7 @@
 #include <mutex>
 #include <utility>
 
-#include "base/process_mutex.hpp"
+#include "base/per_process.hpp"
 
 namespace zj {
 namespace {
@@ -20,17 +20,13 @@ struct Known {
   ConsolidatedCopies copies;
 };
 
-/// The latest first. Needs `process_mutex`, and is never destroyed.
-std::list<Known>& known_documents() {
-  static constinit std::list<Known>* all = nullptr;
-  if (all == nullptr) all = new std::list<Known>;
-  return *all;
-}
+/// The latest first. Under `process_mutex`.
+using KnownDocuments = std::list<Known>;
 
 template <class Key>
 std::optional<ConsolidatedCopies> take_known(Key Known::* key, const Key& wanted) {
   const std::scoped_lock lock(process_mutex());
-  auto& all = known_documents();
+  auto& all = per_process<KnownDocuments>();
   const auto found = std::ranges::find(all, wanted, key);
   if (found == all.end()) return std::nullopt;
   std::optional copies = std::move(found->copies);
@@ -46,7 +42,7 @@ void remember_copies(std::string version, ConsolidatedCopies copies) {
   std::list<Known> moving;
   moving.push_back({.version = std::move(version), .size = size, .copies = std::move(copies)});
   const std::scoped_lock lock(process_mutex());
-  auto& all = known_documents();
+  auto& all = per_process<KnownDocuments>();
   all.splice(all.begin(), moving);
   if (all.size() > kMostKnown) moving.splice(moving.begin(), all, std::prev(all.end()));
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/parallel.hpp"
 #include "codec/elements.hpp"
 #include "runtime/tuning.hpp"
 #include "write/gpu/cost_model.hpp"
@@ -11,7 +12,6 @@
 #include "write/host/gather.hpp"
 #include "write/merge.hpp"
 #include "write/object_write.hpp"
-#include "write/parallel.hpp"
 
 namespace zj {
 namespace {

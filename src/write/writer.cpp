@@ -10,11 +10,11 @@
 #include <utility>
 
 #include "base/interrupt.hpp"
+#include "base/parallel.hpp"
 #include "plan/bounds.hpp"
 #include "runtime/process_writes.hpp"
 #include "runtime/tuning.hpp"
 #include "write/object_write.hpp"
-#include "write/parallel.hpp"
 
 namespace zj {
 namespace {

@@ -6,11 +6,11 @@
 #include <algorithm>
 #include <cstdio>
 #include <filesystem>
-#include <mutex>
 #include <ranges>
 #include <sstream>
 #include <vector>
 
+#include "base/parallel.hpp"
 #include "store/file/directory.hpp"
 #include "store/file/file_lock.hpp"
 #include "store/file/file_tree.hpp"
@@ -119,22 +119,13 @@ class TreeStaging final : public Staging {
 
   void sync() override {
     if (sync_ == Sync::none) return;
-    std::mutex mutex;
-    std::optional<Error> failure;
-    {
-      ThreadPool pool(kSyncThreads);
-      for (const auto& entry : std::filesystem::recursive_directory_iterator(work_)) {
-        pool.post([&, path = entry.path().native()] {
-          try {
-            sync_path(path);
-          } catch (...) {
-            const std::scoped_lock lock(mutex);
-            failure = current_error();
-          }
-        });
-      }
+    std::vector<std::string> paths;
+    for (const auto& entry : std::filesystem::recursive_directory_iterator(work_)) {
+      paths.push_back(entry.path());
     }
-    if (failure) throw Error(*failure);
+    ThreadPool pool(kSyncThreads);
+    for_each_index(pool, kSyncThreads - 1, paths.size(),
+                   [&](std::size_t i) { sync_path(paths[i]); });
   }
 
   void swap() override {

@@ -1,8 +1,8 @@
 // The last step of `DeviceEncoder`: packed bytes go to their objects, through sinks.
+#include "base/parallel.hpp"
 #include "base/trace.hpp"
 #include "runtime/tuning.hpp"
 #include "write/gpu/device_encoder.hpp"
-#include "write/parallel.hpp"
 #include "write/sink/sink.hpp"
 
 namespace zj {

@@ -1,4 +1,4 @@
-#include "write/parallel.hpp"
+#include "base/parallel.hpp"
 
 #include <algorithm>
 #include <condition_variable>
