@@ -24,6 +24,7 @@ void bind_view(nb::module_& module);
 nb::tuple to_tuple(std::span<const std::int64_t> values);
 
 inline std::string from_bytes(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
+inline nb::bytes to_bytes(const std::string& text) { return nb::bytes(text.data(), text.size()); }
 
 /// Addresses and stream handles cross into Python as integers.
 inline void* to_pointer(std::uintptr_t address) {

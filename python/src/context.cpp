@@ -102,12 +102,8 @@ PyRequest read_async(const PyContext& self, const View& view, std::uintptr_t dat
                      std::int32_t device, const Strides& strides, std::uintptr_t stream,
                      nb::object owner) {
   const Destination destination{to_pointer(data), device, strides, to_pointer(stream)};
-  PyRequest started{std::move(owner), nullptr};
-  {
-    const WithoutGil unlocked;
-    started.request.reset(new Request(self.context->read_async(view, destination)));
-  }
-  return started;
+  const auto start = [&] { return new Request(self.context->read_async(view, destination)); };
+  return {std::move(owner), OwnedRequest(without_gil(start))};
 }
 
 void write(const PyContext& self, const View& view, const PySource& source) {
@@ -165,11 +161,7 @@ nb::tuple examine(const nb::bytes& path, std::optional<std::int32_t> device,
                   const nb::bytes& nvcomp_paths) {
   const std::string place = from_bytes(path);
   const ContextOptions options{.device = device, .nvcomp_paths = nvcomp_paths.c_str()};
-  DoctorReport report;
-  {
-    const WithoutGil unlocked;
-    report = doctor(place, options);
-  }
+  const DoctorReport report = without_gil([&] { return doctor(place, options); });
   return nb::make_tuple(report.text, report.json);
 }
 

@@ -34,12 +34,7 @@ using Described =
 
 template <class T>
 Keeping<T> keeping(nb::object kept, const auto& make) {
-  Keeping<T> result{std::move(kept)};
-  {
-    const WithoutGil unlocked;
-    result.object.reset(new T(make()));
-  }
-  return result;
+  return {std::move(kept), {without_gil([&] { return new T(make()); }), {}}};
 }
 
 cufile::Operation operation(const PyFile& self, const Described& described) {
@@ -48,8 +43,6 @@ cufile::Operation operation(const PyFile& self, const Described& described) {
   return writes ? self.file->writing(to_pointer(address), size, options)
                 : self.file->reading(to_pointer(address), size, options);
 }
-
-nb::bytes to_bytes(const std::string& text) { return nb::bytes(text.data(), text.size()); }
 
 void open_file(PyFile* self, nb::handle where, const std::string& flags, std::int32_t mode) {
   const auto compat = static_cast<zj_compat_mode>(mode);
@@ -137,18 +130,12 @@ void bind_registrations(nb::module_& module) {
   });
 }
 
-template <class Call>
-auto unlocked(Call call) {
-  const WithoutGil released;
-  return call();
-}
-
 void bind_driver(nb::module_& module) {
   const nb::call_guard<WithoutGil> blocks;
   module.def("add_search_paths",
              [](const nb::bytes& paths) { cufile::add_search_paths(from_bytes(paths)); });
   module.def("library", [] {
-    const cufile::Library found = unlocked(cufile::library);
+    const cufile::Library found = without_gil(cufile::library);
     return nb::make_tuple(to_bytes(found.problem.value_or("")), found.major, found.minor,
                           to_bytes(found.path), to_bytes(found.log));
   });
@@ -159,7 +146,7 @@ void bind_driver(nb::module_& module) {
              [](const nb::bytes& message) { zj_file_report_lost_write(message.c_str()); });
   module.def("shut_down", &cufile::shut_down, blocks);
   module.def("properties", [] {
-    const cufile::Properties all = unlocked(cufile::properties);
+    const cufile::Properties all = without_gil(cufile::properties);
     return nb::make_tuple(all.nvfs_major, all.nvfs_minor, all.status_flags, all.control_flags,
                           all.feature_flags, all.max_batch_io_size, all.max_batch_io_timeout_ms,
                           all.poll_threshold_size, all.max_direct_io_size,

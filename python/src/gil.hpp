@@ -29,6 +29,12 @@ class WithoutGil {
   PyThreadState* state_;
 };
 
+template <class Call>
+auto without_gil(const Call& call) {
+  const WithoutGil unlocked;
+  return call();
+}
+
 inline bool holds_gil() {
 #ifdef Py_LIMITED_API
   // The stable ABI lacks PyGILState_Check. Since 3.12, this is null on a thread without the GIL.

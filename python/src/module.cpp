@@ -1,6 +1,5 @@
 #include <nanobind/stl/string_view.h>
 
-#include <cstring>
 #include <exception>
 
 #include "bindings.hpp"
@@ -13,12 +12,9 @@ void raise_in_python(const std::exception_ptr& thrown, void* /*payload*/) {
   try {
     std::rethrow_exception(thrown);
   } catch (const Error& error) {
-    const nb::object types = nb::module_::import_("zarrjet.errors").attr("_BY_STATUS");
-    const nb::object type = types[nb::int_(static_cast<int>(error.status()))];
-    // A message may quote a file name or stored bytes that are not UTF-8.
-    const nb::object message = nb::steal(PyUnicode_DecodeUTF8(
-        error.what(), static_cast<Py_ssize_t>(std::strlen(error.what())), "backslashreplace"));
-    if (message.is_valid()) PyErr_SetObject(type.ptr(), message.ptr());
+    const nb::object make = nb::module_::import_("zarrjet._storage.calls").attr("native_error");
+    const nb::object raised = make(static_cast<int>(error.status()), nb::bytes(error.what()));
+    PyErr_SetObject(raised.type().ptr(), raised.ptr());
   }
 }
 

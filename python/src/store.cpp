@@ -96,8 +96,8 @@ nb::list take(std::optional<double> seconds) {
   nb::list taken;
   if (queue.closed) return taken;  // the calls were failed, so their values are gone
   for (const Call& call : calls) {
-    taken.append(nb::make_tuple(call.ticket, call.provider, call.operation,
-                                nb::bytes(call.key.data(), call.key.size()), call.offset, call.size,
+    taken.append(nb::make_tuple(call.ticket, call.provider, call.operation, to_bytes(call.key),
+                                call.offset, call.size,
                                 nb::bytes(call.value.data(), call.value.size())));
   }
   return taken;
@@ -179,22 +179,9 @@ void make_credential_source(CredentialSource* self, std::uint64_t provider) {
   });
 }
 
-/// Lets Python raise a store's failure, with the store's own exception as its cause.
-void raise_with_cause(const std::exception_ptr& thrown, void* /*payload*/) {
-  try {
-    std::rethrow_exception(thrown);
-  } catch (const Error& error) {
-    if (error.status() != ZJ_ERROR_STORE) throw;
-    const nb::object raised =
-        nb::module_::import_("zarrjet._storage.calls").attr("store_error")(nb::bytes(error.what()));
-    PyErr_SetObject(raised.type().ptr(), raised.ptr());
-  }
-}
-
 }  // namespace
 
 void bind_store(nb::module_& module) {
-  nb::register_exception_translator(raise_with_cause);
   nb::class_<Store>(module, "Store").def("__init__", &make_store);
   nb::class_<CredentialSource>(module, "CredentialSource").def("__init__", &make_credential_source);
   module.attr("WHOLE_VALUE") = ZJ_WHOLE_VALUE;

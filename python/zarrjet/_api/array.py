@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import math
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Generic, TypeVar
 
@@ -79,26 +78,6 @@ class Array(Node, Readable):
     def shape(self) -> tuple[int, ...]:
         """The length of each dimension."""
         return self._shape
-
-    @property
-    def dtype(self) -> np.dtype[Any]:
-        """The data type of results, which always have native byte order."""
-        return self._element.dtype
-
-    @property
-    def ndim(self) -> int:
-        """The number of dimensions."""
-        return len(self.shape)
-
-    @property
-    def size(self) -> int:
-        """The number of elements."""
-        return math.prod(self.shape)
-
-    @property
-    def nbytes(self) -> int:
-        """The size of the whole array once read."""
-        return self.size * self._element.size
 
     @property
     def chunks(self) -> tuple[int, ...] | None:
@@ -228,9 +207,6 @@ class Array(Node, Readable):
     def __iter__(self) -> Iterator[Any]:
         return (self[index] for index in range(len(self)))
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
-        return self._lazy(...).__array__(dtype, copy)
-
     def __repr__(self) -> str:
         shards = f" shards={self.shards}" if self.shards else ""
         return (
@@ -262,8 +238,8 @@ class Array(Node, Readable):
         source = self._source(value, stream)
         self._session.native.write(view, source.spread(view.shape))
 
-    def _contents(self) -> tuple[Reader, _native.View]:
-        return self._lazy(...)._contents()
+    def _whole(self) -> _native.View:
+        return outer_view(self._native, ...)
 
     def _lazy(self, key: Any) -> View:
         view, key = outer_view_and_key(self._native, key)

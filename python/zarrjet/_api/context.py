@@ -21,8 +21,7 @@ from zarrjet._interop.arguments import (
 from zarrjet._interop.frameworks import Framework, resolve_framework
 from zarrjet._storage.credentials import Credentials
 from zarrjet._storage.location import Location, StorageOptions
-from zarrjet._storage.opening import Opening, Reopening
-from zarrjet._storage.origin import Origin
+from zarrjet._storage.origin import Origin, Reopening
 from zarrjet.errors import ArgumentError, ExistsError, NotFoundError
 
 Missing = Literal["fill", "raise"]
@@ -229,7 +228,7 @@ class Context:
         origin = Origin.of(
             path, storage_options, credentials, writable=True, fsync=_sync_choice(fsync)
         )
-        blueprint = Blueprint.of_array(self._session, **options)
+        blueprint = Blueprint.of_array(self._session, options)
         return cast(Array, self._create(origin, blueprint, existing_for(overwrite), framework))
 
     def create_group(
@@ -344,11 +343,11 @@ class Context:
     ) -> Array | Group:
         chosen = resolve_framework(framework, self._session.device)
         node = load()
-        return wrap_node(node, "", Scope(self, Opening(origin.settled(node)), chosen))
+        return wrap_node(node, "", Scope(self, origin.settled(node), chosen))
 
     def _reopen(self, root: Reopening, path: str, framework: Framework) -> Array | Group:
         chosen = resolve_framework(framework, self._session.device)
-        return wrap_node(root.member(path), path, Scope(self, root.opening, chosen))
+        return wrap_node(root.member(path), path, Scope(self, root.origin, chosen))
 
 
 def _sync_choice(fsync: object) -> bool | None:

@@ -79,7 +79,7 @@ class Group(Node, Mapping[str, "Array | Group"]):
     ) -> Array:
         """As `zarrjet.create`, at a name or path below this group and in the group's format."""
         self._require_writable()
-        blueprint = Blueprint.of_array(self._session, self.zarr_format, **options)
+        blueprint = Blueprint.of_array(self._session, options, self.zarr_format)
         return cast(Array, self._create(name, blueprint, existing_for(overwrite)))
 
     def create_group(
@@ -100,7 +100,7 @@ class Group(Node, Mapping[str, "Array | Group"]):
         return f"<zarrjet.Group {self.location!r} on {self.context.device}>"
 
     def _openings(self) -> list[tuple[str, Callable[[], Array | Group]]]:
-        """For each member, a call that returns it. Those of a distant store open side by side."""
+        """For each member, a call that returns it. Those of a remote store open side by side."""
         calls = [(name, functools.partial(self.__getitem__, name)) for name in self]
         if self._origin.access is None:
             return list(calls)

@@ -15,7 +15,7 @@ from zarrjet._core.session import Session
 from zarrjet._core.spec import to_json
 from zarrjet._interop.frameworks import Framework
 from zarrjet._storage.location import Located, Place
-from zarrjet._storage.opening import Opening, Reopening
+from zarrjet._storage.origin import Origin, Reopening
 from zarrjet.errors import ArgumentError, ReadOnlyError
 
 
@@ -31,7 +31,7 @@ class Scope(NamedTuple):
     """What the nodes below one opened root share."""
 
     context: Owner
-    opening: Opening
+    origin: Origin
     framework: Framework
 
 
@@ -45,7 +45,7 @@ class Node(Located):
         self._adopt(native)
         self._path = path
         self._scope = scope
-        self._origin = scope.opening.origin
+        self._origin = scope.origin
         self._session = scope.context._session
 
     @property
@@ -89,8 +89,7 @@ class Node(Located):
         return attrs
 
     def __reduce__(self) -> tuple[Any, ...]:
-        context, opening, framework = self._scope
-        return _reopen, (context, opening, self._path, framework)
+        return _reopen, (*self._scope, self._path)
 
     def __copy__(self) -> Self:
         return self
@@ -140,5 +139,5 @@ class Node(Located):
             raise ReadOnlyError(f'{self.location} is read-only; open it with mode="r+"')
 
 
-def _reopen(context: Owner, root: Reopening, path: str, framework: Framework) -> Node:
+def _reopen(context: Owner, root: Reopening, framework: Framework, path: str) -> Node:
     return context._reopen(root, path, framework)

@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable
 from typing import Any, Self
-
-import numpy as np
 
 from zarrjet import _native
 from zarrjet._api import recipe as _recipe
@@ -48,26 +45,6 @@ class View(Readable):
     def shape(self) -> tuple[int, ...]:
         """The length of each dimension."""
         return self._native.shape
-
-    @property
-    def dtype(self) -> np.dtype[Any]:
-        """The data type of the result."""
-        return self._reader.element.dtype
-
-    @property
-    def ndim(self) -> int:
-        """The number of dimensions."""
-        return len(self.shape)
-
-    @property
-    def size(self) -> int:
-        """The number of elements."""
-        return math.prod(self.shape)
-
-    @property
-    def nbytes(self) -> int:
-        """The size of the result."""
-        return self.size * self._reader.element.size
 
     @property
     def T(self) -> View:
@@ -166,11 +143,6 @@ class View(Readable):
         """Starts `read` and returns at once. `out` holds the values once `result()` returns."""
         return self._reader.read_async(self._native, framework, out, stream)
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
-        if copy is False:
-            raise ArgumentError("reading from a store always makes a copy")
-        return np.asarray(self.read(framework="numpy"), dtype)
-
     def __repr__(self) -> str:
         reader = self._reader
         return (
@@ -198,8 +170,8 @@ class View(Readable):
     def __dask_tokenize__(self) -> tuple[str, str]:
         return "zarrjet.View", _recipe.digest(self._recipe)
 
-    def _contents(self) -> tuple[Reader, _native.View]:
-        return self._reader, self._native
+    def _whole(self) -> _native.View:
+        return self._native
 
     def _derive(self, operation: str, *operands: object) -> View:
         view = getattr(_native, operation)(self._native, *operands)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import enum
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, Self, TypedDict
 
@@ -14,8 +14,6 @@ from zarrjet._core.values import shape_and_type, source_of
 from zarrjet._interop.source import Source
 from zarrjet._storage.origin import Origin
 from zarrjet.errors import ArgumentError
-
-_DEFAULT: Any = object()
 
 
 class Existing(enum.IntEnum):
@@ -68,7 +66,7 @@ class Blueprint:
         if cls.wants_array(options):
             if options.get("dtype") is None and options.get("data") is None:
                 options = {**options, "dtype": "float64"}
-            return cls.of_array(session, **options)
+            return cls.of_array(session, options)
         given = {name for name, value in options.items() if value is not None}
         if extra := given - {"zarr_format", "attributes"}:
             raise ArgumentError(f"{min(extra)} describes an array, which also needs a shape")
@@ -82,31 +80,11 @@ class Blueprint:
         return cls(_spec.to_json(spec))
 
     @classmethod
-    def of_array(
-        cls,
-        session: Session,
-        default_format: int = 3,
-        /,
-        *,
-        shape: int | Iterable[int] | None = None,
-        dtype: Any = None,
-        data: Any = None,
-        chunks: Any = "auto",
-        shards: Any = None,
-        filters: Any = "auto",
-        serializer: Any = "auto",
-        compressors: Any = "auto",
-        fill_value: Any = _DEFAULT,
-        order: Literal["C", "F"] | None = None,
-        zarr_format: int | None = None,
-        attributes: Mapping[str, Any] | None = None,
-        dimension_names: Iterable[str | None] | None = None,
-        chunk_key_encoding: Any = None,
-        **others: Any,
-    ) -> Self:
-        if others:
-            raise TypeError(f"zarrjet creates arrays without the keyword {min(others)!r}")
-        device = session.device
+    def of_array(cls, session: Session, options: ArrayOptions, default_format: int = 3) -> Self:
+        if unknown := options.keys() - ArrayOptions.__optional_keys__:
+            raise TypeError(f"zarrjet creates arrays without the keyword {min(unknown)!r}")
+        get: Callable[..., Any] = options.get
+        shape, dtype, data, names = get("shape"), get("dtype"), get("data"), get("dimension_names")
         if data is not None and (shape is None or dtype is None):
             data_shape, data_type = shape_and_type(
                 data, None if dtype is None else _spec.data_type(dtype)[1]
@@ -115,32 +93,30 @@ class Blueprint:
             dtype = data_type if dtype is None else dtype
         if shape is None or dtype is None:
             raise ArgumentError("a new array needs a shape and a dtype, or data")
-        if isinstance(dimension_names, str):
-            raise ArgumentError(f"dimension_names must be a list, not {dimension_names!r}")
-        lengths = _spec.shape_of(shape)
+        if isinstance(names, str):
+            raise ArgumentError(f"dimension_names must be a list, not {names!r}")
+        lengths, shards = _spec.shape_of(shape), get("shards")
         descriptor, element = _spec.data_type(dtype)
         spec = {
-            "zarr_format": zarr_format,
-            "attributes": attributes,
+            **{name: get(name) for name in ("zarr_format", "attributes", "order")},
             "shape": lengths,
             "dtype": descriptor,
-            "chunks": _spec.block_shape(chunks, len(lengths)),
-            "shards": _spec.block_shape(None if shards is False else shards, len(lengths)),
-            "filters": _spec.codecs(filters),
-            "serializer": _spec.codec(serializer),
-            "compressors": _spec.codecs(compressors),
-            "order": order,
-            "chunk_key_encoding": _spec.key_encoding(chunk_key_encoding),
-            "dimension_names": None if dimension_names is None else list(dimension_names),
+            "chunks": _spec.block_shape(get("chunks")),
+            "shards": None if shards is False else _spec.block_shape(shards),
+            "filters": _spec.codecs(get("filters", "auto")),
+            "serializer": _spec.codec(get("serializer")),
+            "compressors": _spec.codecs(get("compressors", "auto")),
+            "chunk_key_encoding": _spec.key_encoding(get("chunk_key_encoding")),
+            "dimension_names": None if names is None else list(names),
         }
-        if fill_value is not _DEFAULT:
-            version = zarr_format or default_format
-            spec["fill_value"] = _spec.fill(fill_value, element, descriptor, version)
+        if "fill_value" in options:
+            version = get("zarr_format") or default_format
+            spec["fill_value"] = _spec.fill(get("fill_value"), element, descriptor, version)
         if data is None:
             return cls(_spec.to_json(spec))
-        source = source_of(data, element, device)
+        source = source_of(data, element, session.device)
         session.expect_values_from(source.device)
-        return cls(_spec.to_json(spec), source, tuple(lengths))
+        return cls(_spec.to_json(spec), source, lengths)
 
     def create(self, session: Session, origin: Origin, existing: Existing) -> _native.Node:
         if self.data is None:

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import math
 import os
 from typing import Any
+
+import numpy as np
 
 from zarrjet import _native
 from zarrjet._core.future import Future
@@ -107,9 +110,39 @@ class Reader:
 
 
 class Readable:
-    """An array or a view, which a write can take its values from."""
+    """What arrays and views share. A write can take its values from either."""
 
     __slots__ = ()
+    _reader: Reader
 
-    def _contents(self) -> tuple[Reader, _native.View]:
+    @property
+    def shape(self) -> tuple[int, ...]:
+        raise NotImplementedError
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        """The data type of results, which always have native byte order."""
+        return self._reader.element.dtype
+
+    @property
+    def ndim(self) -> int:
+        """The number of dimensions."""
+        return len(self.shape)
+
+    @property
+    def size(self) -> int:
+        """The number of elements."""
+        return math.prod(self.shape)
+
+    @property
+    def nbytes(self) -> int:
+        """The size of all of it, once read."""
+        return self.size * self._reader.element.size
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
+        if copy is False:
+            raise ArgumentError("reading from a store always makes a copy")
+        return np.asarray(self._reader.read(self._whole(), "numpy"), dtype)
+
+    def _whole(self) -> _native.View:
         raise NotImplementedError

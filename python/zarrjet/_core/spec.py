@@ -44,17 +44,13 @@ def shape_of(shape: Any) -> tuple[int, ...]:
     return lengths
 
 
-def block_shape(blocks: Any, ndim: int) -> Any:
-    """A chunk or shard shape. One integer is for every dimension, and None in a shape is -1."""
+def block_shape(blocks: Any) -> Any:
+    """A chunk or shard shape. True is "auto", and False the whole array."""
     if isinstance(blocks, bool):
-        return "auto" if blocks else [-1] * ndim
-    if blocks is None or isinstance(blocks, str):
-        return blocks
+        return "auto" if blocks else -1
     if isinstance(blocks, Mapping):
-        return {**blocks, "shape": block_shape(blocks.get("shape"), ndim)}
-    if not np.iterable(blocks):
-        return [blocks] * ndim
-    return [-1 if length is None else length for length in blocks]
+        return {**blocks, "shape": block_shape(blocks.get("shape"))}
+    return list(blocks) if np.iterable(blocks) and not isinstance(blocks, str) else blocks
 
 
 def data_type(dtype: Any) -> tuple[Any, Element]:
@@ -114,11 +110,7 @@ def codecs(given: Any) -> Any:
 
 
 def key_encoding(given: Any) -> Any:
-    if hasattr(given, "to_dict"):
-        return given.to_dict()
-    if isinstance(given, Mapping) and "separator" in given:
-        return {"name": given.get("name"), "configuration": {"separator": given["separator"]}}
-    return given
+    return given.to_dict() if hasattr(given, "to_dict") else given
 
 
 def fill(value: Any, element: Element, descriptor: Any, zarr_format: int) -> Any:

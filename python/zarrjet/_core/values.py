@@ -48,8 +48,7 @@ def source_of(
 def shape_and_type(value: Any, wanted: Element | None) -> tuple[Shape, Any]:
     """Of data for a new array. The type that is `wanted` tells records from rows."""
     if isinstance(value, Readable):
-        reader, view = value._contents()
-        return view.shape, _type_of(reader.element)
+        return value.shape, _type_of(value._reader.element)
     if hasattr(value, "shape") and hasattr(value, "dtype"):
         return tuple(value.shape), value.dtype
     if hasattr(value, "__cuda_array_interface__"):
@@ -84,7 +83,7 @@ class _Target:
         if is_instance(value, "jax", "Array"):
             return self._from_jax(value, stream)
         if isinstance(value, Readable):
-            return self._from_view(*value._contents())
+            return self._from_view(value._reader, value._whole())
         if hasattr(value, "__dlpack__") or hasattr(value, "__cuda_array_interface__"):
             return self._from_protocol(value, stream)
         if is_instance(value, "xarray", "DataArray") or is_instance(value, "xarray", "Variable"):

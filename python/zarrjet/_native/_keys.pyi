@@ -1,20 +1,11 @@
 import builtins
 from typing import final
 
-from ._store import CredentialSource, Store
+from ._node import Target
 
 @final
 class Keys:
-    def __init__(
-        self,
-        path: bytes,
-        writable: bool,
-        fsync: bool,
-        /,
-        storage_options: str = "",
-        credentials: CredentialSource | None = None,
-        store: Store | None = None,
-    ) -> None: ...
+    def __init__(self, target: Target, /) -> None: ...
     def list(self) -> builtins.list[bytes]: ...
     def read(self, key: bytes, /) -> bytes: ...
     def copy_to(self, target: Keys, key: bytes, /) -> None: ...

@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 from zarrjet import _native
 from zarrjet._storage.workers import Workers
-from zarrjet.errors import StoreError
+from zarrjet.errors import _BY_STATUS, Error, StoreError
 
 _MOST_FAILURES = 1024
 # The library keeps this much of the end of a long message.
@@ -94,9 +94,12 @@ def watch(check: Callable[[], bool]) -> None:
     _watches.append(check)
 
 
-def store_error(message: bytes) -> StoreError:
-    """The extension raises this. Its cause is the exception that the message quotes, if any."""
-    error = StoreError(text := message.decode(errors="backslashreplace"))
+def native_error(status: int, message: bytes) -> Error:
+    """What the extension raises. A StoreError's cause is the exception that it quotes, if any."""
+    # A message may quote a file name or stored bytes that are not UTF-8.
+    error = _BY_STATUS[status](text := message.decode(errors="backslashreplace"))
+    if type(error) is not StoreError:
+        return error
     failures = [item for p in list(_providers.values()) for item in list(p._failures.items())]
     if quoted := [failure for failure in reversed(failures) if failure[0] in text]:
         error.__cause__ = max(quoted, key=lambda failure: len(failure[0]))[1]

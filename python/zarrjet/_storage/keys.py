@@ -8,12 +8,12 @@ from typing import Any
 
 from zarrjet import _native
 from zarrjet._storage.location import Place
+from zarrjet._storage.origin import Origin
 from zarrjet.errors import NotFoundError
 
 
 def open_keys(place: Place, *, writable: bool = False, fsync: bool = False) -> _native.Keys:
-    reach = place.access.native if place.access else ("", None, None)
-    return _native.Keys(place.path, writable, fsync, *reach)
+    return _native.Keys(Origin.of(place, writable=writable, fsync=fsync).target)
 
 
 def consolidated_name(zarr_format: int) -> str:

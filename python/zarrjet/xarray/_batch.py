@@ -10,7 +10,6 @@ import xarray as xr
 from zarrjet._api import view as _view
 from zarrjet._api.view import View
 from zarrjet.errors import ArgumentError
-from zarrjet.xarray._decoding import cast
 from zarrjet.xarray._lazy import unread
 
 
@@ -61,7 +60,7 @@ def view(
 
     parts = [_variable_view(name, variable, sizes) for name, variable in variables.items()]
     dtype = np.result_type(*(part.dtype for part in parts))
-    parts = [cast(part, dtype) for part in parts]
+    parts = [part.astype(dtype) for part in parts]
     if concat is None:
         return _view.stack(parts, axis or 0)
     return _view.concat(parts, list(sizes).index(concat))

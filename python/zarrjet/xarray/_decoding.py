@@ -61,7 +61,7 @@ class Decoding:
 
     def fuse(self, view: View, name: str) -> View:
         """The decoded form of `view`, which holds stored values of the variable `name`."""
-        view = cast(view, self.packed)
+        view = view.astype(self.packed)
         factors = {"scale": self.scale, "offset": self.offset}
         given = {key: factor for key, factor in factors.items() if factor is not None}
         if self.sentinels or given:
@@ -70,14 +70,10 @@ class Decoding:
                     f"a View masks and scales in float32 or float64, and {name} needs "
                     f"{self.working}. Read it through xarray."
                 )
-            view = cast(view, self.working).mask(*self.sentinels)
+            view = view.astype(self.working).mask(*self.sentinels)
         if given:
             view = view.rescale(**given)
-        return cast(view, self.dtype)
-
-
-def cast(view: View, dtype: np.dtype[Any]) -> View:
-    return view if view.dtype == dtype else view.astype(dtype)
+        return view.astype(self.dtype)
 
 
 def _with_sign(stored: np.dtype[Any], unsigned: object) -> np.dtype[Any]:

@@ -11,8 +11,7 @@ from pathlib import Path
 
 import zarrjet as zj
 from zarrjet import _native
-from zarrjet.cli.copying.source import Source
-from zarrjet.cli.listing import in_directory
+from zarrjet.cli.copying.source import Source, in_directory
 
 DOCUMENTS = (".zattrs", ".zgroup", ".zarray", ".zmetadata", "zarr.json")
 #: Drafts, locks and interrupted copies.

@@ -12,9 +12,13 @@ from pathlib import Path
 import zarrjet as zj
 from zarrjet._storage.keys import consolidated_order, open_keys
 from zarrjet._storage.location import Place, is_url
-from zarrjet.cli.listing import in_directory, list_keys
 
 Node = zj.Array | zj.Group
+
+
+def in_directory(node: Node) -> bool:
+    """As against a zip file or a URL."""
+    return not is_url(node.location) and Path(node.location).is_dir()
 
 
 def is_node(path: Path) -> bool:
@@ -69,12 +73,17 @@ class Source:
         # A URL may have no listing but the consolidated one.
         root = context.open(place, framework="numpy", consolidated=None if place.access else False)
         self.location = root.location if place.access else str(Path(root.location).resolve())
-        self.keys, self.listing = open_keys(place), list_keys(root)
+        self.keys = open_keys(place)
+        #: Sorted. None for a directory, which is listed as needed, and where there is no listing.
+        self.listing: list[str] | None = None
+        if not in_directory(root):
+            with contextlib.suppress(zj.UnsupportedError):
+                keys = map(os.fsdecode, root._origin.ask(self.keys.list))
+                self.listing = sorted({key for key in keys if key and not key.endswith("/")})
         #: By their paths below the root, which is "". Groups come before their members.
         self.nodes = dict(_walk(root, "", frozenset()))
-        if (
-            place.access and self.listing is not None
-        ):  # consolidated metadata may lack the newer members
+        # Consolidated metadata may lack the newer members.
+        if place.access and self.listing is not None:
             with contextlib.suppress(zj.NotFoundError):  # .zmetadata can stand for .zgroup
                 own = context.open(place, framework="numpy", consolidated=False)
                 self.nodes |= _walk(own, "", frozenset())
