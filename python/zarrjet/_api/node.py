@@ -98,9 +98,10 @@ class Node(Located):
         return self
 
     def __dask_tokenize__(self) -> tuple[object, ...]:
-        native = self._native
-        described = (native.location, native.metadata, native.attributes, self._origin.missing)
-        access = self._origin.access
+        native, access = self._native, self._origin.access
+        provider = access.provider if access else None
+        place = (provider.first_name, self._path) if provider else native.location
+        described = (place, native.metadata, native.attributes, self._origin.missing)
         reach = access and access.token(self._origin.location)
         return "zarrjet.Node", *described, reach, self._scope.framework, self.context.device
 

@@ -39,12 +39,13 @@ class Follower:
         # By `id`, which stays a recipe's own because it is kept here.
         self._seen: dict[int, Recipe] = {}
         self._shared: dict[int, Any] = {}
+        self._locations: dict[int, str] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Follower, ()
 
-    def follow(self, recipe: Recipe) -> Any:
-        """The extension's view for a recipe."""
+    def follow(self, recipe: Recipe) -> tuple[Any, str]:
+        """The extension's view for a recipe, and the location of its first array."""
         steps = _steps(recipe, self._shared)
         uses = Counter(id(source) for step in steps for source in _sources(step))
         fresh = [step for step in steps if id(step) not in self._seen]
@@ -61,12 +62,14 @@ class Follower:
                     made.pop(key, None)
             if name == "array":
                 view = _with_shape(source, *operands)
+                self._locations[id(step)] = source.location
             else:
+                self._locations[id(step)] = self._locations[id(_sources(step)[0])]
                 view = getattr(_native, name)(
                     given if type(source) is list else given[0], *operands
                 )
             (self._shared if id(step) in shared else made)[id(step)] = view
-        return made[id(recipe)] if steps else self._shared[id(recipe)]
+        return (made if steps else self._shared)[id(recipe)], self._locations[id(recipe)]
 
 
 # A pickle holds it once, however many views name it, and gives them all one new follower.

@@ -152,14 +152,7 @@ class View(Readable):
     def __reduce__(self) -> tuple[Any, ...]:
         reader = self._reader
         steps = _recipe.for_pickle(self._recipe, self._depth)
-        return _restore, (
-            steps,
-            self._depth,
-            _recipe.FOLLOWER,
-            reader.session,
-            reader.framework,
-            reader.location,
-        )
+        return _restore, (steps, self._depth, _recipe.FOLLOWER, reader.session, reader.framework)
 
     def __copy__(self) -> Self:
         return self
@@ -185,14 +178,9 @@ class View(Readable):
 
 
 def _restore(
-    steps: list[Any],
-    depth: int,
-    follower: _recipe.Follower,
-    session: Session,
-    framework: Framework,
-    location: str,
+    steps: list[Any], depth: int, follower: _recipe.Follower, session: Session, framework: Framework
 ) -> View:
-    view = follower.follow(steps[-1])
+    view, location = follower.follow(steps[-1])
     return View(
         view, Reader(session, framework, element_of(view.descriptor), location), steps[-1], depth
     )

@@ -33,20 +33,23 @@ class StoreProvider(Provider):
     flags = 0
 
     def __init__(self, store: Any, name: str | None = None) -> None:
-        """Without a `name`, it gets one that all providers of the same data share."""
+        """All providers of the same data share a name. `name` is that of one that was pickled."""
         super().__init__()
         self.store = store
         #: The top of its file system, and its own path below that. Both are empty without one.
         self._top, self.prefix = _split_top(self._path())
         holder = self._holder()
         label = f"{self._label()} {self._top}".rstrip() if self._top else self._label()
-        self._name = _Name(name or f"<{label} {secrets.token_hex(6)}>", holder)
-        if not name:
+        kept = name if type(holder) is not dict else None  # an unpickled dict is other data
+        self._name = _Name(kept or f"<{label} {secrets.token_hex(6)}>", holder)
+        if not kept:
             self._name = _names.setdefault((id(holder), self._top or self._path()), self._name)
         self.name = self._name.text
+        #: Pickling never changes this one.
+        self.first_name = name or self.name
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.store, self.name)
+        return type(self), (self.store, self.first_name)
 
     def connect(self) -> _native.Store:
         abilities = self.ranges, self.lists, self.writes, self.flags

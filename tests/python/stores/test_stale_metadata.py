@@ -496,3 +496,21 @@ def test_icechunk_has_no_consolidated_metadata(host, wrapped):
     assert_same(group["a"][...], VALUES)
     with pytest.raises(zj.MetadataError, match="no consolidated"):
         host.open(store, consolidated=True)
+
+
+@pytest.mark.parametrize("make_store", [dict, zarr.storage.MemoryStore])
+def test_a_store_that_pickling_copies_is_replaced_apart_from_its_original(make_store):
+    store, values = make_store(), np.arange(6)
+    array = zj.create(store, data=values, device="cpu")
+    view = array.lazy[:3]
+    copied_store, copied, copied_view = pickle.loads(pickle.dumps((store, array, view)))
+    assert copied_view.__dask_tokenize__() == view.__dask_tokenize__()
+
+    replaced = zj.create(store, data=values + 1, overwrite=True, device="cpu")
+    copied[copied_view] = 9
+    assert copied[:].tolist() == [9, 9, 9, 3, 4, 5]
+
+    zj.create(copied_store, data=values + 2, overwrite=True, device="cpu")
+    assert replaced[:].tolist() == [1, 2, 3, 4, 5, 6]
+    with pytest.raises(zj.MetadataError, match="has been replaced"):
+        copied[:]
