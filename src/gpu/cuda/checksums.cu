@@ -4,7 +4,14 @@
 namespace zj::cuda {
 namespace {
 
-__global__ void __launch_bounds__(decode::kThreads, 8)
+// Short streams wait for memory, so a multiprocessor takes as many as it has threads for.
+#if __CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900 || __CUDA_ARCH__ == 1000
+constexpr int kCheckBlocks = 8;
+#else
+constexpr int kCheckBlocks = 4;
+#endif
+
+__global__ void __launch_bounds__(decode::kThreads, kCheckBlocks)
     check_kernel(StreamTable streams, Check* checks) {
   __shared__ decode::Team::Memory team_memory;
   __shared__ decode::CheckStreams::Memory memory;
@@ -12,7 +19,7 @@ __global__ void __launch_bounds__(decode::kThreads, 8)
   decode::CheckStreams::run(team, memory, streams, checks[blockIdx.x]);
 }
 
-__global__ void __launch_bounds__(decode::kThreads, 8)
+__global__ void __launch_bounds__(decode::kThreads, kCheckBlocks)
     digest_kernel(EncodeTable streams, std::uint32_t* digests) {
   __shared__ decode::Team::Memory team_memory;
   __shared__ decode::xxh64::Hasher::Memory memory;
