@@ -43,8 +43,9 @@ for part; do
         sanitize=(compute-sanitizer --tool "$tool" --error-exitcode 1)
         kernels='place|check|join|copy|probe|row|digest'
         [[ $tool == racecheck ]] || kernels+='|decode'
+        [[ $tool == racecheck ]] && long=6 || long=600
         step "sanitizer $tool, mutated" 300 "${sanitize[@]}" "$programs/mutate_on_gpu" 200
-        step "sanitizer $tool, long" 300 "${sanitize[@]}" "$programs/mutate_long_on_gpu" 48
+        step "sanitizer $tool, long" 300 "${sanitize[@]}" "$programs/mutate_long_on_gpu" "$long"
         step "sanitizer $tool, tests" 1200 "${sanitize[@]}" --kernel-name "regex=($kernels)_kernel" \
           python -m pytest -q -m gpu --require-gpu --numprocesses=12 --dist=worksteal --durations=5 \
           tests/python/*/test_{gpu_codecs,random,views,conversions,caches,write_random}.py

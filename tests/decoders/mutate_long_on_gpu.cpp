@@ -183,7 +183,7 @@ class Campaign {
  private:
   void try_batch(std::size_t damaged) {
     const std::size_t count = damaged + ceil_div(damaged, kDamagedPerValid);
-    const std::size_t slot_size = round_up<std::size_t>(least_size_ + kSpread + (3 * kGuard), 16);
+    const auto slot_size = round_up<std::size_t>(least_size_ + kSpread + (3 * kGuard), 16);
     std::uint8_t* input_slots = input_slots_.reserve(count * input_slot_);
     DecodeLoad split{.codec = codec_};
     split.splitting.least_grown_size = 0;  // or noise would be decoded whole both times
@@ -285,7 +285,7 @@ int main(int count, char** arguments) try {
     const auto codec = static_cast<DeviceCodec>(i);
     decode::with_split_format(codec, [&](auto /*format*/) { codecs.push_back(codec); });
   }
-  const std::size_t streams = ceil_div<std::size_t>(std::stoul(arguments[1]), codecs.size());
+  const auto streams = ceil_div<std::size_t>(std::stoul(arguments[1]), codecs.size());
   const cuda::Gpu gpu(0);
   const cuda::Gpu::Scope scope(gpu);
   bool passed = true;

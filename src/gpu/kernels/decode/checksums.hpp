@@ -251,8 +251,7 @@ class CheckStreams {
  private:
   /// The result of `Sum::of_part` is valid in the first thread.
   template <class Sum>
-  ZJ_TEAM static void add_part(Team& team, typename Sum::Memory& memory, Input input, Check& check,
-                               auto judge) {
+  ZJ_TEAM static void add_part(Team& team, auto& memory, Input input, Check& check, auto judge) {
     const std::uint32_t tail = least(input.size, misalignment(input.data + input.size, 16));
     const Input body = input.part(0, input.size - tail);
     Sum sum = Sum::of_part(team, memory, part_of(body, check));
