@@ -12,6 +12,7 @@
 #include "gpu/cufile/route.hpp"
 #include "read/gpu/wave_backend.hpp"
 #include "read/host/backend.hpp"
+#include "runtime/tuning.hpp"
 
 namespace zj {
 namespace {
@@ -99,11 +100,13 @@ Context::Context(ContextOptions options) : options_(std::move(options)) {
 }
 
 std::shared_ptr<Context::Services> Context::start() {
-  const Budget budget({.host = options_.host_memory,
-                       .device = options_.gpu_memory,
-                       .has_device = has_device_,
-                       .has_device_cache = options_.gpu_cache > 0,
-                       .may_use_cufile = io_ == Io::automatic || io_ == Io::cufile});
+  const Budget budget(
+      {.host = options_.host_memory,
+       .device = options_.gpu_memory,
+       .has_device = has_device_,
+       .has_device_cache = options_.gpu_cache > 0,
+       .may_use_cufile = io_ == Io::automatic || io_ == Io::cufile,
+       .may_map_files = options_.io == Io::automatic && options_.threads <= Tuning::kFewCores});
   EngineOptions engine{
       .threads = options_.threads,
       .budget = budget,

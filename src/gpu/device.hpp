@@ -27,6 +27,17 @@ class Fence {
   virtual ~Fence() = default;
   /// Spins until the work before it has finished.
   virtual void wait() = 0;
+  /// Likewise, but leaves the core to other threads, and returns a little later.
+  virtual void sleep() { wait(); }
+};
+
+/// Pins the pages of mapped files, and waits for no kernel. Safe from many threads.
+class Pinner {
+ public:
+  virtual ~Pinner() = default;
+  /// Where `Device::upload` finds these whole, read-only pages, or null if they cannot be pinned.
+  /// They outlast any change to their file. The result must not outlive the pinner.
+  [[nodiscard]] virtual Allocation pin(Bytes pages) = 0;
 };
 
 struct EncodeNeeds {
@@ -83,6 +94,8 @@ class Device {
   [[nodiscard]] virtual Allocation allocate(std::size_t size) = 0;
   [[nodiscard]] virtual Allocation allocate_pinned(std::size_t size) = 0;
   [[nodiscard]] virtual std::unique_ptr<DeviceQueue> make_queue() = 0;
+  /// Null if it cannot have one. That takes a tenth of a second, and `Budget::kPinnerMemory`.
+  [[nodiscard]] virtual std::shared_ptr<Pinner> make_pinner() { return nullptr; }
 
   /// The work that is now on a caller's stream. Throws unless the device can reach `memory`, and
   /// if the stream is capturing a graph.

@@ -53,6 +53,9 @@ class Backend {
 
   /// Returns nothing if the budget has no room until the next `WorkQueue::memory_freed`.
   [[nodiscard]] virtual std::optional<BatchBuffers> reserve(const Batch& batch) = 0;
+  /// Comes before `consume`, on the thread that ended the fetch, and may sleep if the source has
+  /// `staging`. What it throws fails the read.
+  virtual void inspect(const Batch& /*batch*/, const BatchBuffers& /*buffers*/) {}
   /// Takes a batch whose ranges have arrived. What it throws fails the read.
   virtual void consume(const Batch& batch, BatchBuffers buffers) = 0;
   /// No more batches of this attempt will come.

@@ -76,8 +76,9 @@ void Batcher::add(const std::shared_ptr<const Leaf>& leaf, const std::shared_ptr
   Batch& batch = open_batch(route);
   // Alone in a batch, a run in the host cache can cross the bus from where it lies.
   const bool alone =
-      run != nullptr && route.side == Side::device && !route.source->resident() &&
-      some.back().stored.end() - some.front().stored.offset >= Tuning::kLeastUploadInPlace;
+      limits.alone ||
+      (run != nullptr && route.side == Side::device && !route.source->resident() &&
+       some.back().stored.end() - some.front().stored.offset >= Tuning::kLeastUploadInPlace);
   if (alone && batch.producer) emit_(std::exchange(batch, {}));
   for (Unit unit : some) {
     const std::uint64_t load = load_of(*leaf, units, unit);

@@ -57,7 +57,8 @@ struct Batch {
 
   std::shared_ptr<ProducerGuard> producer;  // first, so that it is released last
   Route route;
-  /// It reads working memory that other batches may be waiting for, so it goes before them.
+  /// It goes before other batches: it has been declined, or it reads working memory that they may
+  /// be waiting for.
   bool drains = false;
   std::vector<std::shared_ptr<const Leaf>> leaves;
   std::vector<Item> items;
@@ -84,6 +85,8 @@ struct BatchLimits {
   std::uint64_t load;
   /// Whether each range of a local file gets room for its whole sectors, as O_DIRECT and DMA need.
   bool sectors = false;
+  /// Whether the units that are added together share no batch with others.
+  bool alone = false;
   /// A large read from a high-latency store may multiply both limits by up to this, so that it
   /// makes fewer requests.
   std::uint64_t growth = 1;

@@ -364,7 +364,8 @@ void Scheduler::consume(const Batch& batch, BatchBuffers buffers, bool declined)
   Attempt& attempt = batch.attempt();
   try {
     if (declined && !attempt.stopped()) {
-      Requeue again(batch, *this);
+      // Ahead of the source's other batches, or it would decline them all for the same reason.
+      Requeue again(batch, *this, true);
       for (const auto& item : batch.items) again.add(item, batch.route.side);
       again.flush();
     } else if (!attempt.stopped()) {
@@ -383,6 +384,13 @@ void Scheduler::fetch(Batch batch, BatchBuffers buffers) {
   state->reads = reads_of(state->batch, state->buffers, part);
   const auto arrived = [this, state] {
     if (--state->pending > 0) return;
+    Attempt& attempt = state->batch.attempt();
+    try {
+      if (!state->declined && !attempt.stopped())
+        attempt.backend->inspect(state->batch, state->buffers);
+    } catch (...) {
+      attempt.request->fail(current_error());
+    }
     state->trace.reset();
     dispatch([this, state] {
       // Moved out, because the store may hold on to its callback, and so to `state`.
@@ -406,6 +414,7 @@ void Scheduler::fetch(Batch batch, BatchBuffers buffers) {
       arrived();
     };
     state->batch.route.source->read({.attempt = attempt,
+                                     .producer = *state->batch.producer,
                                      .fetch = fetch,
                                      .ranges = reads,
                                      .size = size,

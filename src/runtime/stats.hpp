@@ -47,6 +47,7 @@ class Traffic {
 /// A context's counters. docs/reference/python.md defines each.
 struct Stats {
   std::atomic<std::uint64_t> bytes_read = 0;
+  std::atomic<std::uint64_t> bytes_read_mapped = 0;
   std::atomic<std::uint64_t> bytes_from_cache = 0;
   std::atomic<std::uint64_t> bytes_decoded_gpu = 0;
   std::atomic<std::uint64_t> bytes_decoded_cpu = 0;
@@ -82,6 +83,7 @@ struct Stats {
     return std::to_array<std::pair<const char*, std::uint64_t>>({
         {"bytes_read", bytes_read},
         {"bytes_read_posix", reads[IoPath::posix]},
+        {"bytes_read_posix_mapped", bytes_read_mapped},
         {"bytes_read_direct", reads[IoPath::direct]},
         {"bytes_read_cufile", reads.cufile()},
         {"bytes_read_cufile_dma", reads[IoPath::dma]},

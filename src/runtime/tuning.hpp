@@ -46,6 +46,22 @@ struct Tuning {
   /// A larger unit that the host decodes is uploaded in pages.
   static constexpr std::uint64_t kLargestHostUpload = 8 * kMiB;
 
+  // Mapped pages
+
+  /// Up to this many cores copy out of the page cache more slowly than the bus takes the bytes.
+  static constexpr std::size_t kFewCores = 6;
+  /// The stored bytes of a batch. The driver's cost for each pinning outweighs half as many.
+  static constexpr std::size_t kMappedBatch = 16 * kMiB;
+  /// A read of fewer stored bytes ends too soon for pinning to overlap with copying.
+  static constexpr std::uint64_t kLeastMappedRead = 64 * kMiB;
+  /// One thread waits for each batch that the staging memory holds.
+  static constexpr std::size_t kMappedWaiters = 8;
+  /// Bytes a second from the page cache to a pinned buffer.
+  static constexpr double kCoreCopyRate = 6e9;
+  /// Once pinning has taken this much longer than copying would have, it pauses.
+  static constexpr std::chrono::milliseconds kPinningSlack{30};
+  static constexpr std::chrono::seconds kPinningPause{5};
+
   // High-latency stores
 
   /// The quota that the open objects of such stores share, each by its `Job::weight`.

@@ -278,6 +278,8 @@ class Context:
             bytes_written: Chunk and shard bytes written to storage.
             bytes_read_*, bytes_written_*: The same by I/O path: `posix`, `direct`, `cufile`,
                 `remote` and `other`. `cufile_dma` and `cufile_compat` are parts of `cufile`.
+            bytes_read_posix_mapped: The part of `bytes_read_posix` that the GPU took straight from
+                the page cache.
             bytes_from_cache: Bytes that a cache supplied instead: shard indexes, Blosc tables, and
                 what `gpu_cache` and `host_cache` keep.
             bytes_to_gpu, bytes_from_gpu: Bytes that reads copied to the GPU, and writes from it.

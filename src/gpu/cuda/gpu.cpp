@@ -4,6 +4,7 @@
 #include <chrono>
 #include <mutex>
 #include <optional>
+#include <thread>
 #include <utility>
 #include <vector>
 
@@ -11,6 +12,7 @@
 #include "gpu/cuda/decoders.hpp"
 #include "gpu/cuda/kernels.hpp"
 #include "gpu/cuda/nvcomp.hpp"
+#include "gpu/cuda/pinner.hpp"
 #include "gpu/cuda/runtime.hpp"
 #include "gpu/cufile/cuda_driver.hpp"
 
@@ -21,6 +23,7 @@ namespace {
 /// Copies on one stream leave the bus idle between them.
 constexpr std::size_t kUploadStreams = 8;
 constexpr std::chrono::microseconds kPollTime(200);
+constexpr std::chrono::microseconds kSleepTime(150);
 
 class EventPool {
  public:
@@ -61,6 +64,14 @@ class EventFence final : public Fence {
     const Gpu::Scope scope(gpu_);
     check(cudaEventSynchronize(event_.get()), "copy across the bus");
     passed_ = true;
+  }
+
+  void sleep() override {
+    const Gpu::Scope scope(gpu_);
+    while (cudaEventQuery(event_.get()) == cudaErrorNotReady) {
+      std::this_thread::sleep_for(kSleepTime);
+    }
+    wait();
   }
 
   void hold_back(cudaStream_t stream) const {
@@ -220,6 +231,8 @@ class CudaDevice final : public Device {
     const Gpu::Scope scope(gpu_);
     return std::make_unique<StreamQueue>(gpu_, codecs_, events_);
   }
+
+  std::shared_ptr<Pinner> make_pinner() override { return cuda::make_pinner(gpu_.ordinal()); }
 
   std::shared_ptr<Fence> mark(const void* address, void* stream) override {
     const Gpu::Scope scope(gpu_);

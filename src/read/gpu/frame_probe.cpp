@@ -19,10 +19,8 @@ std::size_t FrameProbe::size_for(const Batch& batch) {
   return size;
 }
 
-FrameProbe::FrameProbe(Device& device, const Batch& batch, const std::uint8_t* input,
-                       std::uint8_t* pinned)
-    : probes_(reinterpret_cast<Probe*>(pinned), batch.items.size()) {
-  auto* const first = reinterpret_cast<ProbeResult*>(pinned + probes_.size_bytes());
+void FrameProbe::run(Device& device, const Batch& batch, const std::uint8_t* input) {
+  auto* const first = reinterpret_cast<ProbeResult*>(probes_.data() + probes_.size());
   ProbeResult* next = first;
   for (std::size_t i = 0; i < probes_.size(); ++i) {
     Probe& probe = probes_[i] = probe_of(batch.items[i]);
@@ -30,7 +28,7 @@ FrameProbe::FrameProbe(Device& device, const Batch& batch, const std::uint8_t* i
     probe.results = next;
     next += probe.count;
   }
-  if (next != first) device.probe(probes_)->wait();
+  if (next != first) device.probe(probes_)->sleep();
 }
 
 }  // namespace zj

@@ -14,8 +14,13 @@ class FrameProbe {
   /// The pinned memory that it needs.
   [[nodiscard]] static std::size_t size_for(const Batch& batch);
 
-  /// Runs one kernel and waits for it, unless every unit is plain. Every unit has a `probe_for`.
-  FrameProbe(Device& device, const Batch& batch, const std::uint8_t* input, std::uint8_t* pinned);
+  /// All its state is in `pinned`.
+  FrameProbe(const Batch& batch, std::uint8_t* pinned)
+      : probes_(reinterpret_cast<Probe*>(pinned), batch.items.size()) {}
+
+  /// Runs one kernel and sleeps until it ends, unless every unit is plain. Every unit has a
+  /// `probe_for`.
+  void run(Device& device, const Batch& batch, const std::uint8_t* input);
 
   [[nodiscard]] std::span<const ProbeResult> results(std::size_t item) const {
     return {probes_[item].results, probes_[item].count};

@@ -47,7 +47,11 @@ bool Uploader::retire_copy(std::size_t keep) {
 /// one. Waiting for its later ones too measures slower.
 void Uploader::retire_own_copy() {
   std::unique_lock lock(copies_mutex_);
-  const auto found = std::ranges::find(copies_, std::this_thread::get_id(), &Copy::filler);
+  const auto self = std::this_thread::get_id();
+  // Behind the long copies that fill staging memory, it is sooner to fill a second buffer.
+  if (since_relay_ < 4 * most_copies_ && std::ranges::count(copies_, self, &Copy::filler) < 2)
+    return;
+  const auto found = std::ranges::find(copies_, self, &Copy::filler);
   if (found == copies_.end()) return;
   const Copy own = std::move(*found);
   copies_.erase(found);
@@ -131,6 +135,7 @@ void Uploader::upload(Outgoing outgoing) noexcept {
     if (!batch.staged_on_device) stats_.bytes_to_gpu += batch.upload_size;
     {
       const std::scoped_lock lock(copies_mutex_);
+      since_relay_ = batch.staged_on_device ? 0 : since_relay_ + 1;
       copies_.push_back({.done = batch.uploaded,
                          .staged = std::move(outgoing.staged),
                          .filler = outgoing.filler});

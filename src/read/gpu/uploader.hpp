@@ -65,6 +65,8 @@ class Uploader {
 
   std::mutex copies_mutex_;
   std::deque<Copy> copies_;
+  /// Copies since the last from staging memory.
+  std::size_t since_relay_ = 4 * most_copies_;
   std::mutex waiting_mutex_;
   std::deque<Outgoing> waiting_;
   /// Whether a thread is working through `waiting_`.

@@ -30,7 +30,9 @@ class WaveBackend final : public Backend {
         sources_(make_sources({.io = options.io,
                                .device = device_.get(),
                                .staging_memory = options.budget.staging,
-                               .released = [&work_queue] { work_queue.memory_freed(); }},
+                               .mapped_memory = options.budget.mapped,
+                               .released = [&work_queue] { work_queue.memory_freed(); },
+                               .has_waiter = [&work_queue] { return work_queue.has_waiter(); }},
                               stats)),
         uploader_(*device_, work_queue, stats, options),
         policy_(options, device_->speed(), uploader_.largest_upload()) {}
@@ -74,12 +76,17 @@ class WaveBackend final : public Backend {
     return BatchBuffers{.input = std::move(*input), .output = std::move(*output)};
   }
 
+  void inspect(const Batch& batch, const BatchBuffers& buffers) override {
+    if (batch.route.source->staging() == nullptr) return;
+    FrameProbe(batch, buffers.output.data()).run(*device_, batch, buffers.input.data());
+  }
+
   void consume(const Batch& batch, BatchBuffers buffers) override {
     const auto [side, source] = batch.route;
     if (source->resident()) {
       send_resident(batch);
     } else if (source->staging() != nullptr) {
-      const FrameProbe probe(*device_, batch, buffers.input.data(), buffers.output.data());
+      const FrameProbe probe(batch, buffers.output.data());
       send_stored(batch, std::move(buffers.input), &probe);
     } else if (side == Side::device) {
       send_stored(batch, std::move(buffers.input), nullptr);

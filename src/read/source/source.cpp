@@ -72,6 +72,7 @@ Sources make_sources(const SourceOptions& options, Stats& stats) {
   if (options.device != nullptr) {
     sources.push_back(std::make_unique<DeviceCacheSource>());
     if (auto cufile = make_cufile_source(options, stats)) sources.push_back(std::move(cufile));
+    if (auto mapped = make_mapped_source(options, stats)) sources.push_back(std::move(mapped));
   }
   if (options.io == Io::direct) {
     sources.push_back(std::make_unique<DirectSource>(stats));

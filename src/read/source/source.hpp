@@ -29,6 +29,7 @@ struct SourceQuery {
 /// The ranges that a batch needs from one object. What it refers to lives until they are done.
 struct SourceRead {
   const Attempt& attempt;
+  const ProducerGuard& producer;
   const Batch::Fetch& fetch;
   std::span<const RangeRead> ranges;
   /// Their total size.
@@ -63,8 +64,11 @@ struct SourceOptions {
   /// Null for destinations in host memory. It must outlive the sources.
   Device* device = nullptr;
   std::size_t staging_memory = 0;
+  std::size_t mapped_memory = 0;
   /// Runs whenever staging memory is freed.
   std::function<void()> released;
+  /// As `WorkQueue::has_waiter`.
+  std::function<bool()> has_waiter;
 };
 
 Sources make_sources(const SourceOptions& options, Stats& stats);
@@ -77,6 +81,10 @@ std::unique_ptr<Source> make_cufile_source(const SourceOptions& options, Stats& 
 /// Nothing reads ahead of such calls, so only their number fills the disk's queue.
 void read_each(std::span<const RangeRead> reads, ThreadPool& blocking,
                const std::function<void(const RangeRead&)>& read, ReadDone done);
+
+/// Has the device copy local files' pages from the page cache to its staging memory. Null without
+/// `options.mapped_memory`.
+std::unique_ptr<Source> make_mapped_source(const SourceOptions& options, Stats& stats);
 
 /// For an arena whose leases receive batches.
 inline std::size_t lease_alignment(Io io) { return io == Io::direct ? kSector : Arena::kAlignment; }

@@ -3,6 +3,8 @@
 #include <libdeflate.h>
 #include <lz4.h>
 #include <snappy-c.h>
+#include <sys/uio.h>
+#include <unistd.h>
 #include <zstd.h>
 
 #include <array>
@@ -189,6 +191,18 @@ class EmulatedQueue final : public DeviceQueue {
   bool prompt_ = false;
 };
 
+/// A copy stands for pinned pages. The kernel makes it, and so fails where the host would fault.
+class EmulatedPinner final : public Pinner {
+ public:
+  Allocation pin(Bytes pages) override {
+    Allocation copy = allocate_pages(pages.size());
+    const iovec to{.iov_base = copy.get(), .iov_len = pages.size()};
+    const iovec from{.iov_base = pages.data(), .iov_len = pages.size()};
+    const auto copied = ::process_vm_readv(::getpid(), &to, 1, &from, 1, 0);
+    return std::cmp_equal(copied, pages.size()) ? std::move(copy) : nullptr;
+  }
+};
+
 class EmulatedDevice final : public Device {
  public:
   explicit EmulatedDevice(bool like_nvcomp) : like_nvcomp_(like_nvcomp) {}
@@ -206,6 +220,8 @@ class EmulatedDevice final : public Device {
   std::unique_ptr<DeviceQueue> make_queue() override {
     return std::make_unique<EmulatedQueue>(like_nvcomp_);
   }
+
+  std::shared_ptr<Pinner> make_pinner() override { return std::make_shared<EmulatedPinner>(); }
 
   std::shared_ptr<Fence> mark(const void* /*destination*/, void* /*stream*/) override {
     return std::make_shared<LazyFence>([] {});

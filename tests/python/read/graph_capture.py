@@ -249,3 +249,22 @@ def test_the_default_stream_beside_a_blocking_one_that_captures(path):
         graph.launch()
     stream.synchronize()
     assert ones.tolist() == [3] * 4
+
+
+def test_mapping_pages(torch, tmp_path):
+    """The context in which pages are pinned is made, used and destroyed during the capture."""
+    values = sample((4, 6 << 20), "int32")
+    path = write_v2(tmp_path / "a", values, (1, 6 << 20))
+    out, stream = torch.empty(values.shape, dtype=torch.int32, device="cuda"), torch.cuda.Stream()
+
+    def read():
+        with zj.Context("cuda", threads=4) as context:
+            for _ in range(500):
+                context.open(path).lazy[...].read(out=out, stream=stream)
+                if context.stats()["bytes_read_posix_mapped"] > 0:
+                    return True
+        return False
+
+    with Capture(torch).running():
+        assert on_another_thread(read)
+    assert_same(out, values)
