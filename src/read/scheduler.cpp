@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <utility>
 
 #include "base/trace.hpp"
@@ -45,13 +44,13 @@ std::uint64_t part_size(const Batch& batch, const BatchBuffers& buffers, std::si
     return 0;
   }
   const std::uint64_t size = batch.ranges.front().stored.size;
-  const std::uint64_t batches =
-      std::max<std::uint64_t>(1, batch.attempt().request->size() / batch.load);
-  const std::uint64_t share =
-      std::bit_floor(size * std::min<std::uint64_t>(batches, threads) / threads);
-  const std::uint64_t part =
-      std::clamp<std::uint64_t>(share, Tuning::kLeastFetchPart, Tuning::kBatchInput);
-  return 2 * size >= 3 * part ? part : 0;
+  if (batch.attempt().request->size() < threads * batch.load) {
+    return size >= Tuning::kFetchPart
+               ? Tuning::kFetchPart / (size < threads * Tuning::kFetchPart ? 2 : 1)
+               : 0;
+  }
+  // Every worker has batches of its own, and fills one that fits its cache faster alone.
+  return batch.items.size() == 1 && size > Tuning::kBatchInput ? Tuning::kFetchPart : 0;
 }
 
 std::vector<RangeRead> reads_of(const Batch& batch, const BatchBuffers& buffers,

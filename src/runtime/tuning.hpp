@@ -34,8 +34,8 @@ struct Tuning {
   /// The stored bytes of a batch: enough to make the driver's cost per copy small, and still the
   /// size of a core's cache.
   static constexpr std::size_t kBatchInput = 2 * kMiB;
-  /// A range of a file is not worth sharing among workers in smaller parts.
-  static constexpr std::uint64_t kLeastFetchPart = 512 * kKiB;
+  /// Workers share one long range of a file in parts of this size, or half of it in a small read.
+  static constexpr std::uint64_t kFetchPart = kMiB;
   /// However short, a stream needs tables and scratch as if it had this size.
   static constexpr std::uint64_t kLeastStreamLoad = 2 * kKiB;
   /// A run of this size in the host cache gets a batch of its own, and is uploaded without a copy.
@@ -86,6 +86,8 @@ struct Tuning {
   static constexpr std::size_t kWaveQueues = 8;
   /// A wave starts once it has this much to decode or place.
   static constexpr std::uint64_t kWaveLoad = 64 * kMiB;
+  /// Streams that are split fill the GPU with less.
+  static constexpr std::uint64_t kSplitWaveLoad = 15 * kMiB;
   /// Up to this load, a wave with nothing to decode takes less time than waking a thread twice.
   static constexpr std::uint64_t kTinyWaveLoad = 2 * kMiB;
   /// At least this many waves fit in the budget, so that they overlap however small it is.

@@ -168,6 +168,8 @@ DeviceBatch BatchBuilder::finish(std::uint64_t upload_size, std::uint64_t load) 
   for (const auto& tiles : batch_.tiles) batch_.table_size += bytes(tiles);
   DecodeLoads loads;
   loads.add(batch_);
+  batch_.has_long_streams = std::ranges::any_of(
+      loads.used(), [](const DecodeLoad& each) { return each.split.count > 0; });
   batch_.footprint = batch_.work_size + batch_.table_size + loads.scratch_size(device_);
   return std::move(batch_);
 }

@@ -1,35 +1,44 @@
 #include "read/gpu/cost_model.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/error.hpp"
+#include "gpu/kernels/decode/load.hpp"
+#include "runtime/tuning.hpp"
 
 namespace zj {
 namespace {
 
-/// Milliseconds per decoded megabyte, measured with the native decoders on an H100 and on its host.
+/// Milliseconds per decoded megabyte, measured with the native decoders on Hopper GPUs and on their
+/// hosts.
 struct DecodeCosts {
   /// For one core among many that are busy.
   double host;
   /// With enough streams to fill the GPU.
   double device;
-  /// For one stream alone.
+  /// For one stream that is decoded whole.
   double stream;
+  /// In milliseconds, the serial steps of a stream that is split, which grow little with its size.
+  double split;
 };
 
 DecodeCosts decode_costs(StreamCodec codec, double ratio) {
   switch (codec) {
-    case StreamCodec::zstd:
+    case StreamCodec::zstd: {
       // Sequences decode more slowly than literals, and a smaller ratio means more of them.
-      return {.host = 2.0,
+      const double stream = std::min(4.2, 0.6 + (14 * (1 - ratio) * (1 - ratio)));
+      return {.host = 0.75 * (1 + stream),
               .device = 0.012,
-              .stream = std::min(4.2, 0.6 + (14 * (1 - ratio) * (1 - ratio)))};
+              .stream = stream,
+              .split = 0.2 + (0.1 * stream)};
+    }
     case StreamCodec::deflate:
-      return {.host = 5.0, .device = 0.035, .stream = 12};
+      return {.host = 4.5, .device = 0.02, .stream = 7, .split = 0.35};
     case StreamCodec::blosclz:
     case StreamCodec::lz4:
     case StreamCodec::snappy:
-      return {.host = 1.3, .device = 0.005, .stream = 3};
+      return {.host = 1.3, .device = 0.005, .stream = 2.2, .split = 0.15};
   }
   fail(ErrorCode::internal, "a stream codec has no decoding costs");
 }
@@ -38,16 +47,25 @@ DecodeCosts decode_costs(StreamCodec codec, double ratio) {
 
 bool device_decodes_sooner(const DecodeWorkload& workload, std::size_t threads, DeviceSpeed speed) {
   constexpr double kLaunchMs = 0.25;
+  constexpr double kWakeMs = 0.2;
   // However many threads decode, their output must cross the bus.
   constexpr double kBusCost = 0.04;
+  // A core copies long matches at this cost, and below this ratio they are most of a stream.
+  constexpr double kCopyCost = 0.6;
+  constexpr double kRepetitive = 0.2;
   const DecodeCosts costs = decode_costs(workload.codec, std::min(workload.ratio, 1.0));
   const double total = workload.total_size / 1e6;
   const double stream = workload.stream_size / 1e6;
 
-  const double busy = std::clamp(total / stream, 1.0, static_cast<double>(threads));
-  const double host = total * std::max(costs.host / busy, kBusCost);
-  const double latency = kLaunchMs + (stream * costs.stream * speed.stream_factor());
-  return latency + (total * costs.device * speed.bulk_factor()) < host;
+  const double slice = std::max<double>(workload.stream_size, Tuning::kLeastSliceBytes);
+  const double busy = std::clamp(workload.total_size / slice, 1.0, static_cast<double>(threads));
+  const double core = std::lerp(kCopyCost, costs.host, std::min(workload.ratio / kRepetitive, 1.0));
+  const double host = (busy > 1 ? kWakeMs : 0) + (total * std::max(core / busy, kBusCost));
+
+  const bool split =
+      workload.stream_size >= static_cast<double>(decode::splitting_of(workload.codec).least_size);
+  const double latency = (split ? costs.split : stream * costs.stream) * speed.stream_factor();
+  return kLaunchMs + latency + (total * costs.device * speed.bulk_factor()) < host;
 }
 
 }  // namespace zj

@@ -86,6 +86,8 @@ struct DeviceBatch {
   std::uint64_t footprint = 0;
   /// The tables' part of that, which is pinned on the host too.
   std::uint64_t table_size = 0;
+  /// Whether any stream is long enough to be split.
+  bool has_long_streams = false;
   /// For the statistics, once its wave has succeeded.
   std::uint64_t decoded_on_device = 0;
 
@@ -100,10 +102,13 @@ struct DeviceBatch {
 /// The streams of some batches, by codec.
 class DecodeLoads {
  public:
-  DecodeLoads() {
+  /// As for `splitting_of`. Scratch is largest without a size.
+  explicit DecodeLoads(std::size_t read_size = 0) {
     loads_.reserve(kDeviceCodecs);
-    while (loads_.size() < kDeviceCodecs)
-      loads_.push_back({static_cast<DeviceCodec>(loads_.size())});
+    while (loads_.size() < kDeviceCodecs) {
+      const auto codec = static_cast<DeviceCodec>(loads_.size());
+      loads_.push_back({.codec = codec, .splitting = decode::splitting_of(codec, read_size)});
+    }
   }
 
   void add(const DeviceBatch& batch) {

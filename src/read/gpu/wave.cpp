@@ -54,7 +54,8 @@ std::uint64_t Wave::append(Table<T>& table, const std::vector<T>& rows, Fix fix)
   return address;
 }
 
-Wave::Wave(const Device& device, std::span<const DeviceBatch> batches) : batches_(batches) {
+Wave::Wave(const Device& device, std::span<const DeviceBatch> batches, std::size_t read_size)
+    : batches_(batches), loads_(read_size) {
   const auto sum = [this](const auto& measure) {
     std::size_t total = 0;
     for (const DeviceBatch& batch : batches_) total += measure(batch);

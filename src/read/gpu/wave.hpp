@@ -14,8 +14,8 @@ namespace zj {
 /// scratch.
 class Wave {
  public:
-  /// The batches must outlive the wave.
-  Wave(const Device& device, std::span<const DeviceBatch> batches);
+  /// The batches must outlive the wave. They are part of a read of `read_size` bytes.
+  Wave(const Device& device, std::span<const DeviceBatch> batches, std::size_t read_size);
 
   [[nodiscard]] std::size_t device_size() const { return size_; }
   [[nodiscard]] std::size_t pinned_size() const { return results_end_; }

@@ -84,7 +84,9 @@ bool WaveRunner::is_ready(const Backlog& backlog) const {
   // A large read takes larger waves, so that the queues hold enough of it to hide their latency.
   // Uploads come at the pace of the bus, so their waves start smaller than cached ones.
   const std::size_t waves = backlog.uploaded > 0 ? 2 * Tuning::kLeastWaves : Tuning::kCachedWaves;
-  const std::uint64_t load = std::max(Tuning::kWaveLoad, backlog.attempt->request->size() / waves);
+  const bool splits = backlog.batches.back().has_long_streams;
+  const std::uint64_t load = std::max(splits ? Tuning::kSplitWaveLoad : Tuning::kWaveLoad,
+                                      backlog.attempt->request->size() / waves);
   return backlog.sealed || (backlog.has_waiter && backlog.load >= load) ||
          backlog.footprint >= work_.budget() / waves ||
          backlog.uploaded >= upload_budget_ / (2 * Tuning::kLeastWaves) ||
@@ -143,7 +145,8 @@ void WaveRunner::work() {
 void WaveRunner::launch(RunningWave& running) noexcept {
   if (running.attempt->stopped()) return;
   try {
-    running.wave = std::make_unique<Wave>(device_, running.batches);
+    running.wave =
+        std::make_unique<Wave>(device_, running.batches, running.attempt->request->size());
     Arena::Lease memory = work_.acquire(running.wave->device_size());
     running.wave->launch(*running.queue, running.attempt->gate.get(), std::move(memory),
                          tables_.acquire(running.wave->pinned_size()));

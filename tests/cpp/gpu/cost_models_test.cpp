@@ -27,6 +27,16 @@ struct DecodeCase {
   DeviceSpeed speed{};
 };
 
+/// A read that `zarrjet bench` timed on both sides, with 16 threads and an H200.
+struct TimedRead {
+  StreamCodec codec;
+  double stream;
+  double ratio;
+  int streams;
+  double host_ms;
+  double device_ms;
+};
+
 struct EncodeCase {
   DeviceCodec codec;
   double stream;
@@ -38,24 +48,45 @@ struct EncodeCase {
 
 // NOLINTBEGIN(modernize-use-designated-initializers): these are tables
 constexpr std::array kDecodeCases{
-    DecodeCase{StreamCodec::lz4, 64, 0.5, 16, 5720},
-    DecodeCase{StreamCodec::snappy, 64, 0.5, 16, 5720},
-    DecodeCase{StreamCodec::blosclz, 64, 0.5, 16, 5720},
-    DecodeCase{StreamCodec::lz4, 64, 0.5, 1, 337},
-    DecodeCase{StreamCodec::lz4, 64, 0.5, 128, 12462},
-    DecodeCase{StreamCodec::lz4, 16384, 0.5, 16, 647819},
-    DecodeCase{StreamCodec::zstd, 128, 0.1, 16, 6919},
-    DecodeCase{StreamCodec::zstd, 128, 0.7, 16, 4268},
-    DecodeCase{StreamCodec::zstd, 128, 1.5, 16, 2841},
-    DecodeCase{StreamCodec::zstd, 16384, 0.5, 16, 596625},
-    DecodeCase{StreamCodec::deflate, 1024, 0.5, 16, 45161},
-    DecodeCase{StreamCodec::deflate, 1024, 0.5, 256, 2506429},
-    DecodeCase{StreamCodec::lz4, 64, 0.5, 16, 7070, kA100},
-    DecodeCase{StreamCodec::lz4, 64, 0.5, 16, 7961, kT4},
-    DecodeCase{StreamCodec::lz4, 64, 0.5, 16, 10904, kSeventhOfH100},
-    DecodeCase{StreamCodec::lz4, 64, 0.5, 16, 5117, kRtx4090},
-    DecodeCase{StreamCodec::deflate, 1024, 0.5, 32, 1251725, kT4},
-    DecodeCase{StreamCodec::deflate, 1024, 0.5, 32, kNever, kSeventhOfH100},
+    DecodeCase{StreamCodec::lz4, 64, 0.5, 16, 257},
+    DecodeCase{StreamCodec::snappy, 16384, 0.5, 16, 473360},
+    DecodeCase{StreamCodec::blosclz, 256, 0.5, 16, 8027},
+    DecodeCase{StreamCodec::lz4, 64, 0.5, 1, 298},
+    DecodeCase{StreamCodec::lz4, 256, 0.5, 128, 17487},
+    DecodeCase{StreamCodec::lz4, 16384, 0.5, 16, 16384},
+    DecodeCase{StreamCodec::zstd, 128, 0.1, 16, 4560},
+    DecodeCase{StreamCodec::zstd, 128, 0.7, 16, 227},
+    DecodeCase{StreamCodec::zstd, 128, 1.5, 16, 257},
+    DecodeCase{StreamCodec::zstd, 16384, 0.5, 16, 16384},
+    DecodeCase{StreamCodec::deflate, 1024, 0.5, 16, 1024},
+    DecodeCase{StreamCodec::deflate, 1024, 0.5, 256, 1024},
+    DecodeCase{StreamCodec::lz4, 256, 0.5, 16, 11556, kA100},
+    DecodeCase{StreamCodec::lz4, 256, 0.5, 16, 12359, kT4},
+    DecodeCase{StreamCodec::lz4, 256, 0.5, 16, 15301, kSeventhOfH100},
+    DecodeCase{StreamCodec::lz4, 256, 0.5, 16, 6365, kRtx4090},
+    DecodeCase{StreamCodec::deflate, 128, 0.5, 32, 19930, kT4},
+    DecodeCase{StreamCodec::deflate, 128, 0.5, 32, kNever, kSeventhOfH100},
+};
+
+constexpr std::array kTimedReads{
+    TimedRead{StreamCodec::zstd, 16, 0.85, 4, 0.334, 0.5},
+    TimedRead{StreamCodec::zstd, 16, 0.85, 16, 0.868, 0.713},
+    TimedRead{StreamCodec::zstd, 16, 0.85, 64, 1.5, 1.1},
+    TimedRead{StreamCodec::zstd, 256, 0.84, 1, 0.58, 0.718},
+    TimedRead{StreamCodec::zstd, 256, 0.84, 16, 1.5, 1.3},
+    TimedRead{StreamCodec::zstd, 8192, 0.5, 1, 34.3, 3.1},
+    TimedRead{StreamCodec::zstd, 52650, 0.65, 1, 87.3, 4.1},
+    TimedRead{StreamCodec::zstd, 2048, 0.011, 1, 1.8, 0.813},
+    TimedRead{StreamCodec::deflate, 16, 0.65, 4, 0.492, 0.654},
+    TimedRead{StreamCodec::deflate, 16, 0.65, 16, 1.2, 0.787},
+    TimedRead{StreamCodec::deflate, 256, 0.65, 1, 1.2, 0.965},
+    TimedRead{StreamCodec::deflate, 2048, 0.016, 1, 1.6, 0.933},
+    TimedRead{StreamCodec::deflate, 1012, 0.6, 16, 5.8, 2.8},
+    TimedRead{StreamCodec::lz4, 16, 0.98, 4, 0.266, 0.401},
+    TimedRead{StreamCodec::lz4, 16, 0.98, 64, 1.2, 0.954},
+    TimedRead{StreamCodec::lz4, 256, 0.98, 1, 0.361, 0.94},
+    TimedRead{StreamCodec::lz4, 256, 0.98, 16, 1.2, 1.7},
+    TimedRead{StreamCodec::lz4, 256, 0.98, 256, 7.8, 5.0},
 };
 
 constexpr std::array kEncodeCases{
@@ -87,6 +118,17 @@ void expect_threshold(const OnDevice& on_device, double least, double smallest) 
   if (least <= smallest) return;
   EXPECT_TRUE(on_device(least));
   EXPECT_FALSE(on_device(least - 1));
+}
+
+TEST(CostModel, PicksTheSideThatWasTimedFaster) {
+  for (const auto& [codec, stream, ratio, streams, host_ms, device_ms] : kTimedReads) {
+    const DecodeWorkload workload{.codec = codec,
+                                  .stream_size = 1024 * stream,
+                                  .total_size = 1024 * stream * streams,
+                                  .ratio = ratio};
+    EXPECT_EQ(device_decodes_sooner(workload, 16, {}), device_ms < host_ms)
+        << streams << " streams of " << stream << " KiB";
+  }
 }
 
 TEST(CostModel, ReadsGoToTheGpuFromTheseSizes) {

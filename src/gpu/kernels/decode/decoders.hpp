@@ -48,7 +48,7 @@ void with_split_format(DeviceCodec codec, auto visit) {
 /// all.
 template <class Decoder>
 struct DecodeWhole {
-  using Memory = typename Decoder::Memory;
+  using Memory = Decoder::Memory;
 
   ZJ_TEAM static void run(Team& team, Memory& memory, const DecodeBatch& batch,
                           std::uint32_t index) {

@@ -29,18 +29,21 @@ struct Splitting {
   /// The decoded size from which they are.
   std::size_t least_size = kLargestStream + 1;
   /// About the most output of one round.
-  std::size_t window = 8 * kMiB;
+  std::size_t window = 4 * kMiB;
   /// A stream that grew when it was encoded is little but a copy, and must have this size too.
   std::size_t least_grown_size = 0;
+  /// Likewise one that shrank sixteenfold, which is little but long matches.
+  std::size_t least_shrunk_size = 0;
 
   [[nodiscard]] ZJ_HOST_DEVICE bool takes(std::size_t size, std::size_t stored) const {
     if (stored > size + (size / 256) && size < least_grown_size) return false;
+    if (stored < size / 16 && size < least_shrunk_size) return false;
     return size >= least_size && size <= kLargestStream && stored <= kLargestStream;
   }
 };
 
-/// What is fastest for a codec.
-Splitting splitting_of(DeviceCodec codec);
+/// What is fastest for a codec, in a read of so many bytes.
+Splitting splitting_of(DeviceCodec codec, std::size_t read_size = 0);
 
 }  // namespace decode
 

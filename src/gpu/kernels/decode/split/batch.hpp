@@ -129,7 +129,7 @@ ZJ_TEAM void take_pieces(Team& team, const DecodeBatch& batch, std::uint32_t ind
 /// `Step::run(team, memory, stream)` is true.
 template <class Step>
 struct StreamPass {
-  using Memory = typename Step::Memory;
+  using Memory = Step::Memory;
 
   ZJ_TEAM static void run(Team& team, Memory& memory, const DecodeBatch& batch,
                           std::uint32_t index) {
