@@ -14,7 +14,7 @@ LAYOUTS = {
     "small files": ((1, 40, 1024), None),
     "odd files": ((1, 320, 1024), None),
     "blosc": ((5, 320, 1024), blosc()),
-    "delta": ((1, 320, 1024), numcodecs.LZ4(), numcodecs.Delta("<u4")),
+    "inner checksum": ((1, 320, 1024), numcodecs.LZ4(), numcodecs.Adler32()),
 }
 
 

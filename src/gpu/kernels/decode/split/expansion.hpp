@@ -8,7 +8,8 @@
 // A format has:
 //   `find(stream, position)`: the index of the sequence that makes a byte of the output.
 //   `visit(stream, first, last, thread, add)`: calls `add(number, span)` for a thread's share of
-//   the sequences from `first` to `last`, numbered from 0.
+//   the sequences from `first` to `last`, numbered from 0. It may read what the format has left in
+//   the output at or behind them, since a round writes there only after all its visits.
 #pragma once
 
 #include <cstdint>
