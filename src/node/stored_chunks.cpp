@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "base/interrupt.hpp"
+#include "format/documents.hpp"
 #include "node/unstated_separator.hpp"
 #include "store/path.hpp"
 

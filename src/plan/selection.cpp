@@ -20,6 +20,12 @@ bool is_empty(const Part& part) {
 /// Whether a run is quicker as a pick for each index. It is placed `outer` times.
 bool is_short(const Run& run, double outer) { return run.count <= (outer > 4 ? 4 : 1); }
 
+/// Whether the channels of a run, if it has any, are evenly spaced.
+bool has_even_channels(const Run& run, const Selector* channel) {
+  if (channel == nullptr) return true;
+  return !channel->list && (!channel->runs || channel->runs->at(run.position).end() >= run.end());
+}
+
 /// Sorts `picks`, and keeps the last of those that name one element.
 template <class Before>
 void keep_last(std::vector<Pick>& picks, Before before) {
@@ -144,11 +150,9 @@ void BoundView::bind_axis(const Selector& selector, const Selector* channel, std
   const Run whole{.position = 0, .start = selector.start, .count = selector.count};
   const auto runs = selector.runs ? std::span(selector.runs->items) : std::span(&whole, 1);
   const std::int64_t step = selector.runs ? selector.runs->step : selector.step;
-  // The run's channels must be evenly spaced too.
   const auto is_even = [&](const Run& run) {
     if (selector.list || (selector.runs && is_short(run, outer))) return false;
-    if (channel == nullptr) return true;
-    return !channel->list && (!channel->runs || channel->runs->at(run.position).end() >= run.end());
+    return has_even_channels(run, channel);
   };
 
   // The indices must ascend.
