@@ -111,7 +111,8 @@ ZJ_API zj_status zj_open(const char* path, const zj_open_options* options, zj_no
 /* Opens the node at `path` ("a" or "a/b") below a group, with the group's options. */
 ZJ_API zj_status zj_group_open(const zj_node* group, const char* path, zj_node** node,
                                zj_error* error);
-/* Calls `visit` with the name of each direct member, in sorted order. */
+/* Calls `visit` with the name of each direct member, in sorted order. That includes any
+ * that zj_group_open would refuse. */
 ZJ_API zj_status zj_group_list(const zj_node* group, void (*visit)(const char* name, void* user),
                                void* user, zj_error* error);
 ZJ_API const zj_node_info* zj_node_get_info(const zj_node* node);

@@ -10,8 +10,10 @@
 namespace zj {
 namespace {
 
-std::int64_t parse_extent(const Json& json, const char* key, std::int64_t least) {
-  const auto extent = json.to_integer();
+std::int64_t parse_extent(const Json& json, std::string_view key, std::int64_t least) {
+  // zarr-python has stored a chunk's length as the bool that it was given.
+  const bool is_chunk_of_one = json.is_bool() && !json.is_false() && key != "shape";
+  const auto extent = is_chunk_of_one ? 1 : json.to_integer();
   if (!extent || *extent < least) {
     fail(ErrorCode::metadata, "\"{}\" must hold integers of at least {}, not {}", key, least,
          json.excerpt());
@@ -112,7 +114,7 @@ void check_lengths(ShapeView shape) {
 }
 
 Shape parse_shape(const Json& object, const char* key) {
-  const auto items = object.list(key);
+  const auto items = object[key].is_number() ? object[key].as_list() : object.list(key);
   if (items.size() > kMaxRank) {
     fail(ErrorCode::unsupported, "\"{}\" has {} dimensions; the limit is {}", key, items.size(),
          kMaxRank);
@@ -134,8 +136,16 @@ ChunkGrid regular_grid(ShapeView chunk_shape, ShapeView shape) {
   return grid;
 }
 
+Json standard_grid(const Json& json) {
+  const Json& axes = json["configuration"]["chunk_shape"];
+  if (json["name"].text() != "regular" || std::ranges::none_of(axes.items(), &Json::is_list)) {
+    return json;
+  }
+  return configured("rectilinear", {{"kind", Json::of("inline")}, {"chunk_shapes", axes}});
+}
+
 ChunkGrid parse_chunk_grid(const Json& json, ShapeView shape) {
-  const Extension extension = parse_extension(json, "chunk grid");
+  const Extension extension = parse_extension(standard_grid(json), "chunk grid");
   const Json& configuration = extension.configuration;
   if (extension.name == "regular") {
     return regular_grid(parse_shape(configuration, "chunk_shape"), shape);

@@ -79,10 +79,13 @@ class Json;
 
 /// Throws `invalid_argument` unless an array can have the lengths that a caller gives.
 void check_lengths(ShapeView shape);
-/// Parses the list of extents `object[key]`, none of them negative.
+/// Parses the list of extents `object[key]`, none of them negative. One may stand alone.
 Shape parse_shape(const Json& object, const char* key);
 /// A chunk may have length 0 only where the array has.
 ChunkGrid regular_grid(ShapeView chunk_shape, ShapeView shape);
+/// A v3 `chunk_grid` under its right name. zarr-python 3.2 called it "regular" if any dimension had
+/// one length, though others listed theirs.
+Json standard_grid(const Json& json);
 /// Parses a v3 `chunk_grid`.
 ChunkGrid parse_chunk_grid(const Json& json, ShapeView shape);
 

@@ -189,8 +189,8 @@ class StructBuilder {
 Shape parse_subarray_shape(const Json& field) {
   Shape shape;
   if (field.items().size() < 3) return shape;
-  const Json& json = field.items()[2];
-  for (const Json& item : json.is_list() ? json.items() : std::span(&json, 1)) {
+  if (field.items()[2].is_null()) fail_field(field);
+  for (const Json& item : field.items()[2].as_list()) {
     shape.push_back(item.to_integer().value_or(-1));
     if (shape.back() < 0 || shape.size() > kMaxRank) fail_field(field);
   }

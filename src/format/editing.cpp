@@ -32,11 +32,13 @@ Json grown_edges(const Json& edges, std::int64_t extent) {
   return Json::list_of(std::move(items));
 }
 
-/// A length of 0, which only an empty dimension may have, is read as 1.
-void grow_chunk_shape(Json& chunks, ShapeView shape) {
-  std::vector<Json> items(chunks.items().begin(), chunks.items().end());
+/// A length of 0, which only an empty dimension may have, becomes 1, or that of a shard's `inner`
+/// chunks.
+void grow_chunk_shape(Json& chunks, ShapeView shape, std::span<const Json> inner = {}) {
+  std::vector<Json> items(chunks.as_list().begin(), chunks.as_list().end());
   for (std::size_t k = 0; k < shape.size(); ++k) {
-    if (shape[k] > 0 && items[k].to_integer() == 0) items[k] = Json::of(1);
+    if (shape[k] == 0 || items[k].to_integer() != 0) continue;
+    items[k] = k < inner.size() ? inner[k] : Json::of(1);
   }
   chunks = Json::list_of(std::move(items));
 }
@@ -63,7 +65,7 @@ Json empty_listing() {
 }  // namespace
 
 void set_shape(Json& document, ShapeView shape) {
-  const std::size_t rank = document.list("shape").size();
+  const std::size_t rank = document["shape"].as_list().size();
   if (shape.size() != rank) {
     fail(ErrorCode::invalid_argument, "the new shape has {} dimensions, but the array has {}",
          shape.size(), rank);
@@ -74,10 +76,13 @@ void set_shape(Json& document, ShapeView shape) {
     grow_chunk_shape(document.edit("chunks"), shape);
     return;
   }
+  document.edit("chunk_grid") = standard_grid(document["chunk_grid"]);
+  const Json first_codec = document["codecs"].is_blank() ? Json() : document.list("codecs")[0];
   const bool regular = document["chunk_grid"]["name"].text() == "regular";
   Json& configuration = document.edit("chunk_grid").edit("configuration");
   if (regular) {
-    grow_chunk_shape(configuration.edit("chunk_shape"), shape);
+    grow_chunk_shape(configuration.edit("chunk_shape"), shape,
+                     first_codec["configuration"]["chunk_shape"].as_list());
     return;
   }
   std::vector<Json> axes;

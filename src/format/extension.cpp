@@ -13,12 +13,12 @@ Extension parse_extension(const Json& json, std::string_view what) {
          json.excerpt());
   }
   const Json& configuration = json["configuration"];
-  if (!configuration.is_null() && !configuration.is_object()) {
+  if (!configuration.is_blank() && !configuration.is_object()) {
     fail(ErrorCode::metadata, "the configuration of the {} {} must be an object, not {}", what,
          json["name"].excerpt(), configuration.excerpt());
   }
   return {.name = json["name"].text(),
-          .configuration = configuration,
+          .configuration = configuration.is_object() ? configuration : Json(),
           .must_understand = !json["must_understand"].is_false()};
 }
 

@@ -33,8 +33,12 @@ std::string_view spelling(const Json& json) {
 // Zarr-python 2 wrote its default fill value, 0, whatever the data type.
 bool is_zero(const Json& json) { return json.to_integer() == 0; }
 
+// R writes its missing value as "NA". That is the least int32, or a NaN with this payload.
+constexpr std::uint64_t kMissingInR = 0x7FF8'0000'0000'07A2;
+
 Bits parse_integer(const Json& json, bool is_signed, std::size_t size) {
   const std::string_view text = spelling(json);
+  if (text == "NA" && is_signed && size == 4) return std::uint64_t{1} << 31U;
   const bool negative = text.starts_with('-');
   const std::uint64_t most = UINT64_MAX >> (64 - (8 * size) + (is_signed ? 1 : 0));
   const std::uint64_t limit = !negative ? most : is_signed ? most + 1 : 0;
@@ -59,7 +63,7 @@ Bits parse_float(const Json& json, Kind kind, std::size_t size) {
   if (text.starts_with("0x")) {
     return text.size() == 2 + (2 * size) ? parse_count(text.substr(2), 16) : std::nullopt;
   }
-  const auto value = parse_double(text);
+  const auto value = text == "NA" ? std::bit_cast<double>(kMissingInR) : parse_double(text);
   if (!value) return std::nullopt;
   if (size == 8) return std::bit_cast<std::uint64_t>(*value);
   if (size == 4) return std::bit_cast<std::uint32_t>(static_cast<float>(*value));

@@ -77,7 +77,7 @@ Json Json::object_of(std::vector<std::pair<std::string, Json>> members) {
 }
 
 void Json::require_object() {
-  if (is_null()) *this = object_of({});
+  if (is_blank()) *this = object_of({});
   if (!is_object()) fail(ErrorCode::metadata, "expected an object, not {}", excerpt());
 }
 

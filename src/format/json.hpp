@@ -49,6 +49,8 @@ class Json {
   [[nodiscard]] bool is_string() const { return type() == Type::string; }
   [[nodiscard]] bool is_list() const { return type() == Type::list; }
   [[nodiscard]] bool is_object() const { return type() == Type::object; }
+  /// Null, or the empty list by which R writes an object without members.
+  [[nodiscard]] bool is_blank() const { return is_null() || (is_list() && items().empty()); }
   [[nodiscard]] bool is_false() const { return is_bool() && text() == "false"; }
 
   /// A string's content, or the spelling of a number or bool.
@@ -56,14 +58,18 @@ class Json {
   /// A list's items, or an object's values in the order of `keys`.
   [[nodiscard]] std::span<const Json> items() const;
   [[nodiscard]] std::span<const std::string> keys() const;
+  /// A list's items, or else the value alone, which is how R writes a list of one. None for null.
+  [[nodiscard]] std::span<const Json> as_list() const {
+    return is_list() ? items() : std::span(this, is_null() ? 0 : 1);
+  }
   /// The value of a number that is whole and fits, however it is spelled.
   [[nodiscard]] std::optional<std::int64_t> to_integer() const;
 
   /// An object's member; null if it is absent or this is no object.
   const Json& operator[](std::string_view key) const;
 
-  /// The member to change, which is added as null if it is absent. Null becomes an object, and any
-  /// other type is a `metadata` error.
+  /// The member to change, which is added as null if it is absent. A blank becomes an object, and
+  /// any other type is a `metadata` error.
   Json& edit(std::string_view key);
   void erase(std::string_view key);
   /// Erases the members that `removed` names, and then sets those of `updates` as `edit` would. It
@@ -110,7 +116,7 @@ class Json {
   [[nodiscard]] Json cloned(std::size_t capacity) const;
   /// As `edit`, for the object's member at `index`.
   Json& edit_at(std::size_t index);
-  /// Makes null an empty object, and refuses any other type.
+  /// Makes a blank an empty object, and refuses any other type.
   void require_object();
 
   void write(std::string& out, std::optional<std::string_view> omitted) const;

@@ -54,7 +54,7 @@ NodeMetadata load_v3(const std::string& text, bool use_consolidated) {
 
 NodeMetadata load_v2(const DocumentReader& read, const Json& document, bool is_array) {
   const Json attributes = read_json(read, ".zattrs").value_or(Json());
-  if (!attributes.is_null() && !attributes.is_object()) {
+  if (!attributes.is_blank() && !attributes.is_object()) {
     fail(ErrorCode::metadata, ".zattrs: the document must be an object, not {}",
          attributes.excerpt());
   }
@@ -102,7 +102,7 @@ void check_zarr_format(const Json& document, int zarr_format) {
 }
 
 std::string dump_attributes(const Json& attributes) {
-  if (attributes.is_null()) return "{}";
+  if (attributes.is_blank()) return "{}";
   if (!attributes.is_object()) {
     fail(ErrorCode::metadata, "the attributes must be an object, not {}", attributes.excerpt());
   }

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 #include "format/documents.hpp"
 #include "format/fill_value.hpp"
 #include "format/netcdf.hpp"
@@ -9,17 +10,51 @@
 namespace zj {
 namespace {
 
+// numcodecs numbers it. GDAL stores its option as it was typed, and Rarr the name in v3. Whatever
+// else it is stays, for the encoder to refuse.
+Json blosc_shuffle(const Json& given, std::size_t typesize) {
+  const auto number = given.to_integer();
+  const std::string name = number ? std::to_string(*number) : lower_case(given.text());
+  if (name == "0" || name == "none") return Json::of("noshuffle");
+  if (name == "2" || name == "bit" || (name == "-1" && typesize == 1)) {
+    return Json::of("bitshuffle");
+  }
+  const bool bytes = given.is_null() || number || name == "1" || name == "byte";
+  return bytes ? Json::of("shuffle") : given;
+}
+
 // The v3 codec names its shuffle and states the type size.
 Json blosc_configuration(const Json& codec, std::size_t typesize) {
-  const std::int64_t shuffle = codec["shuffle"].to_integer().value_or(1);
-  const bool bits = shuffle == 2 || (shuffle == -1 && typesize == 1);
-  std::string text = "{\"shuffle\":";
-  text += quote(bits ? "bitshuffle" : shuffle == 0 ? "noshuffle" : "shuffle");
-  text += ",\"typesize\":" + std::to_string(typesize);
+  Json configuration = Json::object_of({{"shuffle", blosc_shuffle(codec["shuffle"], typesize)},
+                                        {"typesize", Json::of(static_cast<std::int64_t>(typesize))}});
   for (const char* key : {"cname", "clevel", "blocksize"}) {
-    if (!codec[key].is_null()) text += ',' + quote(key) + ':' + codec[key].dump();
+    if (!codec[key].is_null()) configuration.edit(key) = codec[key];
   }
-  return Json::parse(text + '}');
+  return configuration;
+}
+
+// The settings as numcodecs spells them.
+Json plain_configuration(Json codec) {
+  const std::string id = codec["id"].text();
+  codec.erase("id");
+  if (id == "zstd" && codec["checksum"].is_string()) {  // GDAL's option, as it was typed
+    const std::string word = lower_case(codec["checksum"].text());
+    const bool off = word == "no" || word == "false" || word == "off" || word == "0";
+    if (off) codec.erase("checksum");
+    if (word == "yes" || word == "true" || word == "on" || word == "1") {
+      codec.edit("checksum") = Json::parse("true");
+    }
+  }
+  if (id == "lzma") {
+    // Rarr's name for the preset, and GDAL's note of a filter that each xz stream states itself.
+    if (!codec["level"].is_null() && codec["preset"].is_null()) {
+      const Json level = codec["level"];
+      codec.edit("preset") = level;
+    }
+    codec.erase("level");
+    codec.erase("delta");
+  }
+  return codec;
 }
 
 Extension parse_codec(const Json& json, std::size_t element_size) {
@@ -31,7 +66,7 @@ Extension parse_codec(const Json& json, std::size_t element_size) {
       id == "blosc" || id == "gzip" || id == "zstd" || id == "vlen-utf8" || id == "vlen-bytes";
   return {.name = same_name ? id : "numcodecs." + id,
           .configuration = id == "blosc" ? blosc_configuration(json, element_size)
-                                         : Json::parse(json.dump("id")),
+                                         : plain_configuration(json),
           .v2_id = id};
 }
 
@@ -56,14 +91,21 @@ Extension reversing_transpose(std::size_t rank) {
   return {.name = "transpose", .configuration = Json::parse("{\"order\":[" + order + "]}")};
 }
 
-// xarray's convention. It is only an attribute, so one that does not fit is no error.
-std::vector<std::optional<std::string>> dimension_names(const Json& attributes, std::size_t rank) {
-  const Json& list = attributes["_ARRAY_DIMENSIONS"];
+// v2 has only conventions, so names that do not fit are no error: xarray's, Rarr's, or NCZarr's.
+std::vector<std::optional<std::string>> dimension_names(const Json& document,
+                                                        const Json& attributes, std::size_t rank) {
   std::vector<std::optional<std::string>> names;
-  if (!list.is_list() || list.items().size() != rank) return names;
-  for (const Json& name : list.items()) {
-    names.push_back(name.is_string() ? std::optional(name.text()) : std::nullopt);
+  for (const Json* given : {&attributes["_ARRAY_DIMENSIONS"], &document["dimension_names"]}) {
+    if ((!given->is_list() && !given->is_string()) || given->as_list().size() != rank) continue;
+    for (const Json& name : given->as_list()) {
+      names.push_back(name.is_string() ? std::optional(name.text()) : std::nullopt);
+    }
+    return names;
   }
+  for (const std::string& path : nczarr_dimensions(document, attributes)) {
+    names.emplace_back(path.substr(path.rfind('/') + 1));
+  }
+  if (names.size() != rank) names.clear();
   return names;
 }
 
@@ -73,7 +115,7 @@ ArrayMetadata parse_array(const Json& document, const Json& attributes) {
   codecs.push_back(document["compressor"]);
   std::erase_if(codecs, [](const Json& codec) { return codec.is_null(); });
 
-  const Json& dtype = document.required("dtype");
+  const Json dtype = dtype_in_numpy_terms(document);
   const auto objects = object_kind(dtype, codecs);
   const StoredType stored =
       objects ? StoredType{variable_length_type(*objects)} : parse_dtype(dtype);
@@ -87,8 +129,8 @@ ArrayMetadata parse_array(const Json& document, const Json& attributes) {
   array.key_encoding = {.prefixed = false,
                         .separator = slash ? '/' : '.',
                         .separator_stated = !document["dimension_separator"].is_null()};
-  array.dimension_names = dimension_names(attributes, array.shape.size());
-  const Json& fill_value = document["fill_value"];
+  array.dimension_names = dimension_names(document, attributes, array.shape.size());
+  const Json fill_value = fill_value_in_zarr_terms(document, stored.type);
   array.has_fill_value = !fill_value.is_null();
   array.fill_value = within("\"fill_value\"", [&] {
     return parse_fill_value(fill_value, stored.type, stored.big_endian);

@@ -51,7 +51,7 @@ ChunkKeyEncoding parse_key_encoding(const Json& json) {
 
 std::vector<std::optional<std::string>> parse_dimension_names(const Json& document,
                                                               std::size_t rank) {
-  const auto items = document.list_or_empty("dimension_names");
+  const auto items = document["dimension_names"].as_list();
   const auto valid = [](const Json& name) { return name.is_string() || name.is_null(); };
   if ((!items.empty() && items.size() != rank) || !std::ranges::all_of(items, valid)) {
     fail(ErrorCode::metadata, "\"dimension_names\" must be {} strings or nulls, not {}", rank,
@@ -64,6 +64,22 @@ std::vector<std::optional<std::string>> parse_dimension_names(const Json& docume
   return names;
 }
 
+// GDAL, following a draft of the specification, left out `bytes` where it was little-endian, and
+// the whole list where that was its only codec. The draft had only these three others.
+std::vector<Extension> parse_chain(const Json& document, const DataType& type) {
+  std::vector<Extension> codecs;
+  if (!document["codecs"].is_null()) codecs = parse_codecs(document, "codecs");
+  const auto rest = std::ranges::find_if(
+      codecs, [](const Extension& codec) { return codec.name != "transpose"; });
+  const auto compresses = [](const Extension& codec) {
+    return codec.name == "gzip" || codec.name == "blosc";
+  };
+  if (type.numeric() && std::all_of(rest, codecs.end(), compresses)) {
+    codecs.insert(rest, {.name = "bytes", .configuration = Json::parse(R"({"endian":"little"})")});
+  }
+  return codecs;
+}
+
 ArrayMetadata parse_array(const Json& document) {
   check_storage_transformers(document);
   ArrayMetadata array;
@@ -72,7 +88,7 @@ ArrayMetadata parse_array(const Json& document) {
   array.grid = parse_chunk_grid(document.required("chunk_grid"), array.shape);
   array.key_encoding = parse_key_encoding(document.required("chunk_key_encoding"));
   array.dimension_names = parse_dimension_names(document, array.shape.size());
-  array.codecs = parse_codecs(document, "codecs");
+  array.codecs = parse_chain(document, array.data_type);
   const Json& fill_value = document["fill_value"];
   array.has_fill_value = !fill_value.is_null();
   array.fill_value =

@@ -55,11 +55,18 @@ void add_nodes(Store& store, const std::string& path, std::span<const std::strin
     for (const char* file : kDocuments) keys.push_back(join_path(join_path(path, name), file));
   }
   Probes probes(store, keys);
+  // One that may not be read is listed, and opening it gives the cause.
+  const auto may_exist = [&](const std::string& key) {
+    try {
+      return probes.exists(key);
+    } catch (const Error& error) {
+      if (!error.is_denial()) throw;
+      return true;
+    }
+  };
   for (std::size_t i = 0; i < names.size(); ++i) {
     const auto own = std::span(keys).subspan(i * kDocuments.size(), kDocuments.size());
-    if (std::ranges::any_of(own, [&](const std::string& key) { return probes.exists(key); })) {
-      nodes.push_back(names[i]);
-    }
+    if (std::ranges::any_of(own, may_exist)) nodes.push_back(names[i]);
   }
 }
 

@@ -1,5 +1,7 @@
 // The calls of `Node` that change a node's metadata.
 #include "format/documents.hpp"
+#include "format/netcdf.hpp"
+#include "node/nczarr_dimensions.hpp"
 #include "node/node.hpp"
 #include "runtime/metadata_check.hpp"
 
@@ -66,14 +68,17 @@ Node Node::store_shape(ShapeView shape) const {
   require_writable();
   const int format = metadata_.zarr_format;
   const std::string key = join_path(path_, format == 3 ? "zarr.json" : ".zarray");
+  Shape old_shape;
   change_document(*store_, key, [&](Json& document) {
     require_same(document);
     within(location(), [&] {
+      old_shape = parse_shape(document, "shape");
       set_shape(document, shape);
       const CodecChain still_valid(*parse_version(metadata_, document).array);
     });
   });
   publish(format, Reach::node);
+  store_nczarr_lengths(store_, path_, metadata_, old_shape, shape);
   return reloaded();
 }
 
@@ -97,6 +102,7 @@ Node Node::update_attributes(const Json& updates, std::span<const std::string> r
     }
     within(store_->locate(key), [&] {
       Json& attributes = format == 3 ? document.edit("attributes") : document;
+      forget_nczarr_types(attributes, updates, removed);
       attributes.update(updates, removed);
     });
   });

@@ -3,6 +3,7 @@
 """
 A stored group. `group["a/b"]` opens a node below it, `keys` lists its members, and `delete!` erases
 one. Its properties are `attrs`, `location`, `zarr_format`, `metadata` and `writable`.
+`pairs` and `values` go past a member whose metadata is invalid or unsupported, with a warning.
 """
 struct ZGroup
     node::Node
@@ -35,7 +36,16 @@ function Base.get(group::ZGroup, path::AbstractString, default)
     return wrap_node(handle, group.node.context)
 end
 
-Base.haskey(group::ZGroup, path::AbstractString) = !isnothing(get(group, path, nothing))
+"Whether `failure` is that of a member that is there, but whose metadata cannot be followed."
+is_unreadable(failure) = failure isa ZarrJetError && failure.kind in (:metadata, :unsupported)
+
+function Base.haskey(group::ZGroup, path::AbstractString)
+    try
+        return !isnothing(get(group, path, nothing))
+    catch failure
+        return is_unreadable(failure) || rethrow()
+    end
+end
 
 function add_name(name::Cstring, names::Opaque)
     push!(unsafe_pointer_to_objref(names)::Vector{String}, unsafe_string(name))
@@ -52,8 +62,20 @@ function Base.keys(group::ZGroup)
     return names
 end
 
-Base.values(group::ZGroup) = [group[name] for name in keys(group)]
-Base.pairs(group::ZGroup) = [name => group[name] for name in keys(group)]
+Base.values(group::ZGroup) = map(last, pairs(group))
+
+function Base.pairs(group::ZGroup)
+    members = Pair{String,Union{ZArray,ZGroup}}[]
+    for name in keys(group)
+        try
+            push!(members, name => group[name])
+        catch failure
+            is_unreadable(failure) || rethrow()
+            @warn "$(repr(name)) is left out: $(sprint(showerror, failure))"
+        end
+    end
+    return members
+end
 
 function Base.delete!(group::ZGroup, path::AbstractString)
     blocking(() -> @check zj_group_erase(group.node.handle::Opaque, path::Cstring))

@@ -3,16 +3,21 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Iterator, Mapping
+import json
+import os
+import warnings
+from collections.abc import Callable, ItemsView, Iterator, Mapping, ValuesView
 from typing import Any, Unpack, cast
 
 from zarrjet import _native
 from zarrjet._api.array import Array
 from zarrjet._api.node import Node, Scope
 from zarrjet._core.creation import ArrayOptions, Blueprint, Existing, existing_for
+from zarrjet._storage.keys import open_keys
 from zarrjet._storage.workers import Workers
 from zarrjet.errors import (
     ArgumentError,
+    Error,
     MemberNotFoundError,
     MetadataError,
     NotFoundError,
@@ -21,12 +26,18 @@ from zarrjet.errors import (
 
 _openers = Workers(16)
 
+#: The errors of a member that is there, but whose metadata zarrjet cannot follow.
+UNREADABLE = (MetadataError, UnsupportedError)
+
 
 class Group(Node, Mapping[str, "Array | Group"]):
     """A Zarr group. A key is a member's name, or a path such as "a/b".
 
     Members are opened when asked for, with the group's options. Only iteration and `len` list the
     store, and only where there is no consolidated metadata.
+
+    A member whose metadata is invalid or unsupported is among the keys, and opening it raises.
+    `items`, `values`, `arrays` and `groups` go past it, with a warning.
     """
 
     # Comparing as a mapping would open every member.
@@ -56,7 +67,7 @@ class Group(Node, Mapping[str, "Array | Group"]):
             self._open(path)
         except (NotFoundError, ArgumentError):
             return False
-        except (MetadataError, UnsupportedError):
+        except UNREADABLE:
             pass  # it is there, though it cannot be opened
         return True
 
@@ -68,11 +79,19 @@ class Group(Node, Mapping[str, "Array | Group"]):
 
     def arrays(self) -> Iterator[tuple[str, Array]]:
         """The names and arrays directly in this group, sorted by name."""
-        return ((name, node) for name, get in self._openings() if isinstance(node := get(), Array))
+        return self._readable(Array)
 
     def groups(self) -> Iterator[tuple[str, Group]]:
         """The names and groups directly in this group, sorted by name."""
-        return ((name, node) for name, get in self._openings() if isinstance(node := get(), Group))
+        return self._readable(Group)
+
+    def items(self) -> ItemsView[str, Array | Group]:
+        """The names and members directly in this group, sorted by name."""
+        return _Items(self)
+
+    def values(self) -> ValuesView[Array | Group]:
+        """The members directly in this group, sorted by name."""
+        return _Values(self)
 
     def create_array(
         self, name: str, *, overwrite: bool = False, **options: Unpack[ArrayOptions]
@@ -106,6 +125,36 @@ class Group(Node, Mapping[str, "Array | Group"]):
             return list(calls)
         return [(name, _openers.submit(call).result) for name, call in calls]
 
+    def _readable(self, kind: type[Node]) -> Iterator[tuple[str, Any]]:
+        openings = self._openings()
+
+        def members() -> Iterator[tuple[str, Any]]:
+            for name, opening in openings:
+                try:
+                    member = opening()
+                except UNREADABLE as error:
+                    if kind is Node or self._stated_kind(name) in (kind, None):
+                        warnings.warn(f"{name!r} is left out: {error}", stacklevel=2)
+                    continue
+                if isinstance(member, kind):
+                    yield name, member
+
+        return members()
+
+    def _stated_kind(self, name: str) -> type[Node] | None:
+        """What a member that cannot be opened says that it is, if it does."""
+
+        def document() -> bytes:
+            file = "zarr.json" if self.zarr_format == 3 else ".zarray"
+            return open_keys(self._place()).read(os.fsencode(f"{name}/{file}"))
+
+        try:
+            text = self._origin.ask(document)
+            stated = json.loads(text)["node_type"] if self.zarr_format == 3 else "array"
+            return {"array": Array, "group": Group}[stated]
+        except (Error, ValueError, KeyError, TypeError, RecursionError):
+            return None
+
     def _open(self, path: str) -> _native.Node:
         return self._origin.ask(lambda: self._native.open(path))
 
@@ -116,6 +165,20 @@ class Group(Node, Mapping[str, "Array | Group"]):
     def _wrap(self, member: _native.Node, path: str) -> Array | Group:
         below = "/".join(name for name in (self.path, *path.split("/")) if name)
         return wrap_node(member, below, self._scope)
+
+
+class _Items(ItemsView[str, "Array | Group"]):
+    _mapping: Group
+
+    def __iter__(self) -> Iterator[tuple[str, Array | Group]]:
+        return self._mapping._readable(Node)
+
+
+class _Values(ValuesView["Array | Group"]):
+    _mapping: Group
+
+    def __iter__(self) -> Iterator[Array | Group]:
+        return (member for _, member in self._mapping._readable(Node))
 
 
 def _member_path(path: object) -> str:

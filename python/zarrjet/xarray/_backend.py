@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import PurePosixPath
@@ -13,9 +14,9 @@ from xarray.backends import AbstractDataStore, BackendEntrypoint, StoreBackendEn
 
 from zarrjet._api import open as _open
 from zarrjet._api.array import Array
-from zarrjet._api.group import Group
+from zarrjet._api.group import UNREADABLE, Group
 from zarrjet._storage.location import is_url, resolve
-from zarrjet.errors import ArgumentError, MetadataError, UnsupportedError
+from zarrjet.errors import ArgumentError
 from zarrjet.xarray._decoding import Decoding
 from zarrjet.xarray._lazy import LazyArray
 from zarrjet.xarray._metadata import stored_variable, visible_attributes
@@ -116,14 +117,17 @@ def _read_group(
     for name, opening in order.openings(group):
         try:
             member = opening()
-            if isinstance(member, Array):
-                arrays[name] = member
-                variables[name] = stored_variable(
-                    member, options.get("use_zarr_fill_value_as_mask")
-                )
-            else:
-                children[name] = member
-        except (MetadataError, UnsupportedError):
+        except UNREADABLE as error:
+            if name not in dropped:
+                warnings.warn(f"{name!r} is left out: {error}", stacklevel=1)
+            continue
+        if isinstance(member, Group):
+            children[name] = member
+            continue
+        try:
+            variables[name] = stored_variable(member, options.get("use_zarr_fill_value_as_mask"))
+            arrays[name] = member
+        except UNREADABLE:
             if name not in dropped:
                 raise
 

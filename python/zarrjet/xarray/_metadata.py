@@ -57,10 +57,7 @@ def visible_attributes(node: Node) -> dict[str, Any]:
 
 
 def _dimensions(array: Array) -> tuple[str | None, ...]:
-    names = array.dimension_names
-    if names is None:
-        references = array.metadata.get("_NCZARR_ARRAY", {}).get("dimrefs", ())
-        names = tuple(path.rpartition("/")[2] for path in references)
+    names = array.dimension_names or ()
     if len(names) != array.ndim or None in names:
         field = "dimension_names" if array.zarr_format == 3 else "the attribute _ARRAY_DIMENSIONS"
         raise MetadataError(

@@ -92,7 +92,7 @@ std::vector<int> parse_transpose_order(const Json& configuration, std::size_t ra
   if (json.text() == "F") return {identity.rbegin(), identity.rend()};
 
   std::vector<int> order;
-  for (const Json& item : configuration.list("order")) {
+  for (const Json& item : json.as_list()) {
     order.push_back(std::clamp<std::int64_t>(item.to_integer().value_or(-1), -1, rank));
   }
   if (!std::ranges::is_permutation(order, identity)) {
