@@ -12,6 +12,7 @@
     <elf-symbol name='zj_buffer_create' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_buffer_data' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_buffer_free' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='zj_cast_element' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_chunk_list_at' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_chunk_list_free' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_chunk_list_get_info' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -273,6 +274,19 @@
       <enumerator name='ZJ_KIND_STRUCTURED' value='11'/>
       <enumerator name='ZJ_KIND_TEXT' value='12'/>
       <enumerator name='ZJ_KIND_BYTES' value='13'/>
+      <enumerator name='ZJ_KIND_FLOAT8_E3M4' value='14'/>
+      <enumerator name='ZJ_KIND_FLOAT8_E4M3' value='15'/>
+      <enumerator name='ZJ_KIND_FLOAT8_E4M3B11FNUZ' value='16'/>
+      <enumerator name='ZJ_KIND_FLOAT8_E4M3FN' value='17'/>
+      <enumerator name='ZJ_KIND_FLOAT8_E4M3FNUZ' value='18'/>
+      <enumerator name='ZJ_KIND_FLOAT8_E5M2' value='19'/>
+      <enumerator name='ZJ_KIND_FLOAT8_E5M2FNUZ' value='20'/>
+      <enumerator name='ZJ_KIND_FLOAT8_E8M0FNU' value='21'/>
+      <enumerator name='ZJ_KIND_FLOAT4_E2M1FN' value='22'/>
+      <enumerator name='ZJ_KIND_INT2' value='23'/>
+      <enumerator name='ZJ_KIND_INT4' value='24'/>
+      <enumerator name='ZJ_KIND_UINT2' value='25'/>
+      <enumerator name='ZJ_KIND_UINT4' value='26'/>
     </enum-decl>
     <enum-decl name='zj_missing' id='edcd584b'>
       <underlying-type type-id='9cac1fee'/>
@@ -1805,6 +1819,16 @@
       <parameter type-id='3ff5601b' name='kind'/>
       <parameter type-id='b59d7dce' name='size'/>
       <parameter type-id='ac79dccf' name='view'/>
+      <parameter type-id='e2f329f6' name='error'/>
+      <return type-id='82a92acf'/>
+    </function-decl>
+    <function-decl name='zj_cast_element' mangled-name='zj_cast_element' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='zj_cast_element'>
+      <parameter type-id='3ff5601b' name='from_kind'/>
+      <parameter type-id='b59d7dce' name='from_size'/>
+      <parameter type-id='eaa32e2f' name='from'/>
+      <parameter type-id='3ff5601b' name='to_kind'/>
+      <parameter type-id='b59d7dce' name='to_size'/>
+      <parameter type-id='eaa32e2f' name='to'/>
       <parameter type-id='e2f329f6' name='error'/>
       <return type-id='82a92acf'/>
     </function-decl>

@@ -48,15 +48,30 @@ typedef enum zj_kind {
   ZJ_KIND_FLOAT = 3,
   ZJ_KIND_BFLOAT16 = 4,
   ZJ_KIND_COMPLEX = 5,
-  /* The kinds below are read into host memory only. */
+  /* These kinds, up to ZJ_KIND_BYTES, are read into host memory only. */
   ZJ_KIND_DATETIME = 6,
   ZJ_KIND_TIMEDELTA = 7,
   ZJ_KIND_FIXED_BYTES = 8,
   ZJ_KIND_FIXED_TEXT = 9, /* UTF-32 */
   ZJ_KIND_RAW = 10,
   ZJ_KIND_STRUCTURED = 11,
-  ZJ_KIND_TEXT = 12, /* a zj_string of UTF-8 */
-  ZJ_KIND_BYTES = 13 /* a zj_string */
+  ZJ_KIND_TEXT = 12,  /* a zj_string of UTF-8 */
+  ZJ_KIND_BYTES = 13, /* a zj_string */
+  /* The small numbers, as ml_dtypes defines them. Each has a size of 1. Those of fewer than 8 bits
+   * lie in the low bits of their byte, and its other bits mean nothing. */
+  ZJ_KIND_FLOAT8_E3M4 = 14,
+  ZJ_KIND_FLOAT8_E4M3 = 15,
+  ZJ_KIND_FLOAT8_E4M3B11FNUZ = 16,
+  ZJ_KIND_FLOAT8_E4M3FN = 17,
+  ZJ_KIND_FLOAT8_E4M3FNUZ = 18,
+  ZJ_KIND_FLOAT8_E5M2 = 19,
+  ZJ_KIND_FLOAT8_E5M2FNUZ = 20,
+  ZJ_KIND_FLOAT8_E8M0FNU = 21,
+  ZJ_KIND_FLOAT4_E2M1FN = 22,
+  ZJ_KIND_INT2 = 23,
+  ZJ_KIND_INT4 = 24,
+  ZJ_KIND_UINT2 = 25,
+  ZJ_KIND_UINT4 = 26
 } zj_kind;
 
 /* A variable-length element. It is not NUL-terminated, and lives as long as its request. */
@@ -69,7 +84,8 @@ typedef struct zj_string {
 typedef struct zj_data_type {
   int32_t kind; /* a zj_kind */
   size_t size;
-  /* JSON: a NumPy type string, a list of fields as in Zarr v2, "bfloat16", "string" or "bytes". */
+  /* JSON: a NumPy type string, a list of fields as in Zarr v2, "string", "bytes", or the name of
+   * a number that NumPy lacks, such as "bfloat16" or "int4". */
   const char* descriptor;
 } zj_data_type;
 

@@ -80,9 +80,14 @@ ZJ_API zj_status zj_view_pad(const zj_view* source, const int64_t* before, const
                              int32_t mode, const void* value, zj_view** view, zj_error* error);
 /* Converts between bool, integers and floats; `kind` is a zj_kind. Floats round to nearest even,
  * and every NaN becomes the positive quiet NaN. From a float, integers truncate and saturate, with
- * NaN as 0; from an integer they wrap. */
+ * NaN as 0; from an integer they wrap. From or to a small number, a NaN keeps its sign. A float
+ * without infinity overflows to NaN, or without that to its largest number. */
 ZJ_API zj_status zj_view_astype(const zj_view* source, int32_t kind, size_t size, zj_view** view,
                                 zj_error* error);
+/* Converts one element in host memory, such as a fill value or a value to pad with, as a write
+ * does: a value that does not fit is ZJ_ERROR_INVALID_ARGUMENT. */
+ZJ_API zj_status zj_cast_element(int32_t from_kind, size_t from_size, const void* from,
+                                 int32_t to_kind, size_t to_size, void* to, zj_error* error);
 /* In a float32 or float64 view, elements that equal one of the `count` values, rounded to that
  * type, become NaN. */
 ZJ_API zj_status zj_view_mask(const zj_view* source, const double* values, size_t count,

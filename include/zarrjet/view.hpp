@@ -127,6 +127,12 @@ View join(auto function, const auto& views, std::int32_t axis) {
 
 }  // namespace detail
 
+/// Converts one element as a write does, and throws if it does not fit.
+inline void cast_element(zj_kind from_kind, std::span<const std::byte> from, zj_kind to_kind,
+                         std::span<std::byte> to) {
+  detail::call(zj_cast_element, from_kind, from.size(), from.data(), to_kind, to.size(), to.data());
+}
+
 /// Joins a container of views, or of pointers to them, along a new axis.
 View stack(const auto& views, std::int32_t axis = 0) {
   return detail::join(zj_view_stack, views, axis);

@@ -136,6 +136,13 @@ View astype(const View& source, int kind, std::size_t size) {
   return source.astype(static_cast<zj_kind>(kind), size);
 }
 
+nb::bytes cast_float(double value, int kind, std::size_t size) {
+  std::vector<std::byte> element(size);
+  cast_element(ZJ_KIND_FLOAT, std::as_bytes(std::span(&value, 1)), static_cast<zj_kind>(kind),
+               element);
+  return nb::bytes(element.data(), element.size());
+}
+
 View normalize(const View& source, const List<double>& mean, const List<double>& deviation,
                std::int32_t axis, std::optional<double> nan) {
   return source.normalize(values_of(mean), values_of(deviation), axis, nan);
@@ -172,6 +179,7 @@ void bind_view(nb::module_& module) {
   module.def("transpose", &transpose);
   module.def("pad", &pad);
   module.def("astype", &astype);
+  module.def("cast_float", &cast_float);
   module.def("mask", [](const View& source, const std::vector<double>& values) {
     return source.mask(values);
   });

@@ -6,7 +6,7 @@
 #include "capi/handles.hpp"
 #include "capi/location.hpp"
 
-static_assert(static_cast<int>(zj::Kind::bytes) == ZJ_KIND_BYTES);
+static_assert(static_cast<int>(zj::Kind::uint4) == ZJ_KIND_UINT4);
 static_assert(sizeof(zj::StringRef) == sizeof(zj_string));
 
 namespace {

@@ -146,8 +146,20 @@ zj_status zj_view_pad(const zj_view* source, const int64_t* before, const int64_
 zj_status zj_view_astype(const zj_view* source, int32_t kind, size_t size, zj_view** view,
                          zj_error* error) {
   return derive(source, view, error, [&](const zj::View& old) {
-    zj::check_choice(kind, ZJ_KIND_BYTES, "kind of data type");
+    zj::check_choice(kind, ZJ_KIND_UINT4, "kind of data type");
     return zj::astype(old, static_cast<zj::Kind>(kind), size);
+  });
+}
+
+zj_status zj_cast_element(int32_t from_kind, size_t from_size, const void* from, int32_t to_kind,
+                          size_t to_size, void* to, zj_error* error) {
+  return zj::guarded(error, [&] {
+    zj::check_choice(from_kind, ZJ_KIND_UINT4, "kind of data type");
+    zj::check_choice(to_kind, ZJ_KIND_UINT4, "kind of data type");
+    zj::cast_element(static_cast<zj::Kind>(from_kind),
+                     {&zj::required(static_cast<const std::uint8_t*>(from), "from"), from_size},
+                     static_cast<zj::Kind>(to_kind),
+                     {&zj::required(static_cast<std::uint8_t*>(to), "to"), to_size});
   });
 }
 

@@ -38,7 +38,7 @@ std::shared_ptr<zj::Request> zj::start_write(Context& context,
                      .on_device = context.is_on_device(type, given.device),
                      .stream = given.stream};
   if (given.size != 0) {
-    check_choice(given.kind, ZJ_KIND_BYTES, "kind of data type");
+    check_choice(given.kind, ZJ_KIND_UINT4, "kind of data type");
     source.cast = cast_to(type, static_cast<Kind>(given.kind), given.size);
   }
   source.strides = strides_of(*view, source.item_size, given.data, given.strides);

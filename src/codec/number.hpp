@@ -12,6 +12,8 @@
 namespace zj {
 
 /// The types that convert. A value of any of them travels in the low bits of a 64-bit word.
+/// Views and writes also convert the small kinds, each of which is the Number of the same value.
+/// Only view/small_casts.hpp takes those.
 enum class Number : std::uint8_t {
   i8,
   i16,

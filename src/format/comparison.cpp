@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "base/error.hpp"
 #include "base/portable.hpp"
+#include "format/small_number.hpp"
 
 namespace zj {
 namespace {
@@ -73,6 +75,10 @@ class CodecComparison {
 /// Tools do not keep a NaN's sign and payload.
 bool same_fill_value(const ArrayMetadata& a, const ArrayMetadata& b) {
   const Kind kind = a.data_type.kind;
+  const auto is_small_nan = [&](const ArrayMetadata& array) {
+    return is_small_float(kind) && std::isnan(SmallFloat::of(kind).widen(array.fill_value[0]));
+  };
+  if (is_small_nan(a) && is_small_nan(b)) return true;
   if (kind != Kind::floating && kind != Kind::bfloat16 && kind != Kind::complex) {
     return a.fill_value == b.fill_value;
   }

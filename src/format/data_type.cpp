@@ -25,7 +25,7 @@ struct Numeric {
   std::size_t size;
 };
 
-constexpr std::array<Numeric, 17> kNumerics{{
+constexpr auto kNumerics = std::to_array<Numeric>({
     {"bool", "|b1", Kind::boolean, 1},
     {"int8", "|i1", Kind::signed_integer, 1},
     {"int16", "<i2", Kind::signed_integer, 2},
@@ -43,7 +43,20 @@ constexpr std::array<Numeric, 17> kNumerics{{
     {"complex128", "<c16", Kind::complex, 16},
     {"complex_float32", "<c8", Kind::complex, 8},
     {"complex_float64", "<c16", Kind::complex, 16},
-}};
+    {"float8_e3m4", "float8_e3m4", Kind::float8_e3m4, 1},
+    {"float8_e4m3", "float8_e4m3", Kind::float8_e4m3, 1},
+    {"float8_e4m3b11fnuz", "float8_e4m3b11fnuz", Kind::float8_e4m3b11fnuz, 1},
+    {"float8_e4m3fn", "float8_e4m3fn", Kind::float8_e4m3fn, 1},
+    {"float8_e4m3fnuz", "float8_e4m3fnuz", Kind::float8_e4m3fnuz, 1},
+    {"float8_e5m2", "float8_e5m2", Kind::float8_e5m2, 1},
+    {"float8_e5m2fnuz", "float8_e5m2fnuz", Kind::float8_e5m2fnuz, 1},
+    {"float8_e8m0fnu", "float8_e8m0fnu", Kind::float8_e8m0fnu, 1},
+    {"float4_e2m1fn", "float4_e2m1fn", Kind::float4_e2m1fn, 1},
+    {"int2", "int2", Kind::int2, 1},
+    {"int4", "int4", Kind::int4, 1},
+    {"uint2", "uint2", Kind::uint2, 1},
+    {"uint4", "uint4", Kind::uint4, 1},
+});
 
 [[noreturn]] void fail_unsupported(std::string_view name) {
   fail(ErrorCode::unsupported, "the data type {} is not supported", quote(name));
@@ -115,7 +128,7 @@ std::optional<DataType> parse_time_suffix(Kind kind, std::string_view suffix) {
 std::optional<DataType> parse_type_code(std::string_view code) {
   if (auto type = named_numeric_type(code)) return type;
   for (const Numeric& numeric : kNumerics) {
-    if (numeric.kind != Kind::bfloat16 && numeric.descriptor.substr(1) == code) {
+    if (numeric.descriptor != numeric.name && numeric.descriptor.substr(1) == code) {
       return numeric_type(numeric.kind, numeric.size);
     }
   }

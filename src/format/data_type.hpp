@@ -7,26 +7,9 @@
 #include <vector>
 
 #include "base/types.hpp"
+#include "format/kind.hpp"
 
 namespace zj {
-
-/// The values are those of `zj_kind`.
-enum class Kind : std::uint8_t {
-  boolean,
-  signed_integer,
-  unsigned_integer,
-  floating,
-  bfloat16,
-  complex,
-  datetime,
-  timedelta,
-  fixed_bytes,
-  fixed_text,  ///< UTF-32
-  raw,
-  structured,
-  text,   ///< variable-length UTF-8
-  bytes,  ///< variable-length
-};
 
 /// A variable-length element in memory. It has the layout of `zj_string`.
 struct StringRef {
@@ -59,7 +42,8 @@ struct DataType {
   /// The Zarr v3 name, for messages: "float32", "string", "numpy.datetime64".
   std::string name;
   /// JSON that tells the type whole: a little-endian NumPy type string ("<f4", "|b1", "<M8[10ms]",
-  /// "<U4"), a v2-style list of fields, or one of "bfloat16", "string" and "bytes".
+  /// "<U4"), a v2-style list of fields, "string", "bytes", or the name of a number that
+  /// NumPy lacks, such as "bfloat16".
   std::string descriptor;
   /// The fields of a structured type, packed in this order.
   std::vector<Field> fields;
@@ -67,7 +51,7 @@ struct DataType {
   std::vector<WordRun> words;
 
   /// Bool and numbers: the types that may go to a GPU.
-  [[nodiscard]] bool numeric() const { return kind <= Kind::complex; }
+  [[nodiscard]] bool numeric() const { return kind <= Kind::complex || is_small(kind); }
   [[nodiscard]] bool variable_length() const { return kind == Kind::text || kind == Kind::bytes; }
 };
 

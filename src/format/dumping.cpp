@@ -11,6 +11,7 @@
 #include "format/extension.hpp"
 #include "format/fill_value.hpp"
 #include "format/narrow_float.hpp"
+#include "format/small_number.hpp"
 
 namespace zj {
 namespace {
@@ -43,7 +44,8 @@ Json dump_float(ConstBytes element, Kind kind, int zarr_format) {
   const std::size_t size = element.size();
   const auto bits = load_le<std::uint64_t>(element.data(), size);
   const NarrowFloat format = kind == Kind::bfloat16 ? NarrowFloat::bfloat16 : NarrowFloat::float16;
-  const double value = size == 8   ? std::bit_cast<double>(bits)
+  const double value = size == 1   ? SmallFloat::of(kind).widen(element[0])
+                       : size == 8 ? std::bit_cast<double>(bits)
                        : size == 4 ? std::bit_cast<float>(static_cast<std::uint32_t>(bits))
                                    : widen(static_cast<std::uint16_t>(bits), format);
   if (std::isinf(value)) return Json::of(value > 0 ? "Infinity" : "-Infinity");
@@ -130,6 +132,11 @@ Json dump_fill_value(ConstBytes element, const StoredType& stored, int zarr_form
     case Kind::raw:
     case Kind::bytes:
       break;
+    default:
+      if (is_small_integer(type.kind)) return Json::of(SmallInteger(type.kind).widen(element[0]));
+      // tensorstore reads only the byte of a 4-bit float in v2.
+      if (type.kind == Kind::float4_e2m1fn && zarr_format == 2) break;
+      return dump_float(element, type.kind, zarr_format);
   }
   std::vector<std::uint8_t> bytes(element.begin(), element.end());
   reverse_words(bytes, type.size, stored.big_endian);

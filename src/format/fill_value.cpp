@@ -8,6 +8,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "format/narrow_float.hpp"
+#include "format/small_number.hpp"
 
 namespace zj {
 namespace {
@@ -65,6 +66,10 @@ Bits parse_float(const Json& json, Kind kind, std::size_t size) {
   }
   const auto value = text == "NA" ? std::bit_cast<double>(kMissingInR) : parse_double(text);
   if (!value) return std::nullopt;
+  if (is_small(kind)) {
+    const SmallFloat format = SmallFloat::of(kind);
+    return std::isnan(*value) && !format.holds(*value) ? Bits() : format.narrow(*value);
+  }
   if (size == 8) return std::bit_cast<std::uint64_t>(*value);
   if (size == 4) return std::bit_cast<std::uint32_t>(static_cast<float>(*value));
   return narrow(*value, kind == Kind::bfloat16 ? NarrowFloat::bfloat16 : NarrowFloat::float16);
@@ -111,6 +116,20 @@ std::optional<Element> parse_whole_bytes(const Json& json, std::size_t size) {
   auto element = parse_bytes(json);
   if (element && !element->empty() && element->size() != size) return std::nullopt;
   return resized(std::move(element), size);
+}
+
+std::optional<Element> parse_small(const Json& json, Kind kind) {
+  if (is_small_float(kind)) {
+    // In v2, tensorstore gives the byte of a 4-bit float.
+    if (json.text().ends_with("==")) return parse_whole_bytes(json, 1);
+    return to_element(parse_float(json, kind, 1), 1);
+  }
+  const SmallInteger format(kind);
+  const Bits bits = parse_integer(json, true, 1);
+  if (!bits || format.widen(format.wrap(*bits)) != static_cast<std::int64_t>(*bits)) {
+    return std::nullopt;
+  }
+  return Element{format.wrap(*bits)};
 }
 
 std::optional<Element> parse_structured(const Json& json, const DataType& type,
@@ -162,8 +181,9 @@ std::optional<Element> parse_element(const Json& json, const DataType& type,
       return scalar ? Element(json.text().begin(), json.text().end()) : parse_bytes(json);
     case Kind::bytes:
       return parse_byte_string(json);
+    default:
+      return parse_small(json, type.kind);
   }
-  return std::nullopt;
 }
 
 }  // namespace

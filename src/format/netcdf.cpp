@@ -39,7 +39,9 @@ bool is_by_netcdf(const Json& document) {
 
 /// netCDF-C has only strings and the character, ">S1". It takes a string for a pointer.
 std::int64_t netcdf_type_size(const Json& dtype, const DataType& type) {
-  return type.kind == Kind::fixed_bytes && !dtype.text().ends_with("U1") && dtype.text() != ">S1" ? 8 : type.size;
+  return type.kind == Kind::fixed_bytes && !dtype.text().ends_with("U1") && dtype.text() != ">S1"
+             ? 8
+             : type.size;
 }
 
 }  // namespace

@@ -26,7 +26,8 @@ Json dtype_in_numpy_terms(const Json& document);
 /// The `fill_value` of a .zarray. netCDF-C gives a string as it is, even if that is valid base64.
 Json fill_value_in_zarr_terms(const Json& document, const DataType& type);
 
-/// The paths of an array's dimensions from the dataset's root, such as "/time". None without NCZarr.
+/// The paths of an array's dimensions from the dataset's root, such as "/time". None without
+/// NCZarr.
 std::vector<std::string> nczarr_dimensions(const Json& document, const Json& attributes);
 
 // A group has NCZarr's members in its .zattrs or, before netCDF-C 4.9.3, in its .zgroup.

@@ -25,8 +25,9 @@ Json blosc_shuffle(const Json& given, std::size_t typesize) {
 
 // The v3 codec names its shuffle and states the type size.
 Json blosc_configuration(const Json& codec, std::size_t typesize) {
-  Json configuration = Json::object_of({{"shuffle", blosc_shuffle(codec["shuffle"], typesize)},
-                                        {"typesize", Json::of(static_cast<std::int64_t>(typesize))}});
+  Json configuration =
+      Json::object_of({{"shuffle", blosc_shuffle(codec["shuffle"], typesize)},
+                       {"typesize", Json::of(static_cast<std::int64_t>(typesize))}});
   for (const char* key : {"cname", "clevel", "blocksize"}) {
     if (!codec[key].is_null()) configuration.edit(key) = codec[key];
   }
@@ -65,8 +66,8 @@ Extension parse_codec(const Json& json, std::size_t element_size) {
   const bool same_name =
       id == "blosc" || id == "gzip" || id == "zstd" || id == "vlen-utf8" || id == "vlen-bytes";
   return {.name = same_name ? id : "numcodecs." + id,
-          .configuration = id == "blosc" ? blosc_configuration(json, element_size)
-                                         : plain_configuration(json),
+          .configuration =
+              id == "blosc" ? blosc_configuration(json, element_size) : plain_configuration(json),
           .v2_id = id};
 }
 

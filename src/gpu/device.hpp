@@ -46,8 +46,9 @@ struct EncodeNeeds {
   std::size_t scratch_size = 0;
 };
 
-using Rows = std::variant<std::span<const Gathering>, std::span<const Filling>,
-                          std::span<const Shuffling>, std::span<const Packing>>;
+using Rows =
+    std::variant<std::span<const Gathering>, std::span<const SmallGathering>,
+                 std::span<const Filling>, std::span<const Shuffling>, std::span<const Packing>>;
 
 /// An ordered queue of device work, used by one thread at a time. Only `wait` blocks. Spans and
 /// tables are in device memory.

@@ -7,6 +7,7 @@
 #include "format/documents.hpp"
 #include "format/dumping.hpp"
 #include "format/fill_value.hpp"
+#include "format/small_number.hpp"
 #include "node/spec_chunks.hpp"
 #include "node/spec_codecs.hpp"
 
@@ -107,7 +108,8 @@ Json fill_value(const Json& spec, std::size_t rank, const StoredType& stored, in
   auto element = within("\"fill_value\"",
                         [&] { return parse_fill_value(given, stored.type, stored.big_endian); });
   Json dumped = dump_fill_value(element, stored, zarr_format);
-  if (overflows(given, dumped)) {
+  const auto number = is_small_float(stored.type.kind) ? parse_double(given.text()) : std::nullopt;
+  if (overflows(given, dumped) || (number && !SmallFloat::of(stored.type.kind).holds(*number))) {
     fail(ErrorCode::invalid_argument, "{} cannot hold the fill value {}", stored.type.name,
          given.excerpt());
   }

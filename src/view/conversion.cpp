@@ -12,8 +12,23 @@
 namespace zj {
 namespace {
 
+/// As `number_of`, with the small kinds.
+std::optional<Number> convertible(Kind kind, std::size_t size) {
+  return is_small(kind) && size == 1 ? static_cast<Number>(kind) : number_of(kind, size);
+}
+
+DataType converted_type(Number type) {
+  return is_small(type) ? numeric_type(static_cast<Kind>(type), 1) : type_of(type);
+}
+
+Step cast_step(Number from, Number to) {
+  const bool is_common = !is_small(from) && !is_small(to);
+  return {.operation = is_common ? Operation::cast : Operation::small_cast, .from = from, .to = to};
+}
+
 /// The values of `from` that are least and greatest, and finite, decide.
 bool always_fits(Number from, Number to) {
+  if (is_small(from) || is_small(to)) return false;
   const Number wide = convert::widest(from);
   const auto fits = [&](std::uint64_t bits) {
     return convert::fits(wide, to, convert::widen(from, bits));
@@ -27,7 +42,7 @@ bool always_fits(Number from, Number to) {
 }
 
 Number number_of(const View& view) {
-  if (const auto number = number_of(view.data_type.kind, view.data_type.size)) return *number;
+  if (const auto number = convertible(view.data_type.kind, view.data_type.size)) return *number;
   fail(ErrorCode::unsupported, "only bool, integers and floats can be converted, not {}",
        view.data_type.name);
 }
@@ -43,7 +58,7 @@ Number float_of(const View& view, const char* what) {
 
 void append_step(View& view, const Step& step,
                  std::shared_ptr<const std::vector<Scale>> scales = nullptr, int axis = 0) {
-  view.data_type = type_of(step.to);
+  view.data_type = converted_type(step.to);
   const auto size = static_cast<std::uint32_t>(view.data_type.size);
   view.parts.convert({.steps = {step}, .scales = std::move(scales), .size = size}, axis);
 }
@@ -55,31 +70,41 @@ View astype(View view, Kind kind, std::size_t size) {
     return view;
   }
   const Number from = number_of(view);
-  const auto to = number_of(kind, size);
+  const auto to = convertible(kind, size);
   if (!to) fail(ErrorCode::unsupported, "a view converts only to bool, an integer or a float");
-  append_step(view, {.operation = Operation::cast, .from = from, .to = *to});
+  append_step(view, cast_step(from, *to));
   return view;
 }
 
 Conversion cast_to(const DataType& to, Kind kind, std::size_t size) {
   if (kind == to.kind && size == to.size) return {};
-  const auto source = number_of(kind, size);
-  const auto target = number_of(to.kind, to.size);
+  const auto source = convertible(kind, size);
+  const auto target = convertible(to.kind, to.size);
   if (!source || !target) {
     fail(ErrorCode::unsupported,
          "the values cannot be cast to {}: only bool, integers and floats convert", to.name);
   }
-  return {.steps = {{.operation = Operation::cast,
-                     .from = *source,
-                     .to = *target,
-                     .checked = !always_fits(*source, *target)}},
-          .size = static_cast<std::uint32_t>(to.size)};
+  Step step = cast_step(*source, *target);
+  step.checked = !always_fits(*source, *target);
+  return {.steps = {step}, .size = static_cast<std::uint32_t>(to.size)};
+}
+
+void cast_element(Kind from_kind, ConstBytes from, Kind to_kind, Bytes to) {
+  const auto source = convertible(from_kind, from.size());
+  const auto target = convertible(to_kind, to.size());
+  if (!source || !target) fail(ErrorCode::unsupported, "only bool, integers and floats convert");
+  const Step step = cast_step(*source, *target);
+  const auto bits = load_le<std::uint64_t>(from.data(), from.size());
+  const std::uint64_t wide = small::widen(*source, bits);
+  if (!small::fits(small::widest(*source), *target, wide)) fail_misfit(step, wide);
+  store_le(to.data(), convert::apply(step, nullptr, bits), to.size());
 }
 
 void fail_misfit(const Step& cast, std::uint64_t wide) {
+  const Number spelled = is_small(cast.from) ? small::widest(cast.from) : cast.from;
   fail(ErrorCode::invalid_argument,
        "{} cannot hold the {} value {}; to store it changed, convert it first with astype",
-       type_of(cast.to).name, type_of(cast.from).name, spell(cast.from, wide));
+       converted_type(cast.to).name, converted_type(cast.from).name, spell(spelled, wide));
 }
 
 View mask(View view, std::span<const double> values) {

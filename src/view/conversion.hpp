@@ -15,6 +15,9 @@ View astype(View view, Kind kind, std::size_t size);
 /// if they are alike.
 Conversion cast_to(const DataType& to, Kind kind, std::size_t size);
 
+/// Casts one element as a write would.
+void cast_element(Kind from_kind, ConstBytes from, Kind to_kind, Bytes to);
+
 /// Refuses a value that does not fit a `checked` cast. It is given as `convert::widen` gives it.
 [[noreturn]] void fail_misfit(const Step& cast, std::uint64_t wide);
 

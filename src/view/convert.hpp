@@ -1,11 +1,12 @@
 // The arithmetic of converted views. Both backends compile this one source, which uses
-// only exactly rounded operations and makes every NaN the same, so they agree bit for bit.
+// only exactly rounded operations and gives every NaN the same payload, so they agree bit for bit.
 #pragma once
 
 #include <cmath>
 #include <cstdint>
 
 #include "codec/number.hpp"
+#include "view/small_casts.hpp"
 
 namespace zj {
 
@@ -22,9 +23,11 @@ enum class Operation : std::uint8_t {
   rescale,
   /// NaN in place of `value`.
   mask,
+  /// A cast from or to a small kind.
+  small_cast,
 };
 
-/// For all but a cast, `from` and `to` are both f32 or both f64.
+/// For all but the casts, `from` and `to` are both f32 or both f64.
 struct Step {
   Operation operation;
   Number from;
@@ -57,6 +60,8 @@ ZJ_HOST_DEVICE inline std::uint64_t apply(const Step& step, const Scale* channel
                                           std::uint64_t bits) {
   if (step.operation == Operation::cast)
     return narrow(widest(step.from), step.to, widen(step.from, bits));
+  if (step.operation == Operation::small_cast)
+    return small::narrow(small::widest(step.from), step.to, small::widen(step.from, bits));
   const Scale scale = step.by_channel ? *channel : step.scale;
   return step.to == Number::f32 ? compute(step, scale, as_float(bits))
                                 : compute(step, scale, bits_as<double>(bits));

@@ -19,12 +19,17 @@ const NUMBERS = Dict{DataType,Tuple{Kind,String}}(
     (T => (KIND_COMPLEX, "complex$(8sizeof(T))") for T in (ComplexF32, ComplexF64))...,
 )
 
+"Whether Julia lacks the stored numbers, which it then sees as a type that holds each of them."
+is_widened(stored::StoredType) = stored.kind == KIND_BFLOAT16 || stored.kind > KIND_BYTES
+
 function element_type(stored::StoredType)
     (; kind, size) = stored
     for (T, (candidate, _)) in NUMBERS
         candidate == kind && sizeof(T) == size && return T
     end
-    kind == KIND_BFLOAT16 && return Float32  # which holds each of its values
+    kind in (KIND_INT2, KIND_INT4) && return Int8
+    kind in (KIND_UINT2, KIND_UINT4) && return UInt8
+    is_widened(stored) && return Float32
     kind in (KIND_FIXED_BYTES, KIND_FIXED_TEXT, KIND_TEXT) && return String
     kind == KIND_BYTES && return Vector{UInt8}
     if kind in (KIND_DATETIME, KIND_TIMEDELTA)
@@ -88,10 +93,13 @@ function load_fill_value(stored::StoredType, at::Ptr{UInt8}, size::Integer)
     stored.kind == KIND_TEXT && return unsafe_string(at, size)
     stored.kind == KIND_BYTES && return Vector{UInt8}(unsafe_string(at, size))
     is_staged(stored) && return load_staged(stored, at)
-    if stored.kind == KIND_BFLOAT16
-        return reinterpret(Float32, UInt32(unsafe_load(Ptr{UInt16}(at))) << 16)
-    end
-    return unsafe_load(Ptr{element_type(stored)}(at))
+    T = element_type(stored)
+    is_widened(stored) || return unsafe_load(Ptr{T}(at))
+    value = Ref{T}()
+    @check zj_cast_element(
+        Int32(stored.kind)::Int32, stored.size::Csize_t, at::Ptr{Cvoid}, number_kind(T)::Int32,
+        sizeof(T)::Csize_t, value::Ptr{Cvoid})
+    return value[]
 end
 
 "A fill value as metadata has it."

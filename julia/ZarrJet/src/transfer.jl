@@ -135,7 +135,7 @@ function Source(values, v::ZView, dims::Vector{Int}; repeated::Bool=false)
         memory.strides .*= v.stored.size
     end
     strides = last(push!(roots, repeated ? zeros(Int64, length(dims)) : byte_strides(memory, dims)))
-    casts = !staged && (eltype(memory) != T || v.stored.kind == KIND_BFLOAT16)
+    casts = !staged && (eltype(memory) != T || is_widened(v.stored))
     kind, width = casts ? (number_kind(eltype(memory)), sizeof(eltype(memory))) : (0, 0)
     plain = CSource(;
         data=memory.address, memory.device, strides=pointer(strides), memory.stream, kind, size=width)

@@ -134,5 +134,5 @@ end
 
 "A view whose elements lie in memory as those of type `T` do."
 function astype_if_needed(v::ZView, T::Type)
-    return T == eltype(v) && v.stored.kind != KIND_BFLOAT16 ? v : astype(v, T)
+    return T == eltype(v) && !is_widened(v.stored) ? v : astype(v, T)
 end

@@ -17,3 +17,10 @@ zcreate(Int32, root, "gone/a", 3)
 ZarrJet.consolidate!(delete!(root, "gone"))
 zopen(output("group"), "r+"; consolidated=true)["kept/a"].attrs["units"] = "m"
 @test failure(() -> source.attrs["x"] = 1) == :read_only
+
+mixed = zgroup(output("mixed"))
+zcreate(Int32, mixed, "good", 3)
+write(joinpath(mkdir(joinpath(output("mixed"), "bad")), "zarr.json"), "{")
+@test keys(mixed) == ["bad", "good"] && haskey(mixed, "bad")
+@test first.(@test_logs (:warn, r"bad.*left out") pairs(mixed)) == ["good"]
+@test failure(() -> mixed["bad"]) == :metadata

@@ -41,3 +41,12 @@ blobs = zcreate(Vector{UInt8}, 1; path=output("blobs"), fill_value=[0xff, 0x00])
 brain = zcreate(Float32, 2; path=output("bfloat16"), dtype="bfloat16", fill_value=0.5)
 brain[1] = 257  # which lies between 256 and 258
 @test read(brain) == [256, 0.5] && brain.fill_value === 0.5f0
+
+eighth = zcreate(Float32, 2; path=output("float8"), dtype="float8_e4m3fn", fill_value=-1.5)
+eighth[1] = 17  # which lies between 16 and 18
+@test read(eighth) == [16, -1.5] && eighth.fill_value === -1.5f0
+@test_throws "cannot hold" eighth[1] = 500
+nibbles = zcreate(Int8, 2; path=output("int4"), dtype="int4", fill_value=-8)
+nibbles[1] = 7
+@test read(nibbles) == [7, -8] && nibbles.fill_value === Int8(-8)
+@test_throws "cannot hold" nibbles[1] = 8

@@ -92,8 +92,8 @@ def create(
         name: A path for the array below the group at `path`. Absent groups are created.
         overwrite: Replaces an array or group that is there, with all that is below it.
         shape: Required, unless `data` gives it.
-        dtype: Likewise. What `numpy.dtype` takes, "bfloat16", a PyTorch or zarr data type, or `str`
-            or `bytes` for values of any length.
+        dtype: Likewise. What `numpy.dtype` takes, a name such as "bfloat16" or "int4", a PyTorch or
+            zarr data type, or `str` or `bytes` for values of any length.
         data: Values to write, as `Array.write` takes them. Nobody sees the array before it has
             them all.
         chunks: The innermost chunk shape, where -1 is a whole dimension, and a list of lengths

@@ -89,10 +89,12 @@ class View(Readable):
 
         Floats round to nearest even, overflow to infinity, and have one NaN, the positive quiet
         one. From a float, integers truncate and saturate, with NaN as 0; from an integer they wrap.
+        From or to a float of 8 bits or fewer, NaN and overflow are as in ml_dtypes.
         A bool is whether the value is not zero. The CPU and the GPU agree.
 
         Args:
-            dtype: What `numpy.dtype` takes, "bfloat16", or a PyTorch data type.
+            dtype: What `numpy.dtype` takes, a name such as "bfloat16" or "float8_e4m3fn", or a
+                PyTorch data type.
         """
         name = _operands.type_name(dtype)
         if name == self._reader.element.name:

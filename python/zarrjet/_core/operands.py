@@ -11,7 +11,7 @@ from zarrjet._core.indexing import to_numpy
 from zarrjet._interop.arguments import choice
 from zarrjet._interop.casting import element_bytes
 from zarrjet._interop.destination import Shape
-from zarrjet._interop.element import Element
+from zarrjet._interop.element import ML_TYPES, Element
 from zarrjet.errors import ArgumentError, SelectionError, UnsupportedError
 
 # In the order of zj_pad_mode.
@@ -24,7 +24,7 @@ CONVERTIBLE = {
     **{f"int{8 * size}": (1, size) for size in (1, 2, 4, 8)},
     **{f"uint{8 * size}": (2, size) for size in (1, 2, 4, 8)},
     **{f"float{8 * size}": (3, size) for size in (2, 4, 8)},
-    "bfloat16": (4, 2),
+    **{name: (ml_type.kind, ml_type.size) for name, ml_type in ML_TYPES.items()},
 }
 
 

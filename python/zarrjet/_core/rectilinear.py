@@ -53,3 +53,14 @@ class Runs:
 
     def to_json(self) -> list[int | list[int]]:
         return [length if count == 1 else [length, count] for length, count in self.pairs]
+
+
+def stated_edges(metadata: Mapping[str, Any]) -> list[Any] | None:
+    """A rectilinear grid's lengths along each axis, as they are stored. None for a regular grid."""
+    settings = metadata.get("chunk_grid", {}).get("configuration", {})
+    # zarr-python 3.2 called a grid regular if any axis had one length.
+    mixed = settings.get("chunk_shape")
+    if isinstance(mixed, list) and any(isinstance(axis, list) for axis in mixed):
+        return mixed
+    edges: list[Any] | None = settings.get("chunk_shapes")
+    return edges

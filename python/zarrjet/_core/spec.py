@@ -13,7 +13,7 @@ import numpy as np
 from zarrjet._core.indexing import to_numpy
 from zarrjet._core.operands import type_name
 from zarrjet._interop.casting import cast, element_bytes, native
-from zarrjet._interop.element import Element, element_of, is_text
+from zarrjet._interop.element import ML_TYPES, Element, element_of, is_text
 from zarrjet.errors import ArgumentError, UnsupportedError
 
 
@@ -58,7 +58,7 @@ def data_type(dtype: Any) -> tuple[Any, Element]:
     if hasattr(dtype, "to_native_dtype"):  # zarr's
         is_bytes = type(dtype).__name__ == "VariableLengthBytes"
         dtype = bytes if is_bytes else dtype.to_native_dtype()
-    if isinstance(dtype, str) and dtype in ("string", "bfloat16"):
+    if isinstance(dtype, str) and (dtype == "string" or dtype in ML_TYPES):
         return dtype, element_of(json.dumps(dtype))
     if type(dtype).__module__ == "torch":
         return data_type(type_name(dtype))
@@ -75,8 +75,8 @@ def _descriptor(dtype: np.dtype[Any]) -> Any:
     if dtype.names is not None:
         fields = ((name, dtype[name]) for name in dtype.names)
         return [[name, _descriptor(f.base), *([f.shape] if f.shape else [])] for name, f in fields]
-    if dtype.name == "bfloat16":
-        return "bfloat16"
+    if dtype.name in ML_TYPES:
+        return dtype.name
     if is_text(dtype) or (dtype.kind in "US" and dtype.itemsize == 0):
         return "bytes" if dtype.kind == "S" else "string"
     if dtype.kind == "O":
@@ -131,9 +131,12 @@ def fill(value: Any, element: Element, descriptor: Any, zarr_format: int) -> Any
 
 
 def _fill(value: Any, element: Element, descriptor: Any, zarr_format: int) -> Any:
-    if descriptor == "bfloat16":
+    if element.ml_type:
         element_bytes(value, element)  # raises if it is out of range
-        return _float(np.float32(value), zarr_format=2)
+        number = cast(value, np.dtype(np.float64)).item()
+        if "int" in element.name and not number.is_integer():
+            raise ValueError("it is not a whole number")
+        return _float(number, zarr_format=2)
     if descriptor == "bytes":
         return base64.b64encode(value).decode()
     scalar = cast(value, element.dtype).reshape(())

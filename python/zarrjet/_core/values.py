@@ -2,6 +2,7 @@
 
 import contextlib
 import importlib.util
+import json
 import math
 import sys
 from collections.abc import Iterator
@@ -19,7 +20,7 @@ from zarrjet._interop.arguments import stream_handle
 from zarrjet._interop.capture import RelaxedCapture
 from zarrjet._interop.casting import cast, native, unmasked
 from zarrjet._interop.destination import Shape
-from zarrjet._interop.element import Element, is_text
+from zarrjet._interop.element import ML_TYPES, Element, element_of, is_text
 from zarrjet._interop.frameworks import LEGACY_STREAM
 from zarrjet._interop.memory import DLPACK_GPU, DLPACK_HOST, Memory, inspect_memory, only_dlpack
 from zarrjet._interop.source import OWN_TYPE, Source
@@ -101,8 +102,8 @@ class _Target:
         return replace(replace(self, copy=False)._from_numpy(array, name), private=True)
 
     def _numpy_type(self) -> np.dtype[Any]:
-        """What NumPy converts values to. The library takes them from there to bfloat16."""
-        return np.dtype(np.float64) if self.element.name == "bfloat16" else self.element.dtype
+        """What NumPy converts values to. The library takes them from there to an `MlType`."""
+        return np.dtype(np.float64) if self.element.ml_type else self.element.dtype
 
     def _type_for(self, name: str) -> tuple[int, int] | None:
         """None where the library cannot take numbers of that type."""
@@ -123,6 +124,8 @@ class _Target:
                 bits = array.view(np.uint16).astype(np.uint32)
                 bits <<= 16
                 array = bits.view(np.float32)
+            elif name in ML_TYPES:
+                array = array.view(element_of(json.dumps(name)).dtype)
             with _converting(self.element.name):
                 array = cast(array, self._numpy_type())
                 if self.element.variable_length:
@@ -146,7 +149,7 @@ class _Target:
         place, name = memory.destination, str(memory.dtype)
         if name not in _SIZES:
             raise UnsupportedError(f"values of {name} cannot be written")
-        dtype = np.dtype(np.uint16 if name == "bfloat16" else name)
+        dtype = _holder(name)
         if 0 in memory.shape:  # it may have no address
             return self._from_numpy(np.empty(memory.shape, dtype), name)
         return self._from_numpy(place.as_numpy(memory.shape, dtype), name)
@@ -175,7 +178,8 @@ class _Target:
             tensor = given.detach().resolve_conj().resolve_neg()
             if tensor.layout != torch.strided:
                 tensor = tensor.to_dense()
-            if type_name(tensor.dtype) not in _SIZES:  # the narrow floats
+            name = type_name(tensor.dtype)
+            if name not in _SIZES or (name in ML_TYPES and self._type_for(name) is None):
                 tensor = tensor.to(torch.complex64 if tensor.is_complex() else torch.float32)
             shape = tuple(tensor.shape)
             if not (
@@ -192,11 +196,17 @@ class _Target:
     def _from_jax(self, array: Any, stream: int | None) -> Source:
         first, *others = array.devices()
         on_one_gpu = first.platform == "gpu" and not others
-        if not (on_one_gpu and self._stays_on(first.local_hardware_id, str(array.dtype))):
+        name = str(array.dtype)
+        bits = ML_TYPES[name].bits if name in ML_TYPES else None
+        packed = bits is not None and bits < 8
+        if packed or not (on_one_gpu and self._stays_on(first.local_hardware_id, name)):
             return self._from_numpy(np.asarray(array))
         if self.copy:  # its values never change, but the next step may donate its memory
             array = array.copy()
+        if bits == 8:  # not every JAX gives these by DLPack
+            array = array.view(np.uint8)
         memory = inspect_memory(only_dlpack(array), self.device, stream)
+        memory.dtype = name
         return self._from_gpu(memory, memory.shape, private=self.copy)
 
     def _from_view(self, reader: Reader, view: _native.View) -> Source:
@@ -205,7 +215,7 @@ class _Target:
         if name not in _SIZES or size == 0:
             return self._from_own(reader.read(view, "numpy"))
         if reader.device == _native.CPU or not self._stays_on(reader.device, name):
-            array = np.empty(view.shape, np.uint16 if name == "bfloat16" else name)
+            array = np.empty(view.shape, _holder(name))
             reader.session.native.read(view, array.ctypes.data, _native.CPU, (), 0)
             return self._from_own(array, name)
         buffer = _native.Buffer(self.device, size * reader.element.size)
@@ -238,7 +248,12 @@ class _Target:
 def _type_of(element: Element) -> Any:
     if element.variable_length:
         return str if is_text(element.dtype) else bytes
-    return "bfloat16" if element.name == "bfloat16" else element.dtype
+    return element.name if element.ml_type else element.dtype
+
+
+def _holder(name: str) -> np.dtype[Any]:
+    """A type of NumPy's own for the bits of these numbers."""
+    return np.dtype(f"u{_SIZES[name]}" if name in ML_TYPES else name)
 
 
 def _distinct(strides: Shape) -> tuple[Any, ...]:

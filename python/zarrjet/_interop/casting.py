@@ -17,6 +17,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from zarrjet import _native
 from zarrjet._interop.element import Element, is_text
 
 Array = NDArray[Any]
@@ -64,15 +65,10 @@ def cast(value: Any, dtype: DType) -> Array:
 
 def element_bytes(value: Any, element: Element) -> bytes:
     """One value as an element of a fixed size."""
-    is_bfloat16 = element.name == "bfloat16"
-    scalar = cast(value, np.dtype(np.float32) if is_bfloat16 else element.dtype).reshape(())
-    if not is_bfloat16:
-        return scalar.tobytes()
-    bits = scalar.view(np.uint32).item()
-    nearest_even = (bits + 0x7FFF + (bits >> 16 & 1)) >> 16
-    if np.isfinite(scalar) and nearest_even & 0x7FFF == 0x7F80:
-        raise ValueError(f"{value} is out of the range of bfloat16")
-    return np.uint16(0x7FC0 if np.isnan(scalar) else nearest_even).tobytes()
+    if element.ml_type is None:
+        return cast(value, element.dtype).reshape(()).tobytes()
+    number = cast(value, np.dtype(np.float64)).reshape(()).item()
+    return _native.cast_float(number, element.ml_type.kind, element.size)
 
 
 def _is_array(kind: type) -> bool:

@@ -14,7 +14,7 @@ from zarrjet._interop.capture import RelaxedCapture, refuse_capturing
 from zarrjet._interop.destination import Destination, Shape
 from zarrjet._interop.element import Element
 from zarrjet._optional import import_optional
-from zarrjet.errors import ArgumentError, DeviceError
+from zarrjet.errors import ArgumentError, DeviceError, UnsupportedError
 
 Framework = Literal["cupy", "torch", "jax", "numpy"]
 
@@ -25,6 +25,7 @@ Framework = Literal["cupy", "torch", "jax", "numpy"]
 Allocator = Callable[[Shape, Element, int | None], Destination]
 
 DLPACK_CUDA = 2
+_DLPACK_BYTE = (1, 8)
 LEGACY_STREAM = 1  # the spelling of the null stream in DLPack, which CUDA accepts too
 
 
@@ -55,6 +56,13 @@ def allocate_numpy(shape: Shape, element: Element, stream: int | None = None) ->
     return Destination(array, array.ctypes.data)
 
 
+def _lacking(framework: str, element: Element) -> UnsupportedError:
+    return UnsupportedError(
+        f"{framework} has no arrays of {element.name}. Convert the view with astype, or read it "
+        'with framework="numpy" or "jax".'
+    )
+
+
 def _cupy_allocator(device: int) -> Allocator:
     cupy = import_optional(
         "cupy",
@@ -64,8 +72,14 @@ def _cupy_allocator(device: int) -> Allocator:
     runtime, current_stream = cupy.cuda.runtime, cupy.cuda.get_current_stream
 
     def allocate_here(shape: Shape, element: Element, stream: int | None) -> Destination:
-        with RelaxedCapture():
-            array = cupy.ndarray(shape, element.dtype)
+        dtype = element.dtype
+        try:
+            with RelaxedCapture():
+                array = cupy.ndarray(shape, dtype)
+        except (TypeError, ValueError) as error:
+            if element.ml_type is None:
+                raise
+            raise _lacking(f"CuPy {cupy.__version__}", element) from error
         current = current_stream()
         if stream is None:
             stream = current.ptr
@@ -91,6 +105,9 @@ def _torch_allocator(device: int) -> Allocator:
     where = torch.device(device_label(device))
 
     def allocate(shape: Shape, element: Element, stream: int | None) -> Destination:
+        # Its own types of fewer than 8 bits are only names, whose values it cannot read.
+        if element.is_sub_byte or not hasattr(torch, element.name):
+            raise _lacking(f"PyTorch {torch.__version__}", element)
         with RelaxedCapture(device != _native.CPU):
             tensor = torch.empty(shape, dtype=getattr(torch, element.name), device=where)
         if device == _native.CPU:
@@ -151,18 +168,23 @@ def _jax_allocator(device: int) -> Allocator:
     def allocate(shape: Shape, element: Element, stream: int | None) -> Destination:
         refuse_narrowing(element)
         size = math.prod(shape) * element.size
-        if device == _native.CPU or size == 0 or element.dlpack_type is None:
+        # JAX packs values of fewer than 8 bits, which it does as it takes them from the host.
+        if device == _native.CPU or size == 0 or element.dlpack_type is None or element.is_sub_byte:
             destination = allocate_numpy(shape, element)
             hand_over = functools.partial(jax.device_put, destination.owner, where)
         else:
             buffer = _native.Buffer(device, size)
             destination = Destination(buffer, buffer.data, device, stream or 0)
-            finished = _FinishedBuffer(buffer, shape, element.dlpack_type, device)
+            # Not every JAX takes the 8-bit floats by DLPack.
+            as_bytes = element.ml_type is not None and element.size == 1
+            offered = _DLPACK_BYTE if as_bytes else element.dlpack_type
+            finished = _FinishedBuffer(buffer, shape, offered, device)
             hand_over = functools.partial(jax_dlpack.from_dlpack, finished)
 
         def finish() -> Any:
             refuse_narrowing(element)  # the setting may differ where a future is resolved
-            return hand_over()
+            array = hand_over()
+            return array if array.dtype == element.dtype else array.view(element.dtype)
 
         destination.finish = finish
         return destination

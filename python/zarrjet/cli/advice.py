@@ -8,6 +8,7 @@ from typing import Any
 
 import zarrjet as zj
 from zarrjet._figures import format_size
+from zarrjet._interop.element import is_numeric
 
 Codec = dict[str, Any]
 
@@ -42,14 +43,10 @@ def _names(codecs: list[Codec]) -> Iterator[str]:
             yield codec["name"].removeprefix("numcodecs.")
 
 
-def _is_numeric(array: zj.Array) -> bool:
-    return array.dtype.kind in "biufc" or array.dtype.name == "bfloat16"
-
-
 def advice(array: zj.Array) -> Iterator[str]:
     """One or two sentences for each thing that makes reads slow. Small arrays get none."""
     names = list(_names(spelled_out(array.codecs)))
-    if not array.gpu_decodable and _is_numeric(array) and array.nbytes > _LARGE_CHUNK:
+    if not array.gpu_decodable and is_numeric(array.dtype) and array.nbytes > _LARGE_CHUNK:
         if array._info.whole_shards:
             yield (
                 "Any read fetches and decodes whole shards, on the host. Put the other codecs "

@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import zarrjet as zj
+from zarrjet._interop.element import ML_TYPES
 from zarrjet.cli.options import add_context_options, add_storage_option, make_context, shown
 from zarrjet.cli.output import escape, print_json
 from zarrjet.cli.selection import parse_selection
@@ -53,8 +54,8 @@ def _replacing(path: Path) -> Iterator[BinaryIO]:
 
 def _without_pickling(values: NDArray[Any]) -> NDArray[Any]:
     """The same values in a data type that the .npy format can name."""
-    if values.dtype.name == "bfloat16":
-        return values.astype(np.float32)
+    if (name := values.dtype.name) in ML_TYPES:
+        return values.astype(np.float32 if "float" in name else np.int8)
     if values.dtype.kind not in "OT":
         return values
     strings = values.astype(object)

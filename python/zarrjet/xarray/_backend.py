@@ -8,13 +8,13 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Any
 
-import numpy as np
 import xarray as xr
 from xarray.backends import AbstractDataStore, BackendEntrypoint, StoreBackendEntrypoint
 
 from zarrjet._api import open as _open
 from zarrjet._api.array import Array
 from zarrjet._api.group import UNREADABLE, Group
+from zarrjet._interop.element import is_numeric
 from zarrjet._storage.location import is_url, resolve
 from zarrjet.errors import ArgumentError
 from zarrjet.xarray._decoding import Decoding
@@ -150,14 +150,10 @@ def _on_device(variable: xr.Variable, array: Array) -> xr.Variable:
     A scalar, such as a grid mapping, stays on the host. xarray never chunks one, and could not
     concatenate it from a GPU.
     """
-    if not (array.ndim and _is_numeric(array.dtype) and _is_numeric(variable.dtype)):
+    if not (array.ndim and is_numeric(array.dtype) and is_numeric(variable.dtype)):
         return variable
     data = LazyArray(array, Decoding.of(array.dtype, variable.dtype, variable.encoding))
     return DeviceVariable(variable.dims, data, variable.attrs, variable.encoding)
-
-
-def _is_numeric(dtype: np.dtype[Any]) -> bool:
-    return dtype.kind in "biufc" or dtype.name == "bfloat16"
 
 
 def _among(options: dict[str, Any], names: Iterable[str]) -> dict[str, Any]:

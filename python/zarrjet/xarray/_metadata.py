@@ -9,8 +9,9 @@ import xarray as xr
 
 from zarrjet._api.array import Array
 from zarrjet._api.fill_attribute import decode_fill_attribute
-from zarrjet._api.netcdf import plain_metadata
 from zarrjet._api.node import Node
+from zarrjet._api.spellings import plain_metadata
+from zarrjet._core.rectilinear import stated_edges
 from zarrjet.errors import MetadataError
 from zarrjet.xarray._lazy import LazyArray
 
@@ -69,7 +70,7 @@ def _dimensions(array: Array) -> tuple[str | None, ...]:
 
 def _chunks_and_shards(array: Array) -> tuple[tuple[Any, ...], tuple[Any, ...] | None]:
     """For each dimension one length or, where they vary, all of them."""
-    if array.metadata.get("chunk_grid", {}).get("name") != "rectilinear":
+    if stated_edges(array.metadata) is None:
         return array.chunks or (), array.shards
     outer = tuple(_lengths(array._native.chunk_runs(axis)) for axis in range(array.ndim))
     if array.chunks and any(codec["name"] == "sharding_indexed" for codec in array.codecs):

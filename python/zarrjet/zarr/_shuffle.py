@@ -8,7 +8,7 @@ from zarr.storage import StorePath
 
 from zarrjet import _native
 from zarrjet._api.array import Array
-from zarrjet._api.netcdf import plain_metadata
+from zarrjet._api.spellings import plain_metadata
 from zarrjet._storage.workers import callers
 from zarrjet.zarr._contexts import context_for
 

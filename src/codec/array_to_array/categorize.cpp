@@ -109,7 +109,7 @@ std::unique_ptr<Codec> make_categorize(const Json& configuration, Stage& stage) 
   const StoredType encoded =
       astype.is_null() ? StoredType{numeric_type(Kind::unsigned_integer, 1)} : parse_dtype(astype);
   const bool text = decoded.type.kind == Kind::text || decoded.type.kind == Kind::fixed_text;
-  if (!text || !encoded.type.numeric() || encoded.type.kind == Kind::complex) {
+  if (!text || !number_of(encoded.type.kind, encoded.type.size)) {
     fail(ErrorCode::unsupported, "storing {} as {} is not supported", decoded.type.name,
          encoded.type.name);
   }

@@ -14,13 +14,17 @@ bool is_time(const DataType& type) {
   return type.kind == Kind::datetime || type.kind == Kind::timedelta;
 }
 
+[[noreturn]] void fail_type(const DataType& type) {
+  fail(ErrorCode::unsupported, "the data type {} is not supported", type.name);
+}
+
 NumberType number_type(const StoredType& stored, const Stage& stage) {
   const DataType& type = stored.type;
   // Between v3 codecs an array is values, and only `bytes` gives them a byte order.
   const bool big_endian = stage.serialized && !stored.big_endian.empty();
   if (type.kind == Kind::complex) return {Kind::floating, type.size / 2, big_endian};
   if (is_time(type)) return {Kind::signed_integer, type.size, big_endian};
-  if (!type.numeric()) fail(ErrorCode::unsupported, "the data type {} is not supported", type.name);
+  if (!type.numeric() || is_small(type.kind)) fail_type(type);
   return {type.kind, type.size, big_endian};
 }
 
@@ -59,6 +63,7 @@ FilterTypes parse_filter_types(const Json& configuration, std::string_view decod
 }
 
 NumberType real_number_type(const DataType& type) {
+  if (is_small(type.kind)) fail_type(type);
   if (!type.numeric() || type.kind == Kind::boolean || type.kind == Kind::complex) {
     fail(ErrorCode::metadata, "it takes integers and floats, not {}", type.name);
   }

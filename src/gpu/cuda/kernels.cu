@@ -72,6 +72,7 @@ cudaError_t load_kernels() {
   cudaFuncGetAttributes(&attributes, copy_kernel);
   cudaFuncGetAttributes(&attributes, probe_kernel);
   cudaFuncGetAttributes(&attributes, row_kernel<Gathering>);
+  cudaFuncGetAttributes(&attributes, row_kernel<SmallGathering>);
   cudaFuncGetAttributes(&attributes, row_kernel<Filling>);
   cudaFuncGetAttributes(&attributes, row_kernel<Shuffling>);
   cudaFuncGetAttributes(&attributes, row_kernel<Packing>);
@@ -119,6 +120,7 @@ cudaError_t launch_rows(const Row* rows, std::size_t count, Bases bases, cudaStr
 }
 
 template cudaError_t launch_rows(const Gathering*, std::size_t, Bases, cudaStream_t);
+template cudaError_t launch_rows(const SmallGathering*, std::size_t, Bases, cudaStream_t);
 template cudaError_t launch_rows(const Filling*, std::size_t, Bases, cudaStream_t);
 template cudaError_t launch_rows(const Shuffling*, std::size_t, Bases, cudaStream_t);
 template cudaError_t launch_rows(const Packing*, std::size_t, Bases, cudaStream_t);

@@ -17,14 +17,23 @@ void cast(const Step& step, std::span<std::uint64_t> values) {
   });
 }
 
+void cast_small(const Step& step, std::span<std::uint64_t> values) {
+  const Number wide = small::widest(step.from);
+  for (auto& value : values) value = small::widen(step.from, value);
+  for (const auto value : values.first(step.checked ? values.size() : 0)) {
+    if (!small::fits(wide, step.to, value)) fail_misfit(step, value);
+  }
+  for (auto& value : values) value = small::narrow(wide, step.to, value);
+}
+
 }  // namespace
 
 void convert_on_host(const Conversion& conversion, std::span<std::uint64_t> values,
                      const std::int64_t* channels) {
   const Scale* scales = conversion.scales ? conversion.scales->data() : nullptr;
   for (const Step step : conversion.steps) {
-    if (step.operation == Operation::cast) {
-      cast(step, values);
+    if (step.operation == Operation::cast || step.operation == Operation::small_cast) {
+      (step.operation == Operation::cast ? cast : cast_small)(step, values);
       continue;
     }
     for (std::size_t i = 0; i < values.size(); ++i) {

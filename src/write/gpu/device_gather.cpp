@@ -52,6 +52,7 @@ DeviceGather::DeviceGather(const Assignment& assignment, LeafGroup& group, Works
   const Step cast = source.cast.steps.empty() ? Step{} : source.cast.steps.front();
   misfits_ = workspace.reserve<std::uint64_t>(cast.checked ? group.leaves.size() : 0);
   std::vector<Gathering> rows;
+  std::vector<SmallGathering> small_rows;
   for (std::size_t i = 0; i < group.leaves.size(); ++i) {
     const LeafWrite& leaf = group.leaves[i];
     const std::uint64_t misfit =
@@ -70,11 +71,16 @@ DeviceGather::DeviceGather(const Assignment& assignment, LeafGroup& group, Works
                     .to = cast.to};
       for (; row.first < region.count; row.first += row.count) {
         row.count = static_cast<std::uint32_t>(std::min(kMostGathered, region.count - row.first));
-        rows.push_back(row);
+        if (cast.operation == Operation::small_cast) {
+          small_rows.push_back({row});
+        } else {
+          rows.push_back(row);
+        }
       }
     }
   }
   gathers_ = workspace.add(rows);
+  small_gathers_ = workspace.add(small_rows);
 }
 
 void DeviceGather::launch(Engine& engine) {
@@ -87,6 +93,7 @@ void DeviceGather::launch(Engine& engine) {
   workspace_.run(fills_);
   workspace_.queue().follow(*assignment_.gate);
   workspace_.run(gathers_);
+  workspace_.run(small_gathers_);
   if (misfits_.count > 0) workspace_.receive(misfits_);
 }
 
@@ -94,8 +101,9 @@ void DeviceGather::check() const {
   const std::span<const std::uint64_t> misfits = workspace_.on_host(misfits_);
   for (std::size_t i = 0; i < misfits.size(); ++i) {
     if (misfits[i] == 0) continue;
-    group_.leaves[i].object->named(
-        [&] { fail_misfit(assignment_.source.cast.steps.front(), misfits[i]); });
+    const Step& cast = assignment_.source.cast.steps.front();
+    const std::uint64_t value = is_small(cast.to) ? misfits[i] ^ small::kFitting : misfits[i];
+    group_.leaves[i].object->named([&] { fail_misfit(cast, value); });
   }
 }
 

@@ -28,7 +28,9 @@ class DeviceGather {
   LeafGroup& group_;
   Workspace& workspace_;
   Table<Filling> fills_;
+  /// One of these is empty.
   Table<Gathering> gathers_;
+  Table<SmallGathering> small_gathers_;
   /// A word for each leaf, as in `Gathering`. Empty unless the cast is checked.
   Table<std::uint64_t> misfits_;
 };

@@ -202,7 +202,7 @@ TEST(CodecChain, RefusesInvalidChains) {
   std::string many = R"("bytes")";
   for (std::size_t i = 0; i < kMaxCodecs; ++i) many += R"(, "crc32c")";
   const std::vector<std::pair<std::string, std::string>> cases{
-      {"", "lack an array-to-bytes codec"},
+      {codec("scale_offset", R"("scale": 2)"), "lack an array-to-bytes codec"},
       {R"("zstd", "bytes")", "no array-to-bytes codec comes before it"},
       {R"("bytes", "bytes")", "follows a codec that gives bytes"},
       {R"("vlen-utf8")", "cannot store the data type uint16"},

@@ -132,14 +132,14 @@ TEST(Metadata, ErrorsNameTheDocumentAndTheCause) {
   expect_refused({{"zarr.json", "{\n x"}}, metadata,
                  "zarr.json: invalid JSON: parse error at line 2");
   expect_refused({{".zarray", ""}}, metadata, ".zarray: the document is empty");
-  expect_refused({{".zarray", v2_array()}, {".zattrs", "[]"}}, metadata, ".zattrs: ");
+  expect_refused({{".zarray", v2_array()}, {".zattrs", "[1]"}}, metadata, ".zattrs: ");
   expect_refused({{".zarray", v2_array(R"("chunks": [0])")}}, metadata, "length 0 in dimension 0");
   expect_refused({{".zarray", v2_array(R"("chunks": [1, 1])")}}, metadata, "have 2 dimensions");
   expect_refused({{".zarray", v2_array(R"("shape": [-1])")}}, metadata, "at least 0, not -1");
   expect_refused({{".zarray", v2_array(R"("order": "K")")}}, metadata, R"("C" or "F", not "K")");
   expect_refused({{"zarr.json", v3_array(R"("zarr_format": 4)")}}, unsupported, "must be 3, not 4");
   expect_refused({{"zarr.json", v3_array(R"("shape": null)")}}, metadata, R"("shape" is missing)");
-  expect_refused({{"zarr.json", v3_array(R"("data_type": "int4")")}}, unsupported, "\"int4\"");
+  expect_refused({{"zarr.json", v3_array(R"("data_type": "int3")")}}, unsupported, "\"int3\"");
 }
 
 TEST(Metadata, UnknownFieldsMustBeOptional) {

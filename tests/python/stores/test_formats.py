@@ -259,7 +259,7 @@ def test_untidy_metadata_reads_as_clean(tmp_path, zarr_format, changes):
 @pytest.mark.parametrize(
     ("zarr_format", "changes", "name"),
     [
-        (3, {"data_type": "float8_e5m2"}, "float8_e5m2"),
+        (3, {"data_type": "float6_e2m3fn"}, "float6_e2m3fn"),
         (3, {"chunk_grid": "hexagonal"}, "hexagonal"),
         (3, {"chunk_key_encoding": "hashed"}, "hashed"),
         (3, {"storage_transformers": [{"name": "manifest"}]}, "manifest"),

@@ -21,6 +21,7 @@ from pathlib import Path
 from urllib.parse import unquote_to_bytes
 
 import zarrjet as zj
+from zarrjet._interop.element import ML_TYPES
 from zarrjet._storage.location import Place
 from zarrjet.cli.copying import transfer
 from zarrjet.cli.copying.consolidating import consolidate, refresh_above
@@ -156,7 +157,8 @@ class _Job:
             )
         if may_change_values(target):
             return transfer.move_checked(source, target, boxes)
-        on_gpu = self._context.device != "cpu" and source.dtype.kind in "biufc"
+        in_cupy = source.dtype.kind in "biufc" and source.dtype.name not in ML_TYPES
+        on_gpu = self._context.device != "cpu" and in_cupy
         cupy = on_gpu and importlib.util.find_spec("cupy") is not None
         move = transfer.move if 3 * size <= self._memory else transfer.move_singly
         return move(source, target, boxes, "cupy" if cupy else "numpy")

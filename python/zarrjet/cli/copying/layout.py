@@ -8,9 +8,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Literal, cast
 
 import zarrjet as zj
-from zarrjet._api.netcdf import plain_metadata
+from zarrjet._api.spellings import plain_metadata
 from zarrjet._core.creation import Blueprint, Existing
-from zarrjet._core.rectilinear import Runs
+from zarrjet._core.rectilinear import Runs, stated_edges
 from zarrjet._interop.element import is_text
 from zarrjet._storage.location import Location
 from zarrjet._storage.origin import Origin
@@ -125,8 +125,7 @@ def _rounded_up(shards: Any, chunk: int) -> Any:
 
 def _grid(array: zj.Array, changes: Changes, sharded: bool) -> tuple[Any, Any]:
     """The chunks and the shards. Shards grow to hold whole chunks."""
-    stated = array.metadata.get("chunk_grid", {}).get("configuration", {})
-    outer = stated.get("chunk_shapes") or list(array.shards or array.chunks or ())
+    outer = stated_edges(array.metadata) or list(array.shards or array.chunks or ())
     chunks: Any = list(array.chunks) if array.chunks is not None else outer
     if isinstance(changes.chunks, str):
         chunks = changes.chunks

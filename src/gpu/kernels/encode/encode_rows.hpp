@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "gpu/kernels/place/placement.hpp"
+#include "view/small_casts.hpp"
 
 namespace zj {
 
@@ -40,6 +41,13 @@ struct Gathering {
   /// Equal unless there is a cast.
   Number from;
   Number to;
+};
+
+/// A gathering that casts from or to a small kind. In one kernel with the others, it would double
+/// their registers. As zero need not fit a small kind, a misfit of one is given by its exclusive or
+/// with `small::kFitting`.
+struct SmallGathering {
+  Gathering gathering;
 };
 
 /// Sets bytes at a multiple of 16 to the fill value, or compares them with it.
@@ -142,6 +150,25 @@ ZJ_HOST_DEVICE inline void run_row(const Gathering& row, Bases bases, std::uint3
       }
       store_le(to, convert::narrow(widest, row.to, wide), row.item_size);
     }
+  }
+}
+
+ZJ_HOST_DEVICE inline void run_row(const SmallGathering& given, Bases bases, std::uint32_t thread) {
+  const Gathering& row = given.gathering;
+  const auto* dims = reinterpret_cast<const RegionDim*>(bases.tables + row.dims);
+  const auto* picks = reinterpret_cast<const Pick*>(bases.tables + row.picks);
+  const Number widest = small::widest(row.from);
+  for (std::uint32_t i = thread; i < row.count; i += kRowThreads) {
+    const Pick at = locate(dims, row.rank, picks, row.first + i);
+    const auto bits = load_le<std::uint64_t>(row.source.get() + at.destination, row.source_size);
+    const auto wide = small::widen(row.from, bits);
+    if (row.misfit != Gathering::kUnchecked && !small::fits(widest, row.to, wide)) {
+      *reinterpret_cast<std::uint64_t*>(bases.tables + row.misfit) =
+          is_small(row.to) ? wide ^ small::kFitting : wide;
+      return;
+    }
+    store_le(bases.data + row.element + (at.source * row.item_size),
+             small::narrow(widest, row.to, wide), row.item_size);
   }
 }
 
