@@ -104,6 +104,7 @@
     <elf-symbol name='zj_request_on_end' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_request_result' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_request_wait' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='zj_set_codec_hook' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_set_interrupt_check' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_status_name' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_store_create' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -127,6 +128,10 @@
     <elf-symbol name='zj_write_async' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
   </elf-function-symbols>
   <elf-variable-symbols>
+    <elf-symbol name='constant_ZJ_CODEC_CHECKSUM' size='4' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='constant_ZJ_CODEC_HOOKED' size='4' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='constant_ZJ_CODEC_LOSSY' size='4' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='constant_ZJ_CODEC_READ_ONLY' size='4' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='constant_ZJ_DEVICE_CPU' size='4' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='constant_ZJ_FROM_END' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='constant_ZJ_KEY_SIZE' size='4' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -135,9 +140,13 @@
     <elf-symbol name='constant_ZJ_STORE_NO_CONSOLIDATED' size='4' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='constant_ZJ_STORE_NO_MARKERS' size='4' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='constant_ZJ_WHOLE_VALUE' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='type_zj_array_info' size='120' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='type_zj_array_info' size='136' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='type_zj_chunk_list_info' size='16' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='type_zj_chunk_run' size='16' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='type_zj_codec_call_info' size='88' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='type_zj_codec_hook' size='48' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='type_zj_codec_kind' size='4' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='type_zj_codec_traits' size='24' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='type_zj_compat_mode' size='4' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='type_zj_consolidated' size='4' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='type_zj_context_info' size='80' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -182,6 +191,22 @@
       <subrange length='4096' type-id='f0981eeb' id='bc1b5ddc'/>
     </array-type-def>
     <type-decl name='double' size-in-bits='64' id='a0eb0f08'/>
+    <enum-decl name='ZJ_CODEC_CHECKSUM_' id='59526676'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='ZJ_CODEC_CHECKSUM_value' value='4'/>
+    </enum-decl>
+    <enum-decl name='ZJ_CODEC_HOOKED_' id='6f8a9ff1'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='ZJ_CODEC_HOOKED_value' value='8'/>
+    </enum-decl>
+    <enum-decl name='ZJ_CODEC_LOSSY_' id='314b8471'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='ZJ_CODEC_LOSSY_value' value='1'/>
+    </enum-decl>
+    <enum-decl name='ZJ_CODEC_READ_ONLY_' id='30fad51a'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='ZJ_CODEC_READ_ONLY_value' value='2'/>
+    </enum-decl>
     <enum-decl name='ZJ_DEVICE_CPU_' id='b8bdc657'>
       <underlying-type type-id='9cac1fee'/>
       <enumerator name='ZJ_DEVICE_CPU_value' value='-1'/>
@@ -213,6 +238,12 @@
     <enum-decl name='ZJ_WHOLE_VALUE_' id='faee94a7'>
       <underlying-type type-id='94b8df49'/>
       <enumerator name='ZJ_WHOLE_VALUE_value' value='-1'/>
+    </enum-decl>
+    <enum-decl name='zj_codec_kind' id='9e703e44'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='ZJ_CODEC_ARRAY_TO_ARRAY' value='0'/>
+      <enumerator name='ZJ_CODEC_ARRAY_TO_BYTES' value='1'/>
+      <enumerator name='ZJ_CODEC_BYTES_TO_BYTES' value='2'/>
     </enum-decl>
     <enum-decl name='zj_compat_mode' id='e313e91f'>
       <underlying-type type-id='9cac1fee'/>
@@ -327,7 +358,7 @@
     </enum-decl>
     <type-decl name='int' size-in-bits='32' id='95e97e5e'/>
     <type-decl name='long int' size-in-bits='64' id='95e97e5f'/>
-    <class-decl name='zj_array_info' size-in-bits='960' is-struct='yes' visibility='default' id='708c05fc'>
+    <class-decl name='zj_array_info' size-in-bits='1088' is-struct='yes' visibility='default' id='708c05fc'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='ndim' type-id='b59d7dce' visibility='default'/>
       </data-member>
@@ -367,6 +398,12 @@
       <data-member access='public' layout-offset-in-bits='896'>
         <var-decl name='whole_shards' type-id='3ff5601b' visibility='default'/>
       </data-member>
+      <data-member access='public' layout-offset-in-bits='960'>
+        <var-decl name='codec_traits' type-id='8e2eeb5b' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='1024'>
+        <var-decl name='codec_count' type-id='b59d7dce' visibility='default'/>
+      </data-member>
     </class-decl>
     <class-decl name='zj_chunk_list_info' size-in-bits='128' is-struct='yes' visibility='default' id='83921941'>
       <data-member access='public' layout-offset-in-bits='0'>
@@ -382,6 +419,75 @@
       </data-member>
       <data-member access='public' layout-offset-in-bits='64'>
         <var-decl name='count' type-id='9da381c4' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='zj_codec_call_info' size-in-bits='704' is-struct='yes' visibility='default' id='e4ada41a'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='name' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='configuration' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='zarr_format' type-id='3ff5601b' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='data_type' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='big_endian' type-id='3ff5601b' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='320'>
+        <var-decl name='ndim' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='384'>
+        <var-decl name='shape' type-id='505bed1a' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='448'>
+        <var-decl name='fill_value' type-id='eaa32e2f' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='512'>
+        <var-decl name='fill_value_size' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='576'>
+        <var-decl name='data' type-id='eaa32e2f' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='640'>
+        <var-decl name='size' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='zj_codec_hook' size-in-bits='384' is-struct='yes' visibility='default' id='ef377a0a'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='struct_size' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='user' type-id='eaa32e2f' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='find' type-id='866cf469' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='decode' type-id='866cf469' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='encode' type-id='866cf469' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='320'>
+        <var-decl name='release' type-id='b7f9d8e6' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='zj_codec_traits' size-in-bits='192' is-struct='yes' visibility='default' id='70724528'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='name' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='kind' type-id='3ff5601b' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='96'>
+        <var-decl name='flags' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='stream' type-id='80f4b756' visibility='default'/>
       </data-member>
     </class-decl>
     <class-decl name='zj_context_info' size-in-bits='640' is-struct='yes' visibility='default' id='c34aa1e2'>
@@ -1044,6 +1150,9 @@
     <typedef-decl name='zj_chunk_list' type-id='5b69e9fc' id='b64712cf'/>
     <typedef-decl name='zj_chunk_list_info' type-id='83921941' id='73aa024c'/>
     <typedef-decl name='zj_chunk_run' type-id='90f63f51' id='b9f9b300'/>
+    <typedef-decl name='zj_codec_call_info' type-id='e4ada41a' id='60a9cde3'/>
+    <typedef-decl name='zj_codec_hook' type-id='ef377a0a' id='a858d6d9'/>
+    <typedef-decl name='zj_codec_traits' type-id='70724528' id='1cd2ece3'/>
     <typedef-decl name='zj_completion' type-id='40f2848b' id='376a7c87'/>
     <typedef-decl name='zj_context' type-id='65244e21' id='d9aa9ddc'/>
     <typedef-decl name='zj_context_info' type-id='c34aa1e2' id='b282a6e1'/>
@@ -1115,6 +1224,12 @@
     <pointer-type-def type-id='7405daff' size-in-bits='64' id='7a377d4f'/>
     <qualified-type-def type-id='73aa024c' const='yes' id='78bb157c'/>
     <pointer-type-def type-id='78bb157c' size-in-bits='64' id='64829662'/>
+    <qualified-type-def type-id='60a9cde3' const='yes' id='a64312f3'/>
+    <pointer-type-def type-id='a64312f3' size-in-bits='64' id='9496ab9b'/>
+    <qualified-type-def type-id='a858d6d9' const='yes' id='aae94329'/>
+    <pointer-type-def type-id='aae94329' size-in-bits='64' id='10347db9'/>
+    <qualified-type-def type-id='1cd2ece3' const='yes' id='cf60ac33'/>
+    <pointer-type-def type-id='cf60ac33' size-in-bits='64' id='8e2eeb5b'/>
     <qualified-type-def type-id='d9aa9ddc' const='yes' id='907ea5cc'/>
     <pointer-type-def type-id='907ea5cc' size-in-bits='64' id='5d5f2912'/>
     <qualified-type-def type-id='b282a6e1' const='yes' id='bd988f91'/>
@@ -1170,6 +1285,7 @@
     <pointer-type-def type-id='8fb9b948' size-in-bits='64' id='77c338fa'/>
     <pointer-type-def type-id='1cad69fe' size-in-bits='64' id='d883c070'/>
     <pointer-type-def type-id='e5814d40' size-in-bits='64' id='af279022'/>
+    <pointer-type-def type-id='1d116ef5' size-in-bits='64' id='866cf469'/>
     <pointer-type-def type-id='1a81754c' size-in-bits='64' id='242fa526'/>
     <pointer-type-def type-id='bf63d087' size-in-bits='64' id='40f2848b'/>
     <pointer-type-def type-id='b62a7f8f' size-in-bits='64' id='631c6a9b'/>
@@ -1258,6 +1374,65 @@
     <function-decl name='zj_buffer_free' mangled-name='zj_buffer_free' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='zj_buffer_free'>
       <parameter type-id='a437fe16' name='buffer'/>
       <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='zj_reply_bytes' mangled-name='zj_reply_bytes' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='zj_reply_bytes'>
+      <parameter type-id='997ae768' name='reply'/>
+      <parameter type-id='eaa32e2f' name='data'/>
+      <parameter type-id='b59d7dce' name='size'/>
+      <parameter type-id='b7f9d8e6' name='release'/>
+      <parameter type-id='eaa32e2f' name='owner'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='zj_reply_names' mangled-name='zj_reply_names' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='zj_reply_names'>
+      <parameter type-id='997ae768' name='reply'/>
+      <parameter type-id='13956559' name='names'/>
+      <parameter type-id='b59d7dce' name='count'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='zj_reply_credentials' mangled-name='zj_reply_credentials' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='zj_reply_credentials'>
+      <parameter type-id='997ae768' name='reply'/>
+      <parameter type-id='a8c64e11' name='credentials'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='zj_reply_done' mangled-name='zj_reply_done' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='zj_reply_done'>
+      <parameter type-id='997ae768' name='reply'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='zj_reply_absent' mangled-name='zj_reply_absent' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='zj_reply_absent'>
+      <parameter type-id='997ae768' name='reply'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='zj_reply_error' mangled-name='zj_reply_error' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='zj_reply_error'>
+      <parameter type-id='997ae768' name='reply'/>
+      <parameter type-id='80f4b756' name='message'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='zj_store_create' mangled-name='zj_store_create' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='zj_store_create'>
+      <parameter type-id='c0c03e85' name='callbacks'/>
+      <parameter type-id='498bb73f' name='store'/>
+      <parameter type-id='e2f329f6' name='error'/>
+      <return type-id='82a92acf'/>
+    </function-decl>
+    <function-decl name='zj_store_free' mangled-name='zj_store_free' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='zj_store_free'>
+      <parameter type-id='59a8af0f' name='store'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='zj_credential_source_create' mangled-name='zj_credential_source_create' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='zj_credential_source_create'>
+      <parameter type-id='631c6a9b' name='fetch'/>
+      <parameter type-id='b7f9d8e6' name='release'/>
+      <parameter type-id='eaa32e2f' name='user'/>
+      <parameter type-id='1bf0e449' name='source'/>
+      <parameter type-id='e2f329f6' name='error'/>
+      <return type-id='82a92acf'/>
+    </function-decl>
+    <function-decl name='zj_credential_source_free' mangled-name='zj_credential_source_free' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='zj_credential_source_free'>
+      <parameter type-id='20f99c19' name='source'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='zj_set_codec_hook' mangled-name='zj_set_codec_hook' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='zj_set_codec_hook'>
+      <parameter type-id='10347db9' name='hook'/>
+      <parameter type-id='e2f329f6' name='error'/>
+      <return type-id='82a92acf'/>
     </function-decl>
     <function-decl name='zj_context_create' mangled-name='zj_context_create' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='zj_context_create'>
       <parameter type-id='13d5cd81' name='options'/>
@@ -1523,60 +1698,6 @@
     </function-decl>
     <function-decl name='zj_doctor_report_free' mangled-name='zj_doctor_report_free' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='zj_doctor_report_free'>
       <parameter type-id='5450221e' name='report'/>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='zj_reply_bytes' mangled-name='zj_reply_bytes' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='zj_reply_bytes'>
-      <parameter type-id='997ae768' name='reply'/>
-      <parameter type-id='eaa32e2f' name='data'/>
-      <parameter type-id='b59d7dce' name='size'/>
-      <parameter type-id='b7f9d8e6' name='release'/>
-      <parameter type-id='eaa32e2f' name='owner'/>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='zj_reply_names' mangled-name='zj_reply_names' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='zj_reply_names'>
-      <parameter type-id='997ae768' name='reply'/>
-      <parameter type-id='13956559' name='names'/>
-      <parameter type-id='b59d7dce' name='count'/>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='zj_reply_credentials' mangled-name='zj_reply_credentials' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='zj_reply_credentials'>
-      <parameter type-id='997ae768' name='reply'/>
-      <parameter type-id='a8c64e11' name='credentials'/>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='zj_reply_done' mangled-name='zj_reply_done' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='zj_reply_done'>
-      <parameter type-id='997ae768' name='reply'/>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='zj_reply_absent' mangled-name='zj_reply_absent' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='zj_reply_absent'>
-      <parameter type-id='997ae768' name='reply'/>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='zj_reply_error' mangled-name='zj_reply_error' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='zj_reply_error'>
-      <parameter type-id='997ae768' name='reply'/>
-      <parameter type-id='80f4b756' name='message'/>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='zj_store_create' mangled-name='zj_store_create' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='zj_store_create'>
-      <parameter type-id='c0c03e85' name='callbacks'/>
-      <parameter type-id='498bb73f' name='store'/>
-      <parameter type-id='e2f329f6' name='error'/>
-      <return type-id='82a92acf'/>
-    </function-decl>
-    <function-decl name='zj_store_free' mangled-name='zj_store_free' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='zj_store_free'>
-      <parameter type-id='59a8af0f' name='store'/>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='zj_credential_source_create' mangled-name='zj_credential_source_create' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='zj_credential_source_create'>
-      <parameter type-id='631c6a9b' name='fetch'/>
-      <parameter type-id='b7f9d8e6' name='release'/>
-      <parameter type-id='eaa32e2f' name='user'/>
-      <parameter type-id='1bf0e449' name='source'/>
-      <parameter type-id='e2f329f6' name='error'/>
-      <return type-id='82a92acf'/>
-    </function-decl>
-    <function-decl name='zj_credential_source_free' mangled-name='zj_credential_source_free' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='zj_credential_source_free'>
-      <parameter type-id='20f99c19' name='source'/>
       <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='zj_open' mangled-name='zj_open' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='zj_open'>
@@ -1980,6 +2101,10 @@
     </function-decl>
     <var-decl name='type_zj_status' type-id='a3112d4b' mangled-name='type_zj_status' visibility='default' elf-symbol-id='type_zj_status'/>
     <var-decl name='type_zj_error' type-id='b82293a0' mangled-name='type_zj_error' visibility='default' elf-symbol-id='type_zj_error'/>
+    <var-decl name='type_zj_credentials' type-id='eeb13930' mangled-name='type_zj_credentials' visibility='default' elf-symbol-id='type_zj_credentials'/>
+    <var-decl name='type_zj_store_callbacks' type-id='3e778fe0' mangled-name='type_zj_store_callbacks' visibility='default' elf-symbol-id='type_zj_store_callbacks'/>
+    <var-decl name='type_zj_codec_call_info' type-id='e4ada41a' mangled-name='type_zj_codec_call_info' visibility='default' elf-symbol-id='type_zj_codec_call_info'/>
+    <var-decl name='type_zj_codec_hook' type-id='ef377a0a' mangled-name='type_zj_codec_hook' visibility='default' elf-symbol-id='type_zj_codec_hook'/>
     <var-decl name='type_zj_decoder' type-id='a54cbc1b' mangled-name='type_zj_decoder' visibility='default' elf-symbol-id='type_zj_decoder'/>
     <var-decl name='type_zj_encoder' type-id='367c81e3' mangled-name='type_zj_encoder' visibility='default' elf-symbol-id='type_zj_encoder'/>
     <var-decl name='type_zj_io' type-id='0dd500bd' mangled-name='type_zj_io' visibility='default' elf-symbol-id='type_zj_io'/>
@@ -1996,14 +2121,14 @@
     <var-decl name='type_zj_cufile_counters' type-id='823f44e0' mangled-name='type_zj_cufile_counters' visibility='default' elf-symbol-id='type_zj_cufile_counters'/>
     <var-decl name='type_zj_cufile_gpu_stats' type-id='e53fc1f5' mangled-name='type_zj_cufile_gpu_stats' visibility='default' elf-symbol-id='type_zj_cufile_gpu_stats'/>
     <var-decl name='type_zj_cufile_stats' type-id='2064cdbc' mangled-name='type_zj_cufile_stats' visibility='default' elf-symbol-id='type_zj_cufile_stats'/>
-    <var-decl name='type_zj_credentials' type-id='eeb13930' mangled-name='type_zj_credentials' visibility='default' elf-symbol-id='type_zj_credentials'/>
-    <var-decl name='type_zj_store_callbacks' type-id='3e778fe0' mangled-name='type_zj_store_callbacks' visibility='default' elf-symbol-id='type_zj_store_callbacks'/>
     <var-decl name='type_zj_missing' type-id='edcd584b' mangled-name='type_zj_missing' visibility='default' elf-symbol-id='type_zj_missing'/>
     <var-decl name='type_zj_consolidated' type-id='57484796' mangled-name='type_zj_consolidated' visibility='default' elf-symbol-id='type_zj_consolidated'/>
     <var-decl name='type_zj_open_options' type-id='7b76ff0f' mangled-name='type_zj_open_options' visibility='default' elf-symbol-id='type_zj_open_options'/>
     <var-decl name='type_zj_kind' type-id='530c95d7' mangled-name='type_zj_kind' visibility='default' elf-symbol-id='type_zj_kind'/>
     <var-decl name='type_zj_string' type-id='0a61ed27' mangled-name='type_zj_string' visibility='default' elf-symbol-id='type_zj_string'/>
     <var-decl name='type_zj_data_type' type-id='95741073' mangled-name='type_zj_data_type' visibility='default' elf-symbol-id='type_zj_data_type'/>
+    <var-decl name='type_zj_codec_kind' type-id='9e703e44' mangled-name='type_zj_codec_kind' visibility='default' elf-symbol-id='type_zj_codec_kind'/>
+    <var-decl name='type_zj_codec_traits' type-id='70724528' mangled-name='type_zj_codec_traits' visibility='default' elf-symbol-id='type_zj_codec_traits'/>
     <var-decl name='type_zj_array_info' type-id='708c05fc' mangled-name='type_zj_array_info' visibility='default' elf-symbol-id='type_zj_array_info'/>
     <var-decl name='type_zj_node_info' type-id='81f52fc3' mangled-name='type_zj_node_info' visibility='default' elf-symbol-id='type_zj_node_info'/>
     <var-decl name='type_zj_chunk_run' type-id='90f63f51' mangled-name='type_zj_chunk_run' visibility='default' elf-symbol-id='type_zj_chunk_run'/>
@@ -2021,6 +2146,10 @@
     <var-decl name='constant_ZJ_STORE_NO_CONSOLIDATED' type-id='19ac976b' mangled-name='constant_ZJ_STORE_NO_CONSOLIDATED' visibility='default' elf-symbol-id='constant_ZJ_STORE_NO_CONSOLIDATED'/>
     <var-decl name='constant_ZJ_STORE_NO_MARKERS' type-id='d307f035' mangled-name='constant_ZJ_STORE_NO_MARKERS' visibility='default' elf-symbol-id='constant_ZJ_STORE_NO_MARKERS'/>
     <var-decl name='constant_ZJ_STORE_METADATA_FIRST' type-id='6607ecac' mangled-name='constant_ZJ_STORE_METADATA_FIRST' visibility='default' elf-symbol-id='constant_ZJ_STORE_METADATA_FIRST'/>
+    <var-decl name='constant_ZJ_CODEC_LOSSY' type-id='314b8471' mangled-name='constant_ZJ_CODEC_LOSSY' visibility='default' elf-symbol-id='constant_ZJ_CODEC_LOSSY'/>
+    <var-decl name='constant_ZJ_CODEC_READ_ONLY' type-id='30fad51a' mangled-name='constant_ZJ_CODEC_READ_ONLY' visibility='default' elf-symbol-id='constant_ZJ_CODEC_READ_ONLY'/>
+    <var-decl name='constant_ZJ_CODEC_CHECKSUM' type-id='59526676' mangled-name='constant_ZJ_CODEC_CHECKSUM' visibility='default' elf-symbol-id='constant_ZJ_CODEC_CHECKSUM'/>
+    <var-decl name='constant_ZJ_CODEC_HOOKED' type-id='6f8a9ff1' mangled-name='constant_ZJ_CODEC_HOOKED' visibility='default' elf-symbol-id='constant_ZJ_CODEC_HOOKED'/>
     <var-decl name='constant_ZJ_KEY_SIZE' type-id='1ed29be1' mangled-name='constant_ZJ_KEY_SIZE' visibility='default' elf-symbol-id='constant_ZJ_KEY_SIZE'/>
     <var-decl name='constant_ZJ_READ_LEND_THREAD' type-id='63212325' mangled-name='constant_ZJ_READ_LEND_THREAD' visibility='default' elf-symbol-id='constant_ZJ_READ_LEND_THREAD'/>
     <function-type size-in-bits='64' id='9efbfb11'>
@@ -2055,6 +2184,12 @@
     <function-type size-in-bits='64' id='e5814d40'>
       <parameter type-id='eaa32e2f'/>
       <parameter type-id='80f4b756'/>
+      <parameter type-id='997ae768'/>
+      <return type-id='48b5725f'/>
+    </function-type>
+    <function-type size-in-bits='64' id='1d116ef5'>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='9496ab9b'/>
       <parameter type-id='997ae768'/>
       <return type-id='48b5725f'/>
     </function-type>

@@ -12,6 +12,7 @@
 #define ZARRJET_H
 
 #include <zarrjet/base.h>
+#include <zarrjet/codec.h>
 #include <zarrjet/context.h>
 #include <zarrjet/cufile.h>
 #include <zarrjet/doctor.h>

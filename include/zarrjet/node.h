@@ -89,6 +89,27 @@ typedef struct zj_data_type {
   const char* descriptor;
 } zj_data_type;
 
+typedef enum zj_codec_kind {
+  ZJ_CODEC_ARRAY_TO_ARRAY = 0,
+  ZJ_CODEC_ARRAY_TO_BYTES = 1,
+  ZJ_CODEC_BYTES_TO_BYTES = 2
+} zj_codec_kind;
+
+/* Flags. Encoding what the codec has decoded need not give the same values again. */
+#define ZJ_CODEC_LOSSY 1U
+#define ZJ_CODEC_READ_ONLY 2U
+#define ZJ_CODEC_CHECKSUM 4U
+/* It comes from the codec hook, and so also counts as lossy. */
+#define ZJ_CODEC_HOOKED 8U
+
+typedef struct zj_codec_traits {
+  const char* name; /* as it is stored, without the prefix "numcodecs." */
+  int32_t kind;     /* a zj_codec_kind */
+  uint32_t flags;   /* ZJ_CODEC_LOSSY and the rest */
+  /* If it makes a chunk one stream that a GPU decodes: "zstd", "deflate" or the like. Or NULL. */
+  const char* stream;
+} zj_codec_traits;
+
 typedef struct zj_array_info {
   size_t ndim;
   const int64_t* shape;
@@ -108,6 +129,9 @@ typedef struct zj_array_info {
   /* Nonzero where another codec is applied to whole shards, so that any read fetches and decodes
    * them whole. They then count as chunks here. */
   int32_t whole_shards;
+  /* Of each codec in use, including those of inner chunks. */
+  const zj_codec_traits* codec_traits;
+  size_t codec_count;
 } zj_array_info;
 
 /* Valid until the node is freed. JSON here may hold bare NaN and Infinity. */

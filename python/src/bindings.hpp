@@ -20,6 +20,7 @@ void bind_keys(nb::module_& module);
 void bind_node(nb::module_& module);
 void bind_store(nb::module_& module);
 void bind_view(nb::module_& module);
+void hook_into_codecs();
 
 nb::tuple to_tuple(std::span<const std::int64_t> values);
 

@@ -29,6 +29,21 @@ class WithoutGil {
   PyThreadState* state_;
 };
 
+/// Holds the GIL for its lifetime, on a thread of Python's that has released it.
+class WithGil {
+ public:
+  WithGil() try : state_(PyGILState_Ensure()) {
+  } catch (...) {
+    for (;;) pause();  // as in ~WithoutGil
+  }
+  WithGil(const WithGil&) = delete;
+  WithGil& operator=(const WithGil&) = delete;
+  ~WithGil() { PyGILState_Release(state_); }
+
+ private:
+  PyGILState_STATE state_;
+};
+
 template <class Call>
 auto without_gil(const Call& call) {
   const WithoutGil unlocked;

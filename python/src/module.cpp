@@ -36,4 +36,5 @@ NB_MODULE(_native, module) {
   bind_buffer(module);
   bind_context(module);
   bind_cufile(module);
+  hook_into_codecs();
 }

@@ -82,6 +82,14 @@ nb::object fill_value(const zj_array_info& array) {
   return nb::bytes(array.fill_value, array.fill_value_size);
 }
 
+nb::list codec_traits(const zj_array_info& array) {
+  nb::list all;
+  for (const zj_codec_traits& codec : std::span(array.codec_traits, array.codec_count)) {
+    all.append(nb::make_tuple(codec.name, codec.kind, codec.flags, codec.stream));
+  }
+  return all;
+}
+
 void bind_array_info(nb::module_& module) {
   using Info = const zj_array_info&;
   nb::class_<zj_array_info>(module, "ArrayInfo")
@@ -92,6 +100,7 @@ void bind_array_info(nb::module_& module) {
       .def_prop_ro("descriptor", [](Info array) { return array.data_type.descriptor; })
       .def_prop_ro("fill_value", &fill_value)
       .def_prop_ro("codecs", [](Info array) { return array.codecs; })
+      .def_prop_ro("codec_traits", &codec_traits)
       .def_prop_ro("gpu_decodable", [](Info array) { return array.gpu_decodable != 0; })
       .def_prop_ro("host_reason", [](Info array) { return array.host_reason; })
       .def_prop_ro("whole_shards", [](Info array) { return array.whole_shards != 0; })

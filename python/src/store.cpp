@@ -15,6 +15,7 @@
 #include <utility>
 
 #include "bindings.hpp"
+#include "calls.hpp"
 #include "gil.hpp"
 
 namespace zarrjet::python {
@@ -23,16 +24,6 @@ namespace {
 /// A smaller value is cheaper to copy than to hand back.
 constexpr Py_ssize_t kLeastLent = 256 << 10;
 constexpr const char* kExiting = "the interpreter is exiting";
-
-struct Call {
-  std::uint64_t provider = 0;
-  const char* operation = nullptr;
-  std::string key{};
-  std::uint64_t offset = 0;
-  std::uint64_t size = 0;
-  std::span<const std::byte> value{};
-  std::uint64_t ticket = 0;
-};
 
 struct Queue {
   std::mutex mutex;
@@ -48,20 +39,6 @@ struct Queue {
 std::atomic<Queue*>& current_queue() {
   static std::atomic<Queue*> queue = new Queue;
   return queue;
-}
-
-void post(Call call, Reply* reply) {
-  Queue& queue = *current_queue();
-  std::unique_lock lock(queue.mutex);
-  if (queue.closed) {
-    lock.unlock();
-    if (reply != nullptr) reply->error(kExiting);
-    return;
-  }
-  call.ticket = ++queue.tickets;
-  if (reply != nullptr) queue.unanswered.emplace(call.ticket, std::move(*reply));
-  queue.calls.push_back(std::move(call));
-  queue.wake.notify_one();
 }
 
 void give_back(void* buffer) {
@@ -180,6 +157,20 @@ void make_credential_source(CredentialSource* self, std::uint64_t provider) {
 }
 
 }  // namespace
+
+void post(Call call, Reply* reply) {
+  Queue& queue = *current_queue();
+  std::unique_lock lock(queue.mutex);
+  if (queue.closed) {
+    lock.unlock();
+    if (reply != nullptr) reply->error(kExiting);
+    return;
+  }
+  call.ticket = ++queue.tickets;
+  if (reply != nullptr) queue.unanswered.emplace(call.ticket, std::move(*reply));
+  queue.calls.push_back(std::move(call));
+  queue.wake.notify_one();
+}
 
 void bind_store(nb::module_& module) {
   nb::class_<Store>(module, "Store").def("__init__", &make_store);

@@ -28,6 +28,7 @@ struct zj_node {
   zj::Shape grid_shape;
   std::string host_reason;
   std::vector<const char*> dimension_names;
+  std::vector<zj_codec_traits> codec_traits;
   zj_array_info array{};
   zj_node_info info{};
 };

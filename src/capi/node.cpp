@@ -5,8 +5,12 @@
 
 #include "capi/handles.hpp"
 #include "capi/location.hpp"
+#include "codec/registry.hpp"
 
 static_assert(static_cast<int>(zj::Kind::uint4) == ZJ_KIND_UINT4);
+static_assert(static_cast<int>(zj::CodecKind::bytes_to_bytes) == ZJ_CODEC_BYTES_TO_BYTES);
+static_assert(zj::kLossy == ZJ_CODEC_LOSSY && zj::kReadOnly == ZJ_CODEC_READ_ONLY &&
+              zj::kChecksum == ZJ_CODEC_CHECKSUM && zj::kHooked == ZJ_CODEC_HOOKED);
 static_assert(sizeof(zj::StringRef) == sizeof(zj_string));
 
 namespace {
@@ -21,6 +25,14 @@ const T* data_of(const std::vector<T>& values) {
 /// Empty if a GPU can decode the chunks. `chain` is that of the innermost ones.
 std::string host_reason(const zj::DataType& type, const zj::CodecChain& chain) {
   return type.numeric() ? chain.why_host_only() : "its values are not numbers";
+}
+
+zj_codec_traits describe_codec(const zj::CodecTraits& codec) {
+  return {.name = codec.name.c_str(),
+          .kind = static_cast<std::int32_t>(codec.kind),
+          .flags = codec.flags,
+          .stream = codec.stream ? zj::kStreamNames.at(static_cast<std::size_t>(*codec.stream))
+                                 : nullptr};
 }
 
 void describe_array(zj_node& handle) {
@@ -48,6 +60,8 @@ void describe_array(zj_node& handle) {
   for (const auto& name : metadata.dimension_names) {
     handle.dimension_names.push_back(name ? name->c_str() : nullptr);
   }
+  for (const auto& codec : array.chain.traits())
+    handle.codec_traits.push_back(describe_codec(codec));
   handle.array = {
       .ndim = rank,
       .shape = data_of(metadata.shape),
@@ -62,7 +76,9 @@ void describe_array(zj_node& handle) {
       .host_reason = handle.host_reason.empty() ? nullptr : handle.host_reason.c_str(),
       .grid_shape = data_of(handle.grid_shape),
       .whole_shards = !sharded && std::ranges::count(metadata.codecs, "sharding_indexed",
-                                                     &zj::Extension::name) > 0};
+                                                     &zj::Extension::name) > 0,
+      .codec_traits = handle.codec_traits.data(),
+      .codec_count = handle.codec_traits.size()};
 }
 
 const char* document_name(const std::string& metadata) {

@@ -3,38 +3,13 @@
 #include <utility>
 
 #include "capi/handles.hpp"
-
-struct zj_reply {
-  zj::Callbacks::Reply answer;
-  /// Set only where credentials were asked for. They come here, and the answer is then `Done`.
-  zj::Credentials* credentials = nullptr;
-};
+#include "capi/reply.hpp"
 
 namespace {
 
 using zj::Callbacks;
-
-/// A pointer of the caller's, which may be null, and the function that releases it, if any.
-class UserData {
- public:
-  UserData(void* pointer, void (*release)(void*)) : pointer_(pointer), release_(release) {}
-  UserData(UserData&& other) noexcept
-      : pointer_(other.pointer_), release_(std::exchange(other.release_, nullptr)) {}
-  ~UserData() {
-    if (release_ != nullptr) release_(pointer_);
-  }
-
-  [[nodiscard]] void* get() const { return pointer_; }
-
- private:
-  void* pointer_;
-  void (*release_)(void*);
-};
-
-/// Calls `release` when the last copy is gone, or at once if it throws.
-std::shared_ptr<const UserData> owning(void* user, void (*release)(void*)) {
-  return std::make_shared<const UserData>(UserData(user, release));
-}
+using zj::owning;
+using zj::UserData;
 
 zj_reply* make_reply(Callbacks::Reply answer) { return new zj_reply{.answer = std::move(answer)}; }
 
@@ -61,14 +36,11 @@ Callbacks::ByKey by_key(void (*callback)(void*, const char*, zj_reply*), void* u
 std::string or_empty(const char* text) { return text != nullptr ? text : ""; }
 
 zj::Credentials fetch_and_wait(void (*fetch)(void*, zj_reply*), void* user) {
-  const auto outcome = std::make_shared<std::promise<Callbacks::Answer>>();
   zj::Credentials credentials;
-  auto future = outcome->get_future();
-  zj_reply* reply =
-      make_reply([outcome](Callbacks::Answer given) { outcome->set_value(std::move(given)); });
-  reply->credentials = &credentials;
-  fetch(user, reply);
-  const Callbacks::Answer given = future.get();
+  const Callbacks::Answer given = zj::await_reply([&](zj_reply* reply) {
+    reply->credentials = &credentials;
+    fetch(user, reply);
+  });
   if (const auto* error = std::get_if<zj::Error>(&given))
     throw error->at("the credentials callback");
   if (credentials.access_key.empty() && credentials.token.empty()) {
@@ -78,6 +50,13 @@ zj::Credentials fetch_and_wait(void (*fetch)(void*, zj_reply*), void* user) {
 }
 
 }  // namespace
+
+Callbacks::Answer zj::await_reply(const std::function<void(zj_reply*)>& ask) {
+  const auto outcome = std::make_shared<std::promise<Callbacks::Answer>>();
+  auto future = outcome->get_future();
+  ask(make_reply([outcome](Callbacks::Answer given) { outcome->set_value(std::move(given)); }));
+  return future.get();
+}
 
 void zj_reply_bytes(zj_reply* reply, const void* data, size_t size, void (*release)(void* owner),
                     void* owner) {

@@ -9,7 +9,9 @@
 #include "base/error.hpp"
 #include "codec/array_to_array/transpose.hpp"
 #include "codec/array_to_bytes/bytes.hpp"
+#include "codec/hook.hpp"
 #include "codec/registry.hpp"
+#include "codec/tiff/spellings.hpp"
 
 namespace zj {
 namespace {
@@ -18,7 +20,9 @@ namespace {
 constexpr std::uint64_t kMaxDecodedChunkBytes = std::uint64_t{64} << 30;
 
 Stage first_stage(const ArrayMetadata& array) {
-  Stage stage{.data_type = array.data_type, .v2_big_endian = array.v2_big_endian};
+  Stage stage{.data_type = array.data_type,
+              .regular = array.grid.regular,
+              .v2_big_endian = array.v2_big_endian};
   for (std::size_t k = 0; k < array.shape.size(); ++k) {
     stage.granule.push_back(array.shape[k] == 0 ? 0 : array.grid.axes[k].granule());
   }
@@ -32,6 +36,15 @@ std::optional<CodecKind> kind_of(const std::string& name) {
   }
   const CodecEntry* entry = find_codec(name);
   return entry != nullptr ? std::optional(entry->kind) : std::nullopt;
+}
+
+/// As in v2, or as in v3 without numcodecs' prefix.
+std::string short_name(const Extension& codec) {
+  return codec.v2_id.empty() ? std::string(bare_name(codec.name)) : codec.v2_id;
+}
+
+std::string quoted_name(const Extension& codec) {
+  return quote(codec.v2_id.empty() ? codec.name : codec.v2_id);
 }
 
 void check_position(CodecKind kind, const Stage& stage) {
@@ -97,8 +110,9 @@ CodecChain::CodecChain(const std::vector<Extension>& codecs, Stage stage, ConstB
       order_(stage.granule.size()),
       placement_{.item_size = element_size_},
       description_(dump_extensions(codecs)) {
-  if (codecs.size() > kMaxCodecs) {
-    fail(ErrorCode::unsupported, "there are {} codecs; the limit is {}", codecs.size(), kMaxCodecs);
+  const std::vector<Extension> plain = without_chunky(codecs);
+  if (plain.size() > kMaxCodecs) {
+    fail(ErrorCode::unsupported, "there are {} codecs; the limit is {}", plain.size(), kMaxCodecs);
   }
   std::iota(order_.begin(), order_.end(), 0);
   stage.order = order_;
@@ -106,20 +120,13 @@ CodecChain::CodecChain(const std::vector<Extension>& codecs, Stage stage, ConstB
   if (!stage.data_type.variable_length())
     stage.padding.assign(fill_value.begin(), fill_value.end());
 
-  for (const Extension& codec : codecs) {
-    const std::string name = quote(codec.v2_id.empty() ? codec.name : codec.v2_id);
-    const auto kind = kind_of(codec.name);
-    if (!kind && !codec.must_understand) continue;
-    if (!kind) fail(ErrorCode::unsupported, "the codec {} is not supported", name);
-    try {
-      check_position(*kind, stage);
-      append(codec, stage, fill_value);
-    } catch (const Error& error) {
-      throw error.at("codec " + name);
-    }
-    encoder_names_.resize(encoders_.size(), name);
+  for (const Extension& codec : plain) {
+    auto kind = append_native(codec, stage, fill_value);
+    if (!kind) kind = append_hooked(codec, stage);
+    encoder_names_.resize(encoders_.size(), quoted_name(codec));
     stage.serialized |= kind == CodecKind::array_to_bytes;
   }
+  end_array(stage);
   if (!stage.serialized) {
     fail(ErrorCode::metadata, "the codecs {} lack an array-to-bytes codec such as \"bytes\"",
          description_);
@@ -131,25 +138,90 @@ CodecChain::CodecChain(const std::vector<Extension>& codecs, Stage stage, ConstB
   program_ = find_program();
 }
 
-void CodecChain::append(const Extension& codec, Stage& stage, ConstBytes fill_value) {
-  if (const CodecEntry* entry = find_codec(codec.name)) {
-    if (auto step = entry->make(codec.configuration, stage)) {
-      const bool filter = entry->kind == CodecKind::array_to_array && !stage.padding.empty();
-      stage.padding = filter ? padding_after(*step, stage.padding) : std::vector<std::uint8_t>();
-      if (step->role().host_only()) {
-        host_only_ += (host_only_.empty() ? "" : ", ") + std::string(bare_name(codec.name));
-      }
-      add_step(std::move(step));
+std::optional<CodecKind> CodecChain::append_native(const Extension& codec, Stage& stage,
+                                                   ConstBytes fill_value) {
+  const auto kind = kind_of(codec.name);
+  if (!kind) return std::nullopt;
+  const CodecEntry* entry = find_codec(codec.name);
+  if (kind == CodecKind::bytes_to_bytes) end_array(stage);
+  try {
+    check_position(*kind, stage);
+    if (entry != nullptr) {
+      append_registered(codec, *entry, stage);
+      return kind;
     }
-    stage.opaque = entry->kind != CodecKind::array_to_array;
-  } else if (codec.name == "transpose") {
-    append_transpose(codec.configuration, stage);
-  } else if (codec.name == "sharding_indexed") {
-    append_sharding(codec.configuration, stage, fill_value);
-    stage.opaque = true;
-  } else {
-    append_bytes(codec.configuration, stage);
+    if (codec.name == "transpose") {
+      append_transpose(codec.configuration, stage);
+    } else if (codec.name == "sharding_indexed") {
+      append_sharding(codec.configuration, stage, fill_value);
+      stage.opaque = true;
+    } else {
+      append_bytes(codec.configuration, stage);
+    }
+  } catch (const Error& error) {
+    const Error located = error.at("codec " + quoted_name(codec));
+    if (error.code() != ErrorCode::unsupported || entry == nullptr ||
+        entry->origin != CodecOrigin::package) {
+      throw Error(located);
+    }
+    try {
+      return append_hooked(codec, stage);
+    } catch (const Error& second) {
+      throw second.at(located.what());
+    }
   }
+  traits_.push_back({.name = short_name(codec), .kind = *kind});
+  return kind;
+}
+
+void CodecChain::append_registered(const Extension& codec, const CodecEntry& entry, Stage& stage) {
+  CodecTraits traits{.name = short_name(codec), .kind = entry.kind, .flags = entry.flags};
+  if (auto step = entry.make(codec.configuration, stage)) {
+    const bool filter = entry.kind == CodecKind::array_to_array && !stage.padding.empty();
+    // A predictor leaves the fill value as it is, to zarr-python.
+    if (!filter) {
+      stage.padding.clear();
+    } else if (entry.origin != CodecOrigin::package) {
+      stage.padding = padding_after(*step, stage.padding);
+    }
+    const CodecRole role = step->role();
+    if (role.host_only()) host_only_ += (host_only_.empty() ? "" : ", ") + traits.name;
+    if (role.checksum) traits.flags |= kChecksum;
+    if (role.compressor.framing == Compressor::stream) traits.stream = role.compressor.codec;
+    add_step(std::move(step));
+  }
+  stage.opaque = entry.kind != CodecKind::array_to_array;
+  traits_.push_back(std::move(traits));
+}
+
+std::optional<CodecKind> CodecChain::append_hooked(const Extension& codec, Stage& stage) {
+  std::optional<HookedCodec> hooked;
+  try {
+    hooked = make_hooked(codec, stage);
+  } catch (const Error& error) {
+    if (!codec.must_understand && error.code() == ErrorCode::unsupported) return std::nullopt;
+    throw;
+  }
+  if (hooked->kind == CodecKind::bytes_to_bytes) end_array(stage);
+  try {
+    check_position(hooked->kind, stage);
+  } catch (const Error& error) {
+    throw error.at("codec " + quoted_name(codec));
+  }
+  hooked->next.serialized = stage.serialized;
+  stage = std::move(hooked->next);
+  host_only_ += (host_only_.empty() ? "" : ", ") + short_name(codec);
+  traits_.push_back({.name = short_name(codec), .kind = hooked->kind, .flags = kLossy | kHooked});
+  add_step(std::move(hooked->codec));
+  return hooked->kind;
+}
+
+void CodecChain::end_array(Stage& stage) {
+  if (stage.serialized || traits_.empty() || (traits_.back().flags & kHooked) != 0) return;
+  const CodecEntry* entry = find_codec(traits_.back().name);
+  if (entry == nullptr || !entry->may_serialize) return;
+  traits_.back().kind = CodecKind::array_to_bytes;
+  stage.serialized = true;
 }
 
 void CodecChain::add_step(std::shared_ptr<const Codec> step) {
@@ -199,6 +271,7 @@ void CodecChain::append_sharding(const Json& configuration, const Stage& stage,
   }
   auto sharding = std::make_shared<Sharding>(configuration, stage, std::move(encoded_fill));
   sharding_ = sharding.get();
+  std::ranges::copy(sharding_->inner().traits(), std::back_inserter(traits_));
   add_step(std::move(sharding));
 }
 
@@ -238,6 +311,7 @@ std::optional<DecodeProgram> CodecChain::find_program() const {
     if (role->shuffle > 1) program.add_shuffle(role->shuffle);
     if (role->transposition != nullptr) program.add_transposition(*role->transposition);
     for (const FilterStep& step : role->steps) program.add_step(step);
+    if (role->planes != nullptr) program.add_planes(*role->planes);
   }
   if (program.passes.size() > kMaxChunkPasses) return std::nullopt;
   return program;

@@ -22,16 +22,27 @@ struct Placement {
   FilterSteps filters;
 };
 
+/// What tools need to know of a codec, as in `zj_codec_traits`.
+struct CodecTraits {
+  std::string name;
+  CodecKind kind;
+  std::uint32_t flags = 0;
+  /// Set if it makes a chunk one stream.
+  std::optional<StreamCodec> stream;
+};
+
 inline constexpr std::size_t kMaxCodecs = 32;
 inline constexpr int kMaxShardNesting = 8;
 
 class Sharding;
+struct CodecEntry;
 
 /// An array's codecs, or those of a shard's inner chunks, validated once. Immutable and safe to use
 /// from many threads. Errors state the cause and leave the key to the caller.
 class CodecChain {
  public:
-  /// Throws `unsupported` for an unknown codec, naming it, and `metadata` for an invalid chain.
+  /// Throws `unsupported` for a codec that the hook lacks too, naming it, and `metadata` for an
+  /// invalid chain.
   explicit CodecChain(const ArrayMetadata& array);
   /// A chain inside a shard. `fill_value` is one element of the stage's data type.
   CodecChain(const std::vector<Extension>& codecs, Stage stage, ConstBytes fill_value);
@@ -85,11 +96,20 @@ class CodecChain {
   /// A JSON list of the codecs in v3 form, in encoding order, whichever version the array has.
   [[nodiscard]] const std::string& description() const { return description_; }
 
+  /// Of each codec, with those of a shard's inner chunks before the shard's own.
+  [[nodiscard]] const std::vector<CodecTraits>& traits() const { return traits_; }
+
   /// The stored size of a chunk whose shape is `shape` after the permutation `order`.
   [[nodiscard]] ByteCount encoded_size(ShapeView shape) const;
 
  private:
-  void append(const Extension& codec, Stage& stage, ConstBytes fill_value);
+  /// These return the codec's kind, or nothing if they have left the chain as it was.
+  std::optional<CodecKind> append_native(const Extension& codec, Stage& stage,
+                                         ConstBytes fill_value);
+  std::optional<CodecKind> append_hooked(const Extension& codec, Stage& stage);
+  void append_registered(const Extension& codec, const CodecEntry& entry, Stage& stage);
+  /// Makes the last codec the array-to-bytes one, if there is none yet and it can be.
+  void end_array(Stage& stage);
   void append_transpose(const Json& configuration, Stage& stage);
   void append_bytes(const Json& configuration, Stage& stage);
   void append_sharding(const Json& configuration, const Stage& stage, ConstBytes fill_value);
@@ -119,6 +139,7 @@ class CodecChain {
   const Sharding* sharding_ = nullptr;
   std::optional<DecodeProgram> program_;
   std::string description_;
+  std::vector<CodecTraits> traits_;
 };
 
 /// The `sharding_indexed` codec. Its shapes are in the permuted space of the chain that holds it.

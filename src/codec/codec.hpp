@@ -17,6 +17,9 @@
 
 namespace zj {
 
+/// The values are those of `zj_codec_kind`.
+enum class CodecKind : std::uint8_t { array_to_array, array_to_bytes, bytes_to_bytes };
+
 /// What an encoder gives.
 struct Encoded {
   ConstBytes bytes;
@@ -55,6 +58,8 @@ struct Stage {
   DataType data_type;
   /// Per dimension, a number that divides the length of every chunk; 0 if the array has no chunks.
   Shape granule;
+  /// Whether `granule` is the shape of every chunk.
+  bool regular = false;
   /// Dimension k here is dimension `order[k]` of the shape that `CodecChain::decode` is given.
   std::vector<int> order;
   /// As in `ArrayMetadata`, or as the last filter gives its numbers.
@@ -106,8 +111,8 @@ class Output {
   std::unique_ptr<std::uint8_t[]> owned_;
 };
 
-/// A codec's part in a `DecodeProgram`. At most one member is set, and none for a codec that only
-/// the host decodes. What it points to lives as long as the codec.
+/// A codec's part in a `DecodeProgram`. At most one member is set, but for `planes`, and none for a
+/// codec that only the host decodes. What it points to lives as long as the codec.
 struct CodecRole {
   Compressor compressor;
   std::uint32_t shuffle = 1;
@@ -116,6 +121,8 @@ struct CodecRole {
   bool rounding = false;
   /// What it decodes by.
   std::span<const FilterStep> steps;
+  /// Undone after `steps`.
+  const RowPlanes* planes = nullptr;
   const Transposition* transposition = nullptr;
 
   [[nodiscard]] bool compresses() const { return compressor.framing != Compressor::none; }

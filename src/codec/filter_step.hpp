@@ -25,8 +25,9 @@ enum class FilterOp : std::uint8_t {
   cast_value,
   /// Of the `cast_value` before it, which maps the wide value `a` to `b`.
   entry,
-  /// Running sums along rows of `a` elements, or along the whole chunk if that is 0. Integers wrap,
-  /// and floats round after each addition. This is the one step that reaches beyond its element.
+  /// Running sums of every `b`th element, along rows of `a` elements or the whole chunk if that is
+  /// 0. `b` divides `a`. Integers wrap, and floats round after each addition. This is the one step
+  /// that reaches beyond its element.
   accumulate,
 };
 

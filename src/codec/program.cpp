@@ -27,7 +27,8 @@ bool DecodeProgram::is_sequential() const {
 }
 
 ChunkPass& DecodeProgram::open_pass(std::uint32_t size) {
-  if (passes.empty() || passes.back().scan || passes.back().out_size != size) {
+  if (passes.empty() || passes.back().scan || passes.back().planes ||
+      passes.back().out_size != size) {
     passes.push_back({.in_size = size, .out_size = size});
   }
   return passes.back();
@@ -46,6 +47,10 @@ void DecodeProgram::add_step(const FilterStep& step) {
   } else {
     append_step(pass.filters, step);
   }
+}
+
+void DecodeProgram::add_planes(const RowPlanes& planes) {
+  passes.push_back({.in_size = 1, .out_size = 1, .planes = planes});
 }
 
 void DecodeProgram::add_transposition(const Transposition& transposition) {

@@ -18,6 +18,14 @@ struct Transposition {
   std::uint32_t element_size;
 };
 
+/// Each row of `length` numbers is stored as `count` planes, of one byte of each number.
+struct RowPlanes {
+  std::uint64_t length;
+  std::uint32_t count;
+  /// Whether the first plane has the numbers' last bytes.
+  bool reversed;
+};
+
 /// One pass over a whole chunk, from one buffer to the next, in the order of these members.
 struct ChunkPass {
   /// Of an element that it takes, and of one that it gives.
@@ -27,7 +35,8 @@ struct ChunkPass {
   bool shuffled = false;
   /// Element-wise.
   FilterSteps filters;
-  /// To undo.
+  /// To undo. A pass has at most one of these two, and with `planes` its elements are bytes.
+  std::optional<RowPlanes> planes;
   std::optional<Transposition> transposition;
   /// An `accumulate`.
   std::optional<FilterStep> scan;
@@ -54,6 +63,7 @@ struct DecodeProgram {
   /// These add to the passes what undoes one more codec.
   void add_shuffle(std::uint32_t size);
   void add_step(const FilterStep& step);
+  void add_planes(const RowPlanes& planes);
   void add_transposition(const Transposition& transposition);
 
  private:

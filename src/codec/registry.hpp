@@ -11,8 +11,6 @@
 
 namespace zj {
 
-enum class CodecKind : std::uint8_t { array_to_array, array_to_bytes, bytes_to_bytes };
-
 /// Returns null for a codec that decodes to what it is given.
 using CodecFactory = std::unique_ptr<Codec>(const Json& configuration, Stage& stage);
 
@@ -27,7 +25,17 @@ enum class CodecOrigin : std::uint8_t {
   /// It has one name in both formats.
   both,
   v3,
+  /// Another package, with one name in both formats. Where the factory throws `unsupported`, it
+  /// has left the stage as it was, and the hook is asked.
+  package,
 };
+
+/// What a row may say of its codec. The values are those of `ZJ_CODEC_LOSSY` and the rest.
+inline constexpr std::uint32_t kLossy = 1;
+inline constexpr std::uint32_t kReadOnly = 2;
+/// The chain adds these two.
+inline constexpr std::uint32_t kChecksum = 4;
+inline constexpr std::uint32_t kHooked = 8;
 
 struct CodecEntry {
   std::string_view name;
@@ -35,7 +43,15 @@ struct CodecEntry {
   CodecFactory* make;
   CodecDefaults* complete = nullptr;
   CodecOrigin origin = CodecOrigin::numcodecs;
+  std::uint32_t flags = 0;
+  /// For an array-to-array codec: whether it stands for `bytes` too, where that does not follow.
+  bool may_serialize = false;
 };
+
+/// In the order of `StreamCodec`.
+inline constexpr auto kStreamNames =
+    std::to_array<const char*>({"lz4", "snappy", "deflate", "zstd", "blosclz"});
+static_assert(kStreamNames.size() == kDeviceCodecs);
 
 /// Goes before the v3 names of the codecs that only numcodecs defines.
 inline constexpr std::string_view kNumcodecs = "numcodecs.";
@@ -60,7 +76,11 @@ CodecFactory make_crc32c;
 CodecFactory make_delta;
 CodecFactory make_fixedscaleoffset;
 CodecFactory make_fletcher32;
+CodecFactory make_float_predictor;
 CodecFactory make_gzip;
+CodecFactory make_horizontal_predictor;
+CodecFactory make_imagecodecs_lzma;
+CodecFactory make_imagecodecs_zlib;
 CodecFactory make_jenkins_lookup3;
 CodecFactory make_lz4;
 CodecFactory make_lzma;
@@ -92,16 +112,23 @@ using enum CodecKind;
 using enum CodecOrigin;
 
 inline constexpr auto kCodecs = std::to_array<CodecEntry>({
-    {"bitround", array_to_array, make_bitround},
-    {"cast_value", array_to_array, make_cast_value, complete_cast_value, v3},
-    {"scale_offset", array_to_array, make_scale_offset, nullptr, v3},
-    {"numcodecs.astype", array_to_array, make_astype, complete_astype},
-    {"numcodecs.bitround", array_to_array, make_bitround},
-    {"numcodecs.categorize", array_to_array, make_categorize},
-    {"numcodecs.delta", array_to_array, make_delta, complete_number_filter},
-    {"numcodecs.fixedscaleoffset", array_to_array, make_fixedscaleoffset, complete_number_filter},
+    {"bitround", array_to_array, make_bitround, nullptr, numcodecs, kLossy},
+    {"cast_value", array_to_array, make_cast_value, complete_cast_value, v3, kLossy},
+    {"HorizontalDeltaCodec", array_to_array, make_horizontal_predictor, nullptr, package},
+    {"imagecodecs_delta", array_to_array, make_horizontal_predictor, nullptr, package},
+    {"imagecodecs_floatpred", array_to_array, make_float_predictor, nullptr, package, 0, true},
+    {"scale_offset", array_to_array, make_scale_offset, nullptr, v3, kLossy},
+    {"numcodecs.astype", array_to_array, make_astype, complete_astype, numcodecs, kLossy},
+    {"numcodecs.bitround", array_to_array, make_bitround, nullptr, numcodecs, kLossy},
+    {"numcodecs.categorize", array_to_array, make_categorize, nullptr, numcodecs, kLossy},
+    {"numcodecs.delta", array_to_array, make_delta, complete_number_filter, numcodecs, kLossy},
+    {"numcodecs.fixedscaleoffset", array_to_array, make_fixedscaleoffset, complete_number_filter,
+     numcodecs, kLossy},
     {"numcodecs.packbits", array_to_array, make_packbits, complete_packbits},
-    {"numcodecs.quantize", array_to_array, make_quantize, complete_number_filter},
+    {"numcodecs.quantize", array_to_array, make_quantize, complete_number_filter, numcodecs,
+     kLossy},
+    {"virtual_tiff.HorizontalDeltaCodec", array_to_array, make_horizontal_predictor, nullptr,
+     package},
     {"vlen-bytes", array_to_bytes, make_vlen, nullptr, both},
     {"vlen-utf8", array_to_bytes, make_vlen, nullptr, both},
     {"adler32", bytes_to_bytes, make_adler32},
@@ -112,16 +139,20 @@ inline constexpr auto kCodecs = std::to_array<CodecEntry>({
     {"crc32c", bytes_to_bytes, make_crc32c},
     {"fletcher32", bytes_to_bytes, make_fletcher32},
     {"gzip", bytes_to_bytes, make_gzip, complete_deflate, both},
+    {"imagecodecs_deflate", bytes_to_bytes, make_imagecodecs_zlib, nullptr, package},
+    {"imagecodecs_lzma", bytes_to_bytes, make_imagecodecs_lzma, nullptr, package},
+    {"imagecodecs_zlib", bytes_to_bytes, make_imagecodecs_zlib, nullptr, package},
+    {"imagecodecs_zstd", bytes_to_bytes, make_zstd, nullptr, package},
     {"jenkins_lookup3", bytes_to_bytes, make_jenkins_lookup3},
     {"lz4", bytes_to_bytes, make_lz4, complete_lz4},
     {"lzma", bytes_to_bytes, make_lzma},
-    {"nvcomp_ANS", bytes_to_bytes, make_nvcomp_private},
-    {"nvcomp_batch", bytes_to_bytes, make_nvcomp_batch},
-    {"nvcomp_Bitcomp", bytes_to_bytes, make_nvcomp_private},
-    {"nvcomp_Cascaded", bytes_to_bytes, make_nvcomp_private},
-    {"nvcomp_Gdeflate", bytes_to_bytes, make_nvcomp_private},
-    {"nvcomp_LZ4", bytes_to_bytes, make_nvcomp_container},
-    {"nvcomp_Snappy", bytes_to_bytes, make_nvcomp_container},
+    {"nvcomp_ANS", bytes_to_bytes, make_nvcomp_private, nullptr, numcodecs, kReadOnly},
+    {"nvcomp_batch", bytes_to_bytes, make_nvcomp_batch, nullptr, numcodecs, kReadOnly},
+    {"nvcomp_Bitcomp", bytes_to_bytes, make_nvcomp_private, nullptr, numcodecs, kReadOnly},
+    {"nvcomp_Cascaded", bytes_to_bytes, make_nvcomp_private, nullptr, numcodecs, kReadOnly},
+    {"nvcomp_Gdeflate", bytes_to_bytes, make_nvcomp_private, nullptr, numcodecs, kReadOnly},
+    {"nvcomp_LZ4", bytes_to_bytes, make_nvcomp_container, nullptr, numcodecs, kReadOnly},
+    {"nvcomp_Snappy", bytes_to_bytes, make_nvcomp_container, nullptr, numcodecs, kReadOnly},
     {"shuffle", bytes_to_bytes, make_shuffle, complete_shuffle},
     {"zlib", bytes_to_bytes, make_zlib, complete_deflate},
     {"zstd", bytes_to_bytes, make_zstd, complete_zstd, both},

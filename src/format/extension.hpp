@@ -16,7 +16,7 @@ struct Extension {
   /// An object, or null.
   Json configuration;
   bool must_understand = true;
-  /// The `id` of a v2 codec, for messages.
+  /// The `id` of a v2 codec, or the stored name of one that this stands for.
   std::string v2_id;
 };
 

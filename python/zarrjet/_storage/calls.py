@@ -1,4 +1,4 @@
-"""Serves the library's calls to stores and credentials that live in Python.
+"""Serves the library's calls to stores, credentials and codecs that live in Python.
 
 One thread takes the calls in batches, and passes each batch to its provider.
 """
@@ -19,7 +19,6 @@ from zarrjet import _native
 from zarrjet._storage.workers import Workers
 from zarrjet.errors import _BY_STATUS, Error, StoreError
 
-_MOST_FAILURES = 1024
 # The library keeps this much of the end of a long message.
 _MOST_MESSAGE_BYTES = 900
 _WATCH_SECONDS = 0.25
@@ -36,7 +35,8 @@ def without_secrets(text: str) -> str:
 
 class Call(NamedTuple):
     ticket: int
-    # "get", "list", "walk", "set", "erase", "clear" or "credentials".
+    # "get", "list", "walk", "set", "erase", "clear" or "credentials". For a codec, "find",
+    # "decode" or "encode".
     operation: str
     key: str
     offset: int
@@ -45,6 +45,9 @@ class Call(NamedTuple):
 
 
 class Provider:
+    # How many exceptions it keeps, to be the causes of the errors that quote them.
+    most_failures = 1024
+
     def __init__(self) -> None:
         self._failures: dict[str, BaseException] = {}
 
@@ -67,7 +70,7 @@ class Provider:
         text = text.encode(errors="replace")[:_MOST_MESSAGE_BYTES].decode(errors="ignore")
         self._failures.pop(text, None)
         self._failures[text] = error
-        for stale in list(self._failures)[:-_MOST_FAILURES]:
+        for stale in list(self._failures)[: -self.most_failures]:
             self._failures.pop(stale, None)
         _native.reply_error(call.ticket, text)
 
@@ -95,10 +98,10 @@ def watch(check: Callable[[], bool]) -> None:
 
 
 def native_error(status: int, message: bytes) -> Error:
-    """What the extension raises. A StoreError's cause is the exception that it quotes, if any."""
+    """What the extension raises. Its cause is a provider's exception that it quotes, if any."""
     # A message may quote a file name or stored bytes that are not UTF-8.
     error = _BY_STATUS[status](text := message.decode(errors="backslashreplace"))
-    if type(error) is not StoreError:
+    if type(error) is not StoreError and " codec " not in text:
         return error
     failures = [item for p in list(_providers.values()) for item in list(p._failures.items())]
     if quoted := [failure for failure in reversed(failures) if failure[0] in text]:

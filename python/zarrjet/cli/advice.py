@@ -9,12 +9,13 @@ from typing import Any
 import zarrjet as zj
 from zarrjet._figures import format_size
 from zarrjet._interop.element import is_numeric
+from zarrjet.cli.codec_traits import Flags, names_with, traits_of
 
 Codec = dict[str, Any]
 
-#: Each of these makes a chunk one stream, with the decoded size above which that is slow.
-_LONG_STREAM = {"zstd": 16 * 2**20, "lz4": 16 * 2**20, "gzip": 4 * 2**20, "zlib": 4 * 2**20}
-_CHECKSUMS = {"crc32c", "crc32", "adler32", "fletcher32", "jenkins_lookup3"}
+#: The decoded sizes above which one stream is slow.
+_LONG_STREAM = 16 * 2**20
+_LONG_DEFLATE = 4 * 2**20
 _SMALL_FILE = 64 * 2**10
 _SMALL_INNER_CHUNK = 4 * 2**10
 _MANY_CHUNKS = 1000
@@ -34,18 +35,15 @@ def spelled_out(codecs: Sequence[Codec | str]) -> list[Codec]:
     return result
 
 
-def _names(codecs: list[Codec]) -> Iterator[str]:
-    """Those of the inner chunks in place of a shard's."""
-    for codec in codecs:
-        if codec["name"] == "sharding_indexed":
-            yield from _names(codec["configuration"]["codecs"])
-        else:
-            yield codec["name"].removeprefix("numcodecs.")
+def _long_stream(array: zj.Array, size: int) -> str | None:
+    for codec in traits_of(array):
+        if codec.stream and size > (_LONG_DEFLATE if codec.stream == "deflate" else _LONG_STREAM):
+            return codec.name
+    return None
 
 
 def advice(array: zj.Array) -> Iterator[str]:
     """One or two sentences for each thing that makes reads slow. Small arrays get none."""
-    names = list(_names(spelled_out(array.codecs)))
     if not array.gpu_decodable and is_numeric(array.dtype) and array.nbytes > _LARGE_CHUNK:
         if array._info.whole_shards:
             yield (
@@ -68,13 +66,13 @@ def advice(array: zj.Array) -> Iterator[str]:
         )
     if not count or not array.gpu_decodable:
         return
-    if stream := next((name for name in names if size > _LONG_STREAM.get(name, math.inf)), None):
+    if stream := _long_stream(array, size):
         yield (
             f"Each chunk is one {stream} stream of {format_size(size)}, which one core decodes, "
             "however little of it is read. Blosc's blocks decode in parallel and singly: use "
             "zarrjet copy --compressors blosc-zstd."
         )
-    elif size > _LARGE_CHUNK and _CHECKSUMS.intersection(names):
+    elif size > _LARGE_CHUNK and names_with(array, Flags.CHECKSUM):
         yield (
             f"A checksum covers each chunk of {format_size(size)}, so any read fetches whole "
             "chunks. For partial reads, make them smaller with zarrjet copy --chunks auto."

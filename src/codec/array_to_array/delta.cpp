@@ -12,22 +12,22 @@ std::size_t float_size(NumberType type) {
 }
 
 // NumPy accumulates in the common type of the two, and rounds after every addition. Integers wrap,
-// so the decoded type serves as well as any wider one.
+// so the decoded type serves as well as any wider one, unless it is bool.
 NumberType sum_type(const FilterTypes& types) {
   const NumberType from = types.encoded;
   const NumberType to = types.decoded;
+  if (!from.floating() && to.kind == Kind::boolean)
+    return {.kind = Kind::unsigned_integer, .size = 8};
   if (!from.floating() && !to.floating()) return {.kind = to.kind, .size = to.size};
   return {.kind = to.floating() && from.kind == to.kind ? to.kind : Kind::floating,
           .size = std::max(float_size(from), float_size(to))};
 }
 
-// Only the host sums complex numbers and bools.
 FilterSteps delta_steps(const FilterTypes& types) {
   const Number sum = sum_type(types).number();
-  if (types.parts != 1 || sum == Number::boolean) return {};
   FilterSteps steps;
   append_cast(steps, types.encoded.number(), sum);
-  steps.push_back({.op = FilterOp::accumulate, .from = sum, .to = sum});
+  steps.push_back({.op = FilterOp::accumulate, .from = sum, .to = sum, .b = types.parts});
   append_cast(steps, sum, types.decoded.number());
   return in_byte_orders(types.encoded, steps, types.decoded);
 }
@@ -38,25 +38,6 @@ class Delta final : public NumberFilter {
       : NumberFilter("delta", types, delta_steps(types)), padding_(stage.padding) {}
 
  private:
-  void decode_numbers(ConstBytes encoded, Bytes decoded) const override {
-    const NumberType from = types().encoded;
-    const NumberType to = types().decoded;
-    if (!from.floating() && !to.floating()) {
-      transform<std::uint64_t>(
-          from, encoded, to, decoded,
-          [sum = std::uint64_t{0}](std::uint64_t step) mutable { return sum += step; });
-      return;
-    }
-    const NumberType common = sum_type(types());
-    // Adding to -0 keeps the first value whatever its sign.
-    std::array<double, 2> sums{-0.0, -0.0};
-    std::size_t part = 0;
-    transform<double>(from, encoded, to, decoded, [&](double step) {
-      part ^= types().parts - 1;
-      return sums[part] = round_to(common, sums[part] + step);
-    });
-  }
-
   // NumPy subtracts in the decoded type, and then casts.
   void encode_numbers(ConstBytes decoded, Bytes encoded, Misfits& misfits) const override {
     const NumberType from = types().decoded;

@@ -98,13 +98,12 @@ class NumberFilter : public Codec {
 
  protected:
   [[nodiscard]] const FilterTypes& types() const { return types_; }
-
- private:
-  /// The two spans hold the same count of numbers. A filter overrides the first unless it has
-  /// steps and they are all element-wise.
-  virtual void decode_numbers(ConstBytes encoded, Bytes decoded) const {
+  /// Here and in `encode_numbers`, the two spans hold the same count of numbers.
+  void decode_numbers(ConstBytes encoded, Bytes decoded) const {
     run_filters(steps_, encoded, decoded.data());
   }
+
+ private:
   virtual void encode_numbers(ConstBytes decoded, Bytes encoded, Misfits& misfits) const = 0;
 
   std::string_view name_;

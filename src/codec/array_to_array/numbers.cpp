@@ -1,46 +1,53 @@
 #include "codec/array_to_array/numbers.hpp"
 
-#include <cstring>
-#include <functional>
 #include <type_traits>
-
-#include "format/narrow_float.hpp"
 
 namespace zj {
 namespace {
 
-NarrowFloat narrow_format(Kind kind) {
-  return kind == Kind::bfloat16 ? NarrowFloat::bfloat16 : NarrowFloat::float16;
-}
+using convert::bits_as;
 
-// A float that no 64-bit integer holds is undefined in NumPy too; x86 gives this value.
-template <class To, class From>
-To cast(From value) {
-  if constexpr (std::is_integral_v<To> && std::is_floating_point_v<From>) {
-    if (value >= 0 && value < 0x1p64) return static_cast<To>(static_cast<std::uint64_t>(value));
-    return static_cast<To>(value < 0 && value >= -0x1p63 ? static_cast<std::int64_t>(value)
-                                                         : INT64_MIN);
+/// A `Wide` other than long double.
+template <class Wide>
+constexpr Number kWideNumber = std::is_floating_point_v<Wide> ? Number::f64
+                               : std::is_signed_v<Wide>       ? Number::i64
+                                                              : Number::u64;
+
+// Here and in `to_stored`, the processor casts float32 as the steps do, and several at once.
+template <class Wide, Number kType>
+Wide from_stored(std::uint64_t bits) {
+  constexpr Number kWidest = convert::widest(kType);
+  if constexpr (kType == Number::f32 && std::is_floating_point_v<Wide>) {
+    return convert::as_float(bits);
+  } else if constexpr (!std::is_same_v<Wide, long double>) {
+    const std::uint64_t wide = kType <= Number::u64 ? bits : filter::widen(kType, bits);
+    return bits_as<Wide>(filter::narrow(kWidest, kWideNumber<Wide>, wide));
+  } else if constexpr (kWidest == Number::f64) {
+    return from_stored<double, kType>(bits);
+  } else if constexpr (kWidest == Number::i64) {
+    return from_stored<std::int64_t, kType>(bits);
   } else {
-    return static_cast<To>(value);
+    return from_stored<std::uint64_t, kType>(bits);
   }
 }
 
-// Calls `visit` with a value of the C++ type for `type`, which is not a 16-bit float.
-template <class Visit>
-void with_type(NumberType type, Visit visit) {
-  const auto integer = [&]<class Unsigned>(Unsigned value) {
-    if (type.is_signed()) return visit(std::make_signed_t<Unsigned>());
-    return visit(value);
-  };
-  if (type.floating() && type.size == 4) return visit(0.0F);
-  if (type.floating()) return visit(0.0);
-  if (type.size == 1) return integer(std::uint8_t());
-  if (type.size == 2) return integer(std::uint16_t());
-  if (type.size == 4) return integer(std::uint32_t());
-  return integer(std::uint64_t());
+template <Number kType, class Wide>
+std::uint64_t to_stored(Wide value) {
+  if constexpr (kType == Number::f32) {
+    return bits_as<std::uint32_t>(static_cast<float>(value));
+  } else if constexpr (std::is_same_v<Wide, long double>) {
+    // A long double stands for a double, or for an integer that may have more digits.
+    if (value > 0x1p53 && value < 0x1p64)
+      return to_stored<kType>(static_cast<std::uint64_t>(value));
+    if (value < -0x1p53 && value >= -0x1p63)
+      return to_stored<kType>(static_cast<std::int64_t>(value));
+    return to_stored<kType>(static_cast<double>(value));
+  } else {
+    return filter::narrow(kWideNumber<Wide>, kType, bits_as<std::uint64_t>(value));
+  }
 }
 
-void reverse(NumberType type, Bytes stored) {
+void reverse_numbers(NumberType type, Bytes stored) {
   reverse_words(stored, type.size, {{{.offset = 0, .word_size = type.size, .count = 1}}});
 }
 
@@ -51,39 +58,26 @@ void load(NumberType type, const std::uint8_t* stored, std::span<Wide> values) {
   std::vector<std::uint8_t> native;
   if (type.big_endian) {
     native.assign(stored, stored + (values.size() * type.size));
-    reverse(type, native);
+    reverse_numbers(type, native);
     stored = native.data();
   }
-  const auto each = [&]<class T>(T number, auto change) {
+  with_number(type.number(), [stored, values](auto constant) {
+    constexpr Number kType = decltype(constant)::value;
     for (std::size_t i = 0; i < values.size(); ++i) {
-      std::memcpy(&number, stored + (i * sizeof number), sizeof number);
-      values[i] = cast<Wide>(change(number));
+      values[i] = from_stored<Wide, kType>(load_number<kType>(stored, i));
     }
-  };
-  if (type.floating() && type.size == 2) {
-    each(std::uint16_t(),
-         [&](std::uint16_t bits) { return widen(bits, narrow_format(type.kind)); });
-  } else {
-    with_type(type, [&](auto number) { each(number, std::identity()); });
-  }
+  });
 }
 
 template <class Wide>
 void store(NumberType type, std::span<const Wide> values, std::uint8_t* stored) {
-  const auto each = [&](auto change) {
-    for (std::size_t i = 0; i < values.size(); ++i) {
-      const auto number = change(values[i]);
-      std::memcpy(stored + (i * sizeof number), &number, sizeof number);
-    }
-  };
-  if (type.kind == Kind::boolean) {
-    each([](Wide value) { return value != 0; });
-  } else if (type.floating() && type.size == 2) {
-    each([&](Wide value) { return narrow(static_cast<double>(value), narrow_format(type.kind)); });
-  } else {
-    with_type(type, [&]<class T>(T) { each([](Wide value) { return cast<T>(value); }); });
-  }
-  if (type.big_endian) reverse(type, {stored, values.size() * type.size});
+  with_number(type.number(), [&](auto constant) {
+    constexpr Number kType = decltype(constant)::value;
+    std::uint8_t* const to = stored;
+    std::size_t i = 0;
+    for (const Wide value : values) store_number<kType>(to, i++, to_stored<kType>(value));
+  });
+  if (type.big_endian) reverse_numbers(type, {stored, values.size() * type.size});
 }
 
 template void load(NumberType, const std::uint8_t*, std::span<std::int64_t>);
@@ -118,7 +112,10 @@ void cast_numbers(NumberType from, ConstBytes in, NumberType to, Bytes out) {
 }
 
 double round_to_16_bits(Kind kind, double value) {
-  return widen(narrow(value, narrow_format(kind)), narrow_format(kind));
+  const auto bits = bits_as<std::uint64_t>(value);
+  return kind == Kind::bfloat16
+             ? from_stored<double, Number::bf16>(filter::narrow(Number::f64, Number::bf16, bits))
+             : from_stored<double, Number::f16>(filter::narrow(Number::f64, Number::f16, bits));
 }
 
 }  // namespace zj

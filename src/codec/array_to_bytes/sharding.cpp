@@ -88,7 +88,10 @@ Sharding::Sharding(const Json& configuration, const Stage& stage,
       chunk_shape_(parse_chunk_shape(configuration, stage.granule)),
       index_at_end_(configuration.choice_or("index_location", 1, {"start", "end"}) == 1),
       inner_(parse_codecs(configuration, "codecs"),
-             {.data_type = data_type_, .granule = chunk_shape_, .nesting = stage.nesting + 1},
+             {.data_type = data_type_,
+              .granule = chunk_shape_,
+              .regular = true,
+              .nesting = stage.nesting + 1},
              fill_value_),
       index_(make_index_chain(configuration, stage)) {}
 

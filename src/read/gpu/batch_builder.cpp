@@ -82,22 +82,38 @@ Address BatchBuilder::add_passes(const Leaf& leaf, const DecodeProgram& program,
 void BatchBuilder::add_scan(std::size_t pass, const FilterStep& scan, Address data,
                             std::uint64_t count) {
   constexpr std::uint64_t kLeastSegment = 16 * kKiB;
+  constexpr std::uint64_t kLongestForOneThread = 8 * kKiB;
   const std::uint64_t row = scan.a != 0 ? scan.a : count;
+  const std::uint64_t stride = scan.b;
+  const auto add = [&](std::uint64_t first, ScanSegment segment) {
+    segment.data = {data.value + (first * number_size(scan.to))};
+    segment.stride = static_cast<std::uint32_t>(stride);
+    segment.type = scan.to;
+    batch_.scans.at(pass).push_back(segment);
+  };
+  if (scan.a != 0 && !is_float(scan.to) && row / stride <= kLongestForOneThread) {
+    const std::uint64_t most = std::max<std::uint64_t>(kScanThreads / stride, 1);
+    for (std::uint64_t at = 0; at < count / row; at += most) {
+      add(at * row, {.count = static_cast<std::uint32_t>(row / stride),
+                     .rows = static_cast<std::uint32_t>(std::min(most, (count / row) - at))});
+    }
+    return;
+  }
   for (std::uint64_t start = 0; start < count; start += row) {
-    const std::uint64_t length = std::min(row, count - start);
-    const std::uint64_t most =
-        is_float(scan.to)
-            ? length
-            : std::max(kLeastSegment, ceil_div<std::uint64_t>(length, kMostScanSegments));
-    const Address totals = take_work((length - 1) / most * sizeof(std::uint64_t));
-    for (std::uint64_t at = 0; at < length; at += most) {
-      batch_.scans.at(pass).push_back(
-          {.data = {data.value + ((start + at) * number_size(scan.to))},
-           .totals = totals,
-           .count = static_cast<std::uint32_t>(std::min(most, length - at)),
-           .index = static_cast<std::uint16_t>(at / most),
-           .last = at + most >= length,
-           .type = scan.to});
+    for (std::uint64_t lane = 0; lane < std::min(stride, row); ++lane) {
+      const std::uint64_t length = ceil_div(row - lane, stride);
+      const std::uint64_t most =
+          is_float(scan.to)
+              ? length
+              : std::max(kLeastSegment, ceil_div<std::uint64_t>(length, kMostScanSegments));
+      const Address totals = take_work((length - 1) / most * sizeof(std::uint64_t));
+      for (std::uint64_t at = 0; at < length; at += most) {
+        add(start + lane + (at * stride),
+            {.totals = totals,
+             .count = static_cast<std::uint32_t>(std::min(most, length - at)),
+             .index = static_cast<std::uint16_t>(at / most),
+             .last = at + most >= length});
+      }
     }
   }
 }

@@ -110,6 +110,13 @@ void Tiler::run_pass(std::span<const std::size_t> blocks, const Leaf& leaf, std:
     shape = permute<std::int64_t>(given, order);
     strides = permute<std::int64_t>(c_strides(given, pass.out_size), order);
   }
+  if (pass.planes) {
+    const auto length = static_cast<std::int64_t>(pass.planes->length);
+    const std::int64_t size = pass.planes->count;
+    shape = {count / (length * size), size, length};
+    strides = {length * size, pass.planes->reversed ? -1 : 1, size};
+    if (pass.planes->reversed) output.value += size - 1;
+  }
   Region region{.destination = output.get(), .count = count};
   const Shape sources = c_strides(shape, 1);
   for (std::size_t k = 0; k < shape.size(); ++k) {

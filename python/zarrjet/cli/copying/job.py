@@ -126,18 +126,18 @@ class _Job:
             warnings.warn(f"{source.location}: copied without its filters: {cause}", stacklevel=1)
             self.summary = before
             self._staging.rewind(first_step)
-            self._drop_filters(path)
+            self._drop_filters(path, target)
             return self._copy_array(path, first_step)
         self.summary.bytes_copied += source.nbytes - sum(_bytes_in(b, source) for b in tiling)
         self._report(path)
         return len(tiling)
 
-    def _drop_filters(self, path: str) -> None:
+    def _drop_filters(self, path: str, failed: zj.Array) -> None:
         """Erases the local chunks, and replaces the metadata in one step."""
         staging = self._staging
         changes = dataclasses.replace(self._changes, filters=False)
         array = self._create_array(path, staging.spare, changes)
-        if may_change_values(array):
+        if array.codecs == failed.codecs:
             raise ValueError(f"cannot copy {path or array.location}: the compressors change values")
         name, place = "zarr.json" if array.zarr_format == 3 else ".zarray", staging.place(path)
         for entry in place.iterdir():

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal, cast
 
 import zarrjet as zj
@@ -14,6 +14,7 @@ from zarrjet._core.rectilinear import Runs, stated_edges
 from zarrjet._interop.element import is_text
 from zarrjet._storage.location import Location
 from zarrjet._storage.origin import Origin
+from zarrjet.cli.codec_traits import Flags, Kind, names_of, names_with
 from zarrjet.cli.copying.conventions import Role, describe
 from zarrjet.cli.copying.source import Node
 
@@ -22,18 +23,6 @@ Codec = dict[str, Any]
 Lengths = Sequence[int] | Mapping[str, int]
 
 _SHARDING = "sharding_indexed"
-_SERIALIZERS = {"bytes", "endian", "vlen-utf8", "vlen-bytes"}
-#: Encoding what these have decoded need not give the same values again.
-_INEXACT = {
-    "astype",
-    "bitround",
-    "cast_value",
-    "categorize",
-    "delta",
-    "fixedscaleoffset",
-    "quantize",
-    "scale_offset",
-}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -71,8 +60,9 @@ def _name(codec: Codec) -> str:
     return str(codec.get("id") or codec["name"]).removeprefix("numcodecs.")
 
 
-def _is_read_only(codec: Codec) -> bool:
-    return _name(codec).startswith("nvcomp_")
+def _states_a_shape(codec: Codec) -> bool:
+    """Such a filter, as TIFF's predictors may be, fits only the chunks that it was made for."""
+    return (codec.get("configuration") or codec).get("shape") is not None
 
 
 def _quantizes_to_another_type(codec: Codec) -> bool:
@@ -89,16 +79,8 @@ def _innermost(array: zj.Array) -> tuple[list[Codec], str | None]:
     return codecs, location
 
 
-def _all_codecs(codecs: Iterable[Codec | str]) -> Iterator[Codec]:
-    for given in codecs:
-        codec: Codec = {"name": given} if isinstance(given, str) else given
-        yield codec
-        if _name(codec) == _SHARDING:
-            yield from _all_codecs(codec["configuration"]["codecs"])
-
-
 def may_change_values(array: zj.Array) -> bool:
-    return any(_name(codec) in _INEXACT for codec in _all_codecs(array.codecs))
+    return bool(names_with(array, Flags.LOSSY))
 
 
 def _resolve(asked: Lengths, array: zj.Array, kept: Sequence[Any]) -> list[Any] | None:
@@ -146,17 +128,19 @@ def _grid(array: zj.Array, changes: Changes, sharded: bool) -> tuple[Any, Any]:
 
 def _v2_codecs(array: zj.Array) -> tuple[list[Codec], list[Codec]]:
     """The filters and the compressors. In v2 a filter may stand in the compressor's place."""
-    document = plain_metadata(array)
-    filters = [c for c in document.get("filters") or () if _name(c) not in _SERIALIZERS]
+    document, serializers = plain_metadata(array), names_of(array, Kind.SERIALIZER)
+    filters = [c for c in document.get("filters") or () if _name(c) not in serializers]
     last = document.get("compressor")
-    if not last or _name(last) in _SERIALIZERS:
+    if not last or _name(last) in serializers:
         return filters, []
-    return ([*filters, last], []) if _name(last) in {*_INEXACT, "packbits"} else (filters, [last])
+    is_filter = _name(last) in names_of(array, Kind.FILTER)
+    return ([*filters, last], []) if is_filter else (filters, [last])
 
 
 def _codec_options(array: zj.Array, changes: Changes, zarr_format: int) -> dict[str, Any]:
     codecs, _ = _innermost(array)
-    at = next(k for k, codec in enumerate(codecs) if _name(codec) in _SERIALIZERS)
+    serializers, read_only = names_of(array, Kind.SERIALIZER), names_with(array, Flags.READ_ONLY)
+    at = next(k for k, codec in enumerate(codecs) if _name(codec) in serializers)
     filters, compressors = codecs[:at], codecs[at + 1 :]
     dtype = bytes if array.dtype.kind == "O" and not is_text(array.dtype) else array.dtype
     if codecs[at].get("configuration", {}).get("endian") == "big":
@@ -166,13 +150,19 @@ def _codec_options(array: zj.Array, changes: Changes, zarr_format: int) -> dict[
         filters, compressors = _v2_codecs(array)
         options["order"] = array.metadata.get("order")
     elif zarr_format == 3:
-        options["serializer"] = codecs[at]
+        # Where a package's codec is the serializer, other compressors are to replace it too.
+        replaced = changes.compressors is not None and _name(codecs[at]) in names_with(
+            array, Flags.HOOKED
+        )
+        options["serializer"] = "auto" if replaced else codecs[at]
     else:
         orders = [c["configuration"]["order"] for c in filters if _name(c) == "transpose"]
         options["order"] = "F" if orders == [list(reversed(range(array.ndim)))] else "C"
         filters = [codec for codec in filters if _name(codec) != "transpose"]
 
-    filters = [c for c in filters if _name(c) != "categorize" and not _is_read_only(c)]
+    filters = [c for c in filters if _name(c) not in {"categorize", *read_only}]
+    if changes.chunks is not None or zarr_format != array.zarr_format:
+        filters = [codec for codec in filters if not _states_a_shape(codec)]
     if zarr_format > array.zarr_format:
         filters = [codec for codec in filters if not _quantizes_to_another_type(codec)]
     if not changes.filters:
@@ -180,7 +170,7 @@ def _codec_options(array: zj.Array, changes: Changes, zarr_format: int) -> dict[
     chosen: Any = compressors
     if changes.compressors is not None:
         chosen = changes.compressors
-    elif any(map(_is_read_only, compressors)):
+    elif read_only.intersection(map(_name, compressors)):
         chosen = "auto"
     return options | {"filters": filters, "compressors": chosen}
 
@@ -202,7 +192,7 @@ def _is_kept(array: zj.Array, changes: Changes) -> bool:
     return (
         changes == nothing
         and changes.zarr_format in (None, array.zarr_format)
-        and not any(map(_is_read_only, _all_codecs(array.codecs)))
+        and not names_with(array, Flags.READ_ONLY)
     )
 
 

@@ -1,6 +1,8 @@
 // Running sums along rows, in place. A row of integers is cut into segments, each the work of one
 // group of threads: a first launch totals them, and a second scans each from the totals before it.
-// A row of floats is one segment, which one thread sums in order.
+// A row of floats is one segment, which one thread sums in order. With a stride, a row is that many
+// interleaved lanes, each of which is summed alone. Short rows of integers share a segment, in
+// which each lane is the work of one thread.
 //
 // `each(work)` runs `work(thread)` on every thread of the group, and waits for them all.
 #pragma once
@@ -14,7 +16,11 @@ struct ScanSegment {
   Address data;
   /// A 64-bit word for each segment of the row.
   Address totals;
+  /// Of the words in a lane, which are `stride` apart.
   std::uint32_t count;
+  std::uint32_t stride;
+  /// The number of whole rows, or 0 for a part of one lane.
+  std::uint32_t rows;
   /// Among the row's segments.
   std::uint16_t index;
   bool last;
@@ -47,6 +53,17 @@ struct Memory {
   }
 };
 
+template <class Word>
+struct Lane {
+  Word* first;
+  std::uint32_t stride;
+
+  ZJ_HOST_DEVICE Word& operator[](std::uint32_t i) const {
+    return first[std::uint64_t{i} * stride];
+  }
+  ZJ_HOST_DEVICE Lane from(std::uint32_t i) const { return {&(*this)[i], stride}; }
+};
+
 /// Replaces each of `kFan` words by `start` plus those before it, and returns the total.
 ZJ_HOST_DEVICE inline std::uint64_t scan_fan(std::uint64_t* words, std::uint64_t start) {
   for (std::uint32_t i = 0; i < kFan; ++i) {
@@ -70,7 +87,7 @@ ZJ_HOST_DEVICE void combine(Memory& memory, Each each) {
 
 /// Sets the carry to the sum of `count` words.
 template <class Word, class Each>
-ZJ_HOST_DEVICE void total(const Word* words, std::uint32_t count, Memory& memory, Each each) {
+ZJ_HOST_DEVICE void total(Lane<Word> words, std::uint32_t count, Memory& memory, Each each) {
   each([&](std::uint32_t thread) {
     std::uint64_t sum = 0;
     for (std::uint32_t i = thread; i < count; i += kScanThreads) sum += words[i];
@@ -81,7 +98,8 @@ ZJ_HOST_DEVICE void total(const Word* words, std::uint32_t count, Memory& memory
 }
 
 template <class Word, class Each>
-ZJ_HOST_DEVICE void scan_integers(Word* words, std::uint32_t count, Memory& memory, Each each) {
+ZJ_HOST_DEVICE void scan_integers(Lane<Word> words, std::uint32_t count, Memory& memory,
+                                  Each each) {
   each([&](std::uint32_t thread) {
     for (std::uint32_t k = 0; k < kPerThread; ++k) {
       const std::uint32_t i = (k * kScanThreads) + thread;
@@ -103,7 +121,7 @@ ZJ_HOST_DEVICE void scan_integers(Word* words, std::uint32_t count, Memory& memo
 }
 
 template <class Word, class Each>
-ZJ_HOST_DEVICE void scan_floats(Word* words, std::uint32_t count, Number type, bool first,
+ZJ_HOST_DEVICE void scan_floats(Lane<Word> words, std::uint32_t count, Number type, bool first,
                                 Memory& memory, Each each) {
   each([&](std::uint32_t thread) {
     for (std::uint32_t i = thread; i < count; i += kScanThreads) {
@@ -126,10 +144,37 @@ ZJ_HOST_DEVICE void scan_floats(Word* words, std::uint32_t count, Number type, b
   });
 }
 
+/// It loads several words before it stores any, so that their latencies overlap.
+template <class Word>
+ZJ_HOST_DEVICE void scan_lane(Lane<Word> words, std::uint32_t count) {
+  Word sum = 0;
+  for (std::uint32_t at = 0; at < count; at += kPerThread) {
+    Word loaded[kPerThread];
+    ZJ_UNROLL
+    for (std::uint32_t k = 0; k < kPerThread; ++k) loaded[k] = at + k < count ? words[at + k] : 0;
+    ZJ_UNROLL
+    for (std::uint32_t k = 0; k < kPerThread; ++k) {
+      sum = static_cast<Word>(sum + loaded[k]);
+      if (at + k < count) words[at + k] = sum;
+    }
+  }
+}
+
 template <class Word, class Each>
 ZJ_HOST_DEVICE void run(const ScanSegment& segment, bool totalling, Memory& memory, Each each) {
-  auto* words = reinterpret_cast<Word*>(segment.data.get());
-  auto* totals = reinterpret_cast<std::uint64_t*>(segment.totals.get());
+  const std::uint32_t stride = segment.stride;
+  const Lane<Word> words{reinterpret_cast<Word*>(segment.data.get()), stride};
+  const Lane<std::uint64_t> totals{reinterpret_cast<std::uint64_t*>(segment.totals.get()), 1};
+  if (segment.rows > 0) {
+    if (totalling) return;
+    each([&](std::uint32_t thread) {
+      for (std::uint32_t lane = thread; lane < segment.rows * stride; lane += kScanThreads) {
+        Word* row = &words[lane / stride * segment.count];
+        scan_lane(Lane<Word>{row + (lane % stride), stride}, segment.count);
+      }
+    });
+    return;
+  }
   if (totalling) {
     if (segment.last) return;
     total(words, segment.count, memory, each);
@@ -142,9 +187,9 @@ ZJ_HOST_DEVICE void run(const ScanSegment& segment, bool totalling, Memory& memo
   for (std::uint32_t at = 0; at < segment.count; at += kStrip) {
     const std::uint32_t count = segment.count - at < kStrip ? segment.count - at : kStrip;
     if (is_float(segment.type)) {
-      scan_floats(words + at, count, segment.type, at == 0, memory, each);
+      scan_floats(words.from(at), count, segment.type, at == 0, memory, each);
     } else {
-      scan_integers(words + at, count, memory, each);
+      scan_integers(words.from(at), count, memory, each);
     }
   }
 }

@@ -1,0 +1,293 @@
+"""Codecs that only numcodecs' and zarr's registries have, judged by zarr-python."""
+
+import dataclasses
+import json
+import pickle
+import zlib
+
+import numcodecs
+import numpy as np
+import pytest
+import zarr
+from zarr.abc.codec import ArrayArrayCodec, ArrayBytesCodec, BytesBytesCodec
+from zarr.codecs import TransposeCodec
+from zarr.dtype import Float64
+
+import zarrjet as zj
+from backends import assert_same, counting, run_python
+from zarrjet.cli import main
+
+VALUES = np.arange(1, 241, dtype="i4").reshape(12, 20) ** 2
+
+
+def registered(kind):
+    kind.codec_id = f"test_{kind.__name__.lower()}"
+    numcodecs.register_codec(kind)
+    return kind
+
+
+@registered
+class Image(numcodecs.abc.Codec):
+    """As image formats do, it needs the chunk's type and shape, and gives an array."""
+
+    def encode(self, buf):
+        return zlib.compress(json.dumps([buf.dtype.str, buf[::-1, :].tolist()]).encode())
+
+    def decode(self, buf, out=None):
+        dtype, rows = json.loads(zlib.decompress(buf))
+        return np.array(rows[::-1], dtype)
+
+
+@registered
+class Widen(numcodecs.abc.Codec):
+    def encode(self, buf):
+        return np.frombuffer(buf, "u1").astype("f8")
+
+    def decode(self, buf, out=None):
+        return np.frombuffer(buf, "f8").astype("u1")
+
+
+@registered
+class Faulty(numcodecs.abc.Codec):
+    def __init__(self, fault):
+        self.fault = fault
+
+    def encode(self, buf):
+        if self.fault == "raises":
+            raise KeyError("no way")
+        return {"short": b"abc", "none": None, "objects": np.full(120, None)}[self.fault]
+
+    def decode(self, buf, out=None):
+        return self.encode(buf)
+
+
+@registered
+class Wrapper(numcodecs.abc.Codec):
+    def __init__(self, inner=None):
+        self.inner = inner
+
+    def encode(self, buf):
+        return buf
+
+    def decode(self, buf, out=None):
+        return numcodecs.get_codec(self.inner).decode(buf) if self.inner else pickle.loads(buf)
+
+
+@registered
+class Alias(numcodecs.Pickle):
+    pass
+
+
+class Named:
+    is_fixed_size = False
+
+    def __init_subclass__(cls):
+        zarr.registry.register_codec(f"test.{cls.__name__}", cls)
+
+    @classmethod
+    def from_dict(cls, data):
+        return cls()
+
+    def to_dict(self):
+        return {"name": f"test.{type(self).__name__}"}
+
+    def compute_encoded_size(self, input_byte_length, chunk_spec):
+        raise NotImplementedError
+
+
+@dataclasses.dataclass(frozen=True)
+class Halve(Named, ArrayArrayCodec):
+    def resolve_metadata(self, spec):
+        return dataclasses.replace(spec, dtype=Float64(), fill_value=spec.fill_value / 2)
+
+    async def _encode_single(self, chunk, spec):
+        return type(chunk)(chunk.as_numpy_array() / 2)
+
+    async def _decode_single(self, chunk, spec):
+        return type(chunk)((chunk.as_numpy_array() * 2).astype(spec.dtype.to_native_dtype()))
+
+
+@dataclasses.dataclass(frozen=True)
+class Flatten(Named, ArrayArrayCodec):
+    def resolve_metadata(self, spec):
+        return dataclasses.replace(spec, shape=(int(np.prod(spec.shape)),))
+
+    async def _encode_single(self, chunk, spec):
+        return type(chunk)(chunk.as_numpy_array().ravel("F"))
+
+    async def _decode_single(self, chunk, spec):
+        return type(chunk)(chunk.as_numpy_array().reshape(spec.shape, order="F"))
+
+
+@dataclasses.dataclass(frozen=True)
+class Text(Named, ArrayBytesCodec):
+    async def _encode_single(self, chunk, spec):
+        return spec.prototype.buffer.from_bytes(
+            json.dumps(chunk.as_numpy_array().tolist()).encode()
+        )
+
+    async def _decode_single(self, chunk, spec):
+        values = np.array(json.loads(chunk.to_bytes()), spec.dtype.to_native_dtype())
+        assert values.shape == spec.shape
+        return spec.prototype.nd_buffer.from_numpy_array(values)
+
+
+@dataclasses.dataclass(frozen=True)
+class Reverse(Named, BytesBytesCodec):
+    async def _encode_single(self, chunk, spec):
+        return spec.prototype.buffer.from_bytes(chunk.to_bytes()[::-1])
+
+    _decode_single = _encode_single
+
+
+CHAINS = {
+    "v2 compressor": {"zarr_format": 2, "compressors": Image()},
+    "v2 big-endian": {"zarr_format": 2, "compressors": Image(), "dtype": ">i4"},
+    "v2 filter": {"zarr_format": 2, "filters": [numcodecs.Delta("i4"), Widen()]},
+    "filter": {"filters": [Halve(), TransposeCodec(order=(1, 0))]},
+    "reshaping filter": {"filters": [Flatten()], "serializer": Text()},
+    "serializer": {"filters": [TransposeCodec(order=(1, 0))], "serializer": Text()},
+    "compressor": {"compressors": [Reverse()]},
+    "shards": {
+        "shards": (12, 12),
+        "filters": [Halve()],
+        "serializer": Text(),
+        "compressors": [Reverse()],
+    },
+}
+
+
+def create_with_zarr(path, chain):
+    options = {"shape": VALUES.shape, "dtype": "i4", "chunks": (4, 6), "fill_value": 7}
+    array = zarr.create_array(path, **options | CHAINS[chain])
+    array[:8] = VALUES[:8]
+    return array
+
+
+@pytest.mark.parametrize("chain", CHAINS)
+def test_reads_and_writes_agree_with_zarr(backend, tmp_path, chain):
+    theirs, context = create_with_zarr(tmp_path, chain), backend.forced()
+    ours = context.open(tmp_path, "r+")
+    assert not ours.gpu_decodable
+    with counting(context) as growth:
+        assert_same(ours[...], theirs[...])
+        assert_same(
+            zj.stack([ours.lazy[1:3], ours.lazy[7:9]]).read(), theirs[...][[[1, 2], [7, 8]]]
+        )
+        expected = theirs[...]
+        ours[3:11, 5:] = expected[3:11, 5:] = -VALUES[3:11, 5:]
+    assert growth["bytes_decoded_cpu"] > 0
+    assert growth["bytes_encoded_cpu"] > 0
+    assert np.array_equal(theirs[...], expected)
+
+
+@pytest.mark.parametrize("chain", ["v2 compressor", "shards"])
+def test_creating_copying_and_pickling(host, tmp_path, chain):
+    array = host.create(tmp_path / "a", data=VALUES, chunks=(4, 6), **CHAINS[chain])
+    assert_same(pickle.loads(pickle.dumps(array.lazy[2:])).read(), VALUES[2:])
+    for name, options in ("same", []), ("plain", ["--no-filters", "--compressors", "auto"]):
+        copy = tmp_path / name
+        assert main(["copy", str(tmp_path / "a"), str(copy), "--device", "cpu", *options]) == 0
+        assert_same(zarr.open_array(copy)[...], VALUES)
+        assert host.open(copy).gpu_decodable == (name == "plain")
+
+
+def with_compressor(path, compressor, chunk=b"stored"):
+    zarr.create_array(path, shape=(240,), dtype="i4", zarr_format=2, compressors=None)
+    document = json.loads((path / ".zarray").read_text())
+    (path / ".zarray").write_text(json.dumps(document | {"compressor": compressor}))
+    (path / "0").write_bytes(chunk)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("fault", "words"),
+    [("raises", "no way"), ("short", "3 bytes"), ("none", "NoneType"), ("objects", "objects")],
+)
+def test_a_codec_that_fails_or_gives_the_wrong_thing(backend, tmp_path, fault, words):
+    with_compressor(tmp_path, {"id": "test_faulty", "fault": fault})
+    array = backend.forced().open(tmp_path, "r+")
+    with pytest.raises(zj.CorruptChunkError, match=f"test_faulty.*{words}") as caught:
+        array[...]
+    assert isinstance(caught.value.__cause__, KeyError) == (fault == "raises")
+    if fault != "short":
+        with pytest.raises(zj.ArgumentError, match=words):
+            array[...] = 1
+        assert (tmp_path / "0").read_bytes() == b"stored"
+
+
+@pytest.mark.parametrize(
+    "compressor",
+    [
+        {"id": "pickle"},
+        {"id": "json2"},
+        {"id": "test_alias"},
+        {"id": "test_wrapper", "inner": {"id": "pickle"}},
+        {"id": "test_wrapper", "inner": {"id": "test_wrapper", "inner": {"id": "test_alias"}}},
+    ],
+)
+def test_object_codecs_are_refused(host, tmp_path, compressor):
+    with pytest.raises(zj.UnsupportedError, match="object codec"):
+        host.open(with_compressor(tmp_path, compressor))
+
+
+def test_a_codec_cannot_unpickle_unannounced(host, tmp_path):
+    with_compressor(tmp_path, {"id": "test_wrapper"}, pickle.dumps(VALUES))
+    with pytest.raises(zj.CorruptChunkError, match="it unpickles"):
+        host.open(tmp_path)[...]
+    assert_same(pickle.loads(pickle.dumps(VALUES)), VALUES)
+
+
+def test_a_codec_that_only_decodes(host, tmp_path, monkeypatch):
+    def refuse(self, buf):
+        raise NotImplementedError
+
+    create_with_zarr(tmp_path, "v2 compressor")
+    monkeypatch.setattr(Image, "encode", refuse)
+    with pytest.raises(zj.UnsupportedError, match="does not encode"):
+        host.open(tmp_path, "r+")[0] = 1
+    assert_same(host.open(tmp_path)[:8], VALUES[:8])
+
+
+def test_a_missing_codec_names_its_package(host, tmp_path, monkeypatch):
+    monkeypatch.delitem(numcodecs.registry.codec_registry, "pcodec", raising=False)
+    with pytest.raises(zj.UnsupportedError, match=r'"pcodec" is not supported.*Install pcodec'):
+        host.open(with_compressor(tmp_path, {"id": "pcodec"}))
+
+
+def test_forks_interrupts_and_exit(tmp_path):
+    code = """
+        import os, signal, sys, threading, time
+        import numcodecs, numpy as np, zarrjet as zj
+
+        class Slow(numcodecs.Zlib):
+            codec_id, delay = "test_slow", 0
+
+            def encode(self, buf):
+                time.sleep(Slow.delay)
+                return super().encode(buf)
+
+            def decode(self, buf, out=None):
+                time.sleep(Slow.delay)
+                return super().decode(buf)
+
+        numcodecs.register_codec(Slow)
+        values, options = np.arange(4000), {"zarr_format": 2, "compressors": Slow()}
+        context = zj.Context("cpu", threads=2)
+        array = context.create(sys.argv[1], data=values, chunks=(2000,), **options)
+        if (child := os.fork()) == 0:
+            os._exit(int((zj.open(sys.argv[1], device="cpu")[...] != values).any()))
+        assert os.waitpid(child, 0)[1] == 0
+
+        Slow.delay = 0.3
+        threading.Timer(0.05, os.kill, (os.getpid(), signal.SIGINT)).start()
+        try:
+            array[...]
+            time.sleep(30)
+        except KeyboardInterrupt:
+            print("interrupted")
+        array.write_async(..., -values)
+    """
+    assert run_python(code, tmp_path).stdout == "interrupted\n"
+    stored = zlib.decompress((tmp_path / "1").read_bytes())
+    assert np.array_equal(np.frombuffer(stored, "i8"), -np.arange(2000, 4000))
