@@ -70,7 +70,7 @@ fuzz() {
   mkdir -p "$work"
   local flags=(-len_control=0 -timeout=20 -print_funcs=0 -print_final_stats=1 "-artifact_prefix=$work/")
   if [[ $target == decoders ]]; then
-    "$out/native-decoders" -max_len=16384 "${flags[@]}" "${@:2}"
+    "$out/native-decoders" "-max_len=$((level ? 524288 : 16384))" "${flags[@]}" "${@:2}"
     return
   fi
   "$out/$parsers" "--$target" "--prepare=$work" || return

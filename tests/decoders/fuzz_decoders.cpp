@@ -1,5 +1,5 @@
 // libFuzzer's target for the native decoders. An input is a codec and whether to split, a skew,
-// two bytes of capacity and a stream. It starts from valid streams of its own, and needs no corpus.
+// three bytes of capacity and a stream. It starts from valid streams of its own, and needs no corpus.
 
 #include <algorithm>
 #include <cstdio>
@@ -10,7 +10,7 @@
 
 namespace {
 
-constexpr std::size_t kHeader = 4;
+constexpr std::size_t kHeader = 5;
 
 }  // namespace
 
@@ -23,12 +23,14 @@ extern "C" std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t s
   if (size > kHeader && seed % 16 != 0) return LLVMFuzzerMutate(data, size, room);
   std::mt19937 random(seed);
   const std::size_t codec = random() % zj::kDeviceCodecs;
+  // Only long streams have several of Deflate's pieces in a block, or several of LZ4's groups.
+  const std::size_t longest = random() % 16 == 0 ? 2 * room : 30000;
   const auto [stream, capacity] =
-      zj::test::make_sample(static_cast<zj::DeviceCodec>(codec), 30000, random);
+      zj::test::make_sample(static_cast<zj::DeviceCodec>(codec), longest, random);
   if (kHeader + stream.size() > room) return LLVMFuzzerMutate(data, size, room);
   data[0] = codec + (zj::kDeviceCodecs * (random() % 2));
   data[1] = random();
-  zj::store_le(data + 2, capacity, 2);
+  zj::store_le(data + 2, capacity, 3);
   std::ranges::copy(stream, data + kHeader);
   return kHeader + stream.size();
 }
@@ -37,7 +39,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   using namespace zj;
   if (size < kHeader) return 0;
   const auto codec = static_cast<DeviceCodec>(data[0] % kDeviceCodecs);
-  const auto capacity = load_le<std::size_t>(data + 2, 2);
+  // A short input must stay quick, whatever its capacity is mutated to.
+  const auto capacity = std::min(load_le<std::size_t>(data + 2, 3), (64 * kKiB) + (8 * size));
   const ConstBytes stream(data + kHeader, size - kHeader);
   const bool split = data[0] / kDeviceCodecs % 2 != 0;
   const auto splitting = split ? test::eager_splitting(codec) : decode::Splitting{};

@@ -230,6 +230,11 @@ std::string_view disagreement(DeviceCodec codec, ConstBytes stream, std::size_t 
   if (expected) {
     return native.status == decode::Status::irregular ? "" : "only the reference decodes it";
   }
+  if (native.split) {
+    const Decoded whole = native_decode(codec, stream, capacity, 0);
+    if (whole.status != decode::Status::ok) return "it is refused unless it is split";
+    if (whole.values != native.values) return "the values differ unless it is split";
+  }
   // liblz4 and libzstd also refuse streams that would only need more room in their own buffers.
   const bool as_strict = codec == DeviceCodec::deflate || codec == DeviceCodec::snappy;
   return decoded && as_strict ? "the reference refuses it" : "";

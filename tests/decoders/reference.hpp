@@ -52,7 +52,8 @@ decode::Splitting eager_splitting(DeviceCodec codec);
 Decoded native_decode(DeviceCodec codec, ConstBytes stream, std::size_t capacity, unsigned skew,
                       decode::Splitting splitting = {});
 
-/// How the native decoder's result differs from the reference's; empty if it does not.
+/// How the native decoder's result differs from the reference's; empty if it does not. A split
+/// stream that the reference refuses is judged by the decoder of whole streams.
 std::string_view disagreement(DeviceCodec codec, ConstBytes stream, std::size_t capacity,
                               const Decoded& native);
 

@@ -34,7 +34,7 @@ auto with_decoder(DeviceCodec codec, auto visit) {
 }
 
 /// Likewise with the codec's split form, if it has one. Besides what expansion.hpp asks, each has:
-///   `kLeastSize`: the decoded size from which splitting is faster.
+///   `kSplitting`: the decoded sizes from which splitting is faster.
 ///   `scratch_size(count, size, stored)`: a multiple of 16, and for several streams together no
 ///   less than the sum for each. `launch_passes(batch, launch)`: all that comes between
 ///   `ListStreams` and the expansion.

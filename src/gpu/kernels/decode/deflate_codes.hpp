@@ -121,6 +121,26 @@ struct Codes {
   }
 };
 
+/// The fixed codes without tables.
+struct FixedCodes {
+  struct Lengths {
+    ZJ_TEAM static Symbol find(std::uint32_t bits) {
+      const std::uint32_t code = reverse_bits(bits) >> 23U;
+      if (code < 96) return {.value = 256 + (code / 4), .bits = 7};
+      if (code < 400) return {.value = code < 384 ? (code / 2) - 48 : (code / 2) + 88, .bits = 8};
+      return {.value = code - 256, .bits = 9};
+    }
+  };
+  struct Distances {
+    ZJ_TEAM static Symbol find(std::uint32_t bits) {
+      return {.value = reverse_bits(bits) >> 27U, .bits = 5};
+    }
+  };
+
+  Lengths lengths;
+  Distances distances;
+};
+
 /// Why a walk ended.
 enum class Stop : std::uint8_t { limit, block, fault };
 

@@ -39,10 +39,9 @@ Splitting splitting_of(DeviceCodec codec, std::size_t read_size) {
   // Links between teams double the work of long matches, which the bus is too fast to hide. So many
   // such streams keep the GPU busy whole.
   constexpr std::size_t kEnoughStreams = 128;
-  Splitting splitting{.least_shrunk_size = read_size / kEnoughStreams};
-  with_split_format(codec,
-                    [&]<class Format>(Format) { splitting.least_size = Format::kLeastSize; });
-  if (codec == DeviceCodec::lz4) splitting.least_grown_size = lz4::SplitBlock::kLeastGrownSize;
+  Splitting splitting;
+  with_split_format(codec, [&]<class Format>(Format) { splitting = Format::kSplitting; });
+  splitting.least_shrunk_size = read_size / kEnoughStreams;
   return splitting;
 }
 

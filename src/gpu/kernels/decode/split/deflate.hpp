@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "gpu/kernels/decode/split/deflate_count.hpp"
+#include "gpu/kernels/decode/split/deflate_list.hpp"
 #include "gpu/kernels/decode/split/deflate_search.hpp"
 #include "gpu/kernels/decode/split/expansion.hpp"
 
@@ -131,7 +132,7 @@ struct WritePieces {
 /// Sequences are numbered through the whole stream. The literals that follow the last match count
 /// as one more.
 struct SplitBlocks {
-  static constexpr std::size_t kLeastSize = 256 * kKiB;
+  static constexpr Splitting kSplitting{.least_size = 256 * kKiB};
 
   ZJ_HOST_DEVICE static std::size_t scratch_size(std::size_t count, std::size_t size,
                                                  std::size_t stored) {

@@ -164,9 +164,8 @@ struct PlaceWindows {
 
 /// The literals stay in the input.
 struct SplitBlock {
-  static constexpr std::size_t kLeastSize = 512 * kKiB;
   /// One team copies literals at about 14 GB/s.
-  static constexpr std::size_t kLeastGrownSize = 4 * kMiB;
+  static constexpr Splitting kSplitting{.least_size = 512 * kKiB, .least_grown_size = 4 * kMiB};
 
   ZJ_HOST_DEVICE static std::size_t scratch_size(std::size_t count, std::size_t size,
                                                  std::size_t stored) {

@@ -10,7 +10,7 @@ namespace zj::decode::zstd {
 
 /// The literals that follow a block's last match count as one more sequence, if there are any.
 struct SplitFrame {
-  static constexpr std::size_t kLeastSize = 512 * kKiB;
+  static constexpr Splitting kSplitting{.least_size = 512 * kKiB};
 
   ZJ_HOST_DEVICE static std::size_t scratch_size(std::size_t count, std::size_t size,
                                                  std::size_t stored) {
