@@ -68,7 +68,7 @@ check: build-for-tests lint ## Run the quick linters, the C++ tests and a select
 test: build-for-tests ## Run every test and every linter
 	set -m; nice -n 19 $(MAKE) tidy >build/tidy.log 2>&1 & tidy=$$!; set +m; \
 	trap 'kill -- -$$tidy 2>/dev/null || true' EXIT; \
-	$(MAKE) --assume-old=build-for-tests test-release test-packages test-sanitize fuzz; \
+	$(MAKE) --assume-old=build-for-tests test-release test-packages test-sanitize test-threads fuzz; \
 	echo "Waiting for clang-tidy"; wait $$tidy || { cat build/tidy.log; exit 1; }
 
 setup: $(READY) ## Install the toolchain and the dependencies under .env/
@@ -134,7 +134,7 @@ fuzz: setup-tests ## Fuzz the GPU's decoders and the parsers, briefly and with a
 
 # GCC 13's runtime needs less randomness in addresses than newer kernels have. A container may not
 # allow turning that off.
-test-threads: setup ## Run the C++ tests under ThreadSanitizer; not part of `make test`
+test-threads: setup ## Run the C++ tests under ThreadSanitizer
 	cmake --preset threads
 	cmake --build build/threads --target zarrjet_tests
 	$$(setarch -R true 2>/dev/null && echo setarch -R) ctest --preset threads --parallel $(JOBS)
