@@ -13,9 +13,6 @@ from zarrjet.cli.codec_traits import Flags, names_with, traits_of
 
 Codec = dict[str, Any]
 
-#: The decoded sizes above which one stream is slow.
-_LONG_STREAM = 16 * 2**20
-_LONG_DEFLATE = 4 * 2**20
 _SMALL_FILE = 64 * 2**10
 _SMALL_INNER_CHUNK = 4 * 2**10
 _MANY_CHUNKS = 1000
@@ -33,13 +30,6 @@ def spelled_out(codecs: Sequence[Codec | str]) -> list[Codec]:
             codec["configuration"] = settings | {"codecs": spelled_out(settings["codecs"])}
         result.append(codec)
     return result
-
-
-def _long_stream(array: zj.Array, size: int) -> str | None:
-    for codec in traits_of(array):
-        if codec.stream and size > (_LONG_DEFLATE if codec.stream == "deflate" else _LONG_STREAM):
-            return codec.name
-    return None
 
 
 def advice(array: zj.Array) -> Iterator[str]:
@@ -64,15 +54,15 @@ def advice(array: zj.Array) -> Iterator[str]:
             f"Each of {count:,} chunks holds only {size:,} bytes, so finding them takes longer "
             "than decoding them. Aim for 1 MB or more, with zarrjet copy --chunks auto."
         )
-    if not count or not array.gpu_decodable:
+    if not count or not array.gpu_decodable or size <= _LARGE_CHUNK:
         return
-    if stream := _long_stream(array, size):
+    if streams := [codec.name for codec in traits_of(array) if codec.stream]:
         yield (
-            f"Each chunk is one {stream} stream of {format_size(size)}, which one core decodes, "
-            "however little of it is read. Blosc's blocks decode in parallel and singly: use "
-            "zarrjet copy --compressors blosc-zstd."
+            f"Each chunk is one {streams[0]} stream of {format_size(size)}, which is fetched and "
+            "decoded whole, however little of it is read. For partial reads, use zarrjet copy "
+            "--compressors blosc-zstd."
         )
-    elif size > _LARGE_CHUNK and names_with(array, Flags.CHECKSUM):
+    elif names_with(array, Flags.CHECKSUM):
         yield (
             f"A checksum covers each chunk of {format_size(size)}, so any read fetches whole "
             "chunks. For partial reads, make them smaller with zarrjet copy --chunks auto."
