@@ -28,7 +28,8 @@ _MOST_OVER_FASTER = 1.1
 _MOST_ROUTED_BYTES = 256 << 20
 #: A read takes turns under the decoders until this is spent, so short reads get more runs.
 _SECONDS_PER_READ = 0.06
-_FEWEST_TURNS = 2
+#: The median of these leaves out a run in which the context's working memory grew.
+_FEWEST_TURNS = 3
 _MOST_TURNS_PER_RUN = 4
 
 

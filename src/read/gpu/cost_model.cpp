@@ -38,29 +38,37 @@ DecodeCosts decode_costs(StreamCodec codec, double ratio) {
     case StreamCodec::blosclz:
     case StreamCodec::lz4:
     case StreamCodec::snappy:
-      return {.host = 1.3, .device = 0.005, .stream = 2.2, .split = 0.15};
+      return {.host = 0.7, .device = 0.005, .stream = 2.2, .split = 0.15};
   }
   fail(ErrorCode::internal, "a stream codec has no decoding costs");
+}
+
+/// In a stream that shrank much, long matches are most of the work, and cost any codec the same.
+DecodeCosts with_long_matches(const DecodeCosts& usual, double ratio) {
+  constexpr double kRepetitive = 0.2;
+  const double share = std::min(ratio / kRepetitive, 1.0);
+  return {.host = std::lerp(0.6, usual.host, share),
+          .device = std::lerp(0.005, usual.device, share),
+          .stream = std::lerp(0.6, usual.stream, share),
+          .split = std::lerp(0.25, usual.split, share)};
 }
 
 }  // namespace
 
 bool device_decodes_sooner(const DecodeWorkload& workload, std::size_t threads, DeviceSpeed speed) {
   constexpr double kLaunchMs = 0.25;
-  constexpr double kWakeMs = 0.2;
+  constexpr double kWakeMs = 0.3;
   // However many threads decode, their output must cross the bus.
   constexpr double kBusCost = 0.04;
-  // A core copies long matches at this cost, and below this ratio they are most of a stream.
-  constexpr double kCopyCost = 0.6;
-  constexpr double kRepetitive = 0.2;
-  const DecodeCosts costs = decode_costs(workload.codec, std::min(workload.ratio, 1.0));
+  const double ratio = std::min(workload.ratio, 1.0);
+  const DecodeCosts costs = with_long_matches(decode_costs(workload.codec, ratio), ratio);
   const double total = workload.total_size / 1e6;
   const double stream = workload.stream_size / 1e6;
 
   const double slice = std::max<double>(workload.stream_size, Tuning::kLeastSliceBytes);
-  const double busy = std::clamp(workload.total_size / slice, 1.0, static_cast<double>(threads));
-  const double core = std::lerp(kCopyCost, costs.host, std::min(workload.ratio / kRepetitive, 1.0));
-  const double host = (busy > 1 ? kWakeMs : 0) + (total * std::max(core / busy, kBusCost));
+  const double slices = std::floor(workload.total_size / slice);
+  const double busy = std::clamp(slices, 1.0, static_cast<double>(threads));
+  const double host = (busy > 1 ? kWakeMs : 0) + (total * std::max(costs.host / busy, kBusCost));
 
   const bool split =
       workload.stream_size >= static_cast<double>(decode::splitting_of(workload.codec).least_size);

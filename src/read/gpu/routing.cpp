@@ -1,6 +1,7 @@
 #include "read/gpu/routing.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "gpu/kernels/decode/stream.hpp"
 #include "read/gpu/cost_model.hpp"
@@ -55,8 +56,18 @@ Side SidePolicy::side(const Attempt& attempt, const Leaf& leaf, const Units& uni
   // What the device decodes stays compressed in its cache, so a cache counts as a large read.
   workload.total_size =
       std::max(leaves * static_cast<double>(decoded), options_.cache_memory > 0 ? 1e9 : 0);
-  workload.ratio = static_cast<double>(leaf.extent.size) / static_cast<double>(unpacked);
+  const double ratio = static_cast<double>(leaf.extent.size) / static_cast<double>(unpacked);
+  workload.ratio = likely_ratio(std::min(ratio, 1.0), leaves);
   return device_decodes_sooner(workload, options_.threads, speed_) ? Side::device : host;
+}
+
+// A read that uses both sides is slower than on either, and a field's chunks differ: one of land
+// shrinks far more than one of sea. So the chunks that came before speak for the rest of the read.
+double SidePolicy::likely_ratio(double ratio, double leaves) const {
+  constexpr double kMemory = 16;
+  const double before = recent_ratio_.load(std::memory_order_relaxed);
+  recent_ratio_.store(std::lerp(before, ratio, 1 / kMemory), std::memory_order_relaxed);
+  return std::lerp(before, ratio, 1 / std::max(leaves, 1.0));
 }
 
 Side SidePolicy::host_side(std::uint64_t decoded_size) const {

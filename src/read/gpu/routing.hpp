@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 
 #include "gpu/device_speed.hpp"
@@ -22,10 +23,14 @@ class SidePolicy {
   [[nodiscard]] BatchLimits limits(Side side) const;
 
  private:
+  /// The stored share of a read of `leaves` chunks, given that of one.
+  [[nodiscard]] double likely_ratio(double ratio, double leaves) const;
+
   WaveOptions options_;
   DeviceSpeed speed_;
-
   std::uint64_t largest_upload_;
+  /// A moving average. Threads may lose each other's updates.
+  mutable std::atomic<double> recent_ratio_ = 0.5;
 };
 
 }  // namespace zj
