@@ -190,6 +190,18 @@ TEST(NativeZstd, ReadsABlockInRoundsWhenTheScratchHoldsOneSequence) {
   EXPECT_EQ(output, values);
 }
 
+TEST(NativeZstd, SplitsAFrameOfAnyLevelAndWindow) {
+  constexpr DeviceCodec kCodec = DeviceCodec::zstd;
+  std::mt19937 random(2);
+  const Data values = make_values(3, 64 * kKiB, random);
+  for (int setting = 0; setting < setting_count(kCodec); ++setting) {
+    const Decoded decoded = native_decode(kCodec, reference_encode(kCodec, setting, values),
+                                          values.size(), random(), eager_splitting(kCodec));
+    EXPECT_TRUE(decoded.split) << "setting " << setting;
+    EXPECT_TRUE(decoded.values == values) << "setting " << setting;
+  }
+}
+
 TEST(NativeZstd, ReadsRepeatedLiteralsAndTablesOfOneSymbol) {
   // Nine literals "a"; two sequences of 2 literals and a match of 8 at distance 1; and a raw block.
   const Data frame{0x28, 0xB5, 0x2F, 0xFD, 0x00, 0x00, 0x44, 0x00, 0x00, 0x49, 'a',

@@ -1,5 +1,6 @@
 // libFuzzer's target for the native decoders. An input is a codec and whether to split, a skew,
-// three bytes of capacity and a stream. It starts from valid streams of its own, and needs no corpus.
+// three bytes of capacity and a stream. It starts from valid streams of its own, and needs no
+// corpus.
 
 #include <algorithm>
 #include <cstdio>

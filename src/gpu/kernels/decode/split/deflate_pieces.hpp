@@ -94,7 +94,7 @@ ZJ_TEAM std::uint32_t end_of_stored(Input input, std::uint32_t position) {
 
 /// What the symbols that start in a segment make, and how far into it the first starts.
 struct Mark {
-  std::uint32_t packed = 0;
+  std::uint32_t packed;
 
   ZJ_TEAM void add(std::uint32_t length) { packed += (length << 16U) + (length > 1 ? 256 : 0); }
   [[nodiscard]] ZJ_TEAM std::uint32_t entry() const { return low_bits(packed, 8); }

@@ -44,8 +44,8 @@ struct alignas(16) SplitBlock {
 
 /// The scratch of a frame.
 struct FrameTables {
-  /// Encoders cut blocks far longer than this, unless they are flushed all the time.
-  static constexpr std::size_t kBytesPerBlock = 2 * kKiB;
+  /// The smallest window. Encoders cut no shorter blocks, unless they are flushed all the time.
+  static constexpr std::size_t kBytesPerBlock = kKiB;
   static constexpr std::size_t kSpareBlocks = 16;
 
   /// A sequence seldom makes under 4 bytes on average, or takes under half a byte.
