@@ -51,7 +51,8 @@ __global__ void probe_kernel(const Probe* probes, std::size_t count) {
 }
 
 __global__ void join_kernel(StreamTable streams, const Join* joins) {
-  join_stream(streams, joins[blockIdx.x], threadIdx.x, blockDim.x);
+  join_stream(streams, joins[blockIdx.x], (blockIdx.y * blockDim.x) + threadIdx.x,
+              gridDim.y * blockDim.x);
 }
 
 template <class Row>
@@ -103,7 +104,10 @@ cudaError_t launch_scan(const ScanSegment* segments, std::size_t count, cudaStre
 
 cudaError_t launch_join(const StreamTable& streams, const Join* joins, std::size_t count,
                         cudaStream_t stream) {
-  join_kernel<<<count, kTileThreads, 0, stream>>>(streams, joins);
+  // Few frames may be long ones, so they share enough blocks to fill the GPU.
+  constexpr std::size_t kLeastBlocks = 1024;
+  const dim3 blocks(count, ceil_div(kLeastBlocks, count));
+  join_kernel<<<blocks, kTileThreads, 0, stream>>>(streams, joins);
   return cudaGetLastError();
 }
 
