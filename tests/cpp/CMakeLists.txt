@@ -7,6 +7,10 @@ zj_reuse_headers(zj_emulated_gpu zj_base)
 
 # The folders are those of src/. The tests compile as one file, so each has a namespace of its own.
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *_test.cpp *.c)
+if(ZARRJET_SANITIZE STREQUAL thread)
+  # These have one thread.
+  list(FILTER test_sources EXCLUDE REGEX "/cpp/(codec|format|plan|view)/")
+endif()
 add_executable(zarrjet_tests ${test_sources})
 set_target_properties(zarrjet_tests PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
 target_link_libraries(zarrjet_tests PRIVATE zarrjet zj_write zj_emulated_gpu GTest::gmock
