@@ -48,11 +48,6 @@ struct CodecEntry {
   bool may_serialize = false;
 };
 
-/// In the order of `StreamCodec`.
-inline constexpr auto kStreamNames =
-    std::to_array<const char*>({"lz4", "snappy", "deflate", "zstd", "blosclz"});
-static_assert(kStreamNames.size() == kDeviceCodecs);
-
 /// Goes before the v3 names of the codecs that only numcodecs defines.
 inline constexpr std::string_view kNumcodecs = "numcodecs.";
 

@@ -1,6 +1,7 @@
 // What the framing of the compressors reduces to: bare streams, and a shuffle to undo.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 
@@ -8,7 +9,9 @@ namespace zj {
 
 /// The bare formats, each of which a GPU decodes. nvCOMP has those before `blosclz`.
 enum class StreamCodec : std::uint8_t { lz4, snappy, deflate, zstd, blosclz };
-inline constexpr std::size_t kDeviceCodecs = 5;
+/// In the same order.
+inline constexpr std::array kStreamNames{"lz4", "snappy", "deflate", "zstd", "blosclz"};
+inline constexpr std::size_t kDeviceCodecs = kStreamNames.size();
 
 /// What is around a bare stream.
 enum class Wrapper : std::uint8_t { none, zstd, zlib, gzip, lz4, snappy };
