@@ -87,8 +87,9 @@ ZJ_HOST_DEVICE inline std::uint64_t widen(Number from, std::uint64_t bits) {
   return convert::widen(from, bits);
 }
 
-/// As `convert::narrow`, but likewise, and floats wrap into integers. One that no 64-bit integer
-/// holds is undefined in NumPy.
+/// As `convert::narrow`, but likewise, and floats wrap into integers. On x86, NumPy goes by way of
+/// an int32 where that holds the type, and of an int64 otherwise. What is beyond that becomes the
+/// least such integer. Only for uint32 does its result vary, with the length of the array.
 ZJ_HOST_DEVICE inline std::uint64_t narrow(Number wide, Number to, std::uint64_t bits) {
   if (wide != Number::f64 || to == Number::boolean) return convert::narrow(wide, to, bits);
   if (to == Number::f64) return bits;
@@ -98,8 +99,13 @@ ZJ_HOST_DEVICE inline std::uint64_t narrow(Number wide, Number to, std::uint64_t
            (((bits & (kQuiet - 1)) | kQuiet) >> (52 - fraction_bits(to)));
   }
   const auto value = bits_as<double>(bits);
-  if (value >= 0 && value < 0x1p64) return static_cast<std::uint64_t>(value);
-  return value < 0 && value >= -0x1p63 ? static_cast<std::int64_t>(value) : kSign;
+  if (to == Number::i32 || number_size(to) < 4) {
+    return fabs(value) < 0x1p31 ? static_cast<std::int32_t>(value) : INT32_MIN;
+  }
+  if (to == Number::u64 && value >= 0x1p63) {
+    return value < 0x1p64 ? static_cast<std::uint64_t>(value) : 0;
+  }
+  return fabs(value) < 0x1p63 ? static_cast<std::int64_t>(value) : kSign;
 }
 
 /// The `result` of an operation on two f64, in `precision`. A double has over twice the digits of

@@ -34,6 +34,8 @@ class AsType final : public NumberFilter {
       cast_numbers(from, decoded, to, encoded);
     } else if (from.floating() || from.size < 8) {
       transform<double>(from, decoded, to, encoded, checked);
+      // An integer that does not fit wraps, as its double may not.
+      if (misfits.first()) cast_numbers(from, decoded, to, encoded);
     } else {
       transform<long double>(from, decoded, to, encoded, checked);
     }

@@ -16,8 +16,9 @@ std::size_t float_size(NumberType type) {
 NumberType sum_type(const FilterTypes& types) {
   const NumberType from = types.encoded;
   const NumberType to = types.decoded;
-  if (!from.floating() && to.kind == Kind::boolean)
-    return {.kind = Kind::unsigned_integer, .size = 8};
+  if (!from.floating() && to.kind == Kind::boolean) {
+    return {.kind = Kind::unsigned_integer, .size = from.kind == Kind::boolean ? 8 : from.size};
+  }
   if (!from.floating() && !to.floating()) return {.kind = to.kind, .size = to.size};
   return {.kind = to.floating() && from.kind == to.kind ? to.kind : Kind::floating,
           .size = std::max(float_size(from), float_size(to))};

@@ -65,14 +65,11 @@ class NumberRange {
     return result < least_ && result - least_ > -1;
   }
 
-  /// Returns the number to store, which for a misfit is the one that NumPy stores.
+  /// Returns `result`, which is stored even if it is a misfit, since it may be only padding.
   template <class Wide>
   Wide check(Wide value, Wide result, Misfits& misfits) const {
-    if (holds(value, result)) return result;
-    misfits.add(value, result, type_);
-    // On x86, NumPy reaches int32 and the smaller types by way of an int32.
-    const bool by_int32 = !type_.floating() && type_.most() <= INT32_MAX;
-    return by_int32 && !std::isfinite(result) ? INT32_MIN : result;
+    if (!holds(value, result)) misfits.add(value, result, type_);
+    return result;
   }
 
  private:

@@ -36,10 +36,11 @@ std::uint64_t to_stored(Wide value) {
   if constexpr (kType == Number::f32) {
     return bits_as<std::uint32_t>(static_cast<float>(value));
   } else if constexpr (std::is_same_v<Wide, long double>) {
-    // A long double stands for a double, or for an integer that may have more digits.
-    if (value > 0x1p53 && value < 0x1p64)
+    // A long double stands for a double, or for an integer, which may have more digits and wraps.
+    constexpr double kAsDouble = kType <= Number::u64 ? INT32_MAX : 0x1p53;
+    if (value > kAsDouble && value < 0x1p64)
       return to_stored<kType>(static_cast<std::uint64_t>(value));
-    if (value < -0x1p53 && value >= -0x1p63)
+    if (value < -kAsDouble && value >= -0x1p63)
       return to_stored<kType>(static_cast<std::int64_t>(value));
     return to_stored<kType>(static_cast<double>(value));
   } else {

@@ -344,6 +344,18 @@ def test_a_fill_value_out_of_range_still_pads_chunks(tmp_path, fill_value, encod
 
 
 @pytest.mark.parametrize(
+    ("dtype", "fill_value"),
+    [("f4", 9.96921e36), ("f8", -1e10 - 1), ("f8", np.inf), ("u4", 2**32 - 1), ("i8", 5 - 2**40)],
+)
+def test_a_fill_value_far_out_of_range_pads_as_in_numpy(tmp_path, dtype, fill_value):
+    for encoded in "u1", "i2", "i4", "i8", "u8":
+        for each in nc.AsType(encoded, dtype), nc.FixedScaleOffset(0, 1, dtype, encoded):
+            options = v2(each, None, fill_value=fill_value, chunks=(4,))
+            path = tmp_path / f"{each.codec_id}-{encoded}"
+            assert_same_bytes(path, np.arange(3, dtype=dtype), **options)
+
+
+@pytest.mark.parametrize(
     ("dtype", "fill_value", "others", "v2_codec"),
     [
         ("f4", np.nan, [1, 2], nc.FixedScaleOffset(0, 10, "f4", "i2")),

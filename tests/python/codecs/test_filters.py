@@ -114,6 +114,28 @@ def test_nans_infinities_and_subnormals_keep_their_bits(backend, tmp_path, encod
             assert_reads(backend, path, each.decode(stored))
 
 
+@pytest.mark.parametrize("decoded", [each for each in INTEGERS if np.dtype(each) != "u4"])
+def test_floats_beyond_an_integer_type_become_what_numpy_makes_them(backend, tmp_path, decoded):
+    sizes = np.array([np.nan, np.inf, 300.5, 2**31 - 0.5, 2**31, 2**32 + 5, 2.0**63, 1e19, 2.0**64])
+    stored = np.concatenate([sizes, -sizes])
+    cast = codec("numcodecs.astype", encode_dtype="f8", decode_dtype=decoded)
+    write_stored(tmp_path, stored, decoded, cast)
+    assert_reads(backend, tmp_path, nc.AsType("f8", decoded).decode(stored))
+
+
+@pytest.mark.parametrize("encoded", ["?", "i1", "i2"])
+def test_delta_of_bools_wraps_as_in_numpy(backend, tmp_path, encoded):
+    write_v2(tmp_path, np.arange(600) % 2 == 1, nc.Delta("?", encoded), None, chunks=(600,))
+    assert_reads(backend, tmp_path)
+
+
+def test_delta_between_uint64_and_int64_is_exact(backend, tmp_path):
+    """numcodecs sums these as float64."""
+    values = 2**60 + np.arange(5, dtype="u8")
+    write_v2(tmp_path, values, nc.Delta("u8", "i8"), None, chunks=values.shape)
+    assert_reads(backend, tmp_path, values)
+
+
 @pytest.mark.parametrize(
     ("dtype", "codecs"),
     [
