@@ -96,7 +96,7 @@ class Device {
   [[nodiscard]] virtual Allocation allocate_pinned(std::size_t size) = 0;
   [[nodiscard]] virtual std::unique_ptr<DeviceQueue> make_queue() = 0;
   /// Null if it cannot have one. That takes a tenth of a second, and `Budget::kPinnerMemory`.
-  [[nodiscard]] virtual std::shared_ptr<Pinner> make_pinner() { return nullptr; }
+  [[nodiscard]] virtual std::shared_ptr<Pinner> make_pinner() = 0;
 
   /// The work that is now on a caller's stream. Throws unless the device can reach `memory`, and
   /// if the stream is capturing a graph.

@@ -6,11 +6,10 @@
 // Pages stay pinned for one copy only. The host never touches a mapping, which would raise SIGBUS
 // if the file had shrunk.
 
-#include <linux/magic.h>
+#include <fcntl.h>
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
-#include <sys/statfs.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -41,9 +40,8 @@ bool seems_cached(int descriptor, ByteRange range) {
     const auto got =
         ::preadv2(descriptor, &vector, 1, static_cast<off_t>(range.end() - 1 - at), RWF_NOWAIT);
     if (got == 1) continue;
-    struct statfs info{};
-    return got < 0 && errno == EOPNOTSUPP && ::fstatfs(descriptor, &info) == 0 &&
-           info.f_type == TMPFS_MAGIC;
+    // Only files in memory have seals. `fstatfs` would wait for a network file system's server.
+    return got < 0 && errno == EOPNOTSUPP && ::fcntl(descriptor, F_GET_SEALS) >= 0;
   }
   return true;
 }
@@ -175,11 +173,17 @@ class MappedSource final : public Source {
       return false;
     }
     std::call_once(asked_, [this] {
-      waiters_.post([this] {
-        ready_ = !error_of([this] { pinner_ = device_.make_pinner(); }) && pinner_ != nullptr;
-      });
+      waiters_.post([this] { ready_ = !error_of([this] { prepare(); }) && pinner_ != nullptr; });
     });
     return ready_;
+  }
+
+  /// The arena keeps the room for a batch, so no read fails for want of staging memory.
+  void prepare() const {
+    auto pinner = device_.make_pinner();
+    if (pinner && staging_.try_acquire(Tuning::kMappedBatch + (2 * kSector))) {
+      pinner_ = std::move(pinner);
+    }
   }
 
   /// One thread pins and releases for all, since several would sleep on the driver's lock.
@@ -280,7 +284,7 @@ class MappedSource final : public Source {
   Stats& stats_;
   /// That of the thread that made the context.
   int policy_ = ::sched_getscheduler(0);
-  Arena staging_;
+  mutable Arena staging_;
   PinningBalance balance_;
 
   mutable std::atomic<std::uint64_t> first_attempt_ = kNoAttempt;

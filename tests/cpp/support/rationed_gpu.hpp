@@ -28,6 +28,7 @@ class RationedDevice final : public Device {
   [[nodiscard]] int ordinal() const override { return device_->ordinal(); }
   [[nodiscard]] DeviceSpeed speed() const override { return device_->speed(); }
   std::unique_ptr<DeviceQueue> make_queue() override { return device_->make_queue(); }
+  std::shared_ptr<Pinner> make_pinner() override { return device_->make_pinner(); }
   std::shared_ptr<Fence> mark(const void* memory, void* stream) override {
     return device_->mark(memory, stream);
   }

@@ -9,7 +9,7 @@ import zarr
 
 import zarrjet as zj
 from backends import assert_same, counting, to_numpy
-from stores import sample
+from stores import sample, write_repeated
 from written import assert_stored, read_with_zarr
 
 MIB = 2**20
@@ -127,6 +127,18 @@ def test_a_cache_makes_do_without_memory(gpu_backend, ration, tmp_path, kind, ca
         assert 0.25 < second_epoch() < 0.75
         ration()
         assert second_epoch() == 0
+
+
+def test_reads_make_do_without_memory_for_mapped_pages(gpu_backend, ration, tmp_path):
+    chunk = np.arange(2 * MIB, dtype="int64")
+    path = write_repeated(tmp_path / "a", chunk, 4, None)
+    with gpu_backend.new_context(threads=4, gpu_memory="2GiB") as context:
+        array = context.open(path)
+        array[...]
+        ration(gpu=0)
+        for _ in range(2):
+            assert_same(array[...], np.broadcast_to(chunk, array.shape))
+        assert context.stats()["bytes_read_posix_mapped"] == 0
 
 
 @contextlib.contextmanager
