@@ -234,6 +234,7 @@ ZJ_HOST_DEVICE inline bool cast_value(const FilterStep& step, const FilterStep* 
   return is_float(step.to) ? cast_to_float(step, value) : cast_to_integer(step, value);
 }
 
+// NOLINTBEGIN(modernize-use-std-bit): device code cannot call <bit>
 ZJ_HOST_DEVICE inline std::uint64_t reverse(std::uint64_t bits, unsigned size) {
   constexpr std::uint64_t kBytes = 0x00FF00FF00FF00FF;
   constexpr std::uint64_t kPairs = 0x0000FFFF0000FFFF;
@@ -241,6 +242,7 @@ ZJ_HOST_DEVICE inline std::uint64_t reverse(std::uint64_t bits, unsigned size) {
   bits = ((bits & kPairs) << 16U) | ((bits >> 16U) & kPairs);
   return ((bits << 32U) | (bits >> 32U)) >> (64 - (8 * size));
 }
+// NOLINTEND(modernize-use-std-bit)
 
 /// Runs element-wise steps on some 64-bit `values`, each of which has a number in its low bits.
 /// Types are chosen outside the loops, once for all the values.

@@ -25,16 +25,6 @@ T pop_front(std::deque<T>& queue) {
   return front;
 }
 
-/// A batch whose ranges are on their way.
-struct Fetching {
-  Batch batch;
-  BatchBuffers buffers;
-  std::vector<RangeRead> reads;
-  std::atomic<std::size_t> pending = 0;
-  std::atomic<bool> declined = false;
-  std::optional<TraceRange> trace;
-};
-
 /// The size of the parts in which several workers read a batch, or 0 if one reads it. That is for
 /// one long range of a file, which a core copies several times more slowly than the bus.
 std::uint64_t part_size(const Batch& batch, const BatchBuffers& buffers, std::size_t threads) {
@@ -74,6 +64,16 @@ std::vector<RangeRead> reads_of(const Batch& batch, const BatchBuffers& buffers,
 }
 
 }  // namespace
+
+/// A batch whose ranges are on their way.
+struct Scheduler::Fetching {
+  Batch batch;
+  BatchBuffers buffers;
+  std::vector<RangeRead> reads;
+  std::atomic<std::size_t> pending = 0;
+  std::atomic<bool> declined = false;
+  std::optional<TraceRange> trace;
+};
 
 Scheduler::Scheduler(std::size_t threads, ThreadPool& blocking, Stats& stats)
     : thread_count_(threads),
@@ -381,66 +381,76 @@ void Scheduler::fetch(Batch batch, BatchBuffers buffers) {
   state->trace.emplace("fetch", TraceRange::Ends::anywhere);
   const std::uint64_t part = part_size(state->batch, state->buffers, thread_count_);
   state->reads = reads_of(state->batch, state->buffers, part);
-  const auto arrived = [this, state] {
-    if (--state->pending > 0) return;
-    Attempt& attempt = state->batch.attempt();
-    try {
-      if (!state->declined && !attempt.stopped())
-        attempt.backend->inspect(state->batch, state->buffers);
-    } catch (...) {
-      attempt.request->fail(current_error());
-    }
-    state->trace.reset();
-    dispatch([this, state] {
-      // Moved out, because the store may hold on to its callback, and so to `state`.
-      const Batch arrived_batch = std::move(state->batch);
-      consume(arrived_batch, std::move(state->buffers), state->declined);
-    });
-  };
-  const auto start = [this, state, arrived](const Batch::Fetch& fetch,
-                                            std::span<const RangeRead> reads) {
-    std::uint64_t size = 0;
-    for (const RangeRead& read : reads) size += read.range.size;
-    if (fetch.object->origin() == Origin::cache) stats_.bytes_from_cache += size;
-    if (state->buffers.filled) {
-      arrived();
-      return;
-    }
-    Attempt& attempt = state->batch.attempt();
-    auto done = [arrived, leaf = fetch.leaf, stored = fetch.object.get(),
-                 &attempt](const std::optional<Error>& error) {
-      if (error) report_store_error(attempt, *leaf->array, leaf->key, stored, *error);
-      arrived();
-    };
-    state->batch.route.source->read({.attempt = attempt,
-                                     .producer = *state->batch.producer,
-                                     .fetch = fetch,
-                                     .ranges = reads,
-                                     .size = size,
-                                     .blocking = blocking_,
-                                     .declined = state->declined},
-                                    std::move(done));
-  };
   const auto& fetches = state->batch.fetches;
   std::span<const RangeRead> reads = state->reads;
   state->pending = (part != 0 ? reads.size() : fetches.size()) + 1;
   if (part != 0) {
     for (const RangeRead& read : reads.subspan(1)) {
-      post([start, arrived, &read, &fetch = fetches.front(), &attempt = state->batch.attempt()] {
-        try {
-          attempt.stopped() ? arrived() : start(fetch, {&read, 1});
-        } catch (...) {
-          attempt.request->fail(current_error());
-        }
-      });
+      post([this, state, &read] { start_part(state, read); });
     }
     reads = reads.first(1);
   }
   for (std::size_t i = 0; i < fetches.size(); ++i) {
     const auto last = i + 1 < fetches.size() ? fetches[i + 1].first_range : reads.size();
-    start(fetches[i], reads.first(last).subspan(fetches[i].first_range));
+    start_reads(state, fetches[i], reads.first(last).subspan(fetches[i].first_range));
   }
-  arrived();
+  arrive(state);
+}
+
+void Scheduler::start_part(const std::shared_ptr<Fetching>& state, const RangeRead& read) noexcept {
+  const auto attempt = state->batch.producer->attempt();
+  try {
+    if (attempt->stopped()) {
+      arrive(state);
+    } else {
+      start_reads(state, state->batch.fetches.front(), {&read, 1});
+    }
+  } catch (...) {
+    attempt->request->fail(current_error());
+    purge();
+  }
+}
+
+void Scheduler::start_reads(const std::shared_ptr<Fetching>& state, const Batch::Fetch& fetch,
+                            std::span<const RangeRead> reads) {
+  std::uint64_t size = 0;
+  for (const RangeRead& read : reads) size += read.range.size;
+  if (fetch.object->origin() == Origin::cache) stats_.bytes_from_cache += size;
+  if (state->buffers.filled) {
+    arrive(state);
+    return;
+  }
+  Attempt& attempt = state->batch.attempt();
+  auto done = [this, state, leaf = fetch.leaf, stored = fetch.object.get(),
+               &attempt](const std::optional<Error>& error) {
+    if (error) report_store_error(attempt, *leaf->array, leaf->key, stored, *error);
+    arrive(state);
+  };
+  state->batch.route.source->read({.attempt = attempt,
+                                   .producer = *state->batch.producer,
+                                   .fetch = fetch,
+                                   .ranges = reads,
+                                   .size = size,
+                                   .blocking = blocking_,
+                                   .declined = state->declined},
+                                  std::move(done));
+}
+
+void Scheduler::arrive(const std::shared_ptr<Fetching>& state) {
+  if (--state->pending > 0) return;
+  Attempt& attempt = state->batch.attempt();
+  try {
+    if (!state->declined && !attempt.stopped())
+      attempt.backend->inspect(state->batch, state->buffers);
+  } catch (...) {
+    attempt.request->fail(current_error());
+  }
+  state->trace.reset();
+  dispatch([this, state] {
+    // Moved out, because the store may hold on to its callback, and so to `state`.
+    const Batch arrived = std::move(state->batch);
+    consume(arrived, std::move(state->buffers), state->declined);
+  });
 }
 
 }  // namespace zj

@@ -135,6 +135,7 @@ class Scheduler final : public WorkQueue {
     Job job;
     DescriptorQuota::Lease descriptors;
   };
+  struct Fetching;
   using Work = std::variant<std::function<void()>, Batch, Planning>;
 
   void work();
@@ -161,6 +162,11 @@ class Scheduler final : public WorkQueue {
   void plan(Planning planning);
   void admit(Batch batch);
   void fetch(Batch batch, BatchBuffers buffers);
+  void start_part(const std::shared_ptr<Fetching>& state, const RangeRead& read) noexcept;
+  void start_reads(const std::shared_ptr<Fetching>& state, const Batch::Fetch& fetch,
+                   std::span<const RangeRead> reads);
+  /// Counts one of the batch's pending reads as ended. The last has the batch consumed.
+  void arrive(const std::shared_ptr<Fetching>& state);
   void consume(const Batch& batch, BatchBuffers buffers, bool declined) noexcept;
 
   std::size_t thread_count_;

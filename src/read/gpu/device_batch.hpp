@@ -17,14 +17,14 @@ namespace zj {
 /// The placement passes of a wave, in order.
 enum TilePass : std::uint8_t {
   /// Before decoding: moves streams to the alignment that their decoder needs.
-  kRealign,
+  kRealign = 0,
   /// After decoding: joins Blosc blocks whose elements cannot be placed block by block, and copies
   /// to the cache.
-  kFlatten,
+  kFlatten = 1,
   /// The first of a decode program's passes, each of which its scans follow.
-  kChunkPass,
+  kChunkPass = 2,
   kPlace = kChunkPass + kMaxChunkPasses,
-  kTilePasses,
+  kTilePasses = kPlace + 1,
 };
 
 /// What the device is to do with one batch. Until a wave gives it memory, its `Ref`s to tables hold
