@@ -4,12 +4,11 @@
 #include "gpu/cuda/pinner.hpp"
 
 #include <cuda.h>
-#include <unistd.h>
 
-#include <cstdlib>
 #include <map>
 #include <mutex>
 
+#include "base/per_process.hpp"
 #include "base/shared_library.hpp"
 #include "gpu/cuda/runtime.hpp"
 
@@ -97,33 +96,15 @@ std::shared_ptr<Pinner> new_pinner(int ordinal) {
 }
 
 struct Pinners {
-  /// Never destroyed, so still valid during exit.
-  static Pinners& get() {
-    static auto* const pinners = new Pinners;
-    return *pinners;
-  }
-
-  void close() {
-    if (::getpid() != process) return;  // a forked child lacks the thread that holds the lock
-    const std::scoped_lock lock(mutex);
-    closed = true;
-  }
-
-  pid_t process = ::getpid();
   std::mutex mutex;
-  bool closed = false;
   std::map<int, std::weak_ptr<Pinner>> by_gpu;
 };
 
 }  // namespace
 
 std::shared_ptr<Pinner> make_pinner(int ordinal) {
-  Pinners& pinners = Pinners::get();
-  // A context may be in the making after the read that asked for it has ended. This handler is
-  // later than the driver's, so it runs before them.
-  static const bool guarded = std::atexit([] { Pinners::get().close(); }) == 0;
+  auto& pinners = per_process<Pinners>();
   const std::scoped_lock lock(pinners.mutex);
-  if (!guarded || pinners.closed) return nullptr;
   auto pinner = pinners.by_gpu[ordinal].lock();
   if (!pinner) pinners.by_gpu[ordinal] = pinner = new_pinner(ordinal);
   return pinner;

@@ -165,17 +165,15 @@ class MappedSource final : public Source {
     PinClock::duration spent{};
   };
 
-  /// The second read to ask has one made, and does not wait for it. The first is still allocating
-  /// working memory, which would have to wait, and it may well be the only one.
+  /// The first read to ask may well be the only one, so the second has it made. That read waits,
+  /// since making it in the background slows all the reads that run meanwhile.
   bool has_pinner(const Attempt& attempt) const {
     std::uint64_t first = kNoAttempt;
     if (first_attempt_.compare_exchange_strong(first, attempt.id) || first == attempt.id) {
       return false;
     }
-    std::call_once(asked_, [this] {
-      waiters_.post([this] { ready_ = !error_of([this] { prepare(); }) && pinner_ != nullptr; });
-    });
-    return ready_;
+    std::call_once(asked_, [this] { std::ignore = error_of([this] { prepare(); }); });
+    return pinner_ != nullptr;
   }
 
   /// The arena keeps the room for a batch, so no read fails for want of staging memory.
@@ -290,7 +288,6 @@ class MappedSource final : public Source {
   mutable std::atomic<std::uint64_t> first_attempt_ = kNoAttempt;
   mutable std::once_flag asked_;
   mutable std::shared_ptr<Pinner> pinner_;
-  mutable std::atomic<bool> ready_ = false;
 
   std::mutex mutex_;
   /// With more than one waiting, a read ends with idle workers.
@@ -298,7 +295,7 @@ class MappedSource final : public Source {
   std::vector<std::shared_ptr<Transfer>> copied_;
   bool working_ = false;
   /// Last, so that they stop first.
-  mutable ThreadPool waiters_{Tuning::kMappedWaiters};
+  ThreadPool waiters_{Tuning::kMappedWaiters};
 };
 
 }  // namespace

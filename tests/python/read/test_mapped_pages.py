@@ -60,13 +60,9 @@ def test_blosc_chunks(gpu_backend, tmp_path, values, cache):
     path = write_v2(tmp_path / "a", values, CHUNKS, compressor=blosc())
     with gpu_backend.new_context(**FEW_CORES, **cache) as context:
         # A cache would answer every read but the first, so another store makes the context ready.
-        for other in range(100):
-            copy = shutil.copytree(path, tmp_path / f"copy{other}")
-            array = context.open(copy)
+        for store in (path, shutil.copytree(path, tmp_path / "copy")):
+            array = context.open(store)
             assert_same(array[...], values)
-            if context.stats()[MAPPED] > 0:
-                break
-            shutil.rmtree(copy)
         assert context.stats()[MAPPED] > 0
         assert_same(array[1, ::50], values[1, ::50])
         assert context.stats()["bytes_retried_on_cpu"] == 0
@@ -172,7 +168,7 @@ def test_a_read_waits_for_no_other_stream(plain, values):
 
 
 @pytest.mark.gpu
-def test_exit_while_the_pinner_is_being_made(plain):
+def test_exit_with_a_pinner(plain):
     code = """
         import sys, zarrjet
         array = zarrjet.Context("cuda", threads=4).open(sys.argv[1])
