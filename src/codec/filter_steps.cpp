@@ -151,7 +151,10 @@ void run_filters(std::span<const FilterStep> steps, std::span<std::uint64_t> val
 void run_filters(std::span<const FilterStep> steps, ConstBytes in, std::uint8_t* out,
                  ErrorCode code) {
   const auto scan = std::ranges::find(steps, FilterOp::accumulate, &FilterStep::op);
-  if (scan == steps.end()) return run_element_wise(steps, in, out, code);
+  if (scan == steps.end()) {
+    run_element_wise(steps, in, out, code);
+    return;
+  }
   const std::size_t size = in.size() / number_size(steps.front().from) * number_size(scan->to);
   std::unique_ptr<std::uint8_t[]> scratch;
   if (number_size(scan->to) != number_size(steps.back().to)) {

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
+#include <utility>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -126,7 +127,8 @@ std::optional<Element> parse_small(const Json& json, Kind kind) {
   }
   const SmallInteger format(kind);
   const Bits bits = parse_integer(json, true, 1);
-  if (!bits || format.widen(format.wrap(*bits)) != static_cast<std::int64_t>(*bits)) {
+  if (!bits ||
+      std::cmp_not_equal(format.widen(format.wrap(*bits)), static_cast<std::int64_t>(*bits))) {
     return std::nullopt;
   }
   return Element{format.wrap(*bits)};

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <utility>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -58,7 +59,7 @@ Json in_numcodecs_terms(Json codec, const Json& document, const Json& attributes
   }
   // It prints a negative level as unsigned.
   const std::int64_t level = codec["level"].to_integer().value_or(0);
-  if (codec["id"].text() == "zstd" && level > INT32_MAX && level <= UINT32_MAX) {
+  if (codec["id"].text() == "zstd" && level > INT32_MAX && std::in_range<std::uint32_t>(level)) {
     codec.edit("level") = Json::of(level - UINT32_MAX - 1);
   }
   const Json& given = codec["elementsize"];
