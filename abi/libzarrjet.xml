@@ -132,6 +132,7 @@
     <elf-symbol name='constant_ZJ_CODEC_HOOKED' size='4' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='constant_ZJ_CODEC_LOSSY' size='4' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='constant_ZJ_CODEC_READ_ONLY' size='4' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='constant_ZJ_CODEC_VERSION_BOUND' size='4' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='constant_ZJ_DEVICE_CPU' size='4' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='constant_ZJ_FROM_END' size='8' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='constant_ZJ_KEY_SIZE' size='4' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -143,7 +144,7 @@
     <elf-symbol name='type_zj_array_info' size='136' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='type_zj_chunk_list_info' size='16' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='type_zj_chunk_run' size='16' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='type_zj_codec_call_info' size='88' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='type_zj_codec_call_info' size='96' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='type_zj_codec_hook' size='48' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='type_zj_codec_kind' size='4' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='type_zj_codec_traits' size='24' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -206,6 +207,10 @@
     <enum-decl name='ZJ_CODEC_READ_ONLY_' id='30fad51a'>
       <underlying-type type-id='9cac1fee'/>
       <enumerator name='ZJ_CODEC_READ_ONLY_value' value='2'/>
+    </enum-decl>
+    <enum-decl name='ZJ_CODEC_VERSION_BOUND_' id='69d4bee2'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='ZJ_CODEC_VERSION_BOUND_value' value='16'/>
     </enum-decl>
     <enum-decl name='ZJ_DEVICE_CPU_' id='b8bdc657'>
       <underlying-type type-id='9cac1fee'/>
@@ -421,7 +426,7 @@
         <var-decl name='count' type-id='9da381c4' visibility='default'/>
       </data-member>
     </class-decl>
-    <class-decl name='zj_codec_call_info' size-in-bits='704' is-struct='yes' visibility='default' id='e4ada41a'>
+    <class-decl name='zj_codec_call_info' size-in-bits='768' is-struct='yes' visibility='default' id='e4ada41a'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='name' type-id='80f4b756' visibility='default'/>
       </data-member>
@@ -454,6 +459,9 @@
       </data-member>
       <data-member access='public' layout-offset-in-bits='640'>
         <var-decl name='size' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='704'>
+        <var-decl name='following' type-id='80f4b756' visibility='default'/>
       </data-member>
     </class-decl>
     <class-decl name='zj_codec_hook' size-in-bits='384' is-struct='yes' visibility='default' id='ef377a0a'>
@@ -2150,6 +2158,7 @@
     <var-decl name='constant_ZJ_CODEC_READ_ONLY' type-id='30fad51a' mangled-name='constant_ZJ_CODEC_READ_ONLY' visibility='default' elf-symbol-id='constant_ZJ_CODEC_READ_ONLY'/>
     <var-decl name='constant_ZJ_CODEC_CHECKSUM' type-id='59526676' mangled-name='constant_ZJ_CODEC_CHECKSUM' visibility='default' elf-symbol-id='constant_ZJ_CODEC_CHECKSUM'/>
     <var-decl name='constant_ZJ_CODEC_HOOKED' type-id='6f8a9ff1' mangled-name='constant_ZJ_CODEC_HOOKED' visibility='default' elf-symbol-id='constant_ZJ_CODEC_HOOKED'/>
+    <var-decl name='constant_ZJ_CODEC_VERSION_BOUND' type-id='69d4bee2' mangled-name='constant_ZJ_CODEC_VERSION_BOUND' visibility='default' elf-symbol-id='constant_ZJ_CODEC_VERSION_BOUND'/>
     <var-decl name='constant_ZJ_KEY_SIZE' type-id='1ed29be1' mangled-name='constant_ZJ_KEY_SIZE' visibility='default' elf-symbol-id='constant_ZJ_KEY_SIZE'/>
     <var-decl name='constant_ZJ_READ_LEND_THREAD' type-id='63212325' mangled-name='constant_ZJ_READ_LEND_THREAD' visibility='default' elf-symbol-id='constant_ZJ_READ_LEND_THREAD'/>
     <function-type size-in-bits='64' id='9efbfb11'>

@@ -28,17 +28,23 @@ typedef struct zj_codec_call_info {
   /* What to decode or to encode. */
   const void* data;
   size_t size;
+  /* A JSON list. In Zarr v2 a filter may give the next codec an array of a type that no metadata
+   * states. These are the codecs after this one, as v2 spells them, up to the first of the
+   * library's own that takes plain bytes. */
+  const char* following;
 } zj_codec_call_info;
 
 typedef struct zj_codec_hook {
   size_t struct_size;
   void* user;
   /* Called as an array is opened or created. Answers absent for an unknown codec, an error that
-   * says why it cannot be used, or else the bytes of a JSON object. Every member is optional, and
-   * none counts in Zarr v2:
+   * says why it cannot be used, or else the bytes of a JSON object. Every member is optional.
+   * In Zarr v3:
    *   "kind": "array_to_array", "array_to_bytes" or, by default, "bytes_to_bytes"
    *   "data_type", "shape", "fill_value": what an array-to-array codec gives, if it changes them.
-   *   They are a NumPy type string, a list of lengths, and a list of one element's bytes. */
+   *   They are a NumPy type string, a list of lengths, and a list of one element's bytes.
+   * In Zarr v2:
+   *   "joined": how many of `following` each call applies too; by default 0 */
   void (*find)(void* user, const zj_codec_call_info* call, zj_reply* reply);
   /* These answer bytes, whose size the library checks. An error becomes ZJ_ERROR_CORRUPT_CHUNK for
    * `decode`, and ZJ_ERROR_INVALID_ARGUMENT for `encode`. Absent, like a NULL `encode`, becomes

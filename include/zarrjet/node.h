@@ -101,6 +101,8 @@ typedef enum zj_codec_kind {
 #define ZJ_CODEC_CHECKSUM 4U
 /* It comes from the codec hook, and so also counts as lossy. */
 #define ZJ_CODEC_HOOKED 8U
+/* Its name and configuration need not mean the same in the other version of Zarr. */
+#define ZJ_CODEC_VERSION_BOUND 16U
 
 typedef struct zj_codec_traits {
   const char* name; /* as it is stored, without the prefix "numcodecs." */

@@ -39,14 +39,17 @@ std::string json_list(const T* values, std::size_t count) {
 std::string describe_site(const zj_codec_call_info& call) {
   return '[' + std::to_string(call.zarr_format) + ',' + call.configuration + ',' + call.data_type +
          ',' + std::to_string(call.big_endian) + ',' + json_list(call.shape, call.ndim) + ',' +
-         json_list(static_cast<const std::uint8_t*>(call.fill_value), call.fill_value_size) +
-         "]\n" + call.name;
+         json_list(static_cast<const std::uint8_t*>(call.fill_value), call.fill_value_size) + ',' +
+         call.following + "]\n" + call.name;
 }
 
 void post_codec_call(const char* operation, const zj_codec_call_info* call, zj_reply* handle) {
   detail::ask(handle, [&](Reply& reply) {
     const std::uint64_t provider = codec_provider();
-    if (provider == 0) return reply.absent();
+    if (provider == 0) {
+      reply.absent();
+      return;
+    }
     post({.provider = provider,
           .operation = operation,
           .key = describe_site(*call),

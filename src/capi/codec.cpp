@@ -26,7 +26,8 @@ class CallbackHook final : public zj::CodecHook {
                                   .fill_value = site.fill_value.data(),
                                   .fill_value_size = site.fill_value.size(),
                                   .data = data.data(),
-                                  .size = data.size()};
+                                  .size = data.size(),
+                                  .following = site.following.c_str()};
     const zj::Callbacks::Answer answer =
         zj::await_reply([&](zj_reply* reply) { callback(given_.user, &info, reply); });
     if (const auto* error = std::get_if<zj::Error>(&answer)) throw zj::Error(*error);

@@ -10,7 +10,8 @@
 static_assert(static_cast<int>(zj::Kind::uint4) == ZJ_KIND_UINT4);
 static_assert(static_cast<int>(zj::CodecKind::bytes_to_bytes) == ZJ_CODEC_BYTES_TO_BYTES);
 static_assert(zj::kLossy == ZJ_CODEC_LOSSY && zj::kReadOnly == ZJ_CODEC_READ_ONLY &&
-              zj::kChecksum == ZJ_CODEC_CHECKSUM && zj::kHooked == ZJ_CODEC_HOOKED);
+              zj::kChecksum == ZJ_CODEC_CHECKSUM && zj::kHooked == ZJ_CODEC_HOOKED &&
+              zj::kVersionBound == ZJ_CODEC_VERSION_BOUND);
 static_assert(sizeof(zj::StringRef) == sizeof(zj_string));
 
 namespace {

@@ -120,9 +120,11 @@ CodecChain::CodecChain(const std::vector<Extension>& codecs, Stage stage, ConstB
   if (!stage.data_type.variable_length())
     stage.padding.assign(fill_value.begin(), fill_value.end());
 
-  for (const Extension& codec : plain) {
-    auto kind = append_native(codec, stage, fill_value);
-    if (!kind) kind = append_hooked(codec, stage);
+  for (std::span<const Extension> later = plain; !later.empty();) {
+    const Extension& codec = later.front();
+    later = later.subspan(1);
+    auto kind = append_native(codec, later, stage, fill_value);
+    if (!kind) kind = append_hooked(codec, later, stage);
     encoder_names_.resize(encoders_.size(), quoted_name(codec));
     stage.serialized |= kind == CodecKind::array_to_bytes;
   }
@@ -138,7 +140,8 @@ CodecChain::CodecChain(const std::vector<Extension>& codecs, Stage stage, ConstB
   program_ = find_program();
 }
 
-std::optional<CodecKind> CodecChain::append_native(const Extension& codec, Stage& stage,
+std::optional<CodecKind> CodecChain::append_native(const Extension& codec,
+                                                   std::span<const Extension>& later, Stage& stage,
                                                    ConstBytes fill_value) {
   const auto kind = kind_of(codec.name);
   if (!kind) return std::nullopt;
@@ -165,7 +168,7 @@ std::optional<CodecKind> CodecChain::append_native(const Extension& codec, Stage
       throw Error(located);
     }
     try {
-      return append_hooked(codec, stage);
+      return append_hooked(codec, later, stage);
     } catch (const Error& second) {
       throw second.at(located.what());
     }
@@ -194,10 +197,12 @@ void CodecChain::append_registered(const Extension& codec, const CodecEntry& ent
   traits_.push_back(std::move(traits));
 }
 
-std::optional<CodecKind> CodecChain::append_hooked(const Extension& codec, Stage& stage) {
+std::optional<CodecKind> CodecChain::append_hooked(const Extension& codec,
+                                                   std::span<const Extension>& later,
+                                                   Stage& stage) {
   std::optional<HookedCodec> hooked;
   try {
-    hooked = make_hooked(codec, stage);
+    hooked = make_hooked(codec, later, stage);
   } catch (const Error& error) {
     if (!codec.must_understand && error.code() == ErrorCode::unsupported) return std::nullopt;
     throw;
@@ -211,7 +216,14 @@ std::optional<CodecKind> CodecChain::append_hooked(const Extension& codec, Stage
   hooked->next.serialized = stage.serialized;
   stage = std::move(hooked->next);
   host_only_ += (host_only_.empty() ? "" : ", ") + short_name(codec);
-  traits_.push_back({.name = short_name(codec), .kind = hooked->kind, .flags = kLossy | kHooked});
+  constexpr std::uint32_t kFlags = kLossy | kHooked | kVersionBound;
+  traits_.push_back({.name = short_name(codec), .kind = hooked->kind, .flags = kFlags});
+  for (const Extension& joined : later.first(hooked->joined)) {
+    traits_.push_back({.name = short_name(joined),
+                       .kind = kind_of(joined.name).value_or(hooked->kind),
+                       .flags = kFlags});
+  }
+  later = later.subspan(hooked->joined);
   add_step(std::move(hooked->codec));
   return hooked->kind;
 }

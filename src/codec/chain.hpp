@@ -103,10 +103,12 @@ class CodecChain {
   [[nodiscard]] ByteCount encoded_size(ShapeView shape) const;
 
  private:
-  /// These return the codec's kind, or nothing if they have left the chain as it was.
-  std::optional<CodecKind> append_native(const Extension& codec, Stage& stage,
-                                         ConstBytes fill_value);
-  std::optional<CodecKind> append_hooked(const Extension& codec, Stage& stage);
+  /// These return the codec's kind, or nothing if they have left the chain as it was. They take
+  /// from `later` the codecs that the hook applies with this one.
+  std::optional<CodecKind> append_native(const Extension& codec, std::span<const Extension>& later,
+                                         Stage& stage, ConstBytes fill_value);
+  std::optional<CodecKind> append_hooked(const Extension& codec, std::span<const Extension>& later,
+                                         Stage& stage);
   void append_registered(const Extension& codec, const CodecEntry& entry, Stage& stage);
   /// Makes the last codec the array-to-bytes one, if there is none yet and it can be.
   void end_array(Stage& stage);

@@ -6,6 +6,7 @@
 #include "base/process_mutex.hpp"
 #include "base/text.hpp"
 #include "codec/array_to_array/transpose.hpp"
+#include "codec/registry.hpp"
 #include "format/chunk_grid.hpp"
 
 namespace zj {
@@ -21,6 +22,18 @@ std::shared_ptr<const CodecHook>& installed_hook() {
 
 std::uint64_t size_of_array(ShapeView shape, const DataType& type) {
   return checked_product(shape, static_cast<std::int64_t>(type.size)).value_or(INT64_MAX);
+}
+
+/// The first of `later` v2 codecs, to which numcodecs would pass arrays with their types.
+std::vector<Json> array_takers(std::span<const Extension> later) {
+  std::vector<Json> takers;
+  for (const Extension& codec : later) {
+    const CodecEntry* entry = find_codec(codec.name);
+    if (entry != nullptr && entry->kind != CodecKind::array_to_array) break;
+    takers.push_back(codec.configuration);
+    takers.back().edit("id") = Json::of(codec.v2_id);
+  }
+  return takers;
 }
 
 HookSite site_of(const Extension& codec, const Stage& stage) {
@@ -148,13 +161,16 @@ void set_codec_hook(std::shared_ptr<const CodecHook> hook) {
   installed_hook().swap(hook);
 }
 
-HookedCodec make_hooked(const Extension& codec, const Stage& stage) {
+HookedCodec make_hooked(const Extension& codec, std::span<const Extension> later,
+                        const Stage& stage) {
   std::shared_ptr<const CodecHook> hook;
   {
     const std::scoped_lock lock(process_mutex());
     hook = installed_hook();
   }
   HookSite site = site_of(codec, stage);
+  const auto following = site.zarr_format == 2 ? array_takers(later) : std::vector<Json>();
+  site.following = Json::list_of(following).dump();
   const std::string refusal = formatted("the codec {} is not supported", quote(site.name));
   std::optional<CodecHook::Answer> answer;
   try {
@@ -172,6 +188,7 @@ HookedCodec make_hooked(const Extension& codec, const Stage& stage) {
   if (kind != CodecKind::bytes_to_bytes && stage.data_type.variable_length()) {
     fail(ErrorCode::unsupported, "{} for the data type {}", refusal, stage.data_type.name);
   }
+  const std::size_t joined = form.integer_or("joined", 0, 0, std::ssize(following));
   auto hooked = std::make_unique<Hooked>(std::move(hook), std::move(site), stage);
   Stage next = stage;
   if (kind == CodecKind::array_to_array) {
@@ -180,7 +197,7 @@ HookedCodec make_hooked(const Extension& codec, const Stage& stage) {
     next.padding.clear();
     next.opaque = true;
   }
-  return {.kind = kind, .codec = std::move(hooked), .next = std::move(next)};
+  return {.kind = kind, .codec = std::move(hooked), .next = std::move(next), .joined = joined};
 }
 
 }  // namespace zj

@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 
 #include "codec/codec.hpp"
@@ -21,6 +22,8 @@ struct HookSite {
   Shape shape;
   /// Empty where it is not known.
   std::vector<std::uint8_t> fill_value;
+  /// A JSON list.
+  std::string following;
 };
 
 class CodecHook {
@@ -49,9 +52,12 @@ struct HookedCodec {
   std::unique_ptr<Codec> codec;
   /// What the next codec is given.
   Stage next;
+  /// How many of the later codecs it applies too.
+  std::size_t joined = 0;
 };
 
 /// Throws `unsupported`, with the hook's reason if it has given one.
-HookedCodec make_hooked(const Extension& codec, const Stage& stage);
+HookedCodec make_hooked(const Extension& codec, std::span<const Extension> later,
+                        const Stage& stage);
 
 }  // namespace zj

@@ -33,6 +33,7 @@ enum class CodecOrigin : std::uint8_t {
 /// What a row may say of its codec. The values are those of `ZJ_CODEC_LOSSY` and the rest.
 inline constexpr std::uint32_t kLossy = 1;
 inline constexpr std::uint32_t kReadOnly = 2;
+inline constexpr std::uint32_t kVersionBound = 16;
 /// The chain adds these two.
 inline constexpr std::uint32_t kChecksum = 4;
 inline constexpr std::uint32_t kHooked = 8;
@@ -109,9 +110,12 @@ using enum CodecOrigin;
 inline constexpr auto kCodecs = std::to_array<CodecEntry>({
     {"bitround", array_to_array, make_bitround, nullptr, numcodecs, kLossy},
     {"cast_value", array_to_array, make_cast_value, complete_cast_value, v3, kLossy},
-    {"HorizontalDeltaCodec", array_to_array, make_horizontal_predictor, nullptr, package},
-    {"imagecodecs_delta", array_to_array, make_horizontal_predictor, nullptr, package},
-    {"imagecodecs_floatpred", array_to_array, make_float_predictor, nullptr, package, 0, true},
+    {"HorizontalDeltaCodec", array_to_array, make_horizontal_predictor, nullptr, package,
+     kVersionBound},
+    {"imagecodecs_delta", array_to_array, make_horizontal_predictor, nullptr, package,
+     kVersionBound},
+    {"imagecodecs_floatpred", array_to_array, make_float_predictor, nullptr, package, kVersionBound,
+     true},
     {"scale_offset", array_to_array, make_scale_offset, nullptr, v3, kLossy},
     {"numcodecs.astype", array_to_array, make_astype, complete_astype, numcodecs, kLossy},
     {"numcodecs.bitround", array_to_array, make_bitround, nullptr, numcodecs, kLossy},
@@ -123,7 +127,7 @@ inline constexpr auto kCodecs = std::to_array<CodecEntry>({
     {"numcodecs.quantize", array_to_array, make_quantize, complete_number_filter, numcodecs,
      kLossy},
     {"virtual_tiff.HorizontalDeltaCodec", array_to_array, make_horizontal_predictor, nullptr,
-     package},
+     package, kVersionBound},
     {"vlen-bytes", array_to_bytes, make_vlen, nullptr, both},
     {"vlen-utf8", array_to_bytes, make_vlen, nullptr, both},
     {"adler32", bytes_to_bytes, make_adler32},

@@ -124,4 +124,6 @@ class _Registry:
 
 registry = _Registry()
 atexit.register(registry.close_all)
+# This runs first, so that no session waits for a codec.
+atexit.register(_native.close_calls)
 os.register_at_fork(after_in_child=registry.disown_parent)

@@ -47,6 +47,9 @@ class Call(NamedTuple):
 class Provider:
     # How many exceptions it keeps, to be the causes of the errors that quote them.
     most_failures = 1024
+    # Whether it needs what other packages' exit handlers end, such as an event loop. Its calls then
+    # fail from before those run, and otherwise only as the sessions close.
+    closes_early = True
 
     def __init__(self) -> None:
         self._failures: dict[str, BaseException] = {}
@@ -85,7 +88,9 @@ _watches: list[Callable[[], bool]] = []
 def register(provider: Provider) -> int:
     """A number for one native store or source of credentials, which will release it."""
     with _starting:
-        _hook_into_exit()
+        _finish_writes_at_exit()
+        if provider.closes_early:
+            _close_early()
         _start(os.getpid())
     number = next(_numbers)
     _providers[number] = provider
@@ -141,10 +146,14 @@ def _start(process: int) -> None:
 
 
 @functools.cache
-def _hook_into_exit() -> None:
+def _finish_writes_at_exit() -> None:
     # Stores use thread pools, which close before `atexit` runs, so writes must end before that.
     with contextlib.suppress(RuntimeError):
         threading._register_atexit(_native.wait_for_writes)  # type: ignore[attr-defined]
+
+
+@functools.cache
+def _close_early() -> None:
     atexit.register(_native.close_calls)
 
 

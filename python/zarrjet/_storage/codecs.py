@@ -1,6 +1,7 @@
 """Answers the library's calls for the codecs that it lacks, by those of numcodecs and zarr."""
 
 import asyncio
+import contextlib
 import dataclasses
 import functools
 import json
@@ -13,7 +14,7 @@ import numpy as np
 
 from zarrjet import _native
 from zarrjet._optional import import_optional
-from zarrjet._storage import calls
+from zarrjet._storage import calls, image_codecs
 from zarrjet._storage.object_codecs import refuse_object_codecs, without_unpickling
 from zarrjet._storage.workers import Workers
 from zarrjet.errors import MissingDependencyError, UnsupportedError
@@ -47,14 +48,17 @@ class _Site(NamedTuple):
     dtype: np.dtype[Any]
     shape: tuple[int, ...]
     fill_value: bytes
+    following: list[dict[str, Any]]
 
     @classmethod
     def parse(cls, key: str) -> Self:
         line, _, name = key.partition("\n")
-        zarr_format, configuration, descriptor, big_endian, shape, fill = json.loads(line)
+        zarr_format, configuration, descriptor, big_endian, shape, fill, following = json.loads(
+            line
+        )
         dtype = _numpy_type(descriptor)
         dtype = dtype.newbyteorder(">") if big_endian else dtype
-        return cls(name, zarr_format, configuration, dtype, tuple(shape), bytes(fill))
+        return cls(name, zarr_format, configuration, dtype, tuple(shape), bytes(fill), following)
 
 
 def _numpy_type(descriptor: Any) -> np.dtype[Any]:
@@ -83,6 +87,7 @@ def _unregistered(site: _Site, registry: str) -> MissingDependencyError:
 
 def _numcodecs_class(site: _Site, name: str) -> Any:
     registry = import_optional("numcodecs.registry", _advice(site))
+    image_codecs.register_if_asked(name, 2)
     if name in registry.codec_registry:
         return registry.codec_registry[name]
     if name in registry.entries:
@@ -101,16 +106,30 @@ def _as_bytes(values: Values) -> Values:
     return np.ascontiguousarray(values).reshape(-1).view(np.uint8)
 
 
-class _Numcodec:
-    """A v2 filter or compressor. As in zarr-python, only the bytes that it gives count."""
+def _make_numcodec(site: _Site, name: str, configuration: dict[str, Any]) -> Any:
+    refuse_object_codecs([name, configuration])
+    kind = _numcodecs_class(site, name)
+    refuse_object_codecs(kind)
+    with without_unpickling():
+        codec = kind.from_config(configuration)
+    refuse_object_codecs(codec)
+    return codec
+
+
+class _Numcodecs:
+    """A v2 filter or compressor, and those that follow it and may need its array's type.
+
+    As in zarr-python, only the bytes that they give count.
+    """
 
     def __init__(self, site: _Site) -> None:
-        kind = _numcodecs_class(site, site.name)
-        refuse_object_codecs(kind)
-        with without_unpickling():
-            self.codec = kind.from_config(site.configuration)
+        self._codecs = [_make_numcodec(site, site.name, site.configuration)]
+        # The library then has the codec itself, or asks for it by name.
+        with contextlib.suppress(MissingDependencyError, UnsupportedError):
+            for settings in map(dict, site.following):
+                self._codecs.append(_make_numcodec(site, settings.pop("id"), settings))
         self._site = site
-        self.form: dict[str, Any] = {}
+        self.form: dict[str, Any] = {"joined": len(self._codecs) - 1}
 
     def decode(self, data: bytes) -> Values:
         return _as_bytes(self._decode(data).reshape(-1, order="A"))
@@ -118,7 +137,9 @@ class _Numcodec:
     def encode(self, data: bytes) -> Values:
         dtype, shape = self._site.dtype, self._site.shape
         values = np.frombuffer(bytearray(data), dtype).reshape(shape)
-        encoded = _as_bytes(_as_array(self.codec.encode(values)).reshape(-1, order="A"))
+        for codec in self._codecs:
+            values = codec.encode(values)
+        encoded = _as_bytes(_as_array(values).reshape(-1, order="A"))
         if not dtype.isnative:
             back = self._decode(encoded.tobytes())
             if back.dtype == dtype.newbyteorder() and back.tobytes("A") != data:
@@ -126,7 +147,10 @@ class _Numcodec:
         return encoded
 
     def _decode(self, data: bytes) -> Values:
-        return _as_array(self.codec.decode(np.frombuffer(data, np.uint8)))
+        values = np.frombuffer(data, np.uint8)
+        for codec in reversed(self._codecs):
+            values = codec.decode(values)
+        return _as_array(values)
 
 
 class _InlineExecutor(ThreadPoolExecutor):
@@ -150,11 +174,13 @@ class _ZarrCodec:
     """A v3 codec of any kind."""
 
     def __init__(self, site: _Site) -> None:
+        refuse_object_codecs([site.name, site.configuration])
         if site.name.startswith("numcodecs."):  # zarr has these whether or not numcodecs does
             _numcodecs_class(site, site.name.removeprefix("numcodecs."))
         registry = import_optional("zarr.registry", _advice(site))
         from zarr.abc.codec import ArrayArrayCodec, BytesBytesCodec
 
+        image_codecs.register_if_asked(site.name, 3)
         try:
             kind = registry.get_codec_class(site.name)
         except (KeyError, ValueError) as error:
@@ -163,13 +189,14 @@ class _ZarrCodec:
         self._spec = _array_spec(site)
         document = {"name": site.name, "configuration": site.configuration}
         with without_unpickling():
-            self.codec = kind.from_dict(document).evolve_from_array_spec(self._spec)
+            self._codec = kind.from_dict(document).evolve_from_array_spec(self._spec)
+        refuse_object_codecs(self._codec)
         # The specifications of the arrays that it takes and gives; None for bytes.
-        self._takes = None if isinstance(self.codec, BytesBytesCodec) else self._spec
+        self._takes = None if isinstance(self._codec, BytesBytesCodec) else self._spec
         self._gives = None
         self.form: dict[str, Any] = {"kind": "array_to_bytes"} if self._takes else {}
-        if isinstance(self.codec, ArrayArrayCodec):
-            self._gives = self.codec.resolve_metadata(self._spec)
+        if isinstance(self._codec, ArrayArrayCodec):
+            self._gives = self._codec.resolve_metadata(self._spec)
             dtype = _native_type(self._gives)
             self.form = {
                 "kind": "array_to_array",
@@ -179,10 +206,10 @@ class _ZarrCodec:
             }
 
     def decode(self, data: bytes) -> Values:
-        return self._apply(self.codec.decode, data, self._gives, self._takes)
+        return self._apply(self._codec.decode, data, self._gives, self._takes)
 
     def encode(self, data: bytes) -> Values:
-        return self._apply(self.codec.encode, data, self._takes, self._gives)
+        return self._apply(self._codec.encode, data, self._takes, self._gives)
 
     def _apply(self, method: Any, data: bytes, source: Any, target: Any) -> Values:
         prototype = self._spec.prototype
@@ -218,12 +245,9 @@ def _array_spec(site: _Site) -> Any:
 
 
 @functools.lru_cache(maxsize=256)
-def _codec_at(key: str) -> _Numcodec | _ZarrCodec:
+def _codec_at(key: str) -> _Numcodecs | _ZarrCodec:
     site = _Site.parse(key)
-    refuse_object_codecs([site.name, site.configuration])
-    made = _Numcodec(site) if site.zarr_format == 2 else _ZarrCodec(site)
-    refuse_object_codecs(made.codec)
-    return made
+    return _Numcodecs(site) if site.zarr_format == 2 else _ZarrCodec(site)
 
 
 def _find(ticket: int, key: str) -> None:
@@ -238,6 +262,7 @@ def _find(ticket: int, key: str) -> None:
 class _Codecs(calls.Provider):
     # The traceback of each holds a chunk.
     most_failures = 16
+    closes_early = False
 
     def serve(self, batch: list[calls.Call]) -> None:
         for call in batch:

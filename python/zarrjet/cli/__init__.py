@@ -15,6 +15,7 @@ from collections.abc import Container, Sequence
 from typing import Any, NoReturn
 
 import zarrjet as zj
+from zarrjet._storage import image_codecs
 from zarrjet.cli import bench, copy, demo, doctor, info, read, verify
 from zarrjet.cli.output import note
 
@@ -75,7 +76,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     command = [word for word in words if not word.startswith("-")][:1]
     arguments = make_parser(command).parse_args(words)
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), image_codecs.registering():
             warnings.showwarning = lambda message, *_, **__: note(f"zarrjet: warning: {message}")
             status: int = arguments.run(arguments)
         sys.stdout.flush()

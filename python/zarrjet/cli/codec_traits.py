@@ -21,6 +21,7 @@ class Flags(enum.IntFlag):
     READ_ONLY = 2
     CHECKSUM = 4
     HOOKED = 8
+    VERSION_BOUND = 16
 
 
 class Traits(NamedTuple):

@@ -43,7 +43,8 @@ TEST(CodecHook, ServesItsArraysUntilTheyAreFreed) {
     ASSERT_EQ(zj_set_codec_hook(nullptr, nullptr), ZJ_OK);
     EXPECT_THROW(zarrjet::open(root), zarrjet::Error);
     ASSERT_EQ(array.array().codec_count, 2);
-    EXPECT_EQ(array.array().codec_traits[1].flags, ZJ_CODEC_LOSSY | ZJ_CODEC_HOOKED);
+    EXPECT_EQ(array.array().codec_traits[1].flags,
+              ZJ_CODEC_LOSSY | ZJ_CODEC_HOOKED | ZJ_CODEC_VERSION_BOUND);
 
     const zarrjet::Context context({.device = zarrjet::kCpu, .threads = 2});
     context.write(array.select(), {.data = "abcd"});
@@ -55,6 +56,27 @@ TEST(CodecHook, ServesItsArraysUntilTheyAreFreed) {
     EXPECT_FALSE(released);
   }
   EXPECT_TRUE(released);
+  std::filesystem::remove_all(root);
+}
+
+TEST(CodecHook, MayApplyTheV2FiltersThatFollow) {
+  const std::string root = testing::TempDir() + "zarrjet-joined-" + std::to_string(::getpid());
+  const auto join = [](void* /*user*/, const zj_codec_call_info* call, zj_reply* reply) {
+    EXPECT_STREQ(call->following, R"([{"dtype":"|u1","id":"delta"}])");
+    constexpr std::string_view kAnswer = R"({"joined": 1})";
+    zj_reply_bytes(reply, kAnswer.data(), kAnswer.size(), nullptr, nullptr);
+  };
+  const zj_codec_hook hook{
+      .struct_size = sizeof hook, .find = join, .decode = reverse, .encode = reverse};
+  ASSERT_EQ(zj_set_codec_hook(&hook, nullptr), ZJ_OK);
+  const zarrjet::Node array = zarrjet::create(root, R"({"shape": [4], "dtype": "uint8",
+      "zarr_format": 2, "filters": ["reverse", "delta"], "compressors": ["base64"]})");
+  ASSERT_EQ(zj_set_codec_hook(nullptr, nullptr), ZJ_OK);
+
+  const zarrjet::Context context({.device = zarrjet::kCpu, .threads = 2});
+  context.write(array.select(), {.data = "abcd"});
+  std::ifstream chunk(root + "/0");
+  EXPECT_EQ(std::string(std::istreambuf_iterator<char>(chunk), {}), "ZGNiYQ==");  // "dcba"
   std::filesystem::remove_all(root);
 }
 

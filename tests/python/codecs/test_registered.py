@@ -8,6 +8,7 @@ import zlib
 import numcodecs
 import numpy as np
 import pytest
+import xarray as xr
 import zarr
 from zarr.abc.codec import ArrayArrayCodec, ArrayBytesCodec, BytesBytesCodec
 from zarr.codecs import TransposeCodec
@@ -45,6 +46,28 @@ class Widen(numcodecs.abc.Codec):
 
     def decode(self, buf, out=None):
         return np.frombuffer(buf, "f8").astype("u1")
+
+
+@registered
+class Negate(numcodecs.abc.Codec):
+    """It takes the type from the array that it is given, in both directions."""
+
+    def encode(self, buf):
+        return -np.asarray(buf)
+
+    def decode(self, buf, out=None):
+        return -np.asarray(buf)
+
+
+@registered
+class Drift(numcodecs.abc.Codec):
+    """As with JPEG, values change each time that they are encoded."""
+
+    def encode(self, buf):
+        return np.frombuffer(buf, "i4") + 1
+
+    def decode(self, buf, out=None):
+        return buf
 
 
 @registered
@@ -144,6 +167,8 @@ CHAINS = {
     "v2 compressor": {"zarr_format": 2, "compressors": Image()},
     "v2 big-endian": {"zarr_format": 2, "compressors": Image(), "dtype": ">i4"},
     "v2 filter": {"zarr_format": 2, "filters": [numcodecs.Delta("i4"), Widen()]},
+    "v2 filter and compressor": {"zarr_format": 2, "filters": [Negate()], "compressors": Image()},
+    "v2 before a native filter": {"zarr_format": 2, "filters": [Negate(), numcodecs.Delta("i4")]},
     "filter": {"filters": [Halve(), TransposeCodec(order=(1, 0))]},
     "reshaping filter": {"filters": [Flatten()], "serializer": Text()},
     "serializer": {"filters": [TransposeCodec(order=(1, 0))], "serializer": Text()},
@@ -192,10 +217,45 @@ def test_creating_copying_and_pickling(host, tmp_path, chain):
         assert host.open(copy).gpu_decodable == (name == "plain")
 
 
-def with_compressor(path, compressor, chunk=b"stored"):
+@pytest.mark.parametrize("chain", ["v2 filter and compressor", "shards"])
+def test_a_copy_in_the_other_version_has_standard_codecs(host, tmp_path, chain):
+    theirs, copy = create_with_zarr(tmp_path / "a", chain), tmp_path / "b"
+    other = f"--zarr-format={5 - theirs.metadata.zarr_format}"
+    assert main(["copy", str(tmp_path / "a"), str(copy), "--device=cpu", other]) == 0
+    assert_same(zarr.open_array(copy)[...], theirs[...])
+    assert host.open(copy).codecs[-1]["name"] == "blosc"
+
+
+def test_a_copy_replaces_a_compressor_that_changes_values(tmp_path, capsys):
+    source, copy = tmp_path / "a", tmp_path / "b"
+    theirs = zarr.create_array(source, data=VALUES, compressors=Drift(), zarr_format=2)
+    assert main(["copy", str(source), str(copy), "--device=cpu"]) == 0
+    assert "without its filters and registered codecs" in capsys.readouterr().err
+    assert_same(zarr.open_array(copy)[...], theirs[...])
+    asked = '--compressors=[{"id": "test_drift"}]'
+    assert main(["copy", str(copy), str(tmp_path / "c"), "--device=cpu", asked]) == 1
+    assert f"cannot copy {copy} with these compressors" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("chain", ["v2 compressor", "shards"])
+def test_prefetch_and_xarray(backend, tmp_path, chain):
+    options = {"data": VALUES, "chunks": (4, 6), "dimension_names": ["y", "x"]} | CHAINS[chain]
+    context = backend.forced()
+    group = context.create_group(tmp_path, zarr_format=options.pop("zarr_format", 3))
+    array = group.create_array("v", **options)
+    batches = context.prefetch(array.lazy[i : i + 5].astype("f8") for i in range(7))
+    for i, batch in zip(range(7), batches, strict=True):
+        assert_same(batch, VALUES[i : i + 5].astype("f8"))
+    dataset = xr.open_dataset(tmp_path, engine="zarrjet", device="cpu")
+    assert_same(dataset["v"][3:, ::2].values, VALUES[3:, ::2])
+
+
+def with_compressor(path, compressor, chunk=b"stored", filters=None):
     zarr.create_array(path, shape=(240,), dtype="i4", zarr_format=2, compressors=None)
     document = json.loads((path / ".zarray").read_text())
-    (path / ".zarray").write_text(json.dumps(document | {"compressor": compressor}))
+    (path / ".zarray").write_text(
+        json.dumps(document | {"compressor": compressor, "filters": filters})
+    )
     (path / "0").write_bytes(chunk)
     return path
 
@@ -226,9 +286,21 @@ def test_a_codec_that_fails_or_gives_the_wrong_thing(backend, tmp_path, fault, w
         {"id": "test_wrapper", "inner": {"id": "test_wrapper", "inner": {"id": "test_alias"}}},
     ],
 )
-def test_object_codecs_are_refused(host, tmp_path, compressor):
+@pytest.mark.parametrize("filters", [None, [{"id": "test_negate"}]])
+def test_object_codecs_are_refused(host, tmp_path, compressor, filters):
+    with pytest.raises(zj.UnsupportedError, match=f"{compressor['id']}.*object codec"):
+        host.open(with_compressor(tmp_path, compressor, filters=filters))
+
+
+@pytest.mark.parametrize(
+    "codec",
+    [{"name": "numcodecs.pickle"}, {"name": "numcodecs.zfpy", "configuration": {"id": "pickle"}}],
+)
+def test_object_codecs_are_refused_in_v3(host, tmp_path, codec):
+    document = host.create(tmp_path, shape=1, dtype="i4").metadata
+    (tmp_path / "zarr.json").write_text(json.dumps(document | {"codecs": [codec]}))
     with pytest.raises(zj.UnsupportedError, match="object codec"):
-        host.open(with_compressor(tmp_path, compressor))
+        host.open(tmp_path)
 
 
 def test_a_codec_cannot_unpickle_unannounced(host, tmp_path):
@@ -257,7 +329,7 @@ def test_a_missing_codec_names_its_package(host, tmp_path, monkeypatch):
 
 def test_forks_interrupts_and_exit(tmp_path):
     code = """
-        import os, signal, sys, threading, time
+        import atexit, os, signal, sys, threading, time
         import numcodecs, numpy as np, zarrjet as zj
 
         class Slow(numcodecs.Zlib):
@@ -272,6 +344,7 @@ def test_forks_interrupts_and_exit(tmp_path):
                 return super().decode(buf)
 
         numcodecs.register_codec(Slow)
+        atexit.register(lambda: print(array[1]))
         values, options = np.arange(4000), {"zarr_format": 2, "compressors": Slow()}
         context = zj.Context("cpu", threads=2)
         array = context.create(sys.argv[1], data=values, chunks=(2000,), **options)
@@ -288,6 +361,6 @@ def test_forks_interrupts_and_exit(tmp_path):
             print("interrupted")
         array.write_async(..., -values)
     """
-    assert run_python(code, tmp_path).stdout == "interrupted\n"
+    assert run_python(code, tmp_path).stdout == "interrupted\n-1\n"
     stored = zlib.decompress((tmp_path / "1").read_bytes())
     assert np.array_equal(np.frombuffer(stored, "i8"), -np.arange(2000, 4000))

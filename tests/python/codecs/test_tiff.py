@@ -1,5 +1,6 @@
-"""The codecs of virtual TIFF stores, judged by predictors written in NumPy."""
+"""The codecs of virtual TIFF stores, judged by tifffile and by predictors written in NumPy."""
 
+import io
 import json
 import lzma
 import zlib
@@ -7,9 +8,10 @@ import zlib
 import numcodecs
 import numpy as np
 import pytest
+import zarr
 
 import zarrjet as zj
-from backends import assert_same, counting
+from backends import assert_same, counting, run_python
 from zarrjet.cli import main
 
 
@@ -155,3 +157,42 @@ def test_a_copy_may_have_other_chunks(tmp_path):
     write_v2(source, tile, [v2_predictor(tile, 2, -1)], None, predicted(tile, 2, -1))
     assert main(["copy", str(source), str(copy), "--chunks", "3,5", "--device", "cpu"]) == 0
     assert_same(zj.open(copy, device="cpu")[...], tile)
+
+
+def virtual_store(folder, image, zarr_format, **options):
+    """Writes a TIFF of pixels, and then the keys of tifffile's references to it as files."""
+    pytest.importorskip("imagecodecs")
+    tifffile = pytest.importorskip("tifffile")
+    file, references = folder / "image.tif", io.StringIO()
+    tifffile.imwrite(file, image, tile=(16, 32), photometric="rgb", **options)
+    with tifffile.imread(file, aszarr=True) as store:
+        store.write_fsspec(references, url="", zarr_format=zarr_format)
+    stored = file.read_bytes()
+    for key, value in json.loads(references.getvalue()).items():
+        (path := folder / "store" / key).parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(
+            value.encode() if isinstance(value, str) else stored[value[1] :][: value[2]]
+        )
+    return folder / "store"
+
+
+@pytest.mark.parametrize(
+    ("dtype", "predictor", "compression"),
+    [(">u2", 2, "zstd"), ("<f4", 3, "zlib"), (">f8", 3, "zstd"), ("<f4", 34894, "zlib")],
+)
+def test_what_tifffile_writes(backend, tmp_path, zarr_format, dtype, predictor, compression):
+    image, context = samples((40, 50, 3), dtype), backend.forced()
+    store = virtual_store(
+        tmp_path, image, zarr_format, predictor=predictor, compression=compression
+    )
+    with counting(context) as growth:
+        assert_same(context.open(store)[...], image)
+    assert (growth["bytes_decoded_cpu"] == 0) == (backend.name != "host")
+
+
+def test_a_command_registers_imagecodecs_itself(tmp_path, zarr_format):
+    image, copy = samples((40, 50, 3), "<u2"), tmp_path / "copy"
+    store = virtual_store(tmp_path, image, zarr_format, predictor=2, compression="lzw")
+    code = "import sys, zarrjet.cli; sys.exit(zarrjet.cli.main())"
+    run_python(code, "copy", store, copy, "--device=cpu", f"--zarr-format={5 - zarr_format}")
+    assert_same(zarr.open_array(copy)[...], image)

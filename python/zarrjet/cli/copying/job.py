@@ -23,6 +23,7 @@ from urllib.parse import unquote_to_bytes
 import zarrjet as zj
 from zarrjet._interop.element import ML_TYPES
 from zarrjet._storage.location import Place
+from zarrjet.cli.codec_traits import Flags, names_with
 from zarrjet.cli.copying import transfer
 from zarrjet.cli.copying.consolidating import consolidate, refresh_above
 from zarrjet.cli.copying.conventions import Role, is_named
@@ -90,13 +91,13 @@ class _Job:
             place, fsync = self._staging.place(path), self._staging.fsync
             create_group_like(group, place, self._changes, attributes, fsync=fsync)
         for path in self._source.arrays:
-            self._create_array(path, self._staging.place(path), self._changes)
+            self._create_array(path, self._staging.place(path))
 
-    def _create_array(self, path: str, place: Path, changes: Changes) -> zj.Array:
+    def _create_array(self, path: str, place: Path, *, exact: bool = False) -> zj.Array:
         array, fsync = self._source.arrays[path], self._staging.fsync
         role = Role(self._in_dataset, self._ome.axes.get(path))
         try:
-            return create_like(array, place, changes, role, fsync=fsync)
+            return create_like(array, place, self._changes, role, exact=exact, fsync=fsync)
         except (zj.ArgumentError, zj.MetadataError, zj.UnsupportedError) as error:
             cause = str(error).replace(f"{place}: ", "")
             hint = " (--no-filters drops filters)" if may_change_values(array) else ""
@@ -123,22 +124,22 @@ class _Job:
                 self.summary.bytes_copied += _bytes_in(box, source)
                 self._report(path)
         except transfer.ValuesChanged as cause:
-            warnings.warn(f"{source.location}: copied without its filters: {cause}", stacklevel=1)
             self.summary = before
             self._staging.rewind(first_step)
-            self._drop_filters(path, target)
+            self._make_exact(path, target, cause)
             return self._copy_array(path, first_step)
         self.summary.bytes_copied += source.nbytes - sum(_bytes_in(b, source) for b in tiling)
         self._report(path)
         return len(tiling)
 
-    def _drop_filters(self, path: str, failed: zj.Array) -> None:
+    def _make_exact(self, path: str, failed: zj.Array, cause: Exception) -> None:
         """Erases the local chunks, and replaces the metadata in one step."""
-        staging = self._staging
-        changes = dataclasses.replace(self._changes, filters=False)
-        array = self._create_array(path, staging.spare, changes)
+        staging, source = self._staging, self._source.arrays[path].location
+        array = self._create_array(path, staging.spare, exact=True)
         if array.codecs == failed.codecs:
-            raise ValueError(f"cannot copy {path or array.location}: the compressors change values")
+            raise ValueError(f"cannot copy {source} with these compressors: {cause}")
+        dropped = "filters and registered codecs" if names_with(failed, Flags.HOOKED) else "filters"
+        warnings.warn(f"{source}: copied without its {dropped}: {cause}", stacklevel=1)
         name, place = "zarr.json" if array.zarr_format == 3 else ".zarray", staging.place(path)
         for entry in place.iterdir():
             if entry.is_dir():

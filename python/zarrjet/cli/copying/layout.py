@@ -137,31 +137,42 @@ def _v2_codecs(array: zj.Array) -> tuple[list[Codec], list[Codec]]:
     return ([*filters, last], []) if is_filter else (filters, [last])
 
 
-def _codec_options(array: zj.Array, changes: Changes, zarr_format: int) -> dict[str, Any]:
+def _replaced(array: zj.Array, changes: Changes, zarr_format: int, exact: bool) -> set[str]:
+    """The codecs that the copy cannot keep."""
+    names = names_with(array, Flags.READ_ONLY)
+    if zarr_format != array.zarr_format:
+        names |= names_with(array, Flags.VERSION_BOUND)
+    if exact:
+        names |= names_with(array, Flags.HOOKED)
+    elif changes.compressors is not None:  # such a serializer compresses
+        names |= names_with(array, Flags.HOOKED) & names_of(array, Kind.SERIALIZER)
+    return names
+
+
+def _codec_options(
+    array: zj.Array, changes: Changes, zarr_format: int, exact: bool
+) -> dict[str, Any]:
     codecs, _ = _innermost(array)
-    serializers, read_only = names_of(array, Kind.SERIALIZER), names_with(array, Flags.READ_ONLY)
+    serializers = names_of(array, Kind.SERIALIZER)
+    replaced = _replaced(array, changes, zarr_format, exact)
     at = next(k for k, codec in enumerate(codecs) if _name(codec) in serializers)
-    filters, compressors = codecs[:at], codecs[at + 1 :]
+    filters, serializer, compressors = codecs[:at], codecs[at], codecs[at + 1 :]
     dtype = bytes if array.dtype.kind == "O" and not is_text(array.dtype) else array.dtype
-    if codecs[at].get("configuration", {}).get("endian") == "big":
+    if serializer.get("configuration", {}).get("endian") == "big":
         dtype = array.dtype.newbyteorder(">")
     options: dict[str, Any] = {"dtype": dtype}
     if array.zarr_format == 2:
         filters, compressors = _v2_codecs(array)
         options["order"] = array.metadata.get("order")
     elif zarr_format == 3:
-        # Where a package's codec is the serializer, other compressors are to replace it too.
-        replaced = changes.compressors is not None and _name(codecs[at]) in names_with(
-            array, Flags.HOOKED
-        )
-        options["serializer"] = "auto" if replaced else codecs[at]
+        options["serializer"] = "auto" if _name(serializer) in replaced else serializer
     else:
         orders = [c["configuration"]["order"] for c in filters if _name(c) == "transpose"]
         options["order"] = "F" if orders == [list(reversed(range(array.ndim)))] else "C"
         filters = [codec for codec in filters if _name(codec) != "transpose"]
 
-    filters = [c for c in filters if _name(c) not in {"categorize", *read_only}]
-    if changes.chunks is not None or zarr_format != array.zarr_format:
+    filters = [c for c in filters if _name(c) not in {"categorize", *replaced}]
+    if changes.chunks is not None:
         filters = [codec for codec in filters if not _states_a_shape(codec)]
     if zarr_format > array.zarr_format:
         filters = [codec for codec in filters if not _quantizes_to_another_type(codec)]
@@ -170,7 +181,7 @@ def _codec_options(array: zj.Array, changes: Changes, zarr_format: int) -> dict[
     chosen: Any = compressors
     if changes.compressors is not None:
         chosen = changes.compressors
-    elif read_only.intersection(map(_name, compressors)):
+    elif replaced.intersection(map(_name, compressors or [serializer])):
         chosen = "auto"
     return options | {"filters": filters, "compressors": chosen}
 
@@ -226,10 +237,21 @@ def create_group_like(
 
 
 def create_like(
-    array: zj.Array, path: Location, changes: Changes, role: Role, *, fsync: bool | None
+    array: zj.Array,
+    path: Location,
+    changes: Changes,
+    role: Role,
+    *,
+    exact: bool,
+    fsync: bool | None,
 ) -> zj.Array:
-    """Makes the empty copy of `array`, in place of any at `path`."""
+    """Makes the empty copy of `array`, in place of any at `path`.
+
+    An `exact` one has neither the filters of `array` nor its registered codecs.
+    """
     context: zj.Context = array.context
+    if exact:
+        changes = dataclasses.replace(changes, filters=False)
     if _is_kept(array, changes):
         return cast(zj.Array, _create_same(array, plain_metadata(array), path, fsync))
 
@@ -248,6 +270,6 @@ def create_like(
         overwrite=True,
         fsync=fsync,
         framework="numpy",
-        **_codec_options(array, changes, zarr_format),
+        **_codec_options(array, changes, zarr_format, exact),
         **describe(array, zarr_format, role)._asdict(),
     )
