@@ -201,6 +201,7 @@ class WaveBackend final : public Backend {
     std::vector<std::optional<CachedUnit>> uploaded;
     std::uint64_t offset = 0;
     for (const auto& item : batch.items) {
+      if (batch.attempt().stopped()) return;
       const Unit& unit = item.unit;
       decode_on_host(batch, item, buffers.input.data(), buffers.output.data() + offset, stats_);
       builder.add(*item.leaf, unit, shares_of(batch, unit), DeviceBatch::in_upload(offset),

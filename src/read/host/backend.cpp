@@ -58,6 +58,7 @@ class HostBackend final : public Backend {
     std::uint8_t* const input = buffers.input.data();
     for (const auto run : cacheable_runs(batch)) keep_on_host(batch, run, input);
     for (const auto& item : batch.items) {
+      if (batch.attempt().stopped()) return;
       std::uint8_t* decoded = input + item.input;
       if (item.unit.kind == UnitKind::plain) {
         if (batch.origin(item) != Origin::memory)

@@ -156,10 +156,11 @@ TEST(CodecChain, TheDecodeProgramFollowsWhatTheCodecsDo) {
   EXPECT_EQ(full->shuffle, 4);
   EXPECT_EQ(full->compressor.wrapper, Wrapper::zlib);
   EXPECT_TRUE(full->checksummed);
+  EXPECT_TRUE(program(R"({"id": "delta", "dtype": "<c8"})"));
   for (const char* filters :
        {R"({"id": "crc32"}, {"id": "zlib"})", R"({"id": "zlib"}, {"id": "shuffle"})",
         R"({"id": "zlib"}, {"id": "zstd"})", R"({"id": "shuffle", "elementsize": 5})",
-        R"({"id": "delta", "dtype": "<c8"})", R"({"id": "bz2"})"}) {
+        R"({"id": "bz2"})"}) {
     EXPECT_FALSE(program(filters)) << filters;
   }
 }

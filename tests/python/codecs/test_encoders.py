@@ -523,7 +523,7 @@ def test_values_that_a_filter_would_lose(tmp_path, values, options, message):
         (nc.Blosc(), "cname", "brotli"),
         (nc.Blosc(), "clevel", 10),
         (nc.Zstd(), "level", "high"),
-        (nc.Zstd(), "checksum", "yes"),
+        (nc.Zstd(), "checksum", "often"),
         (nc.GZip(), "level", 13),
         (nc.LZ4(), "acceleration", []),
         (nc.BZ2(), "level", 0),

@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import pickle
+import threading
 import zlib
 
 import numcodecs
@@ -82,6 +83,22 @@ class Faulty(numcodecs.abc.Codec):
 
     def decode(self, buf, out=None):
         return self.encode(buf)
+
+
+@registered
+class Held(numcodecs.abc.Codec):
+    """Decodes only while `free` is set."""
+
+    entered, free, calls = threading.Event(), threading.Event(), 0
+
+    def encode(self, buf):
+        return buf
+
+    def decode(self, buf, out=None):
+        Held.calls += 1
+        Held.entered.set()
+        assert Held.free.wait(30)
+        return buf
 
 
 @registered
@@ -325,6 +342,19 @@ def test_a_missing_codec_names_its_package(host, tmp_path, monkeypatch):
     monkeypatch.delitem(numcodecs.registry.codec_registry, "pcodec", raising=False)
     with pytest.raises(zj.UnsupportedError, match=r'"pcodec" is not supported.*Install pcodec'):
         host.open(with_compressor(tmp_path, {"id": "pcodec"}))
+
+
+def test_a_cancelled_read_decodes_no_further_chunk(backend, tmp_path):
+    zarr.create_array(tmp_path, data=VALUES, chunks=(1, 20), zarr_format=2, compressors=Held())
+    Held.entered.clear()
+    Held.free.clear()
+    Held.calls = 0
+    with backend.new_context(threads=1) as context:
+        future = context.open(tmp_path).lazy[...].read_async()
+        assert Held.entered.wait(30)
+        threading.Timer(0.2, Held.free.set).start()
+        future.cancel()
+    assert Held.calls == 1
 
 
 def test_forks_interrupts_and_exit(tmp_path):

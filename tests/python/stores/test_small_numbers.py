@@ -2,11 +2,13 @@
 
 import json
 import sys
+from importlib.metadata import version
 
 import ml_dtypes
 import numpy as np
 import pytest
 import tensorstore as ts
+from packaging.version import Version
 
 import zarrjet as zj
 from backends import OnlyDLPack
@@ -27,6 +29,10 @@ FLOATS = [
 ]
 INTEGERS = ["int2", "int4", "uint2", "uint4"]
 IN_TENSORSTORE = [name for name in FLOATS + INTEGERS if hasattr(ts, name)]
+
+exact_reference = pytest.mark.skipif(
+    Version(ml_dtypes.__version__) < Version("0.7"), reason="ml_dtypes rounds twice before 0.7"
+)
 
 
 def every(name):
@@ -83,6 +89,8 @@ def write(backend, array, values):
 
 @pytest.mark.parametrize("name", IN_TENSORSTORE)
 def test_tensorstore_and_zarrjet_read_each_other(forced, tmp_path, zarr_format, name):
+    if name == "float8_e8m0fnu" and Version(version("tensorstore")) < Version("0.1.87"):
+        pytest.skip("this tensorstore writes another fill value than it was given")
     values = every(name)
     count, fill = len(values), values[-2 if name in INTEGERS else 3]
     layout = ts.ChunkLayout(read_chunk_shape=[count])
@@ -119,6 +127,7 @@ def test_fill_values_that_are_not_finite(host, tmp_path, zarr_format, name, fill
 
 
 @pytest.mark.parametrize("source", ["float64", "float32", "float16", "bfloat16"])
+@exact_reference
 def test_astype_rounds_as_ml_dtypes(forced, tmp_path, source):
     values = np.concatenate([around_each_tie(name, source) for name in FLOATS])
     view = forced.create(tmp_path, data=values).lazy[...]
@@ -127,6 +136,7 @@ def test_astype_rounds_as_ml_dtypes(forced, tmp_path, source):
 
 
 @pytest.mark.parametrize("source", ["bool", "int8", "uint16", "int64"])
+@exact_reference
 def test_astype_from_integers(forced, tmp_path, source):
     values = np.r_[-600:600, 2**62 + 2**61 - 1, -(2**63), 57344, 61440].astype(source)
     view = forced.create(tmp_path, data=values).lazy[...]
@@ -160,6 +170,7 @@ def test_the_high_bits_of_a_small_integer_do_not_count(forced, tmp_path):
 
 
 @pytest.mark.parametrize("name", FLOATS)
+@exact_reference
 def test_an_assignment_rounds_once(backend, forced, tmp_path, name):
     values = around_each_tie(name, "f8")
     largest = float(ml_dtypes.finfo(getattr(ml_dtypes, name)).max)
