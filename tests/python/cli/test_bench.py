@@ -22,7 +22,7 @@ import zarr
 import zarrjet as zj
 from backends import bytes_from_disk, run_python
 from zarrjet import bench
-from zarrjet.bench import cache, fields, floor, layouts, peer, suite, system
+from zarrjet.bench import cache, catalog, fields, floor, layouts, peer, suite, system
 from zarrjet.bench.catalog import Ceiling
 from zarrjet.bench.report import Report, Row
 from zarrjet.cli import main
@@ -367,7 +367,7 @@ def test_the_ceilings_are_enforced(run, monkeypatch, met):
 
 
 def test_the_layouts_have_the_documented_sizes():
-    megabytes = [bench.cases()[name].nbytes // 10**6 for name in bench.LAYOUTS]
+    megabytes = [catalog.cases()[name].nbytes // 10**6 for name in bench.LAYOUTS]
     assert megabytes == [431, 53, 431, 402, 33, 215, 431, 215, 431, 536, 536, 215, 536, 265, 268]
 
 
@@ -381,8 +381,8 @@ def test_zarr_python_reads_the_values_that_a_layout_is_checked_against(root, nam
 
 @pytest.mark.parametrize("codec", ["gzip", "zstd"])
 def test_labels_are_stored_in_about_a_hundredth(tmp_path, codec):
-    store = dataclasses.replace(bench.cases()[f"labels-{codec}"].store, shape=(64, 64, 512))
-    bench.make_stores(tmp_path, [store])
+    store = dataclasses.replace(catalog.cases()[f"labels-{codec}"].store, shape=(64, 64, 512))
+    bench.stores.make_stores(tmp_path, [store])
     assert 0.005 < floor.needed_bytes(tmp_path, store, [()]) / (8 * math.prod(store.shape)) < 0.02
 
 
@@ -394,7 +394,8 @@ def test_each_layout_is_held_to_twice_its_floor_plus_3_ms(run, monkeypatch, devi
     for check, figures in ((check, check["figures"]) for check in checks):
         floor_ms = max(figures["stored_bytes"] / 40e6, figures["bytes"] / 400e6)
         assert figures["floor_ms"] == pytest.approx(floor_ms)
-        assert figures["stored_bytes"] == figures["bytes_read"]
+        # The first read of a Blosc table may reach into the blocks.
+        assert 0 <= figures["bytes_read"] - figures["stored_bytes"] < 0.01 * figures["stored_bytes"]
         assert (check["correct"], check["met"]) == (True, figures["ms"] <= 2 * floor_ms + 3)
     after_each_read(monkeypatch, lambda _: time.sleep(0.01))
     assert "missed targets: delta" in run("--sections layouts --cases delta --check").stderr

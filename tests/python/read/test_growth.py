@@ -156,9 +156,8 @@ def test_a_view_from_a_long_loop_pickles_and_has_a_token(rows, loop):
         view = pickle.loads(pickle.dumps(repeat(zj, rows.lazy, count)))
         return view, view.__dask_tokenize__()
 
-    began = time.thread_time()
+    assert cpu_seconds(lambda: use(2000)) < 30 * cpu_seconds(lambda: use(200))
     view, token = use(4001)
-    assert time.thread_time() - began < 60 * cpu_seconds(lambda: use(200))
     assert token == repeat(zj, rows.lazy, 4001).__dask_tokenize__() != use(200)[1]
     assert_same(view.read(), repeat(SimpleNamespace(concat=np.concatenate), VALUES, 4001))
 
