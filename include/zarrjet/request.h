@@ -89,9 +89,11 @@ ZJ_API zj_status zj_write(zj_context* context, const zj_view* view, const zj_sou
                           zj_error* error);
 /* Starts a write. The source must stay as it is until the request has ended. A context's writes to
  * one chunk take effect in the order of the calls, and its later reads of that chunk wait for them.
- * The call blocks while earlier writes hold more bytes than the context's working memory. If the
- * process exits before the write has ended, or after a failure that nobody was told of, that is
- * printed and an exit status of 0 becomes 1. */
+ * Queued writes to one chunk or shard are stored together. For that, a write of a part of one is
+ * delayed by up to a second, unless somebody waits for a write. The call blocks while earlier
+ * writes hold more bytes than the context's working memory. If the process exits before the write
+ * has ended, or after a failure that nobody was told of, that is printed and an exit status of 0
+ * becomes 1. */
 ZJ_API zj_status zj_write_async(zj_context* context, const zj_view* view, const zj_source* source,
                                 zj_request** request, zj_error* error);
 /* Adds a source of `shape` to the end of the stored array along `axis`. The other lengths must be

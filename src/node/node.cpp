@@ -179,6 +179,7 @@ void Node::open_array(bool checked) {
       .metadata = metadata_.array,
       .chain = CodecChain(*metadata_.array),
       .store = with_either_separator(requiring_directory(store_, path_), path_, *metadata_.array),
+      .opened_in = store_,
       .prefix = join_path(path_, ""),
       .place = place,
       .check = check,

@@ -19,10 +19,14 @@ struct Sizes {
   std::int64_t piece;
   /// For an array that will be appended to. It is less, since an append rewrites the last one.
   std::int64_t growing;
+  /// In such an array, a step of this size or more shares with no other, and is written only once.
+  std::int64_t lone_step;
 };
 
-constexpr Sizes kChunkSizes{.most = 16 * kMiB, .piece = 8 * kMiB, .growing = 4 * kMiB};
-constexpr Sizes kShardSizes{.most = 256 * kMiB, .piece = 256 * kMiB, .growing = 64 * kMiB};
+constexpr Sizes kChunkSizes{
+    .most = 16 * kMiB, .piece = 8 * kMiB, .growing = 256 * kKiB, .lone_step = 32 * kKiB};
+constexpr Sizes kShardSizes{
+    .most = 256 * kMiB, .piece = 256 * kMiB, .growing = 64 * kMiB, .lone_step = 64 * kMiB};
 /// Keeps the index, which a reader fetches whole, to 256 KiB.
 constexpr std::int64_t kMostChunksInShard = 16384;
 constexpr std::int64_t kAssumedStringBytes = 64;
@@ -44,6 +48,7 @@ Shape fit(ShapeView extents, std::int64_t bytes, const Sizes& sizes, bool dividi
     counts[k] = dividing ? count : ceil_div(extent, ceil_div(extent, count));
     return counts;
   }
+  if (bytes >= sizes.lone_step) return counts;
   const auto empty = static_cast<double>(std::ranges::count(extents, 0));
   const double room = static_cast<double>(sizes.growing) / static_cast<double>(bytes);
   for (std::size_t k = 0; k < extents.size(); ++k) {

@@ -151,4 +151,11 @@ TouchedChunk ChunkList::at(std::size_t index) const {
   return chunk;
 }
 
+std::vector<std::size_t> ChunkList::selection_numbers(std::size_t index) const {
+  if (cuts_.size() == 1) return {0};
+  std::vector<std::size_t> numbers;
+  for (std::size_t i = starts_[index]; i < starts_[index + 1]; ++i) numbers.push_back(uses_[i].cut);
+  return numbers;
+}
+
 }  // namespace zj

@@ -28,6 +28,8 @@ class ChunkList {
   [[nodiscard]] std::size_t size() const;
   /// Safe from many threads.
   [[nodiscard]] TouchedChunk at(std::size_t index) const;
+  /// For each selection of that chunk, which of the given ones it is cut from. They ascend.
+  [[nodiscard]] std::vector<std::size_t> selection_numbers(std::size_t index) const;
 
  private:
   /// What one chunk holds of one axis of a selection.

@@ -38,9 +38,18 @@ std::optional<ErrorCode> Request::failure() const {
   return error_->code();
 }
 
+void Request::note_question(bool waits) const {
+  if (!on_asked) return;
+  std::unique_lock lock(mutex_);
+  if (ended_) return;
+  lock.unlock();
+  on_asked(waits);
+}
+
 bool Request::cancel() {
   fail({ErrorCode::cancelled,
         direction_ == Direction::read ? "the read was cancelled" : "the write was cancelled"});
+  note_question(true);
   const std::scoped_lock lock(mutex_);
   return error_ && error_->code() == ErrorCode::cancelled;
 }
@@ -62,6 +71,7 @@ void Request::end() {
 }
 
 void Request::at_end(std::function<void()> hook) {
+  note_question(true);
   std::unique_lock lock(mutex_);
   if (ended_) {
     lock.unlock();
@@ -73,6 +83,7 @@ void Request::at_end(std::function<void()> hook) {
 
 bool Request::wait(double seconds) const {
   constexpr double kForever = 1e9;  // anything longer would overflow the clock
+  note_question(seconds != 0);
   std::unique_lock lock(mutex_);
   const auto ended = [this] { return ended_; };
   if (seconds >= 0 && seconds < kForever) {
@@ -83,6 +94,7 @@ bool Request::wait(double seconds) const {
 }
 
 void Request::result() const {
+  note_question(true);
   std::unique_lock lock(mutex_);
   on_end_.wait(lock, [this] { return ended_; });
   reported_ = true;

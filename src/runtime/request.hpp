@@ -71,8 +71,13 @@ class Request {
   std::atomic<bool> has_changed_store = false;
   /// Unless null, it gets an error that is still `unreported` when the request is destroyed.
   void (*on_lost)(const Error&) = nullptr;
+  /// Unless empty, it is called when somebody asks about the end before that has come, and is told
+  /// whether they wait for it. Set it before the request is shared.
+  std::function<void(bool)> on_asked;
 
  private:
+  void note_question(bool waits) const;
+
   std::shared_ptr<const View> view_;
   Direction direction_;
   BoundView bound_;

@@ -99,6 +99,12 @@ struct Tuning {
 
   /// A new write or read may be compared with all that are pending.
   static constexpr std::size_t kMostPendingWrites = 1024;
+  /// A background write that gives a part of its objects waits for others to be combined with:
+  /// until no write has come for the first of these, and at most for the second.
+  static constexpr std::chrono::milliseconds kLingerPause{100};
+  static constexpr std::chrono::milliseconds kLongestLinger{1000};
+  /// Combined writes list the leaves that each of them touches, up to so many in all.
+  static constexpr double kMostCombinedLeaves = 1 << 18;
   /// However small they are, a slice has at most so many objects, and a group so many leaves.
   static constexpr std::size_t kMostObjectsPerSlice = 1024;
   static constexpr std::size_t kMostLeavesPerGroup = 16384;

@@ -17,6 +17,8 @@ struct Array {
   std::shared_ptr<const ArrayMetadata> metadata;
   CodecChain chain;
   std::shared_ptr<Store> store;
+  /// The store that its node was opened in, with that opening's options. `store` may wrap it.
+  std::shared_ptr<const Store> opened_in;
   /// What goes before a chunk key: empty, or a path that ends in '/'.
   std::string prefix;
   /// `Store::canonical` of its path. Empty if it is immutable.

@@ -28,6 +28,10 @@ Assignment::Assignment(const std::shared_ptr<const View>& view, WriteValues valu
   object_size = leaf_size = *size;
   if (chain->sharding() == nullptr || chain->rounds()) return;
   sharding = chain->sharding();
+  inner_grid.assign(order.size(), GridAxis(1));
+  for (std::size_t k = 0; k < order.size(); ++k) {
+    inner_grid[order[k]] = GridAxis(sharding->chunk_shape()[k]);
+  }
   chain = &sharding->inner();
   order = permute<int>(order, chain->order());
   leaf_size = checked_product(sharding->chunk_shape(), item_size).value_or(0);

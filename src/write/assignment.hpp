@@ -34,6 +34,8 @@ struct Assignment {
   std::shared_ptr<const Array> array;
   /// Null unless inner chunks are written one by one.
   const Sharding* sharding = nullptr;
+  /// With `sharding`: the inner chunks, in the array's dimensions.
+  std::vector<GridAxis> inner_grid;
   /// A leaf's codecs. Its dimension k, as stored, is dimension `order[k]` of the array.
   const CodecChain* chain = nullptr;
   std::vector<int> order;

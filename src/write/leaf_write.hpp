@@ -8,10 +8,18 @@
 
 namespace zj {
 
+struct Assignment;
 class ObjectWrite;
 
-/// Where the elements of a leaf come from that a write does not give.
+/// Where the elements of a leaf come from that no write gives.
 enum class Background : std::uint8_t { none, fill, stored };
+
+/// What one write gives of a leaf.
+struct Layer {
+  const Assignment* assignment = nullptr;
+  /// Their `destination` is its source.
+  std::vector<Region> regions;
+};
 
 /// A chunk that is encoded as one: a whole stored object, or an inner chunk of a shard.
 struct LeafWrite {
@@ -21,11 +29,11 @@ struct LeafWrite {
   /// Its box in the array.
   Shape origin;
   Shape shape;
-  /// Their `destination` is the caller's source.
-  std::vector<Region> regions;
+  /// Each goes over those before it.
+  std::vector<Layer> layers;
   std::uint64_t size = 0;
   Background background = Background::none;
-  /// Whether the write gives all its elements that lie inside the array.
+  /// Whether one write gives all its elements that lie inside the array.
   bool replaced = false;
   /// Where its elements are in its group's memory, in stored order.
   std::uint64_t slot = 0;

@@ -10,16 +10,15 @@ namespace zj {
 namespace {
 
 /// A write names each element once, so counting them tells what it covers.
-std::int64_t selected_count(const TouchedChunk& chunk) {
-  const Selection& selection = chunk.selections.front();
-  if (selection.points != nullptr) return std::ssize(selection.chosen);
-  std::int64_t count = 1;
+bool covers(const Selection& selection, ShapeView shape) {
+  std::int64_t count = selection.points != nullptr ? std::ssize(selection.chosen) : 1;
   for (const AxisSelection& axis : selection.axes) count *= axis.count;
-  return count;
+  return count == checked_product(shape);
 }
 
-bool covers(const TouchedChunk& chunk) {
-  return selected_count(chunk) == checked_product(chunk.shape);
+bool one_covers(const TouchedChunk& chunk, ShapeView shape) {
+  return std::ranges::any_of(chunk.selections,
+                             [&](const Selection& selection) { return covers(selection, shape); });
 }
 
 bool covers_inside(const TouchedChunk& chunk, ShapeView array_shape) {
@@ -27,33 +26,48 @@ bool covers_inside(const TouchedChunk& chunk, ShapeView array_shape) {
   for (std::size_t d = 0; d < inside.size(); ++d) {
     inside[d] = std::min(inside[d], array_shape[d] - chunk.origin[d]);
   }
-  return selected_count(chunk) == checked_product(inside);
+  return one_covers(chunk, inside);
+}
+
+/// `writes` has one for each of the chunk's selections.
+std::vector<Layer> layers_of(TouchedChunk chunk, std::span<PendingWrite* const> writes) {
+  std::vector<Selection> selections = std::exchange(chunk.selections, std::vector<Selection>(1));
+  std::vector<Layer> layers;
+  bool hidden = false;
+  for (std::size_t i = writes.size(); i-- > 0;) {
+    const Assignment& assignment = writes[i]->assignment;
+    if (assignment.request->failed()) fail(ErrorCode::cancelled, "the write was cancelled");
+    // Values that a later write replaces matter only if their cast may refuse them.
+    if (hidden && assignment.source.cast.steps.empty()) continue;
+    hidden = hidden || covers(selections[i], chunk.shape);
+    chunk.selections.front() = std::move(selections[i]);
+    layers.push_back(
+        {.assignment = &assignment, .regions = chunk_regions(chunk, assignment.order)});
+  }
+  std::ranges::reverse(layers);
+  return layers;
 }
 
 }  // namespace
 
-ObjectWrite::ObjectWrite(const Assignment& assignment, TouchedChunk touched, WriteCheck& check,
-                         Io io, ThreadPool& blocking, Stats& stats)
-    : assignment_(assignment),
-      touched_(std::move(touched)),
-      check_(check),
+ObjectWrite::ObjectWrite(const TouchedObject& touched, Io io, ThreadPool& blocking, Stats& stats)
+    : touched_(touched.chunk),
+      writes_(touched.writes),
+      assignment_(writes_.front()->assignment),
       direct_(io == Io::direct),
       blocking_(blocking),
       stats_(stats),
-      key_(assignment.array->prefix +
-           assignment.array->metadata->key_encoding.key(touched_.coords)) {
-  if (assignment.sharding != nullptr) {
-    const std::vector<int>& order = assignment.array->chain.order();
-    index_shape_ = assignment.sharding->chunk_shape();
-    grid_.assign(order.size(), GridAxis(1));
+      key_(array().prefix + array().metadata->key_encoding.key(touched_.coords)) {
+  if (assignment_.sharding != nullptr) {
+    const std::vector<int>& order = array().chain.order();
+    index_shape_ = assignment_.sharding->chunk_shape();
     for (std::size_t k = 0; k < order.size(); ++k) {
-      grid_[order[k]] = GridAxis(index_shape_[k]);
       index_shape_[k] = touched_.shape[order[k]] / index_shape_[k];
     }
-    inner_.emplace(grid_, touched_.origin, touched_.selections);
+    inner_.emplace(assignment_.inner_grid, touched_.origin, touched_.selections);
   }
   // Even beyond the array's edge there may be values: someone may have appended them.
-  if (!covers(touched_)) named([this] { open_stored(); });
+  if (!one_covers(touched_, touched_.shape)) named([this] { open_stored(); });
 }
 
 void ObjectWrite::open_stored() {
@@ -108,14 +122,19 @@ bool ObjectWrite::touches_stored() const {
 
 LeafWrite ObjectWrite::leaf(std::size_t index) {
   const TouchedChunk chunk = inner_ ? inner_->at(index) : touched_;
-  LeafWrite leaf{.object = this,
-                 .entry = inner_ ? entry_of(chunk.coords) : 0,
-                 .origin = chunk.origin,
-                 .shape = chunk.shape,
-                 .regions = chunk_regions(chunk, assignment_.order),
-                 .size = checked_product(chunk.shape).value_or(0) * assignment_.data_type().size,
-                 .replaced = covers_inside(chunk, assignment_.array->metadata->shape)};
-  if (covers(chunk)) return leaf;
+  std::vector<PendingWrite*> inner_writes;
+  if (inner_) {
+    for (const std::size_t i : inner_->selection_numbers(index)) inner_writes.push_back(writes_[i]);
+  }
+  LeafWrite leaf{
+      .object = this,
+      .entry = inner_ ? entry_of(chunk.coords) : 0,
+      .origin = chunk.origin,
+      .shape = chunk.shape,
+      .layers = layers_of(chunk, inner_ ? std::span(std::as_const(inner_writes)) : writes_),
+      .size = checked_product(chunk.shape).value_or(0) * assignment_.data_type().size,
+      .replaced = covers_inside(chunk, assignment_.array->metadata->shape)};
+  if (one_covers(chunk, chunk.shape)) return leaf;
   const bool stored =
       inner_ ? !stored_index_.empty() && stored_index_[leaf.entry] != Sharding::kAbsent : merges_;
   leaf.background = stored ? Background::stored : Background::fill;
@@ -130,7 +149,7 @@ void ObjectWrite::start() {
   leaf_start_ = size_;
 }
 
-/// Copies the inner chunks that the write does not touch, as they are.
+/// Copies the inner chunks that no write touches, as they are.
 void ObjectWrite::carry_over() {
   std::vector<ByteRange> kept = stored_index_;
   for (std::size_t i = 0; i < leaf_count(); ++i) {
@@ -170,7 +189,7 @@ void ObjectWrite::carry_over() {
 
 Draft& ObjectWrite::draft() {
   if (draft_) return *draft_;
-  if (!array().store->costs().high_latency) check_.confirm();  // a draft may make directories
+  if (!array().store->costs().high_latency) confirm();  // a draft may make directories
   draft_ = array().store->draft(key_, array().prefix);
   return *draft_;
 }
@@ -235,18 +254,38 @@ void ObjectWrite::end_leaf(const LeafWrite& leaf) {
   });
 }
 
+void ObjectWrite::confirm() const {
+  for (PendingWrite* write : writes_) write->check.renew();  // so that they wait side by side
+  for (PendingWrite* write : writes_) write->check.confirm();
+}
+
 void ObjectWrite::begin_change() {
-  check_.confirm();
-  expected_.confirm = [this] { check_.confirm(); };
-  assignment_.request->has_changed_store = true;
+  confirm();
+  expected_.confirm = [this] {
+    stopped_ = true;
+    confirm();
+    stopped_ = false;
+  };
+  for (const PendingWrite* write : writes_) write->request().has_changed_store = true;
+}
+
+void ObjectWrite::change(const std::function<void()>& call) {
+  try {
+    call();
+  } catch (...) {
+    if (stopped_) throw;
+    const Error error = error_at(array(), key_);
+    for (const PendingWrite* write : writes_) write->request().fail(error);
+    throw;
+  }
 }
 
 void ObjectWrite::conclude() {
   named([this] {
-    if (sending_) overtaken_ = !std::exchange(sending_, nullptr)->commit({});
+    if (sending_) change([this] { done_ = std::exchange(sending_, nullptr)->commit({}); });
     if (!std::exchange(erasing_, false)) return;
     begin_change();
-    overtaken_ = !array().store->erase(key_, std::exchange(expected_, {}));
+    change([this] { done_ = array().store->erase(key_, std::exchange(expected_, {})); });
   });
 }
 
@@ -260,11 +299,13 @@ void ObjectWrite::commit() {
     write_pending();
     if (index_first) write_at(0, index.bytes);
     begin_change();
-    if (draft_->start_commit(expected_)) {
-      sending_ = std::move(draft_);
-    } else {
-      overtaken_ = !draft_->commit(expected_);
-    }
+    change([this] {
+      if (draft_->start_commit(expected_)) {
+        sending_ = std::move(draft_);
+      } else {
+        done_ = draft_->commit(expected_);
+      }
+    });
     draft_.reset();
     expected_ = {};
   } else {

@@ -1,26 +1,27 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "read/batch.hpp"
 #include "runtime/stats.hpp"
-#include "write/assignment.hpp"
 #include "write/leaf_write.hpp"
-#include "write/write_check.hpp"
+#include "write/pending_write.hpp"
 
 namespace zj {
 
 /// One attempt to replace a chunk or a shard. Its leaves' encoded bytes are appended in order, and
-/// the end of the last one commits it. Unless the write covers it, the commit holds only if nobody
+/// the end of the last one commits it. Unless one write covers it, the commit holds only if nobody
 /// has replaced the version that it started from. Errors name the key.
 class ObjectWrite {
  public:
-  ObjectWrite(const Assignment& assignment, TouchedChunk touched, WriteCheck& check, Io io,
-              ThreadPool& blocking, Stats& stats);
+  /// `touched` must outlive this.
+  ObjectWrite(const TouchedObject& touched, Io io, ThreadPool& blocking, Stats& stats);
   ObjectWrite(const ObjectWrite&) = delete;
   ObjectWrite& operator=(const ObjectWrite&) = delete;
 
@@ -28,9 +29,10 @@ class ObjectWrite {
   [[nodiscard]] const std::string& key() const { return key_; }
   /// Whether anything that is stored now may stay. If so, it holds the stored object open.
   [[nodiscard]] bool merges() const { return merges_; }
-  /// Whether any leaf that the write touches may be stored now.
+  /// Whether any leaf that the writes touch may be stored now.
   [[nodiscard]] bool touches_stored() const;
   [[nodiscard]] std::size_t leaf_count() const { return inner_ ? inner_->size() : 1; }
+  /// Throws `cancelled` if a write to it has failed.
   [[nodiscard]] LeafWrite leaf(std::size_t index);
 
   void append(ConstBytes bytes);
@@ -39,12 +41,16 @@ class ObjectWrite {
   /// A leaf to which nothing was appended is absent.
   void end_leaf(const LeafWrite& leaf);
   /// Ends it without a change, before any leaf.
-  void leave() { expected_ = {}; }
+  void leave() {
+    expected_ = {};
+    done_ = true;
+  }
   /// Once its last leaf has ended: waits for a commit that is under way, or erases the key of an
   /// object that got no bytes. It does nothing a second time.
   void conclude();
-  /// Once it is concluded: whether another writer came first, so that it has to be written again.
-  [[nodiscard]] bool overtaken() const { return overtaken_; }
+  /// Whether the store holds its writes. If it is concluded without that, and without an error,
+  /// another writer came first.
+  [[nodiscard]] bool done() const { return done_; }
 
   /// Runs `step`, and adds the key to what it throws. `file` and `write_at` need that.
   template <class Step>
@@ -71,12 +77,18 @@ class ObjectWrite {
   void write(ConstBytes bytes);
   void write_pending();
   void commit();
+  /// As `WriteCheck::confirm`, for all its writes.
+  void confirm() const;
   /// Just before the key changes.
   void begin_change();
+  /// Runs a call that may change the key. If the store fails in it, nobody can tell whether the key
+  /// has changed, so all the writes fail.
+  void change(const std::function<void()>& call);
 
+  const TouchedChunk& touched_;
+  std::span<PendingWrite* const> writes_;
+  /// Of the first write. The others differ only in their values.
   const Assignment& assignment_;
-  TouchedChunk touched_;
-  WriteCheck& check_;
   bool direct_;
   ThreadPool& blocking_;
   Stats& stats_;
@@ -85,7 +97,6 @@ class ObjectWrite {
   bool merges_ = false;
 
   // For a shard:
-  std::vector<GridAxis> grid_;
   Shape index_shape_;
   std::optional<ChunkList> inner_;
   std::vector<ByteRange> stored_index_;
@@ -100,7 +111,9 @@ class ObjectWrite {
   std::uint64_t size_ = 0;
   std::uint64_t leaf_start_ = 0;
   std::size_t ended_ = 0;
-  bool overtaken_ = false;
+  bool done_ = false;
+  /// A check has stopped the change, so the key is as it was.
+  bool stopped_ = false;
   /// It has ended without bytes, and is not yet concluded.
   bool erasing_ = false;
 };

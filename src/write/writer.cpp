@@ -2,8 +2,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <numeric>
-#include <optional>
 #include <ranges>
 #include <string>
 #include <unordered_map>
@@ -11,87 +9,34 @@
 
 #include "base/interrupt.hpp"
 #include "base/parallel.hpp"
-#include "plan/bounds.hpp"
 #include "runtime/process_writes.hpp"
 #include "runtime/tuning.hpp"
-#include "write/object_write.hpp"
+#include "write/combined_write.hpp"
 
 namespace zj {
-namespace {
 
-/// Counts the stored objects that one thread holds open, and their descriptors unless the store
-/// has high latency. It waits for two descriptors: one for a draft and one for the first object.
-class OpenObjects {
- public:
-  OpenObjects(DescriptorQuota& quota, std::size_t most, bool high_latency)
-      : quota_(quota), most_(most), high_latency_(high_latency) {
-    if (!high_latency) first_ = quota.wait_for(2);
-  }
-
-  /// Whether another may be opened before these are closed.
-  [[nodiscard]] bool make_room() {
-    if (count_ == most_) return false;
-    return high_latency_ || count_ <= further_.size() ||
-           further_.emplace_back(quota_.take(0, 1)).count() > 0;
-  }
-  void add() { ++count_; }
-  void clear() {
-    count_ = 0;
-    further_.clear();
-  }
-
- private:
-  DescriptorQuota& quota_;
-  std::size_t most_;
-  bool high_latency_;
-  std::size_t count_ = 0;
-  DescriptorQuota::Lease first_;
-  std::vector<DescriptorQuota::Lease> further_;
-};
-
-}  // namespace
-
-struct Writer::Job {
-  Job(Assignment given, WriteCheck::Shared& checks, ThreadPool& blocking)
-      : assignment(std::move(given)),
-        chunks(assignment.array->metadata->grid.axes,
-               Shape(assignment.array->metadata->shape.size()), selections()),
-        place_hash(std::hash<std::string>()(assignment.array->place)),
-        bounds(Bounds::of(selections()).widened(assignment.array->metadata->grid)),
-        check(*assignment.request, checks, blocking) {}
-
-  [[nodiscard]] std::span<const Selection> selections() const {
-    return assignment.request->bound().entries().front().selections;
-  }
-
-  Assignment assignment;
-  ChunkList chunks;
-  /// Two arrays with one hash only wait for each other needlessly.
-  std::size_t place_hash;
-  /// Of the chunks that it touches.
-  Bounds bounds;
-  WriteCheck check;
-  std::optional<ListedWrite> listed;
-  WriteRoute route;
-  std::size_t slice = 1;
-  std::uint64_t size = 0;
-  std::atomic<std::size_t> next = 0;
+/// A combined write in the queue. It waits only for jobs with lower ids, so none waits for itself.
+struct Writer::Job : CombinedWrite {
+  std::atomic<std::size_t> next_slice = 0;
   std::atomic<std::size_t> runners = 0;
 
   // Under the writer's lock:
-  std::uint64_t id = 0;
-  /// The earlier writes that it waits for, and the later ones that wait for it.
+  /// Of its writes. The first is also its own.
+  std::vector<std::uint64_t> ids;
+  /// Whether more writes may join it.
+  bool open = true;
+  bool lingers = true;
+  /// The earlier jobs that it waits for, and the later ones that wait for it.
   std::size_t blockers = 0;
-  std::vector<std::shared_ptr<Job>> blocked;
+  Jobs blocked;
 };
 
 Writer::Writer(const WriterOptions& options, Engine& engine, Stats& stats)
     : options_(options),
-      stats_(stats),
-      most_open_(std::max<std::size_t>(1, descriptors_.share() / options.threads)),
       blocking_(options.threads),
       waiting_(Tuning::kWaitingThreads),
       groups_(options, engine, workers_, stats),
+      slices_(options, groups_, blocking_, waiting_, stats),
       workers_(options.threads) {}
 
 std::shared_ptr<Request> Writer::submit(const std::shared_ptr<const View>& view, WriteValues source,
@@ -107,101 +52,162 @@ std::shared_ptr<Request> Writer::submit(const std::shared_ptr<const View>& view,
     request->end();
     return request;
   }
-  const auto job = std::make_shared<Job>(std::move(given), checks_, blocking_);
-  if (awaited) request->set_awaited();
-  Assignment& assignment = job->assignment;
+  if (awaited) {
+    request->set_awaited();
+  } else {
+    request->on_asked = linger_.listener();
+  }
+  auto write = std::make_unique<PendingWrite>(std::move(given), checks_, blocking_);
+  Assignment& assignment = write->assignment;
   const bool on_device = assignment.source.on_device;
   if (on_device) {
     assignment.gate = options_.device->mark(assignment.source.data, assignment.source.stream);
   }
-  const double leaves =
-      static_cast<double>(job->chunks.size()) * static_cast<double>(assignment.leaf_size);
-  job->route = groups_.route(assignment, std::max(leaves, static_cast<double>(request->size())));
-  job->slice = std::clamp<std::size_t>(job->route.slice_size / assignment.object_size, 1,
-                                       Tuning::kMostObjectsPerSlice);
   const std::uint64_t budget =
       on_device ? options_.budget.limits.device : options_.budget.limits.host;
-  // What the caller holds for it. Strings may be of any length, so they count as too much.
+  // Strings may be of any length, so they count as too much.
   const std::uint64_t held =
       checked_product(view->shape, assignment.source.item_size).value_or(INT64_MAX);
-  job->size = view->data_type.variable_length() ? budget + 1 : std::min(held, budget + 1);
+  write->held = view->data_type.variable_length() ? budget + 1 : std::min(held, budget + 1);
 
   std::unique_lock lock(mutex_);
   const auto has_room = [&] {
     return pending_bytes_ <= budget && pending_.size() < Tuning::kMostPendingWrites;
   };
+  if (!has_room()) linger_.hurry();
   while (!on_end_.wait_for(lock, kInterruptInterval, has_room)) {
     lock.unlock();
     check_interrupt();
     lock.lock();
   }
   if (closed_) fail(ErrorCode::invalid_argument, "the context is closed");
-  job->id = next_id_++;
-  job->listed.emplace(assignment.array->place, request);
-  for (const auto& [id, earlier] : pending_ | std::views::reverse) {
-    if (earlier->place_hash != job->place_hash || !earlier->bounds.overlaps(job->bounds)) continue;
-    earlier->blocked.push_back(job);
-    ++job->blockers;
-    if (earlier->bounds.contains(job->bounds)) break;  // `earlier` waits for the older ones
+  // One half of the room is for writes that run, while the other half fills.
+  const Jobs ready = enqueue(std::move(write), awaited, budget / 2);
+  if (pending_bytes_ > budget / 2 || pending_.size() > Tuning::kMostPendingWrites / 2) {
+    linger_.hurry();
   }
-  pending_.emplace(job->id, job);
-  pending_bytes_ += job->size;
-  const bool ready = job->blockers == 0;
   lock.unlock();
-  if (ready) start(job);
+  for (const auto& job : ready) start(job);
   return request;
 }
 
-// NOLINTBEGIN(misc-no-recursion): only if threads cannot be started
+Writer::Jobs Writer::jobs_before(const PendingWrite& write) const {
+  Jobs jobs;
+  for (const auto& [earlier, job] : pending_ | std::views::values | std::views::reverse) {
+    if (earlier->place_hash != write.place_hash || !earlier->objects.overlaps(write.objects)) {
+      continue;
+    }
+    if (jobs.empty() || jobs.back() != job) jobs.push_back(job);
+    if (earlier->objects.contains(write.objects)) break;  // it comes after the older ones
+  }
+  std::ranges::sort(jobs, {}, [](const auto& job) { return job->ids.front(); });
+  jobs.erase(std::ranges::unique(jobs).begin(), jobs.end());
+  return jobs;
+}
+
+Writer::Jobs Writer::enqueue(std::unique_ptr<PendingWrite> write, bool awaited,
+                             std::uint64_t most_held) {
+  linger_.note_write();
+  // It can join only the last of them, since it must not take effect before any.
+  Jobs earlier = jobs_before(*write);
+  const bool joins =
+      !earlier.empty() && earlier.back()->open && earlier.back()->can_take(*write, most_held);
+  const auto job = joins ? earlier.back() : std::make_shared<Job>();
+  const bool at_once = awaited || (!joins && !write->is_partial());
+  if (joins) {
+    earlier.pop_back();
+  } else if (!at_once) {
+    linger_.delay([this, delayed = std::weak_ptr(job)] { resume(delayed.lock()); });
+  }
+
+  write->listed.emplace(write->assignment.array->place, write->assignment.request);
+  job->add(std::move(write));
+  const PendingWrite& added = *job->writes().back();
+  job->ids.push_back(next_id_);
+  pending_.emplace(next_id_++, Queued{.write = &added, .job = job});
+  pending_bytes_ += added.held;
+
+  Jobs ready;
+  for (const auto& blocker : earlier) {
+    blocker->blocked.push_back(job);
+    ++job->blockers;
+    stop_lingering(blocker, ready);
+  }
+  if (at_once || job->is_full()) stop_lingering(job, ready);
+  return ready;
+}
+
+void Writer::stop_lingering(const std::shared_ptr<Job>& job, Jobs& ready) {
+  if (std::exchange(job->lingers, false)) take_if_ready(job, ready);
+}
+
+void Writer::take_if_ready(const std::shared_ptr<Job>& job, Jobs& ready) {
+  if (job->lingers || job->blockers > 0) return;
+  job->open = false;
+  ready.push_back(job);
+}
+
+void Writer::resume(const std::shared_ptr<Job>& job) noexcept {
+  if (!job) return;
+  Jobs ready;
+  {
+    const std::scoped_lock lock(mutex_);
+    stop_lingering(job, ready);
+  }
+  if (!ready.empty()) start(job);
+}
+
+// NOLINTBEGIN(misc-no-recursion): only if jobs cannot be started
 
 void Writer::start(const std::shared_ptr<Job>& job) noexcept {
-  std::size_t runners = std::min(options_.threads, ceil_div(job->chunks.size(), job->slice));
-  job->runners = runners;
+  std::size_t runners = job->runners = 1;
   try {
+    job->plan(groups_);
+    job->runners = runners = std::min(options_.threads, job->slice_count());
     for (; runners > 0; --runners) workers_.post([this, job] { run_slice(job); });
   } catch (...) {
-    job->assignment.request->fail(current_error());
+    job->fail(current_error());
     if (job->runners.fetch_sub(runners) == runners) finish(*job);
   }
 }
 
 void Writer::run_slice(const std::shared_ptr<Job>& job) noexcept {
-  Request& request = *job->assignment.request;
   try {
-    if (!request.failed()) job->check.renew();
-    const std::size_t first = job->next.fetch_add(job->slice);
-    if (first < job->chunks.size() && !request.failed()) {
-      std::vector<std::size_t> indices(std::min(job->slice, job->chunks.size() - first));
-      std::iota(indices.begin(), indices.end(), first);
-      while (!indices.empty()) indices = write_objects(*job, indices);
+    const std::size_t index = job->next_slice++;
+    if (index < job->slice_count() && !job->failed()) {
+      slices_.write(job->slice(index), job->route());
       // Back to the end of the queue, so that a small write need not wait for a large one.
-      if (job->next < job->chunks.size()) {
+      if (job->next_slice < job->slice_count()) {
         workers_.post([this, job] { run_slice(job); });
         return;
       }
     }
   } catch (...) {
-    request.fail(current_error());
+    job->fail(current_error());
   }
   if (--job->runners == 0) finish(*job);
 }
 
 void Writer::finish(Job& job) noexcept {
-  const std::shared_ptr<Request> request = job.assignment.request;
-  job.check.wait();
-  job.assignment.gate.reset();
-  std::vector<std::shared_ptr<Job>> ready;
+  for (const auto& write : job.writes()) {
+    write->check.wait();
+    write->assignment.gate.reset();
+  }
+  Jobs ready;
   {
     const std::scoped_lock lock(mutex_);
-    for (auto& later : std::exchange(job.blocked, {})) {
-      if (--later->blockers == 0) ready.push_back(std::move(later));
+    for (const auto& later : std::exchange(job.blocked, {})) {
+      --later->blockers;
+      take_if_ready(later, ready);
     }
-    request->end();
     while (!failed_.empty() && !failed_.back()->unreported()) failed_.pop_back();
-    if (request->unreported()) failed_.push_back(request);
-    job.listed.reset();
-    pending_bytes_ -= job.size;
-    pending_.erase(job.id);
+    for (const auto& write : job.writes()) {
+      write->request().end();
+      if (write->request().unreported()) failed_.push_back(write->assignment.request);
+      write->listed.reset();
+      pending_bytes_ -= write->held;
+    }
+    for (const std::uint64_t id : job.ids) pending_.erase(id);
     on_end_.notify_all();
   }
   for (const auto& later : ready) start(later);
@@ -209,83 +215,33 @@ void Writer::finish(Job& job) noexcept {
 
 // NOLINTEND(misc-no-recursion)
 
-std::vector<std::size_t> Writer::write_objects(Job& job, std::span<const std::size_t> indices) {
-  const Assignment& assignment = job.assignment;
-  const bool high_latency = assignment.array->store->costs().high_latency;
-  OpenObjects open(descriptors_, most_open_, high_latency);
-
-  std::vector<std::optional<ObjectWrite>> objects(indices.size());
-  const auto object_at = [&](std::size_t i) -> ObjectWrite& {
-    auto& object = objects[i];
-    if (object) return *object;
-    return object.emplace(assignment, job.chunks.at(indices[i]), job.check, options_.io, blocking_,
-                          stats_);
-  };
-  // The round trips to a high-latency store overlap, at the start and at the end. Other objects may
-  // hold descriptors, so they are opened and concluded a group at a time.
-  if (high_latency) for_each_index(waiting_, Tuning::kWaitingThreads, objects.size(), object_at);
-
-  LeafGroup group;
-  std::size_t concluded = 0;
-  // It ends the last leaf of each object before `next`.
-  const auto write_group = [&](std::size_t next) {
-    if (!group.leaves.empty()) groups_.write(assignment, job.route, group);
-    for (; !high_latency && concluded < next; ++concluded) objects[concluded]->conclude();
-    group = {};
-    open.clear();
-  };
-  for (std::size_t k = 0; k < objects.size(); ++k) {
-    if (!open.make_room()) write_group(k);
-    ObjectWrite& object = object_at(k);
-    if (assignment.source.erases && !object.touches_stored()) {
-      object.leave();
-      continue;
-    }
-    for (std::size_t i = 0; i < object.leaf_count(); ++i) {
-      if (assignment.request->failed()) return {};
-      LeafWrite leaf = object.leaf(i);
-      if (group.size + leaf.size > job.route.group_size ||
-          group.leaves.size() == Tuning::kMostLeavesPerGroup) {
-        write_group(k);
-      }
-      group.add(std::move(leaf));
-    }
-    if (object.merges()) open.add();
-  }
-  write_group(objects.size());
-  if (high_latency) {
-    for_each_index(waiting_, Tuning::kWaitingThreads, objects.size(),
-                   [&](std::size_t i) { objects[i]->conclude(); });
-  }
-
-  std::vector<std::size_t> again;
-  for (std::size_t i = 0; i < indices.size(); ++i) {
-    if (objects[i]->overtaken()) again.push_back(indices[i]);
-  }
-  return again;
-}
-
 std::vector<std::shared_ptr<Request>> Writer::pending_into(const BoundView& read) {
   std::unique_lock lock(mutex_);
   if (pending_.empty()) return {};
-  std::unordered_map<std::size_t, std::vector<std::shared_ptr<const Job>>> by_place;
-  for (const auto& [id, job] : pending_) by_place[job->place_hash].push_back(job);
+  std::unordered_map<std::size_t, std::vector<Queued>> by_place;
+  for (const auto& [id, queued] : pending_) by_place[queued.write->place_hash].push_back(queued);
   lock.unlock();
 
   std::vector<std::shared_ptr<Request>> found;
+  Jobs awaited;
   for (const auto& [array, constant, selections] : read.entries()) {
     if (array == nullptr) continue;
-    const auto jobs = by_place.find(std::hash<std::string>()(array->place));
-    if (jobs == by_place.end()) continue;
+    const auto writes = by_place.find(std::hash<std::string>()(array->place));
+    if (writes == by_place.end()) continue;
     for (const Selection& selection : selections) {
       const Bounds wanted = Bounds::of({&selection, 1});
-      std::erase_if(jobs->second, [&](const auto& job) {
-        const bool touches = job->bounds.overlaps(wanted);
-        if (touches) found.push_back(job->assignment.request);
-        return touches;
+      std::erase_if(writes->second, [&](const Queued& queued) {
+        if (!queued.write->objects.overlaps(wanted)) return false;
+        found.push_back(queued.write->assignment.request);
+        awaited.push_back(queued.job);
+        return true;
       });
     }
   }
+  if (awaited.empty()) return {};
+  // Otherwise the read would wait for writes that come after it.
+  const std::scoped_lock again(mutex_);
+  for (const auto& job : awaited) job->open = false;
   return found;
 }
 
@@ -299,6 +255,7 @@ void Writer::for_each_change(const Store& store, std::size_t count,
 void Writer::wait() {
   std::unique_lock lock(mutex_);
   const std::uint64_t next = next_id_;
+  linger_.hurry();
   on_end_.wait(lock, [&] { return pending_.empty() || pending_.begin()->first >= next; });
 }
 

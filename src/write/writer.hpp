@@ -6,15 +6,18 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <vector>
 
-#include "base/descriptors.hpp"
 #include "write/group_writer.hpp"
-#include "write/write_check.hpp"
+#include "write/linger.hpp"
+#include "write/pending_write.hpp"
+#include "write/slice_writer.hpp"
 
 namespace zj {
 
 /// Runs writes, on threads of its own that may wait for the store and for the device. Writes whose
-/// chunks may coincide run in the order in which they came. Safe from many threads.
+/// chunks may coincide take effect in the order in which they came, and are combined while they
+/// wait. Safe from many threads.
 class Writer {
  public:
   /// `engine` reads what partial chunks are merged with.
@@ -44,23 +47,35 @@ class Writer {
 
  private:
   struct Job;
+  using Jobs = std::vector<std::shared_ptr<Job>>;
+  struct Queued {
+    /// The job owns it.
+    const PendingWrite* write;
+    std::shared_ptr<Job> job;
+  };
 
+  // These need the lock. The jobs that have become `ready` are to be started without it.
+
+  /// Those that `write` must follow, by their ids.
+  [[nodiscard]] Jobs jobs_before(const PendingWrite& write) const;
+  /// Returns the jobs that have become ready. A job holds at most `most_held` bytes, or one write.
+  [[nodiscard]] Jobs enqueue(std::unique_ptr<PendingWrite> write, bool awaited,
+                             std::uint64_t most_held);
+  static void stop_lingering(const std::shared_ptr<Job>& job, Jobs& ready);
+  static void take_if_ready(const std::shared_ptr<Job>& job, Jobs& ready);
+
+  /// Once its delay is over. `job` may be null, or have started.
+  void resume(const std::shared_ptr<Job>& job) noexcept;
   void start(const std::shared_ptr<Job>& job) noexcept;
   void run_slice(const std::shared_ptr<Job>& job) noexcept;
-  /// Returns those that another writer replaced meanwhile, which must be written again.
-  std::vector<std::size_t> write_objects(Job& job, std::span<const std::size_t> indices);
   void finish(Job& job) noexcept;
 
   WriterOptions options_;
-  Stats& stats_;
   WriteCheck::Shared checks_;
-  DescriptorQuota descriptors_;
-  /// How many stored objects a thread may hold open.
-  std::size_t most_open_;
 
   std::mutex mutex_;
   std::condition_variable on_end_;
-  std::map<std::uint64_t, std::shared_ptr<Job>> pending_;
+  std::map<std::uint64_t, Queued> pending_;
   std::uint64_t pending_bytes_ = 0;
   std::uint64_t next_id_ = 0;
   std::deque<std::shared_ptr<Request>> failed_;
@@ -70,7 +85,10 @@ class Writer {
   /// Waits for a high-latency store, so that the round trips of a slice's objects overlap.
   ThreadPool waiting_;
   GroupWriter groups_;
+  SliceWriter slices_;
   ThreadPool workers_;
+  /// Its thread starts jobs, so it is destroyed first.
+  Linger linger_;
 };
 
 /// Waits for a write, and throws if it has failed. An interrupt cancels it and waits for its end.

@@ -98,7 +98,8 @@ def create(
             them all.
         chunks: The innermost chunk shape, where -1 is a whole dimension, and a list of lengths
             makes the grid rectilinear. "auto", the default, takes whole trailing dimensions, up to
-            16 MiB, or about 4 MiB if a length is 0.
+            16 MiB. Along a length of 0 it takes one step, or about 256 KiB of steps that are under
+            32 KiB.
         shards: In v3, the shard shape, "auto" (up to 256 MiB), or a dict with "shape" and
             "index_location". The default is no shards.
         filters: "auto", None, a codec, or a list of codecs.

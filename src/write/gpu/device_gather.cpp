@@ -25,6 +25,36 @@ std::vector<Filling> fills_of(const Assignment& assignment, const LeafGroup& gro
   return rows;
 }
 
+Step cast_of(const Layer& layer) {
+  const Conversion& cast = layer.assignment->source.cast;
+  return cast.steps.empty() ? Step{} : cast.steps.front();
+}
+
+std::vector<Gathering> gather_rows(const LeafWrite& leaf, const Layer& layer, std::uint64_t misfit,
+                                   Workspace& workspace) {
+  const std::size_t item_size = layer.assignment->data_type().size;
+  const Step cast = cast_of(layer);
+  std::vector<Gathering> rows;
+  for (const Region& region : layer.regions) {
+    Gathering row{.source = address_of(region.destination),
+                  .element = leaf.slot + (region.source * item_size),
+                  .dims = workspace.add(region.dims).offset,
+                  .picks = workspace.add(region.picks).offset,
+                  .misfit = misfit,
+                  .rank = static_cast<std::uint8_t>(region.dims.size()),
+                  .item_size = static_cast<std::uint8_t>(item_size),
+                  .source_size = static_cast<std::uint8_t>(layer.assignment->source.item_size),
+                  .words = cast.from == cast.to && region.is_aligned(item_size),
+                  .from = cast.from,
+                  .to = cast.to};
+    for (; row.first < region.count; row.first += row.count) {
+      row.count = static_cast<std::uint32_t>(std::min(kMostGathered, region.count - row.first));
+      rows.push_back(row);
+    }
+  }
+  return rows;
+}
+
 }  // namespace
 
 void add_fill_rows(const ArrayMetadata& array, const LeafWrite& leaf, std::uint64_t differs,
@@ -47,40 +77,37 @@ DeviceGather::DeviceGather(const Assignment& assignment, LeafGroup& group, Works
   // With room for stored leaves that turn out to be damaged.
   fills_ = workspace.reserve<Filling>(fills_of(assignment, group, true).size());
 
-  const WriteValues& source = assignment.source;
-  const std::size_t item_size = assignment.data_type().size;
-  const Step cast = source.cast.steps.empty() ? Step{} : source.cast.steps.front();
-  misfits_ = workspace.reserve<std::uint64_t>(cast.checked ? group.leaves.size() : 0);
-  std::vector<Gathering> rows;
-  std::vector<SmallGathering> small_rows;
-  for (std::size_t i = 0; i < group.leaves.size(); ++i) {
-    const LeafWrite& leaf = group.leaves[i];
-    const std::uint64_t misfit =
-        cast.checked ? misfits_.offset + (i * sizeof(std::uint64_t)) : Gathering::kUnchecked;
-    for (const Region& region : leaf.regions) {
-      Gathering row{.source = address_of(region.destination),
-                    .element = leaf.slot + (region.source * item_size),
-                    .dims = workspace.add(region.dims).offset,
-                    .picks = workspace.add(region.picks).offset,
-                    .misfit = misfit,
-                    .rank = static_cast<std::uint8_t>(region.dims.size()),
-                    .item_size = static_cast<std::uint8_t>(item_size),
-                    .source_size = static_cast<std::uint8_t>(source.item_size),
-                    .words = cast.from == cast.to && region.is_aligned(item_size),
-                    .from = cast.from,
-                    .to = cast.to};
-      for (; row.first < region.count; row.first += row.count) {
-        row.count = static_cast<std::uint32_t>(std::min(kMostGathered, region.count - row.first));
+  std::size_t depth = 0;
+  for (const LeafWrite& leaf : group.leaves) {
+    depth = std::max(depth, leaf.layers.size());
+    for (const Layer& layer : leaf.layers) {
+      gates_.insert(layer.assignment->gate.get());
+      if (cast_of(layer).checked) checked_.emplace_back(&leaf, &layer);
+    }
+  }
+  misfits_ = workspace.reserve<std::uint64_t>(checked_.size());
+
+  std::vector<std::vector<Gathering>> rows(depth);
+  std::vector<std::vector<SmallGathering>> small_rows(depth);
+  std::uint64_t next_misfit = misfits_.offset;
+  for (const LeafWrite& leaf : group.leaves) {
+    for (std::size_t k = 0; k < leaf.layers.size(); ++k) {
+      const Step cast = cast_of(leaf.layers[k]);
+      const std::uint64_t misfit =
+          cast.checked ? std::exchange(next_misfit, next_misfit + sizeof(std::uint64_t))
+                       : Gathering::kUnchecked;
+      for (const Gathering& row : gather_rows(leaf, leaf.layers[k], misfit, workspace)) {
         if (cast.operation == Operation::small_cast) {
-          small_rows.push_back({row});
+          small_rows[k].push_back({row});
         } else {
-          rows.push_back(row);
+          rows[k].push_back(row);
         }
       }
     }
   }
-  gathers_ = workspace.add(rows);
-  small_gathers_ = workspace.add(small_rows);
+  for (std::size_t k = 0; k < depth; ++k) {
+    gathers_.emplace_back(workspace.add(rows[k]), workspace.add(small_rows[k]));
+  }
 }
 
 void DeviceGather::launch(Engine& engine) {
@@ -91,9 +118,11 @@ void DeviceGather::launch(Engine& engine) {
   std::ranges::copy(fills, workspace_.on_host(fills_).begin());
   workspace_.send_tables();
   workspace_.run(fills_);
-  workspace_.queue().follow(*assignment_.gate);
-  workspace_.run(gathers_);
-  workspace_.run(small_gathers_);
+  for (const Fence* gate : gates_) workspace_.queue().follow(*gate);
+  for (const auto& [rows, small_rows] : gathers_) {
+    workspace_.run(rows);
+    workspace_.run(small_rows);
+  }
   if (misfits_.count > 0) workspace_.receive(misfits_);
 }
 
@@ -101,9 +130,10 @@ void DeviceGather::check() const {
   const std::span<const std::uint64_t> misfits = workspace_.on_host(misfits_);
   for (std::size_t i = 0; i < misfits.size(); ++i) {
     if (misfits[i] == 0) continue;
-    const Step& cast = assignment_.source.cast.steps.front();
+    const auto [leaf, layer] = checked_[i];
+    const Step cast = cast_of(*layer);
     const std::uint64_t value = is_small(cast.to) ? misfits[i] ^ small::kFitting : misfits[i];
-    group_.leaves[i].object->named([&] { fail_misfit(cast, value); });
+    leaf->object->named([&] { fail_misfit(cast, value); });
   }
 }
 

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
+#include <utility>
 #include <vector>
 
 #include "read/engine.hpp"
@@ -28,10 +30,12 @@ class DeviceGather {
   LeafGroup& group_;
   Workspace& workspace_;
   Table<Filling> fills_;
-  /// One of these is empty.
-  Table<Gathering> gathers_;
-  Table<SmallGathering> small_gathers_;
-  /// A word for each leaf, as in `Gathering`. Empty unless the cast is checked.
+  std::set<const Fence*> gates_;
+  /// The rows of each leaf's first layer, of its second, and so on. Layers may overlap, so each of
+  /// these is launched on its own.
+  std::vector<std::pair<Table<Gathering>, Table<SmallGathering>>> gathers_;
+  /// The layers whose casts are checked, and a word for each, as in `Gathering`.
+  std::vector<std::pair<const LeafWrite*, const Layer*>> checked_;
   Table<std::uint64_t> misfits_;
 };
 

@@ -10,12 +10,14 @@
 namespace zj {
 namespace {
 
-/// A copy in which a neighbour replaces each fill value that the write does not give.
+/// A copy in which a neighbour replaces each fill value that no write gives.
 Encoded without_padding(const ArrayMetadata& array, const LeafWrite& leaf, ConstBytes elements) {
   const std::size_t size = array.data_type.size;
   std::vector<bool> given(elements.size() / size);
-  for (const Region& region : leaf.regions) {
-    for (std::int64_t item = 0; item < region.count; ++item) given[region.source_of(item)] = true;
+  for (const Layer& layer : leaf.layers) {
+    for (const Region& region : layer.regions) {
+      for (std::int64_t item = 0; item < region.count; ++item) given[region.source_of(item)] = true;
+    }
   }
   const auto element = [&](std::size_t i) { return elements.subspan(i * size, size); };
   const auto is_padding = [&](std::size_t i) {

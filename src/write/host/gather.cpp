@@ -62,6 +62,25 @@ void cast_row(const Row& row, const WriteValues& source) {
   }
 }
 
+void gather_layer(const Layer& layer, Bytes elements) {
+  const WriteValues& source = layer.assignment->source;
+  const auto size = static_cast<std::int64_t>(layer.assignment->data_type().size);
+  for (const Region& region : layer.regions) {
+    for (std::int64_t item = 0; item < region.count; item += region.dims.back().count) {
+      const Pick start = region.locate(item);
+      const Row row{.dim = region.dims.back(),
+                    .picks = region.picks.data(),
+                    .from = region.destination + start.destination,
+                    .to = &elements[(region.source + start.source) * size]};
+      if (source.cast.steps.empty()) {
+        copy_row(row, size);
+      } else {
+        cast_row(row, source);
+      }
+    }
+  }
+}
+
 }  // namespace
 
 void gather_on_host(const Assignment& assignment, const LeafWrite& leaf, Bytes elements) {
@@ -69,21 +88,7 @@ void gather_on_host(const Assignment& assignment, const LeafWrite& leaf, Bytes e
   if (leaf.background == Background::fill) {
     fill_elements(elements, assignment.data_type(), assignment.array->metadata->fill_value);
   }
-  const auto size = static_cast<std::int64_t>(assignment.data_type().size);
-  for (const Region& region : leaf.regions) {
-    for (std::int64_t item = 0; item < region.count; item += region.dims.back().count) {
-      const Pick start = region.locate(item);
-      const Row row{.dim = region.dims.back(),
-                    .picks = region.picks.data(),
-                    .from = region.destination + start.destination,
-                    .to = &elements[(region.source + start.source) * size]};
-      if (assignment.source.cast.steps.empty()) {
-        copy_row(row, size);
-      } else {
-        cast_row(row, assignment.source);
-      }
-    }
-  }
+  for (const Layer& layer : leaf.layers) gather_layer(layer, elements);
 }
 
 }  // namespace zj

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <iterator>
+#include <limits>
 
 #include "support/array_fixture.hpp"
 #include "support/http_server.hpp"
@@ -11,6 +13,7 @@ namespace zj::writer_test {
 namespace {
 
 using zarrjet::selector::index;
+using zarrjet::selector::slice;
 
 constexpr int kWidth = 256;
 
@@ -51,6 +54,72 @@ TEST_P(Writes, TheLastOfSeveralInFlightWins) {
   context.flush();
   for (int chunk = 0; chunk < 4; ++chunk) {
     EXPECT_EQ(stored("c/" + std::to_string(chunk), kWidth), counting(kWidth, 7 + (chunk * kWidth)));
+  }
+}
+
+TEST_P(Writes, QueuedRowsOfOneChunkAreEncodedTogether) {
+  const auto array = zarrjet::create(
+      root, R"({"shape": [64, 256], "chunks": [64, 256], "dtype": "<i4", "compressors": "zstd"})");
+  const Values values = counting(64UL * kWidth, 0);
+  std::vector<zarrjet::Request> requests;
+  requests.reserve(64);
+  for (std::int64_t row = 0; row < 64; ++row) {
+    requests.push_back(
+        context.write_async(array.select({index(row)}), {.data = &values[row * kWidth]}));
+  }
+  context.flush();
+  EXPECT_EQ(stored("c/0/0", values.size()), values);
+  const auto stats = context.stats();
+  EXPECT_LT(stats.at("bytes_encoded_cpu") + stats.at("bytes_encoded_gpu"), 16 * values.size() * 4);
+}
+
+TEST_P(Writes, CombinedWritesOfManyThreadsKeepTheirOrderAndTheirOutcomes) {
+  constexpr int kThreads = 4;
+  constexpr int kSteps = 30;
+  constexpr int kLength = 24;
+  // Each thread has a row of both chunks, and its writes overlap.
+  const auto array = zarrjet::create(
+      root, R"({"shape": [4, 256], "chunks": [4, 128], "dtype": "<i4", "compressors": "zstd"})");
+  const std::vector<double> misfits(kLength, std::numeric_limits<double>::quiet_NaN());
+  std::vector<Values> rows(kThreads, Values(kWidth));
+  on_threads(kThreads, [&](int thread) {
+    const Values values = counting(kLength + kSteps, 1000 * (thread + 1));
+    Values& row = rows[thread];
+    std::vector<zarrjet::Request> requests;
+    requests.reserve(kSteps);
+    const auto is_refused = [&](int step) { return (step + thread) % 7 == 0; };
+    const auto is_cancelled = [&](int step) { return !is_refused(step) && step % 11 == 5; };
+    for (int step = 0; step < kSteps; ++step) {
+      const int start = step * 8;
+      const zarrjet::View view = array.select({index(thread), slice(start, kLength)});
+      if (is_refused(step)) {
+        requests.push_back(
+            context.write_async(view, {.data = misfits.data(), .kind = ZJ_KIND_FLOAT, .size = 8}));
+        continue;
+      }
+      if (is_cancelled(step)) {  // it may have been stored or not, so another goes over it
+        zarrjet::Request cancelled = context.write_async(view, {.data = values.data()});
+        cancelled.cancel();
+      }
+      requests.push_back(context.write_async(view, {.data = &values[step]}));
+      std::copy_n(&values[step], kLength, &row[start]);
+      if (step % 13 == thread) {
+        EXPECT_EQ(read(array.select({index(thread)})), row);
+      }
+    }
+    for (int step = 0; step < kSteps; ++step) {
+      if (is_refused(step)) {
+        EXPECT_THROW(requests[step].result(), zarrjet::Error);
+      } else {
+        requests[step].result();
+      }
+    }
+  });
+  for (std::ptrdiff_t chunk = 0; chunk < 2; ++chunk) {
+    Values expected;
+    for (const Values& row : rows)
+      std::copy_n(&row[chunk * 128], 128, std::back_inserter(expected));
+    EXPECT_EQ(stored("c/0/" + std::to_string(chunk), expected.size()), expected);
   }
 }
 

@@ -174,7 +174,8 @@ def test_automatic_sizes(tmp_path, ctx, shape):
     array = zj.create(tmp_path, shape=shape, dtype="f4", shards="auto", context=ctx)
     theirs = zarr.open_array(tmp_path)
     assert (array.chunks, array.shards) == (theirs.chunks, theirs.shards)
-    assert 3.5 * MIB <= 4 * math.prod(array.chunks) <= 16 * MIB
+    least, most = (MIB / 8, MIB / 2) if 0 in shape else (3.5 * MIB, 16 * MIB)
+    assert least <= 4 * math.prod(array.chunks) <= most
     assert 32 * MIB <= 4 * math.prod(array.shards) <= 256 * MIB
     if 0 < shape[-1] < 10**6:
         assert array.chunks[-1] == shape[-1]
