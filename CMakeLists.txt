@@ -96,13 +96,17 @@ zj_add_layer(zj_runtime runtime USES zj_plan zj_store)
 zj_add_layer(zj_node node USES zj_runtime)
 zj_add_layer(zj_cufile gpu/cufile USES zj_store)
 zj_add_layer(zj_decode gpu/kernels/decode USES zj_codec)
+zj_add_layer(zj_encode gpu/kernels/encode USES zj_decode)
 if(ZARRJET_SANITIZE MATCHES undefined)
-  # Instrumented, the emulated decoders take most of the tests' time. scripts/fuzz.sh runs them
+  # Instrumented, the emulated codecs take most of the tests' time. scripts/fuzz.sh runs them
   # under ASan and UBSan, and here only their arrays' bounds are checked.
-  target_compile_options(zj_decode PRIVATE -O2 -fno-sanitize=all -fsanitize=bounds)
-  set_target_properties(zj_decode PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
+  foreach(kernels zj_decode zj_encode)
+    target_compile_options(${kernels} PRIVATE -O2 -fno-sanitize=all -fsanitize=bounds)
+    set_target_properties(${kernels} PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
+  endforeach()
 endif()
-zj_add_layer(zj_gpu gpu WITHOUT cuda cufile kernels/decode USES zj_runtime zj_cufile zj_decode)
+zj_add_layer(zj_gpu gpu WITHOUT cuda cufile kernels/decode kernels/encode
+             USES zj_runtime zj_cufile zj_encode)
 zj_add_layer(zj_read read USES zj_gpu)
 zj_add_layer(zj_write write USES zj_read)
 

@@ -1,0 +1,44 @@
+// What the host asks of the native encoders, and the memory that they need.
+//
+// They write LZ4 blocks, zstd frames that state their size, and raw Deflate. The bytes of a stream
+// depend only on its values and the options. Inputs and outputs may have any alignment, and inputs
+// any size from 0 to `decode::kLargestStream`. Every status is 0.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "gpu/kernels/decode/load.hpp"
+
+namespace zj::encode {
+
+struct Options {
+  /// LZ4, zstd or Deflate.
+  DeviceCodec codec = DeviceCodec::lz4;
+  /// How hard to look for matches. With 0, the values are stored as they are.
+  std::uint8_t effort = 1;
+  /// Whether a zstd frame announces a checksum. The caller appends those four bytes, for which
+  /// `output_bound` has room, and which `output_sizes` leave out.
+  bool checksum = false;
+};
+
+/// A level as a codec's metadata gives it.
+struct Level {
+  /// zstd's or zlib's level, LZ4's acceleration, or Blosc's `clevel`.
+  int value = 0;
+  bool of_blosc = false;
+};
+
+Options options_of(DeviceCodec codec, Level level);
+
+/// Whether there is an encoder, and it takes at most 1.1 times the space that the codec's own
+/// library takes at that level. That is never so for lz4hc, which the caller must tell from LZ4.
+bool matches_reference(DeviceCodec codec, Level level);
+
+/// The room that the output of a stream must have. All of it may be overwritten.
+std::size_t output_bound(DeviceCodec codec, std::size_t size);
+
+/// Scratch starts at a multiple of 16, and may hold anything.
+std::size_t scratch_size(const Options& options, const StreamLoad& load);
+
+}  // namespace zj::encode
