@@ -101,6 +101,7 @@ ZJ_TEAM std::uint32_t load_unless(bool skip, std::uint32_t instead, const std::u
 /// Other threads may do the same in the same step.
 ZJ_TEAM void set_bits(std::uint32_t& word, std::uint32_t bits) { atomicOr(&word, bits); }
 ZJ_TEAM void add_to(std::uint32_t& word, std::uint32_t value) { atomicAdd(&word, value); }
+ZJ_TEAM void raise_to(std::uint32_t& word, std::uint32_t value) { atomicMax(&word, value); }
 
 /// For a word that other teams read and write meanwhile. Neither orders any other access.
 ZJ_TEAM std::uint32_t load_latest(const std::uint32_t* at) {
@@ -280,6 +281,7 @@ inline std::uint32_t load_unless(bool skip, std::uint32_t instead, const std::ui
 
 inline void set_bits(std::uint32_t& word, std::uint32_t bits) { word |= bits; }
 inline void add_to(std::uint32_t& word, std::uint32_t value) { word += value; }
+inline void raise_to(std::uint32_t& word, std::uint32_t value) { word = most(word, value); }
 inline std::uint32_t load_latest(const std::uint32_t* at) { return *at; }
 inline void store_latest(std::uint32_t* at, std::uint32_t value) { *at = value; }
 inline std::uint32_t count_up(std::uint32_t& count) { return ++count; }

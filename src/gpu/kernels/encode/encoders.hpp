@@ -1,0 +1,37 @@
+// The passes that encode the streams of one call, on a GPU and on the host alike.
+#pragma once
+
+#include "gpu/kernels/encode/deflate.hpp"
+#include "gpu/kernels/encode/links.hpp"
+#include "gpu/kernels/encode/lz4.hpp"
+#include "gpu/kernels/encode/parse.hpp"
+#include "gpu/kernels/encode/zstd.hpp"
+
+namespace zj::encode {
+
+/// Calls `launch(pass, teams)` for each pass in turn. A pass has a `kName`, the `Memory` that a team
+/// shares, and `run(team, memory, batch, index)`.
+///
+/// A format has:
+///   `kHashed`: how many bytes, from 4 to 8, must agree for a link.
+///   `kFarthest`: the greatest distance. `kRemembered`: how much of the history links lead into.
+///   `kLastLiterals`, `kLastStart`: how near the end of a stream a match may end, and start.
+///   `gain(length, distance, recent)`: about how many bits a match saves.
+///   `Code`, the step that finds a block's size, and `Write`, which puts it into the output.
+void launch_passes(const EncodeBatch& batch, auto launch) {
+  const auto launch_format = [&]<class Format>(Format) {
+    launch(ListBlocks{}, 1);
+    if (batch.options.effort > 0) {
+      launch(BlockPass<FindLinks<Format>>{}, batch.teams);
+      launch(BlockPass<FindMatches<Format>>{}, batch.teams);
+    }
+    launch(BlockPass<typename Format::Code>{}, batch.teams);
+    launch(BlockPass<typename Format::Write>{}, batch.teams);
+  };
+  if (batch.streams == 0) return;
+  if (batch.options.codec == DeviceCodec::lz4) launch_format(lz4::Format{});
+  if (batch.options.codec == DeviceCodec::zstd) launch_format(zstd::Format{});
+  if (batch.options.codec == DeviceCodec::deflate) launch_format(deflate::Format{});
+}
+
+}  // namespace zj::encode

@@ -1,0 +1,300 @@
+// Chooses the matches of a block.
+//
+// Each thread parses a segment as a serial encoder would, and lets its last match run on past the
+// end. Scans then cut from each thread's matches what earlier ones cover, join those that continue
+// each other, and list the rest in order.
+#pragma once
+
+#include <cstdint>
+
+#include "gpu/kernels/encode/batch.hpp"
+
+namespace zj::encode {
+
+ZJ_TEAM std::uint32_t lowest_of(std::uint64_t bits) {
+  const auto low = static_cast<std::uint32_t>(bits);
+  return low != 0 ? lowest_one(low) : 32 + lowest_one(bits >> 32U);
+}
+ZJ_TEAM std::uint32_t highest_of(std::uint64_t bits) {
+  const auto high = static_cast<std::uint32_t>(bits >> 32U);
+  return high != 0 ? 32 + highest_one(high) : highest_one(bits);
+}
+
+/// How many bytes from `at` on repeat those at a distance, up to `limit`.
+ZJ_TEAM std::uint32_t same_after(Window window, std::uint32_t at, std::uint32_t distance,
+                                 std::uint32_t limit) {
+  constexpr std::uint32_t kWords = 4;
+  for (std::uint32_t same = 0; same < limit; same += 8 * kWords) {
+    const auto own = window.words_at<kWords>(at + same);
+    const auto earlier = window.words_at<kWords>(at + same - distance);
+    std::uint64_t differing = 0;
+    std::uint32_t word = 0;
+    ZJ_UNROLL
+    for (std::uint32_t i = 0; i < kWords; ++i) {
+      word = differing == 0 ? i : word;
+      differing = differing == 0 ? own.words[i] ^ earlier.words[i] : differing;
+    }
+    if (differing != 0) return least(limit, same + (8 * word) + (lowest_of(differing) / 8));
+  }
+  return limit;
+}
+
+/// Likewise for those before `at`.
+ZJ_TEAM std::uint32_t same_before(Window window, std::uint32_t at, std::uint32_t distance,
+                                  std::uint32_t limit) {
+  limit = least(limit, window.history + at - distance);
+  for (std::uint32_t same = 0; same < limit; same += 8) {
+    const std::uint32_t from = at - same - 8;
+    const std::uint64_t differing = window.word_at(from) ^ window.word_at(from - distance);
+    if (differing != 0) return least(limit, same + 7 - (highest_of(differing) / 8));
+  }
+  return limit;
+}
+
+/// Where a format lets the matches of a block lie.
+struct MatchLimits {
+  /// They start before this.
+  std::uint32_t starts;
+  std::uint32_t end;
+
+  template <class Format>
+  ZJ_TEAM static MatchLimits of(const Block& block) {
+    const std::uint32_t left = block.stream_size - block.position;
+    const auto before = [](std::uint32_t end, std::uint32_t by) { return end - least(end, by); };
+    const std::uint32_t end = least(block.size, before(left, Format::kLastLiterals));
+    return {.starts = least(before(end, kShortestMatch - 1), before(left, Format::kLastStart - 1)),
+            .end = end};
+  }
+};
+
+/// The work of one thread.
+template <class Format>
+class SegmentParser {
+ public:
+  ZJ_TEAM SegmentParser(const Block& block, std::uint32_t effort, std::uint32_t reach)
+      : window_(block.window()), links_(block.first_half()), effort_(effort), reach_(reach) {}
+
+  /// Finds matches that start from `begin` and before `stop`, and returns how many.
+  ZJ_TEAM std::uint32_t parse(std::uint32_t begin, std::uint32_t stop, PackedMatch* matches) {
+    std::uint32_t count = 0;
+    Match last{.start = begin};
+    // It is held back while the next position may have a better one.
+    Choice held;
+    for (std::uint32_t at = begin;;) {
+      if (held.gain == 0) at = next_linked(at, stop);
+      if (held.gain == 0 && at >= stop) return count;
+      const Choice found = at < stop ? search(at, held) : held;
+      const bool better = found.gain > held.gain;
+      held = found;
+      if (held.gain == 0 || (better && effort_ >= 2 && held.match.length < 32)) {
+        ++at;
+        continue;
+      }
+      Match match = held.match;
+      held = {};
+      // It may reach back over the literals, and over the whole of the last match.
+      const std::uint32_t back = same_before(window_, match.start, match.distance,
+                                             match.start - last.start);
+      const bool replaces = count > 0 && back == match.start - last.start;
+      const std::uint32_t grown = replaces ? back : least(back, match.start - last.end());
+      match.start -= grown;
+      match.length += grown;
+      count += replaces ? 0 : 1;
+      matches[count - 1] = PackedMatch::of(match);
+      if (match.distance != recent_[0]) recent_[1] = recent_[0];
+      recent_[0] = match.distance;
+      last = match;
+      at = match.end();
+    }
+  }
+
+ private:
+  struct Choice {
+    Match match;
+    /// Roughly the bits that it saves.
+    std::int32_t gain = 0;
+  };
+
+  [[nodiscard]] ZJ_TEAM std::uint32_t link_at(std::uint32_t at) const {
+    return load<std::uint16_t>(links_ + (2 * at));
+  }
+
+  /// The first position from `at` on that has a link, or one from `stop` on.
+  [[nodiscard]] ZJ_TEAM std::uint32_t next_linked(std::uint32_t at, std::uint32_t stop) const {
+    struct alignas(16) Eight {
+      std::uint64_t low, high;
+    };
+    for (; at < stop; at = (at | 7U) + 1) {
+      const auto [low, high] = load<Eight>(links_ + (2 * (at & ~7U)));
+      const std::uint32_t skipped = at % 8;
+      const std::uint64_t first = (skipped < 4 ? low : high) >> (16 * (skipped % 4));
+      if (first != 0) return at + (lowest_of(first) / 16);
+      if (skipped < 4 && high != 0) return (at & ~7U) + 4 + (lowest_of(high) / 16);
+    }
+    return at;
+  }
+
+  /// The best match at a position, if it is better than `best`.
+  [[nodiscard]] ZJ_TEAM Choice search(std::uint32_t at, Choice best) const {
+    const std::uint64_t own = window_.word_at(at);
+    const std::uint32_t farthest = least(Format::kFarthest, window_.history + at);
+    const std::uint32_t limit = reach_ - at;
+    constexpr std::uint32_t kRecent = 2;
+    std::uint32_t chained = 0;
+    // A short match leaves little to gain, and such matches come by the thousand.
+    for (std::uint32_t tried = 0; tried < kRecent + (best.match.length < 16 ? effort_ : 4 * effort_); ++tried) {
+      std::uint32_t distance = tried == 0 ? recent_[0] : recent_[1];
+      if (tried >= kRecent) {
+        const std::uint32_t link = chained <= at ? link_at(at - chained) : 0;
+        distance = chained += link;
+        if (link == 0 || distance > farthest) break;
+        // Further into a run there is only more of it.
+        if (link <= 8 && tried > kRecent && best.match.length >= 16) break;
+      }
+      if (distance == 0 || distance == best.match.distance) continue;
+      const std::uint64_t differing = own ^ window_.word_at(at - distance);
+      std::uint32_t length = least(limit, differing != 0 ? lowest_of(differing) / 8 : 8);
+      if (differing == 0 && limit > 8) {
+        // Only one that gets as far as the best is worth measuring.
+        const std::uint32_t probe = best.match.end() - 7;
+        if (best.match.length > 16 && window_.word_at(probe) != window_.word_at(probe - distance))
+          continue;
+        length += same_after(window_, at + 8, distance, limit - 8);
+      }
+      const std::int32_t gain = Format::gain(length, distance, tried < kRecent);
+      if (length >= kShortestMatch && gain > best.gain + (best.gain > 0 && best.match.start < at ? 4 : 0))
+        best = {.match = {.start = at, .length = length, .distance = distance}, .gain = gain};
+      if (best.match.end() == reach_) break;
+    }
+    return best;
+  }
+
+  Window window_;
+  const std::uint8_t* links_;
+  std::uint32_t effort_;
+  /// Where matches are cut off.
+  std::uint32_t reach_;
+  std::uint32_t recent_[2] = {};
+};
+
+template <class Format>
+class FindMatches {
+  static constexpr std::uint32_t kSegmentUnit = 64;
+
+ public:
+  static constexpr const char* kName = "parse";
+
+  struct Memory {
+    /// Of each thread's first match, if that starts with the segment.
+    std::uint32_t distances[kThreads + 1];
+  };
+
+  ZJ_TEAM static void run(Team& team, Memory& memory, const EncodeBatch& batch, const Block& block,
+                          Block& row) {
+    const auto limits = MatchLimits::of<Format>(block);
+    const auto segment_of = [&](std::uint32_t thread) {
+      return Share::of(thread, block.size, kSegmentUnit);
+    };
+    const auto reach_of = [&](std::uint32_t thread) {
+      return least<std::uint32_t>(segment_of(thread).end + 256, limits.end);
+    };
+    const auto found_by = [&](std::uint32_t thread) {
+      return reinterpret_cast<PackedMatch*>(block.second_half()) +
+             (segment_of(thread).begin / kShortestMatch);
+    };
+    Own<std::uint32_t> count;
+    team.each([&](std::uint32_t thread) {
+      const auto [begin, end] = segment_of(thread);
+      count[thread] = SegmentParser<Format>(block, batch.options.effort, reach_of(thread))
+                          .parse(begin, least(end, limits.starts), found_by(thread));
+      const Match first = count[thread] > 0 ? found_by(thread)->unpack() : Match{};
+      memory.distances[thread] = first.start == begin ? first.distance : 0;
+      if (thread == 0) memory.distances[kThreads] = 0;
+    });
+
+    Own<Covered> covered;
+    team.scan(covered, [&](std::uint32_t thread) {
+      if (count[thread] == 0) return Covered{};
+      PackedMatch& packed = found_by(thread)[count[thread] - 1];
+      Match last = packed.unpack();
+      // A match that was cut off goes on, unless the next thread has it too.
+      if (last.end() == reach_of(thread) && last.distance != memory.distances[thread + 1]) {
+        last.length += same_after(block.window(), last.end(), last.distance,
+                                  least<std::uint32_t>(limits.end - last.end(), 4096));
+        packed = PackedMatch::of(last);
+      }
+      return Covered{last.end()};
+    });
+
+    Own<Kept> own;
+    Own<Kept> before;
+    const Kept all = team.scan(before, [&](std::uint32_t thread) {
+      return own[thread] = keep(found_by(thread), count[thread], covered[thread].end, limits);
+    });
+    // The links are no longer needed.
+    team.each([&](std::uint32_t thread) {
+      const std::uint32_t joined = before[thread].joins(own[thread]) ? 1 : 0;
+      const PackedMatch* kept = found_by(thread) + (count[thread] - own[thread].count);
+      PackedMatch* listed = block.matches() + before[thread].count;
+      for (std::uint32_t i = joined; i < own[thread].count; ++i) listed[i - joined] = kept[i];
+    });
+    team.apart([&](std::uint32_t thread) {
+      if (thread == 0) row.match_count = all.count;
+      if (!before[thread].joins(own[thread])) return;
+      add_to(block.matches()[before[thread].count - 1].low,
+             found_by(thread)[count[thread] - own[thread].count].unpack().length);
+    });
+  }
+
+ private:
+  struct Covered {
+    std::uint32_t end = 0;
+
+    ZJ_TEAM Covered operator+(const Covered& later) const { return {most(end, later.end)}; }
+  };
+
+  /// Consecutive matches, of which those that continue each other count as one.
+  struct Kept {
+    std::uint32_t count = 0;
+    std::uint32_t start = 0;
+    std::uint32_t first_distance = 0;
+    std::uint32_t end = 0;
+    std::uint32_t last_distance = 0;
+
+    [[nodiscard]] ZJ_TEAM bool joins(const Kept& later) const {
+      return count > 0 && later.count > 0 && end == later.start &&
+             last_distance == later.first_distance;
+    }
+    ZJ_TEAM Kept operator+(const Kept& later) const {
+      if (count == 0) return later;
+      if (later.count == 0) return *this;
+      return {.count = count + later.count - (joins(later) ? 1 : 0),
+              .start = start,
+              .first_distance = first_distance,
+              .end = later.end,
+              .last_distance = later.last_distance};
+    }
+  };
+
+  /// A thread's last matches, of which it shortens the first to start from `covered` on.
+  ZJ_TEAM static Kept keep(PackedMatch* matches, std::uint32_t count, std::uint32_t covered,
+                           MatchLimits limits) {
+    for (std::uint32_t i = 0; i < count && covered < limits.starts; ++i) {
+      Match first = matches[i].unpack();
+      if (first.end() < covered + kShortestMatch) continue;
+      const std::uint32_t cut = covered - least(covered, first.start);
+      first.start += cut;
+      first.length -= cut;
+      matches[i] = PackedMatch::of(first);
+      const Match last = matches[count - 1].unpack();
+      return {.count = count - i,
+              .start = first.start,
+              .first_distance = first.distance,
+              .end = last.end(),
+              .last_distance = last.distance};
+    }
+    return {};
+  }
+};
+
+}  // namespace zj::encode
