@@ -153,6 +153,15 @@ class Team {
   /// A step that touches nothing that another thread touches in it or in the next.
   ZJ_TEAM void apart(auto step) { step(thread_); }
 
+  /// Each warp takes all these steps before the next warp begins.
+  ZJ_TEAM void warp_by_warp(auto... steps) {
+    ZJ_NO_UNROLL
+    for (std::uint32_t turn = 0; turn < kThreads / kWarp; ++turn) {
+      if (turn == thread_ / kWarp) ((steps(thread_), __syncwarp()), ...);
+      __syncthreads();
+    }
+  }
+
   ZJ_TEAM bool any(auto step) { return __syncthreads_or(step(thread_)) != 0; }
 
   /// The first thread whose step is true, or `kThreads`.
@@ -300,12 +309,21 @@ class Own {
 class Team {
  public:
   void each(auto step) {
-    order_ = (order_ * 1664525U) + 1013904223U;
-    const std::uint32_t flipped = (order_ >> 16U) % kThreads;
+    const std::uint32_t flipped = next_order() % kThreads;
     for (std::uint32_t thread = 0; thread < kThreads; ++thread) step(thread ^ flipped);
   }
 
   void apart(auto step) { each(step); }
+
+  void warp_by_warp(auto... steps) {
+    for (std::uint32_t first = 0; first < kThreads; first += kWarp) {
+      const auto in_warp = [&](auto step) {
+        const std::uint32_t flipped = next_order() % kWarp;
+        for (std::uint32_t lane = 0; lane < kWarp; ++lane) step(first + (lane ^ flipped));
+      };
+      (in_warp(steps), ...);
+    }
+  }
 
   bool any(auto step) { return first(step) < kThreads; }
 
@@ -340,6 +358,11 @@ class Team {
   }
 
  private:
+  std::uint32_t next_order() {
+    order_ = (order_ * 1664525U) + 1013904223U;
+    return order_ >> 16U;
+  }
+
   std::uint32_t order_ = 0;
 };
 

@@ -11,9 +11,10 @@
 namespace zj::encode {
 
 inline constexpr std::uint32_t kBlockSize = 128 * kKiB;
-/// How far before its block a match may begin.
-inline constexpr std::uint32_t kHistory = 64 * kKiB;
-inline constexpr std::uint32_t kShortestMatch = 4;
+/// Of what counts as a run.
+inline constexpr std::uint32_t kLongestPeriod = 8;
+/// The scratch has room for a match in so many bytes.
+inline constexpr std::uint32_t kBytesPerMatch = 4;
 
 struct Match {
   /// In its block.
@@ -52,6 +53,7 @@ struct alignas(16) Block {
   std::uint32_t position;
   std::uint32_t size;
   /// Later passes write these.
+  std::uint32_t hashed_bytes = 0;
   std::uint32_t match_count = 0;
   std::uint32_t coded_size = 0;
 
@@ -67,7 +69,7 @@ struct alignas(16) Block {
 
   [[nodiscard]] ZJ_TEAM bool is_last() const { return position + size == stream_size; }
   [[nodiscard]] ZJ_TEAM Window window() const {
-    return {.data = in_global_memory(data), .size = size, .history = least(position, kHistory)};
+    return {.data = in_global_memory(data), .size = size, .history = position};
   }
   [[nodiscard]] ZJ_TEAM std::uint8_t* first_half() const { return in_global_memory(scratch); }
   [[nodiscard]] ZJ_TEAM std::uint8_t* second_half() const { return first_half() + half_of(size); }
@@ -120,7 +122,8 @@ struct ListBlocks {
       Own<Room> before;
       const Room more = team.scan(before, [&](std::uint32_t thread) {
         Room room;
-        for_streams(thread, [&](std::uint32_t, std::uint32_t size) { room = room + Room::of(size); });
+        for_streams(thread,
+                    [&](std::uint32_t, std::uint32_t size) { room = room + Room::of(size); });
         return room;
       });
       team.apart([&](std::uint32_t thread) {

@@ -71,7 +71,8 @@ class BitWriter {
     Own<std::uint32_t> own;
     Own<std::uint32_t> before;
     const std::uint32_t start = position_;
-    position_ += team.scan(before, [&](std::uint32_t thread) { return own[thread] = count(thread); });
+    position_ +=
+        team.scan(before, [&](std::uint32_t thread) { return own[thread] = count(thread); });
     if (size() > room_) return;
     auto* words = reinterpret_cast<std::uint32_t*>(bytes_);
     team.each([&](std::uint32_t thread) {

@@ -71,7 +71,10 @@ class Part {
 
   /// No match crosses the ends of `range`.
   ZJ_TEAM Part(Memory& memory, const Block& block, Share range)
-      : memory_(memory), block_(block), range_(range), last_(block.is_last() && range.end == block.size) {}
+      : memory_(memory),
+        block_(block),
+        range_(range),
+        last_(block.is_last() && range.end == block.size) {}
 
   /// In the type that takes the least space.
   ZJ_TEAM void write(Team& team, BitWriter& output) {
@@ -153,13 +156,13 @@ class Part {
     return {.begin = range_.begin + begin, .end = range_.begin + end};
   }
 
-  [[nodiscard]] ZJ_TEAM auto putter(auto& sink) const {
+  ZJ_TEAM auto putter(auto& sink) const {
     return [&](std::uint32_t symbol, std::uint32_t extra, std::uint32_t bits) {
       const Code code = memory_.codes[symbol];
       sink.put(code.bits() | (extra << code.length()), code.length() + bits);
     };
   }
-  [[nodiscard]] ZJ_TEAM auto counter(std::uint32_t& extra_bits) const {
+  ZJ_TEAM auto counter(std::uint32_t& extra_bits) const {
     return [&](std::uint32_t symbol, std::uint32_t /*extra*/, std::uint32_t bits) {
       add_to(memory_.counts[symbol], 1);
       extra_bits += bits;
@@ -192,7 +195,8 @@ class Part {
       // Not every decoder takes a code of fewer than two symbols.
       serially(team, [&] {
         std::uint32_t used = 0;
-        for (auto k = symbols.begin; k < symbols.end && used < 2; ++k) used += memory_.counts[k] != 0 ? 1 : 0;
+        for (auto k = symbols.begin; k < symbols.end && used < 2; ++k)
+          used += memory_.counts[k] != 0 ? 1 : 0;
         for (auto k = symbols.begin; used < 2; ++k) {
           if (memory_.counts[k] != 0) continue;
           memory_.counts[k] = 1;
@@ -202,7 +206,8 @@ class Part {
       memory_.builder.measure(team, memory_.counts + symbols.begin, symbols.end - symbols.begin,
                               i == 2 ? 7 : 15, memory_.codes + symbols.begin);
     }
-    header_count_ = most(4U, count_used(team, kHeaderSymbols, [](std::uint32_t i) { return header_symbol(i); }));
+    header_count_ = most(
+        4U, count_used(team, kHeaderSymbols, [](std::uint32_t i) { return header_symbol(i); }));
     Own<Costs> before;
     return Costs{.dynamic = 14 + (3 * header_count_) + header_bits} +
            team.scan(before, [&](std::uint32_t thread) {
@@ -224,7 +229,8 @@ class Part {
 
   /// Counts the symbols that give the lengths of the first two codes, and returns their extra bits.
   ZJ_TEAM std::uint32_t count_lengths(Team& team) {
-    length_count_ = kEndOfBlock + count_used(team, 30, [](std::uint32_t i) { return kEndOfBlock + i; });
+    length_count_ =
+        kEndOfBlock + count_used(team, 30, [](std::uint32_t i) { return kEndOfBlock + i; });
     distance_count_ = count_used(team, 30, [](std::uint32_t i) { return kFirstDistance + i; });
     Own<std::uint32_t> before;
     return team.scan(before, [&](std::uint32_t thread) {
@@ -259,7 +265,8 @@ class Part {
     if (thread == 0) sink.put((last_ ? 1 : 0) + (2 * static_cast<std::uint32_t>(type)), 3);
     if (type == BlockType::fixed) return;
     if (thread == 0) {
-      sink.put((length_count_ - 257) | ((distance_count_ - 1) << 5U) | ((header_count_ - 4) << 10U), 14);
+      sink.put((length_count_ - 257) | ((distance_count_ - 1) << 5U) | ((header_count_ - 4) << 10U),
+               14);
       for (std::uint32_t i = 0; i < header_count_; ++i) {
         sink.put(memory_.codes[header_symbol(i)].length(), 3);
       }
@@ -305,6 +312,7 @@ struct CodeBlock {
  private:
   /// A power of two, so that parts tend to end where the planes of a shuffle do.
   ZJ_TEAM static std::uint32_t count_parts(Team& team, const Block& block) {
+    constexpr std::uint32_t kLeastSymbols = 12000;
     Own<std::uint32_t> before;
     const std::uint32_t saved = team.scan(before, [&](std::uint32_t thread) {
       std::uint32_t sum = 0;
@@ -313,7 +321,7 @@ struct CodeBlock {
       }
       return sum;
     });
-    return 1U << highest_one(((block.size - saved) / 12000) | 1U);
+    return 1U << highest_one(((block.size - saved) / kLeastSymbols) | 1U);
   }
 };
 
@@ -333,17 +341,26 @@ struct WriteBlock {
 };
 
 struct Format {
-  static constexpr std::uint32_t kHashed = 4;
+  static constexpr std::uint32_t kShortest = 3;
   static constexpr std::uint32_t kFarthest = 32 * kKiB;
   static constexpr std::uint32_t kRemembered = 32 * kKiB;
+  static constexpr std::uint32_t kLinksPerThread = 4;
   static constexpr std::uint32_t kLastLiterals = 0;
-  static constexpr std::uint32_t kLastStart = kShortestMatch;
+  static constexpr std::uint32_t kLastStart = kShortest;
+  static constexpr bool kRepeats = false;
 
   using Code = CodeBlock;
   using Write = WriteBlock;
 
-  ZJ_TEAM static std::int32_t gain(std::uint32_t length, std::uint32_t distance, bool /*recent*/) {
-    return static_cast<std::int32_t>((6 * length) - 8 - highest_one(distance));
+  ZJ_TEAM static std::uint32_t hashed_bytes(std::uint32_t percent) {
+    return percent < 25 ? 3 : percent < 50 ? 4 : 5;
+  }
+  /// Each piece of a long match pays for its distance again, so a run had better take over.
+  ZJ_TEAM static std::uint32_t longest(std::uint32_t distance) {
+    return distance > kLongestPeriod ? kLongestMatch : kBlockSize;
+  }
+  ZJ_TEAM static std::int32_t gain(std::int32_t length, std::int32_t distance_bits) {
+    return (4 * length) + 3 - distance_bits;
   }
 };
 

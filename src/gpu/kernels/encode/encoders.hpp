@@ -9,14 +9,17 @@
 
 namespace zj::encode {
 
-/// Calls `launch(pass, teams)` for each pass in turn. A pass has a `kName`, the `Memory` that a team
-/// shares, and `run(team, memory, batch, index)`.
+/// Calls `launch(pass, teams)` for each pass in turn. A pass has a `kName`, the `Memory` that a
+/// team shares, and `run(team, memory, batch, index)`.
 ///
 /// A format has:
-///   `kHashed`: how many bytes, from 4 to 8, must agree for a link.
-///   `kFarthest`: the greatest distance. `kRemembered`: how much of the history links lead into.
+///   `kShortest`, `longest(distance)`, `kFarthest`: the matches to look for.
 ///   `kLastLiterals`, `kLastStart`: how near the end of a stream a match may end, and start.
-///   `gain(length, distance, recent)`: about how many bits a match saves.
+///   `kRemembered`: how far before their block links lead.
+///   `kLinksPerThread`: 4 or 8. Fewer are slower, and find more of the nearest matches.
+///   `hashed_bytes(percent)`: from 3 to 5, given how many positions have four bytes that recur.
+///   `kRepeats`: whether a recent distance costs nothing.
+///   `gain(length, distance_bits)`: about how many bits a match saves.
 ///   `Code`, the step that finds a block's size, and `Write`, which puts it into the output.
 void launch_passes(const EncodeBatch& batch, auto launch) {
   const auto launch_format = [&]<class Format>(Format) {

@@ -41,7 +41,8 @@ class CodeBuilder {
     std::uint32_t pairs = 0;
     for (std::uint32_t level = 0; level < levels; ++level) {
       team.each([&](std::uint32_t thread) {
-        for (std::uint32_t i = thread; i < used + pairs; i += kThreads) merge(level, used, pairs, i);
+        for (std::uint32_t i = thread; i < used + pairs; i += kThreads)
+          merge(level, used, pairs, i);
       });
       pairs = (used + pairs) / 2;
     }
@@ -87,7 +88,8 @@ class CodeBuilder {
           before += earlier ? taken_[other] << (kLongest - other) : 0;
         }
         std::uint32_t bits = before >> (kLongest - length);
-        for (std::uint32_t word = 0; word < i / 32; ++word) bits += count_ones(members_[length][word]);
+        for (std::uint32_t word = 0; word < i / 32; ++word)
+          bits += count_ones(members_[length][word]);
         bits += count_ones(low_bits(members_[length][i / 32], i % 32));
         if (order == CodeOrder::shortest_first) bits = decode::reverse_bits(bits) >> (32 - length);
         codes[i] = Code::of(bits, length);

@@ -47,7 +47,8 @@ class LiteralCopier {
       team.each([&](std::uint32_t thread) {
         const LiteralRun run = runs[thread];
         const std::uint32_t to = size + before[thread].bytes + run.room_before;
-        const std::uint32_t head = run.size < 16 ? run.size : (0 - misalignment(output, 16) - to) % 16;
+        const std::uint32_t head =
+            run.size < 16 ? run.size : (0 - misalignment(output, 16) - to) % 16;
         const std::uint32_t tail = (run.size - head) % 16;
         copy_few(output + to, window, run.from, head);
         copy_few(output + to + run.size - tail, window, run.from + run.size - tail, tail);

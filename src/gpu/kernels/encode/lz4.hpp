@@ -11,6 +11,8 @@
 
 namespace zj::encode::lz4 {
 
+inline constexpr std::uint32_t kShortestMatch = 4;
+
 /// The bytes that a length takes outside the token.
 ZJ_TEAM std::uint32_t extra_bytes(std::uint32_t length) { return (length + 240) / 255; }
 
@@ -77,14 +79,16 @@ struct Write {
     const auto extent_of = [](const Block& other) { return Extent::of(other); };
     const std::uint32_t index = block.position / kBlockSize;
     const auto before = sum_blocks<Extent>(team, &row - index, index, extent_of);
-    const auto after = sum_blocks<Extent>(team, &row + 1,
-                                          Block::count_of(block.stream_size) - index - 1, extent_of);
+    const auto after = sum_blocks<Extent>(
+        team, &row + 1, Block::count_of(block.stream_size) - index - 1, extent_of);
     const std::uint32_t start = before.body == 0 ? 0 : size_of_literals(before.head) + before.body;
     std::uint8_t* output = in_global_memory(batch.table.outputs[block.stream]) + start;
     const auto earlier_of = [&](std::uint32_t i) {
       return i > 0 ? 0 : before.body == 0 ? before.head : before.tail;
     };
-    const auto has_token = [&](std::uint32_t i) { return i < block.match_count || block.is_last(); };
+    const auto has_token = [&](std::uint32_t i) {
+      return i < block.match_count || block.is_last();
+    };
 
     // The first length may count the literals of thousands of blocks.
     const std::uint32_t first_bytes = extra_bytes(earlier_of(0) + block.match(0).start);
@@ -123,18 +127,21 @@ struct Write {
 };
 
 struct Format {
-  static constexpr std::uint32_t kHashed = 4;
+  static constexpr std::uint32_t kShortest = kShortestMatch;
   static constexpr std::uint32_t kFarthest = 65535;
   static constexpr std::uint32_t kRemembered = 40 * kKiB;
+  static constexpr std::uint32_t kLinksPerThread = 8;
   static constexpr std::uint32_t kLastLiterals = 5;
   static constexpr std::uint32_t kLastStart = 12;
+  static constexpr bool kRepeats = false;
 
   using Code = Measure;
   using Write = lz4::Write;
 
-  ZJ_TEAM static std::int32_t gain(std::uint32_t length, std::uint32_t /*distance*/,
-                                   bool /*recent*/) {
-    return 8 * (static_cast<std::int32_t>(length) - 3);
+  ZJ_TEAM static std::uint32_t hashed_bytes(std::uint32_t /*percent*/) { return 5; }
+  ZJ_TEAM static std::uint32_t longest(std::uint32_t /*distance*/) { return kBlockSize; }
+  ZJ_TEAM static std::int32_t gain(std::int32_t length, std::int32_t /*distance_bits*/) {
+    return 8 * (length - 3);
   }
 };
 

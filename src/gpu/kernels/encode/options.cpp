@@ -12,16 +12,29 @@ std::size_t most_blocks(const StreamLoad& load) {
                   load.count + (load.total / kBlockSize));
 }
 
+/// As the codec's own library counts it.
+int library_level(DeviceCodec codec, Level level) {
+  constexpr int kZstdDefault = 3;
+  constexpr int kZlibDefault = 6;
+  if (codec != DeviceCodec::zstd) return level.value < 0 ? kZlibDefault : level.value;
+  if (level.of_blosc) return (2 * level.value) - 1;
+  return level.value == 0 ? kZstdDefault : level.value;
+}
+
 }  // namespace
 
 Options options_of(DeviceCodec codec, Level level) {
-  const bool stores = level.value == 0 && codec == DeviceCodec::deflate;
-  return {.codec = codec, .effort = static_cast<std::uint8_t>(stores ? 0 : 1)};
+  const int value = library_level(codec, level);
+  std::uint8_t effort = 1;
+  if (codec == DeviceCodec::zstd) effort = value < 1 ? 1 : value < 4 ? 2 : value < 6 ? 4 : 8;
+  if (codec == DeviceCodec::deflate) effort = value < 2 ? value : value < 5 ? 2 : 8;
+  return {.codec = codec, .effort = effort};
 }
 
 bool matches_reference(DeviceCodec codec, Level level) {
-  if (codec == DeviceCodec::zstd) return level.value <= 3;
-  if (codec == DeviceCodec::deflate) return level.value <= 6;
+  const int value = library_level(codec, level);
+  if (codec == DeviceCodec::zstd) return value <= (level.shuffle == Shuffle::bit ? 5 : 3);
+  if (codec == DeviceCodec::deflate) return value <= 6;
   return codec == DeviceCodec::lz4;
 }
 

@@ -20,6 +20,10 @@ struct Options {
   /// Whether a zstd frame announces a checksum. The caller appends those four bytes, for which
   /// `output_bound` has room, and which `output_sizes` leave out.
   bool checksum = false;
+  /// Distances at which the values may repeat, or 0: in bytes of a stream, the strides of the two
+  /// innermost axes of a chunk that are 4 KiB or more. The search alone sees no further back than
+  /// 64 KiB, so without these a plane that repeats an earlier one may be stored twice.
+  std::uint32_t strides[2] = {};
 };
 
 /// A level as a codec's metadata gives it.
@@ -27,6 +31,8 @@ struct Level {
   /// zstd's or zlib's level, LZ4's acceleration, or Blosc's `clevel`.
   int value = 0;
   bool of_blosc = false;
+  /// Blosc's. After a bit shuffle matches matter less, and the encoders reach a higher level.
+  Shuffle shuffle = Shuffle::none;
 };
 
 Options options_of(DeviceCodec codec, Level level);

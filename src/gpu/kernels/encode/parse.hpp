@@ -62,8 +62,9 @@ struct MatchLimits {
     const std::uint32_t left = block.stream_size - block.position;
     const auto before = [](std::uint32_t end, std::uint32_t by) { return end - least(end, by); };
     const std::uint32_t end = least(block.size, before(left, Format::kLastLiterals));
-    return {.starts = least(before(end, kShortestMatch - 1), before(left, Format::kLastStart - 1)),
-            .end = end};
+    return {
+        .starts = least(before(end, Format::kShortest - 1), before(left, Format::kLastStart - 1)),
+        .end = end};
   }
 };
 
@@ -71,8 +72,13 @@ struct MatchLimits {
 template <class Format>
 class SegmentParser {
  public:
-  ZJ_TEAM SegmentParser(const Block& block, std::uint32_t effort, std::uint32_t reach)
-      : window_(block.window()), links_(block.first_half()), effort_(effort), reach_(reach) {}
+  /// Matches are cut off at `reach`.
+  ZJ_TEAM SegmentParser(const Block& block, const Options& options, std::uint32_t reach)
+      : window_(block.window()),
+        links_(block.first_half()),
+        options_(options),
+        shortest_(least(block.hashed_bytes, kBytesPerMatch)),
+        reach_(reach) {}
 
   /// Finds matches that start from `begin` and before `stop`, and returns how many.
   ZJ_TEAM std::uint32_t parse(std::uint32_t begin, std::uint32_t stop, PackedMatch* matches) {
@@ -80,35 +86,38 @@ class SegmentParser {
     Match last{.start = begin};
     // It is held back while the next position may have a better one.
     Choice held;
-    for (std::uint32_t at = begin;;) {
-      if (held.gain == 0) at = next_linked(at, stop);
+    // A repeated plane may have no links at all.
+    for (std::uint32_t at = options_.strides[0] != 0 ? begin : next_linked(begin, stop);;) {
       if (held.gain == 0 && at >= stop) return count;
-      const Choice found = at < stop ? search(at, held) : held;
-      const bool better = found.gain > held.gain;
+      // The shortest matches must not come so thick that they overfill the thread's room.
+      const bool has_room = kBytesPerMatch * (count + 1) <= at + shortest_ - begin;
+      const bool sparse = count == 0 ? at == begin : last.length >= kLong;
+      const Choice found =
+          at < stop ? search(at, has_room ? shortest_ : kBytesPerMatch, sparse, held) : held;
+      const bool waits =
+          found.gain > held.gain && options_.effort > 1 && found.match.length < kLongestHeld;
       held = found;
-      if (held.gain == 0 || (better && effort_ >= 2 && held.match.length < 32)) {
-        ++at;
-        continue;
+      ++at;
+      if (waits) continue;
+      if (held.gain > 0) {
+        const Match match = extend(held.match, last);
+        count += count > 0 && match.start == last.start ? 0 : 1;
+        last = match;
+        matches[count - 1] = PackedMatch::of(last);
+        if (last.distance != recent_) before_recent_ = recent_;
+        recent_ = last.distance;
+        at = last.end();
+        held = {};
       }
-      Match match = held.match;
-      held = {};
-      // It may reach back over the literals, and over the whole of the last match.
-      const std::uint32_t back = same_before(window_, match.start, match.distance,
-                                             match.start - last.start);
-      const bool replaces = count > 0 && back == match.start - last.start;
-      const std::uint32_t grown = replaces ? back : least(back, match.start - last.end());
-      match.start -= grown;
-      match.length += grown;
-      count += replaces ? 0 : 1;
-      matches[count - 1] = PackedMatch::of(match);
-      if (match.distance != recent_[0]) recent_[1] = recent_[0];
-      recent_[0] = match.distance;
-      last = match;
-      at = match.end();
+      at = next_linked(at, stop);
     }
   }
 
  private:
+  /// Shorter matches come by the thousand, and leave little to gain from a thorough search.
+  static constexpr std::uint32_t kLong = 16;
+  static constexpr std::uint32_t kLongestHeld = 256;
+
   struct Choice {
     Match match;
     /// Roughly the bits that it saves.
@@ -134,52 +143,78 @@ class SegmentParser {
     return at;
   }
 
-  /// The best match at a position, if it is better than `best`.
-  [[nodiscard]] ZJ_TEAM Choice search(std::uint32_t at, Choice best) const {
+  /// Lets a match reach back over the literals, or over the whole of the last match.
+  [[nodiscard]] ZJ_TEAM Match extend(Match match, Match last) const {
+    const std::uint32_t gap = match.start - last.start;
+    std::uint32_t back = same_before(window_, match.start, match.distance, gap);
+    if (back < gap || match.length + back > Format::longest(match.distance))
+      back = least(back, gap - last.length);
+    return {.start = match.start - back, .length = match.length + back, .distance = match.distance};
+  }
+
+  /// The best match at a position, if it is better than `best`. It tries the two strides, the two
+  /// recent distances and then the chain, but where matches are not `sparse` skips the first few.
+  [[nodiscard]] ZJ_TEAM Choice search(std::uint32_t at, std::uint32_t shortest, bool sparse,
+                                      Choice best) const {
+    constexpr std::uint32_t kKnown = 4;
     const std::uint64_t own = window_.word_at(at);
     const std::uint32_t farthest = least(Format::kFarthest, window_.history + at);
-    const std::uint32_t limit = reach_ - at;
-    constexpr std::uint32_t kRecent = 2;
+    const std::uint32_t first = options_.strides[0] != 0 ? 0 : 2;
     std::uint32_t chained = 0;
-    // A short match leaves little to gain, and such matches come by the thousand.
-    for (std::uint32_t tried = 0; tried < kRecent + (best.match.length < 16 ? effort_ : 4 * effort_); ++tried) {
-      std::uint32_t distance = tried == 0 ? recent_[0] : recent_[1];
-      if (tried >= kRecent) {
+    for (std::uint32_t tried = sparse ? first : kKnown - (Format::kRepeats ? 1 : 0);
+         tried < kKnown + (options_.effort * (best.match.length < kLong ? 1U : 4U)); ++tried) {
+      std::uint32_t distance = tried == 0   ? options_.strides[0]
+                               : tried == 1 ? options_.strides[1]
+                               : tried == 2 ? before_recent_
+                                            : recent_;
+      if (tried >= kKnown) {
         const std::uint32_t link = chained <= at ? link_at(at - chained) : 0;
         distance = chained += link;
         if (link == 0 || distance > farthest) break;
-        // Further into a run there is only more of it.
-        if (link <= 8 && tried > kRecent && best.match.length >= 16) break;
+        // Further into a long run there is only more of it.
+        if (link <= kLongestPeriod && tried > kKnown && best.match.length >= 4 * kLong) break;
       }
-      if (distance == 0 || distance == best.match.distance) continue;
-      const std::uint64_t differing = own ^ window_.word_at(at - distance);
-      std::uint32_t length = least(limit, differing != 0 ? lowest_of(differing) / 8 : 8);
-      if (differing == 0 && limit > 8) {
-        // Only one that gets as far as the best is worth measuring.
-        const std::uint32_t probe = best.match.end() - 7;
-        if (best.match.length > 16 && window_.word_at(probe) != window_.word_at(probe - distance))
-          continue;
-        length += same_after(window_, at + 8, distance, limit - 8);
-      }
-      const std::int32_t gain = Format::gain(length, distance, tried < kRecent);
-      if (length >= kShortestMatch && gain > best.gain + (best.gain > 0 && best.match.start < at ? 4 : 0))
+      if (distance - 1 >= farthest || distance == best.match.distance) continue;
+      const std::uint32_t length = measure(at, own, distance, best.match);
+      const bool free = Format::kRepeats && (distance == recent_ || distance == before_recent_);
+      const std::int32_t gain = Format::gain(length, free ? 0 : highest_one(distance));
+      // One that starts later must also pay for a literal.
+      if (length >= shortest && gain > best.gain + (best.gain > 0 && best.match.start < at ? 2 : 0))
         best = {.match = {.start = at, .length = length, .distance = distance}, .gain = gain};
-      if (best.match.end() == reach_) break;
+      if (best.match.end() == reach_ && tried >= kKnown) break;
     }
     return best;
   }
 
+  /// The length of a match, or 0 if it plainly gets no further than `best`.
+  [[nodiscard]] ZJ_TEAM std::uint32_t measure(std::uint32_t at, std::uint64_t own,
+                                              std::uint32_t distance, Match best) const {
+    const std::uint32_t limit = least(reach_ - at, Format::longest(distance));
+    const std::uint64_t differing = own ^ window_.word_at(at - distance);
+    if (differing != 0 || limit <= 8)
+      return least(limit, differing != 0 ? lowest_of(differing) / 8 : 8);
+    const std::uint32_t probe = best.end() - 7;
+    if (best.length > kLong && window_.word_at(probe) != window_.word_at(probe - distance))
+      return 0;
+    return 8 + same_after(window_, at + 8, distance, limit - 8);
+  }
+
   Window window_;
   const std::uint8_t* links_;
-  std::uint32_t effort_;
-  /// Where matches are cut off.
+  const Options& options_;
+  std::uint32_t shortest_;
   std::uint32_t reach_;
-  std::uint32_t recent_[2] = {};
+  std::uint32_t recent_ = 0;
+  std::uint32_t before_recent_ = 0;
 };
 
 template <class Format>
 class FindMatches {
   static constexpr std::uint32_t kSegmentUnit = 64;
+  static constexpr std::uint32_t kLongSegment = 2 * kKiB;
+  /// How far past its segment a thread compares matches, and how much further it follows the last.
+  static constexpr std::uint32_t kOverlap = 128;
+  static constexpr std::uint32_t kFollowed = 4 * kKiB;
 
  public:
   static constexpr const char* kName = "parse";
@@ -192,25 +227,34 @@ class FindMatches {
   ZJ_TEAM static void run(Team& team, Memory& memory, const EncodeBatch& batch, const Block& block,
                           Block& row) {
     const auto limits = MatchLimits::of<Format>(block);
+    std::uint32_t unit = kSegmentUnit;
     const auto segment_of = [&](std::uint32_t thread) {
-      return Share::of(thread, block.size, kSegmentUnit);
+      return Share::of(thread, block.size, unit);
     };
     const auto reach_of = [&](std::uint32_t thread) {
-      return least<std::uint32_t>(segment_of(thread).end + 256, limits.end);
+      return least(segment_of(thread).end + kOverlap, limits.end);
     };
     const auto found_by = [&](std::uint32_t thread) {
       return reinterpret_cast<PackedMatch*>(block.second_half()) +
-             (segment_of(thread).begin / kShortestMatch);
+             (segment_of(thread).begin / kBytesPerMatch);
     };
     Own<std::uint32_t> count;
-    team.each([&](std::uint32_t thread) {
-      const auto [begin, end] = segment_of(thread);
-      count[thread] = SegmentParser<Format>(block, batch.options.effort, reach_of(thread))
-                          .parse(begin, least(end, limits.starts), found_by(thread));
-      const Match first = count[thread] > 0 ? found_by(thread)->unpack() : Match{};
-      memory.distances[thread] = first.start == begin ? first.distance : 0;
-      if (thread == 0) memory.distances[kThreads] = 0;
-    });
+    for (;; unit = kLongSegment) {
+      Own<std::uint32_t> ignored;
+      const std::uint32_t found = team.scan(ignored, [&](std::uint32_t thread) {
+        const auto [begin, end] = segment_of(thread);
+        count[thread] = SegmentParser<Format>(block, batch.options, reach_of(thread))
+                            .parse(begin, least(end, limits.starts), found_by(thread));
+        const Match first = count[thread] > 0 ? found_by(thread)->unpack() : Match{};
+        memory.distances[thread] = first.start == begin ? first.distance : 0;
+        if (thread == 0) memory.distances[kThreads] = 0;
+        // A segment without a match counts as full of short ones.
+        return count[thread] > 0 ? count[thread] : end - begin;
+      });
+      // Where matches are few and long, the one that each segment adds counts. Fewer threads then
+      // try again, with longer segments.
+      if (unit != kSegmentUnit || batch.options.effort < 8 || found > block.size / 24) break;
+    }
 
     Own<Covered> covered;
     team.scan(covered, [&](std::uint32_t thread) {
@@ -218,9 +262,12 @@ class FindMatches {
       PackedMatch& packed = found_by(thread)[count[thread] - 1];
       Match last = packed.unpack();
       // A match that was cut off goes on, unless the next thread has it too.
-      if (last.end() == reach_of(thread) && last.distance != memory.distances[thread + 1]) {
-        last.length += same_after(block.window(), last.end(), last.distance,
-                                  least<std::uint32_t>(limits.end - last.end(), 4096));
+      if (last.end() == reach_of(thread) && last.length < Format::longest(last.distance) &&
+          last.distance != memory.distances[thread + 1]) {
+        last.length += same_after(
+            block.window(), last.end(), last.distance,
+            least(least(limits.end - last.end(), Format::longest(last.distance) - last.length),
+                  kFollowed));
         packed = PackedMatch::of(last);
       }
       return Covered{last.end()};
@@ -281,7 +328,7 @@ class FindMatches {
                            MatchLimits limits) {
     for (std::uint32_t i = 0; i < count && covered < limits.starts; ++i) {
       Match first = matches[i].unpack();
-      if (first.end() < covered + kShortestMatch) continue;
+      if (first.end() < covered + Format::kShortest) continue;
       const std::uint32_t cut = covered - least(covered, first.start);
       first.start += cut;
       first.length -= cut;

@@ -39,15 +39,19 @@ struct Window {
   [[nodiscard]] ZJ_TEAM Words<kCount> words_at(std::uint32_t position) const {
     const std::uint32_t skew = (misalignment(data, 8) + position) % 8;
     const auto first = static_cast<std::int32_t>(position - skew);
-    std::uint64_t aligned[kCount + 1];
+    std::uint64_t aligned[kCount + 1] = {};
     if (holds(first, 8 * (kCount + 1))) {
       ZJ_UNROLL
       for (std::uint32_t i = 0; i <= kCount; ++i) {
         aligned[i] = i < kCount || skew != 0 ? load<std::uint64_t>(data + first + (8 * i)) : 0;
       }
     } else {
-      ZJ_UNROLL
-      for (std::int32_t i = 0; i <= std::int32_t{kCount}; ++i) aligned[i] = edge(first + (8 * i));
+      // Shifting keeps the words in registers, with one copy of this rare code.
+      ZJ_NO_UNROLL
+      for (std::int32_t i = 0; i <= std::int32_t{kCount}; ++i) {
+        for (std::uint32_t k = 0; k < kCount; ++k) aligned[k] = aligned[k + 1];
+        aligned[kCount] = edge(first + (8 * i));
+      }
     }
     Words<kCount> found;
     ZJ_UNROLL

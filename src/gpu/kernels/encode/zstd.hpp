@@ -9,7 +9,8 @@
 
 namespace zj::encode::zstd {
 
-inline constexpr std::uint32_t kWindowLog = 18;
+/// As libzstd's at its default level.
+inline constexpr std::uint32_t kWindowLog = 21;
 inline constexpr std::uint32_t kBlockHeader = 3;
 
 /// Behind the literals.
@@ -36,7 +37,7 @@ struct CodeBlock {
     } else if (batch.options.effort > 0) {
       size = least(size, code(team, memory, block));
     }
-    team.each([](std::uint32_t) {});
+    team.each([](std::uint32_t) {});  // all have their copies of the row by now
     serially(team, [&] { row.coded_size = size; });
   }
 
@@ -102,17 +103,21 @@ struct WriteBlock {
 };
 
 struct Format {
-  static constexpr std::uint32_t kHashed = 5;
+  static constexpr std::uint32_t kShortest = 4;
   static constexpr std::uint32_t kFarthest = 1U << kWindowLog;
   static constexpr std::uint32_t kRemembered = 40 * kKiB;
+  static constexpr std::uint32_t kLinksPerThread = 8;
   static constexpr std::uint32_t kLastLiterals = 0;
-  static constexpr std::uint32_t kLastStart = kShortestMatch;
+  static constexpr std::uint32_t kLastStart = kShortest;
+  static constexpr bool kRepeats = true;
 
   using Code = CodeBlock;
   using Write = WriteBlock;
 
-  ZJ_TEAM static std::int32_t gain(std::uint32_t length, std::uint32_t distance, bool recent) {
-    return static_cast<std::int32_t>((5 * length) - 10 - (recent ? 0 : highest_one(distance + 3)));
+  ZJ_TEAM static std::uint32_t hashed_bytes(std::uint32_t percent) { return percent < 30 ? 4 : 5; }
+  ZJ_TEAM static std::uint32_t longest(std::uint32_t /*distance*/) { return kBlockSize; }
+  ZJ_TEAM static std::int32_t gain(std::int32_t length, std::int32_t distance_bits) {
+    return (5 * length) - 2 - distance_bits;
   }
 };
 

@@ -105,7 +105,7 @@ class FseTable {
       used += counts[i] != 0 ? 1 : 0;
       if (counts[i] != 0) distribution_.symbols = i + 1;
     }
-    const std::uint32_t wanted = most(highest_one(total), highest_one(used) + 3) - 1;
+    const std::uint32_t wanted = most(highest_one(total), highest_one(used) + 4) - 2;
     distribution_.log = least(most(wanted, 5U), largest_log);
     // Rare symbols get one part each. The others divide the rest, by rounding their running sum.
     std::uint32_t parts = 1U << log();

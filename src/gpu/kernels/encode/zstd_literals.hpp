@@ -101,7 +101,8 @@ class LiteralsSection {
       const auto* tree = reinterpret_cast<const std::uint8_t*>(memory_.weights.description);
       if (thread < tree_size) bytes[header + 1 + thread] = tree[thread];
       if (thread != 0) return;
-      store_le(bytes, kCoded | (format << 2U) | (size << 4U) | (coded << ((4 * header) + 2)), header);
+      store_le(bytes, kCoded | (format << 2U) | (size << 4U) | (coded << ((4 * header) + 2)),
+               header);
       bytes[header] = memory_.tree_header;
     });
   }
@@ -124,7 +125,8 @@ class LiteralsSection {
         ZJ_UNROLL
         for (std::uint32_t i = 0; i < 16; ++i) add_to(memory_.counts[bytes.byte(i)], 1);
       }
-      if (whole + thread < literals_.size) add_to(memory_.counts[literals_.data[whole + thread]], 1);
+      if (whole + thread < literals_.size)
+        add_to(memory_.counts[literals_.data[whole + thread]], 1);
     });
   }
 

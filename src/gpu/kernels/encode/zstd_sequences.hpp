@@ -1,8 +1,8 @@
 // The sequences section of a block (RFC 8878, section 3.1.1.3.2), with a share for each thread.
 //
 // A state depends on all later sequences, but soon forgets most of them. So each thread encodes its
-// share from a guess, and again from where its neighbour ended, until nothing changes. At worst that
-// takes as long as one thread would.
+// share from a guess, and again from where its neighbour ended, until nothing changes. At worst
+// that takes as long as one thread would.
 #pragma once
 
 #include <cstdint>
@@ -14,7 +14,8 @@ namespace zj::encode::zstd {
 
 using decode::zstd::kFields, decode::zstd::kLiterals, decode::zstd::kMatch, decode::zstd::kOffset;
 
-/// The three latest distances that differ. 0 stands for those of earlier blocks, which are not used.
+/// The three latest distances that differ. 0 stands for those of earlier blocks, which are not
+/// used.
 struct Repeats {
   std::uint32_t first = 0;
   std::uint32_t second = 0;
@@ -173,7 +174,9 @@ class SequencesSection {
     }
     if (count_ == 0) return;
     if (thread == 0) {
-      sink.put((64 * tables[kLiterals].mode) + (16 * tables[kOffset].mode) + (4 * tables[kMatch].mode), 8);
+      sink.put(
+          (64 * tables[kLiterals].mode) + (16 * tables[kOffset].mode) + (4 * tables[kMatch].mode),
+          8);
     }
     if (thread < kEach) return;
     const FseTable& table = tables[(thread / kEach) - 1];
