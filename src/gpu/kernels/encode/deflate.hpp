@@ -353,7 +353,7 @@ struct Format {
   using Write = WriteBlock;
 
   ZJ_TEAM static std::uint32_t hashed_bytes(std::uint32_t percent) {
-    return percent < 25 ? 3 : percent < 50 ? 4 : 5;
+    return percent < 25 ? 3 : percent < 50 ? 4 : percent < 90 ? 5 : 8;
   }
   /// Each piece of a long match pays for its distance again, so a run had better take over.
   ZJ_TEAM static std::uint32_t longest(std::uint32_t distance) {

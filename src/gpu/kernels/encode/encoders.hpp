@@ -17,7 +17,7 @@ namespace zj::encode {
 ///   `kLastLiterals`, `kLastStart`: how near the end of a stream a match may end, and start.
 ///   `kRemembered`: how far before their block links lead.
 ///   `kLinksPerThread`: 4 or 8. Fewer are slower, and find more of the nearest matches.
-///   `hashed_bytes(percent)`: from 3 to 5, given how many positions have four bytes that recur.
+///   `hashed_bytes(percent)`: 3, 4, 5 or 8, given how many positions have four bytes that recur.
 ///   `kRepeats`: whether a recent distance costs nothing.
 ///   `gain(length, distance_bits)`: about how many bits a match saves.
 ///   `Code`, the step that finds a block's size, and `Write`, which puts it into the output.

@@ -123,21 +123,23 @@ class FindLinks {
   /// The positions from `at` in a tile that starts at `first`.
   ZJ_TEAM static Positions examine(const Memory& memory, std::uint32_t first, std::uint32_t at,
                                    std::uint32_t hashed) {
-    // Two overlapping words have the hashed bytes at each position from eight before the first.
+    // Two words, which may overlap, have the hashed bytes at each position from eight before the first.
     const std::uint32_t* words = memory.tile + ((kMargin + at - 8) / 4);
     const std::uint32_t mask = hashed == 3 ? 0xFFFFFF : ~0U;
-    const std::uint32_t more = hashed == 5 ? ~0U : 0;
-    std::uint32_t fours[8 + kEach + 1];
+    const std::uint32_t more = hashed > 4 ? ~0U : 0;
+    std::uint32_t fours[8 + kEach + 4];
     ZJ_UNROLL
-    for (std::uint32_t i = 0; i <= 8 + kEach; ++i) {
+    for (std::uint32_t i = 0; i < 8 + kEach + 4; ++i) {
       fours[i] = decode::shift_down(words[(i / 4) + 1], words[i / 4], 8 * i);
       if (Format::kShortest < 4) fours[i] &= mask;
     }
+    const bool eight = Format::hashed_bytes(100) == 8 && hashed == 8;
+    const auto second = [&](const std::uint32_t* four) { return eight ? four[4] : four[1]; };
     Positions found;
     ZJ_UNROLL
     for (std::uint32_t i = 0; i < kEach; ++i) {
       const std::uint32_t* own = fours + 8 + i;
-      const std::uint32_t hash = (own[0] * 0x9E3779B1U) + (own[1] * (more & 0x85EBCA76U));
+      const std::uint32_t hash = (own[0] * 0x9E3779B1U) + (second(own) * (more & 0x85EBCA76U));
       found.slots[i] = hash >> (32 - kSlotBits);
       found.keys[i] = ((kOrigin + first + at + i) << kTagBits) |
                       low_bits(hash >> (32 - kSlotBits - kTagBits), kTagBits);
@@ -145,7 +147,7 @@ class FindLinks {
       ZJ_UNROLL
       for (std::uint32_t period = 8; period > 0; period /= 2) {
         const std::uint32_t* earlier = own - period;
-        if (earlier[0] == own[0] && (more == 0 || earlier[1] == own[1]))
+        if (earlier[0] == own[0] && (more == 0 || second(earlier) == second(own)))
           found.nearest[i] = period - 1;
       }
       found.in_run[i] = found.nearest[i] != ~0U;
