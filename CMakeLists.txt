@@ -154,8 +154,9 @@ endif()
 if(ZARRJET_TESTS)
   enable_testing()
   add_subdirectory(tests/cpp)
-  # The decoders' tests have one thread.
+  # The decoders' and encoders' tests have one thread.
   if(NOT ZARRJET_SANITIZE STREQUAL thread)
     add_subdirectory(tests/decoders)
+    add_subdirectory(tests/encoders)
   endif()
 endif()

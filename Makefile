@@ -129,7 +129,7 @@ test-sanitize: setup-tests ## Run them again without CUDA, under ASan and UBSan
 		-k "not emulated or test_gpu_codecs" \
 		$(ADAPTER_TESTS:%=--ignore=tests/python/%)
 
-fuzz: setup-tests ## Fuzz the GPU's decoders and the parsers, briefly and with a fixed seed
+fuzz: setup-tests ## Fuzz the GPU's decoders and encoders and the parsers, briefly and with a fixed seed
 	scripts/fuzz.sh
 
 # GCC 13's runtime needs less randomness in addresses than newer kernels have. A container may not

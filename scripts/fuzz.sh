@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
-# Fuzzes the native decoders and the parsers of stored bytes, under ASan and UBSan. Without
-# arguments, each target gets a short seeded run. Otherwise the first argument is a target, and the
-# rest go to libFuzzer:
+# Fuzzes the native decoders and encoders and the parsers of stored bytes, under ASan and UBSan.
+# Without arguments, each target gets a short seeded run. Otherwise the first argument is a target,
+# and the rest go to libFuzzer:
 #
 #   scripts/fuzz.sh metadata -max_total_time=600    keeps its corpus in build/fuzz/metadata/corpus
 #   scripts/fuzz.sh metadata FILE                   runs one input, such as a finding
@@ -12,7 +12,7 @@ out=$root/build/fuzz
 mkdir -p "$out"
 
 declare -A short_runs=([decoders]=15000 [metadata]=3000 [blosc]=3000 [shard]=5000 [frames]=5000
-  [container]=5000 [zip]=5000)
+  [container]=5000 [zip]=5000 [encoders]=1500)
 if (($#)) && [[ ! -v short_runs[$1] ]]; then
   echo "$1 is no target. These are: ${!short_runs[*]}" >&2
   exit 2
@@ -29,6 +29,8 @@ unite() {
 unite format "$root"/src/{base/{error,process_mutex,text},format/*,store/zip/zip_{directory,methods}}.cpp
 unite codec "$root"/src/codec/{,*/}*.cpp
 unite on_host "$root"/src/gpu/kernels/decode/*.cpp
+unite encode "$root"/src/gpu/kernels/encode/*.cpp
+unite judge "$root"/tests/encoders/{judge,fuzz_encoders}.cpp
 unite targets "$root"/tests/fuzz/*.cpp
 unite reference "$root"/tests/decoders/{reference,samples}.cpp
 
@@ -53,6 +55,11 @@ build fuzz_decoders.o: compile $root/tests/decoders/fuzz_decoders.cpp
 build reference.o: compile reference.cpp
   flags = -O1
 build native-decoders: link fuzz_decoders.o reference.o on_host.o
+build encode.o: compile encode.cpp
+  flags = -O1 \$guide -fno-sanitize-coverage=trace-cmp -U_GLIBCXX_ASSERTIONS
+build judge.o: compile judge.cpp
+  flags = -I$root/tests/decoders
+build native-encoders: link judge.o encode.o reference.o on_host.o
 build format-O$level.o: compile format.cpp
   flags = -O$level \$guide
 build codec-O$level.o: compile codec.cpp
@@ -69,8 +76,8 @@ fuzz() {
   local target=$1 work=$out/$1
   mkdir -p "$work"
   local flags=(-len_control=0 -timeout=20 -print_funcs=0 -print_final_stats=1 "-artifact_prefix=$work/")
-  if [[ $target == decoders ]]; then
-    "$out/native-decoders" "-max_len=$((level ? 524288 : 16384))" "${flags[@]}" "${@:2}"
+  if [[ $target == *coders ]]; then
+    "$out/native-$target" "-max_len=$((level ? 524288 : 16384))" "${flags[@]}" "${@:2}"
     return
   fi
   "$out/$parsers" "--$target" "--prepare=$work" || return
@@ -80,7 +87,7 @@ fuzz() {
 
 if (($#)); then
   program=$parsers
-  [[ $1 != decoders ]] || program=native-decoders
+  [[ $1 != *coders ]] || program=native-$1
   "$env/bin/ninja" --quiet -C "$out" "$program"
   corpus=("$out/$1/corpus")
   mkdir -p "${corpus[0]}"
@@ -100,5 +107,5 @@ briefly() {
 "$env/bin/ninja" --quiet -C "$out"
 briefly decoders blosc frames &
 trap wait EXIT
-briefly metadata shard container zip
+briefly encoders metadata shard container zip
 wait $!

@@ -2,10 +2,10 @@
 # Everything that needs a GPU, each step under a time limit. `python` must import zarrjet, CuPy and
 # the test dependencies.
 #
-#   scripts/gpu-check.sh [tests] [decoders] [sanitizer] [bench]     (default: all)
+#   scripts/gpu-check.sh [tests] [decoders] [encoders] [sanitizer] [bench]     (default: all)
 #
 # STORES is where the benchmark keeps its stores, LOGS where each step's output is saved, and
-# PROGRAMS where those of tests/decoders were built.
+# PROGRAMS where those of tests/decoders and tests/encoders were built.
 set -uo pipefail
 cd "$(dirname "$0")/.." || exit
 stores=${STORES:-build/stores}
@@ -21,7 +21,7 @@ step() {
   PYTHONUNBUFFERED=1 timeout "$seconds" "$@" 2>&1 | tee -a "$logs/${name%% *}.log" || failed+=("$name")
 }
 
-(($#)) || set -- tests decoders sanitizer bench
+(($#)) || set -- tests decoders encoders sanitizer bench
 for part; do
   case $part in
     tests)
@@ -36,16 +36,21 @@ for part; do
       step "decoders fields" 60 python tests/decoders/write_fields.py "$stores/fields"
       step "decoders race" 200 "$programs/race_nvcomp" "$stores/fields" "$nvcomp"
       ;;
+    encoders)
+      nvcomp=$(python -c 'from zarrjet._interop.libraries import nvcomp_paths; print(nvcomp_paths().decode())')
+      step "encoders race" 60 "$programs/race_encoders" "$nvcomp"
+      ;;
     sanitizer)
       # Only zarrjet's kernels: nvCOMP's and the frameworks' are not ours to fix. Racecheck
-      # is slow, so it sees the decoders on the sample alone.
+      # is slow, so it sees the decoders and encoders on their samples alone.
       for tool in memcheck racecheck; do
         sanitize=(compute-sanitizer --tool "$tool" --error-exitcode 1)
         kernels='place|check|join|copy|probe|row|digest'
-        [[ $tool == racecheck ]] || kernels+='|decode'
+        [[ $tool == racecheck ]] || kernels+='|decode|encode'
         [[ $tool == racecheck ]] && long=6 || long=600
         step "sanitizer $tool, mutated" 300 "${sanitize[@]}" "$programs/mutate_on_gpu" 200
         step "sanitizer $tool, long" 300 "${sanitize[@]}" "$programs/mutate_long_on_gpu" "$long"
+        step "sanitizer $tool, encoders" 300 "${sanitize[@]}" "$programs/race_encoders" --small
         step "sanitizer $tool, tests" 1200 "${sanitize[@]}" --kernel-name "regex=($kernels)_kernel" \
           python -m pytest -q -m gpu --require-gpu --numprocesses=12 --dist=worksteal --durations=5 \
           tests/python/*/test_{gpu_codecs,random,views,conversions,caches,write_random}.py

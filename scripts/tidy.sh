@@ -29,7 +29,7 @@ if (($# != 1)); then
     find python/src src tests/fuzz -name '*.cpp' -printf '%h\n' | sort --unique
     find src -name '*.cu'
     echo tests/cpp
-    find tests/cpp/support tests/decoders -name '*.cpp'
+    find tests/cpp/support tests/decoders tests/encoders -name '*.cpp'
   )
   printf '%s\0' "${paths[@]}" | xargs --null --max-args=1 --max-procs="$(nproc)" scripts/tidy.sh
 elif [[ -d $1 ]]; then
