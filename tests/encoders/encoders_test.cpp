@@ -81,9 +81,9 @@ TEST_P(Encoder, TakesValuesOfEveryTextureAtEveryEffort) {
 TEST_P(Encoder, JoinsLiteralsAndMatchesAcrossBlocks) {
   const Data zeros(kBlock / 2);
   const Data three = noise(3 * kBlock);
-  const auto streams = expect_valid(std::array{
-      joined({three, zeros}), joined({zeros, three}), joined({zeros, three, zeros, noise(300)}),
-      Data((2 * kMiB) + 1, 9)});
+  const auto streams =
+      expect_valid(std::array{joined({three, zeros}), joined({zeros, three}),
+                              joined({zeros, three, zeros, noise(300)}), Data((2 * kMiB) + 1, 9)});
   for (const Data& stream : std::span(streams).first(3)) {
     EXPECT_LT(stream.size(), three.size() + (three.size() / 100));
   }
@@ -198,7 +198,8 @@ TEST(ZstdEncoder, KeepsToItsWindowAndAnnouncesAChecksum) {
   stream.resize(stream.size() + 4);
   store_le(&stream[stream.size() - 4], decode::digest_on_host(values));
 
-  const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> state(ZSTD_createDCtx(), ZSTD_freeDCtx);
+  const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> state(ZSTD_createDCtx(),
+                                                                   ZSTD_freeDCtx);
   ZSTD_DCtx_setParameter(state.get(), ZSTD_d_windowLogMax, 21);
   Data decoded(values.size());
   ZSTD_inBuffer input{.src = stream.data(), .size = stream.size(), .pos = 0};

@@ -15,8 +15,9 @@ struct Field {
   Data values;
 };
 
-/// Each has `size` bytes, a multiple of 32 KiB: air, ocean with NaN on land, air rounded to 7 and to
-/// 12 bits, air packed into int16, photon counts (cells), labels in planes of 64 x 64, and a mask.
+/// Each has `size` bytes, a multiple of 32 KiB: air, ocean with NaN on land, air rounded to 7 and
+/// to 12 bits, air packed into int16, photon counts (cells), labels in planes of 64 x 64, and a
+/// mask.
 std::vector<Field> make_fields(std::size_t size);
 
 /// As Blosc shuffles each block, which has whole groups of 8 elements.

@@ -21,7 +21,8 @@ extern "C" std::size_t LLVMFuzzerMutate(std::uint8_t* data, std::size_t size, st
 
 extern "C" std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t size,
                                                std::size_t room, unsigned seed) {
-  if (room <= kHeader || (size > kHeader && seed % 4 != 0)) return LLVMFuzzerMutate(data, size, room);
+  if (room <= kHeader || (size > kHeader && seed % 4 != 0))
+    return LLVMFuzzerMutate(data, size, room);
   std::mt19937 random(seed);
   const std::size_t count = zj::test::any_scale(room - kHeader, random);
   std::generate_n(data, kHeader, std::ref(random));
@@ -42,7 +43,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   const test::Data stream = test::native_encode(options, std::span(&values, 1), data[1]).front();
   const std::string fault(test::fault_of(options.codec, stream, values));
   if (fault.empty()) return 0;
-  std::fprintf(stderr, "%s: %s\n", test::name_of(options.codec), fault.c_str());  // NOLINT(*-std-print)
+  std::fprintf(stderr, "%s: %s\n", test::name_of(options.codec),
+               fault.c_str());  // NOLINT(*-std-print)
   std::abort();
 }
 

@@ -106,14 +106,16 @@ class Batch {
 
   [[nodiscard]] double percent_stored() const {
     double sum = 0;
-    for (const auto size : fetch(table_.output_sizes, load_.count)) sum += static_cast<double>(size);
+    for (const auto size : fetch(table_.output_sizes, load_.count))
+      sum += static_cast<double>(size);
     return 100 * sum / static_cast<double>(load_.total);
   }
 
   /// It decodes the last copy, and compares the sizes of the others. `expected` may be empty.
   [[nodiscard]] std::string fault(DeviceCodec codec, std::span<const Data> inputs,
                                   std::span<const Data> expected, Bytes scratch) const {
-    if (!is_pattern(fetch(scratch.data() + scratch.size(), kGuard))) return "the scratch overflowed";
+    if (!is_pattern(fetch(scratch.data() + scratch.size(), kGuard)))
+      return "the scratch overflowed";
     const auto statuses = fetch(table_.statuses, load_.count);
     const auto sizes = fetch(table_.output_sizes, load_.count);
     const Data last = fetch(outputs_.last(span_).data(), span_);
@@ -165,7 +167,8 @@ bool check(Memory& memory, const encode::Options& options, bool small) {
   const Batch batch(memory, inputs, small ? 1 : 20,
                     [&](std::size_t size) { return encode::output_bound(options.codec, size); });
   const Bytes scratch = memory.take(encode::scratch_size(options, batch.load()));
-  cuda::check(cuda::launch_encode(options, batch.load(), batch.table(), scratch, nullptr), "encode");
+  cuda::check(cuda::launch_encode(options, batch.load(), batch.table(), scratch, nullptr),
+              "encode");
   return report(std::format("{}, effort {}: {} streams checked", name_of(options.codec),
                             options.effort, batch.load().count),
                 batch.fault(options.codec, inputs, native_encode(options, inputs), scratch));
@@ -189,7 +192,12 @@ struct Layout {
 constexpr encode::Level kBloscBits{.value = 3, .of_blosc = true, .shuffle = Shuffle::bit};
 constexpr std::array kLayouts{
     Layout{"zstd 3, 2 MiB", DeviceCodec::zstd, {3}, Shuffle::none, kFieldSize},
-    Layout{"zstd 3, 2 MiB, 32 MiB in all", DeviceCodec::zstd, {3}, Shuffle::none, kFieldSize, false,
+    Layout{"zstd 3, 2 MiB, 32 MiB in all",
+           DeviceCodec::zstd,
+           {3},
+           Shuffle::none,
+           kFieldSize,
+           false,
            32 * kMiB},
     Layout{"Blosc zstd 3, bit, 32 KiB", DeviceCodec::zstd, kBloscBits, Shuffle::bit, 32 * kKiB},
     Layout{"Blosc lz4, byte, 16 KiB", DeviceCodec::lz4, {1}, Shuffle::byte, 16 * kKiB, true},

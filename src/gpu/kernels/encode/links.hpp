@@ -60,13 +60,17 @@ class FindLinks {
   }
 
  private:
-  /// Those of one thread.
+  struct Each {
+    std::uint32_t of[kEach];
+  };
+
+  /// Those of one thread. One in a run has a slot that no other of the warp's runs has, and an
+  /// entry that leaves it as it is, so that no position needs a branch.
   struct Positions {
-    std::uint32_t slots[kEach];
-    std::uint32_t keys[kEach];
+    Each slots;
+    Each entries;
     /// The least distance so far, less one. At first it is small only in a run.
-    std::uint32_t nearest[kEach];
-    bool in_run[kEach];
+    Each nearest;
   };
 
   struct alignas(2 * kEach) Links {
@@ -78,7 +82,7 @@ class FindLinks {
   ZJ_TEAM static std::uint32_t choose_hashed(Team& team, Memory& memory, Window window) {
     if (Format::hashed_bytes(0) == Format::hashed_bytes(100)) return Format::hashed_bytes(0);
     constexpr std::uint32_t kSample = 4 * kKiB;
-    // What `look_up` makes of the last position of the sample, seen from the first.
+    // What `consider` makes of the last position of the sample, seen from the first.
     constexpr std::uint32_t kBehind = (1U << (32 - kTagBits)) - kSample;
     clear(team, memory);
     stage(team, memory, window, (window.size - least(window.size, kSample)) / 2, kSample);
@@ -90,11 +94,12 @@ class FindLinks {
       ZJ_NO_UNROLL
       for (std::uint32_t at = kEach * thread; at < kSample; at += kRound) {
         Positions own = examine(memory, 0, at, 4);
-        look_up(memory, own);
+        consider(own, look_up(memory, own));
         ZJ_UNROLL
         for (std::uint32_t i = 0; i < kEach; ++i) {
-          const bool recurs = own.nearest[i] < kSample || own.nearest[i] - kBehind < kSample - 1;
-          sum += own.in_run[i] ? 0 : recurs ? 0x10001 : 1;
+          const std::uint32_t nearest = own.nearest.of[i];
+          const bool recurs = nearest < kSample || nearest - kBehind < kSample - 1;
+          sum += own.entries.of[i] == 0 ? 0 : recurs ? 0x10001 : 1;
         }
       }
       return sum;
@@ -123,34 +128,33 @@ class FindLinks {
   /// The positions from `at` in a tile that starts at `first`.
   ZJ_TEAM static Positions examine(const Memory& memory, std::uint32_t first, std::uint32_t at,
                                    std::uint32_t hashed) {
-    // Two words, which may overlap, have the hashed bytes at each position from eight before the first.
-    const std::uint32_t* words = memory.tile + ((kMargin + at - 8) / 4);
-    const std::uint32_t mask = hashed == 3 ? 0xFFFFFF : ~0U;
-    const std::uint32_t more = hashed > 4 ? ~0U : 0;
-    std::uint32_t fours[8 + kEach + 4];
+    const std::uint32_t* words = memory.tile + ((kMargin + at - kLongestPeriod) / 4);
+    const auto four_at = [&](std::uint32_t i) {
+      return decode::shift_down(words[(i / 4) + 1], words[i / 4], 8 * i);
+    };
+    // A factor's low zeros shift the bytes that do not count out of the product.
+    const std::uint32_t low_factor = hashed < 4 ? 0x9E3779B1U << 8U : 0x9E3779B1U;
+    const std::uint32_t high_factor = hashed > 4 ? 0x85EBCA77U << (64 - (8 * hashed)) : 0;
+    std::uint32_t hashes[kLongestPeriod + kEach];
     ZJ_UNROLL
-    for (std::uint32_t i = 0; i < 8 + kEach + 4; ++i) {
-      fours[i] = decode::shift_down(words[(i / 4) + 1], words[i / 4], 8 * i);
-      if (Format::kShortest < 4) fours[i] &= mask;
+    for (std::uint32_t i = 0; i < kLongestPeriod + kEach; ++i) {
+      hashes[i] = (four_at(i) * low_factor) + (four_at(i + 4) * high_factor);
     }
-    const bool eight = Format::hashed_bytes(100) == 8 && hashed == 8;
-    const auto second = [&](const std::uint32_t* four) { return eight ? four[4] : four[1]; };
     Positions found;
     ZJ_UNROLL
     for (std::uint32_t i = 0; i < kEach; ++i) {
-      const std::uint32_t* own = fours + 8 + i;
-      const std::uint32_t hash = (own[0] * 0x9E3779B1U) + (second(own) * (more & 0x85EBCA76U));
-      found.slots[i] = hash >> (32 - kSlotBits);
-      found.keys[i] = ((kOrigin + first + at + i) << kTagBits) |
-                      low_bits(hash >> (32 - kSlotBits - kTagBits), kTagBits);
-      found.nearest[i] = ~0U;
+      const std::uint32_t hash = hashes[kLongestPeriod + i];
+      std::uint32_t nearest = ~0U;
       ZJ_UNROLL
-      for (std::uint32_t period = 8; period > 0; period /= 2) {
-        const std::uint32_t* earlier = own - period;
-        if (earlier[0] == own[0] && (more == 0 || second(earlier) == second(own)))
-          found.nearest[i] = period - 1;
+      for (std::uint32_t period = kLongestPeriod; period > 0; period /= 2) {
+        if (hashes[kLongestPeriod + i - period] == hash) nearest = period - 1;
       }
-      found.in_run[i] = found.nearest[i] != ~0U;
+      const bool in_run = nearest != ~0U;
+      const std::uint32_t key = ((kOrigin + first + at + i) << kTagBits) |
+                                low_bits(hash >> (32 - kSlotBits - kTagBits), kTagBits);
+      found.slots.of[i] = in_run ? at / kEach % kWarp : hash >> (32 - kSlotBits);
+      found.entries.of[i] = in_run ? 0 : key ^ kReversal;
+      found.nearest.of[i] = nearest;
     }
     return found;
   }
@@ -158,7 +162,7 @@ class FindLinks {
   ZJ_TEAM static void enter(Memory& memory, const Positions& own) {
     ZJ_UNROLL
     for (std::uint32_t i = 0; i < kEach; ++i) {
-      if (!own.in_run[i]) raise_to(memory.slots[own.slots[i]], own.keys[i] ^ kReversal);
+      raise_to(memory.slots[own.slots.of[i]], own.entries.of[i]);
     }
   }
 
@@ -172,13 +176,21 @@ class FindLinks {
     });
   }
 
+  ZJ_TEAM static Each look_up(const Memory& memory, const Positions& own) {
+    Each entries;
+    ZJ_UNROLL
+    for (std::uint32_t i = 0; i < kEach; ++i) entries.of[i] = memory.slots[own.slots.of[i]];
+    return entries;
+  }
+
   /// The difference of two keys is rotated, which makes it huge unless their tags are equal.
-  ZJ_TEAM static void look_up(const Memory& memory, Positions& own) {
+  ZJ_TEAM static void consider(Positions& own, const Each& entries) {
     ZJ_UNROLL
     for (std::uint32_t i = 0; i < kEach; ++i) {
       const std::uint32_t difference =
-          own.keys[i] - (1U << kTagBits) - (memory.slots[own.slots[i]] ^ kReversal);
-      own.nearest[i] = least(own.nearest[i], decode::shift_down(difference, difference, kTagBits));
+          (own.entries.of[i] ^ kReversal) - (entries.of[i] ^ kReversal) - (1U << kTagBits);
+      own.nearest.of[i] =
+          least(own.nearest.of[i], decode::shift_down(difference, difference, kTagBits));
     }
   }
 
@@ -188,15 +200,21 @@ class FindLinks {
     team.apart([&](std::uint32_t thread) {
       own[thread] = examine(memory, first, round + (kEach * thread), hashed);
     });
-    const auto look = [&](std::uint32_t thread) { look_up(memory, own[thread]); };
-    team.warp_by_warp(look, [&](std::uint32_t thread) { enter(memory, own[thread]); }, look);
+    // The other warps wait, so a turn does nothing but access the table.
+    Own<Each> before;
+    Own<Each> after;
+    team.warp_by_warp([&](std::uint32_t thread) { before[thread] = look_up(memory, own[thread]); },
+                      [&](std::uint32_t thread) { enter(memory, own[thread]); },
+                      [&](std::uint32_t thread) { after[thread] = look_up(memory, own[thread]); });
     team.apart([&](std::uint32_t thread) {
       const std::uint32_t position = first + round + (kEach * thread);
       if (position >= block.size) return;
+      consider(own[thread], before[thread]);
+      consider(own[thread], after[thread]);
       Links links{};
       ZJ_UNROLL
       for (std::uint32_t i = 0; i < kEach; ++i) {
-        const std::uint32_t nearest = own[thread].nearest[i];
+        const std::uint32_t nearest = own[thread].nearest.of[i];
         links.pairs[i / 2] |= (nearest < kFarthest ? nearest + 1 : 0) << (16 * (i % 2));
       }
       store(block.first_half() + (2 * position), links);

@@ -39,6 +39,11 @@ struct Window {
   [[nodiscard]] ZJ_TEAM Words<kCount> words_at(std::uint32_t position) const {
     const std::uint32_t skew = (misalignment(data, 8) + position) % 8;
     const auto first = static_cast<std::int32_t>(position - skew);
+    if constexpr (kCount == 2) {
+      struct alignas(16) Aligned : Words<2> {};
+      if ((misalignment(data, 16) + position) % 16 == 0 && holds(first, 16))
+        return load<Aligned>(data + first);
+    }
     std::uint64_t aligned[kCount + 1] = {};
     if (holds(first, 8 * (kCount + 1))) {
       ZJ_UNROLL
