@@ -133,7 +133,7 @@ class FindLinks {
       return decode::shift_down(words[(i / 4) + 1], words[i / 4], 8 * i);
     };
     // A factor's low zeros shift the bytes that do not count out of the product.
-    const std::uint32_t low_factor = hashed < 4 ? 0x9E3779B1U << 8U : 0x9E3779B1U;
+    const std::uint32_t low_factor = hashed < 4 ? 0x9E377900U : 0x9E3779B1U;
     const std::uint32_t high_factor = hashed > 4 ? 0x85EBCA77U << (64 - (8 * hashed)) : 0;
     std::uint32_t hashes[kLongestPeriod + kEach];
     ZJ_UNROLL
