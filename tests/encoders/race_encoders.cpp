@@ -154,9 +154,10 @@ bool report(const std::string& line, const std::string& fault) {
 
 bool check(Memory& memory, const encode::Options& options, bool small) {
   std::mt19937 random(options.effort);
-  std::vector<Data> inputs;
-  for (int i = 0; i < (small ? 1 : 8) * kTextures; ++i) {
-    inputs.push_back(make_values(i % kTextures, any_scale(small ? 9000 : 200000, random), random));
+  std::vector<Data> inputs(small ? kTextures : 8 * kTextures);
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    const std::size_t size = any_scale(small ? 9000 : 200000, random);
+    inputs[i] = make_values(i % kTextures, size, random);
   }
   for (const std::size_t size : {0, 1, 13}) inputs.emplace_back(size, 7);
   Data& mixed = inputs.emplace_back();
@@ -290,6 +291,7 @@ bool run(std::string_view argument) {
   for (const Layout& layout : kLayouts) {
     for (const Field& field : fields) passed &= race(memory, layout, field);
   }
+  report("The native encoders are done.", passed ? "" : "see above");
   if (argument.empty()) return passed;
   const cuda::Nvcomp nvcomp{std::string(argument)};
   for (const std::size_t layout : {0, 2, 3}) {

@@ -252,11 +252,24 @@ class Part {
       if (i > 0 && length_at(i - 1) == length) continue;
       std::uint32_t run = 1;
       while (i + run < total && length_at(i + run) == length) ++run;
-      for (std::uint32_t left = run, taken = 0; left > 0; left -= taken) {
-        taken = left < 3 || (length != 0 && left == run) ? 1 : least(left, length != 0 ? 6U : 138U);
-        const std::uint32_t symbol = taken == 1 ? length : length != 0 ? 16 : taken < 11 ? 17 : 18;
-        const std::uint32_t bits = symbol < 16 ? 0 : symbol == 18 ? 7 : symbol - 14;
-        visit(kFirstOfHeader + symbol, symbol < 16 ? 0 : taken - (symbol == 18 ? 11 : 3), bits);
+      visit_run(length, run, visit);
+    }
+  }
+
+  ZJ_TEAM static void visit_run(std::uint32_t length, std::uint32_t run, auto visit) {
+    for (std::uint32_t left = run, taken = 0; left > 0; left -= taken) {
+      if (left < 3 || (length != 0 && left == run)) {
+        taken = 1;
+        visit(kFirstOfHeader + length, 0, 0);
+      } else if (length != 0) {
+        taken = least(left, 6U);
+        visit(kFirstOfHeader + 16, taken - 3, 2);
+      } else if (left < 11) {
+        taken = left;
+        visit(kFirstOfHeader + 17, taken - 3, 3);
+      } else {
+        taken = least(left, 138U);
+        visit(kFirstOfHeader + 18, taken - 11, 7);
       }
     }
   }

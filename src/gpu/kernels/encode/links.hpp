@@ -109,7 +109,7 @@ class FindLinks {
 
   ZJ_TEAM static void clear(Team& team, Memory& memory) {
     team.apart([&](std::uint32_t thread) {
-      for (std::uint32_t at = 16 * thread; at < sizeof(memory.slots); at += 16 * kThreads) {
+      for (std::uint32_t at = 16 * thread; at < 4U << kSlotBits; at += 16 * kThreads) {
         store(reinterpret_cast<std::uint8_t*>(memory.slots) + at, Quad{});
       }
     });

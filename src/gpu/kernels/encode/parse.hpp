@@ -117,6 +117,8 @@ class SegmentParser {
   /// Shorter matches come by the thousand, and leave little to gain from a thorough search.
   static constexpr std::uint32_t kLong = 16;
   static constexpr std::uint32_t kLongestHeld = 256;
+  /// The two strides, and the two recent distances.
+  static constexpr std::uint32_t kKnown = 4;
 
   struct Choice {
     Match match;
@@ -152,21 +154,15 @@ class SegmentParser {
     return {.start = match.start - back, .length = match.length + back, .distance = match.distance};
   }
 
-  /// The best match at a position, if it is better than `best`. It tries the two strides, the two
-  /// recent distances and then the chain, but where matches are not `sparse` skips the first few.
+  /// The best match at a position, if it is better than `best`. It tries the known distances and
+  /// then the chain, but where matches are not `sparse` skips most of the former.
   [[nodiscard]] ZJ_TEAM Choice search(std::uint32_t at, std::uint32_t shortest, bool sparse,
                                       Choice best) const {
-    constexpr std::uint32_t kKnown = 4;
     const std::uint64_t own = window_.word_at(at);
     const std::uint32_t farthest = least(Format::kFarthest, window_.history + at);
-    const std::uint32_t first = options_.strides[0] != 0 ? 0 : 2;
     std::uint32_t chained = 0;
-    for (std::uint32_t tried = sparse ? first : kKnown - (Format::kRepeats ? 1 : 0);
-         tried < kKnown + (options_.effort * (best.match.length < kLong ? 1U : 4U)); ++tried) {
-      std::uint32_t distance = tried == 0   ? options_.strides[0]
-                               : tried == 1 ? options_.strides[1]
-                               : tried == 2 ? before_recent_
-                                            : recent_;
+    for (std::uint32_t tried = first_to_try(sparse); tried < kKnown + depth(best.match); ++tried) {
+      std::uint32_t distance = known(tried);
       if (tried >= kKnown) {
         const std::uint32_t link = chained <= at ? link_at(at - chained) : 0;
         distance = chained += link;
@@ -176,14 +172,35 @@ class SegmentParser {
       }
       if (distance - 1 >= farthest || distance == best.match.distance) continue;
       const std::uint32_t length = measure(at, own, distance, best.match);
-      const bool free = Format::kRepeats && (distance == recent_ || distance == before_recent_);
-      const std::int32_t gain = Format::gain(length, free ? 0 : highest_one(distance));
-      // One that starts later must also pay for a literal.
-      if (length >= shortest && gain > best.gain + (best.gain > 0 && best.match.start < at ? 2 : 0))
-        best = {.match = {.start = at, .length = length, .distance = distance}, .gain = gain};
+      if (length >= shortest)
+        best = better(best, {.start = at, .length = length, .distance = distance});
       if (best.match.end() == reach_ && tried >= kKnown) break;
     }
     return best;
+  }
+
+  [[nodiscard]] ZJ_TEAM std::uint32_t known(std::uint32_t index) const {
+    if (index < 2) return index == 0 ? options_.strides[0] : options_.strides[1];
+    return index == 2 ? before_recent_ : recent_;
+  }
+
+  [[nodiscard]] ZJ_TEAM std::uint32_t first_to_try(bool sparse) const {
+    if (sparse) return options_.strides[0] != 0 ? 0 : 2;
+    return Format::kRepeats ? kKnown - 1 : kKnown;
+  }
+
+  /// How many links to follow.
+  [[nodiscard]] ZJ_TEAM std::uint32_t depth(Match best) const {
+    return options_.effort * (best.length < kLong ? 1U : 4U);
+  }
+
+  [[nodiscard]] ZJ_TEAM Choice better(Choice best, Match match) const {
+    const bool repeats =
+        Format::kRepeats && (match.distance == recent_ || match.distance == before_recent_);
+    const std::int32_t gain = Format::gain(match.length, repeats ? 0 : highest_one(match.distance));
+    // One that starts later must also pay for a literal.
+    const std::int32_t cost = best.gain > 0 && best.match.start < match.start ? 2 : 0;
+    return gain > best.gain + cost ? Choice{.match = match, .gain = gain} : best;
   }
 
   /// The length of a match, or 0 if it plainly gets no further than `best`.
