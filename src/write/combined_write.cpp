@@ -17,9 +17,10 @@ bool stored_alike(const Assignment& a, const Assignment& b) {
          a.array->identity == b.array->identity;
 }
 
-bool is_lossy(const CodecChain& chain) {
-  return std::ranges::any_of(chain.traits(),
-                             [](const CodecTraits& codec) { return (codec.flags & kLossy) != 0; });
+bool may_refuse_values(const CodecChain& chain) {
+  return std::ranges::any_of(chain.traits(), [](const CodecTraits& codec) {
+    return (codec.flags & kLossy) != 0 || codec.name == "packbits";
+  });
 }
 
 }  // namespace
@@ -29,10 +30,11 @@ bool CombinedWrite::can_take(const PendingWrite& write, std::uint64_t most_held)
       leaf_count_ + write.leaf_count() > Tuning::kMostCombinedLeaves) {
     return false;
   }
-  // A lossy codec may refuse a value, which it would never see under a later one.
-  return !is_lossy(first().array->chain) || std::ranges::none_of(writes_, [&](const auto& earlier) {
-    return earlier->elements.overlaps(write.elements);
-  });
+  // A codec would never see a value that lies under a later one.
+  return !may_refuse_values(first().array->chain) ||
+         std::ranges::none_of(writes_, [&](const auto& earlier) {
+           return earlier->elements.overlaps(write.elements);
+         });
 }
 
 void CombinedWrite::add(std::unique_ptr<PendingWrite> write) {

@@ -96,7 +96,7 @@ def test_a_lone_tile_is_stored_though_nobody_waits(host, tmp_path):
     assert read_with_zarr(tmp_path).sum() == 7 * 64
 
 
-@pytest.mark.parametrize("how", ["result", "poll", "flush", "read", "assign", "cancel"])
+@pytest.mark.parametrize("how", ["result", "poll", "flush", "read", "assign", "resize", "cancel"])
 def test_a_caller_that_waits_is_not_delayed(host, tmp_path, how):
     array, times = create(host, tmp_path, **SHARD), []
     for tile in itertools.islice(tiles(), 8):
@@ -108,6 +108,7 @@ def test_a_caller_that_waits_is_not_delayed(host, tmp_path, how):
             "flush": host.flush,
             "read": lambda: array[0, 0],
             "assign": lambda: array.write((63, 63), 1),
+            "resize": lambda: array.resize(VALUES.shape),
             "cancel": lambda: (future.cancel(), host.flush()),  # noqa: B023
         }[how]()
         times.append(time.monotonic() - began)
@@ -205,6 +206,14 @@ def test_a_value_is_refused_though_a_later_write_replaces_it(context, backend, t
         ]
     assert outcomes(futures) == [zj.ArgumentError, None]
     assert (read_with_zarr(tmp_path) == ~VALUES).all()
+
+
+def test_packbits_refuses_a_value_though_a_later_write_replaces_it(host, tmp_path):
+    layout = {"chunks": -1, "filters": [numcodecs.PackBits()], "zarr_format": 2}
+    array = host.create(tmp_path, shape=(8, 8), dtype="uint8", **layout)
+    futures = [array.write_async(0, 5), array.write_async(np.s_[:2], 1)]
+    assert outcomes(futures) == [zj.ArgumentError, None]
+    assert read_with_zarr(tmp_path).sum() == 16
 
 
 def test_a_damaged_inner_chunk_fails_only_the_tile_that_needs_it(context, tmp_path):
