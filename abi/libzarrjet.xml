@@ -280,6 +280,7 @@
       <enumerator name='ZJ_ENCODER_AUTO' value='0'/>
       <enumerator name='ZJ_ENCODER_NVCOMP' value='1'/>
       <enumerator name='ZJ_ENCODER_HOST' value='2'/>
+      <enumerator name='ZJ_ENCODER_NATIVE' value='3'/>
     </enum-decl>
     <enum-decl name='zj_existing' id='7802bd90'>
       <underlying-type type-id='9cac1fee'/>

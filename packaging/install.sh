@@ -13,8 +13,7 @@ fi
 # The image's PyTorch may need the NumPy that it came with, which the newest CuPy would replace.
 mapfile -t keep < <(python3 -m pip list --format=freeze | grep '^numpy==')
 # Not the extra cu12 or cu13, which would put a second toolkit and cuFile before the image's own.
-python3 -m pip install --no-cache-dir "$wheel" "${keep[@]}" \
-  "nvidia-libnvcomp-cu$cuda" "cupy-cuda${cuda}x"
+python3 -m pip install --no-cache-dir "$wheel" "${keep[@]}" "cupy-cuda${cuda}x"
 
 zarrjet doctor
 zarrjet demo --scale "${SCALE:-1}"

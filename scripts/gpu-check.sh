@@ -53,7 +53,7 @@ for part; do
         step "sanitizer $tool, encoders" 300 "${sanitize[@]}" "$programs/race_encoders" --small
         step "sanitizer $tool, tests" 1200 "${sanitize[@]}" --kernel-name "regex=($kernels)_kernel" \
           python -m pytest -q -m gpu --require-gpu --numprocesses=12 --dist=worksteal --durations=5 \
-          tests/python/*/test_{gpu_codecs,random,views,conversions,caches,write_random}.py
+          tests/python/*/test_{gpu_codecs,random,views,conversions,caches,write_random,gpu_encoding}.py
       done
       ;;
     bench)

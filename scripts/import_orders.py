@@ -42,7 +42,7 @@ def check(order: list[str], device: str) -> None:
     assert device == "cpu" or demo["whole"]["bytes_decoded_gpu"] > 0, demo
 
     values = np.arange(1 << 20, dtype="f4").reshape(16, -1) % 251
-    encoder: Any = "host" if device == "cpu" else "nvcomp"
+    encoder: Any = "host" if device == "cpu" else "native"
     with tempfile.TemporaryDirectory() as folder, zj.Context(device, encoder=encoder) as context:
         frameworks: list[Any] = [name for name in order if name != "zarrjet"]
         array = context.create(f"{folder}/a", data=values)

@@ -21,9 +21,11 @@ typedef enum zj_decoder {
 
 /* Who compresses values that are in GPU memory. The host compresses those in host memory. */
 typedef enum zj_encoder {
-  ZJ_ENCODER_AUTO = 0,   /* the GPU where nvCOMP has the codec, unless the write is small */
+  /* The native encoders where they match the compression level, unless the write is small. */
+  ZJ_ENCODER_AUTO = 0,
   ZJ_ENCODER_NVCOMP = 1, /* the GPU wherever nvCOMP has the codec; an error without nvCOMP */
-  ZJ_ENCODER_HOST = 2    /* the only one that honours compression levels */
+  ZJ_ENCODER_HOST = 2,
+  ZJ_ENCODER_NATIVE = 3 /* on the GPU, by this library's own encoders, at any level */
 } zj_encoder;
 
 /* How the bytes of chunks in local files move. The statistics say how they did. */
@@ -61,7 +63,7 @@ typedef struct zj_context_info {
   uint64_t host_memory;
   const char* device_name;
   const char* nvcomp_version; /* NULL where nvCOMP is not in use */
-  const char* nvcomp_problem; /* why nvCOMP was wanted and could not be loaded, or NULL */
+  const char* nvcomp_problem; /* NULL: a context that asks for nvCOMP fails without it */
   uint64_t gpu_cache;
   uint64_t host_cache;
   int32_t encoder;

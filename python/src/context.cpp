@@ -193,7 +193,6 @@ void bind_context(nb::module_& module) {
       .def_prop_ro("host_cache", &info<&zj_context_info::host_cache>)
       .def_prop_ro("device_name", &info<&zj_context_info::device_name>)
       .def_prop_ro("nvcomp_version", &info<&zj_context_info::nvcomp_version>)
-      .def_prop_ro("nvcomp_problem", &info<&zj_context_info::nvcomp_problem>)
       .def(
           "stats", [](const PyContext& self) { return self.context->stats(); }, blocking)
       .def(

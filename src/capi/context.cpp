@@ -6,13 +6,13 @@
 #include "capi/handles.hpp"
 
 static_assert(static_cast<int>(zj::Decoder::host) == ZJ_DECODER_HOST);
-static_assert(static_cast<int>(zj::Encoder::host) == ZJ_ENCODER_HOST);
+static_assert(static_cast<int>(zj::Encoder::native) == ZJ_ENCODER_NATIVE);
 static_assert(static_cast<int>(zj::Io::direct) == ZJ_IO_DIRECT);
 
 zj::ContextOptions zj::context_options(const zj_context_options* options) {
   const auto given = versioned(options, "options");
   check_choice(given.decoder, ZJ_DECODER_NATIVE, "decoder");
-  check_choice(given.encoder, ZJ_ENCODER_HOST, "encoder");
+  check_choice(given.encoder, ZJ_ENCODER_NATIVE, "encoder");
   check_choice(given.io, ZJ_IO_DIRECT, "io");
   check_choice(given.threads, INT32_MAX, "number of threads");
   return {.device = given.device,
@@ -43,7 +43,7 @@ zj_status zj_context_create(const zj_context_options* options, zj_context** cont
                     .host_memory = chosen.host_memory,
                     .device_name = gpu.name.c_str(),
                     .nvcomp_version = unless_empty(gpu.nvcomp_version),
-                    .nvcomp_problem = unless_empty(gpu.nvcomp_problem),
+                    .nvcomp_problem = nullptr,
                     .gpu_cache = chosen.gpu_cache,
                     .host_cache = chosen.host_cache,
                     .encoder = static_cast<int32_t>(chosen.encoder),

@@ -330,10 +330,31 @@ std::optional<DecodeProgram> CodecChain::find_program() const {
 }
 
 std::optional<EncodeProgram> CodecChain::encode_program() const {
-  if (!program_ || !program_->passes.empty() || placed_ > 0 || rounds()) return std::nullopt;
-  return EncodeProgram{.shuffle = program_->shuffle,
-                       .compressor = program_->compressor,
-                       .checksummed = program_->checksummed};
+  EncodeProgram program;
+  ByteCount size{
+      .most = static_cast<std::uint64_t>(checked_product(granule_, element_size_).value_or(1))};
+  for (const auto& codec : encoders_) {
+    const CodecRole role = codec->role();
+    if (role.checksum) {
+      program.checksummed = true;
+    } else if (program.checksummed || program.compressor.framing != Compressor::none) {
+      return std::nullopt;
+    } else if (role.compresses()) {
+      program.compressor = role.compressor;
+    } else if (role.shuffle > 1) {
+      program.passes.push_back({.shuffle = role.shuffle});
+    } else {
+      const auto steps = codec->encode_steps(size.most);
+      if (!steps) return std::nullopt;
+      program.add_steps(*steps);
+    }
+    size = codec->encoded_size(size, granule_);
+  }
+  return program;
+}
+
+bool CodecChain::takes_any_values() const {
+  return program_ && program_->passes.empty() && placed_ == 0 && !rounds();
 }
 
 std::string CodecChain::why_host_only() const {

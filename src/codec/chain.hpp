@@ -60,8 +60,10 @@ class CodecChain {
   [[nodiscard]] const Placement& placement() const { return placement_; }
   /// Does what `unpack` does. There is none if only the host can.
   [[nodiscard]] const std::optional<DecodeProgram>& decode_program() const { return program_; }
-  /// Does what `encode` does, but for `swap_unit`. A chain with a filter has none.
+  /// For an encodable chain: does what `encode` does. There is none if only the host can.
   [[nodiscard]] std::optional<EncodeProgram> encode_program() const;
+  /// Whether it has no more than a byte order, a shuffle, a compressor and checksums.
+  [[nodiscard]] bool takes_any_values() const;
 
   /// In words, for a chain without `sharding`. Empty if it has a decode program.
   [[nodiscard]] std::string why_host_only() const;

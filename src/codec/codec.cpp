@@ -68,6 +68,19 @@ Encoded Codec::encode(ConstBytes, ShapeView) const {
   fail(ErrorCode::unsupported, "it can be read, but not written");
 }
 
+std::optional<FilterSteps> Codec::encode_steps(std::uint64_t size) const {
+  const CodecRole decoding = role();
+  if (decoding.steps.empty() || decoding.planes != nullptr) return std::nullopt;
+  FilterSteps steps(decoding.steps.rbegin(), decoding.steps.rend());
+  for (FilterStep& step : steps) {
+    const bool sums = step.op == FilterOp::accumulate && step.from <= Number::u64;
+    if (!sums && step.op != FilterOp::reverse) return std::nullopt;
+    if (size % number_size(step.from) != 0) return std::nullopt;
+    if (sums) step.op = FilterOp::difference;
+  }
+  return steps;
+}
+
 void Codec::require_encodable(ByteCount) const {
   // Some libraries refuse a null pointer even to no bytes.
   const std::uint8_t unread = 0;

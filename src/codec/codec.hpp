@@ -153,6 +153,10 @@ class Codec {
   virtual void require_encodable(ByteCount decoded) const;
 
   [[nodiscard]] virtual CodecRole role() const { return {}; }
+  /// For an encodable filter: what a GPU encodes by, or nothing if only the host can. `size`
+  /// divides the size of every chunk here. The default inverts a role that only reverses bytes and
+  /// sums integers.
+  [[nodiscard]] virtual std::optional<FilterSteps> encode_steps(std::uint64_t size) const;
   /// For an encodable codec whose role is a compressor.
   [[nodiscard]] virtual Compression compression() const { return {}; }
   /// For an array-to-array codec: the fill value that a shard after it has.

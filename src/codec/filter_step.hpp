@@ -29,6 +29,27 @@ enum class FilterOp : std::uint8_t {
   /// 0. `b` divides `a`. Integers wrap, and floats round after each addition. This is the one step
   /// that reaches beyond its element.
   accumulate,
+
+  // The rest only encode, and are in encode_step.hpp.
+
+  /// The inverse of `accumulate`. Doubts a float that is not finite.
+  difference,
+  /// Doubts a wide value that `to` does not hold, and changes none.
+  require,
+  /// The steps between these two work on a copy. `restore` doubts a value whose copy has come to
+  /// differ in the bits `a`.
+  save,
+  restore,
+  /// (f64 - `b`) * `a`, rounded twice to `precision`. Doubts an overflow.
+  scale,
+  /// The inverse of `unscale_exactly`.
+  scale_exactly,
+  /// An f64 to a whole number, ties to even.
+  round,
+  /// An f64 to a multiple of 1 / `a`, computed in `precision`, unless that overflows.
+  quantize,
+  /// Rounds the last `a` bits of a float away.
+  round_bits,
 };
 
 enum class Rounding : std::uint8_t { nearest_even, to_zero, up, down, nearest_away };
@@ -294,8 +315,7 @@ ZJ_HOST_DEVICE RefusedValue run(const FilterStep* steps, std::uint32_t count, Va
       case FilterOp::cast_value:
         checked([&](std::uint64_t& value) { return cast_value(step, steps + i + 1, value); });
         break;
-      case FilterOp::entry:
-      case FilterOp::accumulate:
+      default:
         break;
     }
   }

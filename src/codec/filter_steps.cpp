@@ -143,6 +143,20 @@ void append_cast(FilterSteps& steps, Number from, Number to) {
   if (to != wide) steps.push_back({.op = FilterOp::narrow, .from = wide, .to = to});
 }
 
+void append_checked_cast(FilterSteps& steps, Number from, Number to) {
+  const Number wide = convert::widest(from);
+  if (from == to) return;
+  append_cast(steps, from, wide);
+  steps.push_back({.op = FilterOp::require, .from = wide, .to = to});
+  append_cast(steps, wide, to);
+}
+
+void append_checks(FilterSteps& steps, Number type, const FilterSteps& checks, std::uint64_t kept) {
+  steps.push_back({.op = FilterOp::save, .from = type, .to = type});
+  steps.insert(steps.end(), checks.begin(), checks.end());
+  steps.push_back({.op = FilterOp::restore, .from = type, .to = type, .a = kept});
+}
+
 void run_filters(std::span<const FilterStep> steps, std::span<std::uint64_t> values,
                  ErrorCode code) {
   check_refused(steps, filter::run(steps.data(), steps.size(), values), code);

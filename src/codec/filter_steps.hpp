@@ -48,6 +48,11 @@ void append_step(FilterSteps& steps, const FilterStep& step);
 void append_reversal(FilterSteps& steps, std::size_t size);
 /// As NumPy's `astype`.
 void append_cast(FilterSteps& steps, Number from, Number to);
+/// These two only encode. The first doubts a value that the cast would do more to than round or
+/// truncate. The second runs `checks` on a copy of a number, which must keep the bits `kept`.
+void append_checked_cast(FilterSteps& steps, Number from, Number to);
+void append_checks(FilterSteps& steps, Number type, const FilterSteps& checks,
+                   std::uint64_t kept = 0);
 
 /// These throw `code` for a value that a step refuses. The first takes element-wise steps. The
 /// second takes at least one step, at most one `accumulate`, and packed numbers at any alignment.

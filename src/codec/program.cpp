@@ -59,4 +59,20 @@ void DecodeProgram::add_transposition(const Transposition& transposition) {
   passes.back().transposition = transposition;
 }
 
+std::uint64_t EncodePass::result_size(std::uint64_t size) const {
+  if (steps.empty()) return size;
+  return size / number_size(steps.front().from) * number_size(steps.back().to);
+}
+
+void EncodeProgram::add_steps(const FilterSteps& steps) {
+  if (steps.empty()) return;
+  bool open = !passes.empty() && !passes.back().steps.empty() &&
+              number_size(passes.back().steps.back().to) == number_size(steps.front().from);
+  for (const FilterStep& step : steps) {
+    if (!open || step.op == FilterOp::difference) passes.emplace_back();
+    passes.back().steps.push_back(step);
+    open = true;
+  }
+}
+
 }  // namespace zj

@@ -71,11 +71,24 @@ struct DecodeProgram {
   ChunkPass& open_pass(std::uint32_t size);
 };
 
+/// One pass over a whole chunk that is being encoded, from one buffer to the next.
+struct EncodePass {
+  /// Only the first may be a `difference`. Without any, it shuffles elements of `shuffle` bytes.
+  FilterSteps steps;
+  std::uint32_t shuffle = 1;
+
+  /// What it makes of `size` bytes.
+  [[nodiscard]] std::uint64_t result_size(std::uint64_t size) const;
+};
+
 /// From elements to a stored chunk, in the order of these members.
 struct EncodeProgram {
-  std::uint32_t shuffle = 1;
+  std::vector<EncodePass> passes;
   Compressor compressor;
   bool checksummed = false;
+
+  /// Adds a codec's steps, to the last pass as far as that can take them.
+  void add_steps(const FilterSteps& steps);
 };
 
 }  // namespace zj

@@ -38,13 +38,16 @@ enum class Shuffle : std::uint8_t { none, byte, bit };
 
 /// How the configuration asks a compressor to encode.
 struct Compression {
-  /// These four are Blosc's. lz4hc counts as lz4, and an automatic shuffle is resolved.
+  /// These four are Blosc's. An automatic shuffle is resolved.
   StreamCodec codec = StreamCodec::lz4;
   Shuffle shuffle = Shuffle::none;
   std::uint32_t typesize = 1;
   /// 0 leaves it to the encoder.
   std::uint32_t block_size = 0;
+  /// For bare LZ4, its acceleration.
   int level = 0;
+  /// Whether Blosc's LZ4 is lz4hc.
+  bool thorough = false;
   /// Whether a zstd frame ends in a checksum.
   bool checksum = false;
 };

@@ -26,10 +26,6 @@ void check_budget(const char* name, std::size_t size) {
   }
 }
 
-bool needs_nvcomp(const ContextOptions& options) {
-  return options.decoder == Decoder::nvcomp || options.encoder == Encoder::nvcomp;
-}
-
 Io resolve_io(Io io, bool has_device) {
   if (io == Io::automatic && !(has_device && cufile::machine_obstacle().empty())) return Io::posix;
   if (io != Io::cufile) return io;
@@ -43,23 +39,22 @@ Io resolve_io(Io io, bool has_device) {
 }  // namespace
 
 OpenGpu open_device(const ContextOptions& options) {
-  if (options.device != kCpu) {
-    const NvcompUse use = options.decoder == Decoder::nvcomp ? NvcompUse::both_ways
-                          : options.encoder == Encoder::host ? NvcompUse::none
-                                                             : NvcompUse::encoding;
-    return open_gpu(options.device, use, options.nvcomp_paths);
-  }
+  const NvcompUse use{.decodes = options.decoder == Decoder::nvcomp,
+                      .encodes = options.encoder == Encoder::nvcomp};
+  if (options.device != kCpu) return open_gpu(options.device, use, options.nvcomp_paths);
   if (device_hooks.open_on_cpu != nullptr) {
-    OpenGpu supplied = device_hooks.open_on_cpu(options.decoder == Decoder::nvcomp);
+    OpenGpu supplied = device_hooks.open_on_cpu(use);
     if (supplied.device) return supplied;
   }
-  if (needs_nvcomp(options)) {
-    fail(ErrorCode::invalid_argument, "the nvcomp {} needs a GPU, and the device is the CPU",
-         options.decoder == Decoder::nvcomp ? "decoder" : "encoder");
-  }
-  if (options.decoder == Decoder::native) {
-    fail(ErrorCode::invalid_argument, "the native decoder needs a GPU, and the device is the CPU");
-  }
+  const auto refuse = [](bool chosen, const char* what) {
+    if (chosen) {
+      fail(ErrorCode::invalid_argument, "the {} needs a GPU, and the device is the CPU", what);
+    }
+  };
+  refuse(use.decodes, "nvcomp decoder");
+  refuse(use.encodes, "nvcomp encoder");
+  refuse(options.decoder == Decoder::native, "native decoder");
+  refuse(options.encoder == Encoder::native, "native encoder");
   return {.name = "CPU"};
 }
 
@@ -81,9 +76,6 @@ Context::Context(ContextOptions options) : options_(std::move(options)) {
   }
   gpu_ = open_device(options_);
   if (device_hooks.wrap != nullptr) gpu_.device = device_hooks.wrap(std::move(gpu_.device));
-  if (needs_nvcomp(options_) && !gpu_.nvcomp_problem.empty()) {
-    throw Error(ErrorCode::device, gpu_.nvcomp_problem);
-  }
   has_device_ = gpu_.device != nullptr;
   if (options_.gpu_cache > 0 && !has_device_) {
     fail(ErrorCode::invalid_argument, "gpu_cache needs a GPU; on the CPU, use host_cache");

@@ -9,9 +9,8 @@ namespace zj {
 /// Lets a build for tests supply devices of its own, which it does as the library is loaded. In any
 /// other build both are null.
 struct DeviceHooks {
-  /// A device for a context on the CPU, or a result without one. `nvcomp` says that the context
-  /// asks for nvCOMP's decoders.
-  OpenGpu (*open_on_cpu)(bool nvcomp) = nullptr;
+  /// A device for a context on the CPU, or a result without one.
+  OpenGpu (*open_on_cpu)(NvcompUse use) = nullptr;
   /// What a context uses in place of `device`, which may be null.
   std::shared_ptr<Device> (*wrap)(std::shared_ptr<Device> device) = nullptr;
 };

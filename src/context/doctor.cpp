@@ -97,6 +97,17 @@ std::string file_system_advice(const Mount& mount) {
   return {};
 }
 
+Component examine_nvcomp(const ContextOptions& options) {
+  try {
+    return {.found = open_device({.device = options.device,
+                                  .nvcomp_paths = options.nvcomp_paths,
+                                  .encoder = Encoder::nvcomp})
+                         .nvcomp_version};
+  } catch (const Error&) {
+    return {.problem = "not found, and not needed"};
+  }
+}
+
 void advise(Diagnosis& diagnosis) {
   const auto add = [&advice = diagnosis.advice](const std::string& line) {
     if (!line.empty() && std::ranges::count(advice, line) == 0) advice.push_back(line);
@@ -105,9 +116,6 @@ void advise(Diagnosis& diagnosis) {
     add("to read into a GPU, install the NVIDIA driver, check that `nvidia-smi` lists the GPU, and "
         "let this process see it (CUDA_VISIBLE_DEVICES, or a container's --gpus)");
     return;
-  }
-  if (!diagnosis.nvcomp.problem.empty()) {
-    add("to compress on the GPU when writing, install nvCOMP: zarrjet[cu12] or zarrjet[cu13]");
   }
   if (diagnosis.obstacle.empty()) return;
   add(diagnosis.obstacle);
@@ -127,10 +135,10 @@ Diagnosis diagnose(const std::string& path, const ContextOptions& options) {
   diagnosis.nvidia_fs = examine_nvidia_fs();
   OpenGpu gpu;
   try {
-    gpu = open_device({.device = options.device, .nvcomp_paths = options.nvcomp_paths});
+    gpu = open_device({.device = options.device});
     if (!gpu.device) fail(ErrorCode::device, "the CPU was chosen as the device");
     diagnosis.gpu.found = formatted("{}, {} MiB", gpu.name, gpu.memory / kMiB);
-    diagnosis.nvcomp = {.found = gpu.nvcomp_version, .problem = gpu.nvcomp_problem};
+    diagnosis.nvcomp = examine_nvcomp(options);
   } catch (const Error& error) {
     diagnosis.gpu.problem = error.what();
     diagnosis.nvcomp.problem = "not tried without a GPU";

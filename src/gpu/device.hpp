@@ -9,9 +9,10 @@
 #include "gpu/device_speed.hpp"
 #include "gpu/kernels/decode/load.hpp"
 #include "gpu/kernels/decode/stream_table.hpp"
-#include "gpu/kernels/encode/encode_rows.hpp"
+#include "gpu/kernels/encode/options.hpp"
 #include "gpu/kernels/filter/scan.hpp"
 #include "gpu/kernels/place/placement.hpp"
+#include "gpu/kernels/write/encode_rows.hpp"
 #include "plan/framing_probe.hpp"
 #include "runtime/arena.hpp"
 
@@ -41,14 +42,14 @@ class Pinner {
 };
 
 struct EncodeNeeds {
-  /// The room that each stream must have.
+  /// The room that each stream must have, if that is more than `encode::output_bound`.
   std::size_t output_size = 0;
   std::size_t scratch_size = 0;
 };
 
-using Rows =
-    std::variant<std::span<const Gathering>, std::span<const SmallGathering>,
-                 std::span<const Filling>, std::span<const Shuffling>, std::span<const Packing>>;
+using Rows = std::variant<std::span<const Gathering>, std::span<const SmallGathering>,
+                          std::span<const Filling>, std::span<const Filtering>,
+                          std::span<const Shuffling>, std::span<const Packing>>;
 
 /// An ordered queue of device work, used by one thread at a time. Only `wait` blocks. Spans and
 /// tables are in device memory.
@@ -66,11 +67,12 @@ class DeviceQueue {
   virtual void scan(std::span<const ScanSegment> segments) = 0;
 
   virtual void run(Rows rows, Bases bases) = 0;
-  /// LZ4 blocks, or zstd frames without checksums. Inputs and outputs start at multiples of 4.
-  virtual void encode(DeviceCodec codec, const EncodeTable& streams, StreamLoad load,
+  /// Inputs and outputs start at multiples of 4. nvCOMP heeds only the codec among the options.
+  virtual void encode(const encode::Options& options, const EncodeTable& streams, StreamLoad load,
                       Bytes scratch) = 0;
-  /// The low half of each input's XXH64.
-  virtual void digest(const EncodeTable& streams, std::span<std::uint32_t> digests) = 0;
+  /// Computes the digests of the inputs that `checks` name, one for each stream.
+  virtual void digest(const EncodeTable& streams, std::span<Check> checks,
+                      std::uint32_t* digests) = 0;
   /// To pinned memory. The fence is passed once the bytes are there.
   [[nodiscard]] virtual std::shared_ptr<Fence> download(std::uint8_t* to, const std::uint8_t* from,
                                                         std::size_t size) = 0;
@@ -113,10 +115,8 @@ class Device {
 
   [[nodiscard]] virtual std::size_t input_alignment(DeviceCodec codec) const = 0;
   [[nodiscard]] virtual std::size_t scratch_size(const DecodeLoad& load) const = 0;
-
-  /// Encoding is possible only if this is true.
-  [[nodiscard]] virtual bool has_encoders() const = 0;
-  [[nodiscard]] virtual EncodeNeeds encode_needs(DeviceCodec codec, StreamLoad load) const = 0;
+  [[nodiscard]] virtual EncodeNeeds encode_needs(const encode::Options& options,
+                                                 StreamLoad load) const = 0;
 };
 
 }  // namespace zj

@@ -44,7 +44,7 @@ int stored_format(Store& store, const std::string& path) {
 /// Compressors, shuffles and checksums take any values, which a filter need not.
 bool may_refuse_values(const CodecChain& chain) {
   const Sharding* sharding = chain.sharding();
-  if (sharding == nullptr) return !chain.encode_program();
+  if (sharding == nullptr) return !chain.takes_any_values();
   return chain.rounds() || may_refuse_values(sharding->inner());
 }
 

@@ -115,12 +115,14 @@ struct Tuning {
   static constexpr std::size_t kWaitingThreads = 64;
   /// The most decoded bytes that are encoded together.
   static constexpr std::uint64_t kLargestGroup = 64 * kMiB;
+  /// A thread plans so many groups at a time, and encodes each while the one before it is stored.
+  static constexpr std::uint64_t kPlannedGroups = 16;
   /// nvCOMP's zstd encoder takes over a gigabyte of scratch for each call, so few calls can run at
   /// once, and each must be large to fill the device.
-  static constexpr std::uint64_t kLeastZstdSlice = 128 * kMiB;
-  static constexpr std::uint64_t kLargestZstdGroup = 512 * kMiB;
-  /// Below this, a group on the device takes as long as a larger one.
-  static constexpr std::uint64_t kLeastDeviceSlice = 8 * kMiB;
+  static constexpr std::uint64_t kLeastNvcompSlice = 128 * kMiB;
+  static constexpr std::uint64_t kLargestNvcompGroup = 512 * kMiB;
+  /// A smaller group leaves much of the device idle, yet keeps the caller's kernels waiting.
+  static constexpr std::uint64_t kLeastDeviceSlice = 32 * kMiB;
   /// Small chunks are encoded on the host while they are still in the processor's cache.
   static constexpr std::uint64_t kLeastHostSlice = 256 * kKiB;
   static constexpr std::uint64_t kLargestHostSlice = 2 * kMiB;
@@ -129,7 +131,9 @@ struct Tuning {
   /// Large enough to make the driver's cost per copy small, and still the size of a core's cache.
   static constexpr std::uint64_t kDownloadWindow = 2 * kMiB;
   /// Fewer stored bytes than this are not worth another thread.
-  static constexpr std::uint64_t kLeastDelivery = 8 * kMiB;
+  static constexpr std::uint64_t kLeastDelivery = 4 * kMiB;
+  /// Making and committing an object takes about as long as storing so many bytes.
+  static constexpr std::uint64_t kObjectLoad = 128 * kKiB;
   /// Pieces below this size share a system call.
   static constexpr std::uint64_t kLeastWrite = 256 * kKiB;
   /// Larger for O_DIRECT, where no page cache merges writes and the unaligned ends go through it.

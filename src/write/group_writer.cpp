@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "base/parallel.hpp"
 #include "codec/elements.hpp"
@@ -21,6 +22,51 @@ std::uint64_t share_of(double size, std::size_t ways) {
       std::min(size / static_cast<double>(ways), static_cast<double>(kGiB)));
 }
 
+std::uint64_t decoded_size(const LeafGroup& group) {
+  std::uint64_t size = 0;
+  for (const LeafWrite& leaf : group.leaves) size += leaf.size;
+  return size;
+}
+
+void stop_if_failed(const LeafGroup& group) {
+  for (const LeafWrite& leaf : group.leaves) {
+    for (const Layer& layer : leaf.layers) {
+      if (layer.assignment->request->failed())
+        fail(ErrorCode::cancelled, "the write was cancelled");
+    }
+  }
+}
+
+/// Parts of at most `size` bytes, or of one leaf.
+std::vector<LeafGroup> parts_of(LeafGroup& group, std::uint64_t size) {
+  std::vector<LeafGroup> parts;
+  for (LeafWrite& leaf : group.leaves) {
+    if (parts.empty() || parts.back().size + leaf.size > size) parts.emplace_back();
+    parts.back().add(std::move(leaf));
+  }
+  return parts;
+}
+
+/// A group on its way through the device.
+struct DeviceGroup {
+  DeviceGroup(const Assignment& assignment, const DeviceFormat& format, LeafGroup& group,
+              DevicePool& pool)
+      : workspace(pool),
+        gather(assignment, group, workspace),
+        encoder(assignment, format, group, pool, workspace) {}
+
+  Workspace workspace;
+  DeviceGather gather;
+  DeviceEncoder encoder;
+};
+
+struct HostGroup {
+  /// The elements, and any strings that they point to. Encoded bytes may lie in them.
+  Arena::Lease memory;
+  std::vector<std::shared_ptr<Request>> strings;
+  std::vector<std::optional<Encoded>> encoded;
+};
+
 }  // namespace
 
 GroupWriter::GroupWriter(const WriterOptions& options, Engine& engine, ThreadPool& workers,
@@ -39,74 +85,93 @@ std::optional<WriteRoute> GroupWriter::device_route(const Assignment& assignment
                                                     double size) const {
   if (!assignment.source.on_device || options_.encoder == Encoder::host) return std::nullopt;
   const bool automatic = options_.encoder == Encoder::automatic;
-  const auto format = device_format(assignment, device_->device);
+  const auto format = device_format(assignment, options_.encoder);
   if (!format) return std::nullopt;
   // Only what the device encodes can leave by cuFile.
-  if (automatic && options_.io != Io::cufile && format->codec) {
-    const EncodeWorkload workload{.codec = *format->codec,
+  if (automatic && options_.io != Io::cufile && format->options) {
+    const EncodeWorkload workload{.codec = format->options->codec,
                                   .stream_size = static_cast<double>(format->stream_size),
                                   .leaf_size = static_cast<double>(assignment.leaf_size),
-                                  .total_size = size};
+                                  .total_size = size,
+                                  .hashed = format->digest == DigestKind::xxh64};
     if (!device_encodes_sooner(workload, options_.threads, device_->device.speed()))
       return std::nullopt;
   }
-  const bool zstd = format->codec == DeviceCodec::zstd;
-  const std::uint64_t slice =
-      zstd ? std::max(share_of(size, 2), Tuning::kLeastZstdSlice)
-           : std::max(share_of(size, options_.threads), Tuning::kLeastDeviceSlice);
+  const bool large = options_.encoder == Encoder::nvcomp && format->options &&
+                     format->options->codec == DeviceCodec::zstd;
+  std::uint64_t part =
+      large ? std::clamp(share_of(size, 2), Tuning::kLeastNvcompSlice, Tuning::kLargestNvcompGroup)
+            : std::clamp(share_of(size, options_.threads), Tuning::kLeastDeviceSlice,
+                         Tuning::kLargestGroup);
   // The rest is for the bytes that are being stored, or for other groups.
-  const std::uint64_t room = device_->memory.budget() / 4 * (zstd ? 3 : 1);
+  const std::uint64_t room = device_->memory.budget() / 4 * (large ? 3 : 1);
   const auto needs = [&](std::uint64_t group) {
     return footprint(*format, device_->device, std::max(group, assignment.leaf_size));
   };
-  std::uint64_t group = std::min(slice, zstd ? Tuning::kLargestZstdGroup : Tuning::kLargestGroup);
-  while (group > std::max(assignment.leaf_size, kMiB) && needs(group) > room) group = group / 4 * 3;
-  if (automatic && needs(group) > device_->memory.budget()) return std::nullopt;
-  return WriteRoute{.format = format, .slice_size = group, .group_size = group};
+  while (part > std::max(assignment.leaf_size, kMiB) && needs(part) > room) part = part / 4 * 3;
+  if (automatic && needs(part) > device_->memory.budget()) return std::nullopt;
+  return WriteRoute{.format = format, .slice_size = part, .part_size = part};
 }
 
-WriteRoute GroupWriter::route(const Assignment& assignment, double size) const {
-  if (const auto on_device = device_route(assignment, size)) return *on_device;
+WriteRoute GroupWriter::host_route(const Assignment& assignment, double size) const {
   WriteRoute route{
       .slice_size = std::clamp(share_of(size, options_.threads), Tuning::kLeastHostSlice,
                                Tuning::kLargestHostSlice),
-      .group_size = std::min(Tuning::kLargestGroup, pageable_.budget() / options_.threads)};
+      .part_size = std::min(Tuning::kLargestGroup, pageable_.budget() / options_.threads)};
   if (assignment.source.on_device) {
-    route.group_size = std::min(route.group_size, device_->memory.budget() / 2);
+    route.part_size = std::min(route.part_size, device_->memory.budget() / 2);
   }
   return route;
 }
 
-void GroupWriter::write(const Assignment& assignment, const WriteRoute& route, LeafGroup& group) {
-  std::uint64_t size = 0;
-  for (const LeafWrite& leaf : group.leaves) size += leaf.size;
-  if (route.format && write_from_device(assignment, *route.format, group)) {
-    stats_.bytes_encoded_gpu += size;
-  } else {
-    write_from_host(assignment, group);
-    stats_.bytes_encoded_cpu += size;
-  }
+WriteRoute GroupWriter::route(const Assignment& assignment, double size) const {
+  WriteRoute route = device_route(assignment, size).value_or(host_route(assignment, size));
+  route.group_size = Tuning::kPlannedGroups * route.part_size;
+  return route;
 }
 
-bool GroupWriter::write_from_device(const Assignment& assignment, const DeviceFormat& format,
-                                    LeafGroup& group) {
-  Workspace workspace(*device_);
-  DeviceGather gather(assignment, group, workspace);
-  DeviceEncoder encoder(assignment, format, group, *device_, workspace);
+void GroupWriter::write(const Assignment& assignment, const WriteRoute& route, LeafGroup& group) {
+  std::vector<LeafGroup> parts = parts_of(group, route.part_size);
+  Delivery previous;
+  for (LeafGroup& part : parts) {
+    stop_if_failed(part);
+    Delivery next;
+    // Storing starts first and frees its memory itself, since encoding may wait for that.
+    for_each_index(sink_threads_, previous ? 1 : 0, 2, [&](std::size_t task) {
+      if (task == 0) {
+        if (previous) std::exchange(previous, nullptr)();
+        return;
+      }
+      if (route.format) next = encode_on_device(assignment, *route.format, part);
+      if (!next) next = encode_on_host(assignment, part);
+    });
+    previous = std::move(next);
+  }
+  if (previous) previous();
+}
+
+GroupWriter::Delivery GroupWriter::encode_on_device(const Assignment& assignment,
+                                                    const DeviceFormat& format, LeafGroup& group) {
+  auto work = std::make_shared<DeviceGroup>(assignment, format, group, *device_);
   try {
-    workspace.acquire();
+    work->workspace.acquire();
   } catch (const Error& error) {
     if (error.code() == ErrorCode::out_of_memory && options_.encoder == Encoder::automatic)
-      return false;
+      return {};
     throw;
   }
-  encoder.complete_tables();
-  gather.launch(engine_);
-  encoder.encode();
-  gather.check();
-  const auto drafts = sink_drafts_.take(0, options_.threads - 1);
-  encoder.deliver(sink_threads_, drafts.count());
-  return true;
+  work->encoder.complete_tables();
+  work->gather.launch(engine_);
+  work->encoder.compress();
+  work->gather.check();
+  work->encoder.pack();
+  const std::uint64_t doubted = work->encoder.doubted_size();
+  stats_.bytes_encoded_gpu += decoded_size(group) - doubted;
+  stats_.bytes_encoded_cpu += doubted;
+  return [this, work = std::move(work)] {
+    const auto drafts = sink_drafts_.take(0, options_.threads - 1);
+    work->encoder.deliver(sink_threads_, drafts.count());
+  };
 }
 
 void GroupWriter::download(const Assignment& assignment, LeafGroup& group, std::uint8_t* elements) {
@@ -124,16 +189,17 @@ void GroupWriter::download(const Assignment& assignment, LeafGroup& group, std::
   }
 }
 
-void GroupWriter::write_from_host(const Assignment& assignment, LeafGroup& group) {
-  const Arena::Lease memory = pageable_.acquire(group.size);
-  std::vector<std::shared_ptr<Request>> strings;
+GroupWriter::Delivery GroupWriter::encode_on_host(const Assignment& assignment, LeafGroup& group) {
+  auto work = std::make_shared<HostGroup>();
+  const Arena::Lease& memory = work->memory = pageable_.acquire(group.size);
   if (assignment.source.on_device) {
     download(assignment, group, memory.data());
   } else {
-    strings = read_backgrounds(engine_, assignment, group, memory.data());
+    work->strings = read_backgrounds(engine_, assignment, group, memory.data());
   }
 
-  std::vector<std::optional<Encoded>> encoded(group.leaves.size());
+  auto& encoded = work->encoded;
+  encoded.resize(group.leaves.size());
   const std::size_t helpers =
       std::min(options_.threads - 1, group.size / Tuning::kLargestHostSlice);
   for_each_index(workers_, helpers, encoded.size(), [&](std::size_t i) {
@@ -146,11 +212,14 @@ void GroupWriter::write_from_host(const Assignment& assignment, LeafGroup& group
       encoded[i] = encode_leaf(assignment, leaf, elements);
     });
   });
-  for (std::size_t i = 0; i < encoded.size(); ++i) {
-    const LeafWrite& leaf = group.leaves[i];
-    if (const auto& bytes = encoded[i]) leaf.object->append(bytes->bytes);
-    leaf.object->end_leaf(leaf);
-  }
+  stats_.bytes_encoded_cpu += decoded_size(group);
+  return [&group, work = std::move(work)] {
+    for (std::size_t i = 0; i < group.leaves.size(); ++i) {
+      const LeafWrite& leaf = group.leaves[i];
+      if (const auto& bytes = work->encoded[i]) leaf.object->append(bytes->bytes);
+      leaf.object->end_leaf(leaf);
+    }
+  };
 }
 
 }  // namespace zj

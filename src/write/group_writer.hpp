@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 
@@ -9,9 +10,6 @@
 #include "write/gpu/device_encoder.hpp"
 
 namespace zj {
-
-/// Who encodes values that are on a GPU. The values are those of `zj_encoder`.
-enum class Encoder : std::uint8_t { automatic, nvcomp, host };
 
 struct WriterOptions {
   Encoder encoder = Encoder::automatic;
@@ -28,8 +26,9 @@ struct WriteRoute {
   std::optional<DeviceFormat> format;
   /// Decoded bytes of the objects that one thread takes at a time.
   std::uint64_t slice_size = 0;
-  /// Decoded bytes of the leaves that it holds at once.
+  /// Decoded bytes of the leaves that it plans at once, and of those that it encodes together.
   std::uint64_t group_size = 0;
+  std::uint64_t part_size = 0;
 };
 
 /// Takes groups of leaves through gathering and encoding to their objects. Safe from many threads.
@@ -40,16 +39,22 @@ class GroupWriter {
 
   /// For a write that has about `size` decoded bytes to encode.
   [[nodiscard]] WriteRoute route(const Assignment& assignment, double size) const;
+  /// It takes the group's leaves. Throws `cancelled` if it finds that one of their writes has
+  /// failed.
   void write(const Assignment& assignment, const WriteRoute& route, LeafGroup& group);
 
  private:
+  /// Hands encoded leaves to their objects. It holds their memory for as long as it exists.
+  using Delivery = std::function<void()>;
+
   [[nodiscard]] std::optional<WriteRoute> device_route(const Assignment& assignment,
                                                        double size) const;
-  /// Returns false, and has done nothing, if the host is to encode for want of the device's memory.
-  [[nodiscard]] bool write_from_device(const Assignment& assignment, const DeviceFormat& format,
-                                       LeafGroup& group);
+  [[nodiscard]] WriteRoute host_route(const Assignment& assignment, double size) const;
+  /// Empty, and it has done nothing, if the host is to encode for want of the device's memory.
+  [[nodiscard]] Delivery encode_on_device(const Assignment& assignment, const DeviceFormat& format,
+                                          LeafGroup& group);
   void download(const Assignment& assignment, LeafGroup& group, std::uint8_t* elements);
-  void write_from_host(const Assignment& assignment, LeafGroup& group);
+  [[nodiscard]] Delivery encode_on_host(const Assignment& assignment, LeafGroup& group);
 
   WriterOptions options_;
   Engine& engine_;
@@ -58,7 +63,7 @@ class GroupWriter {
   Arena pageable_;
   std::unique_ptr<DevicePool> device_;
   DescriptorQuota sink_drafts_;
-  /// They store what the device has encoded, while workers may all be waiting for its memory.
+  /// They help to store what has been encoded, while workers may all be waiting for memory.
   ThreadPool sink_threads_;
 };
 

@@ -47,7 +47,8 @@ def test_the_cuda_extras_resolve(wheel, major, cufile):
     install("--dry-run", "--report=report.json", f"{wheel}[cu{major}]")
     report = json.loads(Path("report.json").read_text())
     names = {item["metadata"]["name"].replace("_", "-") for item in report["install"]}
-    assert {"zarrjet", f"cupy-cuda{major}x", f"nvidia-libnvcomp-cu{major}", cufile} <= names
+    assert {"zarrjet", f"cupy-cuda{major}x", cufile} <= names
+    assert not any("nvcomp" in name for name in names)
 
 
 def test_pip_builds_the_last_commit_from_git():

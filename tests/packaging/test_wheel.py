@@ -123,7 +123,7 @@ def test_beside_zarr_2_and_numpy_1(wheel):
 
 def test_the_containers_install_script(wheel):
     """And that the package finds NVIDIA's wheels, whose libraries load without a GPU too."""
-    programs = install("pip", "numpy==1.26.*", "nvidia-cufile-cu12")
+    programs = install("pip", "numpy==1.26.*", "nvidia-cufile-cu12", "nvidia-libnvcomp-cu12")
     environment = QUICK | {"PATH": f"{programs}:/usr/bin:/bin", "SCALE": "0.1"}
     # The doctor would read all that it finds in its folder.
     zarr.create_array("data", data=np.arange(1 << 20), compressors=None)

@@ -8,7 +8,7 @@ counted from 0. A context on a GPU serves host memory too.
 
 - `threads`, and in bytes `gpu_memory`, `host_memory`, `gpu_cache` and `host_cache`: 0 is the default.
 - `decoder`: `:auto`, `:native`, `:nvcomp` or `:host`.
-- `encoder`: `:auto`, `:nvcomp` or `:host`.
+- `encoder`: `:auto`, `:native`, `:nvcomp` or `:host`.
 - `io`: `:auto`, `:cufile`, `:posix` or `:direct`.
 - `nvcomp_paths`: files to try for nvCOMP before the loader's search path.
 """
@@ -30,7 +30,7 @@ function with_context_options(use; device, decoder=:auto, encoder=:auto, io=:aut
     options = CContextOptions(;
         device=ordinal(device), threads, gpu_memory, host_memory, gpu_cache, host_cache,
         decoder=choice("decoder", decoder, (:auto, :nvcomp, :host, :native)),
-        encoder=choice("encoder", encoder, (:auto, :nvcomp, :host)),
+        encoder=choice("encoder", encoder, (:auto, :nvcomp, :host, :native)),
         io=choice("io", io, (:auto, :cufile, :posix, :direct)), nvcomp_paths=pointer(paths))
     return blocking(() -> GC.@preserve paths use(Ref(options)))
 end

@@ -230,9 +230,7 @@ class Array(Node, Readable):
         return select(self._native, key)
 
     def _source(self, value: Any, stream: Any, *, copy: bool = False) -> Source:
-        source = source_of(value, self._element, self._reader.device, stream, copy=copy)
-        self._session.expect_values_from(source.device)
-        return source
+        return source_of(value, self._element, self._reader.device, stream, copy=copy)
 
     def _write(self, view: _native.View, value: Any, stream: Any = None) -> None:
         source = self._source(value, stream)

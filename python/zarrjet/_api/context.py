@@ -49,9 +49,10 @@ class Context:
         decoder: "auto" decodes each stream where it finishes first. "native" decodes on the GPU
             whatever it can, and "host" nothing. "nvcomp" is like "native" with nvCOMP's decoders,
             which are not safe against corrupt data.
-        encoder: Who compresses values that are in GPU memory. "auto" takes the GPU where nvCOMP
-            has the codec, unless the write is small, and "nvcomp" even then. Only "host" honours
-            compression levels.
+        encoder: Who compresses values that are in GPU memory. "auto" takes the GPU where its
+            encoders match the compression level, unless the write is small. "native" takes it for
+            every codec that it has, at any level, and "host" never. "nvcomp" is like "native" with
+            nvCOMP's encoders, which have no levels.
         io: How chunks in local files move. "posix" goes through the page cache, and "direct" around
             it. "cufile" uses cuFile for all that the GPU can decode or encode, and fails where
             cuFile does. "auto" is "posix", except for large transfers where cuFile is real DMA.

@@ -115,7 +115,6 @@ class Blueprint:
         if data is None:
             return cls(_spec.to_json(spec))
         source = source_of(data, element, session.device)
-        session.expect_values_from(source.device)
         return cls(_spec.to_json(spec), source, lengths)
 
     def create(self, session: Session, origin: Origin, existing: Existing) -> _native.Node:

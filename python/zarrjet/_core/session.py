@@ -8,14 +8,13 @@ from typing import Any, Literal, NamedTuple, get_args
 
 from zarrjet import _native
 from zarrjet._core.pending import PendingWrites, finish_all
-from zarrjet._fallback import warn_once
 from zarrjet._interop.arguments import device_ordinal
 from zarrjet._interop.libraries import locate_cufile, nvcomp_paths
 from zarrjet.errors import DeviceError
 
 # These list their options in the order of the enumerations in zarrjet.h.
 Decoder = Literal["auto", "nvcomp", "host", "native"]
-Encoder = Literal["auto", "nvcomp", "host"]
+Encoder = Literal["auto", "nvcomp", "host", "native"]
 Io = Literal["auto", "cufile", "posix", "direct"]
 
 
@@ -39,7 +38,7 @@ class Session:
     def __init__(self, options: Options) -> None:
         self.options = options
         self.device = device_ordinal(options.device)
-        nvcomp = b"" if self.device == _native.CPU else nvcomp_paths()
+        nvcomp = nvcomp_paths() if "nvcomp" in (options.decoder, options.encoder) else b""
         if self.device != _native.CPU:
             locate_cufile()
         self.native = _native.Context(
@@ -59,15 +58,6 @@ class Session:
         self.process = os.getpid()
         with registry.lock:
             registry.live.add(self)
-
-    def expect_values_from(self, device: int) -> None:
-        """Called as a write takes its values, since only writes from a GPU miss nvCOMP."""
-        if device != _native.CPU and (problem := self.native.nvcomp_problem):
-            warn_once(
-                "nvcomp",
-                f"zarrjet cannot load nvCOMP, so it compresses on the CPU: {problem}. Install "
-                'zarrjet[cu12] or zarrjet[cu13], or choose this with Context(encoder="host").',
-            )
 
     def flush(self) -> None:
         self.writes.wait()

@@ -76,7 +76,7 @@ def add_encoder_option(parser: argparse.ArgumentParser) -> None:
         "--encoder",
         choices=get_args(Encoder),
         default="auto",
-        help="where to compress; only the host honours levels (default: the GPU where it can)",
+        help="where to compress (default: the GPU where it matches the level and ends first)",
     )
 
 

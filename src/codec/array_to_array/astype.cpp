@@ -15,6 +15,34 @@ class AsType final : public NumberFilter {
       : NumberFilter("astype", types, cast_steps(types.encoded, types.decoded)) {}
 
  private:
+  // An integer that wraps into a type no smaller wraps back when it is decoded.
+  bool takes_any_number() const {
+    const NumberType from = types().decoded;
+    const NumberType to = types().encoded;
+    const bool alike = from.kind == to.kind || (!from.floating() && !to.floating());
+    const bool to_wider_float = to.floating() && to.size > from.size;
+    return to_wider_float || (alike && to.size >= from.size && to.kind != Kind::boolean);
+  }
+
+  std::optional<FilterSteps> number_steps() const override {
+    const Number from = types().decoded.number();
+    const Number to = types().encoded.number();
+    FilterSteps steps;
+    if (takes_any_number()) {
+      append_cast(steps, from, to);
+      return steps;
+    }
+    if (is_float(to) && !is_float(from)) {
+      FilterSteps restoring;
+      append_cast(restoring, from, Number::f64);
+      append_cast(restoring, Number::f64, to);
+      append_checked_cast(restoring, to, from);
+      append_checks(steps, from, restoring);
+    }
+    append_checked_cast(steps, from, to);
+    return steps;
+  }
+
   void encode_numbers(ConstBytes decoded, Bytes encoded, Misfits& misfits) const override {
     const NumberType from = types().decoded;
     const NumberType to = types().encoded;
@@ -27,10 +55,7 @@ class AsType final : public NumberFilter {
       }
       return stored.check(value, value, misfits);
     };
-    // An integer that wraps into a type no smaller wraps back when it is decoded.
-    const bool alike = from.kind == to.kind || (!from.floating() && !to.floating());
-    const bool to_wider_float = to.floating() && to.size > from.size;
-    if (to_wider_float || (alike && to.size >= from.size && to.kind != Kind::boolean)) {
+    if (takes_any_number()) {
       cast_numbers(from, decoded, to, encoded);
     } else if (from.floating() || from.size < 8) {
       transform<double>(from, decoded, to, encoded, checked);
@@ -76,6 +101,18 @@ class Quantize final : public NumberFilter {
       // A number so large that this overflows is kept as it is.
       return stored.check(value, std::isinf(rounded) ? value : rounded, misfits);
     });
+  }
+
+  std::optional<FilterSteps> number_steps() const override {
+    FilterSteps steps;
+    append_cast(steps, types().decoded.number(), Number::f64);
+    steps.push_back({.op = FilterOp::quantize,
+                     .from = Number::f64,
+                     .to = Number::f64,
+                     .precision = types().decoded.number(),
+                     .a = std::bit_cast<std::uint64_t>(scale_.get())});
+    append_checked_cast(steps, Number::f64, types().encoded.number());
+    return steps;
   }
 
   EncoderSettings<double> scale_;

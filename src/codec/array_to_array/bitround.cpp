@@ -2,6 +2,7 @@
 #include <cstring>
 
 #include "base/error.hpp"
+#include "codec/encode_step.hpp"
 #include "codec/encoder_settings.hpp"
 #include "codec/registry.hpp"
 
@@ -10,7 +11,7 @@ namespace {
 
 struct KeptBits {
   std::size_t size;
-  unsigned mantissa_bits;
+  Number type;
   unsigned dropped_bits;
   std::vector<WordRun> big_endian;
 };
@@ -23,11 +24,12 @@ KeptBits parse_kept_bits(const Json& configuration, const Stage& stage) {
          stage.opaque ? "bytes" : type.name);
   }
   const std::size_t size = type.words[0].word_size;
-  unsigned mantissa_bits = size == 8 ? 52 : 23;
-  if (size == 2) mantissa_bits = type.kind == Kind::bfloat16 ? 7 : 10;
+  const Kind kind = type.kind == Kind::complex ? Kind::floating : type.kind;
+  const Number number = number_of(kind, size).value_or(Number::f32);
+  const unsigned mantissa_bits = filter::fraction_bits(number);
   const auto kept = static_cast<unsigned>(configuration.integer("keepbits", 0, INT32_MAX));
   KeptBits settings{.size = size,
-                    .mantissa_bits = mantissa_bits,
+                    .type = number,
                     .dropped_bits = kept < mantissa_bits ? mantissa_bits - kept : 0};
   if (stage.v2_big_endian && !stage.v2_big_endian->empty()) {
     settings.big_endian = {{.offset = 0, .word_size = size, .count = 1}};
@@ -37,20 +39,12 @@ KeptBits parse_kept_bits(const Json& configuration, const Stage& stage) {
 
 template <class Word>
 void round_words(Bytes words, const KeptBits& settings) {
-  constexpr Word kMagnitude = static_cast<Word>(-1) >> 1U;
+  const unsigned fraction = filter::fraction_bits(settings.type);
   const unsigned dropped = settings.dropped_bits;
-  const Word infinity = kMagnitude >> settings.mantissa_bits << settings.mantissa_bits;
-  const Word under_half = (Word{1} << (dropped - 1)) - 1;
   for (std::size_t at = 0; at + sizeof(Word) <= words.size(); at += sizeof(Word)) {
     Word word = 0;
     std::memcpy(&word, &words[at], sizeof word);
-    const Word sum = word + under_half + ((word >> dropped) & 1U);
-    Word rounded = sum >> dropped << dropped;
-    // The largest numbers would round to infinity, so they are truncated.
-    if ((rounded & kMagnitude) == infinity) rounded = word >> dropped << dropped;
-    // Rounding would turn some NaNs into numbers. The one that CUDA computes would become -0.
-    const bool loses_nan = (word & kMagnitude) > infinity && (rounded & kMagnitude) <= infinity;
-    word = loses_nan ? word : rounded;
+    word = filter::round_bits(word, fraction, dropped);
     std::memcpy(&words[at], &word, sizeof word);
   }
 }
@@ -74,6 +68,20 @@ class BitRound final : public Codec {
     if (settings.size == 8) round_words<std::uint64_t>(encoded.room(), settings);
     reverse_words(encoded.room(), settings.size, settings.big_endian);
     return encoded;
+  }
+
+  std::optional<FilterSteps> encode_steps(std::uint64_t size) const override {
+    const KeptBits& settings = settings_.get();
+    if (size % settings.size != 0) return std::nullopt;
+    FilterSteps steps;
+    if (settings.dropped_bits == 0) return steps;
+    if (!settings.big_endian.empty()) append_reversal(steps, settings.size);
+    steps.push_back({.op = FilterOp::round_bits,
+                     .from = settings.type,
+                     .to = settings.type,
+                     .a = settings.dropped_bits});
+    if (!settings.big_endian.empty()) append_reversal(steps, settings.size);
+    return steps;
   }
 
  private:

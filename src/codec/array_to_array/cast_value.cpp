@@ -91,6 +91,8 @@ class CastValue final : public NumberFilter {
     run_filters(encode_, decoded, encoded.data(), ErrorCode::invalid_argument);
   }
 
+  std::optional<FilterSteps> number_steps() const override { return encode_; }
+
   FilterSteps encode_;
 };
 

@@ -63,6 +63,23 @@ class Delta final : public NumberFilter {
     }
   }
 
+  std::optional<FilterSteps> number_steps() const override {
+    const Number from = types().decoded.number();
+    const Number to = types().encoded.number();
+    // Whether these decode to what they were depends on all the sums before them.
+    if (!is_float(from) && (from > Number::u64 || to > Number::u64)) return std::nullopt;
+    FilterSteps steps{{.op = FilterOp::difference, .from = from, .to = from, .b = types().parts}};
+    if (from != to && !is_float(to)) {
+      FilterSteps restoring;
+      append_cast(restoring, from, to);
+      append_cast(restoring, to, from);
+      const std::uint64_t sign = filter::sign_of(from);  // which a float's zero may lose
+      append_checks(steps, from, restoring, (sign - 1) | (is_float(from) ? 0 : sign));
+    }
+    (is_float(from) ? append_checked_cast : append_cast)(steps, from, to);
+    return steps;
+  }
+
   // Floats come back rounded, or truncated from an integer type. Those that follow a difference
   // which is out of range or not finite do not come back, and truncations add up.
   void check_floats(ConstBytes decoded, ConstBytes steps, ConstBytes encoded,

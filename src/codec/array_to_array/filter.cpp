@@ -91,6 +91,15 @@ FilterSteps unscale_steps(const FilterTypes& types, Number precision, double sca
   return in_byte_orders(types.encoded, steps, types.decoded);
 }
 
+FilterStep scale_step(Number precision, double scale, double offset) {
+  return {.op = FilterOp::scale,
+          .from = Number::f64,
+          .to = Number::f64,
+          .precision = precision,
+          .a = std::bit_cast<std::uint64_t>(scale),
+          .b = std::bit_cast<std::uint64_t>(offset)};
+}
+
 void Misfits::add(long double value, long double result, NumberType type) {
   if (first_) return;
   first_.emplace(ErrorCode::invalid_argument,
@@ -134,6 +143,12 @@ Encoded NumberFilter::encode(ConstBytes decoded, ShapeView shape) const {
   encode_numbers(decoded, encoded.room(), misfits);
   encoded.misfit = misfits.first();
   return encoded;
+}
+
+std::optional<FilterSteps> NumberFilter::encode_steps(std::uint64_t size) const {
+  const auto steps = number_steps();
+  if (!steps || size % (types_.decoded.size * types_.parts) != 0) return std::nullopt;
+  return in_byte_orders(types_.decoded, *steps, types_.encoded);
 }
 
 std::vector<std::uint8_t> NumberFilter::encode_fill(ConstBytes fill_value) const {

@@ -32,6 +32,9 @@ void allow_only(const Json& configuration, std::initializer_list<std::string_vie
 /// Decodes a number to `number / scale + offset`, computed in `precision`.
 FilterSteps unscale_steps(const FilterTypes& types, Number precision, double scale, double offset);
 
+/// Encodes an f64 to `(number - offset) * scale`, computed in `precision`.
+FilterStep scale_step(Number precision, double scale, double offset);
+
 /// Notes the first number that a filter cannot store, of which NumPy would silently make another.
 class Misfits {
  public:
@@ -90,6 +93,7 @@ class NumberFilter : public Codec {
   [[nodiscard]] ByteCount encoded_size(ByteCount decoded, ShapeView shape) const final;
   ConstBytes decode(ConstBytes encoded, Output& out) const final;
   [[nodiscard]] Encoded encode(ConstBytes decoded, ShapeView shape) const final;
+  [[nodiscard]] std::optional<FilterSteps> encode_steps(std::uint64_t size) const final;
   /// zarr-python only casts the fill value for numcodecs' filters.
   [[nodiscard]] std::vector<std::uint8_t> encode_fill(ConstBytes fill_value) const override;
 
@@ -102,6 +106,8 @@ class NumberFilter : public Codec {
 
  private:
   virtual void encode_numbers(ConstBytes decoded, Bytes encoded, Misfits& misfits) const = 0;
+  /// What a GPU does for `encode_numbers`, to a number in the machine's byte order.
+  [[nodiscard]] virtual std::optional<FilterSteps> number_steps() const = 0;
 
   std::string_view name_;
   FilterTypes types_;

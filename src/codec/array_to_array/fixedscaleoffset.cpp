@@ -30,6 +30,9 @@ class Arithmetic {
     return unscale_steps(types, type_.number(), scale_, offset_);
   }
 
+  FilterStep encode_step() const { return scale_step(type_.number(), scale_, offset_); }
+  bool is_regular() const { return std::isfinite(scale_) && scale_ != 0 && std::isfinite(offset_); }
+
  private:
   NumberType type_;
   double scale_;
@@ -84,6 +87,31 @@ class FixedScaleOffset final : public NumberFilter {
       return value == first || value == last ? std::clamp(result, least, most)
                                              : checked(value, result);
     });
+  }
+
+  /// Whether doubles give the digits that `encode_numbers` computes in long doubles.
+  bool doubles_suffice() const {
+    if (types().decoded.floating() || !whole_offset_) return true;
+    const double shifted = std::exp2(8.0 * static_cast<double>(types().decoded.size)) +
+                           std::abs(static_cast<double>(*whole_offset_));
+    return shifted * std::abs(static_cast<double>(whole_scale_.value_or(1))) < 0x1p53;
+  }
+
+  std::optional<FilterSteps> number_steps() const override {
+    if (!encoding_.is_regular() || !doubles_suffice()) return std::nullopt;
+    const Number from = types().decoded.number();
+    FilterSteps steps;
+    append_cast(steps, from, Number::f64);
+    steps.push_back(encoding_.encode_step());
+    steps.push_back({.op = FilterOp::round, .from = Number::f64, .to = Number::f64});
+    if (from <= Number::u64) {
+      const NumberType wide{.kind = Kind::floating, .size = 8};
+      FilterSteps restoring = decoding_.decode_steps({.decoded = wide, .encoded = wide});
+      append_checked_cast(restoring, Number::f64, from);
+      append_checks(steps, Number::f64, restoring);
+    }
+    append_checked_cast(steps, Number::f64, types().encoded.number());
+    return steps;
   }
 
   Arithmetic decoding_;

@@ -64,6 +64,24 @@ class ScaleOffset final : public NumberFilter {
     });
   }
 
+  std::optional<FilterSteps> number_steps() const override {
+    const Number number = type_.number();
+    FilterSteps steps;
+    append_cast(steps, number, convert::widest(number));
+    if constexpr (std::is_floating_point_v<Wide>) {
+      if (!std::isfinite(scale_) || !std::isfinite(offset_)) return std::nullopt;
+      steps.push_back(scale_step(number, scale_, offset_));
+      append_cast(steps, Number::f64, number);
+    } else {
+      steps.push_back({.op = FilterOp::scale_exactly,
+                       .from = convert::widest(number),
+                       .to = number,
+                       .a = static_cast<std::uint64_t>(scale_),
+                       .b = static_cast<std::uint64_t>(offset_)});
+    }
+    return steps;
+  }
+
   Wide encode_one(Wide value) const {
     if constexpr (std::is_floating_point_v<Wide>) {
       return round_to(type_, value - offset_) * scale_;

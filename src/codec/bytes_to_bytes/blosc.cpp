@@ -16,11 +16,6 @@ namespace {
 
 constexpr std::array<std::string_view, 3> kShuffles{"noshuffle", "shuffle", "bitshuffle"};
 
-struct Settings {
-  std::string cname;
-  Compression compression;
-};
-
 // `numcodecs.blosc` numbers the shuffles as `Shuffle` does, and has -1 for automatic.
 Shuffle parse_shuffle(const Json& configuration, std::uint64_t typesize) {
   if (!configuration["shuffle"].is_number()) {
@@ -32,8 +27,8 @@ Shuffle parse_shuffle(const Json& configuration, std::uint64_t typesize) {
   return static_cast<Shuffle>(number);
 }
 
-Settings parse_settings(const Json& configuration, const Stage& stage) {
-  std::string cname = configuration.string_or("cname", "lz4");
+Compression parse_settings(const Json& configuration, const Stage& stage) {
+  const std::string cname = configuration.string_or("cname", "lz4");
   if (blosc_compname_to_compcode(cname.c_str()) < 0) {
     fail(ErrorCode::unsupported, "\"cname\" is {}, but c-blosc has only {}", quote(cname),
          blosc_list_compressors());
@@ -47,14 +42,14 @@ Settings parse_settings(const Json& configuration, const Stage& stage) {
   const std::int64_t typesize = stage.v2_big_endian
                                     ? item_size
                                     : configuration.integer_or("typesize", item_size, 0, INT32_MAX);
-  return {.cname = std::move(cname),
-          .compression = {.codec = codec,
-                          .shuffle = parse_shuffle(configuration, typesize),
-                          .typesize = static_cast<std::uint32_t>(
-                              typesize > 0 && typesize <= BLOSC_MAX_TYPESIZE ? typesize : 1),
-                          .block_size = static_cast<std::uint32_t>(
-                              configuration.integer_or("blocksize", 0, 0, INT32_MAX)),
-                          .level = static_cast<int>(configuration.integer_or("clevel", 5, 0, 9))}};
+  return {.codec = codec,
+          .shuffle = parse_shuffle(configuration, typesize),
+          .typesize = static_cast<std::uint32_t>(
+              typesize > 0 && typesize <= BLOSC_MAX_TYPESIZE ? typesize : 1),
+          .block_size =
+              static_cast<std::uint32_t>(configuration.integer_or("blocksize", 0, 0, INT32_MAX)),
+          .level = static_cast<int>(configuration.integer_or("clevel", 5, 0, 9)),
+          .thorough = cname == "lz4hc"};
 }
 
 void check_size(std::uint64_t size) {
@@ -70,7 +65,7 @@ int unshuffle_once() {
   std::array<std::uint8_t, 1024> zeros{};
   const Compression how{
       .codec = StreamCodec::lz4, .shuffle = Shuffle::byte, .typesize = 4, .level = 1};
-  const Encoded chunk = encode_blosc(zeros, how, false);
+  const Encoded chunk = encode_blosc(zeros, how);
   return blosc_decompress_ctx(chunk.bytes.data(), zeros.data(), zeros.size(), 1);
 }
 
@@ -82,7 +77,7 @@ class Blosc final : public CompressingCodec {
   CodecRole role() const override {
     return {.compressor = {Compressor::blosc, StreamCodec::zstd, Wrapper::none, 128 * kKiB}};
   }
-  Compression compression() const override { return settings_.get().compression; }
+  Compression compression() const override { return settings_.get(); }
 
   ConstBytes decode(ConstBytes encoded, Output& out) const override {
     const BloscHeader header = parse_blosc_header(encoded, encoded.size());
@@ -96,8 +91,7 @@ class Blosc final : public CompressingCodec {
 
   Encoded encode(ConstBytes decoded, ShapeView) const override {
     check_size(decoded.size());
-    const auto& [cname, how] = settings_.get();
-    return encode_blosc(decoded, how, cname == "lz4hc");
+    return encode_blosc(decoded, settings_.get());
   }
 
   void require_encodable(ByteCount decoded) const override {
@@ -106,7 +100,7 @@ class Blosc final : public CompressingCodec {
   }
 
  private:
-  EncoderSettings<Settings> settings_;
+  EncoderSettings<Compression> settings_;
 };
 
 }  // namespace

@@ -57,7 +57,7 @@ std::size_t compress_snappy(ConstBytes stream, Bytes room) {
 }
 
 /// Returns 0 if it does not fit. Blosc's levels 1 to 9 are spread over each compressor's own.
-std::size_t compress(ConstBytes stream, Bytes room, const Compression& how, bool thorough) {
+std::size_t compress(ConstBytes stream, Bytes room, const Compression& how) {
   const int doubled = (2 * how.level) - 1;
   switch (how.codec) {
     case StreamCodec::zstd:
@@ -69,16 +69,16 @@ std::size_t compress(ConstBytes stream, Bytes room, const Compression& how, bool
     case StreamCodec::snappy:
       return compress_snappy(stream, room);
     default:
-      const auto compress = thorough ? LZ4_compress_HC : LZ4_compress_fast;
+      const auto compress = how.thorough ? LZ4_compress_HC : LZ4_compress_fast;
       return compress(reinterpret_cast<const char*>(stream.data()),
                       reinterpret_cast<char*>(room.data()), static_cast<int>(stream.size()),
-                      static_cast<int>(room.size()), thorough ? doubled : 10 - how.level);
+                      static_cast<int>(room.size()), how.thorough ? doubled : 10 - how.level);
   }
 }
 
 /// Fills `chunk` behind its header, and returns its size, or 0 if it does not fit.
 std::size_t write_blocks(ConstBytes decoded, const BloscHeader& header, Bytes chunk,
-                         const Compression& how, bool thorough) {
+                         const Compression& how) {
   const auto scratch =
       std::make_unique_for_overwrite<std::uint8_t[]>(std::size_t{2} * header.block_size);
   std::size_t end = header.table_end();
@@ -94,8 +94,7 @@ std::size_t write_blocks(ConstBytes decoded, const BloscHeader& header, Bytes ch
       const Bytes room = chunk.subspan(end + 4);
       // A stream of its decoded length is raw.
       const ConstBytes stream = bytes.subspan(at, each);
-      std::size_t length =
-          compress(stream, room.first(std::min(room.size(), each - 1)), how, thorough);
+      std::size_t length = compress(stream, room.first(std::min(room.size(), each - 1)), how);
       if (length == 0) {
         if (each > room.size()) return 0;
         std::memcpy(room.data(), stream.data(), length = each);
@@ -109,12 +108,12 @@ std::size_t write_blocks(ConstBytes decoded, const BloscHeader& header, Bytes ch
 
 }  // namespace
 
-Encoded encode_blosc(ConstBytes decoded, const Compression& how, bool thorough) {
+Encoded encode_blosc(ConstBytes decoded, const Compression& how) {
   BloscHeader header = make_blosc_header(how, decoded.size(), default_block_size(how));
   Encoded encoded = Encoded::allocate(kBloscHeaderSize + decoded.size());
   const Bytes chunk = encoded.room();
   if (how.level > 0 && decoded.size() >= std::max<std::size_t>(kLeastCompressed, how.typesize)) {
-    header.stored_size = write_blocks(decoded, header, chunk, how, thorough);
+    header.stored_size = write_blocks(decoded, header, chunk, how);
   }
   if (header.stored_size == 0) {
     header = as_memcpyed(header);

@@ -5,10 +5,10 @@
 
 namespace zj {
 
-/// A Blosc chunk. `thorough` chooses lz4hc over lz4.
+/// A Blosc chunk.
 ///
 /// c-blosc's own encoder reads the environment for each chunk, and so crashes if another thread
 /// sets a variable while a write runs in the background.
-Encoded encode_blosc(ConstBytes decoded, const Compression& how, bool thorough);
+Encoded encode_blosc(ConstBytes decoded, const Compression& how);
 
 }  // namespace zj

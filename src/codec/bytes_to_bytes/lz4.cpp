@@ -28,6 +28,9 @@ class Lz4 final : public CompressingCodec {
   CodecRole role() const override {
     return {.compressor = {Compressor::stream, StreamCodec::lz4, Wrapper::lz4}};
   }
+  Compression compression() const override {
+    return {.codec = StreamCodec::lz4, .level = acceleration_.get()};
+  }
 
   ConstBytes decode(ConstBytes encoded, Output& out) const override {
     if (encoded.size() < 4) {

@@ -92,7 +92,8 @@ BloscHeader parse_blosc_header(ConstBytes start, std::uint64_t chunk_size) {
 }
 
 std::uint32_t default_block_size(const Compression& compression) {
-  const std::uint32_t size = splits(compression) ? 16 * kKiB * compression.typesize : 32 * kKiB;
+  std::uint32_t size = splits(compression) ? 16 * kKiB * compression.typesize : 32 * kKiB;
+  if (compression.codec == StreamCodec::zstd) size <<= std::clamp(compression.level - 1, 0, 3);
   return size - (size % (8 * compression.typesize));  // as a bit shuffle needs
 }
 

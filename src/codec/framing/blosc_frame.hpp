@@ -51,6 +51,7 @@ inline bool splits(const Compression& compression) {
 
 /// The block size where the configuration leaves it open. A GPU encodes and decodes many short
 /// streams faster than the long ones that c-blosc would choose, and they compress about as well.
+/// zstd's higher levels need longer ones, so its blocks grow as c-blosc's do, up to 256 KiB.
 std::uint32_t default_block_size(const Compression& compression);
 
 /// The header, but for `stored_size`, of a chunk of `decoded_size` bytes that is not memcpyed.

@@ -20,14 +20,11 @@ __global__ void __launch_bounds__(decode::kThreads, kCheckBlocks)
 }
 
 __global__ void __launch_bounds__(decode::kThreads, kCheckBlocks)
-    digest_kernel(EncodeTable streams, std::uint32_t* digests) {
+    digest_kernel(EncodeTable streams, Check* checks, std::uint32_t* digests) {
   __shared__ decode::Team::Memory team_memory;
-  __shared__ decode::xxh64::Hasher::Memory memory;
+  __shared__ decode::CheckStreams::Memory memory;
   decode::Team team(team_memory);
-  const decode::Input input{.data = decode::in_global_memory(streams.inputs[blockIdx.x]),
-                            .size = static_cast<std::uint32_t>(streams.input_sizes[blockIdx.x])};
-  decode::xxh64::Hasher::hash(team, memory, input,
-                              [&](std::uint32_t digest) { digests[blockIdx.x] = digest; });
+  decode::CheckStreams::run(team, memory, streams, checks[blockIdx.x], digests);
 }
 
 }  // namespace
@@ -45,9 +42,9 @@ cudaError_t launch_check(const StreamTable& streams, Check* checks, std::size_t 
   return cudaGetLastError();
 }
 
-cudaError_t launch_digest(const EncodeTable& streams, std::uint32_t* digests, std::size_t count,
-                          cudaStream_t stream) {
-  digest_kernel<<<count, decode::kThreads, 0, stream>>>(streams, digests);
+cudaError_t launch_digest(const EncodeTable& streams, Check* checks, std::size_t count,
+                          std::uint32_t* digests, cudaStream_t stream) {
+  digest_kernel<<<count, decode::kThreads, 0, stream>>>(streams, checks, digests);
   return cudaGetLastError();
 }
 

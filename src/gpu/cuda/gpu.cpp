@@ -10,6 +10,7 @@
 
 #include "base/error.hpp"
 #include "gpu/cuda/decoders.hpp"
+#include "gpu/cuda/encoders.hpp"
 #include "gpu/cuda/kernels.hpp"
 #include "gpu/cuda/nvcomp.hpp"
 #include "gpu/cuda/pinner.hpp"
@@ -88,12 +89,12 @@ class EventFence final : public Fence {
 };
 
 struct Codecs {
-  /// Null where it is absent or not wanted.
+  /// Null unless it is used.
   std::unique_ptr<const Nvcomp> nvcomp;
   NvcompUse use;
 
   [[nodiscard]] bool is_native(DeviceCodec codec) const {
-    return use != NvcompUse::both_ways || !Nvcomp::decodes(codec);
+    return !use.decodes || !Nvcomp::decodes(codec);
   }
 };
 
@@ -154,15 +155,21 @@ class StreamQueue final : public DeviceQueue {
         rows);
   }
 
-  void encode(DeviceCodec codec, const EncodeTable& streams, StreamLoad load,
+  void encode(const encode::Options& options, const EncodeTable& streams, StreamLoad load,
               Bytes scratch) override {
     const Gpu::Scope scope(gpu_);
-    codecs_.nvcomp->encode(codec, streams, load, scratch, stream_.get());
+    if (codecs_.use.encodes) {
+      codecs_.nvcomp->encode(options.codec, streams, load, scratch, stream_.get());
+    } else {
+      cuda::check(launch_encode(options, load, streams, scratch, stream_.get()), "start encoding");
+    }
   }
 
-  void digest(const EncodeTable& streams, std::span<std::uint32_t> digests) override {
-    queue(digests.size(), "start computing checksums",
-          [&] { return launch_digest(streams, digests.data(), digests.size(), stream_.get()); });
+  void digest(const EncodeTable& streams, std::span<Check> checks,
+              std::uint32_t* digests) override {
+    queue(checks.size(), "start computing checksums", [&] {
+      return launch_digest(streams, checks.data(), checks.size(), digests, stream_.get());
+    });
   }
 
   std::shared_ptr<Fence> download(std::uint8_t* to, const std::uint8_t* from,
@@ -214,6 +221,7 @@ class CudaDevice final : public Device {
     const Gpu::Scope scope(gpu_);
     check(load_kernels(), "load zarrjet's kernels on this GPU");
     check(load_decoders(), "load zarrjet's decoders on this GPU");
+    check(load_encoders(), "load zarrjet's encoders on this GPU");
     check(cudaDeviceGetAttribute(&speed_.multiprocessors, cudaDevAttrMultiProcessorCount,
                                  gpu_.ordinal()),
           "inspect the GPU");
@@ -283,11 +291,11 @@ class CudaDevice final : public Device {
     return codecs_.nvcomp->scratch_size(load.codec, load.all, uploads_.front().get());
   }
 
-  [[nodiscard]] bool has_encoders() const override { return codecs_.nvcomp != nullptr; }
-
-  [[nodiscard]] EncodeNeeds encode_needs(DeviceCodec codec, StreamLoad load) const override {
+  [[nodiscard]] EncodeNeeds encode_needs(const encode::Options& options,
+                                         StreamLoad load) const override {
+    if (!codecs_.use.encodes) return {.scratch_size = encode::scratch_size(options, load)};
     const Gpu::Scope scope(gpu_);
-    return codecs_.nvcomp->encode_needs(codec, load, uploads_.front().get());
+    return codecs_.nvcomp->encode_needs(options.codec, load, uploads_.front().get());
   }
 
  private:
@@ -332,13 +340,10 @@ OpenGpu open_gpu(int ordinal, NvcompUse use, const std::string& nvcomp_paths) {
   cuda::check(cudaGetDeviceProperties(&properties, ordinal), "inspect the GPU");
   OpenGpu opened{.name = properties.name, .memory = properties.totalGlobalMem};
   std::unique_ptr<const cuda::Nvcomp> nvcomp;
-  try {
-    if (use != NvcompUse::none) nvcomp = std::make_unique<const cuda::Nvcomp>(nvcomp_paths);
-  } catch (const Error& error) {
-    if (use == NvcompUse::both_ways) throw;
-    opened.nvcomp_problem = error.what();
+  if (use.decodes || use.encodes) {
+    nvcomp = std::make_unique<const cuda::Nvcomp>(nvcomp_paths);
+    opened.nvcomp_version = nvcomp->version();
   }
-  if (nvcomp) opened.nvcomp_version = nvcomp->version();
   opened.device = std::make_unique<cuda::CudaDevice>(
       gpu, cuda::Codecs{.nvcomp = std::move(nvcomp), .use = use});
   return opened;

@@ -14,9 +14,8 @@ struct OpenGpu {
   std::shared_ptr<Device> device;
   std::string name;
   std::size_t memory = 0;
-  /// At most one of these is set.
+  /// Empty unless it is in use.
   std::string nvcomp_version;
-  std::string nvcomp_problem;
 };
 
 /// The newest CUDA that the driver runs, as 1000 times the major version plus 10 times the minor.
@@ -25,9 +24,13 @@ int driver_cuda_version();
 /// The calling thread's current GPU.
 int current_gpu();
 
-enum class NvcompUse : std::uint8_t { none, encoding, both_ways };
+/// Where nvCOMP takes the place of the native codecs.
+struct NvcompUse {
+  bool decodes = false;
+  bool encodes = false;
+};
 
-/// Where nvCOMP is wanted only for encoding, a failure to load it is reported in the result.
+/// Loads nvCOMP only if it is to be used, and then throws `device` without it.
 OpenGpu open_gpu(int ordinal, NvcompUse use, const std::string& nvcomp_paths);
 
 /// What a device throws when it has no memory of either kind to give.

@@ -56,7 +56,8 @@ __global__ void join_kernel(StreamTable streams, const Join* joins) {
 }
 
 template <class Row>
-__global__ void __launch_bounds__(kRowThreads) row_kernel(const Row* rows, Bases bases) {
+__global__ void __launch_bounds__(kRowThreads, std::is_same_v<Row, Filtering> ? 2 : 4)
+    row_kernel(const Row* rows, Bases bases) {
   const Row row = rows[blockIdx.x];
   run_row(row, bases, threadIdx.x);
 }
@@ -75,6 +76,7 @@ cudaError_t load_kernels() {
   cudaFuncGetAttributes(&attributes, row_kernel<Gathering>);
   cudaFuncGetAttributes(&attributes, row_kernel<SmallGathering>);
   cudaFuncGetAttributes(&attributes, row_kernel<Filling>);
+  cudaFuncGetAttributes(&attributes, row_kernel<Filtering>);
   cudaFuncGetAttributes(&attributes, row_kernel<Shuffling>);
   cudaFuncGetAttributes(&attributes, row_kernel<Packing>);
   return load_checksums();
@@ -126,6 +128,7 @@ cudaError_t launch_rows(const Row* rows, std::size_t count, Bases bases, cudaStr
 template cudaError_t launch_rows(const Gathering*, std::size_t, Bases, cudaStream_t);
 template cudaError_t launch_rows(const SmallGathering*, std::size_t, Bases, cudaStream_t);
 template cudaError_t launch_rows(const Filling*, std::size_t, Bases, cudaStream_t);
+template cudaError_t launch_rows(const Filtering*, std::size_t, Bases, cudaStream_t);
 template cudaError_t launch_rows(const Shuffling*, std::size_t, Bases, cudaStream_t);
 template cudaError_t launch_rows(const Packing*, std::size_t, Bases, cudaStream_t);
 

@@ -6,9 +6,9 @@
 #include <cstddef>
 
 #include "gpu/kernels/decode/stream_table.hpp"
-#include "gpu/kernels/encode/encode_rows.hpp"
 #include "gpu/kernels/filter/scan.hpp"
 #include "gpu/kernels/place/placement.hpp"
+#include "gpu/kernels/write/encode_rows.hpp"
 #include "plan/framing_probe.hpp"
 
 namespace zj::cuda {
@@ -32,8 +32,8 @@ cudaError_t launch_join(const StreamTable& streams, const Join* joins, std::size
 /// With one thread for each probe. The table may be pinned host memory.
 cudaError_t launch_probe(const Probe* probes, std::size_t count, cudaStream_t stream);
 
-cudaError_t launch_digest(const EncodeTable& streams, std::uint32_t* digests, std::size_t count,
-                          cudaStream_t stream);
+cudaError_t launch_digest(const EncodeTable& streams, Check* checks, std::size_t count,
+                          std::uint32_t* digests, cudaStream_t stream);
 /// For each kind of row in `Rows`.
 template <class Row>
 cudaError_t launch_rows(const Row* rows, std::size_t count, Bases bases, cudaStream_t stream);

@@ -6,23 +6,24 @@
 namespace zj {
 namespace {
 
-/// Measured with nvCOMP 5.1 on an H100 and on its host.
+/// For an H100 and its host, in milliseconds per decoded megabyte. Those of the GPU are the rates
+/// that its encoders are designed for.
 struct EncodeCosts {
-  /// Milliseconds per decoded megabyte, for one core and for a full GPU.
+  /// For one core, and for a full GPU.
   double host;
   double device;
-  /// Milliseconds for one stream alone.
-  double latency;
+  /// For one team.
+  double team;
 };
 
-/// `stream` is in megabytes.
-std::optional<EncodeCosts> encode_costs(DeviceCodec codec, double stream) {
+std::optional<EncodeCosts> encode_costs(DeviceCodec codec) {
   switch (codec) {
-    case DeviceCodec::zstd:  // a stream is encoded in pieces, side by side
-      return EncodeCosts{.host = 3.2, .device = 0.1, .latency = 120 * std::min(stream, 0.5)};
-    case DeviceCodec::lz4:  // a stream is encoded from end to end
-      return EncodeCosts{
-          .host = 2.2, .device = 0.05, .latency = (100 * std::min(stream, 0.065)) + (33 * stream)};
+    case DeviceCodec::lz4:
+      return EncodeCosts{.host = 2.2, .device = 0.01, .team = 4};
+    case DeviceCodec::zstd:
+      return EncodeCosts{.host = 3.2, .device = 0.01, .team = 4};
+    case DeviceCodec::deflate:
+      return EncodeCosts{.host = 10, .device = 0.033, .team = 12};
     default:  // a GPU encodes no other
       return std::nullopt;
   }
@@ -31,13 +32,19 @@ std::optional<EncodeCosts> encode_costs(DeviceCodec codec, double stream) {
 }  // namespace
 
 bool device_encodes_sooner(const EncodeWorkload& workload, std::size_t threads, DeviceSpeed speed) {
-  constexpr double kLaunchMs = 1;
-  const auto costs = encode_costs(workload.codec, workload.stream_size / 1e6);
+  constexpr double kLaunchMs = 0.3;
+  // In megabytes. Teams share a longer stream.
+  constexpr double kTeamShare = 0.13;
+  constexpr double kHashMsPerMegabyte = 0.4;
+  const auto costs = encode_costs(workload.codec);
   if (!costs) return false;
   const double total = workload.total_size / 1e6;
   const double busy =
       std::clamp(workload.total_size / workload.leaf_size, 1.0, static_cast<double>(threads));
-  const double latency = kLaunchMs + (costs->latency * speed.stream_factor());
+  const double stream = workload.stream_size / 1e6;
+  const double alone = (costs->team * std::min(stream, kTeamShare)) +
+                       (workload.hashed ? kHashMsPerMegabyte * stream : 0);
+  const double latency = kLaunchMs + (alone * speed.stream_factor());
   return latency + (total * costs->device * speed.bulk_factor()) < total * costs->host / busy;
 }
 

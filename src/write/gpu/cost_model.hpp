@@ -14,6 +14,8 @@ struct EncodeWorkload {
   double stream_size;
   double leaf_size;
   double total_size;
+  /// Whether each stream needs its XXH64, which cannot be shared among teams.
+  bool hashed = false;
 };
 
 /// Whether the GPU would finish the write before `threads` host threads would. False for a codec

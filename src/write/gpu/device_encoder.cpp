@@ -10,190 +10,234 @@
 namespace zj {
 namespace {
 
-/// The most that nvCOMP's encoders take.
-constexpr std::uint64_t kLargestStream = 16 * kMiB;
-/// The bytes that one row shuffles or packs.
+/// The bytes that one row shuffles or packs, and the numbers that it filters.
 constexpr std::uint64_t kRowBytes = 32 * kKiB;
+constexpr std::uint64_t kRowNumbers = 8 * kKiB;
 constexpr std::uint64_t kStreamAlignment = 16;
 
-/// Its blocks are whole groups of 8 elements, which also aligns every stream for the encoder.
-BloscHeader blosc_header(const Compression& compression, std::uint32_t size) {
-  BloscHeader header = make_blosc_header(compression, size, default_block_size(compression));
-  const std::uint32_t group = 8U * header.typesize;
-  if (compression.level == 0 || size < group) return as_memcpyed(header);
-  std::uint32_t block = header.block_size;
-  // A short last block is not split. It must not be the longest stream, for which all get room.
-  if (size % block > block / header.stream_count(block)) block = size / ceil_div(size, block);
-  header.block_size = std::max(group, block / group * group);
-  return header;
+/// Deflate in a window of 32 KiB, by the fastest method.
+constexpr FewBytes kZlibHeader{.bits = 0x0178, .size = 2};
+/// Deflate, with no name, no time and no known system.
+constexpr std::array<std::uint8_t, 10> kGzipHeader{0x1F, 0x8B, 8, 0, 0, 0, 0, 0, 0, 0xFF};
+
+FewBytes four_bytes(std::uint32_t value) { return {.bits = value, .size = 4}; }
+
+void add_shuffle_rows(Shuffling block, std::vector<Shuffling>& rows) {
+  const auto step = round_up(kRowBytes, std::uint64_t{8} * block.typesize);
+  for (; block.first < block.size; block.first += block.count) {
+    block.count = std::min(step, block.size - block.first);
+    rows.push_back(block);
+  }
+}
+
+void add_filter_rows(Filtering row, std::uint64_t count, std::vector<Filtering>& rows) {
+  for (; row.first < count; row.first += row.count) {
+    row.count = std::min(kRowNumbers, count - row.first);
+    rows.push_back(row);
+  }
 }
 
 }  // namespace
 
-std::optional<DeviceFormat> device_format(const Assignment& assignment, const Device& device) {
-  const CodecChain& chain = *assignment.chain;
-  const auto program = chain.encode_program();
-  if (!program) return std::nullopt;
-  DeviceFormat format{.program = *program,
-                      .rearranges = chain.swap_unit() > 1 || program->shuffle > 1,
-                      .stream_size = assignment.leaf_size};
-  if (program->compressor.framing == Compressor::none) return format;
-  format.compression = chain.compression();
-  StreamCodec codec = program->compressor.codec;
-  if (program->compressor.framing == Compressor::blosc) {
-    if (program->shuffle > 1) return std::nullopt;
-    codec = format.compression.codec;
-    format.rearranges |= format.compression.shuffle != Shuffle::none;
-    const auto header = blosc_header(format.compression, assignment.leaf_size);
-    format.stream_size = header.block_size / header.stream_count(header.block_size);
-    if (header.block_size > kLargestStream) return std::nullopt;
-  }
-  if (codec == StreamCodec::zstd || codec == StreamCodec::lz4) format.codec = codec;
-  const bool able = format.codec && device.has_encoders() && format.stream_size <= kLargestStream;
-  return able ? std::optional(format) : std::nullopt;
-}
-
-std::uint64_t footprint(const DeviceFormat& format, const Device& device, std::uint64_t size) {
-  const std::uint64_t elements = (format.rearranges ? 2 : 1) * size;
-  if (!format.codec) return elements + size;
-  const std::uint64_t largest = std::max<std::uint64_t>(format.stream_size, 1);
-  const StreamLoad load{.count = ceil_div(size, largest), .largest = largest, .total = size};
-  const EncodeNeeds needs = device.encode_needs(*format.codec, load);
-  return elements + (load.count * needs.output_size) + std::max(size, needs.scratch_size);
-}
-
 DeviceEncoder::DeviceEncoder(const Assignment& assignment, const DeviceFormat& format,
                              const LeafGroup& group, DevicePool& pool, Workspace& workspace)
     : assignment_(assignment), format_(format), group_(group), pool_(pool), workspace_(workspace) {
-  const bool blosc = format.program.compressor.framing == Compressor::blosc;
-  const std::uint64_t prepared = format.rearranges ? workspace.take(group.size) : 0;
   for (const LeafWrite& leaf : group.leaves) {
-    Chunk& chunk = chunks_.emplace_back(
-        Chunk{.first_stream = streams_.size(), .prepared = prepared + leaf.slot});
-    if (blosc) {
-      plan_blosc(leaf, chunk);
-    } else {
-      plan_plain(leaf, chunk);
-    }
+    chunks_.push_back({.filtered = {.offset = leaf.slot, .size = leaf.size}});
   }
-  shuffles_ = workspace.add(shuffle_rows_);
-  lay_out_streams();
-
   differs_ = workspace.reserve<std::uint8_t>(chunks_.size());
-  output_sizes_ = workspace.reserve<std::size_t>(streams_.size());
-  statuses_ = workspace.reserve<std::int32_t>(streams_.size());
-  const bool digests =
-      format.program.compressor.wrapper == Wrapper::zstd && format.compression.checksum;
-  digests_ = workspace.reserve<std::uint32_t>(digests ? streams_.size() : 0);
-  results_ = {.offset = differs_.offset,
-              .count = workspace.reserve<std::uint8_t>(0).offset - differs_.offset};
-
+  doubts_ = workspace.reserve<std::uint8_t>(chunks_.size());
+  flags_ = workspace.since(differs_);
   std::vector<Filling> scans;
   for (std::size_t i = 0; i < chunks_.size() && !assignment.keeps_fill; ++i) {
     add_fill_rows(*assignment.array->metadata, group.leaves[i], differs_.offset + i, scans);
   }
   scans_ = workspace.add(scans);
 
-  const std::uint64_t most_packed = blosc || !format.codec ? group.size + (4 * streams_.size())
-                                                           : output_slot_size_ * streams_.size();
-  workspace.widen_front(std::max(most_packed, scratch_size_));
-  packs_ = workspace.reserve<Packing>((most_packed / kRowBytes) + streams_.size() + chunks_.size());
-}
-
-void DeviceEncoder::add_shuffle(Shuffling block) {
-  if (block.from == block.to) return;
-  block.swap_unit = static_cast<std::uint8_t>(assignment_.chain->swap_unit());
-  const auto step = round_up(kRowBytes, std::uint64_t{8} * block.typesize);
-  for (; block.first < block.size; block.first += block.count) {
-    block.count = std::min(step, block.size - block.first);
-    shuffle_rows_.push_back(block);
-  }
-}
-
-void DeviceEncoder::plan_plain(const LeafWrite& leaf, Chunk& chunk) {
-  add_shuffle({.from = leaf.slot,
-               .to = chunk.prepared,
-               .size = leaf.size,
-               .typesize = format_.program.shuffle,
-               .shuffle = format_.program.shuffle > 1 ? Shuffle::byte : Shuffle::none});
-  if (format_.codec) streams_.push_back({.offset = chunk.prepared, .size = leaf.size});
-}
-
-void DeviceEncoder::plan_blosc(const LeafWrite& leaf, Chunk& chunk) {
-  const BloscHeader& header = chunk.blosc = blosc_header(format_.compression, leaf.size);
-  for (std::uint32_t block = 0; !header.memcpyed() && block < header.block_count(); ++block) {
-    const std::uint64_t start = std::uint64_t{block} * header.block_size;
-    const std::uint32_t size = header.size_of(block);
-    add_shuffle({.from = leaf.slot + start,
-                 .to = chunk.prepared + start,
-                 .size = size,
-                 .typesize = header.typesize,
-                 .shuffle = header.shuffle(size)});
-    const std::uint64_t each = size / header.stream_count(size);
-    for (std::uint64_t at = 0; at < size; at += each) {
-      streams_.push_back({.offset = chunk.prepared + start + at, .size = each});
+  for (const EncodePass& pass : format.program.passes) plan_pass(pass);
+  if (format.blosc()) {
+    plan_blosc();
+  } else if (format.options) {
+    for (Chunk& chunk : chunks_) {
+      chunk.first_stream = streams_.size();
+      streams_.push_back(chunk.filtered);
     }
   }
+  if (format.options && !streams_.empty()) plan_streams(*format.options);
+  plan_packing();
 }
 
-void DeviceEncoder::lay_out_streams() {
+void DeviceEncoder::plan_pass(const EncodePass& pass) {
+  const Table<FilterStep> steps = workspace_.add(pass.steps);
+  std::vector<Filtering> filters;
+  std::vector<Shuffling> shuffles;
+  for (std::size_t i = 0; i < chunks_.size(); ++i) {
+    const auto [from, size] = chunks_[i].filtered;
+    const std::uint64_t to = workspace_.take(pass.result_size(size));
+    chunks_[i].filtered = {.offset = to, .size = pass.result_size(size)};
+    if (pass.steps.empty()) {
+      add_shuffle_rows({.from = from,
+                        .to = to,
+                        .size = size,
+                        .typesize = pass.shuffle,
+                        .shuffle = Shuffle::byte},
+                       shuffles);
+    } else {
+      add_filter_rows({.from = from,
+                       .to = to,
+                       .steps = steps.offset,
+                       .doubt = doubts_.offset + i,
+                       .step_count = static_cast<std::uint32_t>(steps.count)},
+                      size / number_size(pass.steps.front().from), filters);
+    }
+  }
+  passes_.push_back({.filters = workspace_.add(filters), .shuffles = workspace_.add(shuffles)});
+}
+
+void DeviceEncoder::plan_blosc() {
+  const bool shuffles = format_.compression.shuffle != Shuffle::none;
+  std::vector<Shuffling> rows;
+  for (Chunk& chunk : chunks_) {
+    const BloscHeader& header = chunk.blosc = format_.blosc_header(chunk.filtered.size);
+    if (header.memcpyed()) continue;
+    chunk.first_stream = streams_.size();
+    const std::uint64_t from = chunk.filtered.offset;
+    const std::uint64_t to = shuffles ? workspace_.take(chunk.filtered.size) : from;
+    for (std::uint32_t block = 0; block < header.block_count(); ++block) {
+      const std::uint64_t start = std::uint64_t{block} * header.block_size;
+      const std::uint32_t size = header.size_of(block);
+      if (shuffles) {
+        add_shuffle_rows({.from = from + start,
+                          .to = to + start,
+                          .size = size,
+                          .typesize = header.typesize,
+                          .shuffle = header.shuffle(size)},
+                         rows);
+      }
+      const std::uint64_t each = size / header.stream_count(size);
+      for (std::uint64_t at = 0; at < size; at += each) {
+        streams_.push_back({.offset = to + start + at, .size = each});
+      }
+    }
+  }
+  passes_.push_back({.shuffles = workspace_.add(rows)});
+}
+
+void DeviceEncoder::plan_streams(const encode::Options& options) {
   inputs_ = workspace_.reserve<const std::uint8_t*>(streams_.size());
   input_sizes_ = workspace_.reserve<std::size_t>(streams_.size());
   outputs_ = workspace_.reserve<std::uint8_t*>(streams_.size());
-  if (!format_.codec || streams_.empty()) return;
-  for (const ByteRange& stream : streams_) load_.add(stream.size);
-  const EncodeNeeds needs = pool_.device.encode_needs(*format_.codec, load_);
-  output_slot_size_ = round_up<std::uint64_t>(needs.output_size, kStreamAlignment);
-  output_slots_ = workspace_.take(output_slot_size_ * streams_.size());
+  output_sizes_ = workspace_.reserve<std::size_t>(streams_.size());
+  statuses_ = workspace_.reserve<std::int32_t>(streams_.size());
+  digests_ = workspace_.reserve<std::uint32_t>(streams_.size());
+  results_ = workspace_.since(output_sizes_);
+
+  std::vector<Check> checks;
+  for (std::size_t i = 0; i < streams_.size(); ++i) {
+    load_.add(streams_[i].size);
+    const std::uint32_t parts = Check::parts_of(format_.digest, streams_[i].size);
+    for (std::uint32_t part = 0; part < parts; ++part) {
+      checks.push_back({.stream = i, .checksum = format_.digest, .part = part, .parts = parts});
+    }
+  }
+  checks_ = workspace_.add(checks);
+
+  const EncodeNeeds needs = pool_.device.encode_needs(options, load_);
   scratch_size_ = needs.scratch_size;
+  std::uint64_t end = 0;
+  for (const ByteRange& stream : streams_) {
+    const std::uint64_t room =
+        std::max(needs.output_size, encode::output_bound(options.codec, stream.size));
+    end = slots_.emplace_back(ByteRange{end, round_up(room, kStreamAlignment)}).end();
+  }
+  const std::uint64_t start = workspace_.take(end);
+  for (ByteRange& slot : slots_) slot.offset += start;
+}
+
+void DeviceEncoder::plan_packing() {
+  std::uint64_t most = 2 * sizeof(FewBytes::bits) * streams_.size();
+  for (std::size_t i = 0; i < chunks_.size(); ++i) {
+    const bool one_stream = format_.options && !format_.blosc();
+    most += std::max(group_.leaves[i].size, one_stream ? slots_[i].size : chunks_[i].filtered.size);
+  }
+  workspace_.widen_front(std::max(most, scratch_size_));
+  packs_ = workspace_.reserve<Packing>((most / kRowBytes) + streams_.size() + chunks_.size());
 }
 
 void DeviceEncoder::complete_tables() const {
   for (std::size_t i = 0; i < streams_.size(); ++i) {
     workspace_.on_host(inputs_)[i] = workspace_.data() + streams_[i].offset;
     workspace_.on_host(input_sizes_)[i] = streams_[i].size;
-    workspace_.on_host(outputs_)[i] = workspace_.data() + output_slots_ + (i * output_slot_size_);
+    workspace_.on_host(outputs_)[i] = workspace_.data() + slots_[i].offset;
   }
 }
 
-void DeviceEncoder::compress() const {
+void DeviceEncoder::compress() {
+  const TraceRange trace("encode");
   workspace_.run(scans_);
-  workspace_.run(shuffles_);
-  const EncodeTable table{.inputs = workspace_.on_device(inputs_).data(),
-                          .input_sizes = workspace_.on_device(input_sizes_).data(),
-                          .outputs = workspace_.on_device(outputs_).data(),
-                          .output_sizes = workspace_.on_device(output_sizes_).data(),
-                          .statuses = workspace_.on_device(statuses_).data()};
-  DeviceQueue& queue = workspace_.queue();
-  if (format_.codec && !streams_.empty()) {
-    queue.encode(*format_.codec, table, load_, {workspace_.front(), scratch_size_});
+  for (const Pass& pass : passes_) {
+    workspace_.run(pass.filters);
+    workspace_.run(pass.shuffles);
   }
-  queue.digest(table, workspace_.on_device(digests_));
-  workspace_.receive(results_);
-  queue.wait();
+  workspace_.receive(flags_);
+  DeviceQueue& queue = workspace_.queue();
+  if (format_.options && !streams_.empty()) {
+    const EncodeTable table{.inputs = workspace_.on_device(inputs_).data(),
+                            .input_sizes = workspace_.on_device(input_sizes_).data(),
+                            .outputs = workspace_.on_device(outputs_).data(),
+                            .output_sizes = workspace_.on_device(output_sizes_).data(),
+                            .statuses = workspace_.on_device(statuses_).data()};
+    queue.digest(table, workspace_.on_device(checks_), workspace_.on_device(digests_).data());
+    // XXH64 takes long and leaves the device nearly idle, so it must not use up a turn.
+    if (format_.digest == DigestKind::xxh64) queue.wait();
+    const auto turn = pool_.take_turn();
+    queue.encode(*format_.options, table, load_, {workspace_.front(), scratch_size_});
+    workspace_.receive(results_);
+    queue.wait();
+  } else {
+    workspace_.finish();
+  }
 }
 
 ByteRange DeviceEncoder::compressed(std::size_t stream) const {
   const std::int32_t status = workspace_.on_host(statuses_)[stream];
   const std::uint64_t size = workspace_.on_host(output_sizes_)[stream];
-  if (status != 0 || size == 0 || size > output_slot_size_) {
+  if (status != 0 || size == 0 || size > slots_[stream].size) {
     fail(ErrorCode::device, "the GPU could not compress {} bytes (status {}, size {})",
          streams_[stream].size, status, size);
   }
-  return {.offset = output_slots_ + (stream * output_slot_size_), .size = size};
+  return {.offset = slots_[stream].offset, .size = size};
 }
 
-void DeviceEncoder::pack(Chunk& chunk, ByteRange bytes, bool with_length, std::uint32_t swap_unit) {
-  const std::uint64_t start = chunk.packed.end() + (with_length ? 4 : 0);
+DeviceEncoder::Wrapping DeviceEncoder::wrapping(std::size_t stream) const {
+  const std::uint32_t digest = workspace_.on_host(digests_)[stream];
+  const FewBytes size = four_bytes(streams_[stream].size);
+  switch (format_.wrapper) {
+    case Wrapper::lz4:
+      return {.before = size};
+    case Wrapper::zlib:
+      return {.before = kZlibHeader, .after = four_bytes(__builtin_bswap32(digest))};
+    case Wrapper::gzip:  // its header is the chunk's `head`
+      return {.after = four_bytes(digest).then(size)};
+    default:
+      if (format_.digest == DigestKind::none) return {};
+      return {.after = four_bytes(digest), .announces_checksum = true};
+  }
+}
+
+void DeviceEncoder::add_packing(Chunk& chunk, ByteRange bytes, const Wrapping& around) {
+  const std::uint64_t start = chunk.packed.end() + around.before.size;
   for (std::uint64_t at = 0; at < bytes.size; at += kRowBytes) {
+    const std::uint64_t size = std::min(kRowBytes, bytes.size - at);
     workspace_.on_host(packs_)[packs_used_++] = {
         .from = bytes.offset + at,
         .to = start + at,
-        .size = static_cast<std::uint32_t>(std::min(kRowBytes, bytes.size - at)),
-        .length = static_cast<std::uint32_t>(with_length && at == 0 ? bytes.size : 0),
-        .swap_unit = static_cast<std::uint8_t>(swap_unit)};
+        .before = at == 0 ? around.before : FewBytes{},
+        .after = at + size == bytes.size ? around.after : FewBytes{},
+        .size = static_cast<std::uint32_t>(size),
+        .announces_checksum = at == 0 && around.announces_checksum};
   }
-  chunk.packed.size = start + bytes.size - chunk.packed.offset;
+  chunk.packed.size = start + bytes.size + around.after.size - chunk.packed.offset;
 }
 
 /// Returns false, and packs nothing, if the chunk is no larger uncompressed.
@@ -204,9 +248,15 @@ bool DeviceEncoder::frame_blocks(Chunk& chunk) {
   for (std::size_t block = 0, stream = chunk.first_stream; block < header.block_count(); ++block) {
     store_le(&chunk.head[kBloscHeaderSize + (4 * block)], chunk.head.size() + chunk.packed.size, 4);
     for (auto left = header.stream_count(header.size_of(block)); left > 0; --left, ++stream) {
-      // A stream of its decoded length is raw.
       const ByteRange bytes = compressed(stream);
-      pack(chunk, bytes.size < streams_[stream].size ? bytes : streams_[stream], true);
+      const Wrapping around = wrapping(stream);
+      const std::uint64_t length = around.before.size + bytes.size + around.after.size;
+      if (length < streams_[stream].size) {
+        add_packing(chunk, bytes,
+                    {.before = four_bytes(length).then(around.before), .after = around.after});
+      } else {  // a stream of its decoded length is raw
+        add_packing(chunk, streams_[stream], {.before = four_bytes(streams_[stream].size)});
+      }
     }
   }
   const std::uint64_t size = chunk.head.size() + chunk.packed.size;
@@ -218,40 +268,42 @@ bool DeviceEncoder::frame_blocks(Chunk& chunk) {
 }
 
 void DeviceEncoder::frame(const LeafWrite& leaf, Chunk& chunk) {
-  if (format_.program.compressor.framing == Compressor::blosc) {
+  if (chunk.doubted) {
+    add_packing(chunk, {.offset = leaf.slot, .size = leaf.size}, {});
+  } else if (format_.blosc()) {
     if (chunk.blosc.memcpyed() || !frame_blocks(chunk)) {
       chunk.blosc = as_memcpyed(chunk.blosc);
       chunk.head.resize(kBloscHeaderSize);
-      pack(chunk, {.offset = leaf.slot, .size = leaf.size}, false, assignment_.chain->swap_unit());
+      add_packing(chunk, chunk.filtered, {});
     }
     write_blosc_header(chunk.blosc, chunk.head.data());
-  } else if (format_.codec) {
-    pack(chunk, compressed(chunk.first_stream), false);
+  } else if (format_.options) {
+    if (format_.wrapper == Wrapper::gzip) chunk.head.assign(kGzipHeader.begin(), kGzipHeader.end());
+    add_packing(chunk, compressed(chunk.first_stream), wrapping(chunk.first_stream));
   } else {
-    pack(chunk, {.offset = chunk.prepared, .size = leaf.size}, false);
-  }
-  if (format_.program.compressor.wrapper == Wrapper::lz4) {
-    chunk.head.resize(4);
-    store_le(chunk.head.data(), leaf.size, 4);
+    add_packing(chunk, chunk.filtered, {});
   }
 }
 
-void DeviceEncoder::encode() {
+void DeviceEncoder::pack() {
   const TraceRange trace("encode");
-  const auto turn = pool_.take_turn();
-  compress();
-  std::uint64_t packed = 0;
+  std::uint64_t size = 0;
   for (std::size_t i = 0; i < chunks_.size(); ++i) {
     Chunk& chunk = chunks_[i];
     chunk.absent = !assignment_.keeps_fill && workspace_.on_host(differs_)[i] == 0;
-    chunk.packed.offset = packed;
+    chunk.doubted = !chunk.absent && workspace_.on_host(doubts_)[i] != 0;
+    chunk.packed.offset = size;
     if (!chunk.absent) frame(group_.leaves[i], chunk);
-    packed = chunk.packed.end();
+    size = chunk.packed.end();
   }
   packs_.count = packs_used_;
-  workspace_.send(packs_);
-  workspace_.run(packs_);
-  workspace_.keep_front(packed);
+  packed_ = workspace_.pack(packs_, size);
+}
+
+std::uint64_t DeviceEncoder::doubted_size() const {
+  std::uint64_t size = 0;
+  for (const Chunk& chunk : chunks_) size += chunk.doubted ? chunk.packed.size : 0;
+  return size;
 }
 
 }  // namespace zj

@@ -1,12 +1,10 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <vector>
 
 #include "base/thread_pool.hpp"
-#include "codec/framing/blosc_frame.hpp"
-#include "write/assignment.hpp"
+#include "write/gpu/device_format.hpp"
 #include "write/gpu/workspace.hpp"
 #include "write/leaf_write.hpp"
 
@@ -14,25 +12,7 @@ namespace zj {
 
 struct StoredLeaf;
 
-/// How a device encodes the leaves of a chain.
-struct DeviceFormat {
-  EncodeProgram program;
-  Compression compression;
-  /// Nothing if the bytes are stored as they are.
-  std::optional<DeviceCodec> codec;
-  /// Whether the bytes are swapped or shuffled first.
-  bool rearranges = false;
-  /// Decoded bytes of the longest stream.
-  std::uint64_t stream_size = 0;
-};
-
-/// Nothing unless `device` can encode the assignment's leaves.
-std::optional<DeviceFormat> device_format(const Assignment& assignment, const Device& device);
-
-/// About how much of the device's memory a group of `size` decoded bytes needs.
-std::uint64_t footprint(const DeviceFormat& format, const Device& device, std::uint64_t size);
-
-/// Shuffles, compresses and frames the leaves that a `DeviceGather` assembles.
+/// Filters, shuffles, compresses and frames the leaves that a `DeviceGather` assembles.
 ///
 /// The device compresses each stream into a slot of its own. The host then learns their sizes and
 /// lays out the chunks, and the device packs the streams so that only stored bytes cross the bus.
@@ -44,34 +24,53 @@ class DeviceEncoder {
 
   /// Once the workspace is acquired, and before its tables are sent.
   void complete_tables() const;
-  /// Encodes, and leaves the workspace with the packed bytes alone.
-  void encode();
+  /// Runs the filters and the compressor, and waits for them.
+  void compress();
+  /// Then leaves the workspace with the packed bytes alone.
+  void pack();
+  /// Then: the decoded bytes of the leaves that the host must encode, since a filter has doubts.
+  [[nodiscard]] std::uint64_t doubted_size() const;
   /// Hands every leaf to its object. Up to `helpers` of the pool's threads take some objects.
   void deliver(ThreadPool& pool, std::size_t helpers) const;
 
  private:
-  /// A leaf as it is stored: `head`, packed bytes, and a zstd frame's checksum.
+  /// A leaf as it is stored: `head`, and packed bytes.
   struct Chunk {
     BloscHeader blosc;
     std::size_t first_stream = 0;
-    /// Where its bytes are once swapped and shuffled.
-    std::uint64_t prepared = 0;
+    /// Its bytes after the program's passes.
+    ByteRange filtered;
     bool absent = false;
+    /// If so, its elements are packed as they are.
+    bool doubted = false;
     std::vector<std::uint8_t> head;
     ByteRange packed;
   };
 
-  void plan_blosc(const LeafWrite& leaf, Chunk& chunk);
-  void plan_plain(const LeafWrite& leaf, Chunk& chunk);
-  void add_shuffle(Shuffling block);
-  void lay_out_streams();
+  /// One of these is empty.
+  struct Pass {
+    Table<Filtering> filters;
+    Table<Shuffling> shuffles;
+  };
 
-  void compress() const;
+  /// What goes around a stream.
+  struct Wrapping {
+    FewBytes before;
+    FewBytes after;
+    bool announces_checksum = false;
+  };
+
+  void plan_pass(const EncodePass& pass);
+  void plan_blosc();
+  void plan_streams(const encode::Options& options);
+  void plan_packing();
+
   void frame(const LeafWrite& leaf, Chunk& chunk);
   [[nodiscard]] bool frame_blocks(Chunk& chunk);
   [[nodiscard]] ByteRange compressed(std::size_t stream) const;
-  void pack(Chunk& chunk, ByteRange bytes, bool with_length, std::uint32_t swap_unit = 1);
-  [[nodiscard]] StoredLeaf stored_leaf(const Chunk& chunk) const;
+  [[nodiscard]] Wrapping wrapping(std::size_t stream) const;
+  void add_packing(Chunk& chunk, ByteRange bytes, const Wrapping& around);
+  [[nodiscard]] StoredLeaf stored_leaf(const LeafWrite& leaf, const Chunk& chunk) const;
   /// For the leaves from `first` to `last`, exclusive.
   void deliver_run(std::size_t first, std::size_t last) const;
 
@@ -81,22 +80,25 @@ class DeviceEncoder {
   DevicePool& pool_;
   Workspace& workspace_;
   std::vector<Chunk> chunks_;
-  std::vector<Shuffling> shuffle_rows_;
   std::vector<ByteRange> streams_;
+  /// Where each stream is compressed to.
+  std::vector<ByteRange> slots_;
   StreamLoad load_;
-  /// The streams' slots, side by side.
-  std::uint64_t output_slots_ = 0;
-  std::uint64_t output_slot_size_ = 0;
   std::uint64_t scratch_size_ = 0;
+  const std::uint8_t* packed_ = nullptr;
 
   Table<Filling> scans_;
-  Table<Shuffling> shuffles_;
+  std::vector<Pass> passes_;
   Table<const std::uint8_t*> inputs_;
   Table<std::size_t> input_sizes_;
   Table<std::uint8_t*> outputs_;
-  /// Holds the four below.
-  Table<std::uint8_t> results_;
+  Table<Check> checks_;
+  /// Holds the two below, which have a byte for each leaf.
+  Table<std::uint8_t> flags_;
   Table<std::uint8_t> differs_;
+  Table<std::uint8_t> doubts_;
+  /// Holds the three below.
+  Table<std::uint8_t> results_;
   Table<std::size_t> output_sizes_;
   Table<std::int32_t> statuses_;
   Table<std::uint32_t> digests_;

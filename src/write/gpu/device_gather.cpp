@@ -1,6 +1,7 @@
 #include "write/gpu/device_gather.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include "base/trace.hpp"
 #include "view/conversion.hpp"
@@ -25,6 +26,30 @@ std::vector<Filling> fills_of(const Assignment& assignment, const LeafGroup& gro
   return rows;
 }
 
+/// Lets the items of `row` be wider words, where the region's elements lie side by side in such
+/// words on both sides. Returns the dimensions of its items.
+std::vector<RegionDim> widen(Gathering& row, const Region& region) {
+  std::vector<RegionDim> dims = region.dims;
+  RegionDim& inner = dims.back();
+  if (!row.words || !region.picks.empty() || inner.stride.source != 1 ||
+      std::cmp_not_equal(inner.stride.destination, row.item_size)) {
+    return dims;
+  }
+  const std::span outer = std::span(dims).first(dims.size() - 1);
+  std::uint64_t offsets = row.source.value | row.element | (inner.count * row.item_size) | 8U;
+  for (const RegionDim& dim : outer) {
+    offsets |= static_cast<std::uint64_t>(dim.stride.source * row.item_size);
+    offsets |= static_cast<std::uint64_t>(dim.stride.destination);
+  }
+  const int size = 1 << std::countr_zero(offsets);
+  if (std::cmp_less_equal(size, row.item_size)) return dims;
+  const int factor = size / row.item_size;
+  for (RegionDim& dim : outer) dim.stride.source /= factor;
+  inner.count /= factor;
+  inner.stride.destination = row.item_size = row.source_size = size;
+  return dims;
+}
+
 Step cast_of(const Layer& layer) {
   const Conversion& cast = layer.assignment->source.cast;
   return cast.steps.empty() ? Step{} : cast.steps.front();
@@ -38,7 +63,6 @@ std::vector<Gathering> gather_rows(const LeafWrite& leaf, const Layer& layer, st
   for (const Region& region : layer.regions) {
     Gathering row{.source = address_of(region.destination),
                   .element = leaf.slot + (region.source * item_size),
-                  .dims = workspace.add(region.dims).offset,
                   .picks = workspace.add(region.picks).offset,
                   .misfit = misfit,
                   .rank = static_cast<std::uint8_t>(region.dims.size()),
@@ -47,8 +71,10 @@ std::vector<Gathering> gather_rows(const LeafWrite& leaf, const Layer& layer, st
                   .words = cast.from == cast.to && region.is_aligned(item_size),
                   .from = cast.from,
                   .to = cast.to};
-    for (; row.first < region.count; row.first += row.count) {
-      row.count = static_cast<std::uint32_t>(std::min(kMostGathered, region.count - row.first));
+    row.dims = workspace.add(widen(row, region)).offset;
+    const auto count = static_cast<std::int64_t>(region.count * item_size / row.item_size);
+    for (; row.first < count; row.first += row.count) {
+      row.count = static_cast<std::uint32_t>(std::min(kMostGathered, count - row.first));
       rows.push_back(row);
     }
   }

@@ -25,10 +25,20 @@ void Workspace::finish() const {
   if (!queue_->poll()) queue_->wait();
 }
 
-void Workspace::keep_front(std::uint64_t size) {
+const std::uint8_t* Workspace::pack(Table<Packing> rows, std::uint64_t size) {
+  own_packed_ = pool_.memory.try_acquire(size);
+  packed_ = own_packed_ ? own_packed_->data() : front();
+  send(rows);
+  run(rows);
   finish();
   queue_.reset();
-  memory_.shrink(tables_.size() + size);
+  pinned_ = {};
+  if (own_packed_) {
+    memory_ = {};
+  } else {
+    memory_.shrink(tables_.size() + size);
+  }
+  return packed_;
 }
 
 }  // namespace zj

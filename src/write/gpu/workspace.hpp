@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -18,8 +19,9 @@ struct Table {
 /// A queue and the memory for one group of leaves. It is laid out first and then acquired in one
 /// piece, so that no thread holds some while it waits for more.
 ///
-/// The memory holds the tables, the front and the data. The front is first the encoder's scratch,
-/// and then the packed bytes, which are all that is kept while they are stored.
+/// The memory holds the tables, the front and the data. The front is the encoder's scratch. The
+/// packed bytes are all that is kept while they are stored. They get memory of their own if there
+/// is any, so that the next group finds this piece whole, and otherwise take the front.
 class Workspace {
  public:
   explicit Workspace(DevicePool& pool) : pool_(pool) {}
@@ -39,6 +41,11 @@ class Workspace {
     const auto table = reserve<T>(rows.size());
     std::ranges::copy(rows, reinterpret_cast<T*>(tables_.data() + table.offset));
     return table;
+  }
+  /// All the tables from `first` on, as one.
+  template <class T>
+  [[nodiscard]] Table<std::uint8_t> since(Table<T> first) const {
+    return {.offset = first.offset, .count = tables_.size() - first.offset};
   }
 
   /// Waits for the memory. The calls above come before this one, and those below after it.
@@ -70,13 +77,14 @@ class Workspace {
   template <class Row>
   void run(Table<Row> rows) const {
     queue_->run(std::span<const Row>(on_device(rows)),
-                {.data = data(), .tables = memory_.data(), .packed = front()});
+                {.data = data(), .tables = memory_.data(), .packed = packed_});
   }
 
   /// Waits for the queue.
   void finish() const;
-  /// Does that, and gives back the queue and all the device's memory but `size` bytes of the front.
-  void keep_front(std::uint64_t size);
+  /// Sends and runs `rows`, which pack `size` bytes, and returns where those are. It then gives
+  /// back the queue and all other memory.
+  [[nodiscard]] const std::uint8_t* pack(Table<Packing> rows, std::uint64_t size);
 
  private:
   template <class T>
@@ -92,6 +100,8 @@ class Workspace {
   std::vector<std::uint8_t> tables_;
   Arena::Lease memory_;
   Arena::Lease pinned_;
+  std::optional<Arena::Lease> own_packed_;
+  std::uint8_t* packed_ = nullptr;
   DevicePool::BorrowedQueue queue_;
 };
 

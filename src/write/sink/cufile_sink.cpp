@@ -41,18 +41,8 @@ class CufileSink final : public Sink {
         queue_(pool.borrow_queue()) {}
 
   void append(ObjectWrite& object, const StoredLeaf& leaf) override {
-    ConstBytes packed = leaf.packed;
     stage(object, leaf.head);
-    if (leaf.digest) {
-      std::array<std::uint8_t, kZstdDescriptor + 1> start{};
-      std::ranges::copy(Download(pool_, packed.first(start.size())).next(start.size()),
-                        start.data());
-      start.back() |= kZstdHasChecksum;
-      stage(object, start);
-      packed = packed.subspan(start.size());
-    }
-    stage(object, packed);
-    if (leaf.digest) stage(object, *leaf.digest);
+    stage(object, leaf.packed);
   }
 
   void finish(ObjectWrite& object) override {
@@ -114,8 +104,7 @@ class CufileSink final : public Sink {
 
 std::unique_ptr<Sink> make_cufile_sink(DevicePool& pool, const SinkQuery& query) {
   CufilePath* const path = pool.cufile.get();
-  // Only the host computes a checksum over the stored bytes.
-  if (path == nullptr || query.checksums != nullptr || query.object == nullptr) return nullptr;
+  if (path == nullptr || query.needs_host || query.object == nullptr) return nullptr;
   if (!path->required() && query.object_size < Tuning::kLeastCufileTransfer) return nullptr;
   ObjectWrite& object = *query.object;
   bool suited = false;

@@ -8,35 +8,34 @@ namespace {
 /// Brings the packed bytes to the host through pinned windows.
 class HostSink final : public Sink {
  public:
-  HostSink(DevicePool& pool, const SinkQuery& query)
-      : download_(pool, query.packed), checksums_(query.checksums) {}
+  HostSink(DevicePool& pool, const SinkQuery& query) : download_(pool, query.packed) {}
 
   void append(ObjectWrite& object, const StoredLeaf& leaf) override {
-    std::vector<std::uint8_t> whole;
-    const auto put = [&](ConstBytes bytes) {
-      if (checksums_ != nullptr) {
-        whole.insert(whole.end(), bytes.begin(), bytes.end());
-      } else {
-        object.append(bytes);
-      }
-    };
-    put(leaf.head);
-    for (std::uint64_t at = 0; at < leaf.packed.size();) {
-      const Bytes bytes = download_.next(leaf.packed.size() - at);
-      if (leaf.digest && at <= kZstdDescriptor && kZstdDescriptor < at + bytes.size()) {
-        bytes[kZstdDescriptor - at] |= kZstdHasChecksum;
-      }
-      put(bytes);
-      at += bytes.size();
+    if (!leaf.finish) {
+      bring(leaf, [&](ConstBytes bytes) { object.append(bytes); });
+      return;
     }
-    if (leaf.digest) put(*leaf.digest);
-    if (checksums_ != nullptr && !whole.empty())
-      object.append(checksums_->add_checksums(whole).bytes);
+    whole_.clear();
+    whole_.reserve(leaf.head.size() + leaf.packed.size());
+    bring(leaf, [&](ConstBytes bytes) { whole_.insert(whole_.end(), bytes.begin(), bytes.end()); });
+    Encoded stored;
+    object.named([&] { stored = leaf.finish(whole_); });
+    object.append(stored.bytes);
   }
 
  private:
+  template <class Put>
+  void bring(const StoredLeaf& leaf, Put put) {
+    put(leaf.head);
+    for (std::uint64_t at = 0; at < leaf.packed.size();) {
+      const Bytes bytes = download_.next(leaf.packed.size() - at);
+      put(bytes);
+      at += bytes.size();
+    }
+  }
+
   Download download_;
-  const CodecChain* checksums_;
+  std::vector<std::uint8_t> whole_;
 };
 
 }  // namespace

@@ -2,10 +2,9 @@
 // and give it a line in `make_sink`.
 #pragma once
 
-#include <array>
 #include <cstdint>
+#include <functional>
 #include <memory>
-#include <optional>
 
 #include "write/gpu/device_pool.hpp"
 #include "write/object_write.hpp"
@@ -18,13 +17,10 @@ struct StoredLeaf {
   ConstBytes head;
   /// On the device.
   ConstBytes packed;
-  /// If set, `packed` is a zstd frame that does not yet announce this checksum, which follows it.
-  std::optional<std::array<std::uint8_t, 4>> digest;
+  /// Unless empty, the host has to make the stored bytes from those two. The result may lie in
+  /// them.
+  std::function<Encoded(Bytes)> finish;
 };
-
-/// The byte of a zstd frame, and the bit in it, that announce a checksum.
-inline constexpr std::size_t kZstdDescriptor = 4;
-inline constexpr std::uint8_t kZstdHasChecksum = 0x04;
 
 /// Takes a run of leaves whose packed bytes follow each other. For one thread.
 class Sink {
@@ -41,8 +37,8 @@ class Sink {
 struct SinkQuery {
   /// On the device.
   ConstBytes packed;
-  /// Unless null, the chain whose checksums must be added to each leaf's stored bytes.
-  const CodecChain* checksums = nullptr;
+  /// Whether any of its leaves has a `finish`.
+  bool needs_host = false;
   /// The first object that gets any bytes, and how many of the packed ones. Null if none does.
   ObjectWrite* object = nullptr;
   std::uint64_t object_size = 0;

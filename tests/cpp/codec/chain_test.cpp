@@ -175,7 +175,7 @@ TEST(CodecChain, LeavesOnlyElementWiseFiltersToPlacement) {
   ASSERT_EQ(program.passes.size(), 1);
   EXPECT_EQ(program.passes[0].scan.value().to, Number::i32);
   EXPECT_EQ(program.unpacked_size(400), 200);
-  EXPECT_FALSE(chain.encode_program());
+  EXPECT_EQ(chain.encode_program().value().passes.back().result_size(400), 200);
 }
 
 TEST(CodecChain, VerifyReturnsWhatTheChecksumsCover) {

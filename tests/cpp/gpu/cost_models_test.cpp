@@ -92,23 +92,21 @@ constexpr std::array kTimedReads{
 };
 
 constexpr std::array kEncodeCases{
-    EncodeCase{DeviceCodec::lz4, 32, 1024, 1, 2434},
-    EncodeCase{DeviceCodec::lz4, 32, 1024, 16, 59801},
-    EncodeCase{DeviceCodec::lz4, 1024, 1024, 16, 469900},
-    EncodeCase{DeviceCodec::lz4, 32, 1024, 64, kNever},
-    EncodeCase{DeviceCodec::zstd, 128, 1024, 4, 23338},
-    EncodeCase{DeviceCodec::zstd, 128, 1024, 16, 163366},
-    EncodeCase{DeviceCodec::zstd, 4096, 4096, 16, 595704},
-    EncodeCase{DeviceCodec::zstd, 128, 65536, 16, 65536},
-    EncodeCase{DeviceCodec::zstd, 128, 1024, 64, kNever},
+    EncodeCase{DeviceCodec::lz4, 16, 64, 1, 163},
+    EncodeCase{DeviceCodec::lz4, 16, 64, 16, 2800},
+    EncodeCase{DeviceCodec::lz4, 16, 1024, 16, 1024},
+    EncodeCase{DeviceCodec::lz4, 16, 64, 256, kNever},
+    EncodeCase{DeviceCodec::zstd, 128, 128, 4, 1014},
+    EncodeCase{DeviceCodec::zstd, 128, 128, 16, 4215},
+    EncodeCase{DeviceCodec::zstd, 4096, 4096, 16, 4096},
+    EncodeCase{DeviceCodec::deflate, 16, 16, 16, 820},
+    EncodeCase{DeviceCodec::deflate, 2048, 2048, 16, 2048},
+    EncodeCase{DeviceCodec::lz4, 16, 64, 16, 3182, kA100},
+    EncodeCase{DeviceCodec::lz4, 16, 64, 16, 3866, kT4},
+    EncodeCase{DeviceCodec::lz4, 16, 64, 32, kNever, kSeventhOfH100},
+    EncodeCase{DeviceCodec::lz4, 16, 64, 16, 2653, kRtx4090},
     EncodeCase{DeviceCodec::snappy, 32, 1024, 1, kNever},
-    EncodeCase{DeviceCodec::deflate, 32, 1024, 1, kNever},
     EncodeCase{DeviceCodec::blosclz, 32, 1024, 1, kNever},
-    EncodeCase{DeviceCodec::lz4, 32, 1024, 16, 134530, kA100},
-    EncodeCase{DeviceCodec::lz4, 32, 1024, 16, kNever, kT4},
-    EncodeCase{DeviceCodec::lz4, 32, 1024, 16, kNever, kSeventhOfH100},
-    EncodeCase{DeviceCodec::lz4, 32, 1024, 16, 44549, kRtx4090},
-    EncodeCase{DeviceCodec::zstd, 128, 1024, 4, 51674, kT4},
 };
 // NOLINTEND(modernize-use-designated-initializers)
 

@@ -41,7 +41,7 @@ class ArrayFixture : public testing::TestWithParam<bool> {
     zarrjet::Context made({.device = zarrjet::kCpu,
                            .decoder = ZJ_DECODER_NATIVE,
                            .threads = 3,
-                           .encoder = ZJ_ENCODER_NVCOMP});
+                           .encoder = ZJ_ENCODER_NATIVE});
     ::unsetenv("ZARRJET_EMULATE_GPU");
     // NOLINTEND(concurrency-mt-unsafe)
     return made;

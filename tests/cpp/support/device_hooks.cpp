@@ -8,8 +8,8 @@ namespace zj {
 namespace {
 
 [[gnu::constructor]] void install_device_hooks() {
-  device_hooks.open_on_cpu = [](bool nvcomp) {
-    return emulation_requested() ? open_emulated_gpu(nvcomp) : OpenGpu{};
+  device_hooks.open_on_cpu = [](NvcompUse use) {
+    return emulation_requested() ? open_emulated_gpu(use) : OpenGpu{};
   };
   device_hooks.wrap = rationed_on_request;
 }

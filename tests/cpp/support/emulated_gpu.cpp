@@ -19,6 +19,7 @@
 
 #include "base/system.hpp"
 #include "gpu/kernels/decode/on_host.hpp"
+#include "gpu/kernels/encode/on_host.hpp"
 #include "gpu/kernels/filter/place_filtered.hpp"
 
 namespace zj {
@@ -89,7 +90,7 @@ bool is_native(DeviceCodec codec, bool like_nvcomp) {
 
 class EmulatedQueue final : public DeviceQueue {
  public:
-  explicit EmulatedQueue(bool like_nvcomp) : like_nvcomp_(like_nvcomp) {}
+  explicit EmulatedQueue(NvcompUse use) : use_(use) {}
 
   void follow(const Fence& fence) override { dynamic_cast<const LazyFence&>(fence).pass(); }
 
@@ -99,7 +100,7 @@ class EmulatedQueue final : public DeviceQueue {
 
   void decode(const DecodeLoad& load, const StreamTable& streams, Bytes scratch) override {
     std::memset(scratch.data(), 0xEE, scratch.size());
-    if (is_native(load.codec, like_nvcomp_)) {
+    if (is_native(load.codec, use_.decodes)) {
       decode::decode_on_host(load, streams, scratch);
       return;
     }
@@ -154,22 +155,26 @@ class EmulatedQueue final : public DeviceQueue {
         rows);
   }
 
-  void encode(DeviceCodec codec, const EncodeTable& streams, StreamLoad load,
+  void encode(const encode::Options& options, const EncodeTable& streams, StreamLoad load,
               Bytes scratch) override {
     std::memset(scratch.data(), 0xEE, scratch.size());
+    if (!use_.encodes) {
+      encode::encode_on_host(options, load, streams, scratch);
+      return;
+    }
     for (std::size_t i = 0; i < load.count; ++i) {
       const ConstBytes input(streams.inputs[i], streams.input_sizes[i]);
-      streams.output_sizes[i] = encode_stream(codec, input, {streams.outputs[i], room_for(load)});
+      streams.output_sizes[i] =
+          encode_stream(options.codec, input, {streams.outputs[i], room_for(load)});
       const bool aligned =
           (address_of(input.data()).value | address_of(streams.outputs[i]).value) % 4 == 0;
       streams.statuses[i] = aligned ? 0 : 1;
     }
   }
 
-  void digest(const EncodeTable& streams, std::span<std::uint32_t> digests) override {
-    for (std::size_t i = 0; i < digests.size(); ++i) {
-      digests[i] = decode::digest_on_host({streams.inputs[i], streams.input_sizes[i]});
-    }
+  void digest(const EncodeTable& streams, std::span<Check> checks,
+              std::uint32_t* digests) override {
+    decode::digest_on_host(streams, checks, digests);
   }
 
   std::shared_ptr<Fence> download(std::uint8_t* to, const std::uint8_t* from,
@@ -187,7 +192,7 @@ class EmulatedQueue final : public DeviceQueue {
   void wait() override {}
 
  private:
-  bool like_nvcomp_;
+  NvcompUse use_;
   bool prompt_ = false;
 };
 
@@ -205,7 +210,7 @@ class EmulatedPinner final : public Pinner {
 
 class EmulatedDevice final : public Device {
  public:
-  explicit EmulatedDevice(bool like_nvcomp) : like_nvcomp_(like_nvcomp) {}
+  explicit EmulatedDevice(NvcompUse use) : use_(use) {}
 
   [[nodiscard]] int ordinal() const override { return 0; }
   [[nodiscard]] DeviceSpeed speed() const override { return {}; }
@@ -218,7 +223,7 @@ class EmulatedDevice final : public Device {
     return allocate_pages(size);
   }
   std::unique_ptr<DeviceQueue> make_queue() override {
-    return std::make_unique<EmulatedQueue>(like_nvcomp_);
+    return std::make_unique<EmulatedQueue>(use_);
   }
 
   std::shared_ptr<Pinner> make_pinner() override { return std::make_shared<EmulatedPinner>(); }
@@ -241,35 +246,33 @@ class EmulatedDevice final : public Device {
     return std::make_shared<LazyFence>([probes] { std::ranges::for_each(probes, run_probe); });
   }
 
-  [[nodiscard]] bool has_encoders() const override { return true; }
-
   [[nodiscard]] std::size_t input_alignment(DeviceCodec codec) const override {
-    return like_nvcomp_ && codec == DeviceCodec::deflate ? 4 : 1;
+    return use_.decodes && codec == DeviceCodec::deflate ? 4 : 1;
   }
 
   [[nodiscard]] std::size_t scratch_size(const DecodeLoad& load) const override {
-    if (is_native(load.codec, like_nvcomp_)) return decode::scratch_size(load);
+    if (is_native(load.codec, use_.decodes)) return decode::scratch_size(load);
     return load.codec == DeviceCodec::zstd ? (3 * load.all.total) + (7000 * load.all.count) : 0;
   }
 
-  [[nodiscard]] EncodeNeeds encode_needs(DeviceCodec /*codec*/, StreamLoad load) const override {
+  [[nodiscard]] EncodeNeeds encode_needs(const encode::Options& options,
+                                         StreamLoad load) const override {
+    if (!use_.encodes) return {.scratch_size = encode::scratch_size(options, load)};
     return {.output_size = room_for(load), .scratch_size = load.total / 4};
   }
 
  private:
   static constexpr std::size_t kLargestAllocation = 1024 * kGiB;
 
-  bool like_nvcomp_;
+  NvcompUse use_;
 };
 
 }  // namespace
 
 bool emulation_requested() { return environment("ZARRJET_EMULATE_GPU") == "1"; }
 
-OpenGpu open_emulated_gpu(bool like_nvcomp) {
-  return {.device = std::make_unique<EmulatedDevice>(like_nvcomp),
-          .name = "emulated",
-          .memory = 4 * kGiB};
+OpenGpu open_emulated_gpu(NvcompUse use) {
+  return {.device = std::make_unique<EmulatedDevice>(use), .name = "emulated", .memory = 4 * kGiB};
 }
 
 }  // namespace zj

@@ -9,7 +9,7 @@ namespace zj {
 /// Whether ZARRJET_EMULATE_GPU is 1.
 bool emulation_requested();
 
-/// With `like_nvcomp`, the formats' own libraries decode, and it has nvCOMP's needs.
-OpenGpu open_emulated_gpu(bool like_nvcomp = false);
+/// Where nvCOMP is to be used, the formats' own libraries stand for it, and it has nvCOMP's needs.
+OpenGpu open_emulated_gpu(NvcompUse use = {});
 
 }  // namespace zj

@@ -49,9 +49,9 @@ class RationedDevice final : public Device {
   [[nodiscard]] std::size_t scratch_size(const DecodeLoad& load) const override {
     return device_->scratch_size(load);
   }
-  [[nodiscard]] bool has_encoders() const override { return device_->has_encoders(); }
-  [[nodiscard]] EncodeNeeds encode_needs(DeviceCodec codec, StreamLoad load) const override {
-    return device_->encode_needs(codec, load);
+  [[nodiscard]] EncodeNeeds encode_needs(const encode::Options& options,
+                                         StreamLoad load) const override {
+    return device_->encode_needs(options, load);
   }
 
  private:

@@ -119,7 +119,7 @@ def test_xarray_writes_and_appends_a_dataset(tmp_path, device, version):
     blosc = numcodecs.Blosc() if version == 2 else BloscCodec()
     encoding = {"heat": {"chunks": (3, 40, 50), "compressors": [blosc]}}
     with (
-        zj.Context(device, encoder="auto" if device == "cpu" else "nvcomp") as context,
+        zj.Context(device, encoder="auto" if device == "cpu" else "native") as context,
         use_context(context),
         expecting(handled=4) as growth,
     ):

@@ -25,6 +25,7 @@ def test_it_reads_the_store_and_changes_nothing(tmp_path, device, capsys):
     for name in ("driver", "gpu", "nvcomp", "cufile", "nvidia_fs"):
         assert report[name]["found"] or report[name]["problem"]
     assert bool(report["gpu"]["found"]) == bool(report["nvcomp"]["found"]) == (device == "cuda")
+    assert not any("nvCOMP" in line for line in report["advice"])
 
 
 def test_an_empty_directory_with_a_hostile_name(tmp_path, capsys, monkeypatch):

@@ -53,7 +53,7 @@ def direct_path(tmp_path):
 
 
 def test_direct_reads_and_writes(backend, direct_path):
-    side = "auto" if backend.name == "host" else "nvcomp"
+    side = "auto" if backend.name == "host" else "native"
     context = backend.new_context(io="direct", decoder=side, encoder=side)
     for growth in write_layouts(backend, context, direct_path):
         assert share(growth, "direct", "written") > 0.9

@@ -13,7 +13,6 @@ from numpy.testing import assert_array_equal
 
 import zarrjet as zj
 from library import ROOT, code_blocks, loaded_library, run
-from zarrjet._interop.libraries import nvcomp_paths
 
 CC, CXX = os.environ.get("CC", "cc"), os.environ.get("CXX", "c++")
 WARNINGS = "-Wall", "-Wextra", "-pedantic-errors", "-Werror"
@@ -133,10 +132,8 @@ def test_the_c_example_reads_into_cuda_malloc_memory(tmp_path):
     values = np.random.default_rng(0).integers(0, 99, (66, 1024, 1024), "i2")
     codec = zarr.codecs.BloscCodec(cname="lz4", clevel=1)
     zarr.create_array(tmp_path / "a", data=values, chunks=(4, 1024, 1024), compressors=codec)
-    folders = [str(Path(path).parent) for path in os.fsdecode(nvcomp_paths()).split(":") if path]
-    search = ":".join(filter(None, [os.environ.get("LD_LIBRARY_PATH"), *folders]))
     arguments = tmp_path / "a", 1, 64, tmp_path / "rows"
-    printed = run(program, *arguments, env=os.environ | {"LD_LIBRARY_PATH": search})
+    printed = run(program, *arguments)
     print(printed)
     assert_array_equal(np.fromfile(tmp_path / "rows", "f4"), values[1:65].ravel())
     assert "has arrived" in printed

@@ -86,7 +86,7 @@ def test_prefetching(torch, path, decoder):
                 assert_same(result, VALUES)
 
 
-@pytest.mark.parametrize("encoder", ["nvcomp", "host"])
+@pytest.mark.parametrize("encoder", ["native", "nvcomp", "host"])
 @pytest.mark.parametrize("compressors", ["blosc-lz4", "zstd"])
 def test_writing(torch, tmp_path, encoder, compressors):
     value = torch.from_numpy(VALUES).cuda()

@@ -129,32 +129,24 @@ def test_without_a_gpu_one_warning_says_why(path):
 def test_the_default_is_the_current_gpu(path):
     context = zj.open(path).context
     assert context.device == "cuda:0"
-    assert context.nvcomp_version.split(".")[0] in ("5", "6")
     assert zj.open(path, device=0).context is zj.open(path, device="cuda:0").context is context
 
 
 @pytest.mark.gpu
-def test_without_nvcomp_the_gpu_still_decodes_and_only_writes_warn(tmp_path):
+def test_nvcomp_is_loaded_only_on_request(tmp_path):
     code = """
-        import sys, warnings, cupy, numpy, zarrjet as zj
-        warnings.simplefilter("always")
-        zj._interop.libraries._find_nvcomp = list
+        import sys, warnings, cupy, zarrjet as zj
+        warnings.simplefilter("error", zj.FallbackWarning)
         context = zj.Context("cuda")
-        if context.nvcomp_version:
-            sys.exit(print("found by the loader"))
-        values = numpy.arange(2**25, dtype="i4")
+        values = cupy.arange(2**25, dtype="i4")
         array = context.create(sys.argv[1], data=values)
-        print((array[:].get() == values).all(), context.stats()["bytes_decoded_cpu"])
-        print("writing", file=sys.stderr)
-        array[:9] = array[9:18] = cupy.zeros(9, "i4")
+        print((array[:] == values).all())
+        print(context.stats()["bytes_decoded_cpu"], context.stats()["bytes_encoded_cpu"])
+        print(context.nvcomp_version, "libnvcomp" in open("/proc/self/maps").read())
+        print(zj.Context("cuda", encoder="nvcomp").nvcomp_version.split(".")[0] in ("5", "6"))
     """
-    done = run_python(code, tmp_path / "a")
-    if "loader" in done.stdout:
-        pytest.skip("nvCOMP is on the loader's path")
-    assert done.stdout.split() == ["True", "0"]
-    reading, writing = done.stderr.split("writing")
-    assert "Warning" not in reading
-    assert writing.count("FallbackWarning: zarrjet cannot load nvCOMP") == 1
+    printed = run_python(code, tmp_path / "a").stdout
+    assert printed.split() == ["True", "0", "0", "None", "False", "True"]
 
 
 def test_nvcomp_is_found_in_its_wheel(tmp_path, monkeypatch):

@@ -59,7 +59,7 @@ def test_reads_fail_and_then_succeed(gpu_backend, ration, path, kind, decoder):
 
 
 @each_kind
-@pytest.mark.parametrize("encoder", ["auto", "nvcomp", "host"])
+@pytest.mark.parametrize("encoder", ["auto", "native", "nvcomp", "host"])
 def test_writes_fail_and_then_succeed(gpu_backend, ration, path, kind, encoder):
     expected = VALUES.copy()
     expected[:, 5:] += 1

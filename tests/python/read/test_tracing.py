@@ -26,7 +26,7 @@ def test_the_steps_are_ranges(tmp_path, statement, emulate, expected):
     code = f"""
         import sys, numpy, zarrjet
 
-        options = {{"decoder": "native", "encoder": "nvcomp"}} if sys.argv[2] else {{}}
+        options = {{"decoder": "native", "encoder": "native"}} if sys.argv[2] else {{}}
         with zarrjet.Context("cpu", **options) as context:
             array, values = context.open(sys.argv[1], "r+"), numpy.ones(1000, "i4")
             {statement}

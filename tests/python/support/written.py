@@ -14,7 +14,7 @@ from backends import LEAST_MEMORY, assert_same
 @functools.cache
 def writer(backend, encoder=None, least_memory=False):
     """A shared context. By default it encodes on the backend's own side wherever it can."""
-    encoder = encoder or ("auto" if backend.name == "host" else "nvcomp")
+    encoder = encoder or ("auto" if backend.name == "host" else "native")
     return backend.new_context(encoder=encoder, **(LEAST_MEMORY if least_memory else {}))
 
 

@@ -27,7 +27,7 @@ path, backend, *arguments = sys.argv[1:]
 if backend == "emulated":
     os.environ["ZARRJET_EMULATE_GPU"] = "1"
 on_device = __import__("cupy").asarray if backend == "cuda" else np.asarray
-encoder = "auto" if backend == "host" else "nvcomp"
+encoder = "auto" if backend == "host" else "native"
 context = zj.Context("cuda" if backend == "cuda" else "cpu", encoder=encoder, threads=2)
 array = context.open(path, "r+")
 """
@@ -207,7 +207,8 @@ def test_a_denied_write_leaves_the_old_data(context, backend, tmp_path):
 
 
 def test_ctrl_c_stops_a_write(context, backend, tmp_path):
-    context.create(tmp_path, shape=(2000, 2**16), dtype="int32", chunks=(1, -1), compressors="gzip")
+    """No GPU has bz2, so the write is slow on every backend."""
+    context.create(tmp_path, shape=(2000, 2**16), dtype="int32", chunks=(1, -1), compressors="bz2")
     code = """
         import signal, threading
         row = on_device(np.random.default_rng(0).integers(1, 99, 2**16, "int32"))

@@ -21,7 +21,7 @@ def framework(request):
     return framework_named(request.param)
 
 
-def warm_array(path, framework, encoder="nvcomp"):
+def warm_array(path, framework, encoder="native"):
     """The array, a value, and what `stall_then_overwrite` will make of that value."""
     context = writer(Backend("cuda"), encoder)
     array = context.create(path, shape=VALUES.shape, dtype="int32", chunks=(128, 512))
@@ -35,7 +35,7 @@ def warm_array(path, framework, encoder="nvcomp"):
     return array, value, expected
 
 
-@pytest.mark.parametrize("encoder", ["nvcomp", "host"])
+@pytest.mark.parametrize("encoder", ["native", "nvcomp", "host"])
 @pytest.mark.parametrize("call", ["write", "append"])
 def test_the_current_stream(framework, tmp_path, encoder, call):
     array, value, expected = warm_array(tmp_path, framework, encoder)

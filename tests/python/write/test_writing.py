@@ -170,7 +170,11 @@ def test_a_write_outlives_its_future_and_keeps_its_source(backend, tmp_path):
     with backend.new_context(threads=1) as context:
         values = sample((40, 2**15), "int32")
         array = context.create(
-            tmp_path, shape=values.shape, dtype="int32", chunks=(1, -1), compressors="gzip"
+            tmp_path,
+            shape=values.shape,
+            dtype="int32",
+            chunks=(1, -1),
+            compressors=numcodecs.GZip(9),
         )
         source = values.copy()
         watched = weakref.ref(source)
@@ -186,7 +190,7 @@ def test_a_write_outlives_its_future_and_keeps_its_source(backend, tmp_path):
 def test_a_cancelled_write_leaves_whole_chunks(backend, tmp_path):
     with backend.new_context(threads=1) as context:
         row = sample((2**16,), "int32")
-        options = {"dtype": "int32", "chunks": (1, -1), "compressors": "gzip"}
+        options = {"dtype": "int32", "chunks": (1, -1), "compressors": numcodecs.GZip(9)}
         array = context.create(tmp_path, shape=(200, row.size), **options)
         future = array.write_async(..., backend.to_device(row))
         assert future.cancel()

@@ -236,16 +236,28 @@ class CheckStreams {
   ZJ_TEAM static void run(Team& team, Memory& memory, const StreamTable& streams, Check& check) {
     const Input input{.data = in_global_memory(streams.outputs[check.stream]),
                       .size = static_cast<std::uint32_t>(streams.valid_size(check.stream))};
-    const auto judge = [&](std::uint32_t digest) {
-      if (digest != check.digest) streams.statuses[check.stream] = kBadChecksum;
-    };
+    digest(team, memory, input, check, [&](std::uint32_t found) {
+      if (found != check.digest) streams.statuses[check.stream] = kBadChecksum;
+    });
+  }
+
+  /// One thread of one of the stream's teams calls `take(digest)`.
+  ZJ_TEAM static void digest(Team& team, Memory& memory, Input input, Check& check, auto take) {
     if (check.checksum == DigestKind::adler32) {
-      add_part<Adler32>(team, memory.adler32, input, check, judge);
+      add_part<Adler32>(team, memory.adler32, input, check, take);
     } else if (check.checksum == DigestKind::crc32) {
-      add_part<Crc32>(team, memory.crc32, input, check, judge);
+      add_part<Crc32>(team, memory.crc32, input, check, take);
     } else {
-      xxh64::Hasher::hash(team, memory.xxh64, input, judge);
+      xxh64::Hasher::hash(team, memory.xxh64, input, take);
     }
+  }
+
+  /// For a stream that is to be compressed.
+  ZJ_TEAM static void run(Team& team, Memory& memory, const EncodeTable& streams, Check& check,
+                          std::uint32_t* digests) {
+    const Input input{.data = in_global_memory(streams.inputs[check.stream]),
+                      .size = static_cast<std::uint32_t>(streams.input_sizes[check.stream])};
+    digest(team, memory, input, check, [&](std::uint32_t found) { digests[check.stream] = found; });
   }
 
  private:

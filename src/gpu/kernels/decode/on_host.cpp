@@ -37,14 +37,10 @@ void check_on_host(const StreamTable& streams, std::span<Check> checks) {
   for (Check& check : checks) CheckStreams::run(team, *memory, streams, check);
 }
 
-std::uint32_t digest_on_host(ConstBytes input) {
-  const auto memory = std::make_unique_for_overwrite<xxh64::Hasher::Memory>();
+void digest_on_host(const EncodeTable& streams, std::span<Check> checks, std::uint32_t* digests) {
+  const auto memory = std::make_unique_for_overwrite<CheckStreams::Memory>();
   Team team;
-  std::uint32_t found = 0;
-  xxh64::Hasher::hash(team, *memory,
-                      {.data = input.data(), .size = static_cast<std::uint32_t>(input.size())},
-                      [&](std::uint32_t digest) { found = digest; });
-  return found;
+  for (Check& check : checks) CheckStreams::run(team, *memory, streams, check, digests);
 }
 
 }  // namespace zj::decode

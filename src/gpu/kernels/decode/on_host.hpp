@@ -15,7 +15,6 @@ namespace zj::decode {
 std::size_t decode_on_host(const DecodeLoad& load, const StreamTable& streams, Bytes scratch);
 
 void check_on_host(const StreamTable& streams, std::span<Check> checks);
-/// The low half of its XXH64.
-std::uint32_t digest_on_host(ConstBytes input);
+void digest_on_host(const EncodeTable& streams, std::span<Check> checks, std::uint32_t* digests);
 
 }  // namespace zj::decode
