@@ -41,6 +41,18 @@ LAYOUTS = (
 SMALL_CHUNKS = tuple(
     f"{codec}-{size}" for codec in ("zstd", "gzip", "lz4", "blosc") for size in ("16k", "256k")
 )
+WRITTEN = (
+    "weather",
+    "ocean",
+    "zstd",
+    "zstd-ocean",
+    "zstd-cells",
+    "netcdf-int16",
+    "labels-zstd",
+    "labels-gzip",
+    "scale-offset",
+    "crops",
+)
 CASES = WORKLOADS + GUARDS + LAYOUTS + SMALL_CHUNKS
 
 #: The speed-up of a reader that takes 10% longer than tensorstore.

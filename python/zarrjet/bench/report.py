@@ -29,6 +29,8 @@ _CHECK_TITLES = {
     "files": "Raw files to the GPU, and cuFile's statistics",
     "remote": "Over HTTP, with 30 ms added to each request",
     "write": "Writing a whole array, against tensorstore",
+    "write-layouts": "Writing layouts: within 1.5 times the floor plus 10 ms",
+    "rollout": "A rollout that writes in the background, against one that writes nothing",
     "codecs": "Codecs, in the default chunks",
 }
 

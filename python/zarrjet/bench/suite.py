@@ -15,7 +15,7 @@ from typing import Any, Literal, get_args
 
 import zarrjet as zj
 from zarrjet._figures import format_duration
-from zarrjet.bench import codecs, soak
+from zarrjet.bench import codecs, rollout, soak
 from zarrjet.bench.adapters import ADAPTERS, check_adapter
 from zarrjet.bench.buffers import buffers_on
 from zarrjet.bench.cache import Side, check_cache
@@ -28,6 +28,7 @@ from zarrjet.bench.catalog import (
     NO_SLOWER,
     SMALL_CHUNKS,
     WORKLOADS,
+    WRITTEN,
     Case,
     Ceiling,
     cases,
@@ -50,6 +51,7 @@ from zarrjet.bench.system import (
     require_package,
 )
 from zarrjet.bench.timing import time_tensorstore, time_zarrjet
+from zarrjet.bench.write_layouts import check_write_layout
 from zarrjet.bench.writes import check_write
 
 #: The cases of each section, in the order in which they run. The soak and the files precede
@@ -68,6 +70,8 @@ _CASES = {
     "files": ("weather",),
     "training": ("ocean",),
     "write": ("weather", "ocean", "zstd"),
+    "write-layouts": WRITTEN,
+    "rollout": ("ocean",),
     "codecs": ("weather", "ocean", "crops"),
     "remote": WORKLOADS,
     "cpu": WORKLOADS,
@@ -90,7 +94,7 @@ class Settings:
     device: str | None = None
     decoder: Literal["auto", "native", "nvcomp", "host"] = "auto"
     threads: int | None = None
-    encoder: Literal["auto", "nvcomp", "host"] = "auto"
+    encoder: Literal["auto", "native", "nvcomp", "host"] = "auto"
     io: Literal["auto", "cufile", "posix", "direct"] = "auto"
 
 
@@ -243,6 +247,17 @@ class _Suite:
         step_ms = training.STEP_MS * self._settings.scale
         return self._in_context(training.check_training, self._root, case.store, step_ms)
 
+    def _write_layout(self, case: Case) -> Iterator[Check]:
+        store, runs, full = case.store, self._settings.runs, self._has_ceilings()
+        require_package(store.writer)
+        written = self._values.of(store)
+        return self._in_context(check_write_layout, self._root, store, written, runs, full)
+
+    def _roll_out(self, case: Case) -> Iterator[Check]:
+        written, runs = self._values.of(case.store), self._settings.runs
+        step_ms = rollout.STEP_MS * self._settings.scale
+        return self._in_context(rollout.check_rollout, self._root, written, runs, step_ms)
+
     def _measurements(self, section: str, case: Case) -> dict[str, Measurement]:
         """The parts of a step that can fail without each other, by name."""
         name, root = f"{section}/{case.name}", self._root
@@ -273,6 +288,10 @@ class _Suite:
                 return {name: partial(self._train, case)}
             case "write":
                 return {name: partial(measure, check_write, root, case.store, runs)}
+            case "write-layouts":
+                return {name: partial(self._write_layout, case)}
+            case "rollout":
+                return {name: partial(self._roll_out, case)}
             case "codecs":
                 return {
                     name: partial(
@@ -319,7 +338,7 @@ class _Suite:
         if self._device == "cpu" and any(section == "router" for section, _ in steps):
             report.notes.append("router: not run, since the device is the CPU.")
             steps = self._steps = [step for step in steps if step[0] != "router"]
-        stores = [case.store for section, case in steps if section != "files"]
+        stores = [case.store for section, case in steps if section not in ("files", "rollout")]
         make_stores(self._root, stores, self._progress, self._values)
         report.setup["tensorstore"] = importlib.metadata.version("tensorstore")
         if self._settings.scale != 1:

@@ -22,7 +22,7 @@ from zarrjet.bench.system import files_in, lives_in_memory
 from zarrjet.bench.timing import Timing, open_array, stats_since
 
 _TARGET_SPEEDUP = 3
-_SIZE_LIMIT = 1.1
+SIZE_LIMIT = 1.1
 _SHARED_MEMORY = Path("/dev/shm")
 
 
@@ -44,7 +44,7 @@ def stored_bytes(path: Path) -> int:
     return sum(file.stat().st_size for file in files_in(path))
 
 
-def _fresh_arrays(path: Path, runs: int) -> Iterator[None]:
+def fresh_arrays(path: Path, runs: int) -> Iterator[None]:
     """Makes way for the array of the warm-up and of each run. It erases only those."""
     if runs < 1:
         raise ValueError(f"the number of runs must be at least 1, not {runs}")
@@ -64,7 +64,7 @@ def time_tensorstore_write(
     buffers = buffers_on(device)
     writer = PeerWriter(store, buffers)
     times = []
-    for _ in _fresh_arrays(path, runs):
+    for _ in fresh_arrays(path, runs):
         array = create_store(store, path)
         buffers.synchronize()
         start = time.perf_counter()
@@ -84,7 +84,7 @@ def time_zarrjet_write(
     buffers = buffers_on(context.device)
     times = []
     warmed_up: dict[str, int] = {}
-    for _ in _fresh_arrays(path, runs):
+    for _ in fresh_arrays(path, runs):
         create_store(store, path)
         array = open_array(context, path, "r+")
         buffers.synchronize()
@@ -113,7 +113,7 @@ def check_write(context: zj.Context, root: Path | str, store: Store, runs: int =
     fast = f"{_TARGET_SPEEDUP} times as fast, " if on_gpu else ""
     return Check(
         section="write",
-        name=f"{store.name} written {fast}in {_SIZE_LIMIT} times the space",
+        name=f"{store.name} written {fast}in {SIZE_LIMIT} times the space",
         measured=(
             f"{format_duration(timing.ms)} against {format_duration(peer_ms)}, {speedup:.2f}x; "
             f"{format_size(size)} against {format_size(peer_size)}, {size_ratio:.3f} times; "
@@ -128,6 +128,6 @@ def check_write(context: zj.Context, root: Path | str, store: Store, runs: int =
             "size_ratio": size_ratio,
             **timing.stats,
         },
-        met=size_ratio <= _SIZE_LIMIT and (speedup >= _TARGET_SPEEDUP or not on_gpu),
+        met=size_ratio <= SIZE_LIMIT and (speedup >= _TARGET_SPEEDUP or not on_gpu),
         correct=bool(timing.correct),
     )

@@ -283,7 +283,27 @@ def test_the_write_sections_report_every_case(run, device):
     )
 
 
-@pytest.mark.parametrize("section", ["write", "codecs"])
+def test_the_written_layouts_are_read_back_by_both_peers(run, device):
+    result = run(f"--json --device {device} --sections write-layouts rollout --runs 1")
+    assert result.returncode == 0, result.stderr
+    *rows, rollout = checks_of(result)
+    assert [row["name"].split()[0] for row in rows] == list(bench.catalog.WRITTEN)
+    for name, row in zip(bench.catalog.WRITTEN, rows, strict=True):
+        peers = "zarr-python" if CASES[name].store.filters else "tensorstore and zarr-python"
+        assert row["measured"].endswith(f"read by {peers}")
+        assert row["figures"]["stored_bytes"] == row["figures"]["bytes_written"]
+    figures, state = rollout["figures"], CASES["ocean"].nbytes / CASES["ocean"].store.shape[0]
+    assert figures["bytes_encoded_gpu"] + figures["bytes_encoded_cpu"] >= state
+
+
+def test_a_rollout_that_loses_a_step_fails_the_run(run, monkeypatch):
+    write = zj.Array.write_async
+    monkeypatch.setattr(zj.Array, "write_async", lambda a, t, state: t == 3 or write(a, t, state))
+    result = run("--sections rollout --runs 1")
+    assert (result.returncode, result.stdout.count("WRONG VALUES")) == (1, 1)
+
+
+@pytest.mark.parametrize("section", ["write", "write-layouts", "codecs"])
 def test_one_wrongly_written_bit_fails_the_run(run, monkeypatch, section):
     def write(array, key, values):
         values = values.copy()
