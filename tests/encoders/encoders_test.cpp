@@ -184,19 +184,16 @@ TEST(Encoders, LeaveHighLevelsAndOtherCodecsToTheHost) {
 }
 
 /// Only a streaming decoder holds a frame to its window.
-TEST(ZstdEncoder, KeepsToItsWindowAndAnnouncesAChecksum) {
+TEST(ZstdEncoder, KeepsToItsWindow) {
   constexpr std::uint32_t kWindow = 2 * kMiB;
   std::mt19937 random(3);  // NOLINT(*-random-generator-seed,cert-*)
   Data values(kWindow + kBlock);
   std::generate_n(values.begin(), 4000, std::ref(random));
   std::copy_n(values.begin(), 2000, &values[kWindow]);
   std::copy_n(&values[2000], 2000, &values[kWindow + 2001]);
-  const encode::Options options{
-      .codec = DeviceCodec::zstd, .checksum = true, .strides = {kWindow, kWindow + 1}};
-  Data stream = native_encode(options, std::span(&values, 1)).front();
+  const encode::Options options{.codec = DeviceCodec::zstd, .strides = {kWindow, kWindow + 1}};
+  const Data stream = native_encode(options, std::span(&values, 1)).front();
   EXPECT_NEAR(static_cast<double>(stream.size()), 6150, 150);
-  stream.resize(stream.size() + 4);
-  store_le(&stream[stream.size() - 4], decode::digest_on_host(values));
 
   const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> state(ZSTD_createDCtx(),
                                                                    ZSTD_freeDCtx);

@@ -20,8 +20,7 @@ std::vector<Data> native_encode(const encode::Options& options, std::span<const 
     const Bytes input =
         Bytes(buffers.emplace_back(values.size() + (skew % 16), filler)).last(values.size());
     std::ranges::copy(values, input.begin());
-    // Four bytes are the caller's, for a checksum.
-    const std::size_t room = encode::output_bound(options.codec, values.size()) - 4;
+    const std::size_t room = encode::output_bound(options.codec, values.size());
     table.add(input, Bytes(buffers.emplace_back(room + (skew / 16 % 16), filler)).last(room));
     load.add(values.size());
   }

@@ -101,7 +101,6 @@ std::optional<DeviceFormat> device_format(const Assignment& assignment, Encoder 
   if (!takes(encoder, compression, level, size)) return std::nullopt;
   format.digest = digest_in(format.wrapper, compression);
   format.options = encode::options_of(compression.codec, level);
-  format.options->checksum = compression.checksum;
   set_strides(leaf_shape(assignment), format, filtered, format.options->strides);
   return format;
 }

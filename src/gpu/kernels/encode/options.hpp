@@ -17,9 +17,6 @@ struct Options {
   DeviceCodec codec = DeviceCodec::lz4;
   /// How hard to look for matches. With 0, the values are stored as they are.
   std::uint8_t effort = 1;
-  /// Whether a zstd frame announces a checksum. The caller appends those four bytes, for which
-  /// `output_bound` has room, and which `output_sizes` leave out.
-  bool checksum = false;
   /// Distances at which the values may repeat, or 0: in bytes of a stream, the strides of the two
   /// innermost axes of a chunk that are 4 KiB or more. The search alone sees no further back than
   /// 64 KiB, so without these a plane that repeats an earlier one may be stored twice.

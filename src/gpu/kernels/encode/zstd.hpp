@@ -95,7 +95,7 @@ struct WriteBlock {
       if (block.is_last()) report(batch, block, start + kBlockHeader + block.coded_size);
       if (index > 0) return;
       store_le(output, 0xFD2FB528U);
-      output[4] = (size_flag << 6U) | (single ? 0x20U : 0) | (batch.options.checksum ? 4U : 0);
+      output[4] = (size_flag << 6U) | (single ? 0x20U : 0);
       if (!single) output[5] = (kWindowLog - 10) << 3U;
       store_le(output + size_at, size_flag == 1 ? total - 256 : total, 1U << size_flag);
     });
