@@ -146,7 +146,7 @@ class Array(Node, Readable):
             stream: GPU memory is read only after the work already queued on this stream. The
                 default is the current stream of the value's framework.
         """
-        self._write(self._target(_plain_view, selection), value, stream)
+        self._write(self._target(implied_view, selection), value, stream)
 
     def write_async(
         self, selection: Any, value: Any, *, stream: Any = None, copy: bool = True
@@ -161,7 +161,7 @@ class Array(Node, Readable):
             copy: Takes a snapshot of `value` on the stream, so that later work may overwrite it.
                 With False, `value` must stay as it is until the write has ended.
         """
-        view = self._target(_plain_view, selection)
+        view = self._target(implied_view, selection)
         source = self._source(value, stream, copy=copy)
         wait = copy and not source.private
         return self._session.writes.start(view, source, wait=wait)
@@ -252,8 +252,7 @@ class Array(Node, Readable):
         if unknown := set(fields).difference(self.dtype.names or ()):
             raise SelectionError(f"data type {self._element.name} has no field {min(unknown)!r}")
         rest = tuple(item for item in items if not isinstance(item, str))
-        view = _native.select_basic(self._native, rest) if select is implied_view else None
-        values = self._reader.read(view or select(self._native, rest))
+        values = self._reader.read(select(self._native, rest))
         return values[fields[0] if len(fields) == 1 else fields]
 
     def _gives_scalar(self, key: Any, values: Any) -> bool:
@@ -261,7 +260,3 @@ class Array(Node, Readable):
         if not isinstance(values, np.ndarray) or self._element.dlpack_type is None:
             return False
         return not self.shape or not all(isinstance(item, int) for item in as_tuple(key))
-
-
-def _plain_view(array: _native.Node, key: Any) -> _native.View:
-    return _native.select_basic(array, key) or implied_view(array, key)

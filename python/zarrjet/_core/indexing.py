@@ -22,7 +22,7 @@ def as_tuple(key: Any) -> tuple[Any, ...]:
 
 def outer_view(array: _native.Node, key: Any) -> _native.View:
     """Each item of `key` selects along its own dimension."""
-    return _native.select_basic(array, key) or _outer(array, _on_host(key))
+    return _native.select_basic(array, key) or _outer(array, key)[0]
 
 
 def outer_view_and_key(
@@ -41,9 +41,7 @@ def outer_view_and_key(
             break
     if view := _native.select_basic(source, items):
         return view, items
-    shape = source.shape if isinstance(source, _native.View) else source.array.shape
-    items = _outer_key(shape, _on_host(items))
-    return _native.select_outer(source, items), items
+    return _outer(source, items)
 
 
 def index_list(name: str, values: Any) -> NDArray[np.int64]:
@@ -58,11 +56,27 @@ def index_list(name: str, values: Any) -> NDArray[np.int64]:
 
 def point_view(array: _native.Node, key: Any) -> _native.View:
     """`key` is one integer array per dimension, broadcast together, or one mask of the array."""
-    return _points(array, _on_host(key))
+    shape, items = array.array.shape, _on_host(key)
+    if shape and len(items) == 1 and _kind(items[0]) == "b":
+        if items[0].shape != shape:
+            raise SelectionError(
+                f"a mask of shape {items[0].shape} cannot select from an array of shape {shape}; "
+                "use a.oindex[...] to mask single dimensions"
+            )
+        items = np.nonzero(items[0])
+    if not shape or len(items) != len(shape) or any(_kind(item) not in "iu" for item in items):
+        raise SelectionError(
+            f"a selection of points needs an integer array for each of the {len(shape)} "
+            "dimensions, or one mask with the array's shape"
+        )
+    coordinates = np.broadcast_arrays(*map(_indices, items))
+    return _native.points(array, [_flat(c) for c in coordinates], coordinates[0].shape or (1,))
 
 
 def implied_view(array: _native.Node, key: Any) -> _native.View:
-    """The meaning of `a[key]`, where `key` is not just integers, slices and Ellipsis."""
+    """The meaning of `a[key]`."""
+    if view := _native.select_basic(array, key):
+        return view
     ndim = len(array.array.shape)
     given, items = as_tuple(key), _on_host(key)
     arrays = [item for item in items if isinstance(item, np.ndarray)]
@@ -74,9 +88,9 @@ def implied_view(array: _native.Node, key: Any) -> _native.View:
     )
     if not nested_list and not any(item is Ellipsis for item in items):
         if lone_mask or (len(items) == ndim and all(_kind(item) in "iu" for item in items)):
-            return _points(array, items)
+            return point_view(array, items)
         if len(arrays) <= 1 or len(arrays) == len(items) == ndim:
-            return _outer(array, items)
+            return _outer(array, items)[0]
     raise SelectionError(
         "a[...] takes integers and slices with at most one flat list and then no Ellipsis, or one "
         "array for every dimension; use a.oindex[...] or a.vindex[...] for other selections"
@@ -127,23 +141,21 @@ def _flat(indices: NDArray[np.int64]) -> NDArray[np.int64]:
     return flat
 
 
-def _outer(array: _native.Node, items: tuple[Any, ...]) -> _native.View:
-    return _native.select_outer(array, _outer_key(array.array.shape, items))
-
-
-def _outer_key(shape: tuple[int, ...], items: tuple[Any, ...]) -> tuple[object, ...]:
+def _outer(source: _native.Node | _native.View, key: Any) -> tuple[_native.View, tuple[Any, ...]]:
+    shape = source.shape if isinstance(source, _native.View) else source.array.shape
+    items = _on_host(key)
     given = sum(item is not Ellipsis for item in items)
     if given > len(shape):
         raise SelectionError(f"too many indices for array; expected {len(shape)}, got {given}")
     if len(items) - given > 1:
         raise SelectionError("an index can only have a single ellipsis ('...')")
-    key: list[object] = []
+    plain: list[object] = []
     for item in items:
         if item is Ellipsis:
-            key += [slice(None)] * (len(shape) - given)
+            plain += [slice(None)] * (len(shape) - given)
         else:
-            key.append(_outer_item(item, shape[len(key)]))
-    return tuple(key)
+            plain.append(_outer_item(item, shape[len(plain)]))
+    return _native.select_outer(source, tuple(plain)), tuple(plain)
 
 
 def _outer_item(item: Any, extent: int) -> object:
@@ -166,21 +178,3 @@ def _outer_item(item: Any, extent: int) -> object:
     if len(item) != extent:
         raise SelectionError(f"a mask of length {len(item)} cannot select from {extent} indices")
     return _flat(np.flatnonzero(item))
-
-
-def _points(array: _native.Node, items: tuple[Any, ...]) -> _native.View:
-    shape = array.array.shape
-    if shape and len(items) == 1 and _kind(items[0]) == "b":
-        if items[0].shape != shape:
-            raise SelectionError(
-                f"a mask of shape {items[0].shape} cannot select from an array of shape {shape}; "
-                "use a.oindex[...] to mask single dimensions"
-            )
-        items = np.nonzero(items[0])
-    if not shape or len(items) != len(shape) or any(_kind(item) not in "iu" for item in items):
-        raise SelectionError(
-            f"a selection of points needs an integer array for each of the {len(shape)} "
-            "dimensions, or one mask with the array's shape"
-        )
-    coordinates = np.broadcast_arrays(*map(_indices, items))
-    return _native.points(array, [_flat(c) for c in coordinates], coordinates[0].shape or (1,))
