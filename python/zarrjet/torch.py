@@ -197,13 +197,11 @@ def _other_generators(seed: int) -> list[_Generator]:
 
 def _draw(sampler: Iterable[Any], count: int, generators: list[_Generator]) -> Iterator[list[Any]]:
     """The items, `count` at a time. The sampler and the model never see each other's randomness."""
-    remaining = None
+    remaining = itertools.chain(sampler)  # which calls `iter` only for the first item
     while True:
         for generator in generators:
             generator.swap()
         try:
-            if remaining is None:
-                remaining = iter(sampler)
             items = list(itertools.islice(remaining, count))
         finally:
             for generator in generators:

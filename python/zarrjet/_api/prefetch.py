@@ -7,6 +7,8 @@ read, so a result is allocated on the caller's stream and there is nothing to st
 from __future__ import annotations
 
 import copy
+import itertools
+import sys
 from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from typing import Any
@@ -17,24 +19,23 @@ from zarrjet._core.session import Session
 from zarrjet._interop.frameworks import Framework
 from zarrjet.errors import CancelledError
 
-_END = object()
-
 
 def prefetch(
     session: Session, batches: Iterator[Any], depth: int, framework: Framework | None
 ) -> Generator[Any, None, None]:
     loading: deque[_Batch] = deque()
     failure: Exception | None = None
-    more = True
+    # Once it has ended it stays so, even if `batches` would start again.
+    batches = itertools.chain(batches)
     try:
         while True:
             if session.closed:
                 raise CancelledError("the context was closed, so it prefetches no more batches")
             try:
-                while more and len(loading) <= depth:
-                    more = _start_next(loading, batches, session, framework)
+                fresh = itertools.islice(batches, min(depth + 1 - len(loading), sys.maxsize))
+                loading.extend(_Batch(batch, session, framework) for batch in fresh)
             except Exception as error:
-                failure, more = error, False
+                failure, batches = error, iter(())
             if not loading:
                 break
             yield loading.popleft().result()
@@ -53,16 +54,6 @@ def views_in(batch: Any) -> list[View]:
     views: list[View] = []
     _assembler(batch, views)
     return views
-
-
-def _start_next(
-    loading: deque[_Batch], batches: Iterator[Any], session: Session, framework: Framework | None
-) -> bool:
-    """Whether there was another batch."""
-    batch = next(batches, _END)
-    if batch is not _END:
-        loading.append(_Batch(batch, session, framework))
-    return batch is not _END
 
 
 class _Batch:
