@@ -1,5 +1,6 @@
 """Contexts: each opens and creates the nodes that read and write through its session."""
 
+import contextlib
 from collections.abc import Callable, Generator, Iterable, Mapping
 from typing import Any, Literal, Self, Unpack, cast, get_args
 
@@ -177,7 +178,7 @@ class Context:
             consolidated=choice("consolidated", consolidated, _CONSOLIDATED),
             immutable=bool(immutable),
             writable=mode != "r",
-            fsync=_sync_choice(fsync),
+            fsync=fsync,
         )
         if mode in ("r", "r+"):
             if options:
@@ -185,16 +186,13 @@ class Context:
                     f'{min(options)} describes a new node, so it needs mode="a", "w" or "w-"'
                 )
             return self._open(origin, framework)
-        if mode != "a":
-            return self._create(
-                origin, Blueprint.of(self._session, options), existing_for(mode == "w"), framework
-            )
-        try:
-            node = self._open(origin, framework)
-        except NotFoundError:
-            node = self._create(
-                origin, Blueprint.of(self._session, options), Existing.OPEN, framework
-            )
+        node, existing = None, existing_for(mode == "w")
+        if mode == "a":
+            existing = Existing.OPEN
+            with contextlib.suppress(NotFoundError):
+                node = self._open(origin, framework)
+        if node is None:
+            node = self._create(origin, Blueprint.of(self._session, options), existing, framework)
         if isinstance(node, Group) and Blueprint.wants_array(options):
             raise ExistsError(f"{node.location} is a group, not an array")
         return node
@@ -226,9 +224,7 @@ class Context:
             if not isinstance(root, Group):
                 raise ExistsError(f"{root.location} is an array, so it cannot hold {name!r}")
             return root.create_array(name, overwrite=overwrite, **options)
-        origin = Origin.of(
-            path, storage_options, credentials, writable=True, fsync=_sync_choice(fsync)
-        )
+        origin = Origin.of(path, storage_options, credentials, writable=True, fsync=fsync)
         blueprint = Blueprint.of_array(self._session, options)
         return cast(Array, self._create(origin, blueprint, existing_for(overwrite), framework))
 
@@ -245,9 +241,7 @@ class Context:
         framework: Framework | None = None,
     ) -> Group:
         """As `zarrjet.create_group`, through this context."""
-        origin = Origin.of(
-            path, storage_options, credentials, writable=True, fsync=_sync_choice(fsync)
-        )
+        origin = Origin.of(path, storage_options, credentials, writable=True, fsync=fsync)
         blueprint = Blueprint.of_group(zarr_format, attributes)
         return cast(Group, self._create(origin, blueprint, existing_for(overwrite), framework))
 
@@ -351,10 +345,6 @@ class Context:
     def _reopen(self, root: Reopening, path: str, framework: Framework) -> Array | Group:
         chosen = resolve_framework(framework, self._session.device)
         return wrap_node(root.member(path), path, Scope(self, root.origin, chosen))
-
-
-def _sync_choice(fsync: object) -> bool | None:
-    return None if fsync is None else bool(fsync)
 
 
 # The context over each shared session, by process and options.

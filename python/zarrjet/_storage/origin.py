@@ -55,7 +55,8 @@ class Origin(NamedTuple):
     def target(self) -> _native.Target:
         options = self.missing, self.consolidated, self.immutable, self.metadata, self.writable
         reach = self.access.native if self.access else ("", None, None)
-        return _native.Target(self.location, *options, self.fsync, *reach, self.decoding)
+        fsync = None if self.fsync is None else bool(self.fsync)
+        return _native.Target(self.location, *options, fsync, *reach, self.decoding)
 
     def open(self) -> _native.Node:
         return self.ask(self.target.open)
