@@ -18,7 +18,7 @@ from zarrjet.errors import ArgumentError, CorruptChunkError
 from zarrjet.zarr._call import Entry, is_on_gpu
 from zarrjet.zarr._read import Read
 from zarrjet.zarr._source import Source
-from zarrjet.zarr._stats import Fallback, reads, writes
+from zarrjet.zarr._stats import Fallback, tally
 from zarrjet.zarr._write import Write
 
 if TYPE_CHECKING:
@@ -75,7 +75,7 @@ class CodecPipeline(BatchedCodecPipeline):
             fallback = raised
         else:
             return tuple({"status": "present" if found else "missing"} for found in present)
-        reads.count_fallback(fallback)
+        tally.count_fallback("read", fallback)
         with _explained(fallback, out, "read", "decodes"):
             return await stock.read(entries, out, drop_axes)
 
@@ -94,7 +94,7 @@ class CodecPipeline(BatchedCodecPipeline):
             return await _run(call.run, call.cancel)
         except Fallback as raised:
             fallback = raised
-        writes.count_fallback(fallback)
+        tally.count_fallback("write", fallback)
         if isinstance(fallback.__cause__, CorruptChunkError):
             store = _Unchanging(entries[0][0].store)
             entries = [(StorePath(store, entry[0].path), *entry[1:]) for entry in entries]

@@ -7,7 +7,7 @@ from zarrjet._core.reader import Reader
 from zarrjet.errors import ArgumentError, CorruptChunkError, StoreError, UnsupportedError
 from zarrjet.zarr._call import Call, CallProvider
 from zarrjet.zarr._contexts import context_for
-from zarrjet.zarr._stats import Fallback, reads
+from zarrjet.zarr._stats import Fallback, tally
 
 
 class Read(Call):
@@ -21,7 +21,7 @@ class Read(Call):
             present = self._fill(opened.array._reader, view, self._paths)
         except (CorruptChunkError, StoreError, UnsupportedError) as error:
             raise Fallback("error", str(error)) from error
-        reads.count(context)
+        tally.count("read", context)
         return present
 
     def _fill(self, reader: Reader, view: _native.View, paths: list[str]) -> list[bool]:

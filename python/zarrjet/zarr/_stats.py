@@ -2,12 +2,13 @@
 
 import os
 import threading
-from collections import Counter
-from typing import Any, Literal
+from collections import Counter, defaultdict
+from typing import Any, Literal, get_args
 
 from zarrjet import _native
 from zarrjet._api.context import Context, shared_context
 
+Direction = Literal["read", "write"]
 Reason = Literal[
     "store", "codec", "data_type", "metadata", "buffer", "selection", "config", "error"
 ]
@@ -21,67 +22,48 @@ class Fallback(Exception):
         self.reason = reason
 
 
-class Tally:
-    """The counts of this process for reads, or for writes."""
+class _Tally:
+    """The counts of this process, and the contexts that have served the pipeline in it."""
 
     def __init__(self) -> None:
-        self.reset()
-        os.register_at_fork(after_in_child=self.reset)
+        self._reset()
+        os.register_at_fork(after_in_child=self._reset)
 
-    def reset(self) -> None:
+    def _reset(self) -> None:
         self._lock = threading.Lock()
-        self._handled = 0
-        self._fallbacks: Counter[str] = Counter()
-        self._causes: dict[str, str] = {}
-
-    def count(self, context: Context) -> None:
-        _contexts.add(context)
-        with self._lock:
-            self._handled += 1
-
-    def count_fallback(self, fallback: Fallback) -> None:
-        with self._lock:
-            self._fallbacks[fallback.reason] += 1
-            self._causes[fallback.reason] = str(fallback)
-
-    def report(self, call: str) -> dict[str, Any]:
-        with self._lock:
-            return {
-                f"{call}s_handled": self._handled,
-                f"{call}s_fallen_back": self._fallbacks.total(),
-                f"{call}_fallbacks_by_reason": dict(self._fallbacks),
-                f"{call}_fallback_causes": dict(self._causes),
-            }
-
-
-class _Contexts:
-    """Those that have served the pipeline in this process."""
-
-    def __init__(self) -> None:
-        self.reset()
-        os.register_at_fork(after_in_child=self.reset)
-
-    def reset(self) -> None:
-        self._lock = threading.Lock()
-        self._known: set[Context] = set()
+        self._handled: Counter[Direction] = Counter()
+        self._fallbacks: defaultdict[Direction, Counter[str]] = defaultdict(Counter)
+        self._causes: defaultdict[Direction, dict[str, str]] = defaultdict(dict)
+        self._contexts: set[Context] = set()
         # The final counters of contexts that have closed, which need not be kept.
         self._retired: dict[str, int] = {}
 
-    def add(self, context: Context) -> None:
+    def count(self, call: Direction, context: Context) -> None:
         with self._lock:
-            if context not in self._known:
-                for closed in [known for known in self._known if known.closed]:
+            self._handled[call] += 1
+            if context not in self._contexts:
+                for closed in [known for known in self._contexts if known.closed]:
                     _accumulate(self._retired, closed.stats())
-                    self._known.remove(closed)
-                self._known.add(context)
+                    self._contexts.remove(closed)
+                self._contexts.add(context)
 
-    def report(self) -> dict[str, int]:
-        counters = dict.fromkeys(shared_context(_native.CPU).stats(), 0)
+    def count_fallback(self, call: Direction, fallback: Fallback) -> None:
         with self._lock:
-            _accumulate(counters, self._retired)
-            for context in self._known:
-                _accumulate(counters, context.stats())
-        return counters
+            self._fallbacks[call][fallback.reason] += 1
+            self._causes[call][fallback.reason] = str(fallback)
+
+    def report(self) -> dict[str, Any]:
+        report: dict[str, Any] = dict.fromkeys(shared_context(_native.CPU).stats(), 0)
+        with self._lock:
+            _accumulate(report, self._retired)
+            for context in self._contexts:
+                _accumulate(report, context.stats())
+            for call in get_args(Direction):
+                report[f"{call}s_handled"] = self._handled[call]
+                report[f"{call}s_fallen_back"] = self._fallbacks[call].total()
+                report[f"{call}_fallbacks_by_reason"] = dict(self._fallbacks[call])
+                report[f"{call}_fallback_causes"] = dict(self._causes[call])
+        return report
 
 
 def _accumulate(total: dict[str, int], counters: dict[str, int]) -> None:
@@ -90,7 +72,7 @@ def _accumulate(total: dict[str, int], counters: dict[str, int]) -> None:
         total[name] = max(before, value) if name.startswith("peak_") else before + value
 
 
-reads, writes, _contexts = Tally(), Tally(), _Contexts()
+tally = _Tally()
 
 
 def stats() -> dict[str, Any]:
@@ -105,4 +87,4 @@ def stats() -> dict[str, Any]:
         read_fallbacks_by_reason, write_fallbacks_by_reason: The same, as in `{"codec": 3}`.
         read_fallback_causes, write_fallback_causes: For each reason, the latest cause in words.
     """
-    return _contexts.report() | reads.report("read") | writes.report("write")
+    return tally.report()

@@ -10,7 +10,7 @@ from zarrjet.errors import ArgumentError, CorruptChunkError, StoreError, Unsuppo
 from zarrjet.zarr._call import Call
 from zarrjet.zarr._contexts import context_for
 from zarrjet.zarr._selection import Part
-from zarrjet.zarr._stats import Fallback, writes
+from zarrjet.zarr._stats import Fallback, tally
 
 
 class Write(Call):
@@ -35,7 +35,7 @@ class Write(Call):
             future.result()
         except (CorruptChunkError, StoreError, UnsupportedError) as error:
             raise Fallback("error", str(error)) from error
-        writes.count(context)
+        tally.count("write", context)
 
     def _ends(self, parts: Sequence[Part]) -> dict[int, tuple[int, int]]:
         """For each axis where it shows, the chunk in which the array ends, and where in it.
