@@ -17,7 +17,8 @@ from zarrjet._core.indexing import outer_view, point_view
 from zarrjet._optional import is_instance
 from zarrjet._storage.location import Access, Place
 from zarrjet._storage.zarr_store import Loop, ZarrProvider
-from zarrjet.zarr._selection import Part, rebuild_outer, rebuild_points, selects_points
+from zarrjet.zarr._grid import Part
+from zarrjet.zarr._selection import rebuild_outer, rebuild_points, selects_points
 from zarrjet.zarr._source import Opened, Source
 from zarrjet.zarr._stats import Fallback
 

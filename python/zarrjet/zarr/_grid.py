@@ -8,10 +8,19 @@ because selections arrive relative to each chunk.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from zarrjet._core.rectilinear import Runs
 from zarrjet.zarr._stats import Fallback
+
+
+class Part(NamedTuple):
+    """`out[target] = chunk[source]` in NumPy's terms, for the chunk at `position` in the grid."""
+
+    position: tuple[int, ...]
+    shape: tuple[int, ...]
+    source: Any
+    target: Any
 
 
 @dataclass(frozen=True)
@@ -23,6 +32,9 @@ class RegularAxis:
     def offset(self, index: int) -> int:
         return index * self.edges
 
+    def to_json(self) -> int:
+        return self.edges
+
     def holding(self, lengths: Mapping[int, int]) -> Self:
         """An axis that has chunks of these lengths at these indices; itself, if it has."""
         if set(lengths.values()) != {self.edges}:
@@ -31,28 +43,14 @@ class RegularAxis:
         return self if count <= self.count else type(self)(self.edges, count)
 
 
-@dataclass(frozen=True)
-class VaryingAxis:
-    runs: Runs
-
-    @property
-    def edges(self) -> list[int | list[int]]:
-        return self.runs.to_json()
-
-    @property
-    def count(self) -> int:
-        return self.runs.count
-
-    def offset(self, index: int) -> int:
-        return self.runs.offset(index)
-
+class VaryingAxis(Runs):
     def holding(self, lengths: Mapping[int, int]) -> Self:
-        runs, last = self.runs, max(lengths)
-        if last < runs.count and all(runs.length(index) == n for index, n in lengths.items()):
+        last = max(lengths)
+        if last < self.count and all(self.length(index) == n for index, n in lengths.items()):
             return self
         # A chunk that no read has named may have any length that the codecs accept.
-        longer = Runs([*runs.pairs, (lengths[last], max(last + 1 - runs.count, 0))])
-        return type(self)(longer.replaced(lengths))
+        longer = type(self)([*self.pairs, (lengths[last], max(last + 1 - self.count, 0))])
+        return longer.replaced(lengths)
 
 
 Grid = tuple[RegularAxis | VaryingAxis, ...]
@@ -61,18 +59,16 @@ Grid = tuple[RegularAxis | VaryingAxis, ...]
 def make_grid(shape: Sequence[int], edges: Sequence[Any]) -> Grid:
     """`edges` are as in metadata."""
     return tuple(
-        VaryingAxis(Runs(edge))
+        VaryingAxis(edge)
         if isinstance(edge, list | tuple)
         else RegularAxis(int(edge), -(-extent // max(int(edge), 1)))
         for extent, edge in zip(shape, edges, strict=True)
     )
 
 
-def grow_grid(
-    grid: Grid, positions: Sequence[Sequence[int]], shapes: Sequence[Sequence[int]]
-) -> Grid:
-    """A grid that has a chunk of each shape at each position."""
-    columns = zip(grid, zip(*positions, strict=True), zip(*shapes, strict=True), strict=True)
+def grow_grid(grid: Grid, parts: Sequence[Part]) -> Grid:
+    """A grid that has the chunk of each part."""
     return tuple(
-        axis.holding(dict(zip(indices, lengths, strict=True))) for axis, indices, lengths in columns
+        axis.holding({part.position[k]: part.shape[k] for part in parts})
+        for k, axis in enumerate(grid)
     )

@@ -11,20 +11,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from zarrjet.zarr._grid import Grid
+from zarrjet.zarr._grid import Grid, Part
 from zarrjet.zarr._stats import Fallback
 
 Indices = NDArray[np.int64]
 _BASIC = frozenset((int, slice))
-
-
-class Part(NamedTuple):
-    """`out[target] = chunk[source]` in NumPy's terms, for the chunk at `position` in the grid."""
-
-    position: tuple[int, ...]
-    shape: tuple[int, ...]
-    source: Any
-    target: Any
 
 
 class _Piece(NamedTuple):

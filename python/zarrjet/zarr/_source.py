@@ -13,8 +13,7 @@ from zarrjet._api.context import Context
 from zarrjet._storage.location import Place
 from zarrjet._storage.origin import Origin
 from zarrjet.errors import MetadataError, UnsupportedError
-from zarrjet.zarr._grid import Grid, grow_grid, make_grid
-from zarrjet.zarr._selection import Part
+from zarrjet.zarr._grid import Grid, Part, grow_grid, make_grid
 from zarrjet.zarr._separator import SeparatorCheck
 from zarrjet.zarr._shuffle import has_doubtful_shuffle, with_plain_shuffle
 from zarrjet.zarr._stats import Fallback, Reason
@@ -79,7 +78,7 @@ class Source:
     def open(self, context: Context, place: Place, parts: Sequence[Part]) -> Opened:
         """An array that holds the chunks of `parts`. Threads that race here each get a fit one."""
         last = self._opened
-        grid = self._grid_for(parts, last)
+        grid = grow_grid(last.grid if last else self._first_grid, parts)
         if last and (last.array.context, last.grid, last.place) == (context, grid, place):
             return last
         array = self._open(context, place, self._document(grid, {}), writable=False)
@@ -90,16 +89,9 @@ class Source:
         self, context: Context, place: Place, parts: Sequence[Part], ends: Ends
     ) -> Opened:
         """Likewise. With `ends`, writing all of a damaged last chunk replaces it."""
-        grid = self._grid_for(parts, None)
+        grid = grow_grid(self._first_grid, parts)
         array = self._open(context, place, self._document(grid, ends), writable=True)
         return Opened(array, grid, place)
-
-    def _grid_for(self, parts: Sequence[Part], last: Opened | None) -> Grid:
-        return grow_grid(
-            last.grid if last else self._first_grid,
-            [part.position for part in parts],
-            [part.shape for part in parts],
-        )
 
     def _open(self, context: Context, place: Place, document: str, *, writable: bool) -> Array:
         try:
@@ -145,7 +137,8 @@ class Source:
         for k, (index, stop) in ends.items():
             document["shape"][k] = grid[k].offset(index) + stop
         if metadata.zarr_format == 3 and document["chunk_grid"]["name"] == "rectilinear":
-            document["chunk_grid"]["configuration"]["chunk_shapes"] = [axis.edges for axis in grid]
+            edges = [axis.to_json() for axis in grid]
+            document["chunk_grid"]["configuration"]["chunk_shapes"] = edges
         if metadata.fill_value is None:  # zarr-python's default for dates is NaT, not zero
             default = metadata.dtype.default_scalar()
             document["fill_value"] = metadata.dtype.to_json_scalar(default, zarr_format=2)

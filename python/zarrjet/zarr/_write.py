@@ -9,7 +9,7 @@ from zarrjet import _native
 from zarrjet.errors import ArgumentError, CorruptChunkError, StoreError, UnsupportedError
 from zarrjet.zarr._call import Call
 from zarrjet.zarr._contexts import context_for
-from zarrjet.zarr._selection import Part
+from zarrjet.zarr._grid import Part
 from zarrjet.zarr._stats import Fallback, tally
 
 
