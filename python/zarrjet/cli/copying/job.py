@@ -161,8 +161,8 @@ class _Job:
         in_cupy = source.dtype.kind in "biufc" and source.dtype.name not in ML_TYPES
         on_gpu = self._context.device != "cpu" and in_cupy
         cupy = on_gpu and importlib.util.find_spec("cupy") is not None
-        move = transfer.move if 3 * size <= self._memory else transfer.move_singly
-        return move(source, target, boxes, "cupy" if cupy else "numpy")
+        behind = 2 if 3 * size <= self._memory else 0
+        return transfer.move(source, target, boxes, "cupy" if cupy else "numpy", behind)
 
     def _report(self, path: str) -> None:
         summary = self.summary

@@ -20,15 +20,15 @@ class ValuesChanged(Exception):
 
 
 def move(
-    source: zj.Array, target: zj.Array, boxes: Iterable[Box], framework: Framework
+    source: zj.Array, target: zj.Array, boxes: Iterable[Box], framework: Framework, behind: int
 ) -> Iterator[Box]:
-    """Yields each box, in order, once it is stored. One is read while two are written."""
+    """Yields each box, in order, once it is stored. One is read while `behind` are written."""
     writes: collections.deque[tuple[Box, zj.Future]] = collections.deque()
     for box in boxes:
         values = source.lazy[box].read(framework=framework)
         writes.append((box, target.write_async(box, values, copy=False)))
         del values  # so that they are freed when the write has ended
-        while writes and (len(writes) > 2 or writes[0][1].done()):
+        while writes and (len(writes) > behind or writes[0][1].done()):
             yield _finish(*writes.popleft())
     yield from itertools.starmap(_finish, writes)
 
@@ -38,17 +38,8 @@ def _finish(box: Box, write: zj.Future) -> Box:
     return box
 
 
-def move_singly(
-    source: zj.Array, target: zj.Array, boxes: Iterable[Box], framework: Framework
-) -> Iterator[Box]:
-    """As `move`, for tiles so large that there is room for only one."""
-    for box in boxes:
-        target[box] = source.lazy[box].read(framework=framework)
-        yield box
-
-
 def move_checked(source: zj.Array, target: zj.Array, boxes: Iterable[Box]) -> Iterator[Box]:
-    """As `move_singly`, but raises ValuesChanged unless each tile reads back bit for bit."""
+    """Moves one tile at a time, and raises ValuesChanged unless it reads back bit for bit."""
     for box in boxes:
         values = source.lazy[box].read(framework="numpy")
         try:
