@@ -11,7 +11,8 @@ import zarrjet as zj
 from zarrjet._figures import encode_side, format_size
 from zarrjet._interop.arguments import byte_count
 from zarrjet._storage.location import Place, is_url, resolve
-from zarrjet.cli.copying import Changes, Lengths, copy
+from zarrjet.cli.copying.job import copy
+from zarrjet.cli.copying.layout import Changes, Lengths
 from zarrjet.cli.options import (
     add_context_options,
     add_encoder_option,

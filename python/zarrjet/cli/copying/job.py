@@ -76,14 +76,19 @@ class _Job:
         self.summary = Summary(len(source.arrays), len(source.groups), len(self._files), total)
 
     def run(self) -> None:
-        if not self._staging.done:
-            self._create_nodes()
-            self._staging.record_step()
-        first_step = 1
-        for path in self._source.arrays:
-            first_step += self._copy_array(path, first_step)
-        self._consolidate()
-        copy_files(self._source.keys, self._staging.open_keys(), self._files)
+        try:
+            if not self._staging.done:
+                self._create_nodes()
+                self._staging.record_step()
+            first_step = 1
+            for path in self._source.arrays:
+                first_step += self._copy_array(path, first_step)
+            self._consolidate()
+            copy_files(self._source.keys, self._staging.open_keys(), self._files)
+        finally:
+            # No write may outlast the lock. Those that fail now are not in the journal.
+            with contextlib.suppress(zj.Error):
+                self._context.flush()
 
     def _create_nodes(self) -> None:
         for path, group in self._source.groups.items():
@@ -186,10 +191,10 @@ def copy(
     changes: Changes,
     *,
     memory: int,
-    overwrite: bool = False,
-    restart: bool = False,
-    fsync: bool = False,
-    progress: Progress = lambda *_: None,
+    overwrite: bool,
+    restart: bool,
+    fsync: bool,
+    progress: Progress,
 ) -> Summary:
     """Copies, or resumes. `memory` bounds the tiles, beside the context's working memory."""
     began = time.perf_counter()
@@ -199,10 +204,7 @@ def copy(
         with tempfile.TemporaryDirectory(prefix="zarrjet-") as folder:
             upload = Upload(source, target, overwrite, Path(folder))
             job = _Job(source, upload, changes, memory, progress)
-            try:
-                job.run()
-            finally:
-                _settle(context)
+            job.run()
             upload.publish()
         refresh_above(context, target)
         return dataclasses.replace(job.summary, seconds=time.perf_counter() - began)
@@ -228,10 +230,7 @@ def copy(
         if staging.complete:
             job.summary.bytes_resumed = job.summary.bytes
         else:
-            try:
-                job.run()
-            finally:
-                _settle(context)
+            job.run()
         staging.publish(overwrite)
     refresh_above(context, Place(os.fsencode(destination)))
     return dataclasses.replace(job.summary, seconds=time.perf_counter() - began)
@@ -241,9 +240,3 @@ def _local_path(place: Place) -> Path:
     if place.path.startswith(b"file://"):
         return Path(os.fsdecode(unquote_to_bytes(place.path[7:].removeprefix(b"localhost"))))
     return Path(os.fsdecode(place.path))
-
-
-def _settle(context: zj.Context) -> None:
-    """No write may outlast the lock. Those that fail now are not in the journal."""
-    with contextlib.suppress(zj.Error):
-        context.flush()
