@@ -9,7 +9,7 @@ from typing import Any
 import zarrjet as zj
 from zarrjet._figures import format_size
 from zarrjet._interop.element import is_numeric
-from zarrjet.cli.codec_traits import Flags, names_with, traits_of
+from zarrjet.cli.codec_traits import Flags, names_with
 
 Codec = dict[str, Any]
 
@@ -56,7 +56,7 @@ def advice(array: zj.Array) -> Iterator[str]:
         )
     if not count or not array.gpu_decodable or size <= _LARGE_CHUNK:
         return
-    if streams := [codec.name for codec in traits_of(array) if codec.stream]:
+    if streams := [name for name, _, _, stream in array._info.codec_traits if stream]:
         yield (
             f"Each chunk is one {streams[0]} stream of {format_size(size)}, which is fetched and "
             "decoded whole, however little of it is read. For partial reads, use zarrjet copy "

@@ -1,7 +1,6 @@
 """What the library says of an array's codecs."""
 
 import enum
-from typing import NamedTuple
 
 import zarrjet as zj
 
@@ -24,23 +23,9 @@ class Flags(enum.IntFlag):
     VERSION_BOUND = 16
 
 
-class Traits(NamedTuple):
-    """zj_codec_traits."""
-
-    name: str
-    kind: Kind
-    flags: Flags
-    stream: str | None
-
-
-def traits_of(array: zj.Array) -> list[Traits]:
-    rows = array._info.codec_traits
-    return [Traits(name, Kind(kind), Flags(flags), stream) for name, kind, flags, stream in rows]
-
-
 def names_of(array: zj.Array, kind: Kind) -> set[str]:
-    return {codec.name for codec in traits_of(array) if codec.kind is kind}
+    return {name for name, its_kind, _, _ in array._info.codec_traits if its_kind == kind}
 
 
 def names_with(array: zj.Array, flag: Flags) -> set[str]:
-    return {codec.name for codec in traits_of(array) if flag in codec.flags}
+    return {name for name, _, flags, _ in array._info.codec_traits if flags & flag}

@@ -5,7 +5,6 @@ from __future__ import annotations
 import argparse
 import json
 import textwrap
-from collections.abc import Iterator
 from typing import Any
 
 import zarrjet as zj
@@ -55,13 +54,14 @@ def _describe_node(node: Found) -> Description:
     }
 
 
-def _describe(root: zj.Array | zj.Group) -> Description:
+def _describe(root: zj.Array | zj.Group) -> dict[str, Description]:
+    """Each node by its path. A group's description also holds those of its members."""
     described = {path: _describe_node(node) for path, node in walk(root)}
     for path, description in described.items():
         if path:
             group, _, name = path.rpartition("/")
             described[group]["members"][name] = description
-    return described[""]
+    return described
 
 
 def _text(value: Any) -> str:
@@ -112,12 +112,6 @@ def _array_fields(array: Description) -> dict[str, str]:
     return {name: value for name, value in fields.items() if value}
 
 
-def _descendants(group: Description, prefix: str = "") -> Iterator[tuple[str, Description]]:
-    for name, member in group.get("members", {}).items():
-        yield prefix + name, member
-        yield from _descendants(member, f"{prefix}{name}/")
-
-
 def _summary(node: Description) -> str:
     if "error" in node:
         return f"cannot be opened: {node['error']}"
@@ -130,10 +124,10 @@ def _summary(node: Description) -> str:
     )
 
 
-def _print_advice(root: Description) -> None:
+def _print_advice(nodes: dict[str, Description]) -> None:
     """Arrays that get the same advice share it."""
     arrays: dict[str, list[str]] = {}
-    for path, node in [("", root), *_descendants(root)]:
+    for path, node in nodes.items():
         for text in node.get("advice", ()):
             arrays.setdefault(text, []).append(path)
     if arrays:
@@ -143,28 +137,29 @@ def _print_advice(root: Description) -> None:
         print(textwrap.fill(line, 100, subsequent_indent="  ", break_on_hyphens=False))
 
 
-def _print(path: str, node: Description) -> None:
+def _print(path: str, nodes: dict[str, Description]) -> None:
+    node = nodes[""]
     print(escape(f"{path}: Zarr v{node['zarr_format']} {node['node_type']}"))
     sections = {
         "": _array_fields(node) if node["node_type"] == "array" else {},
         "Attributes": {name: _text(value) for name, value in node["attributes"].items()},
-        "Members": {name: _summary(member) for name, member in _descendants(node)},
+        "Members": {name: _summary(member) for name, member in nodes.items() if name},
     }
     for title, fields in sections.items():
         if fields:
             print(f"\n{title}".rstrip("\n"))
             print_fields(fields)
-    _print_advice(node)
+    _print_advice(nodes)
 
 
 def run(arguments: argparse.Namespace) -> int:
     with zj.Context(device="cpu") as context:
         node = context.open(arguments.path, storage_options=arguments.storage_options)
-        description = _describe(node)
+        nodes = _describe(node)
     if arguments.json:
-        print_json(description)
+        print_json(nodes[""])
     else:
-        _print(shown(arguments.path), description)
-    if broken := [name for name, member in _descendants(description) if "error" in member]:
+        _print(shown(arguments.path), nodes)
+    if broken := [name for name, member in nodes.items() if "error" in member]:
         raise ValueError(f"cannot open {', '.join(broken)} in {shown(arguments.path)}")
     return 0

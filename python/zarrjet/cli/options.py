@@ -34,14 +34,9 @@ def shown(location: str) -> str:
     return without_secrets(location) if is_url(location) else location
 
 
-def _device(text: str) -> str:
-    return f"cuda:{text}" if text.isdecimal() else text
-
-
 def add_context_options(parser: argparse.ArgumentParser, device: str | None = None) -> None:
     parser.add_argument(
         "--device",
-        type=_device,
         default=device,
         help=f"cpu, cuda or cuda:N (default: {device or 'the current GPU, or else the CPU'})",
     )
