@@ -1,7 +1,5 @@
 """Durations, sizes and counters as the command line and the benchmark print them."""
 
-from __future__ import annotations
-
 
 def format_duration(ms: float) -> str:
     return f"{1e3 * ms:.0f} us" if ms < 1 else f"{ms:.1f} ms"

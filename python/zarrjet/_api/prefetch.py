@@ -4,8 +4,6 @@ There is no thread here. The library reads in the background, and the caller's t
 read, so a result is allocated on the caller's stream and there is nothing to stop but the reads.
 """
 
-from __future__ import annotations
-
 import copy
 import itertools
 import sys

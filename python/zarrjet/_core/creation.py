@@ -1,7 +1,5 @@
 """What a new array or group is to be, from the keywords that create it."""
 
-from __future__ import annotations
-
 import enum
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """The writes of a context that run in the background."""
 
-from __future__ import annotations
-
 import functools
 import math
 import os

@@ -1,7 +1,5 @@
 """The values of a store as plain bytes, and the order in which consolidated metadata has them."""
 
-from __future__ import annotations
-
 import json
 import os
 from typing import Any

@@ -3,8 +3,6 @@
 The subcommands and their flags are public. These modules are not.
 """
 
-from __future__ import annotations
-
 import argparse
 import os
 import re

@@ -1,7 +1,5 @@
 """What makes an array's layout slow to read."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Sequence
 from typing import Any

@@ -1,7 +1,5 @@
 """Time zarrjet beside tensorstore and the floor, and check every value."""
 
-from __future__ import annotations
-
 import argparse
 import contextlib
 import tempfile

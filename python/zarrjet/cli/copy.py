@@ -1,7 +1,5 @@
 """Copy an array or a group into other chunks, shards, compressors or another Zarr version."""
 
-from __future__ import annotations
-
 import argparse
 import dataclasses
 import json

@@ -1,7 +1,5 @@
 """Make a realistic store, read it, check it, and print the rate and the path taken."""
 
-from __future__ import annotations
-
 import argparse
 import dataclasses
 import importlib.util

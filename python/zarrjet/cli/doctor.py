@@ -1,7 +1,5 @@
 """Report the GPU and its libraries, try each I/O path, and say which is used and what to change."""
 
-from __future__ import annotations
-
 import argparse
 
 from zarrjet._api.doctor import doctor

@@ -1,7 +1,5 @@
 """Walks a hierarchy, past the members that cannot be opened."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator
 

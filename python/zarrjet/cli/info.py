@@ -1,7 +1,5 @@
 """Describe an array, or a group and everything in it."""
 
-from __future__ import annotations
-
 import argparse
 import json
 import textwrap

@@ -1,7 +1,5 @@
 """Printing. Names and attributes come from the store, and must not be able to drive a terminal."""
 
-from __future__ import annotations
-
 import json
 import math
 import sys

@@ -1,7 +1,5 @@
 """Shows on standard error how far long work has come."""
 
-from __future__ import annotations
-
 import datetime
 import shutil
 import sys

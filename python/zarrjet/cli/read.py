@@ -1,7 +1,5 @@
 """Read a selection of an array into a .npy file."""
 
-from __future__ import annotations
-
 import argparse
 import contextlib
 import os

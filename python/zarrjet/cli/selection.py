@@ -1,7 +1,5 @@
 """Selections as text: "0,10:20,::2", "...,[1,5,-1]"."""
 
-from __future__ import annotations
-
 import re
 from types import EllipsisType
 

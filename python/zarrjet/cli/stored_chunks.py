@@ -1,7 +1,5 @@
 """The chunks or shards that an array has in its store."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from typing import NamedTuple

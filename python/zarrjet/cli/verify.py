@@ -1,7 +1,5 @@
 """Decode every stored chunk of an array or a group, and list the damaged ones."""
 
-from __future__ import annotations
-
 import argparse
 import collections
 import itertools

@@ -1,7 +1,5 @@
 """The engine: opens groups as datasets and trees."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """CF masking and scaling, done wherever the values are."""
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import Mapping
 from dataclasses import dataclass

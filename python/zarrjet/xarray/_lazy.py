@@ -1,7 +1,5 @@
 """The data of a variable that has not been read."""
 
-from __future__ import annotations
-
 import asyncio
 import math
 import warnings

@@ -1,7 +1,5 @@
 """An array's dimensions, attributes and encoding, by xarray's conventions for Zarr."""
 
-from __future__ import annotations
-
 import importlib
 from typing import Any
 

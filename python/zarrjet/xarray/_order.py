@@ -1,7 +1,5 @@
 """The order of a dataset's variables, which decides that of their channels."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 from zarrjet._api.array import Array

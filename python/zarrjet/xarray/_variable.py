@@ -5,8 +5,6 @@ the backend nothing about `chunks=`. But it does so by calling `chunk` on the va
 backend returned, and it keeps their class through indexing and copying.
 """
 
-from __future__ import annotations
-
 from numbers import Integral
 from typing import Any, Self
 

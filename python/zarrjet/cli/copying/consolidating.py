@@ -1,7 +1,5 @@
 """The consolidated metadata of a copy, and that of the groups above it."""
 
-from __future__ import annotations
-
 import json
 import os
 import tempfile

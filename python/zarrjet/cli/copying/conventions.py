@@ -4,8 +4,6 @@ In v2, xarray finds the names in the attribute _ARRAY_DIMENSIONS and masks the f
 names are metadata, and it masks the attribute _FillValue instead.
 """
 
-from __future__ import annotations
-
 import warnings
 from typing import Any, NamedTuple
 

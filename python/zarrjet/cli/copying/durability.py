@@ -1,7 +1,5 @@
 """Which steps of a copy a crash of the machine cannot have undone."""
 
-from __future__ import annotations
-
 import contextlib
 import ctypes
 import json

@@ -1,7 +1,5 @@
 """The files of a store that are neither metadata nor chunks, such as OME/METADATA.ome.xml."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import re

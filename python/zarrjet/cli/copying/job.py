@@ -4,8 +4,6 @@ The first step makes the groups and the empty arrays, so that options that do no
 Each further step is one tile. The store's other files follow the last.
 """
 
-from __future__ import annotations
-
 import contextlib
 import dataclasses
 import importlib.util

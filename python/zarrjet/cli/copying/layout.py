@@ -1,7 +1,5 @@
 """The metadata of a copied array: the source's, with the changes that were asked for."""
 
-from __future__ import annotations
-
 import dataclasses
 import json
 from collections.abc import Iterable, Mapping, Sequence

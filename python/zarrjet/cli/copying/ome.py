@@ -5,8 +5,6 @@ attribute "ome", with one version that only a plate repeats. It also requires an
 dimension names of its arrays.
 """
 
-from __future__ import annotations
-
 import posixpath
 from collections.abc import Iterable
 from typing import Any

@@ -1,7 +1,5 @@
 """The nodes to be copied, and whether they are still those of an interrupted copy."""
 
-from __future__ import annotations
-
 import contextlib
 import hashlib
 import json

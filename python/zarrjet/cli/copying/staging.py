@@ -4,8 +4,6 @@ The journal is one line of JSON that identifies the copy, and then one byte for 
 so that no kill can tear it. The destination appears by a rename after the last step.
 """
 
-from __future__ import annotations
-
 import contextlib
 import errno
 import fcntl

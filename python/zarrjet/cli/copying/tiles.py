@@ -1,7 +1,5 @@
 """Cuts an array into the boxes that are read and written in one piece."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Iterator, Sequence

@@ -1,7 +1,5 @@
 """Moves tiles from one array to another."""
 
-from __future__ import annotations
-
 import collections
 import itertools
 from collections.abc import Iterable, Iterator

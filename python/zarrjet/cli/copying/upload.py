@@ -4,8 +4,6 @@ Its metadata waits in a local folder until all else is stored. Meanwhile the URL
 has no members, so no array can be read in part.
 """
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
 
