@@ -27,6 +27,8 @@ class Memory:
     # A NumPy dtype, or the name of a numeric type.
     dtype: np.dtype[Any] | str
     read_only: bool = False
+    # Of an element, where DLPack has described it.
+    bits: int | None = None
 
 
 def inspect_memory(out: Any, device: int, stream: int | None) -> Memory:
@@ -95,7 +97,7 @@ def _from_dlpack(out: Any, stream: int | None) -> Memory:
     data, shape, steps, dlpack_type, read_only = _native.inspect_dlpack(capsule)
     strides = tuple(step * dlpack_type[1] // 8 for step in steps)
     destination = Destination((out, capsule), data, device, stream or 0, strides, lambda: out)
-    return Memory(destination, shape, dlpack_type_name(dlpack_type), read_only)
+    return Memory(destination, shape, dlpack_type_name(dlpack_type), read_only, dlpack_type[1])
 
 
 def _from_cuda_array_interface(out: Any, device: int, stream: int | None) -> Memory:

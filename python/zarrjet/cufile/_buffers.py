@@ -1,7 +1,6 @@
 """Finds the bytes of a caller's buffer."""
 
 import math
-import re
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -63,12 +62,14 @@ def _inspect(buf: Any, stream: int | None, filled: bool) -> tuple[Memory, int]:
     elif not any(hasattr(buf, name) for name in _PROTOCOLS):
         buf = _from_buffer_protocol(buf)
     memory = inspect_memory(buf, 0, stream)  # the driver tells which GPU it is on
-    if isinstance(memory.dtype, str):
-        bits = re.findall(r"\d+", memory.dtype)  # a DLPack type's name ends with them, but for bool
-        return memory, int(bits[-1]) // 8 if bits else 1
-    if memory.dtype.hasobject:
-        raise ArgumentError(f"the buffer holds references (data type {memory.dtype}), not bytes")
-    return memory, memory.dtype.itemsize
+    if memory.bits is not None:
+        if memory.bits % 8:
+            raise ArgumentError(f"the buffer holds {memory.dtype}; view it as bytes first")
+        return memory, memory.bits // 8
+    dtype = np.dtype(memory.dtype)
+    if dtype.hasobject:
+        raise ArgumentError(f"the buffer holds references (data type {dtype}), not bytes")
+    return memory, dtype.itemsize
 
 
 def _from_buffer_protocol(buf: Any) -> Any:

@@ -1,6 +1,7 @@
 """zarrjet.cufile without a GPU: host buffers, NVIDIA's header and library, and the fake."""
 
 import array
+import ctypes
 import importlib.util
 import mmap
 import os
@@ -60,6 +61,30 @@ def test_any_host_buffer_is_read_and_written(path):
         assert copy.write(b"end") == 3
     assert doubles.tobytes() == stored[5:29]
     assert path.with_name("copy").read_bytes() == stored[5:29] * len(buffers) + b"end"
+
+
+def retyped(values, code, bits):
+    """Offers their memory as a DLPack type that NumPy lacks."""
+    capsule = values.__dlpack__()
+    pointer_of = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
+    tensor = pointer_of(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"dltensor")
+    ctypes.memmove(tensor + 20, bytes([code, bits]), 2)  # DLTensor.dtype
+    producer = OnlyDLPack(values)
+    producer.__dlpack__ = lambda **_: capsule
+    return producer
+
+
+@pytest.mark.parametrize("code", range(7, 15))
+def test_a_buffer_of_8_bit_floats_moves_whole(tmp_path, code):
+    given, target = np.arange(24, dtype="u1"), np.zeros(24, "u1")
+    with cufile.File(tmp_path / "floats", "w+") as file:
+        assert file.write(retyped(given, code, 8)) == file.read(retyped(target, code, 8)) == 24
+    assert target.tobytes() == (tmp_path / "floats").read_bytes() == given.tobytes()
+
+
+def test_a_buffer_of_packed_values_is_refused(path):
+    with cufile.File(path) as file, pytest.raises(zj.ArgumentError, match="packed int4"):
+        file.read(retyped(np.zeros(24, "u1"), 0, 4))
 
 
 @pytest.mark.parametrize("task_size", [None, 4097, 2**70])
