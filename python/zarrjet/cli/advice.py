@@ -1,33 +1,17 @@
 """What makes an array's layout slow to read."""
 
 import math
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator
 
 import zarrjet as zj
 from zarrjet._figures import format_size
 from zarrjet._interop.element import is_numeric
 from zarrjet.cli.codec_traits import Flags, names_with
 
-Codec = dict[str, Any]
-
 _SMALL_FILE = 64 * 2**10
 _SMALL_INNER_CHUNK = 4 * 2**10
 _MANY_CHUNKS = 1000
 _LARGE_CHUNK = 16 * 2**20
-
-
-def spelled_out(codecs: Sequence[Codec | str]) -> list[Codec]:
-    """Inside a shard, a codec may be its name alone, or have a null configuration."""
-    result = []
-    for given in codecs:
-        codec: Codec = {"name": given} if isinstance(given, str) else given
-        codec = {key: value for key, value in codec.items() if value is not None}
-        if codec["name"] == "sharding_indexed":
-            settings = codec["configuration"]
-            codec["configuration"] = settings | {"codecs": spelled_out(settings["codecs"])}
-        result.append(codec)
-    return result
 
 
 def advice(array: zj.Array) -> Iterator[str]:

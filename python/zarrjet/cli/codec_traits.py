@@ -1,8 +1,12 @@
 """What the library says of an array's codecs."""
 
 import enum
+from collections.abc import Sequence
+from typing import Any
 
 import zarrjet as zj
+
+Codec = dict[str, Any]
 
 
 class Kind(enum.IntEnum):
@@ -21,6 +25,19 @@ class Flags(enum.IntFlag):
     CHECKSUM = 4
     HOOKED = 8
     VERSION_BOUND = 16
+
+
+def spelled_out(codecs: Sequence[Codec | str]) -> list[Codec]:
+    """Inside a shard, a codec may be its name alone, or have a null configuration."""
+    result = []
+    for given in codecs:
+        codec: Codec = {"name": given} if isinstance(given, str) else given
+        codec = {key: value for key, value in codec.items() if value is not None}
+        if codec["name"] == "sharding_indexed":
+            settings = codec["configuration"]
+            codec["configuration"] = settings | {"codecs": spelled_out(settings["codecs"])}
+        result.append(codec)
+    return result
 
 
 def names_of(array: zj.Array, kind: Kind) -> set[str]:

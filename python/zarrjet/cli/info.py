@@ -7,7 +7,8 @@ from typing import Any
 
 import zarrjet as zj
 from zarrjet._figures import format_size
-from zarrjet.cli.advice import advice, spelled_out
+from zarrjet.cli.advice import advice
+from zarrjet.cli.codec_traits import spelled_out
 from zarrjet.cli.hierarchy import Found, walk
 from zarrjet.cli.options import add_storage_option, shown
 from zarrjet.cli.output import escape, plain, print_fields, print_json

@@ -118,6 +118,17 @@ def test_layouts_change_as_asked(copy, source, target, device, before, options, 
     assert names_in(target.parent) == ["source", "target"]
 
 
+def test_a_codec_in_a_shard_may_have_a_null_configuration(copy, source, target):
+    values = sample(VALUES.shape, "u1")
+    make(source, values, shards=(4, 16, 9), compressors=Crc32cCodec())
+    stored = document(source)
+    inner = [{"name": name, "configuration": None} for name in ("bytes", "crc32c")]
+    stored["codecs"][0]["configuration"]["codecs"] = inner
+    (source / "zarr.json").write_text(json.dumps(stored))
+    copy("--shards none")
+    assert_same(zarr.open_array(target)[:], values)
+
+
 def test_what_is_not_asked_to_change_stays(copy, source, target):
     inner = ShardingCodec(chunk_shape=(1, 4, 9), codecs=[BytesCodec(endian="big"), BloscCodec()])
     outer = ShardingCodec(chunk_shape=(2, 8, 9), codecs=[inner], index_location="start")

@@ -12,11 +12,10 @@ from zarrjet._core.rectilinear import Runs, stated_edges
 from zarrjet._interop.element import is_text
 from zarrjet._storage.location import Location
 from zarrjet._storage.origin import Origin
-from zarrjet.cli.codec_traits import Flags, Kind, names_of, names_with
+from zarrjet.cli.codec_traits import Codec, Flags, Kind, names_of, names_with, spelled_out
 from zarrjet.cli.copying.conventions import Role, describe
 from zarrjet.cli.copying.source import Node
 
-Codec = dict[str, Any]
 #: A length for each dimension, or for some by name. -1 is the whole dimension.
 Lengths = Sequence[int] | Mapping[str, int]
 
@@ -70,9 +69,9 @@ def _quantizes_to_another_type(codec: Codec) -> bool:
 
 def _innermost(array: zj.Array) -> tuple[list[Codec], str | None]:
     """The codecs of the innermost chunks in v3's form, and where shards have their index."""
-    codecs, location = array.codecs, None
+    codecs, location = spelled_out(array.codecs), None
     while shard := next((c["configuration"] for c in codecs if _name(c) == _SHARDING), None):
-        codecs = [{"name": c} if isinstance(c, str) else c for c in shard["codecs"]]
+        codecs = shard["codecs"]
         location = location or shard.get("index_location", "end")
     return codecs, location
 
