@@ -3,11 +3,11 @@
 #include <chrono>
 #include <map>
 #include <thread>
-#include <unordered_map>
 #include <utility>
 
 #include "base/interrupt.hpp"
 #include "base/per_process.hpp"
+#include "base/weak_cache.hpp"
 
 namespace zj {
 namespace {
@@ -24,8 +24,6 @@ struct Shared {
   std::map<std::uint64_t, Watched> watched;
   std::uint64_t calls = 0;
   bool polling = false;
-  std::mutex keys_mutex;
-  std::unordered_map<std::string, std::weak_ptr<KeyState>> keys;
 };
 
 void poll(Shared& all) {
@@ -64,20 +62,9 @@ Callbacks::Reply unless_unwanted(const Unwanted& unwanted, Callbacks::Reply repl
 }
 
 std::shared_ptr<KeyState> KeyState::of(const std::string& name) {
-  auto& all = per_process<Shared>();
-  const auto forget = [&all, name](const KeyState* state) {
-    delete state;
-    if (&all != &per_process<Shared>()) return;
-    const std::scoped_lock lock(all.keys_mutex);
-    const auto entry = all.keys.find(name);
-    if (entry != all.keys.end() && entry->second.expired()) all.keys.erase(entry);
-  };
-  std::shared_ptr<KeyState> fresh(new KeyState, forget);
-  const std::scoped_lock lock(all.keys_mutex);
-  std::weak_ptr<KeyState>& known = all.keys[name];
-  if (auto state = known.lock()) return state;
-  known = fresh;
-  return fresh;
+  // A forked child must not find a lock that a thread of its parent holds.
+  return WeakCache<KeyState>::insert(std::to_string(zj::generation()) + ' ' + name,
+                                     std::make_shared<KeyState>());
 }
 
 class KeyState::Lock final : public StoreLock {

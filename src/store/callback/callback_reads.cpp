@@ -13,14 +13,12 @@ using Value = Callbacks::Value;
 constexpr std::uint64_t kUnbounded = std::uint64_t{1} << 46;
 
 /// A value of which the bytes from `known_at` on are in memory. The rest are fetched by range.
-class StoredValue final : public CallbackObject {
+class StoredValue final : public Object {
  public:
   StoredValue(CallbackKey key, std::uint64_t size, Value known, std::uint64_t known_at)
-      : CallbackObject(std::move(key)),
-        size_(size),
-        known_(std::move(known)),
-        known_at_(known_at) {}
+      : key_(std::move(key)), size_(size), known_(std::move(known)), known_at_(known_at) {}
 
+  [[nodiscard]] const CallbackKey& key() const { return key_; }
   [[nodiscard]] std::uint64_t size() const override { return size_; }
   [[nodiscard]] bool outdated() const override { return outdated_; }
 
@@ -74,6 +72,7 @@ class StoredValue final : public CallbackObject {
     return std::nullopt;
   }
 
+  CallbackKey key_;
   std::uint64_t size_;
   Value known_;
   std::uint64_t known_at_;
@@ -132,6 +131,10 @@ void CallbackKey::get(ByteRange range, const Unwanted& unwanted, ThreadPool& blo
                  watched = unless_unwanted(unwanted, std::move(checked))]() mutable {
     store->get(name, range, std::move(watched));
   });
+}
+
+bool has_changed(const Object& value) {
+  return dynamic_cast<const StoredValue&>(value).key().changed();
 }
 
 void open_value(const CallbackKey& key, InitialRead* ahead, ThreadPool& blocking, OpenDone done) {

@@ -24,17 +24,10 @@ struct CallbackKey {
   std::uint64_t generation;
 };
 
-class CallbackObject : public Object {
- public:
-  explicit CallbackObject(CallbackKey key) : key_(std::move(key)) {}
+/// Whether this process has changed the key since `open_value` gave `value`.
+bool has_changed(const Object& value);
 
-  [[nodiscard]] const CallbackKey& key() const { return key_; }
-
- private:
-  CallbackKey key_;
-};
-
-/// Gives `done` a `CallbackObject`. Without `ahead`, it fetches the whole value.
+/// Without `ahead`, it fetches the whole value.
 void open_value(const CallbackKey& key, InitialRead* ahead, ThreadPool& blocking, OpenDone done);
 
 }  // namespace zj

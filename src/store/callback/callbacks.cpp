@@ -40,7 +40,7 @@ void require(bool able, const char* what) {
 /// Needs the key's lock.
 bool holds(const CallbackKey& key, const Precondition& expected) {
   if (!expected.applies) return true;
-  if (expected.current) return !dynamic_cast<CallbackObject&>(*expected.current).key().changed();
+  if (expected.current) return !has_changed(*expected.current);
   const Answer answer = begin([&](const Callbacks::Reply& reply) {
                           key.callbacks->get(key.key, Callbacks::kWhole, reply);
                         }).get();
