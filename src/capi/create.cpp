@@ -1,6 +1,6 @@
 // The C interface: creating and changing nodes.
+#include "capi/handles.hpp"
 #include "capi/location.hpp"
-#include "capi/request_handle.hpp"
 #include "format/documents.hpp"
 #include "node/spec.hpp"
 

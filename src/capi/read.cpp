@@ -1,5 +1,5 @@
 // The C interface: reads.
-#include "capi/request_handle.hpp"
+#include "capi/handles.hpp"
 
 namespace {
 

@@ -1,6 +1,65 @@
 // The C interface: reads and writes in flight.
-#include "capi/request_handle.hpp"
+#include <condition_variable>
+#include <optional>
+#include <thread>
+
+#include "base/per_process.hpp"
+#include "base/thread_pool.hpp"
+#include "capi/handles.hpp"
 #include "codec/array_to_array/transpose.hpp"
+
+/// A caller's function that runs once a request has ended. It runs on threads of its own, which
+/// belong to no context. So it may block, and may free its request and its context.
+class zj::Completion {
+ public:
+  Completion(std::weak_ptr<const Request> request, zj_completion function, void* user)
+      : request_(std::move(request)), function_(function), user_(user) {}
+
+  /// Has a callback thread call `run`. It may be called under any lock.
+  static void post(const std::shared_ptr<Completion>& completion) noexcept {
+    try {
+      per_process<Threads>().pool.post([completion] { completion->run(); });
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): `finish` will run it
+    }
+  }
+
+  /// Calls the function, unless that has begun. The request has ended, and is still owned.
+  void run() noexcept {
+    std::unique_lock lock(mutex_);
+    if (runner_) return;
+    runner_ = std::this_thread::get_id();
+    lock.unlock();
+    zj_error error{};
+    const zj_status status = guarded(&error, [this] { request_.lock()->result(); });
+    function_(user_, status, error.message);
+    lock.lock();
+    returned_ = true;
+    on_return_.notify_all();
+  }
+
+  /// Likewise, and then waits for the function to return, unless this is called from inside it.
+  void finish() noexcept {
+    run();
+    std::unique_lock lock(mutex_);
+    on_return_.wait(lock, [this] { return returned_ || runner_ == std::this_thread::get_id(); });
+  }
+
+ private:
+  /// Never destroyed, so that exit waits for no callback. A forked child gets its own.
+  struct Threads {
+    static constexpr std::size_t kMost = 16;
+    ThreadPool pool{kMost};
+  };
+
+  std::weak_ptr<const Request> request_;
+  zj_completion function_;
+  void* user_;
+
+  std::mutex mutex_;
+  std::condition_variable on_return_;
+  std::optional<std::thread::id> runner_;
+  bool returned_ = false;
+};
 
 namespace {
 

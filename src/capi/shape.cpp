@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/interrupt.hpp"
-#include "capi/request_handle.hpp"
+#include "capi/handles.hpp"
 #include "format/chunk_grid.hpp"
 #include "runtime/process_writes.hpp"
 #include "write/truncate.hpp"

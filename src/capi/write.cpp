@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "base/interrupt.hpp"
-#include "capi/request_handle.hpp"
+#include "capi/handles.hpp"
 #include "runtime/process_writes.hpp"
 #include "view/conversion.hpp"
 
