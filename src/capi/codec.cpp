@@ -7,9 +7,8 @@ namespace {
 
 class CallbackHook final : public zj::CodecHook {
  public:
-  explicit CallbackHook(const zj_codec_hook& given) : given_(given) {}
-
-  void take_user() { user_ = zj::owning(given_.user, given_.release); }
+  explicit CallbackHook(const zj_codec_hook& given)
+      : given_(given), user_(zj::owning(given.user, given.release)) {}
 
   std::optional<Answer> call(Operation operation, const zj::HookSite& site, zj::ShapeView shape,
                              zj::ConstBytes data) const override {
@@ -52,7 +51,6 @@ zj_status zj_set_codec_hook(const zj_codec_hook* hook, zj_error* error) {
       zj::required(given.find, "find");
       zj::required(given.decode, "decode");
       made = std::make_shared<CallbackHook>(given);
-      made->take_user();
     }
     zj::set_codec_hook(std::move(made));
   });

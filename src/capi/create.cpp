@@ -61,7 +61,7 @@ zj_status zj_create_from(zj_context* context, const char* path, const char* spec
     const zj::InitialValues values = values_from(context, source);
     const auto documents = zj::within(zj::describe_location(location, given),
                                       [&] { return zj::documents_from_spec(parsed, 3); });
-    return zj::make_handle(zj::Node::create(zj::create_location(location, given), documents,
+    return zj::make_handle(zj::Node::create(zj::open_location(location, given, true), documents,
                                             existing_of(existing), opening, values));
   });
 }

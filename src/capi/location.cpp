@@ -94,8 +94,10 @@ Sync sync_of(const zj_open_options& options) {
   return options.fsync != 0 ? Sync::all : options.never_sync != 0 ? Sync::none : Sync::replacements;
 }
 
-std::shared_ptr<Store> choose(const std::string& path, const zj_open_options& options,
-                              bool create) {
+}  // namespace
+
+std::shared_ptr<Store> open_location(const std::string& path, const zj_open_options& options,
+                                     bool create) {
   const bool local = is_local(path, options);
   if (options.store != nullptr) {
     return open_callbacks(options.store->callbacks, normalized_path(path));
@@ -114,19 +116,9 @@ std::shared_ptr<Store> choose(const std::string& path, const zj_open_options& op
   return create_directory(path, sync_of(options));
 }
 
-}  // namespace
-
-std::shared_ptr<Store> open_location(const std::string& path, const zj_open_options& options) {
-  return choose(path, options, false);
-}
-
-std::shared_ptr<Store> create_location(const std::string& path, const zj_open_options& options) {
-  return choose(path, options, true);
-}
-
 std::string describe_location(const std::string& path, const zj_open_options& options) {
   if (is_local(path, options)) return absolute_path(path);
-  return (options.store != nullptr ? choose(path, options, false) : remote_store(path, options))
+  return (options.store != nullptr ? open_location(path, options) : remote_store(path, options))
       ->locate("");
 }
 

@@ -9,10 +9,9 @@
 
 namespace zj {
 
-/// A directory must be there. A zip file is read at once.
-std::shared_ptr<Store> open_location(const std::string& path, const zj_open_options& options);
-/// Likewise, and makes a directory that is absent.
-std::shared_ptr<Store> create_location(const std::string& path, const zj_open_options& options);
+/// A directory must be there, unless it is to `create` one. A zip file is read at once.
+std::shared_ptr<Store> open_location(const std::string& path, const zj_open_options& options,
+                                     bool create = false);
 /// For errors, so without secrets. It touches no storage.
 std::string describe_location(const std::string& path, const zj_open_options& options);
 

@@ -1,4 +1,5 @@
 #include "base/error.hpp"
+#include "base/text.hpp"
 #include "format/documents.hpp"
 #include "format/metadata.hpp"
 
@@ -6,9 +7,7 @@ namespace zj {
 namespace {
 
 std::string join(const std::string& parent, std::string_view child) {
-  while (child.starts_with('/')) child.remove_prefix(1);
-  while (child.ends_with('/')) child.remove_suffix(1);
-  return (parent.empty() ? "" : parent + '/') + std::string(child);
+  return (parent.empty() ? "" : parent + '/') + std::string(trimmed(child, "/"));
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 #include "format/chunk_grid.hpp"
 #include "format/documents.hpp"
 
@@ -123,10 +124,7 @@ ConsolidatedCopies::ConsolidatedCopies(Json document, int zarr_format, std::stri
 void ConsolidatedCopies::collect(const std::string& prefix, const Json& listing) {
   const Json& nodes = listed_nodes(listing);
   for (std::size_t i = 0; i < nodes.keys().size(); ++i) {
-    std::string_view name = nodes.keys()[i];
-    while (name.starts_with('/')) name.remove_prefix(1);
-    while (name.ends_with('/')) name.remove_suffix(1);
-    const std::string key = prefix + std::string(name);
+    const std::string key = prefix + std::string(trimmed(nodes.keys()[i], "/"));
     const Json& node = nodes.items()[i];
     if (zarr_format_ == 2 || node[kInline]["metadata"].keys().empty()) {
       insert(entries_.end(), {key, line_of(key, node)});

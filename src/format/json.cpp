@@ -38,14 +38,11 @@ std::optional<double> parse_double(std::string_view text) {
 }
 
 std::string quote(std::string_view text) {
-  constexpr std::string_view kDigits = "0123456789abcdef";
   std::string out = "\"";
   for (const char c : text) {
     const auto code = static_cast<unsigned char>(c);
     if (code < 0x20) {
-      out += "\\u00";
-      out += kDigits[code / 16];
-      out += kDigits[code % 16];
+      out += formatted("\\u{:04x}", code);
       continue;
     }
     if (c == '"' || c == '\\') out += '\\';

@@ -2,11 +2,11 @@
 // parser does not, keeping every position for messages. Numbers are taken from the original.
 #include <algorithm>
 #include <bit>
-#include <charconv>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 #include "format/json.hpp"
 
 namespace zj {
@@ -15,11 +15,9 @@ namespace {
 // The UTF-16 unit of the escape "\uXXXX" at `at`, or 0.
 unsigned escaped_unit(std::string_view text, std::size_t at) {
   const std::string_view escape = text.substr(std::min(at, text.size()), 6);
-  unsigned unit = 0;
-  if (escape.size() == 6 && escape.starts_with("\\u")) {
-    std::from_chars(escape.begin() + 2, escape.end(), unit, 16);
-  }
-  return unit;
+  return escape.size() == 6 && escape.starts_with("\\u")
+             ? parse_count(escape.substr(2), 16).value_or(0)
+             : 0;
 }
 
 // An unpaired surrogate becomes U+FFFD.

@@ -98,7 +98,6 @@ class Node {
   [[nodiscard]] std::shared_ptr<const Consolidated> consolidated() const;
   /// This node's path below the group that holds the consolidated metadata.
   [[nodiscard]] std::string consolidated_path() const;
-  [[nodiscard]] std::optional<Node> find_child(const std::string& path) const;
   [[nodiscard]] std::vector<std::string> list_members() const;
 
   /// Stores the documents and the values as this node's, and loads it.

@@ -197,15 +197,6 @@ void Node::clear(int zarr_format, const Clearing& clearing) const {
   }
 }
 
-std::optional<Node> Node::find_child(const std::string& path) const {
-  try {
-    return child(path);
-  } catch (const Error& error) {
-    if (error.code() != ErrorCode::not_found) throw;
-    return std::nullopt;
-  }
-}
-
 Node Node::create_child(const std::string& path, const Json& spec, Existing existing,
                         const InitialValues& values) const {
   require_group();
@@ -213,7 +204,11 @@ Node Node::create_child(const std::string& path, const Json& spec, Existing exis
   const int format = metadata_.zarr_format;
   const std::string below = member_path(path);
   if (existing == Existing::open) {
-    if (auto found = find_child(below)) return *std::move(found);
+    try {
+      return child(below);
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::not_found) throw;
+    }
   }
   std::vector<std::string> names;
   std::istringstream segments(below);

@@ -122,9 +122,7 @@ Json as_v2(const NewCodec& codec) {
     fail(ErrorCode::invalid_argument, "the codec {} needs Zarr v3", quote(codec.name));
   }
   Json json = Json::object_of({{"id", Json::of(codec.name)}});
-  for (const std::string& key : codec.configuration.keys()) {
-    json.edit(key) = codec.configuration[key];
-  }
+  json.update(codec.configuration, {});
   return json;
 }
 

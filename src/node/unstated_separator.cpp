@@ -119,11 +119,7 @@ class EitherSeparator final : public Store {
   /// Runs a step from a callback, where no caller could catch what it throws.
   template <class Step>
   static void attempt(const Search& search, const Step& step) {
-    try {
-      step();
-    } catch (...) {
-      search.done(nullptr, current_error());
-    }
+    if (auto error = error_of(step)) search.done(nullptr, std::move(error));
   }
 
   /// A whole chunk is written without being read, and must not start a second set of keys.

@@ -26,11 +26,6 @@ struct Rename {
   std::string to;
 };
 
-bool is_link(const std::string& path) {
-  struct stat info{};
-  return ::lstat(path.c_str(), &info) == 0 && S_ISLNK(info.st_mode);
-}
-
 bool may_write(const std::string& path) {
   return ::faccessat(AT_FDCWD, path.c_str(), W_OK, AT_EACCESS) == 0;
 }
@@ -90,7 +85,8 @@ class TreeStaging final : public Staging {
         clearing_{.first = clearing.first, .marker = clearing.marker} {
     // A member that is a link is replaced itself, but the root is whatever its path leads to.
     if (target_ == place.root) target_ = std::filesystem::canonical(target_);
-    const bool link = is_link(target_);
+    std::error_code absent;
+    const bool link = std::filesystem::is_symlink(target_, absent);
     if (!link && !may_write(target_)) {
       throw system_error("cannot replace the directory", errno);
     }

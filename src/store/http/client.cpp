@@ -75,11 +75,7 @@ class Client::HttpCall : public std::enable_shared_from_this<HttpCall> {
 
   template <class Step>
   void guarded(Step step) noexcept {
-    try {
-      step();
-    } catch (...) {
-      finish({.failure = current_error()});
-    }
+    if (auto error = error_of(step)) finish({.failure = std::move(error)});
   }
 
   void finish(Response response) {

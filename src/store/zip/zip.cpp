@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/weak_cache.hpp"
+#include "format/documents.hpp"
 #include "store/zip/zip_entry.hpp"
 
 namespace zj {
@@ -161,13 +162,11 @@ std::shared_ptr<Store> open_zip(const std::shared_ptr<Store>& holder, const std:
                                 const std::string& inner, bool certain) {
   const std::string location = holder->locate(key);
   const auto archive = std::make_shared<ZipArchive>(holder);
-  try {
+  return within(location, [&]() -> std::shared_ptr<Store> {
     if (load(*archive, key)) return std::make_shared<ZipStore>(archive, location, inner);
     if (!archive->file || !certain) return nullptr;
     fail(ErrorCode::store, "this is no zip file, or it was cut short or never closed");
-  } catch (const Error& error) {
-    throw error.at(location);
-  }
+  });
 }
 
 }  // namespace zj
