@@ -4,6 +4,7 @@
 #include <nanobind/nanobind.h>
 #include <zarrjet.hpp>
 
+#include <cstddef>
 #include <cstdint>
 #include <span>
 #include <string>
@@ -31,5 +32,29 @@ inline nb::bytes to_bytes(const std::string& text) { return nb::bytes(text.data(
 inline void* to_pointer(std::uintptr_t address) {
   return reinterpret_cast<void*>(address);  // NOLINT(performance-no-int-to-ptr)
 }
+
+/// An entry in the queue of calls that Python code answers.
+struct Call {
+  std::uint64_t provider = 0;
+  const char* operation = nullptr;
+  std::string key{};
+  std::uint64_t offset = 0;
+  std::uint64_t size = 0;
+  std::span<const std::byte> value{};
+  std::uint64_t ticket = 0;
+};
+
+/// Takes the reply, if there is one. It needs no GIL.
+void post(Call call, Reply* reply);
+
+/// Where a node is opened or created, and how. It keeps its credentials and its store alive.
+struct Target {
+  std::string path;
+  OpenOptions options;
+};
+
+/// Makes SIGTERM wait for this process's pending writes before it ends the process, unless the
+/// signal has a handler or is ignored. That works whatever Python's main thread is doing.
+void finish_writes_on_sigterm();
 
 }  // namespace zarrjet::python

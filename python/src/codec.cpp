@@ -3,7 +3,6 @@
 #include <stdexcept>
 
 #include "bindings.hpp"
-#include "calls.hpp"
 #include "gil.hpp"
 
 namespace zarrjet::python {

@@ -13,8 +13,6 @@
 #include "bindings.hpp"
 #include "gil.hpp"
 #include "interruptible.hpp"
-#include "target.hpp"
-#include "termination.hpp"
 
 namespace zarrjet::python {
 namespace {

@@ -3,7 +3,6 @@
 
 #include "bindings.hpp"
 #include "gil.hpp"
-#include "target.hpp"
 
 namespace zarrjet::python {
 namespace {

@@ -9,7 +9,6 @@
 #include "bindings.hpp"
 #include "gil.hpp"
 #include "interruptible.hpp"
-#include "target.hpp"
 
 namespace zarrjet::python {
 namespace {

@@ -15,7 +15,6 @@
 #include <utility>
 
 #include "bindings.hpp"
-#include "calls.hpp"
 #include "gil.hpp"
 
 namespace zarrjet::python {

@@ -1,4 +1,4 @@
-#include "termination.hpp"
+#include "bindings.hpp"
 
 #include <semaphore.h>
 #include <unistd.h>

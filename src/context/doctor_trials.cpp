@@ -1,4 +1,5 @@
-#include "context/doctor_trials.hpp"
+// The doctor's trial reads, which make the calls that reads of arrays make.
+#include "context/doctor.hpp"
 
 #include <fcntl.h>
 

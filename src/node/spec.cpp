@@ -8,8 +8,6 @@
 #include "format/dumping.hpp"
 #include "format/fill_value.hpp"
 #include "format/small_number.hpp"
-#include "node/spec_chunks.hpp"
-#include "node/spec_codecs.hpp"
 
 namespace zj {
 namespace {

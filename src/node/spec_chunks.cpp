@@ -1,4 +1,4 @@
-#include "node/spec_chunks.hpp"
+#include "node/spec.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -1,11 +1,10 @@
-#include "node/spec_codecs.hpp"
 
 #include <algorithm>
 
 #include "base/error.hpp"
 #include "codec/registry.hpp"
 #include "format/extension.hpp"
-#include "node/spec_chunks.hpp"
+#include "node/spec.hpp"
 
 namespace zj {
 namespace {

@@ -1,4 +1,4 @@
-#include "store/cloud/aws_profile.hpp"
+#include "store/cloud/aws.hpp"
 
 #include <fstream>
 

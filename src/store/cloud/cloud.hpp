@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -98,5 +99,18 @@ std::shared_ptr<Store> open_cloud(std::shared_ptr<const Cloud> cloud, Settings s
 std::shared_ptr<Cloud> connect_web(CloudSetup& setup);
 std::shared_ptr<Cloud> connect_s3(CloudSetup& setup);
 std::shared_ptr<Cloud> connect_gcs(CloudSetup& setup);
+
+/// A page of S3's ListObjectsV2, which Google Cloud Storage has too.
+struct ListingPage {
+  Page page;
+  /// What the query for the next page adds; empty after the last.
+  std::string next;
+};
+
+/// One answer to a listing of the keys that begin with `start`. Throws if it is not whole.
+ListingPage parse_listing(std::string_view answer, const std::string& start);
+
+/// Whether `name` can be one segment of a key.
+bool is_folder_name(std::string_view name);
 
 }  // namespace zj

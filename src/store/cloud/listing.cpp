@@ -1,4 +1,4 @@
-#include "store/cloud/listing.hpp"
+#include "store/cloud/cloud.hpp"
 
 #include <algorithm>
 #include <set>

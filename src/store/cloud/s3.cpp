@@ -4,9 +4,8 @@
 
 #include "base/system.hpp"
 #include "base/text.hpp"
-#include "store/cloud/aws_profile.hpp"
+#include "store/cloud/aws.hpp"
 #include "store/cloud/cloud.hpp"
-#include "store/cloud/signature.hpp"
 #include "store/cloud/xml.hpp"
 #include "store/sha256.hpp"
 

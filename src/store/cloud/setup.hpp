@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "store/cloud/storage_options.hpp"
-#include "store/http/settings.hpp"
+#include "store/http/client.hpp"
 #include "store/schemes.hpp"
 
 namespace zj {

@@ -1,4 +1,4 @@
-#include "store/cloud/signature.hpp"
+#include "store/cloud/aws.hpp"
 
 #include <algorithm>
 #include <array>

@@ -4,7 +4,6 @@
 
 #include "base/text.hpp"
 #include "store/cloud/cloud.hpp"
-#include "store/cloud/listing.hpp"
 #include "store/cloud/xml.hpp"
 
 namespace zj {

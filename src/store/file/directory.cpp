@@ -21,7 +21,6 @@
 
 #include "store/file/file_changes.hpp"
 #include "store/file/file_lock.hpp"
-#include "store/file/file_staging.hpp"
 #include "store/file/file_tree.hpp"
 #include "store/path.hpp"
 

@@ -1,4 +1,3 @@
-#include "store/file/file_staging.hpp"
 
 #include <fcntl.h>
 #include <sys/xattr.h>

@@ -3,8 +3,8 @@
 
 #include <string>
 
-#include "store/cloud/listing.hpp"
-#include "store/cloud/signature.hpp"
+#include "store/cloud/aws.hpp"
+#include "store/cloud/cloud.hpp"
 #include "store/schemes.hpp"
 #include "store/sha256.hpp"
 
