@@ -1,5 +1,4 @@
 // The C interface: writes.
-#include <tuple>
 #include <utility>
 
 #include "base/interrupt.hpp"

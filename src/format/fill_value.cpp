@@ -1,6 +1,5 @@
 #include "format/fill_value.hpp"
 
-#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <cstring>

@@ -1,6 +1,5 @@
 // How a JSON value is held: one pointer to one counted allocation. A value may take as little as
 // two bytes of text, so its size here decides what a document costs.
-#include <algorithm>
 #include <atomic>
 #include <memory>
 
@@ -44,7 +43,7 @@ Json::Json(Type type, std::size_t capacity) {
   new (body_->counts()) Body::Counts{.size = 0, .capacity = static_cast<std::uint32_t>(capacity)};
 }
 
-// NOLINTBEGIN(misc-no-recursion): as deep as the value is nested
+// The recursion is as deep as the value is nested.
 
 Json::Json(const Json& other) {
   if (other.body_ == nullptr) return;
@@ -93,8 +92,6 @@ void Json::append(std::string key, Json item) {
   if (is_object()) std::construct_at(body_->keys() + body_->size(), std::move(key));
   std::construct_at(body_->items() + body_->size()++, std::move(item));
 }
-
-// NOLINTEND(misc-no-recursion)
 
 Json& Json::edit_at(std::size_t index) {
   if (body_->owners > 1) *this = cloned(body_->size());

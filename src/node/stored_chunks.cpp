@@ -91,7 +91,7 @@ bool StoredChunks::wants_more() {
   return count() <= most_;
 }
 
-// NOLINTBEGIN(misc-no-recursion): a level for each dimension
+// The recursion has a level for each dimension.
 
 bool StoredChunks::list_folder(Store& store, const std::string& prefix, const std::string& lead) {
   const std::vector<std::string> names = store.sample(normalized_path(prefix + lead), SIZE_MAX);
@@ -124,8 +124,6 @@ void StoredChunks::list_subfolder(Store& store, const std::string& prefix,
     add_gap(*first, depth);
   }
 }
-
-// NOLINTEND(misc-no-recursion)
 
 bool StoredChunks::list_keys(Store& store, const std::string& prefix) {
   // A listing that lacks the array itself proves nothing about its chunks.

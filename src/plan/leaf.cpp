@@ -1,7 +1,5 @@
 #include "plan/leaf.hpp"
 
-#include <utility>
-
 #include "base/error.hpp"
 
 namespace zj {

@@ -44,7 +44,7 @@ class Builder {
     return picks;
   }
 
-  // NOLINTBEGIN(misc-no-recursion): as deep as the array has dimensions
+  // The recursion is as deep as the array has dimensions.
   void add_axes(Region region, const Selection& selection, std::size_t from) {
     for (std::size_t k = from; k < order_.size(); ++k) {
       const int d = order_[k];
@@ -118,7 +118,6 @@ class Builder {
       }
     }
   }
-  // NOLINTEND(misc-no-recursion)
 
   [[nodiscard]] Pick in_chunk(Pick pick, int d) const {
     pick.source = (pick.source - chunk_.origin[d]) * strides_[d];

@@ -18,7 +18,7 @@ BoxTree::BoxTree(std::vector<Interval> boxes, std::size_t rank)
   if (!order_.empty()) build(0, order_);
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): each level halves the boxes
+// Each level of the recursion halves the boxes.
 void BoxTree::build(std::size_t node, std::span<std::size_t> numbers) {
   // It splits the axis along which the most boxes of average length lie side by side.
   std::size_t widest = 0;

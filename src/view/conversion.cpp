@@ -1,8 +1,6 @@
 #include "view/conversion.hpp"
 
-#include <algorithm>
 #include <limits>
-#include <string>
 #include <utility>
 
 #include "base/error.hpp"

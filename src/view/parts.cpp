@@ -128,7 +128,7 @@ bool Parts::has_channels() const {
          });
 }
 
-// NOLINTBEGIN(misc-no-recursion): each level halves the parts
+// Each level of the recursion halves the parts.
 
 void Parts::copy_to(std::vector<Part>& parts) const {
   for (const Placed& placed : groups_) {
@@ -151,8 +151,6 @@ const std::vector<Part>& Parts::all() const {
     return parts;
   });
 }
-
-// NOLINTEND(misc-no-recursion)
 
 void Parts::push_back(Part part) {
   gathered_.reset();

@@ -14,7 +14,7 @@ namespace {
 constexpr std::int64_t kMostListedPadding = std::int64_t{1} << 26U;
 
 /// Adds what `query` wants of the positions that `runs` fill in a part that starts at `low`.
-// NOLINTNEXTLINE(misc-no-recursion): each level halves the runs
+// Each level of the recursion halves the runs.
 void clip_to_runs(const AxisQuery& query, std::span<const Run> runs, std::int64_t low,
                   std::vector<Run>& pieces) {
   const Interval around{.low = low + runs.front().position, .high = low + runs.back().end()};

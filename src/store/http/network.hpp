@@ -2,8 +2,6 @@
 // start on demand and end when they have been idle for a while. A forked child starts afresh.
 #pragma once
 
-#include <cstdint>
-
 #include "base/process_mutex.hpp"
 #include "store/http/exchange.hpp"
 

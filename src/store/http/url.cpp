@@ -1,7 +1,5 @@
 #include "store/http/url.hpp"
 
-#include <cstdlib>
-
 #include "base/error.hpp"
 #include "base/text.hpp"
 
