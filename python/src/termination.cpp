@@ -1,5 +1,4 @@
-#include "bindings.hpp"
-
+// Pending writes, when the process is told to end.
 #include <semaphore.h>
 #include <unistd.h>
 #include <zarrjet.h>
@@ -9,6 +8,8 @@
 #include <csignal>
 #include <thread>
 #include <tuple>
+
+#include "bindings.hpp"
 
 namespace zarrjet::python {
 namespace {

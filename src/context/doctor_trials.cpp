@@ -1,6 +1,4 @@
 // The doctor's trial reads, which make the calls that reads of arrays make.
-#include "context/doctor.hpp"
-
 #include <fcntl.h>
 
 #include <algorithm>
@@ -9,6 +7,7 @@
 #include <random>
 
 #include "base/parallel.hpp"
+#include "context/doctor.hpp"
 #include "gpu/cufile_path.hpp"
 #include "store/file/file_changes.hpp"
 

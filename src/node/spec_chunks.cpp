@@ -1,5 +1,4 @@
-#include "node/spec.hpp"
-
+// The members "chunks" and "shards" of a spec.
 #include <algorithm>
 #include <cmath>
 #include <numeric>
@@ -7,6 +6,7 @@
 #include "base/error.hpp"
 #include "format/chunk_grid.hpp"
 #include "format/extension.hpp"
+#include "node/spec.hpp"
 
 namespace zj {
 namespace {

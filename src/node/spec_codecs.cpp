@@ -1,4 +1,4 @@
-
+// The members "filters", "serializer", "compressors" and "order" of a spec.
 #include <algorithm>
 
 #include "base/error.hpp"

@@ -1,9 +1,9 @@
-#include "store/cloud/aws.hpp"
-
+// Amazon's profiles and the keys in them.
 #include <fstream>
 
 #include "base/system.hpp"
 #include "base/text.hpp"
+#include "store/cloud/aws.hpp"
 
 namespace zj {
 namespace {

@@ -1,10 +1,10 @@
-#include "store/cloud/cloud.hpp"
-
+// S3's ListObjectsV2, which Google Cloud Storage has too.
 #include <algorithm>
 #include <set>
 #include <utility>
 
 #include "base/text.hpp"
+#include "store/cloud/cloud.hpp"
 #include "store/cloud/xml.hpp"
 
 namespace zj {

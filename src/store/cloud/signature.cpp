@@ -1,5 +1,4 @@
-#include "store/cloud/aws.hpp"
-
+// AWS Signature Version 4.
 #include <algorithm>
 #include <array>
 #include <sstream>
@@ -7,6 +6,7 @@
 #include <vector>
 
 #include "base/text.hpp"
+#include "store/cloud/aws.hpp"
 #include "store/sha256.hpp"
 
 namespace zj {

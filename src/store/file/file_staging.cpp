@@ -1,4 +1,4 @@
-
+// Replacing a directory by a tree that is staged near it.
 #include <fcntl.h>
 #include <sys/xattr.h>
 
