@@ -1,10 +1,11 @@
 #include "base/descriptors.hpp"
 
-#include <pthread.h>
 #include <sys/resource.h>
 
 #include <algorithm>
 #include <array>
+
+#include "base/per_process.hpp"
 
 namespace zj {
 namespace {
@@ -13,15 +14,8 @@ namespace {
 constexpr std::int64_t kHeldPerFree = 4;
 constexpr std::size_t kLargestShare = 1024;
 
-/// By purpose.
-std::array<std::atomic<std::int64_t>, 2> descriptor_totals;
-
-// The threads that would give back what the parent holds do not exist in a child.
-[[maybe_unused, gnu::constructor]] void reset_totals_at_fork() {
-  ::pthread_atfork(nullptr, nullptr, [] {
-    for (auto& total : descriptor_totals) total = 0;
-  });
-}
+/// By purpose. The threads that would give back what a parent holds do not exist in its child.
+using DescriptorTotals = std::array<std::atomic<std::int64_t>, 2>;
 
 std::size_t quarter_of_limit() {
   rlimit limit{};
@@ -40,7 +34,7 @@ std::size_t descriptor_share() { return std::min(quarter_of_limit(), kLargestSha
 DescriptorQuota::DescriptorQuota(Purpose purpose)
     : share_(part_for(purpose, descriptor_share())),
       capacity_(static_cast<std::int64_t>(part_for(purpose, quarter_of_limit()))),
-      total_(descriptor_totals.at(static_cast<std::size_t>(purpose))) {
+      total_(per_process<DescriptorTotals>().at(static_cast<std::size_t>(purpose))) {
   capacity_ += (capacity_ + kHeldPerFree - 1) / kHeldPerFree;
 }
 
