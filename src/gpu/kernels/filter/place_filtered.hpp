@@ -6,6 +6,25 @@
 
 namespace zj {
 
+namespace placement {
+
+/// Adds the bytes of the numbers at `at` to `values`, which are zeros.
+template <std::uint32_t kCount>
+ZJ_HOST_DEVICE void load_from_planes(std::uint64_t (&values)[kCount],
+                                     const std::uint8_t* const* planes, std::uint32_t item_size,
+                                     const Pick* at, std::int64_t origin, std::int64_t step) {
+  ZJ_UNROLL
+  for (std::uint32_t j = 0; j < 8; ++j) {
+    if (j == item_size) break;
+    ZJ_UNROLL
+    for (std::uint32_t k = 0; k < kCount; ++k) {
+      values[k] |= std::uint64_t{planes[j][(origin + at[k].source) * step]} << (8 * j);
+    }
+  }
+}
+
+}  // namespace placement
+
 /// As `place_tile`, for a target with or without filters.
 ZJ_HOST_DEVICE inline void place_filtered_tile(const Tile& tile, const Target& target,
                                                const RegionDim* dims, const std::uint64_t* window,
@@ -46,14 +65,7 @@ ZJ_HOST_DEVICE inline void place_filtered_tile(const Tile& tile, const Target& t
         }
       }
     } else {
-      ZJ_UNROLL
-      for (std::uint32_t j = 0; j < 8; ++j) {
-        if (j == target.item_size) break;
-        ZJ_UNROLL
-        for (std::uint32_t k = 0; k < kInFlight; ++k) {
-          values[k] |= std::uint64_t{planes[j][(origin + at[k].source) * step]} << (8 * j);
-        }
-      }
+      load_from_planes(values, planes, target.item_size, at, origin, step);
     }
     const RefusedValue refused = filter::run(target.filters.get(), target.filter_count, values);
     if (refused.step != 0) *target.refused.get() = refused;
