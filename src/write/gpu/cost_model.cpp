@@ -6,13 +6,12 @@
 namespace zj {
 namespace {
 
-/// For an H100 and its host, in milliseconds per decoded megabyte. Those of the GPU are the rates
-/// that its encoders are designed for.
+/// For a Hopper GPU and its host, in milliseconds per decoded megabyte.
 struct EncodeCosts {
-  /// For one core, and for a full GPU.
+  /// Measured: for one core, and for a full GPU on fields of middling difficulty.
   double host;
   double device;
-  /// For one team.
+  /// Estimated, for one team.
   double team;
 };
 
@@ -21,9 +20,9 @@ std::optional<EncodeCosts> encode_costs(DeviceCodec codec) {
     case DeviceCodec::lz4:
       return EncodeCosts{.host = 2.2, .device = 0.01, .team = 4};
     case DeviceCodec::zstd:
-      return EncodeCosts{.host = 3.2, .device = 0.01, .team = 4};
+      return EncodeCosts{.host = 3.2, .device = 0.03, .team = 4};
     case DeviceCodec::deflate:
-      return EncodeCosts{.host = 10, .device = 0.033, .team = 12};
+      return EncodeCosts{.host = 10, .device = 0.04, .team = 12};
     default:  // a GPU encodes no other
       return std::nullopt;
   }
