@@ -137,7 +137,7 @@ def test_gpu_buffers_are_encoded_there_after_the_work_on_any_stream(tmp_path):
     values = sample((8, 1024, 1024), "uint32")  # doubling a NaN has no one result
     options = {"shape": values.shape, "dtype": values.dtype, "chunks": (1, 1024, 1024)}
     with zarr.config.enable_gpu(), expecting(handled=2) as growth:
-        array = zarr.create_array(tmp_path, compressors=BloscCodec(), **options)
+        array = zarr.create_array(tmp_path, compressors=BloscCodec(clevel=1), **options)
         with cupy.cuda.Stream(non_blocking=True):
             array[:] = cupy.asarray(values) * 2
         array[0, :5] = 1

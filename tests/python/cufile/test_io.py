@@ -19,6 +19,7 @@ from backends import LEAST_MEMORY, assert_same, bytes_from_disk, counting, run_p
 from io_cases import LARGE, read_parts, share, write_layouts, write_whole
 from launch import python
 from stores import blosc, write_v2
+from zarrjet import cufile
 from zarrjet.bench.catalog import WORKLOADS
 
 IN_COMPATIBILITY_MODE = [
@@ -129,10 +130,17 @@ def test_fake_cufile(direct_path, route, checks):
     run_checks("emulated", direct_path, checks, direct_path / "cwd", environment)
 
 
+@pytest.fixture
+def takes_tmpfs():
+    """cuFile 1.17 takes files on tmpfs even without nvidia-fs, and never by DMA."""
+    if (problem := cufile.unavailable()) or cufile.version() < (1, 17):
+        pytest.skip(f"needs cuFile 1.17: {problem or cufile.library().path}")
+
+
 @pytest.mark.gpu
+@pytest.mark.usefixtures("takes_tmpfs")
 @pytest.mark.parametrize("check", IN_COMPATIBILITY_MODE)
 def test_real_cufile_in_memory(tmp_path, check):
-    """cuFile 1.17 takes files on tmpfs even without nvidia-fs, and never by DMA."""
     with tempfile.TemporaryDirectory(dir="/dev/shm") as directory:
         run_checks("cuda", directory, [check], tmp_path / "cwd")
 
@@ -153,6 +161,7 @@ def benchmark(*options):
 
 
 @pytest.mark.gpu
+@pytest.mark.usefixtures("takes_tmpfs")
 def test_real_cufile_reads_every_workload():
     rows = benchmark("--io", "cufile", "--sections", "workloads")["rows"]
     assert [row["case"] for row in rows] == list(WORKLOADS)
@@ -163,6 +172,7 @@ def test_real_cufile_reads_every_workload():
 
 
 @pytest.mark.gpu
+@pytest.mark.usefixtures("takes_tmpfs")
 def test_the_benchmark_of_files_times_real_cufile():
     pytest.importorskip("cuda.bindings.cufile")
     checks = benchmark("--sections", "files")["checks"]
