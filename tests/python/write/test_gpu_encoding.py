@@ -340,3 +340,19 @@ def test_the_host_encodes_only_chunks_with_padding_in_doubt(gpu_backend, tmp_pat
     options = {"chunks": (2, 200), "shards": shards, "filters": [packing], "fill_value": np.nan}
     assert store(gpu_backend, tmp_path, values, compressors="zstd", **options) == (6400, 3200)
     assert_stored(tmp_path, values, by_tensorstore=False)
+
+
+def test_the_hosts_threads_take_a_shard_that_is_mostly_in_doubt(gpu_backend, tmp_path):
+    values = np.full((8, 1 << 18), np.nan, "f4")
+    values[:, :1000] = np.arange(1000) / 2
+    packing = as_v3(nc.FixedScaleOffset(0, 2, "<f4", "<i2"))
+    options = {"chunks": (1, 1 << 18), "shards": values.shape, "filters": [packing]}
+    context = writer(gpu_backend, "auto")
+    array = context.create(tmp_path, shape=values.shape, dtype="f4", fill_value=np.nan, **options)
+    array[0] = values[0] = 7
+    with counting(context) as counts:
+        array[:, :1000] = gpu_backend.to_device(values[:, :1000].copy())
+    assert sides(counts) == (0, values.nbytes)
+    stored = zarr.open_array(tmp_path)[...]
+    np.testing.assert_array_equal(stored[:, :1000], values[:, :1000])
+    np.testing.assert_array_equal(stored[0], values[0])

@@ -35,7 +35,8 @@ struct Level {
 Options options_of(DeviceCodec codec, Level level);
 
 /// Whether there is an encoder, and it takes at most 1.1 times the space that the codec's own
-/// library takes at that level. That is never so for lz4hc, which the caller must tell from LZ4.
+/// library takes at that level, unless the values repeat at long distances. That is never so for
+/// lz4hc, which the caller must tell from LZ4.
 bool matches_reference(DeviceCodec codec, Level level);
 
 /// The room that the output of a stream must have. All of it may be overwritten.
