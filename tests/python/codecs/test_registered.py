@@ -382,6 +382,7 @@ def test_forks_interrupts_and_exit(tmp_path):
             os._exit(int((zj.open(sys.argv[1], device="cpu")[...] != values).any()))
         assert os.waitpid(child, 0)[1] == 0
 
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
         Slow.delay = 0.3
         threading.Timer(0.05, os.kill, (os.getpid(), signal.SIGINT)).start()
         try:

@@ -23,6 +23,19 @@ ZJ_HOST_DEVICE void load_from_planes(std::uint64_t (&values)[kCount],
   }
 }
 
+/// Likewise under any shuffle.
+template <std::uint32_t kCount>
+ZJ_HOST_DEVICE void load_from_block(std::uint64_t (&values)[kCount], const Block& block,
+                                    std::uint32_t item_size, const Pick* at, std::int64_t origin) {
+  for (std::uint32_t j = 0; j < item_size; ++j) {
+    ZJ_UNROLL
+    for (std::uint32_t k = 0; k < kCount; ++k) {
+      const std::uint64_t offset = ((origin + at[k].source) * item_size) + j;
+      values[k] |= std::uint64_t{unshuffled_byte(block, offset)} << (8 * j);
+    }
+  }
+}
+
 }  // namespace placement
 
 /// As `place_tile`, for a target with or without filters.
@@ -57,13 +70,7 @@ ZJ_HOST_DEVICE inline void place_filtered_tile(const Tile& tile, const Target& t
                      tile.first + (item < tile.count ? item : i));
     }
     if (general) {
-      for (std::uint32_t j = 0; j < target.item_size; ++j) {
-        ZJ_UNROLL
-        for (std::uint32_t k = 0; k < kInFlight; ++k) {
-          const std::uint64_t offset = ((origin + at[k].source) * target.item_size) + j;
-          values[k] |= std::uint64_t{unshuffled_byte(block, offset)} << (8 * j);
-        }
-      }
+      load_from_block(values, block, target.item_size, at, origin);
     } else {
       load_from_planes(values, planes, target.item_size, at, origin, step);
     }
