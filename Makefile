@@ -39,6 +39,8 @@ PYTEST := OPENBLAS_NUM_THREADS=1 python -m pytest --numprocesses=auto --maxproce
 # These spend their time in other packages, and reach no C++ that the other tests do not.
 ADAPTER_TESTS := adapters project cli/test_bench.py cli/test_cli.py cli/test_copy.py \
 	cli/test_verify.py remote/test_remote_servers.py stores/test_store_libraries.py
+# These measure time and memory at large sizes, both of which sanitizers distort.
+GROWTH_TESTS := read/test_growth.py read/test_resources.py stores/test_large_groups.py
 # Something of every topic. It leaves out real servers, other languages and long runs.
 QUICK_TESTS := \
 	read/test_{bad_input,caches,context,conversions,frameworks,indexing,partial_reads}.py \
@@ -127,7 +129,7 @@ test-sanitize: setup-tests ## Run them again without CUDA, under ASan and UBSan
 	LD_PRELOAD="$(CURDIR)/.env/lib/libasan.so:$(CURDIR)/.env/lib/libstdc++.so.6" \
 	PYTHONPATH="$(CURDIR)/build/sanitize/python" $(PYTEST) --capture=sys -m "not gpu" \
 		-k "not emulated or test_gpu_codecs" \
-		$(ADAPTER_TESTS:%=--ignore=tests/python/%)
+		$(addprefix --ignore=tests/python/,$(ADAPTER_TESTS) $(GROWTH_TESTS))
 
 fuzz: setup-tests ## Fuzz the GPU's decoders and encoders and the parsers, briefly and with a fixed seed
 	scripts/fuzz.sh

@@ -13,7 +13,10 @@ namespace codec_hook_test {
 namespace {
 
 void find(void* /*user*/, const zj_codec_call_info* call, zj_reply* reply) {
-  if (std::string_view(call->name) != "reverse") return zj_reply_absent(reply);
+  if (std::string_view(call->name) != "reverse") {
+    zj_reply_absent(reply);
+    return;
+  }
   zj_reply_bytes(reply, "{}", 2, nullptr, nullptr);
 }
 
