@@ -120,7 +120,8 @@ test-dist: dist setup-tests ## Try the files in dist/; not part of `make test`
 
 # ASan must be loaded first, and libstdc++ with it so that it can intercept exceptions. Python
 # itself leaks. Capturing at the level of descriptors would swallow a sanitizer's report. The
-# emulated GPU is slow here, so it gets only its codecs' tests and those in C++.
+# emulated GPU is slow here, so it gets only its codecs' tests and those in C++. A child that is
+# forked while a thread holds one of ASan's own locks hangs, so the tests of forks are left out.
 test-sanitize: setup-tests ## Run them again without CUDA, under ASan and UBSan
 	cmake --preset sanitize -DZARRJET_PYTHON=ON
 	cmake --build build/sanitize
@@ -128,7 +129,7 @@ test-sanitize: setup-tests ## Run them again without CUDA, under ASan and UBSan
 	ASAN_OPTIONS=handle_sigill=1:detect_leaks=0:allocator_may_return_null=1 \
 	LD_PRELOAD="$(CURDIR)/.env/lib/libasan.so:$(CURDIR)/.env/lib/libstdc++.so.6" \
 	PYTHONPATH="$(CURDIR)/build/sanitize/python" $(PYTEST) --capture=sys -m "not gpu" \
-		-k "not emulated or test_gpu_codecs" \
+		-k "(not emulated or test_gpu_codecs) and not fork and not a_child_inherits" \
 		$(addprefix --ignore=tests/python/,$(ADAPTER_TESTS) $(GROWTH_TESTS))
 
 fuzz: setup-tests ## Fuzz the GPU's decoders and encoders and the parsers, briefly and with a fixed seed
