@@ -23,23 +23,14 @@ from codec_cases import (
     label,
     shard,
     smooth,
+    write,
+    write_v2,
 )
 
 pytestmark = [
     pytest.mark.filterwarnings("ignore::zarr.errors.ZarrUserWarning"),
     pytest.mark.filterwarnings("ignore::RuntimeWarning"),
 ]
-
-
-def write(path, values, compressors=None, chunks=CHUNKS, **options):
-    config = {"write_empty_chunks": True}
-    return zarr.create_array(
-        path, data=values, chunks=chunks, compressors=compressors, config=config, **options
-    )
-
-
-def write_v2(path, values, *codecs, **options):
-    return write(path, values, codecs[-1], filters=codecs[:-1], zarr_format=2, **options)
 
 
 def assert_reads_as_zarr(path, device="cpu"):

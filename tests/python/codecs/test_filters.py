@@ -20,6 +20,8 @@ from codec_cases import (
     edge_values,
     shard,
     smooth,
+    write,
+    write_v2,
 )
 
 pytestmark = [
@@ -30,17 +32,6 @@ pytestmark = [
 BIT_SHUFFLED = nc.Blosc("zstd", shuffle=nc.Blosc.BITSHUFFLE, blocksize=256)
 PACKED = codec("numcodecs.fixedscaleoffset", offset=1, scale=10, dtype="f4", astype="i2")
 DELTA = codec("numcodecs.delta", dtype="i2")
-
-
-def write(path, values, compressors=None, chunks=CHUNKS, **options):
-    config = {"write_empty_chunks": True}
-    return zarr.create_array(
-        path, data=values, chunks=chunks, compressors=compressors, config=config, **options
-    )
-
-
-def write_v2(path, values, *codecs, **options):
-    return write(path, values, codecs[-1], filters=codecs[:-1], zarr_format=2, **options)
 
 
 def write_stored(path, stored, dtype, *filters):

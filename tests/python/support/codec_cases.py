@@ -4,6 +4,7 @@ import lzma
 
 import numcodecs as nc
 import numpy as np
+import zarr
 
 SHAPE, CHUNKS = (21, 50), (12, 32)
 INTEGERS = [f"{sign}int{size}" for sign in ("", "u") for size in (8, 16, 32, 64)]
@@ -69,3 +70,14 @@ def edge_values(dtype):
 
 
 TRANSPOSE = codec("transpose", order=[1, 0])
+
+
+def write(path, values, compressors=None, chunks=CHUNKS, **options):
+    config = {"write_empty_chunks": True}
+    return zarr.create_array(
+        path, data=values, chunks=chunks, compressors=compressors, config=config, **options
+    )
+
+
+def write_v2(path, values, *codecs, **options):
+    return write(path, values, codecs[-1], filters=codecs[:-1], zarr_format=2, **options)
