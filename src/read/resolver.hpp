@@ -31,6 +31,9 @@ class Resolver {
   void start(const std::shared_ptr<ProducerGuard>& producer);
 
  private:
+  /// What an entry of a cache costs beside its content.
+  static constexpr std::size_t kEntryOverhead = 256;
+
   struct Level;
   class Recheck;
   struct Listing;

@@ -166,4 +166,23 @@ struct Resolver::Visit {
   }
 };
 
+// NOLINTBEGIN(misc-no-recursion): as deep as shards are nested
+template <class Step>
+void Resolver::resume(VisitPtr visit, std::optional<Error> error, Step step) {
+  scheduler_.dispatch(
+      [this, visit = std::move(visit), error = std::move(error), step = std::move(step)] {
+        Attempt& attempt = visit->slice->attempt();
+        const StoredChunk& chunk = visit->chunk;
+        try {
+          if (error)
+            report_store_error(attempt, *chunk.array, chunk.key, visit->object.get(), *error);
+          if (!attempt.stopped()) step(visit);
+        } catch (...) {
+          attempt.request->fail(error_at(*chunk.array, chunk.key));
+        }
+        if (attempt.stopped()) scheduler_.purge();
+      });
+}
+// NOLINTEND(misc-no-recursion)
+
 }  // namespace zj
