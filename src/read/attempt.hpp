@@ -39,7 +39,7 @@ struct Attempt {
   std::atomic<bool> wants_retry = false;
   /// Set with `wants_retry` if the reason is that a chunk was replaced while it was being read.
   std::atomic<bool> outdated = false;
-  /// Set with both if it has used an entry of the disk cache that was out of date, which may be the
+  /// Set with both if it has used a version that was out of date, which may be the
   /// cause of any error.
   std::atomic<bool> misled = false;
   /// How many earlier attempts were `outdated`.

@@ -177,6 +177,12 @@ InitialRead first_range(const StoredChunk& chunk, bool sparing) {
   return {.wanted = {.size = sparing ? 1 : size}, .whole = true};
 }
 
+bool comes_with_open(const StoredChunk& chunk, std::uint64_t size) {
+  const std::uint64_t first = first_range(chunk, false).wanted.size;
+  return first >= size ||
+         (chunk.chain->sharding() == nullptr && is_plain(*chunk.chain) && first > 1);
+}
+
 std::shared_ptr<Object> with_held_bytes(std::shared_ptr<Object> object, ByteRange held,
                                         Arena::Lease memory, Stats& stats) {
   return std::make_shared<Holding>(std::move(object), held, std::move(memory), stats);

@@ -21,6 +21,9 @@ bool is_better_read_whole(const StoredChunk& chunk);
 /// only its index or table.
 InitialRead first_range(const StoredChunk& chunk, bool sparing);
 
+/// Whether the open would bring all that is wanted of `chunk`, if that has `size` stored bytes.
+bool comes_with_open(const StoredChunk& chunk, std::uint64_t size);
+
 /// `object`, with the bytes `held` served from `memory`. Those that are never asked for are added
 /// to `stats` at its end.
 std::shared_ptr<Object> with_held_bytes(std::shared_ptr<Object> object, ByteRange held,

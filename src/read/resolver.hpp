@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "plan/leaf.hpp"
 #include "read/disk_cache.hpp"
 #include "read/scheduler.hpp"
 #include "runtime/budget.hpp"
@@ -25,7 +26,8 @@ class Resolver {
         tables_(budget.tables),
         objects_(kept_.share()),
         ahead_(budget.initial_reads, allocate_pages, stats.host_memory),
-        opened_(budget.tables / 8) {}
+        opened_(budget.tables / 8),
+        known_(budget.tables / 8) {}
 
   /// Queues the planning of every chunk that the attempt's layer of the request touches.
   void start(const std::shared_ptr<ProducerGuard>& producer);
@@ -48,6 +50,11 @@ class Resolver {
     std::vector<ByteRange> ranges;
   };
 
+  struct Confirmation {
+    Unwanted unwanted;
+    DiskObject::Confirmed confirmed;
+  };
+
   /// Lists the chunks of entries until none is left. The call that ends the last queues them all.
   void list(const std::shared_ptr<ProducerGuard>& producer, Listing& listing);
   void queue(const std::shared_ptr<ProducerGuard>& producer,
@@ -64,8 +71,16 @@ class Resolver {
   void keep_object(const Visit& visit, std::shared_ptr<Object> object);
   void open_from_disk(const VisitPtr& visit, const std::shared_ptr<Permit>& permit,
                       const DiskCache::Found& found);
-  void confirm_meanwhile(const Visit& visit, const std::shared_ptr<DiskObject>& object,
-                         const std::shared_ptr<Permit>& permit);
+  /// The version that an earlier read found, if it spares this one a round trip. Otherwise null.
+  [[nodiscard]] std::shared_ptr<Object> known_object(const Visit& visit);
+  void confirm_known(const Visit& visit, const std::shared_ptr<Permit>& permit,
+                     const std::shared_ptr<Object>& known);
+  void remember(const StoredChunk& chunk, const Object& object);
+  /// For an object that is read while the store is asked whether it is still current. The attempt
+  /// cannot end before `confirmed` has the answer, and starts afresh if that is no.
+  [[nodiscard]] Confirmation confirm_meanwhile(const Visit& visit,
+                                               const std::shared_ptr<Permit>& permit,
+                                               const std::shared_ptr<Object>& object);
   /// `found` is null unless the object is to fill the disk cache.
   void open_in_store(const VisitPtr& visit, const std::shared_ptr<Permit>& permit,
                      const DiskCache::Found* found);
@@ -101,6 +116,8 @@ class Resolver {
   /// The chunks in such stores that were opened before. A cache may hold their bytes, so the next
   /// open fetches little more than their version.
   LruCache<const bool> opened_;
+  /// The last versions of those whose bytes take a second request.
+  LruCache<const Reopen> known_;
 };
 
 }  // namespace zj

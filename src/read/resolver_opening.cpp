@@ -40,9 +40,48 @@ void Resolver::open(const VisitPtr& visit, const std::shared_ptr<Permit>& permit
              });
     };
     disk_cache_->find(*chunk.array, chunk.key, visit->unwanted(), std::move(searched));
+  } else if (auto known = known_object(*visit)) {
+    if (!chunk.array->immutable) confirm_known(*visit, permit, known);
+    on_opened(visit, permit, false)(std::move(known), std::nullopt);
   } else {
     open_in_store(visit, permit, nullptr);
   }
+}
+
+std::shared_ptr<Object> Resolver::known_object(const Visit& visit) {
+  const Attempt& attempt = visit.slice->attempt();
+  // A write would replace at once what it has merged with.
+  if (visit.level->quota != Quota::high_latency || !attempt.checks_metadata ||
+      !can_start_afresh(attempt)) {
+    return nullptr;
+  }
+  const auto reopen = known_.find(name_of(visit.chunk));
+  auto object = reopen ? (*reopen)() : nullptr;
+  return object && !comes_with_open(visit.chunk, object->size()) ? object : nullptr;
+}
+
+void Resolver::confirm_known(const Visit& visit, const std::shared_ptr<Permit>& permit,
+                             const std::shared_ptr<Object>& known) {
+  const StoredChunk& chunk = visit.chunk;
+  Confirmation confirmation = confirm_meanwhile(visit, permit, known);
+  auto judge = [this, confirmed = std::move(confirmation.confirmed), name = name_of(chunk),
+                version = known->version()](const std::shared_ptr<Object>& stored,
+                                            std::optional<Error> error) {
+    const bool current = stored && stored->version() == version;
+    if (!current) known_.erase(name);
+    confirmed(current, std::move(error));
+  };
+  std::make_shared<VersionProbe>(chunk.array->store, chunk.key, false)
+      ->get(false, confirmation.unwanted, blocking_, std::move(judge));
+}
+
+void Resolver::remember(const StoredChunk& chunk, const Object& object) {
+  auto reopen = object.reopener();
+  if (!reopen || comes_with_open(chunk, object.size())) return;
+  std::string name = name_of(chunk);
+  const std::size_t cost = 2 * (name.size() + kEntryOverhead);
+  known_.erase(name);
+  known_.insert(std::move(name), std::make_shared<const Reopen>(std::move(reopen)), cost);
 }
 
 OpenDone Resolver::on_opened(const VisitPtr& visit, const std::shared_ptr<Permit>& permit,
@@ -51,6 +90,7 @@ OpenDone Resolver::on_opened(const VisitPtr& visit, const std::shared_ptr<Permit
                                                      std::optional<Error> error) mutable {
     if (object) {
       if (keep) keep_object(*held, object);
+      if (held->fetched) remember(held->chunk, *object);
       held->chunk.extent = {.offset = 0, .size = object->size()};
       if (const auto fetched = std::move(held->fetched); fetched && fetched->ahead.got.size > 0) {
         fetched->memory.shrink(fetched->ahead.got.size);
@@ -89,7 +129,8 @@ void Resolver::open_from_disk(const VisitPtr& visit, const std::shared_ptr<Permi
   } else if (!found.object) {
     open_in_store(visit, permit, &found);
   } else if (!array.immutable && can_start_afresh(visit->slice->attempt())) {
-    confirm_meanwhile(*visit, found.object, permit);
+    auto [unwanted, confirmed] = confirm_meanwhile(*visit, permit, found.object);
+    found.object->confirm(unwanted, 0, blocking_, std::move(confirmed));
     on_opened(visit, permit, false)(found.object, std::nullopt);
   } else {
     auto confirmed = [this, held = visit, permit = permit, found = found](
@@ -105,13 +146,12 @@ void Resolver::open_from_disk(const VisitPtr& visit, const std::shared_ptr<Permi
   }
 }
 
-// The entry is read while the store is asked for its version, so a hit waits for no round trip
-// before it starts. The attempt cannot end without the answer.
-void Resolver::confirm_meanwhile(const Visit& visit, const std::shared_ptr<DiskObject>& object,
-                                 const std::shared_ptr<Permit>& permit) {
+Resolver::Confirmation Resolver::confirm_meanwhile(const Visit& visit,
+                                                   const std::shared_ptr<Permit>& permit,
+                                                   const std::shared_ptr<Object>& object) {
   const StoredChunk& chunk = visit.chunk;
   const auto& attempt = visit.slice->producer()->attempt();
-  // Any other failure may be the entry's fault.
+  // Any other failure may come from the old version.
   const auto unwanted = [&state = *attempt] {
     const auto failure = state.request->failure();
     return state.misled || failure == ErrorCode::cancelled || failure == ErrorCode::store;
@@ -129,7 +169,7 @@ void Resolver::confirm_meanwhile(const Visit& visit, const std::shared_ptr<DiskO
       if (attempt->stopped()) scheduler_.purge();
     });
   };
-  object->confirm(unwanted, 0, blocking_, std::move(confirmed));
+  return {.unwanted = unwanted, .confirmed = std::move(confirmed)};
 }
 
 void Resolver::open_in_store(const VisitPtr& visit, const std::shared_ptr<Permit>& permit,

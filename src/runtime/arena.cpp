@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "base/error.hpp"
+#include "base/trace.hpp"
 
 namespace zj {
 namespace {
@@ -105,6 +106,7 @@ bool Arena::grow(std::size_t size) {
     wanted = budget_;
   }
   wanted = std::max(size, std::min(wanted, budget_ - held_));
+  const TraceRange trace("allocate");
   for (Allocation memory;; wanted = size) {
     try {
       memory = allocate_(wanted);

@@ -33,6 +33,14 @@ class LruCache {
     while (cost_ > capacity_) pop_oldest();
   }
 
+  void erase(std::string_view key) {
+    const std::scoped_lock lock(mutex_);
+    const auto found = index_.find(key);
+    if (found == index_.end()) return;
+    entries_.splice(entries_.end(), entries_, found->second);
+    pop_oldest();
+  }
+
   void evict_one() {
     const std::scoped_lock lock(mutex_);
     if (!entries_.empty()) pop_oldest();

@@ -60,7 +60,11 @@ enum class Origin : std::uint8_t {
   memory,
 };
 
+class Object;
 class OpenFile;
+
+/// Makes an object again without asking its store, or gives null once that is gone.
+using Reopen = std::function<std::shared_ptr<Object>()>;
 
 /// One version of the value under a key. Reads see that version even after it is replaced, or else
 /// they fail and it is `outdated`. Only a file that is overwritten in place changes under them.
@@ -84,6 +88,8 @@ class Object {
                     ThreadPool& blocking, ReadDone done) = 0;
   /// Whether a read has failed because this version is gone, so that opening again may help.
   [[nodiscard]] virtual bool outdated() const { return false; }
+  /// Empty unless it has a version, and needs little more than that to be read.
+  [[nodiscard]] virtual Reopen reopener() const { return {}; }
 };
 
 /// The bytes that an opener will read first, which a store can fetch in the same round trip.

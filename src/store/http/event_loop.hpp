@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 
+#include "base/trace.hpp"
 #include "store/http/transfer.hpp"
 #include "store/posix.hpp"
 
@@ -31,6 +32,7 @@ class EventLoop {
   struct Running {
     Exchange exchange;
     Transfer transfer{exchange};
+    TraceRange trace{"request", TraceRange::Ends::anywhere};
   };
 
   void watch(curl_socket_t socket, int what) const;

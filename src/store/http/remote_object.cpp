@@ -133,6 +133,14 @@ std::string RemoteObject::version() const {
   return reliable ? formatted("{} {} {}", tag, modified, size()) : "";
 }
 
+Reopen RemoteObject::reopener() const {
+  if (!validators().reliable || facts_.spool) return {};
+  return [client = std::weak_ptr(client_), key = key_, facts = facts_] {
+    const auto alive = client.lock();
+    return alive ? std::make_shared<RemoteObject>(alive, key, facts) : nullptr;
+  };
+}
+
 Error RemoteObject::replaced() {
   outdated_ = true;
   return {ErrorCode::store,

@@ -61,6 +61,7 @@ class RemoteObject final : public Object {
     return facts_.validators.dated ? version() : "";
   }
   [[nodiscard]] bool outdated() const override { return outdated_; }
+  [[nodiscard]] Reopen reopener() const override;
   [[nodiscard]] const Validators& validators() const { return facts_.validators; }
   [[nodiscard]] const std::string& revision() const { return facts_.revision; }
 

@@ -7,8 +7,8 @@ import zarr
 from backends import run_python
 from library import loaded_library
 
-READ = {"plan", "fetch", "decode", "place"}
-WRITE = {"gather", "encode", "store", "commit"}
+READ = {"allocate", "plan", "fetch", "decode", "place"}
+WRITE = {"allocate", "gather", "encode", "store", "commit"}
 
 
 @pytest.mark.parametrize(
