@@ -67,6 +67,12 @@ std::optional<Arena::Lease> Arena::try_acquire(std::size_t size) {
   return std::nullopt;
 }
 
+std::optional<Arena::Lease> Arena::try_reuse(std::size_t size) {
+  const std::scoped_lock lock(mutex_);
+  if (const auto bytes = find(size, false)) return Lease(this, *bytes);
+  return std::nullopt;
+}
+
 Arena::Lease Arena::acquire(std::size_t size) {
   std::unique_lock lock(mutex_);
   for (;; freed_.wait(lock)) {
@@ -75,7 +81,7 @@ Arena::Lease Arena::acquire(std::size_t size) {
 }
 
 // First fit, so that a light load keeps reusing the same few cache-warm addresses.
-std::optional<Bytes> Arena::find(std::size_t exact_size) {
+std::optional<Bytes> Arena::find(std::size_t exact_size, bool may_grow) {
   const std::size_t size = round_up(std::max<std::size_t>(exact_size, 1), alignment_);
   while (true) {
     for (Segment& segment : segments_) {
@@ -94,7 +100,7 @@ std::optional<Bytes> Arena::find(std::size_t exact_size) {
       set_usable(bytes.first(exact_size), true);
       return bytes;
     }
-    if (!grow(size)) return std::nullopt;
+    if (!may_grow || !grow(size)) return std::nullopt;
   }
 }
 

@@ -83,6 +83,8 @@ class Arena {
 
   /// Returns nothing if the request must wait for another lease to end.
   [[nodiscard]] std::optional<Lease> try_acquire(std::size_t size);
+  /// The same, from the memory that it holds already.
+  [[nodiscard]] std::optional<Lease> try_reuse(std::size_t size);
   [[nodiscard]] Lease acquire(std::size_t size);
   [[nodiscard]] std::size_t budget() const { return budget_; }
   [[nodiscard]] std::size_t leased() {
@@ -98,7 +100,7 @@ class Arena {
     std::map<std::size_t, std::size_t> free;
   };
 
-  std::optional<Bytes> find(std::size_t exact_size);
+  std::optional<Bytes> find(std::size_t exact_size, bool may_grow = true);
   bool grow(std::size_t size);
   void drop_segments();
   void release(Bytes bytes, bool announce) noexcept;

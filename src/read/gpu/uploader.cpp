@@ -74,6 +74,14 @@ std::optional<Arena::Lease> Uploader::stage(std::size_t size) {
 
 std::optional<Arena::Lease> Uploader::stage(std::size_t size, Arena& ring) {
   if (!has_room()) return std::nullopt;
+  // Pinning more memory holds up all the driver's calls for far longer than a batch's copy takes.
+  while (&ring == &pinned_ && size <= 2 * Tuning::kBatchInput) {
+    if (auto lease = ring.try_reuse(size)) return lease;
+    if (retire_copy(0)) continue;
+    const std::scoped_lock lock(waiting_mutex_);
+    if (uploading_) return std::nullopt;
+    break;
+  }
   while (true) {
     auto lease = ring.try_acquire(size);
     if (lease || !retire_copy(0)) return lease;
