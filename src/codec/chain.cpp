@@ -416,6 +416,11 @@ Encoded CodecChain::encode(Bytes elements, ShapeView shape) const {
   return encode_with(encoders_, elements, shape);
 }
 
+std::uint64_t CodecChain::checksum_size() const {
+  const std::array<std::uint8_t, 8> any{};
+  return add_checksums(any).bytes.size() - any.size();
+}
+
 Encoded CodecChain::add_checksums(ConstBytes compressed) const {
   const auto first =
       std::ranges::find_if(steps_, [](const auto& step) { return step->role().checksum; });

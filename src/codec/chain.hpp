@@ -94,6 +94,8 @@ class CodecChain {
   [[nodiscard]] Encoded encode(Bytes elements, ShapeView shape) const;
   /// For a chain with an encode program: adds the checksums that `verify` takes off.
   [[nodiscard]] Encoded add_checksums(ConstBytes compressed) const;
+  /// How many bytes that adds.
+  [[nodiscard]] std::uint64_t checksum_size() const;
 
   /// A JSON list of the codecs in v3 form, in encoding order, whichever version the array has.
   [[nodiscard]] const std::string& description() const { return description_; }

@@ -139,6 +139,8 @@ struct Tuning {
   static constexpr std::uint64_t kDownloadWindow = 2 * kMiB;
   /// Fewer stored bytes than this are not worth another thread.
   static constexpr std::uint64_t kLeastDelivery = 4 * kMiB;
+  /// More threads than this store one file no faster, and as many files are fastest with one each.
+  static constexpr std::size_t kThreadsPerFile = 4;
   /// Making and committing an object takes about as long as storing so many bytes.
   static constexpr std::uint64_t kObjectLoad = 128 * kKiB;
   /// Pieces below this size share a system call.

@@ -67,6 +67,25 @@ struct HostGroup {
   std::vector<std::optional<Encoded>> encoded;
 };
 
+/// Hands the leaves that the host has encoded to their objects.
+void deliver(const LeafGroup& group, std::span<const std::optional<Encoded>> encoded,
+             SinkThreads& threads) {
+  const std::size_t count = group.leaves.size();
+  for (std::size_t first = 0, last = 0; first < count; first = last) {
+    ObjectWrite& object = *group.leaves[first].object;
+    SinkQuery query{.object = &object, .alone = true};
+    for (; last < count && group.leaves[last].object == &object; ++last) {
+      if (const auto& stored = encoded[last]) query.object_size += stored->bytes.size();
+    }
+    const auto sink = make_sink(nullptr, threads, query);
+    for (std::size_t i = first; i < last; ++i) {
+      if (const auto& stored = encoded[i]) sink->append(object, {.head = stored->bytes});
+      if (i + 1 == last) sink->finish(object);
+      object.end_leaf(group.leaves[i]);
+    }
+  }
+}
+
 }  // namespace
 
 GroupWriter::GroupWriter(const WriterOptions& options, Engine& engine, ThreadPool& workers,
@@ -79,7 +98,7 @@ GroupWriter::GroupWriter(const WriterOptions& options, Engine& engine, ThreadPoo
       device_(options.device != nullptr
                   ? std::make_unique<DevicePool>(*options.device, options.budget, options.io, stats)
                   : nullptr),
-      sink_threads_(options.threads) {}
+      sink_threads_{.count = options.threads} {}
 
 std::optional<WriteRoute> GroupWriter::device_route(const Assignment& assignment,
                                                     double size) const {
@@ -137,7 +156,7 @@ void GroupWriter::write(const Assignment& assignment, const WriteRoute& route, L
     stop_if_failed(part);
     Delivery next;
     // Storing starts first and frees its memory itself, since encoding may wait for that.
-    for_each_index(sink_threads_, previous ? 1 : 0, 2, [&](std::size_t task) {
+    for_each_index(sink_threads_.pool, previous ? 1 : 0, 2, [&](std::size_t task) {
       if (task == 0) {
         if (previous) std::exchange(previous, nullptr)();
         return;
@@ -215,13 +234,7 @@ GroupWriter::Delivery GroupWriter::encode_on_host(const Assignment& assignment, 
     });
   });
   stats_.bytes_encoded_cpu += decoded_size(group);
-  return [&group, work = std::move(work)] {
-    for (std::size_t i = 0; i < group.leaves.size(); ++i) {
-      const LeafWrite& leaf = group.leaves[i];
-      if (const auto& bytes = work->encoded[i]) leaf.object->append(bytes->bytes);
-      leaf.object->end_leaf(leaf);
-    }
-  };
+  return [this, &group, work = std::move(work)] { deliver(group, work->encoded, sink_threads_); };
 }
 
 }  // namespace zj

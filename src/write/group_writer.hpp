@@ -8,6 +8,7 @@
 #include "base/descriptors.hpp"
 #include "read/engine.hpp"
 #include "write/gpu/device_encoder.hpp"
+#include "write/sink/sink.hpp"
 
 namespace zj {
 
@@ -64,8 +65,7 @@ class GroupWriter {
   Arena pageable_;
   std::unique_ptr<DevicePool> device_;
   DescriptorQuota sink_drafts_;
-  /// They help to store what has been encoded, while workers may all be waiting for memory.
-  ThreadPool sink_threads_;
+  SinkThreads sink_threads_;
 };
 
 }  // namespace zj

@@ -58,7 +58,9 @@ ObjectWrite::ObjectWrite(const TouchedObject& touched, Io io, ThreadPool& blocki
       direct_(io == Io::direct),
       blocking_(blocking),
       stats_(stats),
-      key_(array().prefix + array().metadata->key_encoding.key(touched_.coords)) {
+      key_(array().prefix + array().metadata->key_encoding.key(touched_.coords)),
+      tail_(std::bind_front(&ObjectWrite::write_at, this),
+            direct_ ? Tuning::kLeastDirectWrite : Tuning::kLeastWrite) {
   if (assignment_.sharding != nullptr) {
     const std::vector<int>& order = array().chain.order();
     index_shape_ = assignment_.sharding->chunk_shape();
@@ -146,9 +148,10 @@ LeafWrite ObjectWrite::leaf(std::size_t index) {
 void ObjectWrite::start() {
   if (std::exchange(started_, true) || !inner_) return;
   index_.assign(checked_product(index_shape_).value_or(0), Sharding::kAbsent);
-  if (!assignment_.sharding->index_at_end()) size_ = assignment_.sharding->index_size(index_shape_);
+  if (!assignment_.sharding->index_at_end())
+    tail_.skip(assignment_.sharding->index_size(index_shape_));
   if (!stored_index_.empty()) carry_over();
-  leaf_start_ = size_;
+  leaf_start_ = tail_.end();
 }
 
 /// Copies the inner chunks that no write touches, as they are.
@@ -183,7 +186,7 @@ void ObjectWrite::carry_over() {
       copy_run();
       run = {.offset = kept[entry].offset};
     }
-    index_[entry] = {.offset = size_ + run.size, .size = kept[entry].size};
+    index_[entry] = {.offset = tail_.end() + run.size, .size = kept[entry].size};
     run.size += kept[entry].size;
   }
   copy_run();
@@ -212,21 +215,9 @@ void ObjectWrite::write_at(std::uint64_t offset, ConstBytes bytes) {
                      bytes.size() - direct);
 }
 
-void ObjectWrite::write_pending() {
-  if (!pending_.empty()) write_at(size_ - pending_.size(), pending_);
-  pending_.clear();
-}
-
 void ObjectWrite::write(ConstBytes bytes) {
   draft();
-  const std::uint64_t least = direct_ ? Tuning::kLeastDirectWrite : Tuning::kLeastWrite;
-  if (pending_.size() + bytes.size() > least) write_pending();
-  if (bytes.size() > least) {
-    write_at(size_, bytes);
-  } else {
-    pending_.insert(pending_.end(), bytes.begin(), bytes.end());
-  }
-  size_ += bytes.size();
+  tail_.append(bytes);
 }
 
 void ObjectWrite::append(ConstBytes bytes) {
@@ -240,18 +231,18 @@ std::uint64_t ObjectWrite::skip(std::uint64_t size) {
   named([&] {
     start();
     draft();
-    write_pending();
+    tail_.skip(size);
   });
-  return std::exchange(size_, size_ + size);
+  return tail_.end() - size;
 }
 
 void ObjectWrite::end_leaf(const LeafWrite& leaf) {
   named([&] {
     start();
-    if (inner_ && size_ > leaf_start_) {
-      index_[leaf.entry] = {.offset = leaf_start_, .size = size_ - leaf_start_};
+    if (inner_ && tail_.end() > leaf_start_) {
+      index_[leaf.entry] = {.offset = leaf_start_, .size = tail_.end() - leaf_start_};
     }
-    leaf_start_ = size_;
+    leaf_start_ = tail_.end();
     if (++ended_ == leaf_count()) commit();
   });
 }
@@ -300,7 +291,7 @@ void ObjectWrite::commit() {
     if (inner_) index = assignment_.sharding->encode_index(index_, index_shape_);
     const bool index_first = inner_ && !assignment_.sharding->index_at_end();
     if (!index_first) write(index.bytes);
-    write_pending();
+    tail_.finish();
     if (index_first) write_at(0, index.bytes);
     begin_change();
     change([this] {
@@ -315,7 +306,6 @@ void ObjectWrite::commit() {
   } else {
     erasing_ = true;
   }
-  pending_ = std::vector<std::uint8_t>();
   index_ = stored_index_ = std::vector<ByteRange>();
 }
 

@@ -10,6 +10,7 @@
 
 #include "read/batch.hpp"
 #include "runtime/stats.hpp"
+#include "write/appender.hpp"
 #include "write/leaf_write.hpp"
 #include "write/pending_write.hpp"
 
@@ -65,6 +66,9 @@ class ObjectWrite {
   [[nodiscard]] DraftFile* file();
   /// Stores bytes that were skipped.
   void write_at(std::uint64_t offset, ConstBytes bytes);
+  /// Whether several threads may call `write_at` at once, after `prepare_sharing`. As for `file`.
+  [[nodiscard]] bool can_share() { return !direct_ && file() != nullptr; }
+  void prepare_sharing() { file()->prepare_sharing(tail_.end()); }
 
  private:
   /// Opens again if the object is replaced before its index is read.
@@ -75,7 +79,6 @@ class ObjectWrite {
   void start();
   void carry_over();
   void write(ConstBytes bytes);
-  void write_pending();
   void commit();
   /// As `WriteCheck::confirm`, for all its writes.
   void confirm() const;
@@ -106,9 +109,7 @@ class ObjectWrite {
   /// The draft, once its commit goes on by itself.
   std::unique_ptr<Draft> sending_;
   bool started_ = false;
-  /// Small pieces, which end at `size_`, on their way to the draft.
-  std::vector<std::uint8_t> pending_;
-  std::uint64_t size_ = 0;
+  Appender tail_;
   std::uint64_t leaf_start_ = 0;
   std::size_t ended_ = 0;
   bool done_ = false;

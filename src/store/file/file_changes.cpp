@@ -1,11 +1,15 @@
 #include "store/file/file_changes.hpp"
 
 #include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/mman.h>
+#include <sys/statfs.h>
 #include <sys/syscall.h>
 
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <mutex>
 #include <vector>
 
 #include "store/file/file_lock.hpp"
@@ -58,6 +62,9 @@ class FileDraft final : public DraftFile {
   ~FileDraft() override { drop_name(); }
 
   void write(std::uint64_t offset, ConstBytes bytes) override {
+    std::unique_lock turn(writing_, std::defer_lock);
+    if (offset + bytes.size() <= mappable_ && !turn.try_lock() && write_mapped(offset, bytes))
+      return;
     if (const int number = write_all(file_.get(), offset, bytes))
       throw system_error("cannot write the file", number);
   }
@@ -69,6 +76,16 @@ class FileDraft final : public DraftFile {
     const std::uint64_t direct = write_sectors(body.offset, bytes.subspan(head, body.size));
     write(body.offset + direct, bytes.subspan(head + direct));
     return direct;
+  }
+
+  // tmpfs takes the calls that write to one file in turn, but not the stores to its mappings. A
+  // file system with a disk could fail such a store with SIGBUS, and is no faster that way.
+  void prepare_sharing(std::uint64_t end) override {
+    struct statfs system{};
+    if (::fstatfs(file_.get(), &system) == 0 && system.f_type == TMPFS_MAGIC &&
+        ::ftruncate(file_.get(), static_cast<off_t>(end)) == 0) {
+      mappable_ = end;
+    }
   }
 
   std::string name() override {
@@ -121,9 +138,23 @@ class FileDraft final : public DraftFile {
   }
 
   bool open(const std::string& path, int flags) {
-    file_ = Descriptor(uninterrupted(
-        [&] { return ::open(path.c_str(), flags | O_WRONLY | O_CLOEXEC, kFileMode); }));
+    file_ = Descriptor(
+        uninterrupted([&] { return ::open(path.c_str(), flags | O_RDWR | O_CLOEXEC, kFileMode); }));
     return static_cast<bool>(file_);
+  }
+
+  /// Returns false if there is no room for the pages, or on Linux before 5.14.
+  [[nodiscard]] bool write_mapped(std::uint64_t offset, ConstBytes bytes) const {
+    constexpr int kPopulateWrite = 23;
+    const std::uint64_t lead = offset % ::getpagesize();
+    const std::size_t size = lead + bytes.size();
+    void* const pages = ::mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, file_.get(),
+                               static_cast<off_t>(offset - lead));
+    if (pages == MAP_FAILED) return false;
+    const bool present = ::madvise(pages, size, kPopulateWrite) == 0;
+    if (present) std::memcpy(static_cast<std::uint8_t*>(pages) + lead, bytes.data(), bytes.size());
+    ::munmap(pages, size);
+    return present;
   }
 
   /// Stops at the first refusal of any kind, which an ordinary write then overcomes or explains.
@@ -221,6 +252,9 @@ class FileDraft final : public DraftFile {
   FilePlace place_;
   std::string directory_;
   Descriptor file_;
+  /// Below this size, a write that finds `writing_` held goes through a mapping.
+  std::uint64_t mappable_ = 0;
+  std::mutex writing_;
   /// The file's temporary path, if it has one.
   std::string name_;
   /// The nanoseconds of the time that `mark` has given it.

@@ -54,6 +54,8 @@ class DraftFile : public Draft {
   /// Writes the whole sectors with O_DIRECT if the file system allows it, and the rest as `write`
   /// does. Returns how many bytes went the first way.
   virtual std::uint64_t write_direct(std::uint64_t offset, ConstBytes bytes) = 0;
+  /// Before several threads write at once, all below `end`.
+  virtual void prepare_sharing(std::uint64_t end) = 0;
   /// Gives it a temporary name, unless it has one, and returns its path.
   [[nodiscard]] virtual std::string name() = 0;
   /// After the last write: dates it a random moment earlier, as no later change could.

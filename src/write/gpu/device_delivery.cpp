@@ -19,17 +19,22 @@ StoredLeaf DeviceEncoder::stored_leaf(const LeafWrite& leaf, const Chunk& chunk)
   return stored;
 }
 
-void DeviceEncoder::deliver_run(std::size_t first, std::size_t last) const {
+void DeviceEncoder::deliver_run(SinkThreads& threads, std::size_t first, std::size_t last) const {
   const TraceRange trace("store");
   const std::uint64_t start = chunks_[first].packed.offset;
-  SinkQuery query{.packed = {packed_ + start, chunks_[last - 1].packed.end() - start},
-                  .needs_host = format_.program.checksummed};
+  SinkQuery query{
+      .packed = {packed_ + start, chunks_[last - 1].packed.end() - start},
+      .checksum_size = format_.program.checksummed ? assignment_.chain->checksum_size() : 0,
+      .alone = group_.leaves[first].object == group_.leaves[last - 1].object};
   for (std::size_t i = first; i < last; ++i) {
-    query.needs_host |= chunks_[i].doubted;
-    if (query.object == nullptr && !chunks_[i].absent) query.object = group_.leaves[i].object;
-    if (query.object == group_.leaves[i].object) query.object_size += chunks_[i].packed.size;
+    const Chunk& chunk = chunks_[i];
+    if (chunk.absent) continue;
+    query.doubted |= chunk.doubted;
+    if (query.object == nullptr) query.object = group_.leaves[i].object;
+    if (query.object == group_.leaves[i].object)
+      query.object_size += chunk.head.size() + chunk.packed.size;
   }
-  const auto sink = make_sink(pool_, query);
+  const auto sink = make_sink(&pool_, threads, query);
   for (std::size_t i = first; i < last; ++i) {
     const LeafWrite& leaf = group_.leaves[i];
     if (!chunks_[i].absent) sink->append(*leaf.object, stored_leaf(leaf, chunks_[i]));
@@ -38,7 +43,7 @@ void DeviceEncoder::deliver_run(std::size_t first, std::size_t last) const {
   }
 }
 
-void DeviceEncoder::deliver(ThreadPool& pool, std::size_t helpers) const {
+void DeviceEncoder::deliver(SinkThreads& threads, std::size_t helpers) const {
   std::vector<std::size_t> starts{0};
   std::uint64_t load = 0;
   for (std::size_t i = 1; i < chunks_.size(); ++i) {
@@ -50,8 +55,8 @@ void DeviceEncoder::deliver(ThreadPool& pool, std::size_t helpers) const {
     load = 0;
   }
   starts.push_back(chunks_.size());
-  for_each_index(pool, helpers, starts.size() - 1,
-                 [&](std::size_t run) { deliver_run(starts[run], starts[run + 1]); });
+  for_each_index(threads.pool, helpers, starts.size() - 1,
+                 [&](std::size_t run) { deliver_run(threads, starts[run], starts[run + 1]); });
 }
 
 }  // namespace zj

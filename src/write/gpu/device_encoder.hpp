@@ -4,13 +4,13 @@
 #include <span>
 #include <vector>
 
-#include "base/thread_pool.hpp"
 #include "write/gpu/device_format.hpp"
 #include "write/gpu/workspace.hpp"
 #include "write/leaf_write.hpp"
 
 namespace zj {
 
+struct SinkThreads;
 struct StoredLeaf;
 
 /// Filters, shuffles, compresses and frames the leaves that a `DeviceGather` assembles.
@@ -29,8 +29,8 @@ class DeviceEncoder {
   void pack();
   /// Then: the decoded bytes of the leaves that the host must encode, since a filter has doubts.
   [[nodiscard]] std::uint64_t doubted_size() const;
-  /// Hands every leaf to its object. Up to `helpers` of the pool's threads take some objects.
-  void deliver(ThreadPool& pool, std::size_t helpers) const;
+  /// Hands every leaf to its object. Up to `helpers` of the threads take some objects.
+  void deliver(SinkThreads& threads, std::size_t helpers) const;
 
  private:
   struct Stream {
@@ -93,7 +93,7 @@ class DeviceEncoder {
   void add_packing(Chunk& chunk, ByteRange bytes, const Wrapping& around);
   [[nodiscard]] StoredLeaf stored_leaf(const LeafWrite& leaf, const Chunk& chunk) const;
   /// For the leaves from `first` to `last`, exclusive.
-  void deliver_run(std::size_t first, std::size_t last) const;
+  void deliver_run(SinkThreads& threads, std::size_t first, std::size_t last) const;
 
   const Assignment& assignment_;
   const DeviceFormat& format_;

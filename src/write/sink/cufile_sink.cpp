@@ -104,7 +104,8 @@ class CufileSink final : public Sink {
 
 std::unique_ptr<Sink> make_cufile_sink(DevicePool& pool, const SinkQuery& query) {
   CufilePath* const path = pool.cufile.get();
-  if (path == nullptr || query.needs_host || query.object == nullptr) return nullptr;
+  if (path == nullptr || query.doubted || query.checksum_size > 0 || query.object == nullptr)
+    return nullptr;
   if (!path->required() && query.object_size < Tuning::kLeastCufileTransfer) return nullptr;
   ObjectWrite& object = *query.object;
   bool suited = false;

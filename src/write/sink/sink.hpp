@@ -1,7 +1,8 @@
-// How leaves that the device has encoded reach their objects. To add a way, implement `Sink`
+// How encoded leaves reach their objects. To add a way, implement `Sink`
 // and give it a line in `make_sink`.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -37,16 +38,34 @@ class Sink {
 struct SinkQuery {
   /// On the device.
   ConstBytes packed;
-  /// Whether any of its leaves has a `finish`.
-  bool needs_host = false;
-  /// The first object that gets any bytes, and how many of the packed ones. Null if none does.
+  /// Whether any of its leaves has a `finish` that encodes it.
+  bool doubted = false;
+  /// The others have a `finish` that adds so many bytes, unless this is 0.
+  std::uint64_t checksum_size = 0;
+  /// The first object that gets any bytes, and how many before any `finish`. Null if none does.
   ObjectWrite* object = nullptr;
   std::uint64_t object_size = 0;
+  /// Whether all the leaves are that object's.
+  bool alone = false;
 };
 
-/// It may block.
-std::unique_ptr<Sink> make_sink(DevicePool& pool, const SinkQuery& query);
-/// Takes the bytes from the device to drafts by cuFile. Null where that does not suit the run.
+/// They help to store what has been encoded, while workers may all be waiting for memory.
+struct SinkThreads {
+  std::size_t count;
+  /// How many are being stored now.
+  std::atomic<std::size_t> large_files = 0;
+  ThreadPool pool{count};
+};
+
+/// `pool` is null for leaves that the host has encoded. It may block.
+std::unique_ptr<Sink> make_sink(DevicePool* pool, SinkThreads& threads, const SinkQuery& query);
+
+// These are null where they do not suit the run.
+
+/// Takes the bytes from the device to drafts by cuFile.
 std::unique_ptr<Sink> make_cufile_sink(DevicePool& pool, const SinkQuery& query);
+/// Stores a long stretch of one file from several threads, while few other files need them.
+std::unique_ptr<Sink> make_parallel_sink(DevicePool* pool, SinkThreads& threads,
+                                         const SinkQuery& query);
 
 }  // namespace zj
