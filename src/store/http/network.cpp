@@ -220,7 +220,7 @@ class Network {
   std::size_t most_active_ = descriptor_share();
   /// Receiving costs two copies, and with TLS a decryption, while a read's workers have little to
   /// do.
-  std::size_t most_workers_ = std::clamp<std::size_t>(usable_cores() * 3 / 4, 1, 16);
+  std::size_t most_workers_ = std::clamp<std::size_t>(usable_cores(), 1, 16);
   std::list<Worker> workers_;
   std::map<std::string, OriginQueue> queues_;
   std::deque<Exchange> delayed_;
