@@ -212,6 +212,8 @@ std::optional<std::vector<RangeRead>> CacheEntry::read(std::span<const RangeRead
   const auto file = places_ > 0 ? open_entry(path_, may_wait) : Descriptor();
   if (!file) return std::nullopt;
   const bool readable = own_size(*file) > 0;
+  // What follows a block in the file is only what arrived next, so reading ahead wastes the disk.
+  if (readable) ::posix_fadvise(file->get(), 0, 0, POSIX_FADV_RANDOM);
   std::vector<RangeRead> missing;
   for (const RangeRead& read : reads) {
     if (read.range.size == 0) continue;
