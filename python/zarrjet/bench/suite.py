@@ -53,7 +53,7 @@ from zarrjet.bench.system import (
     on_cores,
     require_package,
 )
-from zarrjet.bench.timing import time_tensorstore, time_zarrjet
+from zarrjet.bench.timing import time_both_cold, time_tensorstore, time_zarrjet
 from zarrjet.bench.write_layouts import check_write_layout
 from zarrjet.bench.writes import check_write
 
@@ -172,9 +172,12 @@ class _Suite:
         device = "cpu" if section == "cpu" else self._device
         root, runs, cold = self._root, self._settings.runs, section == "cold"
         route = self._measure_route(device, cold)
-        reference = time_tensorstore(device, root, case, runs=runs, cold=cold)
         with self._new_context(device) as context:
-            timing = time_zarrjet(context, root, case, reference, runs=runs, cold=cold)
+            if cold:
+                reference, timing = time_both_cold(context, root, case, runs)
+            else:
+                reference = time_tensorstore(device, root, case, runs=runs)
+                timing = time_zarrjet(context, root, case, reference, runs=runs)
         yield Row(
             section=section,
             case=case.name,

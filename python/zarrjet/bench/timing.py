@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -86,26 +87,47 @@ def stats_since(context: zj.Context, before: dict[str, int], reads: int = 1) -> 
     }
 
 
-def time_tensorstore(
+def _peer_runs(
     device: str,
     root: Path | str,
     case: Case,
-    *,
-    runs: int = 5,
-    cold: bool = False,
+    into: Reference,
+    runs: int,
+    cold: bool,
     served: Served | None = None,
-) -> Reference:
-    """Reads into the memory of `device`, "cpu" or "cuda:N". With no runs, it only gets values."""
+) -> Iterator[None]:
+    """Adds the warm-up and then each run to `into`, a step at a time."""
     buffers = buffers_on(device)
     reader = PeerReader(root, case, buffers, served)
     stopwatch = _Stopwatch(case.store.path(root), buffers, cold)
-    batches = case.batches(runs)
-    values: list[Buffer] = []
+    batches, values = case.batches(runs), into.values
     for index, batch in enumerate(batches):
         repeated = index > 0 and batch == batches[index - 1]
         values.append(values[-1] if repeated else buffers.empty(case.shape, case.store.dtype))
         stopwatch.time(reader.read, batch, values[-1])
-    return Reference(stopwatch.runs_ms, values)
+        into.runs_ms[:] = stopwatch.runs_ms
+        yield
+
+
+def time_tensorstore(
+    device: str, root: Path | str, case: Case, *, runs: int = 5, served: Served | None = None
+) -> Reference:
+    """Reads into the memory of `device`, "cpu" or "cuda:N". With no runs, it only gets values."""
+    reference = Reference([], [])
+    for _ in _peer_runs(device, root, case, reference, runs, False, served):
+        pass
+    return reference
+
+
+def time_both_cold(
+    context: zj.Context, root: Path | str, case: Case, runs: int
+) -> tuple[Reference, Timing]:
+    """The readers take turns, since a shared disk's rate can halve from one second to the next."""
+    reference = Reference([], [])
+    turn = partial(next, _peer_runs(context.device, root, case, reference, runs, True))
+    return reference, time_zarrjet(
+        context, root, case, reference, runs=runs, cold=True, before=turn
+    )
 
 
 def time_zarrjet(
@@ -118,10 +140,12 @@ def time_zarrjet(
     cold: bool = False,
     array: zj.Array | None = None,
     stored: Path | None = None,
+    before: Callable[[], None] = lambda: None,
 ) -> Timing:
     """Reads into the memory of the context's device. A reference must have as many runs.
 
     `array` is the store at another location, and `stored` the directory that then has its bytes.
+    `before` is called ahead of each read, outside the timing.
     """
     if runs < 1:
         raise ValueError(f"the number of runs must be at least 1, not {runs}")
@@ -136,6 +160,7 @@ def time_zarrjet(
     matches = []
     warmed_up: dict[str, int] = {}
     for index, batch in enumerate(case.batches(runs)):
+        before()
         stopwatch.time(read, batch, out)
         if reference is not None:
             matches.append(buffers.equal(out, reference.values[index]))
