@@ -37,7 +37,7 @@ CXX_SOURCES = $(shell find examples include python/src src tests -type f \
 # Idle threads of OpenBLAS spin in every interpreter that imports NumPy.
 PYTEST := OPENBLAS_NUM_THREADS=1 python -m pytest --numprocesses=auto --maxprocesses=4
 # These spend their time in other packages, and reach no C++ that the other tests do not.
-ADAPTER_TESTS := adapters project cli/test_bench.py cli/test_cli.py cli/test_copy.py \
+ADAPTER_TESTS := adapters bench project cli/test_cli.py cli/test_copy.py \
 	cli/test_copy_function.py cli/test_verify.py remote/test_remote_servers.py \
 	remote/test_store_suite.py stores/test_fsspec_urls.py stores/test_store_libraries.py
 # These measure time and memory at large sizes, both of which sanitizers distort.
