@@ -49,7 +49,7 @@ ZJ_API zj_status zj_view_concat(const zj_view* const* views, size_t count, int32
  * does all of them in the one pass that writes the destination. Negative axes count from the end.
  */
 
-/* An outer selection, as zj_array_select. `source` may not hold points. */
+/* An outer selection, as zj_array_select. */
 ZJ_API zj_status zj_view_select(const zj_view* source, const zj_selector* selectors, size_t count,
                                 zj_view** view, zj_error* error);
 /* The `count` ranges from `starts[i]` up to `stops[i]` along `axis`, one after another. Each lies

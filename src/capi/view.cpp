@@ -36,11 +36,7 @@ std::vector<T> copy_of(const T* values, std::int64_t count, const char* name) {
 
 zj::Statistic to_statistic(const zj::View& view, const double* values, zj::Shape shape,
                            const char* name) {
-  const auto fits = [](std::int64_t has, std::int64_t wanted) { return has == 1 || has == wanted; };
-  if (!std::ranges::equal(shape, view.shape, fits)) {
-    zj::fail(zj::ErrorCode::invalid_argument, "{} has shape {}, which cannot be broadcast to {}",
-             name, zj::shape_text(shape), zj::shape_text(view.shape));
-  }
+  zj::check_broadcast(shape, view.shape, name);
   return {.values = span_of(values, zj::checked_product(shape).value_or(-1), name),
           .shape = std::move(shape)};
 }
@@ -293,7 +289,7 @@ zj_status zj_view_clip(const zj_view* source, const void* low, const void* high,
 zj_status zj_view_where(const zj_view* source, const zj_view* mask, const void* other,
                         zj_view** view, zj_error* error) {
   return derive(source, view, error, [&](const zj::View& old) {
-    return zj::where(old, *zj::required(mask, "mask").view, to_value(old.data_type, other));
+    return zj::where(old, zj::required(mask, "mask").view, to_value(old.data_type, other));
   });
 }
 

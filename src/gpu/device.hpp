@@ -102,8 +102,10 @@ class Device {
   /// Null if it cannot have one. That takes a tenth of a second, and `Budget::kPinnerMemory`.
   [[nodiscard]] virtual std::shared_ptr<Pinner> make_pinner() = 0;
 
-  /// The work that is now on a caller's stream. Throws unless the device can reach `memory`, and
-  /// if the stream is capturing a graph.
+  /// Throws unless the device can reach a caller's `memory`.
+  virtual void check_reachable(const void* memory) const = 0;
+  /// The work that is now on a caller's stream. Throws as `check_reachable`, and if the stream is
+  /// capturing a graph.
   [[nodiscard]] virtual std::shared_ptr<Fence> mark(const void* memory, void* stream) = 0;
   /// Starts a copy from pinned memory. It never waits for a queue or for a caller's stream.
   [[nodiscard]] virtual std::shared_ptr<Fence> upload(std::uint8_t* to, const std::uint8_t* from,

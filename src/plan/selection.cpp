@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <map>
 #include <string_view>
 #include <unordered_map>
 #include <utility>
@@ -18,11 +17,10 @@ std::int64_t stride_of(const Selector& selector, ShapeView strides) {
   return selector.axis == Selector::kDropped ? 0 : strides[selector.axis] * selector.spacing;
 }
 
-/// Finds the entry of a part's array or constant within one layer, and adds it if it is new.
+/// Finds the entry of a part's array or constant, and adds it if it is new.
 class EntryIndex {
  public:
-  BoundView::Entry& of(const Part& part, std::uint32_t layer,
-                       std::vector<BoundView::Entry>& entries) {
+  BoundView::Entry& of(const Part& part, std::vector<BoundView::Entry>& entries) {
     const void* address = part.array.get();
     if (address == nullptr) address = part.constant.get();
     const auto [known, is_new] = by_address_.try_emplace(address, entries.size());
@@ -30,8 +28,7 @@ class EntryIndex {
       known->second = by_identity_.try_emplace(part.array->identity, entries.size()).first->second;
     }
     if (known->second == entries.size()) {
-      entries.push_back(
-          {.array = part.array.get(), .constant = part.constant.get(), .layer = layer});
+      entries.push_back({.array = part.array.get(), .constant = part.constant.get()});
     }
     return entries[known->second];
   }
@@ -117,6 +114,21 @@ BoundView::BoundView(const View& view, std::uint8_t* destination, ShapeView stri
   add(view, destination, strides);
 }
 
+std::vector<const Array*> BoundView::device_arrays() const {
+  std::vector<const Array*> arrays;
+  for (const Entry& entry : entries_) {
+    if (entry.array != nullptr && entry.array->device_values != nullptr) {
+      arrays.push_back(entry.array);
+    }
+  }
+  for (const auto& conversion : conversions_) {
+    for (const auto& table : conversion->device_tables) arrays.push_back(table.get());
+  }
+  std::ranges::sort(arrays);
+  arrays.erase(std::ranges::unique(arrays).begin(), arrays.end());
+  return arrays;
+}
+
 std::vector<BoundView::Entry> BoundView::take_sparse() {
   const auto is_sparse = [](const Entry& e) { return e.constant != nullptr && e.constant->sparse; };
   std::vector<Entry> taken;
@@ -130,7 +142,7 @@ std::vector<BoundView::Entry> BoundView::take_sparse() {
 
 // NOLINTNEXTLINE(readability-non-const-parameter): the selections keep it, to write through
 void BoundView::add(const View& view, std::uint8_t* destination, ShapeView strides) {
-  std::map<std::uint32_t, EntryIndex> layers;
+  EntryIndex index;
   const auto bind = [&](const Part& part) {
     if (std::ranges::count(part.selectors, 0, &Selector::count) > 0) return;
     if (part.conversion && (conversions_.empty() || conversions_.back() != part.conversion)) {
@@ -140,11 +152,10 @@ void BoundView::add(const View& view, std::uint8_t* destination, ShapeView strid
     for (std::size_t axis = 0; axis < strides.size(); ++axis) {
       offset += part.offset[axis] * strides[axis];
     }
-    const std::uint32_t layer = part.conversion ? part.conversion->layer : 0;
     const Selection start{.destination = destination + offset,
                           .channel = part.channel,
                           .conversion = part.conversion.get()};
-    auto& selections = layers[layer].of(part, layer, entries_).selections;
+    auto& selections = index.of(part, entries_).selections;
     if (part.selectors.size() > part.rank() && !part.points) {
       bind_repeats(with_inner_repeats_listed(part, strides), part.rank(), strides, start,
                    selections);
@@ -158,10 +169,14 @@ void BoundView::add(const View& view, std::uint8_t* destination, ShapeView strid
     std::vector<const Part*> parts;
     for (const Part& part : view.parts.all()) parts.push_back(&part);
     std::ranges::sort(parts, {}, &Part::offset);
-    for (const Part* part : parts) bind(*part);
-  }
-  if (!std::ranges::is_sorted(entries_, {}, &Entry::layer)) {
-    std::ranges::stable_sort(entries_, {}, &Entry::layer);
+    for (const Part* part : parts) {
+      if (std::ranges::any_of(part->selectors,
+                              [](const Selector& s) { return s.runs != nullptr; })) {
+        fail(ErrorCode::invalid_argument,
+             "only selections from one array can be written, and not a view that joins ranges");
+      }
+      bind(*part);
+    }
   }
   axes_ = std::vector<BoundAxis>();
 }
@@ -222,10 +237,6 @@ void BoundView::bind_outer(const Part& part, ShapeView strides, const Selection&
 }
 
 void BoundView::bind_axis(const Selector& selector, std::int64_t stride, double outer) {
-  if (selector.runs && direction_ == Direction::write) {
-    fail(ErrorCode::invalid_argument,
-         "only selections from one array can be written, and not a view that joins ranges");
-  }
   const Run whole{.position = 0, .start = selector.start, .count = selector.count};
   const auto runs = selector.runs ? std::span(selector.runs->items) : std::span(&whole, 1);
   const std::int64_t step = selector.runs ? selector.runs->step : selector.step;
@@ -309,13 +320,20 @@ void BoundView::bind_runs(AxisSelection spacing, std::vector<PickRun> runs) {
 
 std::span<const Pick> BoundView::bind_points(const Part& part, ShapeView strides) {
   const Shape& shape = part.points->shape;
-  auto& chosen = lists_.emplace_back(checked_product(shape).value_or(0));
-  for (std::int64_t point = 0; point < std::ssize(chosen); ++point) {
-    Pick& pick = chosen[point] = {.source = point};
-    std::int64_t rest = point;
-    for (std::size_t d = shape.size(); d-- > 0; rest /= shape[d]) {
-      pick.destination += rest % shape[d] * stride_of(part.selectors[d], strides);
-      pick.channel += part.selectors[d].channel_of(rest % shape[d]);
+  auto& chosen = lists_.emplace_back(1);
+  for (std::size_t d = 0; d < shape.size(); ++d) {
+    const Selector& selector = part.selectors[d];
+    const std::int64_t stride = stride_of(selector, strides);
+    const Run whole{.position = 0, .start = 0, .count = selector.count};
+    for (const Pick& outer : std::exchange(chosen, {})) {
+      for (const Run& run :
+           selector.runs ? std::span(selector.runs->items) : std::span(&whole, 1)) {
+        for (std::int64_t position = run.position; position < run.end(); ++position) {
+          chosen.push_back({.source = (outer.source * shape[d]) + selector.index_of(position),
+                            .destination = outer.destination + (position * stride),
+                            .channel = outer.channel + selector.channel_of(position)});
+        }
+      }
     }
   }
   if (direction_ == Direction::write) {

@@ -57,7 +57,7 @@ struct Selection {
 /// selections are in the order of their parts' places in the view.
 enum class Direction : std::uint8_t { read, write };
 
-/// The parts of a view, tied to a destination and gathered by layer and by array.
+/// The parts of a view, tied to a destination and gathered by array.
 class BoundView {
  public:
   struct Entry {
@@ -65,15 +65,16 @@ class BoundView {
     const Array* array;
     const Constant* constant;
     std::vector<Selection> selections;
-    std::uint32_t layer = 0;
   };
 
-  /// `view` must outlive this. `strides` are in bytes.
+  /// `view` must outlive this, and no part of it is `Masked`. `strides` are in bytes.
   BoundView(const View& view, std::uint8_t* destination, ShapeView strides,
             Direction direction = Direction::read);
 
-  /// By layer.
   [[nodiscard]] const std::vector<Entry>& entries() const { return entries_; }
+
+  /// The arrays in GPU memory that it places or looks up.
+  [[nodiscard]] std::vector<const Array*> device_arrays() const;
 
   /// Adds another view with a destination of its own, on the same terms.
   void add(const View& view, std::uint8_t* destination, ShapeView strides);

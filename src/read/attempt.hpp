@@ -6,7 +6,9 @@
 #include <cstdint>
 #include <memory>
 #include <utility>
+#include <vector>
 
+#include "runtime/arena.hpp"
 #include "runtime/request.hpp"
 
 namespace zj {
@@ -17,8 +19,21 @@ class Fence;
 class Waiter;
 struct SparseRead;
 
-/// One attempt at a request. There is a second, with host decoders only, if a GPU decoder fails:
-/// the host then either reads what the GPU could not, or says exactly what is damaged.
+/// What a read places at one time. There is only one, unless masks have to be read into tables
+/// first.
+struct Phase {
+  std::shared_ptr<BoundView> bound;
+  /// Otherwise it writes the result.
+  bool fills_tables = false;
+  /// The work on the caller's stream that must finish before anything is placed. May be null.
+  std::shared_ptr<Fence> gate;
+  /// Null unless it has sparse rows, whose step comes last.
+  std::shared_ptr<SparseRead> sparse;
+};
+
+/// One attempt at a phase of a request. There is a second, with host decoders only, if a GPU
+/// decoder fails: the host then either reads what the GPU could not, or says exactly what is
+/// damaged.
 struct Attempt {
   /// Rises with each request; earlier ones are served first.
   std::uint64_t id = 0;
@@ -26,14 +41,12 @@ struct Attempt {
   Backend* backend = nullptr;
   /// Null without one.
   ChunkCache* host_cache = nullptr;
-  /// The work on the caller's stream that must finish before anything is placed. May be null.
-  std::shared_ptr<Fence> gate;
   /// Set if its caller waits for it from the start.
   std::shared_ptr<Waiter> waiter;
-  /// The layer of the view that it places. Each has an attempt of its own, one after another.
-  std::uint32_t layer = 0;
-  /// Null unless the read has sparse rows, whose step follows each layer.
-  std::shared_ptr<SparseRead> sparse;
+  /// Those that have not ended. The last is the current one.
+  std::vector<Phase> phases;
+  /// The tables of the masks that are read.
+  Arena::Lease mask_tables;
   bool checks_metadata = true;
   bool host_only = false;
   std::atomic<bool> wants_retry = false;
@@ -45,6 +58,7 @@ struct Attempt {
   /// How many earlier attempts were `outdated`.
   int restarts = 0;
 
+  [[nodiscard]] const Phase& phase() const { return phases.back(); }
   /// Remaining work may be dropped.
   [[nodiscard]] bool stopped() const { return wants_retry || request->failed(); }
 };

@@ -1,10 +1,11 @@
 #include "read/engine.hpp"
 
 #include <algorithm>
-#include <tuple>
+#include <ranges>
 #include <utility>
 
 #include "gpu/device.hpp"
+#include "plan/mask_plan.hpp"
 #include "runtime/tuning.hpp"
 
 namespace zj {
@@ -22,7 +23,9 @@ Engine::Engine(const EngineOptions& options, Stats& stats)
       cache_(make_cache(options.cache_memory, options.allocate_cache, stats.host_cache)),
       host_(options.host(scheduler_, pageable_)),
       device_(options.device ? options.device(scheduler_, pageable_) : nullptr),
-      sparse_(options.gpu, options.threads, options.budget, stats),
+      gpu_(options.gpu),
+      scratch_(gpu_, options.budget, stats),
+      sparse_(gpu_, options.threads, scratch_),
       blocking_(Tuning::kBlockingThreads) {}
 
 Engine::~Engine() {
@@ -30,34 +33,71 @@ Engine::~Engine() {
   scheduler_.stop();
 }
 
-std::shared_ptr<Request> Engine::submit(std::shared_ptr<const View> view,
-                                        const Destination& destination, bool run_inline,
-                                        const Predecessors& predecessors) {
-  auto request = std::make_shared<Request>(std::move(view), destination.data, destination.strides);
-  auto sparse = sparse_.prepare(*request, destination.on_device, destination.compressed);
-  if (request->bound().entries().empty() && !sparse) {
-    request->end();
-    return request;
+void Engine::plan(Attempt& attempt, std::shared_ptr<const View> view,
+                  const Destination& destination) {
+  std::span<const MaskPlan::Phase> earlier;
+  if (view->parts.most().mask_depth > 0) {
+    ScratchArena& scratch = scratch_.beside(destination.on_device);
+    // The other half is for the next read.
+    MaskPlan masks(*view, static_cast<std::int64_t>(scratch.budget() / 2));
+    attempt.mask_tables = scratch.take(masks.table_size());
+    const auto phases = std::make_shared<const std::vector<MaskPlan::Phase>>(
+        std::move(masks).locate(attempt.mask_tables.data()));
+    earlier = std::span(*phases).first(phases->size() - 1);
+    view = {phases, &phases->back().view};  // the request keeps them all
   }
-  auto attempt = std::make_unique<Attempt>();
-  attempt->request = request;
-  attempt->sparse = std::move(sparse);
-  attempt->backend = (destination.on_device ? device_ : host_).get();
-  attempt->host_cache = cache_.get();
-  attempt->checks_metadata = !destination.merging;
-  for (const auto& entry : request->bound().entries()) {
-    if (entry.array == nullptr || entry.array->device_values == nullptr) continue;
+  attempt.request =
+      std::make_shared<Request>(std::move(view), destination.data, destination.strides);
+  attempt.phases.push_back({.bound = {attempt.request, &attempt.request->bound()}});
+  for (const auto& [part, fills_tables] : std::views::reverse(earlier)) {
+    attempt.phases.push_back(
+        {.bound = fills_tables
+                      ? std::make_shared<BoundView>(part, attempt.mask_tables.data(), Shape{1})
+                      : std::make_shared<BoundView>(part, destination.data, destination.strides),
+         .fills_tables = fills_tables});
+  }
+  for (Phase& phase : attempt.phases) {
+    phase.sparse = sparse_.prepare(*phase.bound, destination.on_device, destination.compressed);
+  }
+  std::erase_if(attempt.phases,
+                [](const Phase& phase) { return phase.bound->entries().empty() && !phase.sparse; });
+}
+
+void Engine::check_device_arrays(const BoundView& bound, const Destination& destination) const {
+  for (const Array* array : bound.device_arrays()) {
     if (destination.on_device) {
-      std::ignore = device_->gate(entry.array->device_values, destination.stream);  // checks it
-    } else if (!entry.array->host_values) {
+      gpu_->check_reachable(array->device_values);
+    } else if (!array->host_values) {
       fail(ErrorCode::invalid_argument, "a view of GPU memory can be read only into GPU memory");
     }
   }
+}
+
+std::shared_ptr<Request> Engine::submit(std::shared_ptr<const View> view,
+                                        const Destination& destination, bool run_inline,
+                                        const Predecessors& predecessors) {
+  auto attempt = std::make_unique<Attempt>();
+  plan(*attempt, std::move(view), destination);
+  std::shared_ptr<Request> request = attempt->request;
+  if (attempt->phases.empty()) {
+    request->end();
+    return request;
+  }
+  attempt->backend = (destination.on_device ? device_ : host_).get();
+  attempt->host_cache = cache_.get();
+  attempt->checks_metadata = !destination.merging;
   std::vector<std::shared_ptr<Request>> earlier;
-  if (predecessors) earlier = predecessors(request->bound());
+  for (const Phase& phase : attempt->phases) {
+    check_device_arrays(*phase.bound, destination);
+    if (predecessors) std::ranges::move(predecessors(*phase.bound), std::back_inserter(earlier));
+  }
   if (run_inline) attempt->waiter = mark_waiting();
-  if (!destination.idle)
-    attempt->gate = attempt->backend->gate(destination.data, destination.stream);
+  if (!destination.idle) {
+    const auto gate = attempt->backend->gate(destination.data, destination.stream);
+    for (Phase& phase : attempt->phases) {
+      if (!phase.fills_tables) phase.gate = gate;
+    }
+  }
   {
     const std::scoped_lock lock(mutex_);
     if (closed_) fail(ErrorCode::invalid_argument, "the context is closed");
@@ -149,25 +189,25 @@ void Engine::end_attempt(std::unique_ptr<Attempt> attempt) noexcept {
     start_attempt(std::move(attempt));
     return;
   }
-  if (attempt->sparse && !attempt->request->failed()) {
+  if (attempt->phase().sparse && !attempt->request->failed()) {
     Attempt* const held = attempt.release();
-    sparse_.finish(*held, [this, held] { end_layer(std::unique_ptr<Attempt>(held)); });
+    sparse_.finish(*held, [this, held] { end_phase(std::unique_ptr<Attempt>(held)); });
     return;
   }
-  end_layer(std::move(attempt));
+  end_phase(std::move(attempt));
 }
 
-void Engine::end_layer(std::unique_ptr<Attempt> attempt) noexcept {
-  const auto& entries = attempt->request->bound().entries();
-  const bool has_more = (!entries.empty() && entries.back().layer > attempt->layer) ||
-                        SparseReader::has_later_layer(*attempt);
-  if (has_more && !attempt->request->failed()) {
-    ++attempt->layer;
+void Engine::end_phase(std::unique_ptr<Attempt> attempt) noexcept {
+  attempt->phases.pop_back();
+  attempt->request->settle();  // or the next phase could retract this one's error
+  if (!attempt->phases.empty() && !attempt->request->failed()) {
+    attempt->host_only = false;
+    attempt->restarts = 0;
     start_attempt(std::move(attempt));
     return;
   }
-  attempt->sparse.reset();
-  attempt->gate.reset();
+  attempt->phases.clear();
+  attempt->mask_tables = {};
   attempt->waiter.reset();
   const std::scoped_lock lock(mutex_);
   attempt->request->end();

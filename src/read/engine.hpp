@@ -73,6 +73,10 @@ class Engine : Immovable {
   void close();
 
  private:
+  /// Makes the request and its phases. There are none if it has nothing to do.
+  void plan(Attempt& attempt, std::shared_ptr<const View> view, const Destination& destination);
+  /// Throws unless a read to `destination` can use the arrays in GPU memory that `bound` has.
+  void check_device_arrays(const BoundView& bound, const Destination& destination) const;
   void pace(const std::shared_ptr<Request>& request);
   /// Starts the attempt once `earlier` have ended, or it is cancelled.
   void defer(std::unique_ptr<Attempt> attempt,
@@ -80,7 +84,7 @@ class Engine : Immovable {
   void resume(std::uint64_t id) noexcept;
   void start_attempt(std::unique_ptr<Attempt> attempt) noexcept;
   void end_attempt(std::unique_ptr<Attempt> attempt) noexcept;
-  void end_layer(std::unique_ptr<Attempt> attempt) noexcept;
+  void end_phase(std::unique_ptr<Attempt> attempt) noexcept;
 
   std::mutex mutex_;
   std::condition_variable on_end_;
@@ -100,6 +104,9 @@ class Engine : Immovable {
   std::unique_ptr<ChunkCache> cache_;
   std::unique_ptr<Backend> host_;
   std::unique_ptr<Backend> device_;
+  /// Null without `device_`, which owns it.
+  Device* gpu_;
+  ReadScratch scratch_;
   SparseReader sparse_;
   ThreadPool blocking_;
 };

@@ -66,8 +66,7 @@ Resolver::Recheck::~Recheck() {
 
 void Resolver::start(const std::shared_ptr<ProducerGuard>& producer) {
   const Attempt& attempt = *producer->attempt();
-  const std::span entries(std::ranges::equal_range(attempt.request->bound().entries(),
-                                                   attempt.layer, {}, &BoundView::Entry::layer));
+  const std::span entries(attempt.phase().bound->entries());
   const auto listing = std::make_shared<Listing>(entries);
   std::size_t selections = 0;
   for (const auto& entry : entries) selections += entry.selections.size();
@@ -94,7 +93,7 @@ void Resolver::list(const std::shared_ptr<ProducerGuard>& producer, Listing& lis
   std::size_t listed = 0;
   for (std::size_t i = listing.taken++; i < count; i = listing.taken++, ++listed) {
     if (attempt->stopped()) return;
-    const auto& [array, constant, selections, layer] = listing.entries[i];
+    const auto& [array, constant, selections] = listing.entries[i];
     if (constant != nullptr) {
       const Shape zeros(constant->rank);
       constants.add(plan_fill({.origin = zeros, .shape = zeros, .selections = selections},

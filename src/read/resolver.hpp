@@ -29,7 +29,7 @@ class Resolver {
         opened_(budget.tables / 8),
         known_(budget.tables / 8) {}
 
-  /// Queues the planning of every chunk that the attempt's layer of the request touches.
+  /// Queues the planning of every chunk that the attempt's phase touches.
   void start(const std::shared_ptr<ProducerGuard>& producer);
 
  private:

@@ -13,10 +13,9 @@ std::string name_of(const StoredChunk& chunk) {
   return std::to_string(chunk.array->serial) + ':' + chunk.key;
 }
 
-/// Whether starting again would undo all that wrong bytes have done, and is the first time. A later
-/// layer works on what the earlier ones have placed.
+/// Whether starting again would undo all that wrong bytes have done, and is the first time.
 bool can_start_afresh(const Attempt& attempt) {
-  return attempt.restarts == 0 && attempt.layer == 0 && !attempt.sparse;
+  return attempt.restarts == 0 && !attempt.phase().sparse;
 }
 
 /// Whether its open objects are kept for later reads.

@@ -96,8 +96,7 @@ void SparsePlan::add_dense(const SparseMatrix& matrix, const Selection& selectio
                                            .first_pick = RegionDim::kEven},
                                .first_column = columns.start},
                     .source = static_cast<std::size_t>(source - sources_.begin()),
-                    .conversion = conversion,
-                    .layer = conversion != nullptr ? conversion->layer : 0};
+                    .conversion = conversion};
   // All addresses are multiples of the size, a power of two, if this is.
   auto offsets = static_cast<std::uint64_t>(columns.destination_stride);
   if (!columns.picks.empty() || !columns.runs.empty()) {
@@ -196,20 +195,19 @@ Ref<const SparseTarget> SparsePlan::add_targets(Tables& tables, const Locate& lo
       if (is_new) known->second = tables.add<Step>(located_steps(*conversion, locate));
       target.conversion = {.steps = known->second,
                            .step_count = static_cast<std::uint32_t>(conversion->steps.size())};
-      target.has_lookups = !conversion->tables.empty();
+      target.has_lookups = std::ranges::any_of(conversion->steps, [](const Step& step) {
+        return step.a.lookup.table != 0 || step.b.lookup.table != 0;
+      });
     }
   }
   return tables.add<SparseTarget>(targets);
 }
 
 std::span<const SparseRow> SparsePlan::write_tables(std::uint8_t* tables, std::uint8_t* memory,
-                                                    std::uint32_t layer,
                                                     const Locate& locate) const {
   Tables writer(tables, memory);
   const std::uint64_t targets = add_targets(writer, locate).value;
-  const auto own = std::ranges::equal_range(
-      rows_, layer, {}, [this](const SparseRow& row) { return selected_[row.target.value].layer; });
-  std::vector<SparseRow> rows(own.begin(), own.end());
+  std::vector<SparseRow> rows = rows_;
   for (SparseRow& row : rows) row.target = {targets + (row.target.value * sizeof(SparseTarget))};
   return {writer.add<SparseRow>(rows).get(), rows.size()};
 }

@@ -44,14 +44,12 @@ class SparsePlan {
     return sources_.size() * sizeof(SparseFindings);
   }
 
-  [[nodiscard]] std::uint32_t last_layer() const { return selected_.back().layer; }
-
   /// Has the read bring the entries into `memory`. The plan must then outlive the read's work.
   void bind(BoundView& bound, std::uint8_t* memory) const;
-  /// Fills `tables`, which are to be at the start of `memory`, and returns the rows of `layer` as
+  /// Fills `tables`, which are to be at the start of `memory`, and returns the rows as
   /// they will lie there.
   std::span<const SparseRow> write_tables(std::uint8_t* tables, std::uint8_t* memory,
-                                          std::uint32_t layer, const Locate& locate) const;
+                                          const Locate& locate) const;
   /// Throws what the findings at the start of `tables` call for, and tells the caller the rest.
   void conclude(const std::uint8_t* tables) const;
 
@@ -71,7 +69,6 @@ class SparsePlan {
     SparseTarget target;
     std::size_t source;
     const Conversion* conversion;
-    std::uint32_t layer;
     std::vector<Pick> picks;
   };
 
@@ -86,7 +83,7 @@ class SparsePlan {
   std::shared_ptr<const CompressedRows> compressed_;
   std::vector<Source> sources_;
   std::vector<Selected> selected_;
-  /// By layer. Each one's `target` is an index into `selected_`.
+  /// Each one's `target` is an index into `selected_`.
   std::vector<SparseRow> rows_;
   std::size_t table_size_ = 0;
   std::size_t memory_size_ = 0;

@@ -33,6 +33,12 @@ void Request::fail_at_end(const Error& error) {
   last_resort_ = error;
 }
 
+void Request::settle() {
+  const std::scoped_lock lock(mutex_);
+  if (!error_) error_ = last_resort_;
+  failed_ = error_.has_value();
+}
+
 void Request::retract() {
   const std::scoped_lock lock(mutex_);
   if (cancel_asked_) return;
@@ -70,9 +76,8 @@ void Request::keep(StringHeap&& strings) {
 }
 
 void Request::end() {
+  settle();
   std::unique_lock lock(mutex_);
-  if (!error_) error_ = last_resort_;
-  failed_ = error_.has_value();
   ended_ = true;
   const auto hooks = std::exchange(hooks_, {});
   lock.unlock();

@@ -49,6 +49,8 @@ class Request : Immovable {
   void explain(const Error& error);
   /// As `fail` just before the end, so that any other error comes first.
   void fail_at_end(const Error& error);
+  /// Fails now with what `fail_at_end` was given, if anything.
+  void settle();
   /// Forgets its errors, unless it has been asked to cancel. No work on it may be running.
   void retract();
   [[nodiscard]] std::optional<ErrorCode> failure() const;

@@ -8,6 +8,12 @@ namespace zj {
 
 AxisQuery::AxisQuery(const Selector& selector)
     : step_(selector.list ? 1 : selector.step), axis_(selector.axis), is_list_(selector.list) {
+  if (selector.runs) {
+    step_ = selector.runs->step;
+    channel_step_ = selector.runs->channel_step;
+    set_runs(selector.runs->items);
+    return;
+  }
   if (!is_list_) {
     slice_.count = selector.count;
     aim(selector.start, selector.step);
@@ -28,16 +34,19 @@ AxisQuery::AxisQuery(std::vector<Run> ranges, int axis) : axis_(axis) {
 void AxisQuery::aim(std::int64_t start, std::int64_t step) {
   slice_.start = start;
   step_ = slice_.count > 1 ? step : 1;
-  if (slice_.count == 0) return;
-  const std::int64_t last = start + ((slice_.count - 1) * step_);
-  bounds_ = {.low = std::min(start, last), .high = std::max(start, last) + 1};
+  if (slice_.count > 0) bounds_ = around(slice_);
+}
+
+Interval AxisQuery::around(const Run& run) const {
+  const std::int64_t last = run.start + ((run.count - 1) * step_);
+  return {.low = std::min(run.start, last), .high = std::max(run.start, last) + 1};
 }
 
 void AxisQuery::set_runs(std::vector<Run> runs) {
   runs_ = std::move(runs);
   for (const Run& run : runs_) {
-    bounds_ = {.low = std::min(bounds_.low, run.start),
-               .high = std::max(bounds_.high, run.start + run.count)};
+    const auto [low, high] = around(run);
+    bounds_ = {.low = std::min(bounds_.low, low), .high = std::max(bounds_.high, high)};
   }
 }
 
@@ -53,7 +62,8 @@ Run AxisQuery::clipped(const Run& run, Interval interval) const {
   if (first == last) return {};
   return {.position = run.position + first,
           .start = run.start + (first * step_),
-          .count = last - first};
+          .count = last - first,
+          .channel = run.channel + (first * channel_step_)};
 }
 
 template <class Found>
@@ -66,7 +76,7 @@ bool AxisQuery::find(Interval interval, Found found) const {
   const BoxTree& tree = tree_.get([this] {
     std::vector<Interval> boxes;
     boxes.reserve(runs_.size());
-    for (const Run& run : runs_) boxes.push_back({.low = run.start, .high = run.start + run.count});
+    for (const Run& run : runs_) boxes.push_back(around(run));
     return BoxTree(std::move(boxes), 1);
   });
   return tree.find(

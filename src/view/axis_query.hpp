@@ -12,13 +12,15 @@ namespace zj {
 /// the result. It finds those in an interval without looking at the others.
 class AxisQuery {
  public:
-  /// `selector` is resolved.
+  /// `selector` is resolved. The channels of its `runs` count, and its own `channel_step` does not.
   explicit AxisQuery(const Selector& selector);
   /// None of `ranges` is empty.
   AxisQuery(std::vector<Run> ranges, int axis);
 
   /// Between the indices of a run.
   [[nodiscard]] std::int64_t step() const { return step_; }
+  /// Between its channels.
+  [[nodiscard]] std::int64_t channel_step() const { return channel_step_; }
   /// Of the result, or `Selector::kDropped`.
   [[nodiscard]] int axis() const { return axis_; }
   [[nodiscard]] bool is_list() const { return is_list_; }
@@ -42,6 +44,8 @@ class AxisQuery {
 
  private:
   void set_runs(std::vector<Run> runs);
+  /// Around the indices of a run that is not empty.
+  [[nodiscard]] Interval around(const Run& run) const;
   [[nodiscard]] bool covers(Interval interval) const {
     return interval.low <= bounds_.low && bounds_.high <= interval.high;
   }
@@ -52,6 +56,7 @@ class AxisQuery {
   bool find(Interval interval, Found found) const;
 
   std::int64_t step_ = 1;
+  std::int64_t channel_step_ = 0;
   int axis_;
   bool is_list_ = false;
   /// What is wanted if there are no `runs_`.

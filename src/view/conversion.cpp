@@ -13,8 +13,8 @@
 namespace zj {
 namespace {
 
-/// Sums of a channel's terms must not overflow.
-constexpr std::uint32_t kMostChannelBits = 60;
+/// Freeing a view recurses this deep.
+constexpr std::uint32_t kMostMaskDepth = 1000;
 
 /// As `number_of`, with the small kinds.
 std::optional<Number> convertible(Kind kind, std::size_t size) {
@@ -67,22 +67,21 @@ void append_step(View& view, const Step& step, Conversion conversion = {}) {
   view.parts.convert(conversion);
 }
 
-std::uint32_t index_bits(std::size_t count) {
-  return count > 1 ? static_cast<std::uint32_t>(std::bit_width(count - 1)) : 0;
+/// How many more bits the view's channels need for `index`, into tables of `count` entries.
+std::uint32_t missing_bits(const View& view, const Parts::TableIndex& index, std::size_t count) {
+  return view.parts.find_index(index) ? 0 : index_bits(count);
 }
 
-/// Gives the view's channels an index into tables of `count` entries, and notes that in
-/// `conversion`. It is `first` at the origin, and changes by `strides` along the axes.
-Lookup add_index(View& view, Conversion& conversion, std::size_t count, ShapeView strides,
-                 std::int64_t first = 0) {
+/// Gives the view's channels that index unless they have it, and notes that in `conversion`.
+Lookup add_index(View& view, Conversion& conversion, const Parts::TableIndex& index,
+                 std::size_t count) {
+  if (const auto known = view.parts.find_index(index)) return *known;
   const std::uint32_t shift = std::max(conversion.channel_bits, view.parts.most().channel_bits);
   conversion.channel_bits = shift + index_bits(count);
-  const std::int64_t unit = std::int64_t{1} << shift;
-  std::vector<AxisMove> moves = unmoved(strides.size());
-  for (AxisMove& move : moves) move.channel_step = strides[move.axis] * unit;
-  view.parts.rearrange(moves, moves.size(), first * unit);
-  return {.shift = static_cast<std::uint8_t>(shift),
-          .bits = static_cast<std::uint8_t>(index_bits(count))};
+  const Lookup bits{.shift = static_cast<std::uint8_t>(shift),
+                    .bits = static_cast<std::uint8_t>(index_bits(count))};
+  view.parts.add_index(index, bits);
+  return bits;
 }
 
 Lookup add_table(Conversion& conversion, Lookup index, HeldValues table) {
@@ -119,18 +118,93 @@ Statistic slice_of(Statistic statistic, std::size_t axis, std::int64_t index) {
   return statistic;
 }
 
-/// Whether a view is one evenly spaced selection of bytes in host memory, which is then a table.
+/// Whether a view is one evenly spaced selection of an array in memory, which is then a table.
 bool is_table(const View& view) {
   if (view.parts.size() != 1) return false;
   const Part& part = view.parts.front();
   const auto is_even = [](const Selector& s) { return !s.list && !s.runs && s.spacing == 1; };
-  return part.array && part.array->host_values && !part.conversion && !part.points &&
-         std::ranges::all_of(part.selectors, is_even);
+  return part.array && (part.array->host_values || part.array->device_values != nullptr) &&
+         !part.conversion && !part.points && std::ranges::all_of(part.selectors, is_even);
+}
+
+/// Has a `where` step look up the one part of a mask that `is_table`, and has the view's shape.
+/// Returns false if the channels have no room for that.
+bool look_up_mask(View& view, const Part& mask, Step step) {
+  const Array& array = *mask.array;
+  const Shape stored = broadcast_strides(array.metadata->shape);
+  Parts::TableIndex index{.strides = Shape(view.shape.size())};
+  for (std::size_t d = 0; d < stored.size(); ++d) {
+    const Selector& selector = mask.selectors[d];
+    index.first += selector.start * stored[d];
+    if (selector.count > 1) index.strides[selector.axis] += selector.step * stored[d];
+  }
+  const auto count = static_cast<std::size_t>(checked_product(array.metadata->shape).value_or(0));
+  if (view.parts.most().channel_bits + missing_bits(view, index, count) > kMostChannelBits) {
+    return false;
+  }
+  Conversion conversion;
+  step.a.lookup = add_index(view, conversion, index, count);
+  if (array.device_values != nullptr) {
+    step.a.lookup.table = reinterpret_cast<std::uint64_t>(array.device_values);
+    conversion.device_tables.push_back(mask.array);
+  } else {
+    step.a.lookup = add_table(conversion, step.a.lookup, array.host_values);
+  }
+  append_step(view, step, std::move(conversion));
+  return true;
+}
+
+/// What the view's one part stands for, if that is a masked view with every element in its place.
+const Masked* whole_masked(const View& view) {
+  if (view.parts.size() != 1) return nullptr;
+  const Part& part = view.parts.front();
+  const Masked* masked = part.constant ? part.constant->masked.get() : nullptr;
+  if (masked == nullptr || masked->values.shape != view.shape) return nullptr;
+  for (int axis = 0; const Selector& s : part.selectors) {
+    if (s.axis != axis || s.list || s.runs || s.step != 1 || s.count != view.shape[axis]) {
+      return nullptr;
+    }
+    ++axis;
+  }
+  return masked;
+}
+
+/// Adds a `where` step whose table a read is to fill from `mask`.
+View with_read_mask(View view, std::shared_ptr<const View> mask, const Step& step) {
+  const Parts::Most most = view.parts.most();
+  const std::uint32_t depth = std::max(most.mask_depth, mask->parts.most().mask_depth) + 1;
+  if (depth > kMostMaskDepth) {
+    fail(ErrorCode::unsupported, "a view may have at most {} masks in a row that are views",
+         kMostMaskDepth);
+  }
+  View result{.shape = view.shape, .data_type = view.data_type};
+  Part part{.offset = Shape(view.shape.size())};
+  Masked masked;
+  // Masks of one shape share an index, and with it the channel's bits.
+  if (const Masked* inner = whole_masked(view);
+      inner != nullptr && inner->masks.front()->shape == mask->shape) {
+    part = view.parts.front();
+    masked = *inner;
+  } else {
+    resolve_selectors(part.selectors, view.shape);
+    masked.values = std::move(view);
+    masked.values.parts.compact();
+  }
+  masked.masks.push_back(std::move(mask));
+  part.constant = std::make_shared<const Constant>(Constant{
+      .rank = result.shape.size(), .masked = std::make_shared<const Masked>(std::move(masked))});
+  result.parts.push_back(std::move(part));
+  append_step(result, step, {.channel_bits = most.channel_bits, .mask_depth = depth});
+  return result;
 }
 
 }  // namespace
 
 bool is_convertible(Kind kind, std::size_t size) { return convertible(kind, size).has_value(); }
+
+std::uint32_t index_bits(std::size_t count) {
+  return count > 1 ? static_cast<std::uint32_t>(std::bit_width(count - 1)) : 0;
+}
 
 View astype(View view, Kind kind, std::size_t size) {
   if (view.data_type.numeric() && kind == view.data_type.kind && size == view.data_type.size) {
@@ -197,9 +271,11 @@ View normalize(View view, const Statistic& mean, const Statistic& deviation,
                std::optional<double> nan) {
   if (number_of(view) != Number::f64) view = astype(std::move(view), Kind::floating, 4);
   if (mean.values.empty() || deviation.values.empty()) return view;  // and so is the view
-  const bool alike = mean.shape == deviation.shape;
+  const auto missing = [&](const Statistic& given) {
+    return missing_bits(view, {.strides = broadcast_strides(given.shape)}, given.values.size());
+  };
   const std::uint32_t bits =
-      index_bits(mean.values.size()) + (alike ? 0 : index_bits(deviation.values.size()));
+      missing(mean) + (mean.shape == deviation.shape ? 0 : missing(deviation));
   // Where channels have no room for more, each index of an axis is a view of its own.
   if (view.parts.most().channel_bits + bits > kMostChannelBits) {
     std::size_t axis = 0;
@@ -215,11 +291,11 @@ View normalize(View view, const Statistic& mean, const Statistic& deviation,
 
   const Number type = number_of(view);
   Conversion conversion;
-  Lookup index{};
-  const auto operand = [&](const Statistic& given, bool has_index) {
+  const auto operand = [&](const Statistic& given) {
     const std::size_t count = given.values.size();
     if (count == 1) return Operand{.value = given.values.front()};
-    if (!has_index) index = add_index(view, conversion, count, broadcast_strides(given.shape));
+    const Lookup index =
+        add_index(view, conversion, {.strides = broadcast_strides(given.shape)}, count);
     const auto table = type == Number::f32 ? table_of<float> : table_of<double>;
     return Operand{.lookup = add_table(conversion, index, table(given.values))};
   };
@@ -227,8 +303,8 @@ View normalize(View view, const Statistic& mean, const Statistic& deviation,
                   .from = type,
                   .to = type,
                   .replaces_nan = nan.has_value(),
-                  .a = operand(mean, false),
-                  .b = operand(deviation, alike),
+                  .a = operand(mean),
+                  .b = operand(deviation),
                   .element = convert::narrow(Number::f64, type, convert::bits_of(nan.value_or(0)))};
   append_step(view, step, std::move(conversion));
   return view;
@@ -249,50 +325,23 @@ View clip(View view, ConstBytes low, ConstBytes high) {
   return view;
 }
 
-View where(View view, View condition, ConstBytes other) {
+View where(View view, std::shared_ptr<const View> condition, ConstBytes other) {
   const Number type = number_of(view);
-  Step step{.operation = Operation::where,
-            .from = type,
-            .to = type,
-            .element = load_le<std::uint64_t>(other.data(), other.size())};
-  if (condition.data_type.kind != Kind::boolean) {
+  const Step step{.operation = Operation::where,
+                  .from = type,
+                  .to = type,
+                  .element = load_le<std::uint64_t>(other.data(), other.size())};
+  if (condition->data_type.kind != Kind::boolean) {
     fail(ErrorCode::invalid_argument, "a mask must be of bool, not {}; convert it first",
-         condition.data_type.name);
+         condition->data_type.name);
   }
-  condition = broadcast(std::move(condition), view.shape, "the mask");
+  check_broadcast(condition->shape, view.shape, "the mask");
   if (std::ranges::count(view.shape, 0) > 0) return view;
-  const Parts::Most most = view.parts.most();
-
-  if (is_table(condition)) {
-    const Part& part = condition.parts.front();
-    const HeldValues& table = part.array->host_values;
-    if (most.channel_bits + index_bits(table->size()) <= kMostChannelBits) {
-      const Shape stored = broadcast_strides(part.array->metadata->shape);
-      Shape strides(view.shape.size());
-      std::int64_t first = 0;
-      for (std::size_t d = 0; d < stored.size(); ++d) {
-        const Selector& selector = part.selectors[d];
-        first += selector.start * stored[d];
-        if (selector.count > 1) strides[selector.axis] = selector.step * stored[d];
-      }
-      Conversion conversion;
-      const Lookup index = add_index(view, conversion, table->size(), strides, first);
-      step.a.lookup = add_table(conversion, index, table);
-      append_step(view, step, std::move(conversion));
-      return view;
-    }
+  if (is_table(*condition) &&
+      look_up_mask(view, broadcast(*condition, view.shape, "the mask").parts.front(), step)) {
+    return view;
   }
-  // Any other mask has to be read, so its parts go over the view's, and every later step is theirs
-  // too.
-  if (condition.parts.most().layer > 0) {
-    fail(ErrorCode::unsupported,
-         "a mask cannot itself be masked by a view or by GPU memory; apply one after the other");
-  }
-  step.operation = Operation::overlay;
-  step.from = Number::boolean;
-  append_step(condition, step, {.layer = most.layer + 1});
-  view.parts.append(condition.parts);
-  return view;
+  return with_read_mask(std::move(view), std::move(condition), step);
 }
 
 }  // namespace zj

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <optional>
 #include <span>
 
@@ -11,6 +12,9 @@ namespace zj {
 
 /// Whether that is bool, an integer or a float.
 bool is_convertible(Kind kind, std::size_t size);
+
+/// How many bits of a channel an index into `count` entries takes.
+std::uint32_t index_bits(std::size_t count);
 
 View astype(View view, Kind kind, std::size_t size);
 
@@ -42,6 +46,6 @@ View normalize(View view, const Statistic& mean, const Statistic& deviation,
 View clip(View view, ConstBytes low, ConstBytes high);
 
 /// `other`, which is one element of the view's type, wherever `condition` is false.
-View where(View view, View condition, ConstBytes other);
+View where(View view, std::shared_ptr<const View> condition, ConstBytes other);
 
 }  // namespace zj

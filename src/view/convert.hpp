@@ -29,6 +29,9 @@ struct Lookup {
   }
 };
 
+/// How many bits of a channel may be used, since sums of its terms must not overflow.
+inline constexpr std::uint32_t kMostChannelBits = 60;
+
 /// A number that is the same for all elements, unless it is looked up.
 struct Operand {
   double value;
@@ -58,8 +61,6 @@ enum class Operation : std::uint8_t {
   at_most,
   /// `element` where the byte that a looks up is 0.
   where,
-  /// x is a bool. If it is true the destination stays as it is, and otherwise gets `element`.
-  overlay,
 };
 
 ZJ_HOST_DEVICE constexpr bool chooses(Operation operation) {
@@ -113,13 +114,9 @@ ZJ_HOST_DEVICE inline bool is_less(Number type, std::uint64_t a, std::uint64_t b
   return wide == Number::u64 ? a < b : static_cast<std::int64_t>(a) < static_cast<std::int64_t>(b);
 }
 
-/// For a step that chooses. It sets `skipped` if the result is not to be stored.
+/// For a step that chooses.
 ZJ_HOST_DEVICE inline std::uint64_t choose(const Step& step, std::int64_t channel,
-                                           std::uint64_t bits, bool& skipped) {
-  if (step.operation == Operation::overlay) {
-    skipped = (bits & 0xFFU) != 0;
-    return step.element;
-  }
+                                           std::uint64_t bits) {
   if (step.operation == Operation::where) {
     return step.a.lookup.at<std::uint8_t>(channel) != 0 ? bits : step.element;
   }

@@ -75,6 +75,7 @@ struct Points {
   std::vector<Shape> coordinates;
 };
 
+struct Masked;
 class SparseMatrix;
 
 /// One value that stands in for an array, as padding does.
@@ -86,19 +87,24 @@ struct Constant {
   std::size_t rank = 0;
   /// Unless null, the part's two selectors index this matrix, and `value` is only its zero.
   std::shared_ptr<const SparseMatrix> sparse;
+  /// Unless null, the part's selectors index this view, and there is no `value`.
+  std::shared_ptr<const Masked> masked;
 };
 
 /// What happens to each element between its chunk and the destination.
 struct Conversion {
   std::vector<Step> steps;
-  /// What the steps look up.
+  /// What the steps look up in host memory. The device needs copies of these.
   std::vector<HeldValues> tables;
+  /// The arrays in GPU memory that they look up where they lie.
+  std::vector<std::shared_ptr<const Array>> device_tables;
   /// Of an element after the last step.
   std::uint32_t size = 0;
   /// How many of a channel's bits those lookups use.
   std::uint32_t channel_bits = 0;
-  /// More than 0 if a step is an `overlay`. A read places one layer after another.
-  std::uint32_t layer = 0;
+  /// The length of the longest chain of masks that have to be read for the part: each applies to
+  /// the result of the one before, or is that result.
+  std::uint32_t mask_depth = 0;
 };
 
 /// A box of a view that one array, or one constant, fills, but for the gaps that its selectors

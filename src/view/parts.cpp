@@ -128,9 +128,11 @@ void Parts::Extender::extend(std::shared_ptr<const Conversion>& conversion) {
     Conversion longer = conversion ? *conversion : Conversion{};
     longer.steps.insert(longer.steps.end(), steps_->steps.begin(), steps_->steps.end());
     longer.tables.insert(longer.tables.end(), steps_->tables.begin(), steps_->tables.end());
+    longer.device_tables.insert(longer.device_tables.end(), steps_->device_tables.begin(),
+                                steps_->device_tables.end());
     longer.size = steps_->size;
     longer.channel_bits = std::max(longer.channel_bits, steps_->channel_bits);
-    longer.layer = std::max(longer.layer, steps_->layer);
+    longer.mask_depth = std::max(longer.mask_depth, steps_->mask_depth);
     known = std::make_shared<const Conversion>(std::move(longer));
   }
   conversion = known;
@@ -157,7 +159,7 @@ Parts::Most Parts::most() const {
   const auto include = [&](const auto* other) {
     if (other == nullptr) return;
     most = {.channel_bits = std::max(most.channel_bits, other->channel_bits),
-            .layer = std::max(most.layer, other->layer)};
+            .mask_depth = std::max(most.mask_depth, other->mask_depth)};
   };
   for (const Part& part : loose_) include(part.conversion.get());
   for (const Placed& placed : groups_) {
@@ -192,17 +194,13 @@ const std::vector<Part>& Parts::all() const {
 
 void Parts::push_back(Part part) {
   gathered_.reset();
+  indices_.clear();
   loose_.push_back(std::move(part));
-}
-
-void Parts::append(const Parts& other) {
-  gathered_.reset();
-  groups_.insert(groups_.end(), other.groups_.begin(), other.groups_.end());
-  loose_.insert(loose_.end(), other.loose_.begin(), other.loose_.end());
 }
 
 void Parts::append(const Parts& other, int axis, std::int64_t distance, bool is_new) {
   gathered_.reset();
+  indices_.clear();
   std::vector<AxisMove> moves;
   const auto move = [&](auto& item) {
     if (is_new) {
@@ -220,12 +218,28 @@ void Parts::append(const Parts& other, int axis, std::int64_t distance, bool is_
 
 void Parts::rearrange(std::span<const AxisMove> moves, std::size_t rank, std::int64_t channel) {
   gathered_.reset();
+  indices_.clear();
   const auto move = [&](auto& item) {
     move_axes(item, moves, rank);
     item.channel += channel;
   };
   std::ranges::for_each(groups_, move);
   std::ranges::for_each(loose_, move);
+}
+
+void Parts::add_index(const TableIndex& index, Lookup bits) {
+  const std::int64_t unit = std::int64_t{1} << bits.shift;
+  std::vector<AxisMove> moves = unmoved(index.strides.size());
+  for (AxisMove& move : moves) move.channel_step = index.strides[move.axis] * unit;
+  auto kept = std::exchange(indices_, {});
+  rearrange(moves, moves.size(), index.first * unit);
+  indices_ = std::move(kept);
+  indices_.emplace_back(index, bits);
+}
+
+std::optional<Lookup> Parts::find_index(const TableIndex& index) const {
+  const auto found = std::ranges::find(indices_, index, &std::pair<TableIndex, Lookup>::first);
+  return found != indices_.end() ? std::optional(found->second) : std::nullopt;
 }
 
 void Parts::convert(const Conversion& steps) {

@@ -3,7 +3,9 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "base/lazy.hpp"
@@ -36,7 +38,16 @@ class Parts {
   /// The greatest of these among the parts' conversions.
   struct Most {
     std::uint32_t channel_bits = 0;
-    std::uint32_t layer = 0;
+    std::uint32_t mask_depth = 0;
+  };
+
+  /// A number in each element's channel. It is `first` at the origin, and changes by `strides`
+  /// along the axes.
+  struct TableIndex {
+    Shape strides;
+    std::int64_t first = 0;
+
+    bool operator==(const TableIndex&) const = default;
   };
 
   [[nodiscard]] std::size_t size() const;
@@ -49,13 +60,15 @@ class Parts {
 
   void reserve(std::size_t count) { loose_.reserve(count); }
   void push_back(Part part);
-  /// Adds the parts of `other` where they are.
-  void append(const Parts& other);
   /// Adds the parts of `other`, moved by `distance` along `axis`, which they lack if `is_new`.
   void append(const Parts& other, int axis, std::int64_t distance, bool is_new);
   /// `moves` has one for each axis. Any of the `rank` that none moves to is a new one. `channel` is
   /// added to that of every element.
   void rearrange(std::span<const AxisMove> moves, std::size_t rank, std::int64_t channel = 0);
+  /// Puts `index` into the bits of every channel that `bits` names, which are unused.
+  void add_index(const TableIndex& index, Lookup bits);
+  /// Where `add_index` has put an equal one, unless parts have been added or moved since.
+  [[nodiscard]] std::optional<Lookup> find_index(const TableIndex& index) const;
   /// Adds steps to each part's conversion.
   void convert(const Conversion& steps);
   /// Puts what has been added into a group, if it is much. Call it before copying or searching.
@@ -107,6 +120,7 @@ class Parts {
 
   std::vector<Placed> groups_;
   std::vector<Part> loose_;
+  std::vector<std::pair<TableIndex, Lookup>> indices_;
   /// All the parts in one list, where they do not lie in one already.
   Lazy<std::vector<Part>> gathered_;
 };

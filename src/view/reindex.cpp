@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -80,7 +81,7 @@ Selector from_runs(Runs runs, bool list, int axis) {
 }
 
 /// The indices of `inner` that `pieces` of `query` name, in a part that starts at `low`. Positions
-/// and channels in the result count from the first piece's, which is added to `channel`.
+/// and channels in the result count from the first piece's. `channel` gets what `inner` adds there.
 Selector compose(const Selector& inner, std::int64_t low, std::span<const Run> pieces,
                  const AxisQuery& query, std::int64_t& channel) {
   const Run& first = pieces.front();
@@ -88,11 +89,12 @@ Selector compose(const Selector& inner, std::int64_t low, std::span<const Run> p
   const std::int64_t first_channel = inner.channel_of(first.start - low);
   channel += first_channel;
   if (pieces.size() == 1 && (first.count == 1 || (!inner.list && !inner.runs))) {
-    return {.start = inner.index_of(first.start - low),
-            .step = first.count > 1 ? inner.step * step : 1,
-            .count = first.count,
-            .axis = query.axis(),
-            .channel_step = first.count > 1 ? inner.channel_step * step : 0};
+    return {
+        .start = inner.index_of(first.start - low),
+        .step = first.count > 1 ? inner.step * step : 1,
+        .count = first.count,
+        .axis = query.axis(),
+        .channel_step = first.count > 1 ? (inner.channel_step * step) + query.channel_step() : 0};
   }
   const std::int64_t index_step = inner.runs ? inner.runs->step : inner.step;
   const std::int64_t channel_step =
@@ -110,16 +112,38 @@ Selector compose(const Selector& inner, std::int64_t low, std::span<const Run> p
       }
       if (count > 1) {
         runs.step = index_step * step;
-        runs.channel_step = channel_step * step;
+        runs.channel_step = (channel_step * step) + query.channel_step();
       }
+      const std::int64_t added = piece.channel - first.channel + (done * query.channel_step());
       runs.items.push_back({.position = piece.position + done - first.position,
                             .start = inner.index_of(at),
                             .count = count,
-                            .channel = inner.channel_of(at) - first_channel});
+                            .channel = inner.channel_of(at) - first_channel + added});
       done += count;
     }
   }
   return from_runs(std::move(runs), inner.list || query.is_list(), query.axis());
+}
+
+/// The part with only the positions `from` up to `to` of one of its selectors, unless those are a
+/// gap.
+std::optional<Part> narrow(const Part& part, const Selector& outer, std::int64_t from,
+                           std::int64_t to) {
+  if (to <= from) return std::nullopt;
+  const AxisQuery query({.start = from, .count = to - from, .axis = outer.axis});
+  std::vector<Run> pieces;
+  clip_to_selector(query, outer, 0, pieces);
+  if (pieces.empty()) return std::nullopt;
+  Part narrowed = part;
+  Selector& selector = narrowed.selectors[&outer - part.selectors.data()];
+  selector = compose(outer, 0, pieces, query, narrowed.channel);
+  narrowed.offset[outer.axis] += pieces.front().start * outer.spacing;
+  if (selector.length() == 1) {
+    selector.axis = Selector::kDropped;
+  } else {
+    selector.spacing = outer.spacing;
+  }
+  return narrowed;
 }
 
 /// A query for all of each axis.
@@ -208,7 +232,6 @@ class Reindexer {
   // Each level of the recursion halves a selector, or takes one off its axis.
 
   void add_part(const Part& part) {
-    if (part.points) fail(ErrorCode::unsupported, "a view of points cannot be indexed again");
     if (!measure(part)) return;
     // Along an axis on which it has no selector, the part must be repeated for each piece.
     std::size_t copies = 1;
@@ -239,22 +262,8 @@ class Reindexer {
         ceil_div(std::max<std::int64_t>(wanted.low - low - inner_extent + 1, 0), outer.spacing);
     const std::int64_t end = std::min(outer.length(), ceil_div(wanted.high - low, outer.spacing));
     const std::int64_t middle = std::midpoint(first, end);
-    std::vector<Run> pieces;
     for (const auto& [from, to] : {std::pair(first, middle), std::pair(middle, end)}) {
-      if (to <= from) continue;
-      const AxisQuery half({.start = from, .count = to - from, .axis = outer.axis});
-      clip_to_selector(half, outer, 0, pieces);
-      if (pieces.empty()) continue;
-      Part narrowed = part;
-      Selector& selector = narrowed.selectors[&outer - part.selectors.data()];
-      selector = compose(outer, 0, pieces, half, narrowed.channel);
-      narrowed.offset[outer.axis] += pieces.front().start * outer.spacing;
-      if (selector.length() == 1) {
-        selector.axis = Selector::kDropped;
-      } else {
-        selector.spacing = outer.spacing;
-      }
-      add_part(narrowed);
+      if (const auto half = narrow(part, outer, from, to)) add_part(*half);
     }
   }
 
@@ -262,6 +271,7 @@ class Reindexer {
     Part narrowed{.array = part.array,
                   .constant = part.constant,
                   .offset = origin_,
+                  .points = part.points,
                   .conversion = part.conversion,
                   .channel = part.channel};
     for (std::size_t axis = 0; axis < axes_.size(); ++axis) {
@@ -271,6 +281,7 @@ class Reindexer {
         along.chosen = along.chosen.subspan(copy % along.pieces.size(), 1);
         copy /= along.pieces.size();
       }
+      if (!along.shifts) narrowed.channel += along.chosen.front().channel;
       if (const int moved = queries_[axis].axis(); moved != Selector::kDropped) {
         narrowed.offset[moved] +=
             along.shifts ? along.interval.low - bounds_[axis].low : along.chosen.front().position;
@@ -306,12 +317,13 @@ View answer(const View& view, std::vector<AxisQuery> queries, Shape shape) {
   return reindexer.finish();
 }
 
-/// Whether a write through the view could name an element twice by a list along `axis`.
+/// Whether a write through the view could name an element twice, by points or by a list along
+/// `axis`.
 bool lists_writable_indices(const View& view, int axis) {
   const auto lists = [axis](const Selector& s) { return s.axis == axis && s.list; };
   return std::ranges::any_of(view.parts.all(), [&](const Part& part) {
     return part.array && part.array->writable && !part.conversion &&
-           std::ranges::any_of(part.selectors, lists);
+           (part.points || std::ranges::any_of(part.selectors, lists));
   });
 }
 
@@ -371,6 +383,43 @@ View reindex(const View& view, std::size_t axis, const Selector& selector) {
   while (selectors.size() < axis) selectors.push_back({.count = view.shape[selectors.size()]});
   selectors.push_back(selector);
   return reindex(view, std::move(selectors));
+}
+
+// Each selector gets an axis of its own, which is then moved to where the selector runs.
+void substitute(const Part& part, const View& source, const std::function<void(Part)>& emit) {
+  const std::span selectors(part.selectors);
+  std::vector<AxisQuery> queries;
+  std::vector<AxisMove> moves;
+  Shape shape;
+  queries.reserve(source.shape.size());
+  moves.reserve(source.shape.size());
+  shape.reserve(source.shape.size());
+  for (Selector selector : selectors.first(source.shape.size())) {
+    if (selector.length() == 1) {
+      selector.axis = Selector::kDropped;
+    } else {
+      moves.push_back({selector.axis, selector.spacing, selector.channel_step});
+      selector.axis = static_cast<int>(shape.size());
+      shape.push_back(selector.length());
+    }
+    queries.emplace_back(selector);
+  }
+  Parts parts = answer(source, std::move(queries), std::move(shape)).parts;
+  parts.rearrange(moves, part.offset.size(), part.channel);
+  if (part.conversion) parts.convert(*part.conversion);
+  const auto repeats = selectors.subspan(source.shape.size());
+  parts.for_each([&](Part found) {
+    std::ranges::transform(found.offset, part.offset, found.offset.begin(), std::plus());
+    found.selectors.insert(found.selectors.end(), repeats.begin(), repeats.end());
+    emit(std::move(found));
+  });
+}
+
+std::array<Part, 2> halves(const Part& part, const Selector& selector) {
+  // Neither end of a selector is a gap.
+  const std::int64_t middle = selector.length() / 2;
+  return {narrow(part, selector, 0, middle).value_or(Part()),
+          narrow(part, selector, middle, selector.length()).value_or(Part())};
 }
 
 View ranges(const View& view, int axis, ShapeView starts, ShapeView stops) {

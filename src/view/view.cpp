@@ -189,13 +189,16 @@ View transpose(View view, std::span<const int> axes) {
   return view;
 }
 
-View broadcast(View view, ShapeView shape, const char* what) {
+void check_broadcast(ShapeView from, ShapeView to, const char* what) {
   const auto fits = [](std::int64_t has, std::int64_t wanted) { return has == 1 || has == wanted; };
-  if (view.shape.size() > shape.size() ||
-      !std::ranges::equal(view.shape, shape.last(view.shape.size()), fits)) {
+  if (from.size() > to.size() || !std::ranges::equal(from, to.last(from.size()), fits)) {
     fail(ErrorCode::invalid_argument, "{} has shape {}, which cannot be broadcast to {}", what,
-         shape_text(view.shape), shape_text(shape));
+         shape_text(from), shape_text(to));
   }
+}
+
+View broadcast(View view, ShapeView shape, const char* what) {
+  check_broadcast(view.shape, shape, what);
   const std::size_t added = shape.size() - view.shape.size();
   view.parts.rearrange(std::span<const AxisMove>(unmoved(shape.size())).subspan(added),
                        shape.size());

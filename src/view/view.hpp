@@ -10,11 +10,21 @@
 
 namespace zj {
 
-/// What to read. The parts of layer 0 cover it exactly, and all indices are inside their arrays.
+/// What to read. The parts cover it exactly, and all indices are inside their arrays.
 struct View {
   Shape shape;
   DataType data_type;
   Parts parts;
+};
+
+/// A view under masks that have to be read. It stands in for an array, so operations only change
+/// the selectors of a part, and a read applies those to the values and to the masks.
+///
+/// The part's conversion has a `where` step without a table for each of the masks, in their order.
+struct Masked {
+  View values;
+  /// Of one shape, which broadcasts to that of the values.
+  std::vector<std::shared_ptr<const View>> masks;
 };
 
 /// A shape as an error message shows it.
@@ -42,6 +52,8 @@ View concat(std::span<const View* const> views, int axis);
 /// As above, for views that are made only to be joined.
 View concat(std::span<const View> views, int axis);
 View transpose(View view, std::span<const int> axes);
+/// Throws unless NumPy would broadcast `from` to `to`. `what` names the first in the error.
+void check_broadcast(ShapeView from, ShapeView to, const char* what);
 /// As in NumPy. `what` names the view in an error.
 View broadcast(View view, ShapeView shape, const char* what);
 

@@ -224,7 +224,7 @@ std::vector<std::shared_ptr<Request>> Writer::pending_into(const BoundView& read
 
   std::vector<std::shared_ptr<Request>> found;
   Jobs awaited;
-  for (const auto& [array, constant, selections, layer] : read.entries()) {
+  for (const auto& [array, constant, selections] : read.entries()) {
     if (array == nullptr) continue;
     const auto writes = by_place.find(std::hash<std::string>()(array->place));
     if (writes == by_place.end()) continue;

@@ -245,7 +245,7 @@ class CudaDevice final : public Device {
 
   std::shared_ptr<Pinner> make_pinner() override { return cuda::make_pinner(gpu_.ordinal()); }
 
-  std::shared_ptr<Fence> mark(const void* address, void* stream) override {
+  void check_reachable(const void* address) const override {
     const Gpu::Scope scope(gpu_);
     cudaPointerAttributes memory{};
     check(cudaPointerGetAttributes(&memory, address), "inspect the memory given");
@@ -254,6 +254,11 @@ class CudaDevice final : public Device {
       fail(ErrorCode::invalid_argument, "the address given is not in the memory of GPU {}",
            gpu_.ordinal());
     }
+  }
+
+  std::shared_ptr<Fence> mark(const void* address, void* stream) override {
+    const Gpu::Scope scope(gpu_);
+    check_reachable(address);
     cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
     const cudaError_t status = cudaStreamIsCapturing(static_cast<cudaStream_t>(stream), &capture);
     if (status == cudaErrorStreamCaptureImplicit || capture != cudaStreamCaptureStatusNone) {

@@ -89,10 +89,12 @@ void Tiler::add_table(const Conversion& conversion, Lookup& lookup) {
   if (lookup.table == 0) return;
   const auto [entry, added] = tables_.try_emplace(lookup.table);
   if (added) {
-    const HeldValues& table = *std::ranges::find_if(conversion.tables, [&](const HeldValues& held) {
+    const auto found = std::ranges::find_if(conversion.tables, [&](const HeldValues& held) {
       return address_of(held->data()).value == lookup.table;
     });
-    if (table->size() > Tuning::kLargestBatchTable) {
+    if (found == conversion.tables.end()) {
+      entry->second = lookup.table;  // it is in GPU memory
+    } else if (const HeldValues& table = *found; table->size() > Tuning::kLargestBatchTable) {
       entry->second = address_of(device_tables_.find(table)).value;
     } else {
       const std::size_t first = batch_.operands.size();

@@ -134,7 +134,7 @@ void WaveRunner::launch(RunningWave& running) noexcept {
     running.wave =
         std::make_unique<Wave>(device_, running.batches, running.attempt->request->size());
     Arena::Lease memory = work_.acquire(running.wave->device_size());
-    running.wave->launch(*running.queue, running.attempt->gate.get(), std::move(memory),
+    running.wave->launch(*running.queue, running.attempt->phase().gate.get(), std::move(memory),
                          tables_.acquire(running.wave->pinned_size()));
     ++stats_.waves;
   });

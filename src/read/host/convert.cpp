@@ -29,13 +29,13 @@ void cast_small(const Step& step, std::span<std::uint64_t> values) {
 }  // namespace
 
 void convert_on_host(const Conversion& conversion, std::span<std::uint64_t> values,
-                     const std::int64_t* channels, bool* skipped) {
+                     const std::int64_t* channels) {
   for (const Step step : conversion.steps) {
     if (step.operation == Operation::cast || step.operation == Operation::small_cast) {
       (step.operation == Operation::cast ? cast : cast_small)(step, values);
     } else if (chooses(step.operation)) {
       for (std::size_t i = 0; i < values.size(); ++i) {
-        values[i] = convert::choose(step, channels[i], values[i], skipped[i]);
+        values[i] = convert::choose(step, channels[i], values[i]);
       }
     } else {
       for (std::size_t i = 0; i < values.size(); ++i) {

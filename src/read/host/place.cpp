@@ -101,8 +101,6 @@ void convert_row(const Row& row, const std::uint8_t* decoded, const Leaf& leaf,
   constexpr std::int64_t kRun = 512;
   std::array<std::uint64_t, kRun> values;
   std::array<std::int64_t, kRun> channels;
-  std::array<bool, kRun> skipped;
-  const bool overlays = conversion != nullptr && conversion->layer > 0;
   const RegionDim dim = row.dim;
   for (std::int64_t first = row.first; first < row.last; first += kRun) {
     const std::int64_t count = std::min(kRun, row.last - first);
@@ -117,10 +115,9 @@ void convert_row(const Row& row, const std::uint8_t* decoded, const Leaf& leaf,
     });
     const auto run = std::span(values).first(count);
     run_filters(leaf.filters, run);
-    if (conversion != nullptr) convert_on_host(*conversion, run, channels.data(), skipped.data());
+    if (conversion != nullptr) convert_on_host(*conversion, run, channels.data());
     with_size(out_size, [&](auto bytes) {
       for (std::int64_t i = 0; i < count; ++i) {
-        if (overlays && skipped[i]) continue;
         std::memcpy(row.destination + dim.at(first + i, row.picks).destination, &values[i], bytes);
       }
     });

@@ -127,6 +127,27 @@ TEST_F(Api, ViewsCopyTheirIndicesAndOutliveTheirParts) {
   EXPECT_EQ(take(joined), (Values{12, 2, 10, 3}));
 }
 
+TEST_F(Api, PointsAreMaskedByPointsAndSelectedAgain) {
+  const std::array<std::int64_t, 4> rows{1, 0, 2, 0};
+  const std::array<std::int64_t, 4> columns{0, 0, 3, 2};
+  const std::array<const std::int64_t*, 2> coordinates{rows.data(), columns.data()};
+  const std::array<std::int64_t, 2> shape{2, 2};
+  const std::array<std::int64_t, 3> order{1, 0, 0};
+  const std::array<zj_selector, 2> selectors{
+      {{.kind = ZJ_SELECT_LIST, .count = 3, .indices = order.data()},
+       {.kind = ZJ_SELECT_SLICE, .start = 1, .step = -1, .count = 2}}};
+  const Values::value_type other = 99;
+  std::array<zj_view*, 3> views{};
+  auto& [points, mask, masked] = views;
+  zj_view* selected = nullptr;
+  ASSERT_EQ(zj_array_points(array, coordinates.data(), 2, shape.data(), &points, &error), ZJ_OK);
+  ASSERT_EQ(zj_view_astype(points, ZJ_KIND_BOOL, 1, &mask, &error), ZJ_OK);
+  ASSERT_EQ(zj_view_where(points, mask, &other, &masked, &error), ZJ_OK);
+  ASSERT_EQ(zj_view_select(masked, selectors.data(), 2, &selected, &error), ZJ_OK);
+  for (zj_view* view : views) zj_view_free(view);
+  EXPECT_EQ(take(selected), (Values{2, all[11], 99, 10, 99, 10}));
+}
+
 TEST_F(Api, ADestinationMayBeMisalignedAndRunBackwards) {
   std::vector<std::uint8_t> bytes(1 + (12 * 3), 0xAA);
   std::vector<std::uint8_t> expected = bytes;

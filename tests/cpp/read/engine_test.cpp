@@ -12,6 +12,7 @@
 #include "read/host/backend.hpp"
 #include "support/emulated_gpu.hpp"
 #include "support/fake_store.hpp"
+#include "view/conversion.hpp"
 
 namespace zj::engine_store_test {
 namespace {
@@ -152,13 +153,16 @@ class EngineStore : public testing::TestWithParam<bool> {
     const auto host = [this](WorkQueue&, Arena& memory) {
       return make_host_backend(memory, stats);
     };
+    const std::shared_ptr<Device> gpu = open_emulated_gpu().device;
     const auto device = [=, this](WorkQueue& work_queue, Arena& memory) {
-      return make_wave_backend(open_emulated_gpu().device,
+      return make_wave_backend(gpu,
                                {.decoder = Decoder::nvcomp, .threads = threads, .budget = budget},
                                work_queue, memory, stats);
     };
     engine.emplace(
-        EngineOptions{.threads = threads, .budget = budget, .host = host, .device = device}, stats);
+        EngineOptions{
+            .threads = threads, .budget = budget, .host = host, .device = device, .gpu = gpu.get()},
+        stats);
   }
 
   /// Replaces the array. Its first `stored` chunks are written.
@@ -183,16 +187,38 @@ class EngineStore : public testing::TestWithParam<bool> {
         started.expected.push_back((row * kColumns) + columns.start + (j * columns.step));
       }
     }
-    started.values.assign(started.expected.size(), UINT32_MAX);
     const View part = select(array, {rows, columns});
     const std::vector parts(copies, &part);
-    started.request =
-        engine->submit(std::make_shared<const View>(concat(parts, 0)),
-                       {.data = reinterpret_cast<std::uint8_t*>(started.values.data()),
-                        .strides = {4 * columns.count, 4},
-                        .on_device = GetParam()},
-                       false);
+    start(concat(parts, 0), started);
     return started;
+  }
+
+  /// Starts to read the first `rows`, with 0 in the columns that `mask` has false: every 256th.
+  Read& read_masked(std::int64_t rows, View mask) {
+    Read& started = reads.emplace_back();
+    for (std::uint32_t i = 0; i < rows * kColumns; ++i) {
+      started.expected.push_back(i % 256 != 0 ? i : 0);
+    }
+    const std::array<std::uint8_t, 4> zero{};
+    start(where(select(array, {{.count = rows}}), std::make_shared<const View>(std::move(mask)),
+                zero),
+          started);
+    return started;
+  }
+
+  /// The low bytes of one of the array's rows.
+  [[nodiscard]] View stored_mask(std::int64_t row) const {
+    return astype(astype(select(array, {{.start = row}}), Kind::unsigned_integer, 1), Kind::boolean,
+                  1);
+  }
+
+  void start(View view, Read& into) {
+    into.values.assign(into.expected.size(), UINT32_MAX);
+    const Destination destination{.data = reinterpret_cast<std::uint8_t*>(into.values.data()),
+                                  .strides = {4 * view.shape[1], 4},
+                                  .on_device = GetParam()};
+    into.request =
+        engine->submit(std::make_shared<const View>(std::move(view)), destination, false);
   }
 
   // The engine comes last, since it uses the rest until it is destroyed.
@@ -224,6 +250,46 @@ TEST_P(EngineStore, AbsentChunksHoldTheFillValue) {
   Read& half = read({.start = 63, .count = 2});
   std::fill(half.expected.begin() + kColumns, half.expected.end(), kFill);
   EXPECT_TRUE(half.is_right());
+}
+
+TEST_P(EngineStore, AMaskedElementIsWrittenOnce) {
+  create({.packing = Packing::plain});
+  const auto before = emulated_placements();
+  EXPECT_TRUE(read_masked(100, stored_mask(200)).is_right());
+  // The mask's one row goes into a table.
+  EXPECT_EQ(emulated_placements() - before, GetParam() ? 101 * kColumns : 0);
+
+  Data bytes(kColumns);
+  for (std::size_t i = 0; i < bytes.size(); ++i) bytes[i] = i % 256 != 0 ? 1 : 0;
+  const auto document = [](const std::string& name) -> std::optional<std::string> {
+    if (name != "zarr.json") return std::nullopt;
+    return R"({"zarr_format": 3, "node_type": "array", "data_type": "bool", "fill_value": true,
+               "shape": [1024], "chunk_key_encoding": "default", "codecs": ["bytes"],
+               "chunk_grid": {"name": "regular", "configuration": {"chunk_shape": [1024]}}})";
+  };
+  const auto metadata = load_node(document, false)->array;
+  const View resident = select(
+      std::make_shared<const Array>(Array{
+          .metadata = metadata, .chain = CodecChain(*metadata), .device_values = bytes.data()}),
+      {});
+  if (!GetParam()) {
+    EXPECT_THROW(read_masked(100, resident), Error);
+    return;
+  }
+  EXPECT_TRUE(read_masked(100, resident).is_right());
+  EXPECT_EQ(emulated_placements() - before, 201 * kColumns);
+}
+
+TEST_P(EngineStore, AReadThatIsCancelledInItsMaskWritesNothing) {
+  create({.packing = Packing::zstd});
+  store->hold([](const Call& call) { return call.key == key_of(3); });
+  const Read& masked = read_masked(64, stored_mask(200));
+  ASSERT_TRUE(store->wait_until_held(1));
+  masked.request->cancel();
+  store->release();
+  EXPECT_TRUE(masked.fails(ErrorCode::cancelled, "the read was cancelled"));
+  EXPECT_EQ(std::ranges::count(masked.values, UINT32_MAX), 64 * kColumns);
+  EXPECT_TRUE(read_masked(64, stored_mask(200)).is_right());
 }
 
 TEST_P(EngineStore, OneWorkerKeepsManyCallsInFlight) {

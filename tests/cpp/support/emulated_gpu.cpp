@@ -88,6 +88,8 @@ bool is_native(DeviceCodec codec, bool like_nvcomp) {
   return !like_nvcomp || codec == DeviceCodec::blosclz;
 }
 
+std::atomic<std::uint64_t> placements = 0;
+
 class EmulatedQueue final : public DeviceQueue {
  public:
   explicit EmulatedQueue(NvcompUse use) : use_(use) {}
@@ -124,6 +126,7 @@ class EmulatedQueue final : public DeviceQueue {
   void place(std::span<const Tile> tiles, TileNeeds needs) override {
     std::vector<std::uint64_t> window(needs.window ? kWindowBytes / 8 : 0);
     for (const Tile& tile : tiles) {
+      placements += tile.count;
       Target target = *tile.target.get();
       if (!needs.steps) target.step_count = 0;
       for (std::uint32_t i = 0; i < kTileThreads; ++i) stage_tile(tile, window.data(), i);
@@ -239,6 +242,8 @@ class EmulatedDevice final : public Device {
 
   std::shared_ptr<Pinner> make_pinner() override { return std::make_shared<EmulatedPinner>(); }
 
+  void check_reachable(const void* /*memory*/) const override {}
+
   std::shared_ptr<Fence> mark(const void* /*destination*/, void* /*stream*/) override {
     return std::make_shared<LazyFence>([] {});
   }
@@ -279,6 +284,8 @@ class EmulatedDevice final : public Device {
 };
 
 }  // namespace
+
+std::uint64_t emulated_placements() { return placements; }
 
 bool emulation_requested() { return environment("ZARRJET_EMULATE_GPU") == "1"; }
 

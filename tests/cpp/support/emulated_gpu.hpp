@@ -9,6 +9,9 @@ namespace zj {
 /// Whether ZARRJET_EMULATE_GPU is 1.
 bool emulation_requested();
 
+/// How many elements the placement kernels of all emulated GPUs have written.
+std::uint64_t emulated_placements();
+
 /// Where nvCOMP is to be used, the formats' own libraries stand for it, and it has nvCOMP's needs.
 OpenGpu open_emulated_gpu(NvcompUse use = {});
 

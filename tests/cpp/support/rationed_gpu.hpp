@@ -29,6 +29,7 @@ class RationedDevice final : public Device {
   [[nodiscard]] DeviceSpeed speed() const override { return device_->speed(); }
   std::unique_ptr<DeviceQueue> make_queue() override { return device_->make_queue(); }
   std::shared_ptr<Pinner> make_pinner() override { return device_->make_pinner(); }
+  void check_reachable(const void* memory) const override { device_->check_reachable(memory); }
   std::shared_ptr<Fence> mark(const void* memory, void* stream) override {
     return device_->mark(memory, stream);
   }

@@ -9,7 +9,7 @@ import pytest
 import zarr
 
 import zarrjet as zj
-from backends import OnlyDLPack, assert_same, counting
+from backends import OnlyDLPack, assert_same
 from random_views import assert_equal, normalize
 from stores import blosc, sample, write_v2
 
@@ -21,7 +21,6 @@ WET = sample((40, 50), "uint8") > 99
 def root(tmp_path_factory):
     root = tmp_path_factory.mktemp("values")
     write_v2(root / "values", VALUES.astype(">i2"), (2, 30, 30), compressor=blosc())
-    write_v2(root / "wet", WET, (16, 50))
     return root
 
 
@@ -53,24 +52,10 @@ def test_more_tables_than_a_channel_has_bits_for(view):
     rng, view, expected = np.random.default_rng(0), view[:2, :4, :4], VALUES[:2, :4, :4]
     for _ in range(9):
         mean, mask = rng.normal(0, 9, (2, 4, 4)), rng.random((4, 4)) < 0.95
-        view = view.normalize(mean, 1).where(mask, 0)
-        expected = np.where(mask, normalize(expected, mean, 1), np.float32(0))
+        # Tables share an index until the view is rearranged.
+        view = view.normalize(mean, 1).where(mask, 0).transpose(0, 2, 1)
+        expected = np.where(mask, normalize(expected, mean, 1), np.float32(0)).transpose(0, 2, 1)
     assert_same(view.read(), expected)
-
-
-def test_a_stored_mask_is_read_late_and_only_where_needed(backend, root, view):
-    context = backend.forced()
-    with counting(context) as making:
-        masked = view.where(context.open(root / "wet"), -1).normalize(np.arange(50), 2)
-    expected = normalize(np.where(WET, VALUES, -1), np.arange(50), 2)
-    with counting(context) as plain:
-        view[:, :16].read()
-    with counting(context) as reading:
-        assert_same(masked[:, :16].read(), expected[:, :16])
-    assert making["bytes_read"] == 0
-    assert reading["bytes_read"] - plain["bytes_read"] == (root / "wet/0.0").stat().st_size
-    other = view[0].astype(bool)
-    assert_same(masked.where(other, 7).read(), np.where(VALUES[0] != 0, expected, np.float32(7)))
 
 
 @pytest.mark.parametrize("dtype", ["f2", "f8", "u8", "i8", ml_dtypes.bfloat16, ml_dtypes.int4])
@@ -193,11 +178,6 @@ def test_empty_and_complex_members(tmp_path):
         (lambda v: v.where(VALUES, 0), zj.ArgumentError, "mask must be of bool, not int16"),
         (lambda v: v.where(WET.T, 0), zj.ArgumentError, r"mask has shape \(50, 40\)"),
         (lambda v: v[0].where(WET[None], 0), zj.ArgumentError, "mask has shape"),
-        (
-            lambda v: v.where(v.astype(bool).where(v.astype(bool), 1), 0),
-            zj.UnsupportedError,
-            "itself",
-        ),
         (lambda v: v.normalize(np.ma.array(VALUES[0], mask=WET), 1), zj.ArgumentError, "masked"),
         (lambda v: v.normalize(0, np.full(50, 1j)), zj.ArgumentError, "std must hold real"),
         (lambda v: v.clip(np.ma.masked), zj.ArgumentError, "min must be one real number"),

@@ -54,6 +54,14 @@ def test_random_chains(backend, cases, round):
         )
 
 
+def test_random_chains_of_masks(backend, cases):
+    sources = open_cases(backend.forced(), cases)
+    for seed in range(50):
+        chain = Chain(np.random.default_rng(seed), sources, 3 + seed % 6, backend.to_device, 4)
+        found = chain.view.read(framework="numpy")
+        assert_equal(found, chain.values, f"seed {seed}: {chain.steps}")
+
+
 def test_random_chains_pickle(cases):
     sources = open_cases(zj.Context("cpu"), cases)
     for seed in range(40):

@@ -81,15 +81,19 @@ def assert_equal(actual, expected, note=""):
 class Chain:
     """A view, the values that it must have, and the steps that led to it."""
 
-    def __init__(self, rng, sources, length, to_device=np.array, is_mask=False):
-        """`sources` holds pairs of an array and its values."""
+    def __init__(self, rng, sources, length, to_device=np.array, masking=0):
+        """`sources` holds pairs of an array and its values.
+
+        `masking` is how many more times than another step `where` is in the draw.
+        """
         self.rng, self.sources, self.length = rng, sources, length
-        self.to_device, self.is_mask = to_device, is_mask
+        self.to_device, self.masking = to_device, masking
         array, values = pick(rng, sources)
         self.view, self.values = array.lazy[...], values.astype(array.dtype)
         self.steps = [array.location]
         for _ in range(length):
             steps = [self.astype, self.normalize, self.join, self.clip, self.where, self.reshape]
+            steps += [self.where] * masking
             if self.values.ndim:
                 steps += [self.index, self.ranges, self.pad, self.transpose]
                 steps += [self.crops, self.index_with_new_axes]
@@ -138,20 +142,26 @@ class Chain:
 
     def where(self):
         shape = self.broadcastable_shape()
-        mask = given = np.asarray(self.rng.random(shape) < 0.6)
-        if not self.is_mask and self.rng.random() < 0.5:
-            chain = Chain(self.rng, self.sources, self.length // 3, self.to_device, True)
+        mask = np.asarray(self.rng.random(shape) < 0.6)
+        given = pick(self.rng, [np.array, self.to_device])(mask)
+        if self.rng.random() < (0.8 if self.masking else 0.5):
+            chain = Chain(self.rng, self.sources, self.length // 3, self.to_device, self.masking)
             if chain.values.size:
-                chain.astype("i1")
-                chain.clip()
-                chain.astype(bool)
                 chain.reshape_to(shape)
+                chain.coin()
                 mask, given = chain.values, chain.view
-        elif not self.is_mask:
-            given = self.to_device(mask)
         other = pick(self.rng, [0, 1, np.nan if is_float(self.values.dtype) else 1])
         values = np.where(mask, self.values, np.array(other, self.values.dtype))
         self.record(f"where{given, other}", self.view.where(given, other), values)
+
+    def coin(self):
+        """Turns the values into bools, of which about half are true, in no pattern."""
+        self.astype(bool)
+        kept = np.asarray(self.rng.random(self.values.shape) < 0.5)
+        other = bool(self.values.mean() < 0.5)
+        self.record(
+            f"where{kept, other}", self.view.where(kept, other), np.where(kept, self.values, other)
+        )
 
     def ranges(self):
         axis = self.random_axis()
@@ -189,7 +199,7 @@ class Chain:
         self.record(f"normalize{arguments}", view, normalize(self.values, *arguments))
 
     def join(self):
-        other = Chain(self.rng, self.sources, self.length // 3, self.to_device, self.is_mask)
+        other = Chain(self.rng, self.sources, self.length // 3, self.to_device, self.masking)
         if not other.values.size:
             return
         other.reshape_to(self.values.shape)

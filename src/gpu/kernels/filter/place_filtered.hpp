@@ -38,14 +38,13 @@ ZJ_HOST_DEVICE void load_from_block(std::uint64_t (&values)[kCount], const Block
   }
 }
 
-/// As `converted`, for any steps. It sets `skipped` if the result is not to be stored.
+/// As `converted`, for any steps.
 ZJ_HOST_DEVICE inline std::uint64_t converted_or_chosen(const Target& target, std::int64_t channel,
-                                                        std::uint64_t value, bool& skipped) {
+                                                        std::uint64_t value) {
   for (std::uint32_t i = 0; i < target.step_count; ++i) {
     const Step& step = target.steps.get()[i];
-    value = chooses(step.operation)
-                ? convert::choose(step, target.channel + channel, value, skipped)
-                : convert::apply(step, target.channel + channel, value);
+    value = chooses(step.operation) ? convert::choose(step, target.channel + channel, value)
+                                    : convert::apply(step, target.channel + channel, value);
   }
   return value;
 }
@@ -93,9 +92,7 @@ ZJ_HOST_DEVICE inline void place_filtered_tile(const Tile& tile, const Target& t
     ZJ_UNROLL
     for (std::uint32_t k = 0; k < kInFlight; ++k) {
       if (i + (k * kTileThreads) >= tile.count) break;
-      bool skipped = false;
-      const std::uint64_t value = converted_or_chosen(target, at[k].channel, values[k], skipped);
-      if (skipped) continue;
+      const std::uint64_t value = converted_or_chosen(target, at[k].channel, values[k]);
       std::uint8_t* to = target.destination.get() + at[k].destination;
       if (general) {
         store_le(to, value, target.converted_size);

@@ -202,22 +202,18 @@ ZJ_HOST_DEVICE void write_window(const SparseTarget& target, const SparseRow& ro
     copy_window<kThreads>(target, row, claims, base, low, high, thread);
     return;
   }
-  bool skips_zero = false;
-  const std::uint64_t zero =
-      target.has_lookups ? 0 : converted_or_chosen(target.conversion, 0, 0, skips_zero);
+  const std::uint64_t zero = target.has_lookups ? 0 : converted_or_chosen(target.conversion, 0, 0);
   const std::uint32_t size = number_size(target.type);
   for (std::int64_t position = low + thread; position < high; position += kThreads) {
     const Pick at = selected(target, position);
     const std::uint32_t entry = claims[at.source - base];
     std::uint64_t value = zero;
-    bool skipped = skips_zero;
     if (entry == kContested) value = sum_of(target, row, at.source);
     if (entry < kContested) value = load(target.values, row.first + entry, size);
     if (entry != kUnclaimed || target.has_lookups) {
-      skipped = false;
-      value = converted_or_chosen(target.conversion, row.channel + at.channel, value, skipped);
+      value = converted_or_chosen(target.conversion, row.channel + at.channel, value);
     }
-    if (!skipped) store(target, {row.destination.value + at.destination}, value);
+    store(target, {row.destination.value + at.destination}, value);
   }
 }
 
