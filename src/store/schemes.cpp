@@ -16,7 +16,7 @@ std::shared_ptr<Cloud> connect_http(CloudSetup& setup) {
 }
 
 struct Scheme {
-  std::string_view name;
+  const char* name;
   /// Other spellings, and then empty ones.
   std::array<std::string_view, 3> aliases;
   std::shared_ptr<Cloud> (*connect)(CloudSetup&);
@@ -43,6 +43,11 @@ const Scheme* scheme_of(std::string_view url) {
 }  // namespace
 
 bool is_remote(std::string_view location) { return scheme_of(location) != nullptr; }
+
+const char* remote_scheme(std::string_view location) {
+  const Scheme* scheme = scheme_of(location);
+  return scheme != nullptr ? scheme->name : nullptr;
+}
 
 std::string remote_schemes() {
   std::string text;

@@ -21,6 +21,8 @@ struct RemoteOptions {
 
 /// Whether `location` starts with a scheme that `open_remote` takes.
 bool is_remote(std::string_view location);
+/// The usual spelling of that scheme, or else null.
+const char* remote_scheme(std::string_view location);
 /// Those schemes for a message, as in "a://, b:// and c://".
 std::string remote_schemes();
 /// The store of the keys below `url`. Contacts nothing.

@@ -219,6 +219,9 @@ struct ParentStore {
 /// Gets a key below the prefix that is walked, and returns whether to go on.
 using KeyVisitor = std::function<bool(std::string_view)>;
 
+/// Also gets a text that differs whenever the key's value does, or an empty one.
+using VersionVisitor = std::function<bool(std::string_view key, std::string_view version)>;
+
 /// Errors state the cause; callers add `locate(key)`.
 class Store {
  public:
@@ -260,6 +263,11 @@ class Store {
   /// Visits the keys at any depth below `prefix`. Returns whether it has visited all, which a store
   /// that cannot list them never has.
   [[nodiscard]] virtual bool walk(const std::string& /*prefix*/, const KeyVisitor& /*visit*/) {
+    return false;
+  }
+  /// As `walk`, where a listing has versions. They need not be those of `Object::version`.
+  [[nodiscard]] virtual bool walk_versions(const std::string& /*prefix*/,
+                                           const VersionVisitor& /*visit*/) {
     return false;
   }
   /// For a prefix whose lock the caller holds. Null where keys cannot be moved.

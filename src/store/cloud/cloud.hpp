@@ -22,6 +22,8 @@ struct Page {
   std::vector<std::string> prefixes;
   /// Only in a deep listing, where a server has directories that outlast their keys.
   std::vector<std::string> directories;
+  /// The ETag of each of `keys`, or an empty one.
+  std::vector<std::string> tags;
 };
 
 struct ListingPage {
@@ -96,6 +98,8 @@ class Cloud : public Protocol {
   /// As `Store::list`.
   [[nodiscard]] virtual std::vector<std::string> folders(Client& client,
                                                          const std::string& prefix) const;
+  /// The same server with the folder above as its root. Null for a bucket, and at the top.
+  [[nodiscard]] virtual std::shared_ptr<const Cloud> above() const { return nullptr; }
   /// It lives as long as the cloud.
   [[nodiscard]] virtual const CloudWriter& writer() const {
     fail(ErrorCode::unsupported,

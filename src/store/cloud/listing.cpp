@@ -33,6 +33,16 @@ std::vector<std::string> below(const std::string& prefix, const std::vector<std:
   return rests;
 }
 
+/// Of those of `keys` that `below` keeps.
+std::vector<std::string> tags_below(const std::string& prefix, const std::vector<std::string>& keys,
+                                    const std::vector<std::string>& tags) {
+  std::vector<std::string> kept;
+  for (std::size_t i = 0; i < keys.size(); ++i) {
+    if (keys[i].starts_with(prefix)) kept.push_back(tags.size() == keys.size() ? tags[i] : "");
+  }
+  return kept;
+}
+
 std::vector<std::string> folders_below(const std::string& prefix,
                                        const std::vector<std::string>& names) {
   std::vector<std::string> folders;
@@ -60,7 +70,9 @@ ListingPage parse_listing(std::string_view answer, const std::string& start) {
   const auto keys = names_in(result, "Contents", "Key");
   const auto prefixes = names_in(result, "CommonPrefixes", "Prefix");
   ListingPage listing{
-      .page = {.keys = below(start, keys), .prefixes = folders_below(start, prefixes)}};
+      .page = {.keys = below(start, keys),
+               .prefixes = folders_below(start, prefixes),
+               .tags = tags_below(start, keys, names_in(result, "Contents", "ETag"))}};
   if (xml.text("IsTruncated") != "true") return listing;
   // A server that has only the first version of the call gives no token.
   const std::string token = xml.text("NextContinuationToken");
@@ -84,11 +96,14 @@ ListingPage parse_blob_listing(std::string_view answer, const std::string& start
     if (name.empty()) continue;
     names.push_back(name.attribute("Encoded").as_bool() ? percent_decode(name.child_value())
                                                         : name.child_value());
+    if (&names == &found.keys)
+      found.tags.emplace_back(entry.child("Properties").child_value("Etag"));
   }
   const std::string_view marker = result.child_value("NextMarker");
   return {.page = {.keys = below(start, found.keys),
                    .prefixes = folders_below(start, found.prefixes),
-                   .directories = below(start, found.directories)},
+                   .directories = below(start, found.directories),
+                   .tags = tags_below(start, found.keys, found.tags)},
           .next = marker.empty() ? "" : "&marker=" + percent_encode(marker)};
 }
 

@@ -6,6 +6,7 @@
 #include <tuple>
 #include <utility>
 
+#include "base/text.hpp"
 #include "store/cloud/cloud.hpp"
 #include "store/cloud/data_name.hpp"
 #include "store/cloud/prefix_lock.hpp"
@@ -48,10 +49,13 @@ class RemoteStore final : public Store {
   }
 
   [[nodiscard]] std::vector<ParentStore> parents() const override {
-    const std::string& prefix = client_->settings().prefix;
-    if (prefix.empty()) return {};
-    return {{.store = std::make_shared<RemoteStore>(client_->parent(), cloud_),
-             .name = split_path(prefix).second}};
+    const Settings& settings = client_->settings();
+    const bool in_bucket = !settings.prefix.empty();
+    const auto cloud = in_bucket ? cloud_ : cloud_->above();
+    if (!cloud) return {};
+    return {{.store = std::make_shared<RemoteStore>(client_->parent(cloud), cloud),
+             .name = in_bucket ? split_path(settings.prefix).second
+                               : percent_decode(last_name(settings.endpoint.path))}};
   }
 
   // Requests overlap, so a gap is worth only a part of what a connection carries in a round trip.
@@ -104,6 +108,13 @@ class RemoteStore final : public Store {
     return cloud_->list(*client_, prefix, Depth::deep, kFullPage, [&](const Page& page) {
       return std::ranges::all_of(
           page.keys, [&](const std::string& key) { return is_probe(key) || visit(key); });
+    });
+  }
+
+  [[nodiscard]] bool walk_versions(const std::string& prefix,
+                                   const VersionVisitor& visit) override {
+    return cloud_->list(*client_, prefix, Depth::deep, kFullPage, [&](const Page& page) {
+      return std::ranges::equal(page.keys, page.tags, std::cref(visit));
     });
   }
 

@@ -22,6 +22,13 @@ class WebServer final : public Cloud {
     return false;
   }
 
+  [[nodiscard]] std::shared_ptr<const Cloud> above() const override {
+    Url root = address("");
+    if (root.path.empty()) return nullptr;
+    root.path.resize(root.path.rfind('/'));
+    return std::make_shared<WebServer>(std::move(root));
+  }
+
   /// Those that the index page for `prefix` links to. Throws `unsupported` if there is no such
   /// page.
   [[nodiscard]] std::vector<std::string> folders(Client& client,

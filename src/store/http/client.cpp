@@ -308,11 +308,15 @@ Client::Client(Settings settings, std::shared_ptr<const Protocol> protocol)
   }
 }
 
-std::shared_ptr<Client> Client::parent() const {
+std::shared_ptr<Client> Client::parent(std::shared_ptr<const Protocol> protocol) const {
   Settings above = settings_;
-  above.prefix = split_path(settings_.prefix).first;
+  if (above.prefix.empty()) {
+    above.endpoint.path.resize(above.endpoint.path.rfind('/'));
+  } else {
+    above.prefix = split_path(settings_.prefix).first;
+  }
   above.location.resize(above.location.rfind('/'));
-  auto client = std::make_shared<Client>(std::move(above), protocol_);
+  auto client = std::make_shared<Client>(std::move(above), std::move(protocol));
   client->keyring_ = keyring_;
   const std::scoped_lock lock(remote_mutex());
   client->region_ = region_;

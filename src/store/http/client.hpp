@@ -52,8 +52,9 @@ class Client : public std::enable_shared_from_this<Client> {
  public:
   Client(Settings settings, std::shared_ptr<const Protocol> protocol);
 
-  /// The same, for the prefix above this one's in a bucket. There must be one.
-  [[nodiscard]] std::shared_ptr<Client> parent() const;
+  /// The same, for the prefix above this one's in a bucket, or else for the folder above its
+  /// endpoint. There must be one, and `protocol` addresses it.
+  [[nodiscard]] std::shared_ptr<Client> parent(std::shared_ptr<const Protocol> protocol) const;
 
   /// `done` gets the last response, whatever its status, once and on any thread. It must not throw
   /// or block.

@@ -6,6 +6,7 @@
 
 #include "base/weak_cache.hpp"
 #include "format/documents.hpp"
+#include "store/path.hpp"
 #include "store/zip/zip_entry.hpp"
 
 namespace zj {
@@ -101,6 +102,14 @@ class ZipStore final : public Store {
     return true;
   }
 
+  [[nodiscard]] bool walk_versions(const std::string& prefix,
+                                   const VersionVisitor& visit) override {
+    return walk(prefix, [&, lead = root_ + as_prefix(prefix)](std::string_view key) {
+      const ZipEntry& entry = *find(*archive_->entries, lead + std::string(key));
+      return visit(key, formatted("{}:{}", entry.size, entry.crc));
+    });
+  }
+
   [[nodiscard]] std::string locate(const std::string& key) const override {
     std::string location = location_ + '/' + root_ + key;
     if (key.empty()) location.pop_back();
@@ -114,6 +123,14 @@ class ZipStore final : public Store {
   [[nodiscard]] StoreCosts costs() const override { return costs_; }
 
   [[nodiscard]] StoreTraits traits() const override { return {.fixed = true}; }
+
+  [[nodiscard]] std::vector<ParentStore> parents() const override {
+    if (root_.empty()) return {};
+    auto [above, name] = split_path(root_.substr(0, root_.size() - 1));
+    const auto parent = std::make_shared<ZipStore>(*this);
+    parent->root_ = as_prefix(above);
+    return {{.store = parent, .name = std::move(name)}};
+  }
 
   [[nodiscard]] std::string scope() const override {
     return archive_->holder->scope() + archive_->file->version();

@@ -107,6 +107,23 @@ TEST(Listing, ReadsElementsWithAttributes) {
   EXPECT_EQ(listing.next, "&continuation-token=1%2F2");
 }
 
+TEST(Listing, GivesEachKeyItsOwnTag) {
+  const auto tags = [](const std::string& contents) {
+    return parse_listing("<ListBucketResult>" + contents + "</ListBucketResult>", "a/").page.tags;
+  };
+  const std::string tagged =
+      "<Contents><Key>b</Key><ETag>1</ETag></Contents>"
+      "<Contents><ETag>2</ETag><Key>a/b</Key></Contents>";
+  EXPECT_THAT(tags(tagged), ElementsAre("2"));
+  EXPECT_THAT(tags("<Contents><Key>a/a</Key></Contents>" + tagged), ElementsAre("", ""));
+  const ListingPage blobs = parse_blob_listing(
+      "<EnumerationResults><Blobs><BlobPrefix><Name>a/d/</Name></BlobPrefix>"
+      "<Blob><Name>a/b</Name><Properties><Etag>0x1</Etag></Properties></Blob>"
+      "<Blob><Name>a/c</Name></Blob></Blobs></EnumerationResults>",
+      "a/");
+  EXPECT_THAT(blobs.page.tags, ElementsAre("0x1", ""));
+}
+
 TEST(Listing, RefusesAnAnswerThatIsCutShortOrNoListing) {
   for (std::size_t size = 0; size < kListing.size(); ++size) {
     EXPECT_THROW(parse_listing(kListing.substr(0, size), "a/"), Error) << size;
