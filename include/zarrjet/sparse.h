@@ -7,9 +7,10 @@
 typedef struct zj_sparse zj_sparse;
 
 /* Opens the matrices in `count` groups as one, each below the one before. They must have equally
- * many columns. It reads and checks every "indptr", and keeps 8 bytes for each row. The values are
- * converted to the zj_kind `kind` of `size` bytes, as by zj_view_astype. A size of 0 stands for the
- * stored type, which all must then share. zj_set_interrupt_check applies. */
+ * many columns, and the same genes in the same order where anndata's "var" names them. It reads and
+ * checks every "indptr", and keeps 8 bytes for each row. The values are converted to the zj_kind
+ * `kind` of `size` bytes, as by zj_view_astype. A size of 0 stands for the stored type, which all
+ * must then share. zj_set_interrupt_check applies. */
 ZJ_API zj_status zj_sparse_open(zj_context* context, const zj_node* const* groups, size_t count,
                                 int32_t kind, size_t size, zj_sparse** matrix, zj_error* error);
 ZJ_API void zj_sparse_free(zj_sparse* matrix);

@@ -5,6 +5,7 @@
 
 #include "base/interrupt.hpp"
 #include "capi/handles.hpp"
+#include "node/gene_order.hpp"
 #include "node/sparse_group.hpp"
 #include "read/sparse_plan.hpp"
 #include "view/conversion.hpp"
@@ -15,15 +16,17 @@ struct zj_sparse {
 
 namespace {
 
-void read_indptr(zj::Context& context, zj::View view, std::span<std::int64_t> into) {
+/// The result owns any strings that were read.
+std::shared_ptr<const zj::Request> read_list(zj::Context& context, zj::View view, void* into) {
+  const zj::Destination destination{.data = static_cast<std::uint8_t*>(into),
+                                    .strides = {static_cast<std::int64_t>(view.data_type.size)}};
   const std::unique_ptr<zj_request, decltype(&zj_request_free)> read(
-      new zj_request(zj::start_read(
-          context, std::make_shared<const zj::View>(std::move(view)),
-          {.data = reinterpret_cast<std::uint8_t*>(into.data()), .strides = {sizeof into[0]}},
-          false)),
+      new zj_request(zj::start_read(context, std::make_shared<const zj::View>(std::move(view)),
+                                    destination, false)),
       zj_request_free);
   while (!read->wait(zj::kInterruptInterval.count())) zj::check_interrupt();
   read->request->result();
+  return read->request;
 }
 
 zj::Shape resolve_rows(const zj::SparseMatrix& matrix, const int64_t* rows, size_t count) {
@@ -45,15 +48,19 @@ zj_status zj_sparse_open(zj_context* context, const zj_node* const* groups, size
   return zj::produce(matrix, "matrix", error, [&] {
     zj::Context& reading = zj::required(context, "context").context;
     zj::check_choice(kind, ZJ_KIND_UINT4, "kind of data type");
+    const auto read = std::bind_front(read_list, std::ref(reading));
+    zj::GeneOrder genes(read);
     std::vector<zj::SparseArrays> members;
     for (std::size_t i = 0; i < count; ++i) {
       zj::check_interrupt();
       const zj_node& group = zj::required((&zj::required(groups, "groups"))[i], "a group");
       zj::View& values = members.emplace_back(zj::open_sparse_arrays(group.node)).values;
       if (size != 0) values = zj::astype(values, static_cast<zj::Kind>(kind), size);
+      if (count > 1) genes.require_same(group.node, members.back().columns);
     }
     return new zj_sparse{std::make_shared<const zj::SparseMatrix>(
-        std::move(members), std::bind_front(read_indptr, std::ref(reading)))};
+        std::move(members),
+        [&](zj::View view, std::span<std::int64_t> into) { read(std::move(view), into.data()); })};
   });
 }
 

@@ -70,6 +70,25 @@ void add_nodes(Store& store, const std::string& path, std::span<const std::strin
   }
 }
 
+/// A path in a store.
+struct StorePath {
+  std::shared_ptr<Store> store;
+  std::string path;
+
+  /// Goes up, beyond the root too, and returns the name that it has left. That is empty at the top.
+  std::string ascend() {
+    if (!path.empty()) {
+      auto [above, name] = split_path(path);
+      path = std::move(above);
+      return name;
+    }
+    const std::vector<ParentStore> parents = store->parents();
+    if (parents.empty()) return {};
+    store = parents.back().store;  // of a link, the one that it lies in
+    return parents.back().name;
+  }
+};
+
 }  // namespace
 
 Node::Node(std::shared_ptr<Store> store, OpenOptions options)
@@ -224,6 +243,28 @@ Node Node::child(const std::string& path) const {
   opening_->keep(node.path_,
                  {.metadata = node.metadata_, .array = node.array_, .listing = node.listing_});
   return node;
+}
+
+std::optional<Node> Node::relative(int levels, const std::string& name) const {
+  StorePath place{.store = store_, .path = path_};
+  for (int i = 0; i < levels; ++i) {
+    if (place.ascend().empty()) return std::nullopt;
+  }
+  Node node(place.store, {.immutable = options_.immutable, .use_consolidated = false});
+  node.path_ = join_path(place.path, name);
+  try {
+    node.load(true);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::not_found && !error.is_denial()) throw;
+    return std::nullopt;
+  }
+  return node;
+}
+
+std::string Node::ancestor_name(int levels) const {
+  StorePath place{.store = store_, .path = path_};
+  for (int i = 0; i < levels; ++i) place.ascend();
+  return place.ascend();
 }
 
 std::vector<std::string> Node::members() const {

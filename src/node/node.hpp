@@ -52,6 +52,11 @@ class Node {
 
   /// The node at `path` below this group.
   [[nodiscard]] Node child(const std::string& path) const;
+  /// The node `name` in the place `levels` above this one, which need not have been opened. Nothing
+  /// if there is none, or if it may not be read.
+  [[nodiscard]] std::optional<Node> relative(int levels, const std::string& name) const;
+  /// The name of the place `levels` above this one, or its own for 0. Empty if that is unknown.
+  [[nodiscard]] std::string ancestor_name(int levels) const;
   /// The sorted names of this group's members.
   [[nodiscard]] std::vector<std::string> members() const;
 

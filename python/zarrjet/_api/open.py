@@ -89,8 +89,8 @@ def open_sparse(
 
     Args:
         path: A matrix's group, such as "cells.zarr/X", in any form that `open` takes; or a list of
-            them, with equally many columns. A `Group` keeps the options that it was opened with,
-            and the first gives the default context and framework.
+            them, with the same genes in the same order. A `Group` keeps the options that it was
+            opened with, and the first gives the default context and framework.
         dtype: Converts the values, as `View.astype` does. Without it, all must have one type.
     """
     given: Any = path

@@ -1,6 +1,7 @@
 """Rows of anndata's CSR matrices, judged by SciPy."""
 
 import pickle
+import shutil
 
 import numpy as np
 import pytest
@@ -261,3 +262,57 @@ def test_what_is_no_sound_matrix_is_refused(tmp_path):
             opened.rows(key)
     with pytest.raises(zj.UnsupportedError, match="dtype="):
         zj.open_sparse(path, device="cpu", dtype="float16").rows([0]).read()
+
+
+def write_cells(path, genes, encoding="strings", zarr_format=3, more=()):
+    """An AnnData with one row, and with its index of genes in one of anndata's encodings."""
+    root = zarr.create_group(path, zarr_format=zarr_format)
+    matrix = scipy.sparse.csr_array(np.ones((1, len(genes)), "float32"))
+    for name in ("X", *more):
+        if "/" in name:
+            root.require_group(name.partition("/")[0])
+        write_csr(path / name, matrix, zarr_format=zarr_format)
+    names = np.array(genes, np.dtypes.StringDType())
+    if encoding == "records":
+        root.create_array("var", data=np.array([(g, 1) for g in genes], "S9,i4"))
+    elif encoding:
+        var = root.create_group("var", attributes={"_index": "id"})
+        categories, codes = np.unique(genes, return_inverse=True)
+        arrays = {
+            "strings": {"id": names},
+            "fixed": {"id": np.array(genes, "U9")},
+            "nullable": {"id/values": names, "id/mask": np.zeros(len(genes), bool)},
+            "categorical": {"id/categories": categories, "id/codes": codes.astype("i1")},
+        }
+        for name, values in arrays[encoding].items():
+            var.create_array(name, data=values)
+    return path
+
+
+@pytest.mark.filterwarnings("ignore::zarr.errors.UnstableSpecificationWarning")
+@pytest.mark.parametrize("encoding", ["strings", "fixed", "nullable", "categorical", "records"])
+def test_matrices_must_have_their_genes_in_one_order(tmp_path, encoding):
+    first = write_cells(tmp_path / "first", ["TP53", "CD4", "ACTB"])
+    same = write_cells(tmp_path / "same", ["TP53", "CD4", "ACTB"], encoding, 2)
+    other = write_cells(tmp_path / "other", ["TP53", "ACTB", "CD4"], encoding, 2)
+    assert zj.open_sparse([first / "X", same / "X"], device="cpu").shape == (2, 3)
+    with pytest.raises(
+        zj.ArgumentError, match=r"column 1 is ACTB in .*other/X, but CD4 in .*first"
+    ):
+        zj.open_sparse([first / "X", same / "X", other / "X"], device="cpu")
+
+
+def test_genes_are_found_however_a_matrix_is_reached(tmp_path, server):
+    first, other = write_cells(tmp_path / "first", ["a", "b"]), tmp_path / "other"
+    bare = write_cells(tmp_path / "bare", ["b", "a"], None)
+    server.load(write_cells(other, ["b", "a"], more=["layers/counts", "obsm/X"]))
+    for matrix in [
+        other / "layers/counts",
+        zj.open(other, device="cpu")["X"],
+        zarr.open_group(other, mode="r")["layers/counts"],
+        f"{shutil.make_archive(other, 'zip', other)}/X",
+        f"{server.url}/X",
+    ]:
+        with pytest.raises(zj.ArgumentError, match="differ in their genes"):
+            zj.open_sparse([bare / "X", first / "X", matrix], device="cpu")
+    assert len(zj.open_sparse([first / "X", bare / "X", other / "obsm/X"], device="cpu")) == 3
