@@ -28,4 +28,13 @@ ZJ_API zj_status zj_keys_copy(const zj_keys* source, const zj_keys* target, cons
 /* An absent key is no error. */
 ZJ_API zj_status zj_keys_erase(const zj_keys* keys, const char* key, zj_error* error);
 
+typedef struct zj_lock zj_lock;
+
+/* Waits for the lock that creating a node at the keys' path takes too, and holds it until it is
+ * freed. It holds up only those who want it too, even on this thread. If it is lost in a bucket,
+ * changes through `keys` fail. A directory or a prefix in a bucket that is not there is
+ * ZJ_ERROR_NOT_FOUND. zj_set_interrupt_check applies. */
+ZJ_API zj_status zj_keys_lock(const zj_keys* keys, zj_lock** lock, zj_error* error);
+ZJ_API void zj_lock_free(zj_lock* lock);
+
 #endif /* ZARRJET_KEYS_H */

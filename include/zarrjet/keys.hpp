@@ -10,6 +10,18 @@
 
 namespace zarrjet {
 
+/// As zj_keys_lock. It holds until it is released or destroyed.
+class Lock {
+ public:
+  /// Takes ownership.
+  explicit Lock(zj_lock* handle) : handle_(handle) {}
+
+  void release() { handle_.reset(); }
+
+ private:
+  detail::Handle<zj_lock, zj_lock_free> handle_;
+};
+
 /// The keys below a path, which need not be a node's.
 class Keys {
  public:
@@ -40,6 +52,8 @@ class Keys {
   void erase(const std::string& key) const {
     detail::call(zj_keys_erase, handle(), detail::c_path(key));
   }
+
+  [[nodiscard]] Lock lock() const { return Lock(detail::create<zj_lock>(zj_keys_lock, handle())); }
 
  private:
   detail::Handle<zj_keys, zj_keys_free> handle_;

@@ -146,6 +146,9 @@ typedef struct zj_node_info {
  * or a zip file at either, where the path may go on inside it. `options` may be NULL. */
 ZJ_API zj_status zj_open(const char* path, const zj_open_options* options, zj_node** node,
                          zj_error* error);
+/* The usual spelling of a URL's scheme, such as "s3" for "S3A://bucket". NULL unless `location` is
+ * a remote URL that zj_open takes. */
+ZJ_API const char* zj_remote_scheme(const char* location);
 /* Opens the node at `path` ("a" or "a/b") below a group, with the group's options. */
 ZJ_API zj_status zj_group_open(const zj_node* group, const char* path, zj_node** node,
                                zj_error* error);
@@ -201,6 +204,13 @@ ZJ_API const zj_chunk_list_info* zj_chunk_list_get_info(const zj_chunk_list* lis
 ZJ_API zj_status zj_chunk_list_at(const zj_chunk_list* list, int64_t index, int64_t* starts,
                                   int64_t* stops, char key[ZJ_KEY_SIZE], zj_error* error);
 ZJ_API void zj_chunk_list_free(zj_chunk_list* list);
+
+/* Calls `visit` once, with a text that differs whenever one of the array's chunks has changed, come
+ * or gone; or with an empty one if the store cannot tell. It takes a listing of a bucket, and
+ * elsewhere a small request for each chunk. It blocks, and can be interrupted. */
+ZJ_API zj_status zj_array_chunks_version(const zj_node* array,
+                                         void (*visit)(const char* version, void* user), void* user,
+                                         zj_error* error);
 
 /* ---- Creating and changing nodes ----
  *

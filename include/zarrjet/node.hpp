@@ -108,6 +108,11 @@ class Node {
     return {detail::create<zj_chunk_list>(zj_array_list_chunks, handle(), most), ndim};
   }
 
+  /// As zj_array_chunks_version.
+  [[nodiscard]] std::string chunks_version() const {
+    return detail::names(zj_array_chunks_version, handle()).front();
+  }
+
   /// The lengths of the chunks or shards along `axis`, as far as they lie inside the array.
   [[nodiscard]] std::vector<zj_chunk_run> chunk_runs(std::int32_t axis) const {
     std::size_t count = 0;
@@ -216,6 +221,12 @@ inline zj_open_options describe(const OpenOptions& options) {
 }
 
 }  // namespace detail
+
+/// As zj_remote_scheme, but empty for NULL.
+inline std::string_view remote_scheme(const std::string& location) {
+  const char* name = zj_remote_scheme(location.c_str());
+  return name != nullptr ? name : "";
+}
 
 /// Opens the array or group at `path`, which may be a URL or go on inside a zip file.
 inline Node open(const std::filesystem::path& path, const OpenOptions& options = {}) {

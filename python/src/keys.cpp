@@ -3,6 +3,7 @@
 
 #include "bindings.hpp"
 #include "gil.hpp"
+#include "interruptible.hpp"
 
 namespace zarrjet::python {
 namespace {
@@ -27,15 +28,21 @@ void erase_key(const Keys& keys, const nb::bytes& key) {
   without_gil([&, name = from_bytes(key)] { keys.erase(name); });
 }
 
+Lock lock_keys(const Keys& keys) {
+  return interruptibly([&] { return keys.lock(); }, Signals::all);
+}
+
 }  // namespace
 
 void bind_keys(nb::module_& module) {
+  nb::class_<Lock>(module, "Lock").def("release", &Lock::release, nb::call_guard<WithoutGil>());
   nb::class_<Keys>(module, "Keys")
       .def("__init__", &open_keys, nb::call_guard<WithoutGil>())
       .def("list", &list_keys)
       .def("read", &read_key)
       .def("copy_to", &copy_key)
-      .def("erase", &erase_key);
+      .def("erase", &erase_key)
+      .def("lock", &lock_keys);
 }
 
 }  // namespace zarrjet::python

@@ -59,6 +59,10 @@ ChunkList list_chunks(const Node& array, std::int64_t most) {
   return interruptibly([&] { return array.list_chunks(most); }, Signals::all);
 }
 
+std::string chunks_version(const Node& array) {
+  return interruptibly([&] { return array.chunks_version(); }, Signals::all);
+}
+
 nb::tuple chunk_at(const ChunkList& list, std::int64_t index) {
   const Chunk chunk = list.at(index);
   return nb::make_tuple(chunk.key, to_tuple(chunk.starts), to_tuple(chunk.stops));
@@ -113,6 +117,8 @@ void bind_node(nb::module_& module) {
   const nb::call_guard<WithoutGil> blocking;
   bind_array_info(module);
   bind_store(module);
+  module.def("remote_scheme",
+             [](const std::string& url) { return std::string(remote_scheme(url)); });
   nb::class_<ChunkList>(module, "ChunkList")
       .def_prop_ro("count", [](const ChunkList& list) { return list.info().count; })
       .def_prop_ro("listed", [](const ChunkList& list) { return list.info().listed != 0; })
@@ -127,6 +133,7 @@ void bind_node(nb::module_& module) {
       .def_prop_ro("writable", [](const Node& node) { return node.info().writable != 0; })
       .def("chunk_runs", &chunk_runs)
       .def("list_chunks", &list_chunks)
+      .def("chunks_version", &chunks_version)
       .def("open", &Node::open, blocking)
       .def("members", &Node::members, blocking)
       .def("create", &create_member)

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "capi/handles.hpp"
+#include "node/chunks_version.hpp"
 #include "node/stored_chunks.hpp"
 
 static_assert(ZJ_KEY_SIZE >= 2 + (zj::kMaxRank * 20),
@@ -100,3 +101,12 @@ zj_status zj_chunk_list_at(const zj_chunk_list* list, int64_t index, int64_t* st
 }
 
 void zj_chunk_list_free(zj_chunk_list* list) { delete list; }
+
+zj_status zj_array_chunks_version(const zj_node* array,
+                                  void (*visit)(const char* version, void* user), void* user,
+                                  zj_error* error) {
+  return zj::guarded(error, [&] {
+    auto& call = zj::required(visit, "visit");
+    call(zj::chunks_version(zj::required(array, "array").node).c_str(), user);
+  });
+}

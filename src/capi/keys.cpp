@@ -11,6 +11,11 @@ struct zj_keys {
   bool writable = false;
 };
 
+struct zj_lock {
+  std::shared_ptr<zj::Store> store;
+  std::unique_ptr<zj::StoreLock> held;
+};
+
 namespace {
 
 std::string checked_key(const char* given) {
@@ -116,3 +121,13 @@ zj_status zj_keys_erase(const zj_keys* keys, const char* key, zj_error* error) {
     zj::within(store.locate(name), [&] { return store.erase(name, {}); });
   });
 }
+
+zj_status zj_keys_lock(const zj_keys* keys, zj_lock** lock, zj_error* error) {
+  return zj::produce(lock, "lock", error, [&] {
+    zj::Store& store = store_to_change(zj::required(keys, "keys"));
+    auto held = zj::within(store.locate(""), [&] { return store.lock("", false); });
+    return new zj_lock{.store = keys->store, .held = std::move(held)};
+  });
+}
+
+void zj_lock_free(zj_lock* lock) { delete lock; }

@@ -124,3 +124,7 @@ std::string describe_location(const std::string& path, const zj_open_options& op
 }
 
 }  // namespace zj
+
+const char* zj_remote_scheme(const char* location) {
+  return location != nullptr ? zj::remote_scheme(location) : nullptr;
+}
