@@ -220,14 +220,16 @@ def run(
     identity = {
         "the source": source.identity(),
         "the source's metadata": source.digest(),
+        "the source's chunks": source.chunks_version(),
         "zarrjet's version": _native.version(),
         "`memory`": memory,
         **options,
     }
+    resumable = identity["the source"] and identity["the source's chunks"]
     with Staging(destination, fsync or None) as staging:
-        if restart or not identity["the source"] or not staging.published:
+        if restart or not resumable or not staging.published:
             staging.check_destination(overwrite)
-        staging.begin(identity if identity["the source"] else {}, restart)
+        staging.begin(identity if resumable else {}, restart)
         if staging.resumed_from and (changed := source.changed_since(staging.resumed_from)):
             raise staging.refusal(f"{changed} has changed since it began")
         job = _Job(source, staging, changes, memory, progress)

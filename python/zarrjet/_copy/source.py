@@ -4,6 +4,7 @@ import contextlib
 import functools
 import hashlib
 import json
+import math
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
@@ -23,6 +24,9 @@ from zarrjet._storage.location import Place, is_url, resolve
 from zarrjet.errors import ArgumentError, MetadataError, NotFoundError, StoreError, UnsupportedError
 
 Node = Array | Group
+
+# How many times its own size a view's arrays at URLs may be, for its copy to resume.
+_MOST_ASKED = 16
 
 
 def in_directory(node: Node) -> bool:
@@ -158,13 +162,22 @@ class Source:
         return any(str(path) in self._omitted for path in (key, *PurePosixPath(key).parents))
 
     def identity(self) -> str | None:
-        """Tells the source from others, in another process too where the store allows.
+        """Tells the source from others, in another process too where the store allows."""
+        return _snapshot(self._place) or self.location
 
-        None if it is not safe to resume a copy of it.
-        """
-        if _changes_unseen(self._place):
-            return None
-        return _identity(self._place) or self.location
+    def chunks_version(self) -> str | None:
+        """Differs once a chunk at a URL has changed. None if a change could go unnoticed."""
+        digest = hashlib.sha256()
+        for array in self._remote_arrays():
+            place = array._place()
+            in_python = place.access is not None and place.access.provider is not None
+            if not (version := _snapshot(place) if in_python else array._native.chunks_version()):
+                return None
+            digest.update(os.fsencode(version))
+        return digest.hexdigest()
+
+    def _remote_arrays(self) -> list[Array]:
+        return [node for node in self.reads if isinstance(node, Array) and not _is_local(node)]
 
     @property
     def in_group(self) -> bool:
@@ -234,23 +247,22 @@ class ViewSource(Source):
         return "the view"
 
     def identity(self) -> str | None:
-        unseen = any(_changes_unseen(array._place()) for array in self._arrays)
-        return None if unseen else self.digest_of_view
+        return self.digest_of_view
+
+    def chunks_version(self) -> str | None:
+        at_urls = (array for array in self._remote_arrays() if not _snapshot(array._place()))
+        asked = sum(math.prod(array.shape) for array in at_urls)
+        # Asking about every chunk would cost more than a small part takes to copy again.
+        if asked > _MOST_ASKED * math.prod(self._view.shape):
+            return None
+        return super().chunks_version()
 
 
 def _is_local(node: Node) -> bool:
     return node._origin.access is None
 
 
-def _changes_unseen(place: Place) -> bool:
-    """Whether it is in a Python store that this program may change, which leaves no trace."""
-    provider = place.access and place.access.provider
-    if not provider:
-        return False
-    return provider.writes or is_instance(provider.store, "zarr.storage", "MemoryStore")
-
-
-def _identity(place: Place) -> str | None:
+def _snapshot(place: Place) -> str | None:
     """A Python store has a name for one process only, but an Icechunk snapshot never changes."""
     provider = place.access and place.access.provider
     if provider and is_instance(provider.store, "icechunk", "IcechunkStore"):

@@ -1,11 +1,15 @@
 """What `zarrjet.copy` adds to the command: views, Python stores, variables and its keywords."""
 
+import shutil
+from pathlib import Path
+
 import numpy as np
 import pytest
 import xarray as xr
 import zarr
 
 import copying
+import faulty
 import zarrjet as zj
 from backends import assert_same
 from failing import icechunk_store
@@ -91,6 +95,68 @@ def test_a_store_that_may_have_changed_is_copied_anew(source, target, as_view):
         zj.copy(other, target, progress=stop_half_way, **options)
     with pytest.raises(zj.ArgumentError, match="differs in the source"):
         zj.copy(given, target, **options)
+
+
+@pytest.mark.usefixtures("small_tiles")
+@pytest.mark.parametrize("kind", ["listed", "asked", "http", "zip", "view"])
+def test_a_copy_from_a_url_resumes_only_if_no_chunk_has_changed(server, source, target, kind):
+    stored = zarr.create_array(source, data=VALUES, chunks=(2, 6, 8))
+    url = {"http": server.url, "zip": "s3://bucket/a.zip"}.get(kind, "s3://bucket")
+    access = {} if kind == "http" else {"endpoint_url": server.endpoint, "anon": True}
+    server.lists_tags = kind == "listed"
+
+    def publish():
+        server.values.clear()
+        if kind == "zip":
+            server.values["a.zip"] = Path(shutil.make_archive(source, "zip", source)).read_bytes()
+        else:
+            server.load(source)
+
+    def run(**options):
+        array = zj.open(url, device="cpu", storage_options=access)
+        return zj.copy(
+            array.lazy[:] if kind == "view" else array, target, chunks=(1, -1, -1), **options
+        )
+
+    publish()
+    with pytest.raises(KeyboardInterrupt):
+        run(progress=stop_half_way)
+    if kind == "listed":
+        assert not any(r.headers.get("range") == "bytes=0-0" for r in server.take()[0])
+    for changed in (-VALUES[:2], 0):  # the second erases the chunk
+        stored[:2] = changed
+        publish()
+        with pytest.raises(zj.ArgumentError, match="differs in the source"):
+            run()
+    stored[:2] = VALUES[:2]
+    publish()
+    reports = []
+    assert_same(run(progress=lambda done, _: reports.append(done))[...], VALUES)
+    assert reports[0] > VALUES.nbytes / 2
+
+
+@pytest.mark.usefixtures("small_tiles")
+@pytest.mark.parametrize("kind", ["no versions", "a small view", "a read-only store"])
+def test_a_source_whose_changes_would_not_show_is_copied_anew(server, source, target, kind):
+    stored = zarr.create_array(source, shape=(400, 6, 8), chunks=(200, 6, 8), dtype="f4")
+    store = zarr.storage.WrapperStore(zarr.storage.LocalStore(source, read_only=True))
+
+    def without_tag(request):
+        answer = server.answer(request)
+        return faulty.Answer(answer.status, answer.body, answer.headers | {"ETag": 'W/"1"'})
+
+    def run(values, **options):
+        stored[:12] = values
+        server.load(source)
+        array = zj.open(store if kind == "a read-only store" else server.url, device="cpu")
+        given = array.lazy[:12] if kind == "a small view" else array
+        return zj.copy(given, target, chunks=(2 if given is not array else 100, -1, -1), **options)
+
+    if kind == "no versions":
+        server.fault = without_tag
+    with pytest.raises(KeyboardInterrupt):
+        run(VALUES, progress=stop_half_way)
+    assert_same(run(-VALUES)[:12], -VALUES)
 
 
 @pytest.mark.parametrize("by_path", [False, True])

@@ -122,6 +122,7 @@ class Server(ThreadingHTTPServer):
         self.fault = lambda _: None
         #: A key whose requests are neither counted nor spoiled.
         self.unwatched = None
+        self.lists_tags = False
         self.closing = threading.Event()
         self._lock = threading.RLock()
         threading.Thread(target=self.serve_forever, args=(0.005,), daemon=True).start()
@@ -197,12 +198,16 @@ class Server(ThreadingHTTPServer):
         if "delimiter" in query:
             below = ["".join(key.partition("/")[:2]) for key in below]
         names = sorted({prefix + key for key in below if prefix + key > after})
-        forms = (
-            "<Contents><Key>{}</Key></Contents>",
-            "<CommonPrefixes><Prefix>{}</Prefix></CommonPrefixes>",
-        )
+
+        def entry(name):
+            spelled = quote_plus(name, "/")
+            if name.endswith("/"):
+                return f"<CommonPrefixes><Prefix>{spelled}</Prefix></CommonPrefixes>"
+            tag = f"<ETag>{tag_of(self.values[name])}</ETag>" if self.lists_tags else ""
+            return f"<Contents><Key>{spelled}</Key>{tag}</Contents>"
+
         page = names[: self.PAGE]
-        xml = "".join(forms[name.endswith("/")].format(quote_plus(name, "/")) for name in page)
+        xml = "".join(map(entry, page))
         if len(names) > self.PAGE:
             token = page[-1].replace("&", "&amp;")
             xml += "<IsTruncated>true</IsTruncated>"
