@@ -7,9 +7,7 @@ has no members, so no array can be read in part. A store such as Icechunk needs 
 before its chunks, and shows nothing to others until it is committed.
 """
 
-import itertools
 import os
-from collections.abc import Iterable
 from pathlib import Path
 
 from zarrjet import _native
@@ -17,9 +15,9 @@ from zarrjet._api.array import Array
 from zarrjet._api.group import Group
 from zarrjet._copy.files import DOCUMENTS, copy_files
 from zarrjet._copy.source import Source
-from zarrjet._storage.addresses import overlap, shown_url
+from zarrjet._storage.addresses import overlapping
 from zarrjet._storage.keys import open_keys, takes_metadata_first
-from zarrjet._storage.location import Place, is_url
+from zarrjet._storage.location import Place
 from zarrjet._storage.origin import Origin
 from zarrjet.errors import ArgumentError, ExistsError, NotFoundError
 
@@ -93,23 +91,3 @@ class Upload:
 
     def _local_keys(self) -> _native.Keys:
         return open_keys(Place(os.fsencode(self.tree)))
-
-
-def overlapping(places: Iterable[Place], other: Place) -> tuple[str, str] | None:
-    """The addresses of one of `places` and of `other`, if either holds the other."""
-    addresses = {address for place in places for address in _addresses(place)}
-    for ours, theirs in itertools.product(addresses, _addresses(other)):
-        alike = is_url(ours) and is_url(theirs) and overlap(ours, theirs)
-        if alike or ours.startswith(theirs) or theirs.startswith(ours):
-            return ours, theirs
-    return None
-
-
-def _addresses(place: Place) -> list[str]:
-    """Each ends in a slash, so that it begins those of all that lies below."""
-    path, provider = os.fsdecode(place.path), place.access and place.access.provider
-    names = [f"{provider.name}/{path}"] if provider else []
-    if where := provider.url_of(path) if provider else path:
-        local = where.startswith("file://") or not is_url(where)
-        names.append(os.path.realpath(where.removeprefix("file://")) if local else shown_url(where))
-    return [name.rstrip("/") + "/" for name in names]

@@ -7,6 +7,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from zarrjet import _native
 from zarrjet._optional import import_optional
 from zarrjet._storage.calls import without_secrets
 from zarrjet.errors import (
@@ -16,11 +17,6 @@ from zarrjet.errors import (
     NotFoundError,
     StoreError,
     UnsupportedError,
-)
-
-#: The schemes of src/store/schemes.cpp, and local files.
-LIBRARY_SCHEMES = frozenset(
-    ("file", "http", "https", "s3", "s3a", "gs", "gcs", "az", "abfs", "abfss", "azure")
 )
 
 _FIRST_PROTOCOL = re.compile(r"([a-z][a-z0-9_+]*)(://|::)", re.IGNORECASE)
@@ -37,7 +33,7 @@ def is_fsspec_url(location: str) -> bool:
     if not found:
         return False
     if found[2] == "://":
-        return found[1].lower() not in LIBRARY_SCHEMES
+        return found[1].lower() != "file" and not _native.remote_scheme(found[0])
     if "://" in location:
         return True
     # "zip::data.zip" is a chain, but a directory may have such a name too.

@@ -12,6 +12,7 @@ from typing import Any, get_args
 
 import numpy as np
 
+from zarrjet import _native
 from zarrjet._api.array import Array
 from zarrjet._api.context import Context, Missing
 from zarrjet._api.group import Group
@@ -19,7 +20,7 @@ from zarrjet._copy.transfer import abandon
 from zarrjet._core.creation import Blueprint, Existing
 from zarrjet._core.future import Future
 from zarrjet._optional import import_optional, is_instance
-from zarrjet._storage.keys import open_keys, takes_metadata_first, write_key
+from zarrjet._storage.keys import takes_metadata_first, write_key
 from zarrjet._storage.location import Place
 from zarrjet._storage.origin import Origin
 from zarrjet.errors import Error, UnsupportedError
@@ -30,11 +31,17 @@ class Change:
     """With `compute` false, Dask's values are left for `store_chunked`, and read as fill."""
 
     def __init__(
-        self, group: Group, stored: Stored, plan: Plan, *, compute: bool, fsync: bool | None
+        self,
+        group: Group,
+        keys: _native.Keys,
+        stored: Stored,
+        plan: Plan,
+        *,
+        compute: bool,
+        fsync: bool | None,
     ) -> None:
         self._group, self._stored, self._plan, self._fsync = group, stored, plan, fsync
-        self._place = group._place()
-        self._keys = open_keys(self._place, writable=True, fsync=fsync)
+        self._place, self._keys = group._place(), keys
         self._shapes_first = takes_metadata_first(self._place)
         self._now = [item for item in plan.assignments if compute or not item.is_chunked]
         old = stored.arrays

@@ -1,11 +1,9 @@
 """`to_zarr`: finds what is stored, has the write planned, and makes or changes the group."""
 
 import contextlib
-import fcntl
 import os
 import posixpath
 import shutil
-import threading
 import unicodedata
 from collections.abc import Hashable, Iterator, Mapping
 from pathlib import Path
@@ -22,8 +20,8 @@ from zarrjet._copy import consolidating
 from zarrjet._copy.job import local_path
 from zarrjet._copy.source import is_consolidated
 from zarrjet._copy.staging import Staging
-from zarrjet._copy.upload import overlapping
 from zarrjet._interop.memory import DLPACK_GPU
+from zarrjet._storage.addresses import overlapping
 from zarrjet._storage.credentials import Credentials
 from zarrjet._storage.keys import open_keys
 from zarrjet._storage.location import Location, Place, StorageOptions, resolve
@@ -35,9 +33,6 @@ from zarrjet.xarray._write_steps import Change, open_target, store_chunked
 
 Mode = Literal["w", "w-", "a", "a-", "r+"]
 Region = Mapping[str, slice | Literal["auto"]] | Literal["auto"]
-
-# By process, since a fork may find one held, and by the group's place.
-_appending: dict[tuple[int, str], threading.Lock] = {}
 
 
 def to_zarr(
@@ -151,26 +146,24 @@ class _Site:
             raise ArgumentError(f"group must be a path inside the store, not {path!r}")
         self._root, self._path, self._fsync = root, "/".join(names), fsync
         self.place, self.context = root.below(self._path), context
+        # Those that hold the lock, through which no change goes once it is lost.
+        self._locked: _native.Keys | None = None
 
     @contextlib.contextmanager
     def taking_turns(self) -> Iterator[None]:
-        """With this process's other appends, and in a directory with those of other processes."""
-        provider = self.place.access and self.place.access.provider
-        name = f"{provider.name if provider else ''}/{os.fsdecode(self.place.path)}"
+        """With the other appends to the group."""
+        keys = open_keys(self.place, writable=True, fsync=self._fsync)
         with contextlib.ExitStack() as stack:
-            stack.enter_context(_appending.setdefault((os.getpid(), name), threading.Lock()))
-            if self.place.access is None:
-                with contextlib.suppress(OSError):  # it is absent, or the file system has no locks
-                    folder = os.open(local_path(self.place), os.O_RDONLY | os.O_DIRECTORY)
-                    stack.callback(os.close, folder)
-                    fcntl.flock(folder, fcntl.LOCK_EX)
-                    stack.callback(fcntl.flock, folder, fcntl.LOCK_UN)  # a fork shares it
+            # An append to a group that is not there is refused later.
+            with contextlib.suppress(NotFoundError):
+                stack.callback(keys.lock().release)
+                self._locked = keys
             yield
 
     def survey(
         self, mode: Mode, dataset: xr.Dataset, append_dim: Hashable | None, zarr_format: int | None
     ) -> Stored:
-        group = self._find(self.place)
+        group = self._find(self.place) if append_dim is None or self._locked else None
         if group is None and mode == "r+":
             self.context.open(self.place, consolidated=False, framework="numpy")  # raises
         if group is not None and mode == "w-":
@@ -208,7 +201,8 @@ class _Site:
         consolidate: bool,
     ) -> None:
         def change_of(group: Group) -> Change:
-            return Change(group, stored, plan, compute=compute, fsync=self._fsync)
+            keys = self._locked or open_keys(group._place(), writable=True, fsync=self._fsync)
+            return Change(group, keys, stored, plan, compute=compute, fsync=self._fsync)
 
         folder = self._folder_to_swap() if mode in ("w", "w-") else None
         if mode == "w" and not (folder and compute):

@@ -1,5 +1,6 @@
 """`zarrjet.xarray.to_zarr`, judged by what xarray reads back from its own."""
 
+import concurrent.futures
 import contextlib
 import importlib.util
 import json
@@ -446,6 +447,28 @@ def test_a_bucket(server):
     to_zarr(steps(0, 3), bucket.location(""), zarr_format=2, **bucket.options)
     to_zarr(steps(3, 4), bucket.location(""), append_dim="time", **bucket.options)
     xr.testing.assert_identical(xr.open_zarr(bucket.judged(), consolidated=True), steps(0, 4))
+
+
+def test_appends_to_a_bucket_wait_for_another_process(server):
+    bucket, lock, asked = Bucket(server), "group/.zarrjet-lock", threading.Event()
+    to_zarr(steps(0, 2), bucket.location(""), **bucket.options)
+    server.values[lock] = b"another process"
+    before = server.values.copy()
+    server.fault = lambda request: (
+        asked.set() if (request.method, request.key) == ("GET", lock) else None
+    )
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        appends = [
+            pool.submit(to_zarr, steps(n, n + 1), url, append_dim="time", **bucket.options)
+            for n, url in enumerate(["s3://bucket/group", "s3a://bucket/group/"], 2)
+        ]
+        waited = asked.wait(10) and server.values == before
+        del server.values[lock]
+        for append in appends:
+            append.result()
+    assert waited
+    assert lock not in server.values
+    xr.testing.assert_equal(xr.open_zarr(bucket.judged(), chunks=None).sortby("time"), steps(0, 4))
 
 
 def test_the_forecast_example(device, monkeypatch, capsys):

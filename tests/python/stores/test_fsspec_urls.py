@@ -2,7 +2,6 @@
 
 import json
 import pickle
-import re
 import shutil
 import sys
 
@@ -13,8 +12,7 @@ import zarr
 
 import zarrjet as zj
 from backends import assert_same
-from library import ROOT
-from zarrjet._storage.fsspec_urls import LIBRARY_SCHEMES, is_fsspec_url
+from zarrjet._storage.fsspec_urls import is_fsspec_url
 
 pytestmark = pytest.mark.filterwarnings("ignore::zarr.errors.ZarrUserWarning")
 
@@ -72,11 +70,10 @@ def test_writing(host, tmp_path):
 
 
 def test_which_locations_go_to_fsspec(tmp_path, monkeypatch):
-    table = re.search(r"kSchemes = .*?\}\);", (ROOT / "src/store/schemes.cpp").read_text(), re.S)
-    assert {"s3", "gcs"} <= set(re.findall(r'"(\w+)"', table[0])) <= LIBRARY_SCHEMES
     monkeypatch.chdir(tmp_path)
     (tmp_path / "zip::here").mkdir()
     ours = ["S3://bucket/a::b", "http://[::1]/a", "file:///a", "run::1", "zip::here/a", "a/b://c"]
+    ours += [f"{scheme}://a" for scheme in ("https", "s3a", "gs", "gcs", "az", "abfss")]
     assert not any(map(is_fsspec_url, ours))
     assert all(map(is_fsspec_url, ["zip::a.zip", "simplecache::s3://bucket/a", "memory://a"]))
 
