@@ -4,6 +4,7 @@
     <elf-symbol name='zj_array_chunk_at' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_array_chunk_bounds' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_array_chunk_runs' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='zj_array_chunks_version' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_array_list_chunks' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_array_points' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_array_resize' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -84,14 +85,17 @@
     <elf-symbol name='zj_keys_erase' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_keys_free' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_keys_list' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='zj_keys_lock' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_keys_open' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_keys_read' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='zj_lock_free' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_node_free' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_node_get_info' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_node_update_attributes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_open' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_read' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_read_async' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='zj_remote_scheme' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_reply_absent' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_reply_bytes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='zj_reply_credentials' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -1244,6 +1248,7 @@
     <typedef-decl name='zj_file_stats' type-id='2de75394' id='f61a653f'/>
     <typedef-decl name='zj_file_transfer' type-id='ab03198e' id='dca79987'/>
     <typedef-decl name='zj_keys' type-id='cc34c21a' id='a21857ad'/>
+    <typedef-decl name='zj_lock' type-id='c4b726e1' id='b3a15222'/>
     <typedef-decl name='zj_node' type-id='a0fe56c2' id='5d0a05ed'/>
     <typedef-decl name='zj_node_info' type-id='81f52fc3' id='3aaabbe6'/>
     <typedef-decl name='zj_open_options' type-id='7b76ff0f' id='0fdc33cc'/>
@@ -1394,6 +1399,8 @@
     <pointer-type-def type-id='980189b4' size-in-bits='64' id='e86ba3ba'/>
     <pointer-type-def type-id='a21857ad' size-in-bits='64' id='4ee15028'/>
     <pointer-type-def type-id='4ee15028' size-in-bits='64' id='2eb0f326'/>
+    <pointer-type-def type-id='b3a15222' size-in-bits='64' id='caf8b099'/>
+    <pointer-type-def type-id='caf8b099' size-in-bits='64' id='387e29c9'/>
     <pointer-type-def type-id='5d0a05ed' size-in-bits='64' id='6b539950'/>
     <pointer-type-def type-id='6b539950' size-in-bits='64' id='6e9a9b0e'/>
     <pointer-type-def type-id='c0cddf87' size-in-bits='64' id='997ae768'/>
@@ -1416,6 +1423,7 @@
     <class-decl name='zj_file_batch' is-struct='yes' visibility='default' is-declaration-only='yes' id='f9a24b93'/>
     <class-decl name='zj_file_transfer' is-struct='yes' visibility='default' is-declaration-only='yes' id='ab03198e'/>
     <class-decl name='zj_keys' is-struct='yes' visibility='default' is-declaration-only='yes' id='cc34c21a'/>
+    <class-decl name='zj_lock' is-struct='yes' visibility='default' is-declaration-only='yes' id='c4b726e1'/>
     <class-decl name='zj_node' is-struct='yes' visibility='default' is-declaration-only='yes' id='a0fe56c2'/>
     <class-decl name='zj_reply' is-struct='yes' visibility='default' is-declaration-only='yes' id='107ccbca'/>
     <class-decl name='zj_request' is-struct='yes' visibility='default' is-declaration-only='yes' id='966375db'/>
@@ -1802,6 +1810,10 @@
       <parameter type-id='e2f329f6' name='error'/>
       <return type-id='82a92acf'/>
     </function-decl>
+    <function-decl name='zj_remote_scheme' mangled-name='zj_remote_scheme' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='zj_remote_scheme'>
+      <parameter type-id='80f4b756' name='location'/>
+      <return type-id='80f4b756'/>
+    </function-decl>
     <function-decl name='zj_group_open' mangled-name='zj_group_open' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='zj_group_open'>
       <parameter type-id='fbe01695' name='group'/>
       <parameter type-id='80f4b756' name='path'/>
@@ -1874,6 +1886,13 @@
     <function-decl name='zj_chunk_list_free' mangled-name='zj_chunk_list_free' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='zj_chunk_list_free'>
       <parameter type-id='b6976dfa' name='list'/>
       <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='zj_array_chunks_version' mangled-name='zj_array_chunks_version' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='zj_array_chunks_version'>
+      <parameter type-id='fbe01695' name='array'/>
+      <parameter type-id='f30b7aa7' name='visit'/>
+      <parameter type-id='eaa32e2f' name='user'/>
+      <parameter type-id='e2f329f6' name='error'/>
+      <return type-id='82a92acf'/>
     </function-decl>
     <function-decl name='zj_create' mangled-name='zj_create' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='zj_create'>
       <parameter type-id='80f4b756' name='path'/>
@@ -1960,6 +1979,16 @@
       <parameter type-id='80f4b756' name='key'/>
       <parameter type-id='e2f329f6' name='error'/>
       <return type-id='82a92acf'/>
+    </function-decl>
+    <function-decl name='zj_keys_lock' mangled-name='zj_keys_lock' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='zj_keys_lock'>
+      <parameter type-id='0ed5b6d5' name='keys'/>
+      <parameter type-id='387e29c9' name='lock'/>
+      <parameter type-id='e2f329f6' name='error'/>
+      <return type-id='82a92acf'/>
+    </function-decl>
+    <function-decl name='zj_lock_free' mangled-name='zj_lock_free' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='zj_lock_free'>
+      <parameter type-id='caf8b099' name='lock'/>
+      <return type-id='48b5725f'/>
     </function-decl>
     <function-decl name='zj_array_select' mangled-name='zj_array_select' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='zj_array_select'>
       <parameter type-id='fbe01695' name='array'/>
