@@ -31,7 +31,7 @@ std::string host_reason(const zj::DataType& type, const zj::CodecChain& chain) {
 zj_codec_traits describe_codec(const zj::CodecTraits& codec) {
   return {.name = codec.name.c_str(),
           .kind = static_cast<std::int32_t>(codec.kind),
-          .flags = codec.flags,
+          .flags = codec.flags & ~zj::kRefusesValues,
           .stream = codec.stream ? zj::kStreamNames.at(static_cast<std::size_t>(*codec.stream))
                                  : nullptr};
 }

@@ -37,6 +37,8 @@ inline constexpr std::uint32_t kVersionBound = 16;
 /// The chain adds these two.
 inline constexpr std::uint32_t kChecksum = 4;
 inline constexpr std::uint32_t kHooked = 8;
+/// For a codec that is not lossy, and yet refuses some values. The C interface does not show it.
+inline constexpr std::uint32_t kRefusesValues = 1U << 31U;
 
 struct CodecEntry {
   std::string_view name;
@@ -123,7 +125,8 @@ inline constexpr auto kCodecs = std::to_array<CodecEntry>({
     {"numcodecs.delta", array_to_array, make_delta, complete_number_filter, numcodecs, kLossy},
     {"numcodecs.fixedscaleoffset", array_to_array, make_fixedscaleoffset, complete_number_filter,
      numcodecs, kLossy},
-    {"numcodecs.packbits", array_to_array, make_packbits, complete_packbits},
+    {"numcodecs.packbits", array_to_array, make_packbits, complete_packbits, numcodecs,
+     kRefusesValues},
     {"numcodecs.quantize", array_to_array, make_quantize, complete_number_filter, numcodecs,
      kLossy},
     {"virtual_tiff.HorizontalDeltaCodec", array_to_array, make_horizontal_predictor, nullptr,

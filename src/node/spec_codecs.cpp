@@ -9,10 +9,11 @@
 namespace zj {
 namespace {
 
-/// The compressor "auto". A short name such as "blosc-lz4" changes its "cname".
+/// The compressor "auto". A short name such as "blosc-lz4" changes its "cname". Blosc multiplies
+/// this "blocksize" by the type size; its own choice would make small reads fetch 8 times as much.
 constexpr std::string_view kAutoCompressor =
     R"({"name":"blosc","configuration":
-        {"cname":"lz4","clevel":5,"shuffle":"bitshuffle","blocksize":0}})";
+        {"cname":"lz4","clevel":5,"shuffle":"bitshuffle","blocksize":16384}})";
 constexpr std::string_view kAutoStringCompressor = "zstd";
 
 /// Null for a codec that shapes the chain, and for an unknown one.
@@ -41,8 +42,11 @@ NewCodec parse_choice(const Json& json) {
     const std::string& name = json.text();
     NewCodec blosc = parse_choice(Json::parse(kAutoCompressor));
     if (name.starts_with("blosc-")) blosc.configuration.edit("cname") = Json::of(name.substr(6));
-    // The level that the GPU's encoder comes near.
-    if (name == "blosc-zstd") blosc.configuration.edit("clevel") = Json::of(1);
+    if (name == "blosc-zstd") {
+      // A level that the GPU's encoder comes near, and at which Blosc's own blocks are short.
+      blosc.configuration.edit("clevel") = Json::of(1);
+      blosc.configuration.edit("blocksize") = Json::of(0);
+    }
     if (name.starts_with("blosc-") || name == "blosc") return blosc;
   }
   if (json["id"].is_string() && json["name"].is_null()) {

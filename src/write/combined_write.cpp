@@ -19,7 +19,7 @@ bool stored_alike(const Assignment& a, const Assignment& b) {
 
 bool may_refuse_values(const CodecChain& chain) {
   return std::ranges::any_of(chain.traits(), [](const CodecTraits& codec) {
-    return (codec.flags & kLossy) != 0 || codec.name == "packbits";
+    return (codec.flags & (kLossy | kRefusesValues)) != 0;
   });
 }
 

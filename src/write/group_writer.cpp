@@ -179,6 +179,7 @@ GroupWriter::Delivery GroupWriter::encode_on_device(const Assignment& assignment
       return {};
     throw;
   }
+  work->encoder.complete_tables();
   work->gather.launch(engine_);
   work->encoder.compress();
   work->gather.check();

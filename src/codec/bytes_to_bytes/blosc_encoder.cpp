@@ -106,9 +106,10 @@ std::size_t write_blocks(ConstBytes decoded, const BloscHeader& header, Bytes ch
   return end;
 }
 
-Encoded encode_in_blocks(ConstBytes decoded, const Compression& how, bool long_blocks) {
-  BloscHeader header = make_blosc_header(
-      how, decoded.size(), long_blocks ? long_block_size(how) : default_block_size(how));
+}  // namespace
+
+Encoded encode_blosc(ConstBytes decoded, const Compression& how) {
+  BloscHeader header = make_blosc_header(how, decoded.size());
   Encoded encoded = Encoded::allocate(kBloscHeaderSize + decoded.size());
   const Bytes chunk = encoded.room();
   if (how.level > 0 && decoded.size() >= std::max<std::size_t>(kLeastCompressed, how.typesize)) {
@@ -121,22 +122,6 @@ Encoded encode_in_blocks(ConstBytes decoded, const Compression& how, bool long_b
   write_blosc_header(header, chunk.data());
   encoded.shrink(header.stored_size);
   return encoded;
-}
-
-}  // namespace
-
-Encoded encode_blosc(ConstBytes decoded, const Compression& how) {
-  // In a large chunk, one block predicts which size is right, so that few are encoded twice.
-  const std::size_t block = default_block_size(how);
-  bool guess = false;
-  if (block > 0 && decoded.size() >= 32 * block && needs_long_blocks(how, decoded.size(), 0)) {
-    const ConstBytes sample = decoded.subspan(decoded.size() / block / 2 * block, block);
-    const std::size_t stored = encode_in_blocks(sample, how, false).bytes.size();
-    guess = needs_long_blocks(how, decoded.size(), stored * (decoded.size() / block));
-  }
-  Encoded encoded = encode_in_blocks(decoded, how, guess);
-  if (needs_long_blocks(how, decoded.size(), encoded.bytes.size()) == guess) return encoded;
-  return encode_in_blocks(decoded, how, !guess);
 }
 
 }  // namespace zj

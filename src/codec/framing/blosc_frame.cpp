@@ -23,6 +23,28 @@ constexpr std::uint8_t kCodecVersion = 1;
 constexpr std::uint32_t kLeastSplitElements = 128;
 constexpr std::uint32_t kLeastBlockSize = 128;
 
+/// Whether a block is split into one stream for each byte of an element.
+bool splits(const Compression& compression, std::uint32_t typesize, std::uint32_t block_size) {
+  return compression.codec != StreamCodec::zstd && typesize <= kMaxSplits &&
+         block_size / typesize >= kLeastSplitElements;
+}
+
+/// What c-blosc chooses for a long chunk.
+std::uint32_t block_size_of(const Compression& compression, std::uint32_t typesize) {
+  constexpr std::array kKiBByLevel{8U, 16U, 32U, 64U, 128U, 128U, 256U, 256U, 256U, 256U};
+  std::uint32_t size = kKiBByLevel.at(compression.level) * kKiB;
+  if (compression.thorough || compression.codec == StreamCodec::zstd ||
+      compression.codec == StreamCodec::deflate) {
+    size *= compression.level == 9 ? 4 : 2;
+  }
+  if (compression.block_size != 0) {
+    size = std::clamp<std::uint32_t>(compression.block_size, kLeastBlockSize, BLOSC_MAX_BLOCKSIZE);
+  }
+  if (compression.level == 0 || !splits(compression, typesize, size)) return size;
+  return std::clamp<std::uint32_t>(std::min<std::uint32_t>(size, 256 * kKiB) * typesize, 64 * kKiB,
+                                   kMiB);
+}
+
 }  // namespace
 
 std::uint32_t BloscHeader::size_of(std::uint32_t block) const {
@@ -92,44 +114,10 @@ BloscHeader parse_blosc_header(ConstBytes start, std::uint64_t chunk_size) {
   return header;
 }
 
-std::uint32_t default_block_size(const Compression& compression) {
-  std::uint32_t size = splits(compression) ? 16 * kKiB * compression.typesize : 32 * kKiB;
-  if (compression.codec == StreamCodec::zstd) size <<= std::clamp(compression.level - 1, 0, 3);
-  return size - (size % (8 * compression.typesize));  // as a bit shuffle needs
-}
-
-std::uint32_t long_block_size(const Compression& compression) {
-  constexpr std::array kStreamKiB{8U, 16U, 32U, 64U, 128U, 128U, 256U, 256U, 256U, 256U};
-  const bool slow = compression.thorough || compression.codec == StreamCodec::zstd ||
-                    compression.codec == StreamCodec::deflate;
-  std::uint32_t size = kStreamKiB.at(compression.level) * kKiB;
-  if (slow) size *= compression.level == 9 ? 4 : 2;
-  if (splits(compression)) {
-    size = std::min<std::uint32_t>(size, 256 * kKiB) * compression.typesize;
-    size = std::clamp<std::uint32_t>(size, 64 * kKiB, kMiB);
-  }
-  return size - (size % (8 * compression.typesize));
-}
-
-bool needs_long_blocks(const Compression& compression, std::uint64_t decoded_size,
-                       std::uint64_t stored_size) {
-  if (compression.block_size != 0 ||
-      std::min<std::uint64_t>(long_block_size(compression), decoded_size) <=
-          default_block_size(compression)) {
-    return false;
-  }
-  // Unshuffled numbers shrink only by matches, of which a longer block has many more.
-  const bool mixed = compression.shuffle == Shuffle::none && compression.typesize > 1;
-  return mixed ? 10 * stored_size < 9 * decoded_size : 3 * stored_size < decoded_size;
-}
-
-BloscHeader make_blosc_header(const Compression& compression, std::uint32_t decoded_size,
-                              std::uint32_t default_block_size) {
+BloscHeader make_blosc_header(const Compression& compression, std::uint32_t decoded_size) {
   const std::uint32_t typesize =
       compression.typesize <= BLOSC_MAX_TYPESIZE ? compression.typesize : 1;
-  const std::uint32_t wanted = std::clamp<std::uint32_t>(
-      compression.block_size != 0 ? compression.block_size : default_block_size,
-      std::max(kLeastBlockSize, typesize), BLOSC_MAX_BLOCKSIZE);
+  const std::uint32_t wanted = std::max(block_size_of(compression, typesize), typesize);
   std::uint32_t elements = std::min(wanted, decoded_size) / typesize;
   if (compression.shuffle == Shuffle::bit && elements >= 8) elements -= elements % 8;
 
@@ -137,7 +125,7 @@ BloscHeader make_blosc_header(const Compression& compression, std::uint32_t deco
   unsigned flags = static_cast<unsigned>(code) << kCodecShift;
   if (compression.shuffle == Shuffle::byte) flags |= kByteShuffle;
   if (compression.shuffle == Shuffle::bit) flags |= kBitShuffle;
-  if (!splits(compression) || elements < kLeastSplitElements) flags |= kDoNotSplit;
+  if (!splits(compression, typesize, elements * typesize)) flags |= kDoNotSplit;
   return {.codec_version = kCodecVersion,
           .flags = static_cast<std::uint8_t>(flags),
           .typesize = static_cast<std::uint8_t>(typesize),

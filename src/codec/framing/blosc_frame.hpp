@@ -44,31 +44,10 @@ struct BloscHeader {
 /// beginning.
 BloscHeader parse_blosc_header(ConstBytes start, std::uint64_t chunk_size);
 
-/// Whether blocks, unless they are tiny, are split into one stream for each byte of an element.
-inline bool splits(const Compression& compression) {
-  return compression.codec != StreamCodec::zstd && compression.typesize <= kMaxSplits;
-}
-
-/// The block size where the configuration leaves it open. Small reads fetch less of short blocks
-/// than of the long ones that c-blosc would choose, and most values compress about as well in them.
-/// zstd's higher levels need longer ones, so its blocks grow as c-blosc's do, up to 256 KiB.
-std::uint32_t default_block_size(const Compression& compression);
-
-/// What c-blosc would choose, for a chunk of which `needs_long_blocks` holds.
-std::uint32_t long_block_size(const Compression& compression);
-
-/// Whether values that shrink to `stored_size` would take a tenth more space in short blocks, and
-/// the configuration allows longer ones.
-bool needs_long_blocks(const Compression& compression, std::uint64_t decoded_size,
-                       std::uint64_t stored_size);
-
 /// The header, but for `stored_size`, of a chunk of `decoded_size` bytes that is not memcpyed.
-/// Blocks are split as c-blosc would (so not for zstd). `block_size` is the configured one or else
-/// `default_block_size`, made valid: at least 128 bytes, at most the chunk, a multiple of the type
-/// size, and of 8 elements where it can be under a bit shuffle. Unlike c-blosc, this never
-/// multiplies it by the type size.
-BloscHeader make_blosc_header(const Compression& compression, std::uint32_t decoded_size,
-                              std::uint32_t default_block_size);
+/// Blocks are cut and split as by c-blosc, since shorter ones would miss repeats that it finds. But
+/// under a bit shuffle they have a multiple of 8 elements, without which they are not shuffled.
+BloscHeader make_blosc_header(const Compression& compression, std::uint32_t decoded_size);
 
 /// The same as a memcpyed chunk, with its `stored_size`.
 BloscHeader as_memcpyed(BloscHeader header);

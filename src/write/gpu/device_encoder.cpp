@@ -55,14 +55,15 @@ DeviceEncoder::DeviceEncoder(const Assignment& assignment, const DeviceFormat& f
   scans_ = workspace.add(scans);
 
   for (const EncodePass& pass : format.program.passes) plan_pass(pass);
-  for (Chunk& chunk : chunks_) {
-    if (format.blosc()) {
-      plan_blosc(chunk);
-    } else if (format.options) {
-      chunk.cut.streams.push_back({.input = chunk.filtered});
+  if (format.blosc()) {
+    plan_blosc();
+  } else if (format.options) {
+    for (Chunk& chunk : chunks_) {
+      chunk.first_stream = streams_.size();
+      streams_.push_back(chunk.filtered);
     }
   }
-  if (format.options) plan_streams(*format.options);
+  if (format.options && !streams_.empty()) plan_streams(*format.options);
   plan_packing();
 }
 
@@ -93,14 +94,15 @@ void DeviceEncoder::plan_pass(const EncodePass& pass) {
   passes_.push_back({.filters = workspace_.add(filters), .shuffles = workspace_.add(shuffles)});
 }
 
-void DeviceEncoder::plan_blosc(Chunk& chunk) {
-  const auto [from, chunk_size] = chunk.filtered;
-  chunk.cut.blosc = format_.blosc_header(chunk_size);
-  if (chunk.cut.blosc.memcpyed()) return;
+void DeviceEncoder::plan_blosc() {
   const bool shuffles = format_.compression.shuffle != Shuffle::none;
-  const std::uint64_t to = shuffles ? workspace_.take(chunk_size) : from;
-  const auto plan = [&](Cut& cut) {
-    const BloscHeader& header = cut.blosc;
+  std::vector<Shuffling> rows;
+  for (Chunk& chunk : chunks_) {
+    const BloscHeader& header = chunk.blosc = format_.blosc_header(chunk.filtered.size);
+    if (header.memcpyed()) continue;
+    chunk.first_stream = streams_.size();
+    const std::uint64_t from = chunk.filtered.offset;
+    const std::uint64_t to = shuffles ? workspace_.take(chunk.filtered.size) : from;
     for (std::uint32_t block = 0; block < header.block_count(); ++block) {
       const std::uint64_t start = std::uint64_t{block} * header.block_size;
       const std::uint32_t size = header.size_of(block);
@@ -110,73 +112,64 @@ void DeviceEncoder::plan_blosc(Chunk& chunk) {
                           .size = size,
                           .typesize = header.typesize,
                           .shuffle = header.shuffle(size)},
-                         cut.shuffles);
+                         rows);
       }
       const std::uint64_t each = size / header.stream_count(size);
       for (std::uint64_t at = 0; at < size; at += each) {
-        cut.streams.push_back({.input = {.offset = to + start + at, .size = each}});
+        streams_.push_back({.offset = to + start + at, .size = each});
       }
     }
-  };
-  plan(chunk.cut);
-  if (!format_.lengthens_blocks || !needs_long_blocks(format_.compression, chunk_size, 0)) return;
-  chunk.longer.blosc = format_.blosc_header(chunk_size, true);
-  plan(chunk.longer);
+  }
+  passes_.push_back({.shuffles = workspace_.add(rows)});
 }
 
 void DeviceEncoder::plan_streams(const encode::Options& options) {
-  std::size_t shuffles = 0;
-  std::size_t checks = 0;
-  for (const Chunk& chunk : chunks_) {
-    shuffles += std::max(chunk.cut.shuffles.size(), chunk.longer.shuffles.size());
-    load_.count += std::max(chunk.cut.streams.size(), chunk.longer.streams.size());
-    load_.total += chunk.filtered.size;
-    for (const Cut* cut : {&chunk.cut, &chunk.longer}) {
-      for (const Stream& stream : cut->streams) {
-        load_.largest = std::max(load_.largest, stream.input.size);
-        checks += Check::parts_of(format_.digest, stream.input.size);
-      }
+  inputs_ = workspace_.reserve<const std::uint8_t*>(streams_.size());
+  input_sizes_ = workspace_.reserve<std::size_t>(streams_.size());
+  outputs_ = workspace_.reserve<std::uint8_t*>(streams_.size());
+  output_sizes_ = workspace_.reserve<std::size_t>(streams_.size());
+  statuses_ = workspace_.reserve<std::int32_t>(streams_.size());
+  digests_ = workspace_.reserve<std::uint32_t>(streams_.size());
+  results_ = workspace_.since(output_sizes_);
+
+  std::vector<Check> checks;
+  for (std::size_t i = 0; i < streams_.size(); ++i) {
+    load_.add(streams_[i].size);
+    const std::uint32_t parts = Check::parts_of(format_.digest, streams_[i].size);
+    for (std::uint32_t part = 0; part < parts; ++part) {
+      checks.push_back({.stream = i, .checksum = format_.digest, .part = part, .parts = parts});
     }
   }
-  if (load_.count == 0) return;
-  shuffles_ = workspace_.reserve<Shuffling>(shuffles);
-  inputs_ = workspace_.reserve<const std::uint8_t*>(load_.count);
-  input_sizes_ = workspace_.reserve<std::size_t>(load_.count);
-  outputs_ = workspace_.reserve<std::uint8_t*>(load_.count);
-  checks_ = workspace_.reserve<Check>(checks);
-  arguments_ = workspace_.since(shuffles_);
-  output_sizes_ = workspace_.reserve<std::size_t>(load_.count);
-  statuses_ = workspace_.reserve<std::int32_t>(load_.count);
-  digests_ = workspace_.reserve<std::uint32_t>(load_.count);
-  results_ = workspace_.since(output_sizes_);
+  checks_ = workspace_.add(checks);
 
   const EncodeNeeds needs = pool_.device.encode_needs(options, load_);
   scratch_size_ = needs.scratch_size;
-  const auto place_slots = [&](Cut& cut, std::uint64_t end) {
-    for (Stream& stream : cut.streams) {
-      const std::uint64_t room =
-          std::max(needs.output_size, encode::output_bound(options.codec, stream.input.size));
-      stream.slot = {.offset = end, .size = round_up(room, kStreamAlignment)};
-      end = stream.slot.end();
-    }
-    return end;
-  };
-  const std::uint64_t start = workspace_.take(0);
-  std::uint64_t end = start;
-  for (Chunk& chunk : chunks_)
-    end = std::max(place_slots(chunk.cut, end), place_slots(chunk.longer, end));
-  workspace_.take(end - start);
+  std::uint64_t end = 0;
+  for (const ByteRange& stream : streams_) {
+    const std::uint64_t room =
+        std::max(needs.output_size, encode::output_bound(options.codec, stream.size));
+    end = slots_.emplace_back(ByteRange{end, round_up(room, kStreamAlignment)}).end();
+  }
+  const std::uint64_t start = workspace_.take(end);
+  for (ByteRange& slot : slots_) slot.offset += start;
 }
 
 void DeviceEncoder::plan_packing() {
-  std::uint64_t most = 2 * sizeof(FewBytes::bits) * load_.count;
+  std::uint64_t most = 2 * sizeof(FewBytes::bits) * streams_.size();
   for (std::size_t i = 0; i < chunks_.size(); ++i) {
     const bool one_stream = format_.options && !format_.blosc();
-    most += std::max(group_.leaves[i].size, one_stream ? chunks_[i].cut.streams.front().slot.size
-                                                       : chunks_[i].filtered.size);
+    most += std::max(group_.leaves[i].size, one_stream ? slots_[i].size : chunks_[i].filtered.size);
   }
   workspace_.widen_front(std::max(most, scratch_size_));
-  packs_ = workspace_.reserve<Packing>((most / kRowBytes) + load_.count + chunks_.size());
+  packs_ = workspace_.reserve<Packing>((most / kRowBytes) + streams_.size() + chunks_.size());
+}
+
+void DeviceEncoder::complete_tables() const {
+  for (std::size_t i = 0; i < streams_.size(); ++i) {
+    workspace_.on_host(inputs_)[i] = workspace_.data() + streams_[i].offset;
+    workspace_.on_host(input_sizes_)[i] = streams_[i].size;
+    workspace_.on_host(outputs_)[i] = workspace_.data() + slots_[i].offset;
+  }
 }
 
 void DeviceEncoder::compress() {
@@ -187,91 +180,38 @@ void DeviceEncoder::compress() {
     workspace_.run(pass.shuffles);
   }
   workspace_.receive(flags_);
-  if (load_.count == 0) {
-    workspace_.finish();
-    return;
-  }
-  std::vector<Cut*> cuts;
-  cuts.reserve(chunks_.size());
-  for (Chunk& chunk : chunks_) cuts.push_back(&chunk.cut);
-  compress(cuts);
-
-  cuts.clear();
-  for (std::size_t i = 0; i < chunks_.size(); ++i) {
-    Chunk& chunk = chunks_[i];
-    if (is_absent(i) || chunk.longer.streams.empty()) continue;
-    std::uint64_t size = 0;
-    for (const Stream& stream : chunk.cut.streams) size += std::min(stream.size, stream.input.size);
-    if (!needs_long_blocks(format_.compression, chunk.filtered.size, size)) continue;
-    chunk.cut = std::move(chunk.longer);
-    cuts.push_back(&chunk.cut);
-  }
-  if (!cuts.empty()) compress(cuts);
-}
-
-void DeviceEncoder::compress(std::span<Cut* const> cuts) {
-  StreamLoad load;
-  Table<Shuffling> shuffles{.offset = shuffles_.offset};
-  Table<Check> checks{.offset = checks_.offset};
-  for (const Cut* cut : cuts) {
-    for (const Shuffling& row : cut->shuffles)
-      workspace_.on_host(shuffles_)[shuffles.count++] = row;
-    for (const Stream& stream : cut->streams) {
-      const std::size_t i = load.count;
-      load.add(stream.input.size);
-      workspace_.on_host(inputs_)[i] = workspace_.data() + stream.input.offset;
-      workspace_.on_host(input_sizes_)[i] = stream.input.size;
-      workspace_.on_host(outputs_)[i] = workspace_.data() + stream.slot.offset;
-      const std::uint32_t parts = Check::parts_of(format_.digest, stream.input.size);
-      for (std::uint32_t part = 0; part < parts; ++part) {
-        workspace_.on_host(checks_)[checks.count++] = {
-            .stream = i, .checksum = format_.digest, .part = part, .parts = parts};
-      }
-    }
-  }
-  workspace_.send(arguments_);
-  workspace_.run(shuffles);
-  const EncodeTable table{.inputs = workspace_.on_device(inputs_).data(),
-                          .input_sizes = workspace_.on_device(input_sizes_).data(),
-                          .outputs = workspace_.on_device(outputs_).data(),
-                          .output_sizes = workspace_.on_device(output_sizes_).data(),
-                          .statuses = workspace_.on_device(statuses_).data()};
   DeviceQueue& queue = workspace_.queue();
-  queue.digest(table, workspace_.on_device(checks), workspace_.on_device(digests_).data());
-  // XXH64 takes long and leaves the device nearly idle, so it must not use up a turn.
-  if (format_.digest == DigestKind::xxh64) queue.wait();
-  {
+  if (format_.options && !streams_.empty()) {
+    const EncodeTable table{.inputs = workspace_.on_device(inputs_).data(),
+                            .input_sizes = workspace_.on_device(input_sizes_).data(),
+                            .outputs = workspace_.on_device(outputs_).data(),
+                            .output_sizes = workspace_.on_device(output_sizes_).data(),
+                            .statuses = workspace_.on_device(statuses_).data()};
+    queue.digest(table, workspace_.on_device(checks_), workspace_.on_device(digests_).data());
+    // XXH64 takes long and leaves the device nearly idle, so it must not use up a turn.
+    if (format_.digest == DigestKind::xxh64) queue.wait();
     const auto turn = pool_.take_turn();
-    queue.encode(format_.options.value(), table, load, {workspace_.front(), scratch_size_});
+    queue.encode(*format_.options, table, load_, {workspace_.front(), scratch_size_});
     workspace_.receive(results_);
     queue.wait();
-  }
-  std::size_t i = 0;
-  for (Cut* cut : cuts) {
-    for (Stream& stream : cut->streams) {
-      stream.size = workspace_.on_host(output_sizes_)[i];
-      stream.status = workspace_.on_host(statuses_)[i];
-      stream.digest = workspace_.on_host(digests_)[i++];
-    }
+  } else {
+    workspace_.finish();
   }
 }
 
-bool DeviceEncoder::is_absent(std::size_t chunk) const {
-  const bool kept = assignment_.keeps_fill || group_.leaves[chunk].kept;
-  return !kept && workspace_.on_host(differs_)[chunk] == 0;
-}
-
-ByteRange DeviceEncoder::compressed(const Stream& stream) {
-  if (stream.status != 0 || stream.size == 0 || stream.size > stream.slot.size) {
+ByteRange DeviceEncoder::compressed(std::size_t stream) const {
+  const std::int32_t status = workspace_.on_host(statuses_)[stream];
+  const std::uint64_t size = workspace_.on_host(output_sizes_)[stream];
+  if (status != 0 || size == 0 || size > slots_[stream].size) {
     fail(ErrorCode::device, "the GPU could not compress {} bytes (status {}, size {})",
-         stream.input.size, stream.status, stream.size);
+         streams_[stream].size, status, size);
   }
-  return {.offset = stream.slot.offset, .size = stream.size};
+  return {.offset = slots_[stream].offset, .size = size};
 }
 
-DeviceEncoder::Wrapping DeviceEncoder::wrapping(const Stream& stream) const {
-  const std::uint32_t digest = stream.digest;
-  const FewBytes size = four_bytes(stream.input.size);
+DeviceEncoder::Wrapping DeviceEncoder::wrapping(std::size_t stream) const {
+  const std::uint32_t digest = workspace_.on_host(digests_)[stream];
+  const FewBytes size = four_bytes(streams_[stream].size);
   switch (format_.wrapper) {
     case Wrapper::lz4:
       return {.before = size};
@@ -302,21 +242,20 @@ void DeviceEncoder::add_packing(Chunk& chunk, ByteRange bytes, const Wrapping& a
 
 /// Returns false, and packs nothing, if the chunk is no larger uncompressed.
 bool DeviceEncoder::frame_blocks(Chunk& chunk) {
-  BloscHeader& header = chunk.cut.blosc;
+  BloscHeader& header = chunk.blosc;
   const std::size_t packs_before = packs_used_;
   chunk.head.resize(header.table_end());
-  auto stream = chunk.cut.streams.cbegin();
-  for (std::size_t block = 0; block < header.block_count(); ++block) {
+  for (std::size_t block = 0, stream = chunk.first_stream; block < header.block_count(); ++block) {
     store_le(&chunk.head[kBloscHeaderSize + (4 * block)], chunk.head.size() + chunk.packed.size, 4);
     for (auto left = header.stream_count(header.size_of(block)); left > 0; --left, ++stream) {
-      const ByteRange bytes = compressed(*stream);
-      const Wrapping around = wrapping(*stream);
+      const ByteRange bytes = compressed(stream);
+      const Wrapping around = wrapping(stream);
       const std::uint64_t length = around.before.size + bytes.size + around.after.size;
-      if (length < stream->input.size) {
+      if (length < streams_[stream].size) {
         add_packing(chunk, bytes,
                     {.before = four_bytes(length).then(around.before), .after = around.after});
       } else {  // a stream of its decoded length is raw
-        add_packing(chunk, stream->input, {.before = four_bytes(stream->input.size)});
+        add_packing(chunk, streams_[stream], {.before = four_bytes(streams_[stream].size)});
       }
     }
   }
@@ -332,15 +271,15 @@ void DeviceEncoder::frame(const LeafWrite& leaf, Chunk& chunk) {
   if (chunk.doubted) {
     add_packing(chunk, {.offset = leaf.slot, .size = leaf.size}, {});
   } else if (format_.blosc()) {
-    if (chunk.cut.blosc.memcpyed() || !frame_blocks(chunk)) {
-      chunk.cut.blosc = as_memcpyed(chunk.cut.blosc);
+    if (chunk.blosc.memcpyed() || !frame_blocks(chunk)) {
+      chunk.blosc = as_memcpyed(chunk.blosc);
       chunk.head.resize(kBloscHeaderSize);
       add_packing(chunk, chunk.filtered, {});
     }
-    write_blosc_header(chunk.cut.blosc, chunk.head.data());
+    write_blosc_header(chunk.blosc, chunk.head.data());
   } else if (format_.options) {
     if (format_.wrapper == Wrapper::gzip) chunk.head.assign(kGzipHeader.begin(), kGzipHeader.end());
-    add_packing(chunk, compressed(chunk.cut.streams.front()), wrapping(chunk.cut.streams.front()));
+    add_packing(chunk, compressed(chunk.first_stream), wrapping(chunk.first_stream));
   } else {
     add_packing(chunk, chunk.filtered, {});
   }
@@ -351,7 +290,8 @@ void DeviceEncoder::pack() {
   std::uint64_t size = 0;
   for (std::size_t i = 0; i < chunks_.size(); ++i) {
     Chunk& chunk = chunks_[i];
-    chunk.absent = is_absent(i);
+    const bool kept = assignment_.keeps_fill || group_.leaves[i].kept;
+    chunk.absent = !kept && workspace_.on_host(differs_)[i] == 0;
     chunk.doubted = !chunk.absent && workspace_.on_host(doubts_)[i] != 0;
     chunk.packed.offset = size;
     if (!chunk.absent) frame(group_.leaves[i], chunk);

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
 #include <vector>
 
 #include "write/gpu/device_format.hpp"
@@ -23,6 +22,8 @@ class DeviceEncoder {
   DeviceEncoder(const Assignment& assignment, const DeviceFormat& format, const LeafGroup& group,
                 DevicePool& pool, Workspace& workspace);
 
+  /// Once the workspace is acquired, and before its tables are sent.
+  void complete_tables() const;
   /// Runs the filters and the compressor, and waits for them.
   void compress();
   /// Then leaves the workspace with the packed bytes alone.
@@ -33,28 +34,10 @@ class DeviceEncoder {
   void deliver(SinkThreads& threads, std::size_t helpers) const;
 
  private:
-  struct Stream {
-    ByteRange input;
-    /// Where it is compressed to.
-    ByteRange slot;
-    /// What the device reported.
-    std::uint64_t size = 0;
-    std::int32_t status = 0;
-    std::uint32_t digest = 0;
-  };
-
-  /// One way to cut a chunk into streams.
-  struct Cut {
-    BloscHeader blosc;
-    std::vector<Shuffling> shuffles;
-    std::vector<Stream> streams;
-  };
-
   /// A leaf as it is stored: `head`, and packed bytes.
   struct Chunk {
-    Cut cut;
-    /// It replaces the other if the chunk turns out to need long Blosc blocks. It may be empty.
-    Cut longer;
+    BloscHeader blosc;
+    std::size_t first_stream = 0;
     /// Its bytes after the program's passes.
     ByteRange filtered;
     bool absent = false;
@@ -78,18 +61,14 @@ class DeviceEncoder {
   };
 
   void plan_pass(const EncodePass& pass);
-  void plan_blosc(Chunk& chunk);
+  void plan_blosc();
   void plan_streams(const encode::Options& options);
   void plan_packing();
 
-  /// Shuffles and compresses the streams of these cuts, and waits for their results.
-  void compress(std::span<Cut* const> cuts);
-
-  [[nodiscard]] bool is_absent(std::size_t chunk) const;
   void frame(const LeafWrite& leaf, Chunk& chunk);
   [[nodiscard]] bool frame_blocks(Chunk& chunk);
-  [[nodiscard]] static ByteRange compressed(const Stream& stream);
-  [[nodiscard]] Wrapping wrapping(const Stream& stream) const;
+  [[nodiscard]] ByteRange compressed(std::size_t stream) const;
+  [[nodiscard]] Wrapping wrapping(std::size_t stream) const;
   void add_packing(Chunk& chunk, ByteRange bytes, const Wrapping& around);
   [[nodiscard]] StoredLeaf stored_leaf(const LeafWrite& leaf, const Chunk& chunk) const;
   /// For the leaves from `first` to `last`, exclusive.
@@ -101,20 +80,19 @@ class DeviceEncoder {
   DevicePool& pool_;
   Workspace& workspace_;
   std::vector<Chunk> chunks_;
-  /// The most that one call of the compressor may have.
+  std::vector<ByteRange> streams_;
+  /// Where each stream is compressed to.
+  std::vector<ByteRange> slots_;
   StreamLoad load_;
   std::uint64_t scratch_size_ = 0;
   const std::uint8_t* packed_ = nullptr;
 
   Table<Filling> scans_;
   std::vector<Pass> passes_;
-  Table<Shuffling> shuffles_;
   Table<const std::uint8_t*> inputs_;
   Table<std::size_t> input_sizes_;
   Table<std::uint8_t*> outputs_;
   Table<Check> checks_;
-  /// Holds the five above, which each call of the compressor fills anew.
-  Table<std::uint8_t> arguments_;
   /// Holds the two below, which have a byte for each leaf.
   Table<std::uint8_t> flags_;
   Table<std::uint8_t> differs_;

@@ -67,16 +67,17 @@ void set_strides(ShapeView shape, const DeviceFormat& format, std::uint64_t byte
 
 }  // namespace
 
-BloscHeader DeviceFormat::blosc_header(std::uint32_t size, bool long_blocks) const {
-  BloscHeader header = make_blosc_header(
-      compression, size,
-      long_blocks ? long_block_size(compression) : default_block_size(compression));
+BloscHeader DeviceFormat::blosc_header(std::uint32_t size) const {
+  BloscHeader header = make_blosc_header(compression, size);
   const std::uint32_t group = 8U * header.typesize;
   if (compression.level == 0 || size < group) return as_memcpyed(header);
   std::uint32_t block = header.block_size;
+  if (block == size && !by_nvcomp) return header;
   // A short last block is not split. It must not be the longest stream, for which nvCOMP gives all
   // of them room.
-  if (size % block > block / header.stream_count(block)) block = size / ceil_div(size, block);
+  if (by_nvcomp && size % block > block / header.stream_count(block)) {
+    block = size / ceil_div(size, block);
+  }
   header.block_size = std::max(group, block / group * group);
   return header;
 }
@@ -93,7 +94,7 @@ std::optional<DeviceFormat> device_format(const Assignment& assignment, Encoder 
                       .compression = assignment.chain->compression(),
                       .wrapper = program->compressor.wrapper,
                       .stream_size = size,
-                      .lengthens_blocks = encoder != Encoder::nvcomp};
+                      .by_nvcomp = encoder == Encoder::nvcomp};
   const Compression& compression = format.compression;
   if (program->compressor.framing == Compressor::none) return format;
   if (format.blosc()) {

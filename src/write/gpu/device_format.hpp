@@ -20,16 +20,14 @@ struct DeviceFormat {
   /// What is around each stream, and the digest of its values that this holds.
   Wrapper wrapper = Wrapper::none;
   DigestKind digest = DigestKind::none;
-  /// Decoded bytes of the longest stream.
+  /// Decoded bytes of the longest stream, but for a short last Blosc block, which is not split.
   std::uint64_t stream_size = 0;
-  /// Whether Blosc chunks get long blocks where they need them. nvCOMP would give every stream the
-  /// room of the longest.
-  bool lengthens_blocks = false;
+  bool by_nvcomp = false;
 
   [[nodiscard]] bool blosc() const { return program.compressor.framing == Compressor::blosc; }
-  /// For a Blosc chunk of `size` bytes. Its blocks are whole groups of 8 elements, which also
-  /// aligns every stream for the encoder.
-  [[nodiscard]] BloscHeader blosc_header(std::uint32_t size, bool long_blocks = false) const;
+  /// For a Blosc chunk of `size` bytes. Its blocks start at whole groups of 8 elements, as the
+  /// shuffles need. For nvCOMP, its streams do too.
+  [[nodiscard]] BloscHeader blosc_header(std::uint32_t size) const;
 };
 
 /// Nothing unless `encoder` can encode the assignment's leaves on a device. With `automatic`, it

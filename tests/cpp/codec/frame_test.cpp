@@ -103,7 +103,7 @@ void check_blocks(const Data& data, const Data& chunk) {
 
 /// Frames `data` with streams that are stored as they are, and has c-blosc read the chunk.
 void check_made_header(const Compression& compression, const Data& data) {
-  BloscHeader header = make_blosc_header(compression, data.size(), 2048);
+  BloscHeader header = make_blosc_header(compression, data.size());
   Data chunk(header.table_end());
   Data expected;
   auto next = data.begin();
@@ -137,7 +137,7 @@ TEST(BloscFrame, MadeHeadersAreReadByBlosc) {
     for (const Shuffle shuffle : {Shuffle::none, Shuffle::byte, Shuffle::bit}) {
       for (const std::uint32_t typesize : {1, 3, 4, 17, 200, 300}) {
         for (const std::size_t size : {2, 100, 5001}) {
-          check_made_header({codec, shuffle, typesize}, sample_bytes(size, 3));
+          check_made_header({codec, shuffle, typesize, 2048}, sample_bytes(size, 3));
           check_made_header({codec, shuffle, typesize, 7}, sample_bytes(size, 3));
         }
       }
@@ -145,11 +145,36 @@ TEST(BloscFrame, MadeHeadersAreReadByBlosc) {
   }
 }
 
-TEST(BloscFrame, MadeHeadersTakeTheBlockSizeLiterally) {
-  const BloscHeader split = make_blosc_header({StreamCodec::lz4, Shuffle::byte, 4, 1003}, 9000, 64);
-  EXPECT_EQ(split.block_size, 1000);
-  EXPECT_EQ(split.stream_count(1000), 4);
-  const BloscHeader whole = make_blosc_header({StreamCodec::zstd, Shuffle::bit, 4}, 9000, 1003);
+TEST(BloscFrame, MadeHeadersHaveTheBlocksOfBlosc) {
+  const Data zeros(kMiB + 4000);
+  const auto expect_same = [&](const char* name, const Compression& how, std::size_t size) {
+    Data chunk(size + kBloscHeaderSize);
+    chunk.resize(blosc_compress_ctx(how.level, BLOSC_NOSHUFFLE, how.typesize, size, zeros.data(),
+                                    chunk.data(), chunk.size(), name, how.block_size, 1));
+    const BloscHeader theirs = parse_blosc_header(chunk, chunk.size());
+    const BloscHeader ours = make_blosc_header(how, size);
+    EXPECT_EQ(ours.block_size, theirs.block_size)
+        << name << " " << how.level << ", " << how.typesize << ", " << how.block_size;
+    EXPECT_EQ(ours.stream_count(ours.block_size), theirs.stream_count(theirs.block_size));
+  };
+  for (const std::uint32_t typesize : {1, 3, 8, 17}) {
+    for (int level = 1; level <= 9; ++level) {
+      Compression how{.codec = StreamCodec::lz4, .typesize = typesize, .level = level};
+      expect_same("lz4", how, zeros.size());
+      expect_same("lz4", how, 5000);
+      how.thorough = true;
+      expect_same("lz4hc", how, zeros.size());
+      if (typesize == 3) expect_same("zstd", {StreamCodec::zstd, {}, 3, 0, level}, zeros.size());
+    }
+    for (const std::uint32_t stated : {7, 1003, 16384, 300000}) {
+      expect_same("lz4", {StreamCodec::lz4, {}, typesize, stated, 1}, zeros.size());
+      expect_same("zstd", {StreamCodec::zstd, {}, typesize, stated, 1}, 9000);
+    }
+  }
+}
+
+TEST(BloscFrame, MadeHeadersHaveBlocksThatCanBeBitShuffled) {
+  const BloscHeader whole = make_blosc_header({StreamCodec::zstd, Shuffle::bit, 4, 1003}, 9000);
   EXPECT_EQ(whole.block_size, 992);
   EXPECT_EQ(whole.stream_count(992), 1);
   EXPECT_EQ(whole.shuffle(992), Shuffle::bit);
