@@ -145,6 +145,28 @@ TEST_P(Encoder, FindsAPlaneThatRepeatsAtAStride) {
   EXPECT_LT(expect_valid(std::span(&values, 1), hinted).front().size(), plane.size() * 11 / 10);
 }
 
+/// These take the far tables and the second parse, up to the ends of their blocks.
+TEST_P(Encoder, TakesShortCopiesAndSparseValuesOfEveryElementSize) {
+  for (const std::uint8_t element_size : {1, 2, 3, 4, 8}) {
+    const std::size_t row = element_size * (3 + (random_() % 9));
+    const Data table = noise(30000);
+    Data rows;
+    while (rows.size() < kBlock + 9000) {
+      const auto first = table.begin() + (random_() % (table.size() / row) * row);
+      rows.insert(rows.end(), first, first + row);
+    }
+    Data sparse(kBlock + (random_() % 2000));
+    for (std::size_t i = 0; i < sparse.size(); i += element_size * (1 + (random_() % 9))) {
+      sparse[i] = 1 + (random_() % 3);
+    }
+    encode::Options chosen = options();
+    chosen.element_size = element_size;
+    const std::array inputs{rows, sparse};
+    const auto streams = expect_valid(inputs, chosen, random_());
+    EXPECT_EQ(native_encode(chosen, inputs, random_()), streams);
+  }
+}
+
 /// At the highest level of each effort that `matches_reference` claims.
 TEST_P(Encoder, TakesAtMostATenthMoreSpaceThanTheReference) {
   constexpr std::size_t kSize = 2 * kBlock;
@@ -184,6 +206,7 @@ TEST(Encoders, LeaveHighLevelsAndOtherCodecsToTheHost) {
       DeviceCodec::zstd,
       {.value = 3, .of_blosc = true, .shuffle = Shuffle::bit, .stream_size = 2 * kBlock}));
   EXPECT_FALSE(encode::matches_reference(DeviceCodec::deflate, {.value = 7}));
+  EXPECT_FALSE(encode::matches_reference(DeviceCodec::deflate, {.value = 6, .of_blosc = true}));
   EXPECT_FALSE(encode::matches_reference(DeviceCodec::blosclz, {.value = 1}));
 }
 

@@ -1,5 +1,6 @@
 // libFuzzer's target for the native encoders. An input is a codec and an effort, a skew, a stride,
-// how much of a block comes before the values, and the values. It needs no corpus.
+// the element size and how much of a block comes before the values, and the values. It needs no
+// corpus.
 
 #include <algorithm>
 #include <cstdio>
@@ -36,6 +37,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   if (size < kHeader) return 0;
   const encode::Options options{.codec = test::kEncodedCodecs.at(data[0] % 3),
                                 .effort = static_cast<std::uint8_t>(data[0] / 3 % 9),
+                                .element_size = static_cast<std::uint8_t>(1 + (data[3] % 8)),
                                 .strides = {data[2], 257U * data[2]}};
   // Now and then the values lie across the end of a block.
   test::Data values(data[3] < 250 ? 0 : (128 * kKiB) - std::min(size / 2, 128 * kKiB), data[3]);

@@ -205,6 +205,8 @@ constexpr std::array kLayouts{
            32 * kMiB},
     Layout{"Blosc zstd 3, bit, 32 KiB", DeviceCodec::zstd, kBloscBits, Shuffle::bit, 32 * kKiB},
     Layout{"Blosc lz4, byte, 16 KiB", DeviceCodec::lz4, {1}, Shuffle::byte, 16 * kKiB, true},
+    Layout{"Blosc lz4, byte, 128 KiB", DeviceCodec::lz4, {1}, Shuffle::byte, 128 * kKiB, true},
+    Layout{"Blosc zstd 3, bit, 128 KiB", DeviceCodec::zstd, kBloscBits, Shuffle::bit, 128 * kKiB},
     Layout{"lz4, 2 MiB", DeviceCodec::lz4, {1}, Shuffle::none, kFieldSize},
     Layout{"Deflate 4, byte, 2 MiB", DeviceCodec::deflate, {4}, Shuffle::byte, kFieldSize},
     Layout{"Deflate 6, 2 MiB", DeviceCodec::deflate, {6}, Shuffle::none, kFieldSize},

@@ -38,12 +38,14 @@ class Candidate:
     def applied_to(self, store: Store) -> Store:
         settings: dict[str, Any] = {"level": self.level, "checksum": False}
         if self.shuffle is not None:
+            # Blosc multiplies the size of the blocks that it splits.
+            streams = store.dtype.itemsize if self.compressor == "lz4" else 1
             settings = {
                 "cname": self.compressor,
                 "clevel": self.level,
                 "shuffle": self.shuffle,
                 "typesize": store.dtype.itemsize,
-                "blocksize": self.block_kib << 10,
+                "blocksize": (self.block_kib << 10) // streams,
             }
         codec = self.compressor if self.shuffle is None else "blosc"
         return dataclasses.replace(store, zarr_format=3, codec=codec, settings=settings)
@@ -54,7 +56,7 @@ def candidates() -> list[Candidate]:
         Candidate(compressor, shuffle, kib)
         for compressor in ("lz4", "zstd")
         for shuffle in ("bitshuffle", "shuffle")
-        for kib in (32, 64, 256)
+        for kib in ((64, 128, 256) if compressor == "lz4" else (32, 64, 256))
     ]
     return [*blosc, Candidate("zstd")]
 

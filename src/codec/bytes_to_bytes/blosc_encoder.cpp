@@ -106,10 +106,7 @@ std::size_t write_blocks(ConstBytes decoded, const BloscHeader& header, Bytes ch
   return end;
 }
 
-}  // namespace
-
-Encoded encode_blosc(ConstBytes decoded, const Compression& how) {
-  BloscHeader header = make_blosc_header(how, decoded.size());
+Encoded encode_as(BloscHeader header, ConstBytes decoded, const Compression& how) {
   Encoded encoded = Encoded::allocate(kBloscHeaderSize + decoded.size());
   const Bytes chunk = encoded.room();
   if (how.level > 0 && decoded.size() >= std::max<std::size_t>(kLeastCompressed, how.typesize)) {
@@ -122,6 +119,16 @@ Encoded encode_blosc(ConstBytes decoded, const Compression& how) {
   write_blosc_header(header, chunk.data());
   encoded.shrink(header.stored_size);
   return encoded;
+}
+
+}  // namespace
+
+Encoded encode_blosc(ConstBytes decoded, const Compression& how) {
+  const BloscHeader header = make_blosc_header(how, decoded.size());
+  Encoded encoded = encode_as(header, decoded, how);
+  if (!skips_bit_shuffle(header)) return encoded;
+  Encoded in_groups = encode_as(in_groups_of_eight(header), decoded, how);
+  return std::move(in_groups.bytes.size() < encoded.bytes.size() ? in_groups : encoded);
 }
 
 }  // namespace zj

@@ -3,6 +3,7 @@
 // LZ4 finds the matches, since BloscLZ can express any that it finds. Both formats begin and end
 // with literals.
 #include <lz4.h>
+#include <lz4hc.h>
 
 #include <algorithm>
 #include <cstring>
@@ -72,9 +73,16 @@ std::size_t lz4_length(std::size_t length, const std::uint8_t*& at) {
 
 std::size_t compress_blosclz(ConstBytes decoded, Bytes room, int acceleration) {
   const auto block = std::make_unique_for_overwrite<std::uint8_t[]>(room.size());
-  const int size = LZ4_compress_fast(
-      reinterpret_cast<const char*>(decoded.data()), reinterpret_cast<char*>(block.get()),
-      static_cast<int>(decoded.size()), static_cast<int>(room.size()), acceleration);
+  const auto compress = [&](auto function, int setting) {
+    return function(reinterpret_cast<const char*>(decoded.data()),
+                    reinterpret_cast<char*>(block.get()), static_cast<int>(decoded.size()),
+                    static_cast<int>(room.size()), setting);
+  };
+  int size = compress(LZ4_compress_fast, acceleration);
+  // Where values shrink by matches, as labels do, the fast search finds less than c-blosc's.
+  if (size > 0 && static_cast<std::size_t>(size) < decoded.size() * 3 / 4) {
+    size = compress(LZ4_compress_HC, 4);
+  }
   BlosclzWriter writer(room);
   const std::uint8_t* const end = block.get() + size;
   for (const std::uint8_t* at = block.get(); at < end;) {

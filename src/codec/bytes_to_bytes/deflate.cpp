@@ -24,6 +24,8 @@ libdeflate_compressor* thread_compressor(int level) {
   thread_local std::unique_ptr<libdeflate_compressor, decltype(&libdeflate_free_compressor)>
       compressor(nullptr, libdeflate_free_compressor);
   thread_local int kept_level = 0;
+  // From 5 on, libdeflate needs its next level to stay near zlib on labels and sparse counts.
+  if (level >= 5 && level < 9) ++level;
   if (!compressor || kept_level != level) compressor.reset(libdeflate_alloc_compressor(level));
   if (!compressor) throw std::bad_alloc();
   kept_level = level;

@@ -118,8 +118,7 @@ BloscHeader make_blosc_header(const Compression& compression, std::uint32_t deco
   const std::uint32_t typesize =
       compression.typesize <= BLOSC_MAX_TYPESIZE ? compression.typesize : 1;
   const std::uint32_t wanted = std::max(block_size_of(compression, typesize), typesize);
-  std::uint32_t elements = std::min(wanted, decoded_size) / typesize;
-  if (compression.shuffle == Shuffle::bit && elements >= 8) elements -= elements % 8;
+  const std::uint32_t elements = std::min(wanted, decoded_size) / typesize;
 
   const auto code = std::ranges::find(kBloscCodecs, compression.codec) - kBloscCodecs.begin();
   unsigned flags = static_cast<unsigned>(code) << kCodecShift;
@@ -131,6 +130,17 @@ BloscHeader make_blosc_header(const Compression& compression, std::uint32_t deco
           .typesize = static_cast<std::uint8_t>(typesize),
           .decoded_size = decoded_size,
           .block_size = std::max(elements * typesize, 1U)};
+}
+
+BloscHeader in_groups_of_eight(BloscHeader header) {
+  const std::uint32_t group = 8U * header.typesize;
+  if (header.block_size > group) header.block_size -= header.block_size % group;
+  return header;
+}
+
+bool skips_bit_shuffle(const BloscHeader& header) {
+  return (header.flags & kBitShuffle) != 0 &&
+         in_groups_of_eight(header).block_size != header.block_size;
 }
 
 BloscHeader as_memcpyed(BloscHeader header) {

@@ -45,9 +45,15 @@ struct BloscHeader {
 BloscHeader parse_blosc_header(ConstBytes start, std::uint64_t chunk_size);
 
 /// The header, but for `stored_size`, of a chunk of `decoded_size` bytes that is not memcpyed.
-/// Blocks are cut and split as by c-blosc, since shorter ones would miss repeats that it finds. But
-/// under a bit shuffle they have a multiple of 8 elements, without which they are not shuffled.
+/// Blocks are cut and split as by c-blosc, since shorter ones would miss repeats that it finds.
 BloscHeader make_blosc_header(const Compression& compression, std::uint32_t decoded_size);
+
+/// The same with blocks of a multiple of 8 elements, unless they have fewer.
+BloscHeader in_groups_of_eight(BloscHeader header);
+
+/// Whether it asks for a bit shuffle that its blocks would get only `in_groups_of_eight`. Fields
+/// shrink more with one, and labels without.
+bool skips_bit_shuffle(const BloscHeader& header);
 
 /// The same as a memcpyed chunk, with its `stored_size`.
 BloscHeader as_memcpyed(BloscHeader header);

@@ -69,17 +69,16 @@ void set_strides(ShapeView shape, const DeviceFormat& format, std::uint64_t byte
 
 BloscHeader DeviceFormat::blosc_header(std::uint32_t size) const {
   BloscHeader header = make_blosc_header(compression, size);
-  const std::uint32_t group = 8U * header.typesize;
-  if (compression.level == 0 || size < group) return as_memcpyed(header);
-  std::uint32_t block = header.block_size;
-  if (block == size && !by_nvcomp) return header;
+  if (compression.level == 0 || size < 8U * header.typesize) return as_memcpyed(header);
+  const std::uint32_t block = header.block_size;
+  if (block == size && !by_nvcomp && compression.shuffle != Shuffle::bit) return header;
   // A short last block is not split. It must not be the longest stream, for which nvCOMP gives all
   // of them room.
   if (by_nvcomp && size % block > block / header.stream_count(block)) {
-    block = size / ceil_div(size, block);
+    header.block_size = size / ceil_div(size, block);
   }
-  header.block_size = std::max(group, block / group * group);
-  return header;
+  header.block_size = std::max(header.block_size, 8U * header.typesize);
+  return in_groups_of_eight(header);
 }
 
 std::optional<DeviceFormat> device_format(const Assignment& assignment, Encoder encoder) {
@@ -100,6 +99,10 @@ std::optional<DeviceFormat> device_format(const Assignment& assignment, Encoder 
   if (format.blosc()) {
     if (size > kLargestBloscChunk) return std::nullopt;
     if (compression.level == 0) return format;
+    // Only the host tries such a chunk with the shuffle and without.
+    if (encoder == Encoder::automatic && skips_bit_shuffle(make_blosc_header(compression, size))) {
+      return std::nullopt;
+    }
     const BloscHeader header = format.blosc_header(size);
     size = header.block_size;
     format.stream_size = size / header.stream_count(size);

@@ -173,8 +173,11 @@ TEST(BloscFrame, MadeHeadersHaveTheBlocksOfBlosc) {
   }
 }
 
-TEST(BloscFrame, MadeHeadersHaveBlocksThatCanBeBitShuffled) {
-  const BloscHeader whole = make_blosc_header({StreamCodec::zstd, Shuffle::bit, 4, 1003}, 9000);
+TEST(BloscFrame, BlocksInGroupsOfEightAreBitShuffled) {
+  const BloscHeader odd = make_blosc_header({StreamCodec::zstd, Shuffle::bit, 4, 1003}, 9000);
+  const BloscHeader whole = in_groups_of_eight(odd);
+  EXPECT_TRUE(skips_bit_shuffle(odd));
+  EXPECT_FALSE(skips_bit_shuffle(whole));
   EXPECT_EQ(whole.block_size, 992);
   EXPECT_EQ(whole.stream_count(992), 1);
   EXPECT_EQ(whole.shuffle(992), Shuffle::bit);

@@ -13,7 +13,6 @@ from backends import Backend, counting
 from codec_cases import FLOATS, as_v3, codec, edge_values
 from stores import CRC32C, sample
 from written import assert_stored, chunk_keys, files_in, writer
-from zarrjet.bench.fields import make_fields, make_labels
 
 pytestmark = [
     pytest.mark.filterwarnings("ignore::zarr.errors.ZarrUserWarning"),
@@ -110,6 +109,8 @@ def test_a_long_chunk(tmp_path, name):
         (nc.LZ4(), True),
         (nc.Blosc("zstd", 1), True),
         (nc.Blosc("zstd", 8), False),
+        (nc.Blosc("zlib", 5), True),
+        (nc.Blosc("zlib", 6), False),
         (nc.Blosc("lz4hc", 9), False),
         (nc.Blosc("blosclz", 5), False),
     ],
@@ -121,48 +122,6 @@ def test_auto_leaves_high_levels_to_the_host(gpu_backend, tmp_path, compressor, 
     expected = (values.nbytes, 0) if on_gpu else (0, values.nbytes)
     assert store(gpu_backend, tmp_path, values, "auto", **options) == expected
     assert store(gpu_backend, tmp_path, values[:99], "auto", **v2(compressor)) == (0, 396)
-
-
-@pytest.mark.parametrize("filters", [(), (nc.Shuffle(2),)], ids=["plain", "shuffled"])
-def test_a_plane_that_repeats_is_stored_once(gpu_backend, tmp_path, filters):
-    """It is further back than the search sees, so the encoder must be told the chunk's strides."""
-    plane = np.random.default_rng(0).integers(0, 2**16, (300, 250), "u2")
-    values = np.stack([plane] * 3)
-    store(gpu_backend, tmp_path, values, chunks=values.shape, **v2(nc.Zstd(3), *filters))
-    assert_stored(tmp_path, values, by_tensorstore=not filters)
-    assert stored_size(tmp_path) < 1.1 * plane.nbytes
-
-
-@pytest.mark.parametrize(
-    "compressor",
-    [
-        nc.Zstd(0),
-        nc.GZip(5),
-        nc.Blosc("lz4", 5, 2),
-        nc.Blosc("lz4", 5, 1),
-        nc.Blosc("lz4", 5, 0),
-        nc.Blosc("zstd", 3, 2),
-        nc.Blosc("zstd", 5, 1),
-    ],
-    ids=repr,
-)
-def test_auto_takes_about_the_space_of_the_reference(gpu_backend, tmp_path, compressor):
-    field = {name: tiled[:512, :512].copy() for name, tiled in make_fields(512).items()}
-    rounded = nc.BitRound(8).encode(field["air"]).view("f4").reshape(field["air"].shape)
-    for values in (rounded, make_labels((32, 64, 64)), np.isnan(field["ocean"])):
-        store(gpu_backend, tmp_path, values, "auto", chunks=values.shape, **v2(compressor))
-        assert stored_size(tmp_path) <= 1.1 * len(compressor.encode(values)), values.dtype
-
-
-def test_each_chunk_gets_the_blosc_blocks_that_suit_it(gpu_backend, tmp_path):
-    noise = np.random.default_rng(0).integers(0, 2**20, 2**17, "u4")
-    values = np.stack([noise, noise % 4, noise])
-    compressor = nc.Blosc("lz4", 5, 2)
-    counts = store(gpu_backend, tmp_path, values, chunks=(1, 2**17), **v2(compressor))
-    assert counts == (values.nbytes, 0)
-    assert_stored(tmp_path, values)
-    blocks = [np.fromfile(tmp_path / f"{i}.0", "<u4", 3)[2] for i in range(3)]
-    assert blocks == [2**16, 2**19, 2**16]
 
 
 def test_nvcomp_takes_only_what_it_has(gpu_backend, tmp_path):

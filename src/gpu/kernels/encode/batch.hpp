@@ -11,6 +11,8 @@
 namespace zj::encode {
 
 inline constexpr std::uint32_t kBlockSize = 128 * kKiB;
+/// In a stream of up to this size, the near links reach nearly everything.
+inline constexpr std::uint32_t kShortStream = 32 * kKiB;
 /// Of what counts as a run.
 inline constexpr std::uint32_t kLongestPeriod = 8;
 /// The scratch has room for a match in so many bytes.
@@ -44,22 +46,59 @@ struct alignas(8) PackedMatch {
 
 /// A block has a hint for each piece of this size.
 inline constexpr std::uint32_t kPiece = 128;
+inline constexpr std::uint32_t kPieces = kBlockSize / kPiece;
+/// A long distance at which some of a piece repeats, or 0.
+using Hint = std::uint32_t;
 
-/// A long distance at which the values repeat from some offset in a piece on, or 0.
-struct Hint {
-  std::uint32_t packed = 0;
+/// For each position of a block, the distance to an earlier one that seems to start with the same
+/// bytes, or 0.
+class Links {
+ public:
+  /// A link from this on holds the high bits of a distance, and the next position's the low ones.
+  static constexpr std::uint32_t kFar = 0xFFC0;
 
-  ZJ_TEAM static Hint of(std::uint32_t distance, std::uint32_t offset) {
-    return {(distance * kPiece) + offset};
+  ZJ_TEAM explicit Links(std::uint8_t* bytes) : bytes_(bytes) {}
+
+  [[nodiscard]] ZJ_TEAM std::uint32_t near_at(std::uint32_t at) const {
+    return load<std::uint16_t>(bytes_ + (2 * at));
   }
-  [[nodiscard]] ZJ_TEAM std::uint32_t distance() const { return packed / kPiece; }
-  [[nodiscard]] ZJ_TEAM std::uint32_t offset() const { return packed % kPiece; }
+  /// For a format in which no near link is `kFar` or more.
+  [[nodiscard]] ZJ_TEAM std::uint32_t far_at(std::uint32_t at) const {
+    const std::uint32_t link = near_at(at);
+    return link < kFar ? link : ((link - kFar) << 16U) | near_at(at + 1);
+  }
+  ZJ_TEAM void set_near(std::uint32_t at, std::uint32_t distance) const {
+    store<std::uint16_t>(bytes_ + (2 * at), distance);
+  }
+  ZJ_TEAM void set_far(std::uint32_t at, std::uint32_t distance) const {
+    set_near(at, distance < kFar ? distance : kFar + (distance >> 16U));
+    if (distance >= kFar) set_near(at + 1, distance);
+  }
+
+  /// The first position from `at` on that has a link, or one from `stop` on.
+  [[nodiscard]] ZJ_TEAM std::uint32_t next(std::uint32_t at, std::uint32_t stop) const {
+    struct alignas(16) Eight {
+      std::uint64_t low, high;
+    };
+    for (; at < stop; at = (at | 7U) + 1) {
+      const auto [low, high] = load<Eight>(bytes_ + (2 * (at & ~7U)));
+      const std::uint32_t skipped = at % 8;
+      const std::uint64_t first = (skipped < 4 ? low : high) >> (16 * (skipped % 4));
+      if (first != 0) return at + (lowest_of(first) / 16);
+      if (skipped < 4 && high != 0) return (at & ~7U) + 4 + (lowest_of(high) / 16);
+    }
+    return at;
+  }
+
+ private:
+  std::uint8_t* bytes_;
 };
 
 struct alignas(16) Block {
   const std::uint8_t* data;
   /// Two halves, and the hints. The first half holds the links and then the matches. The second
-  /// holds the anchors, then each thread's matches, and then what a format makes of all.
+  /// holds the anchors, then a `FarTable`, then each thread's matches, and then what a format makes
+  /// of all.
   std::uint8_t* scratch;
   std::uint32_t stream;
   std::uint32_t stream_size;
@@ -72,7 +111,11 @@ struct alignas(16) Block {
   /// One of the two in `Options`.
   std::uint8_t effort = 0;
   std::uint8_t hashed_bytes = 0;
+  /// Whether four bytes seldom recur nearby.
+  bool noisy = false;
   bool has_hints = false;
+  /// How many bytes its `FarTable` hashes, or 0 if it has none.
+  std::uint8_t far_bytes = 0;
 
   static constexpr std::uint32_t kSpare = 64;
 
@@ -93,6 +136,7 @@ struct alignas(16) Block {
   }
   [[nodiscard]] ZJ_TEAM std::uint8_t* first_half() const { return in_global_memory(scratch); }
   [[nodiscard]] ZJ_TEAM std::uint8_t* second_half() const { return first_half() + half_of(size); }
+  [[nodiscard]] ZJ_TEAM Links links() const { return Links(first_half()); }
   [[nodiscard]] ZJ_TEAM Hint* hints() const {
     return reinterpret_cast<Hint*>(second_half() + half_of(size));
   }

@@ -360,13 +360,14 @@ struct Format {
   static constexpr std::uint32_t kLinksPerThread = 4;
   static constexpr std::uint32_t kLastLiterals = 0;
   static constexpr std::uint32_t kLastStart = kShortest;
+  static constexpr bool kCodesEntropy = true;
   static constexpr bool kRepeats = false;
 
   using Code = CodeBlock;
   using Write = WriteBlock;
 
-  ZJ_TEAM static std::uint32_t hashed_bytes(std::uint32_t percent) {
-    return percent < 25 ? 3 : percent < 50 ? 4 : percent < 90 ? 5 : 8;
+  ZJ_TEAM static std::uint32_t hashed_bytes(std::uint32_t percent, std::uint32_t element_size) {
+    return percent < 25 ? 3 : percent < 50 ? 4 : percent >= 90 ? 8 : element_size == 4 ? 4 : 5;
   }
   /// Each piece of a long match pays for its distance again, so a run had better take over.
   ZJ_TEAM static std::uint32_t longest(std::uint32_t distance) {

@@ -2,9 +2,11 @@
 #pragma once
 
 #include "gpu/kernels/encode/deflate.hpp"
+#include "gpu/kernels/encode/far_links.hpp"
 #include "gpu/kernels/encode/links.hpp"
 #include "gpu/kernels/encode/lz4.hpp"
 #include "gpu/kernels/encode/parse.hpp"
+#include "gpu/kernels/encode/periods.hpp"
 #include "gpu/kernels/encode/repeats.hpp"
 #include "gpu/kernels/encode/zstd.hpp"
 
@@ -18,7 +20,8 @@ namespace zj::encode {
 ///   `kLastLiterals`, `kLastStart`: how near the end of a stream a match may end, and start.
 ///   `kRemembered`: how far before their block links lead.
 ///   `kLinksPerThread`: 4 or 8. Fewer are slower, and find more of the nearest matches.
-///   `hashed_bytes(percent)`: 3, 4, 5 or 8, given how many positions have four bytes that recur.
+///   `hashed_bytes(percent, element_size)`: 3 to 8, given how often four bytes recur.
+///   `kCodesEntropy`: whether it does. Its library then searches far, and literals may be cheap.
 ///   `kRepeats`: whether a recent distance costs nothing.
 ///   `gain(length, distance_bits)`: about how many bits a match saves.
 ///   `Code`, the step that finds a block's size, and `Write`, which puts it into the output.
@@ -31,7 +34,14 @@ void launch_passes(const EncodeBatch& batch, auto launch) {
         launch(BlockPass<FindAnchors>{}, batch.teams);
         launch(BlockPass<FindRepeats<Format>>{}, batch.teams);
       }
+      if constexpr (Format::kCodesEntropy) {
+        launch(BlockPass<FillFarTables<Format>>{}, batch.teams);
+        launch(BlockPass<SearchFarTables<Format>>{}, batch.teams);
+      }
       launch(BlockPass<FindMatches<Format>>{}, batch.teams);
+      if constexpr (Format::kCodesEntropy) {
+        if (!batch.options.bit_planes) launch(BlockPass<TryPeriods<Format>>{}, batch.teams);
+      }
     }
     launch(BlockPass<typename Format::Code>{}, batch.teams);
     launch(BlockPass<typename Format::Write>{}, batch.teams);

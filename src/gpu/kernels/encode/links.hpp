@@ -27,8 +27,8 @@ class FindLinks {
   static constexpr std::uint32_t kReversal = (kGroup - 1) << kTagBits;
   /// Added to positions, so that an empty slot is too far from all.
   static constexpr std::uint32_t kOrigin = 128 * kKiB;
-  static constexpr std::uint32_t kFarthest = Format::kFarthest < 65535 ? Format::kFarthest : 65535;
-  static constexpr std::uint32_t kHashedInPlanes = 6;
+  static constexpr std::uint32_t kFarthest =
+      Format::kFarthest > kBlockSize ? Links::kFar - 1 : Format::kFarthest;
   /// Whether a position that has no other link gets one to three bytes that stay the same from each
   /// word to the next, as those of sorted indices do. Only a repeated distance is cheap enough.
   static constexpr bool kHighBytes = Format::kRepeats;
@@ -49,7 +49,9 @@ class FindLinks {
     const Window window = block.window();
     const bool planes = batch.options.bit_planes;
     const std::uint32_t recurring = planes ? 100 : sample(team, memory, window);
-    const std::uint32_t hashed = planes ? kHashedInPlanes : Format::hashed_bytes(recurring);
+    const std::uint32_t hashed = planes
+                                     ? batch.options.hashed_in_planes
+                                     : Format::hashed_bytes(recurring, batch.options.element_size);
     clear(team, memory);
     // Where nothing recurs nearby, the few links into earlier blocks are not worth their time.
     const bool remembers = recurring > 0 || Format::kFarthest < kBlockSize;
@@ -75,6 +77,7 @@ class FindLinks {
         team.scan(before, [&](std::uint32_t thread) { return scores[thread]; });
     serially(team, [&] {
       row.hashed_bytes = hashed;
+      row.noisy = recurring < 30;
       row.effort = score < 0 ? batch.options.brief_effort : batch.options.effort;
     });
   }
@@ -101,14 +104,14 @@ class FindLinks {
     std::int32_t literal;
   };
 
-  struct alignas(2 * kEach) Links {
+  struct alignas(2 * kEach) OwnLinks {
     std::uint32_t pairs[kEach / 2];
   };
 
   /// The percentage of positions in a sample whose four bytes recur. Where many do, more bytes must
   /// agree for a link: that leads to longer matches, and leaves fewer positions to try.
   ZJ_TEAM static std::uint32_t sample(Team& team, Memory& memory, Window window) {
-    if (Format::hashed_bytes(0) == Format::hashed_bytes(100)) return 100;
+    if (!Format::kCodesEntropy) return 100;
     constexpr std::uint32_t kSample = 4 * kKiB;
     // What `consider` makes of the last position of the sample, seen from the first.
     constexpr std::uint32_t kBehind = (1U << (32 - kTagBits)) - kSample;
@@ -243,7 +246,7 @@ class FindLinks {
       if (position >= block.size) return;
       consider(own[thread], before[thread]);
       consider(own[thread], after[thread]);
-      Links links{};
+      OwnLinks links{};
       ZJ_UNROLL
       for (std::uint32_t i = 0; i < kEach; ++i) {
         const std::uint32_t nearest = own[thread].nearest.of[i];

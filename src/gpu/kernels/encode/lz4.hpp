@@ -133,12 +133,16 @@ struct Format {
   static constexpr std::uint32_t kLinksPerThread = 8;
   static constexpr std::uint32_t kLastLiterals = 5;
   static constexpr std::uint32_t kLastStart = 12;
+  static constexpr bool kCodesEntropy = false;
   static constexpr bool kRepeats = false;
 
   using Code = Measure;
   using Write = lz4::Write;
 
-  ZJ_TEAM static std::uint32_t hashed_bytes(std::uint32_t /*percent*/) { return 5; }
+  ZJ_TEAM static std::uint32_t hashed_bytes(std::uint32_t /*percent*/,
+                                            std::uint32_t /*element_size*/) {
+    return 5;
+  }
   ZJ_TEAM static std::uint32_t longest(std::uint32_t /*distance*/) { return kBlockSize; }
   ZJ_TEAM static std::int32_t gain(std::int32_t length, std::int32_t /*distance_bits*/) {
     return 8 * (length - 3);

@@ -25,22 +25,28 @@ int library_level(DeviceCodec codec, Level level) {
 
 Options options_of(DeviceCodec codec, Level level) {
   const int value = library_level(codec, level);
-  std::uint8_t effort = 1;
-  if (codec == DeviceCodec::zstd) effort = value < 1 ? 1 : value < 6 ? 2 : 8;
-  if (codec == DeviceCodec::deflate) effort = value < 2 ? value : value < 5 ? 2 : 8;
-  // libzstd draws on its whole window for wide elements, and we need the full effort to stay near.
-  const bool brief = codec != DeviceCodec::zstd || level.element_size <= 2;
-  return {.codec = codec,
-          .effort = effort,
-          .brief_effort = brief ? ceil_div<std::uint8_t>(effort, 4) : effort,
-          .bit_planes = level.shuffle == Shuffle::bit};
+  Options options{.codec = codec,
+                  .bit_planes = level.shuffle == Shuffle::bit,
+                  .element_size = static_cast<std::uint8_t>(
+                      std::clamp<std::uint64_t>(level.element_size, 1, 8))};
+  if (codec == DeviceCodec::zstd) options.effort = value < 6 ? 2 : 8;
+  if (codec == DeviceCodec::deflate) options.effort = value < 2 ? value : value < 5 ? 2 : 8;
+  // The libraries draw on their whole window for wide elements, and we need the full effort to
+  // stay near.
+  const bool brief = level.element_size <= (codec == DeviceCodec::zstd ? 2 : 4);
+  options.brief_effort = brief ? ceil_div<std::uint8_t>(options.effort, 4) : options.effort;
+  if (codec == DeviceCodec::zstd && options.bit_planes && value >= 5) {
+    options.effort = 8;
+    options.hashed_in_planes = 5;
+  }
+  return options;
 }
 
 bool matches_reference(DeviceCodec codec, Level level) {
   const int value = library_level(codec, level);
   if (codec == DeviceCodec::zstd)
     return value <= (level.shuffle == Shuffle::bit && level.stream_size <= kBlockSize ? 5 : 3);
-  if (codec == DeviceCodec::deflate) return value <= 6;
+  if (codec == DeviceCodec::deflate) return value <= (level.of_blosc ? 5 : 6);
   return codec == DeviceCodec::lz4;
 }
 

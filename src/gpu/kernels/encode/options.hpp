@@ -21,6 +21,10 @@ struct Options {
   std::uint8_t brief_effort = effort;
   /// Whether the values are bit-shuffled. No sample then speaks for a whole block.
   bool bit_planes = false;
+  /// How many bytes of a bit plane must agree for a link.
+  std::uint8_t hashed_in_planes = 6;
+  /// As in `Level`, but at most 8.
+  std::uint8_t element_size = 1;
   /// Distances at which the values may repeat, or 0: in bytes of a stream, the strides of the two
   /// innermost axes of a chunk that are 4 KiB or more. The search alone misses much of a plane of
   /// labels that is only like the one before.

@@ -35,7 +35,7 @@ class SegmentParser {
   /// Matches are cut off at `reach`.
   ZJ_TEAM SegmentParser(const Block& block, const Options& options, std::uint32_t reach)
       : window_(block.window()),
-        links_(block.first_half()),
+        links_(block.links()),
         options_(options),
         hints_(Format::kFarthest > kBlockSize && block.has_hints ? block.hints() : nullptr),
         effort_(block.effort),
@@ -50,7 +50,7 @@ class SegmentParser {
     // It is held back while the next position may have a better one.
     Choice held;
     // A repeated plane may have no links at all.
-    for (std::uint32_t at = options_.strides[0] != 0 ? begin : next_linked(begin, stop);;) {
+    for (std::uint32_t at = options_.strides[0] != 0 ? begin : links_.next(begin, stop);;) {
       if (held.gain == 0 && at >= stop) return count;
       // The shortest matches must not come so thick that they overfill the thread's room.
       const bool has_room = kBytesPerMatch * (count + 1) <= at + shortest_ - begin;
@@ -71,7 +71,7 @@ class SegmentParser {
         at = last.end();
         held = {};
       }
-      at = next_linked(at, stop);
+      at = links_.next(at, stop);
     }
   }
 
@@ -89,30 +89,16 @@ class SegmentParser {
   };
 
   [[nodiscard]] ZJ_TEAM std::uint32_t link_at(std::uint32_t at) const {
-    return load<std::uint16_t>(links_ + (2 * at));
-  }
-
-  /// The first position from `at` on that has a link, or one from `stop` on.
-  [[nodiscard]] ZJ_TEAM std::uint32_t next_linked(std::uint32_t at, std::uint32_t stop) const {
-    struct alignas(16) Eight {
-      std::uint64_t low, high;
-    };
-    for (; at < stop; at = (at | 7U) + 1) {
-      const auto [low, high] = load<Eight>(links_ + (2 * (at & ~7U)));
-      const std::uint32_t skipped = at % 8;
-      const std::uint64_t first = (skipped < 4 ? low : high) >> (16 * (skipped % 4));
-      if (first != 0) return at + (lowest_of(first) / 16);
-      if (skipped < 4 && high != 0) return (at & ~7U) + 4 + (lowest_of(high) / 16);
-    }
-    return at;
+    return Format::kFarthest > kBlockSize ? links_.far_at(at) : links_.near_at(at);
   }
 
   /// Lets a match reach back over the literals, or over the whole of the last match.
   [[nodiscard]] ZJ_TEAM Match extend(Match match, Match last) const {
     const std::uint32_t gap = match.start - last.start;
     std::uint32_t back = same_before(window_, match.start, match.distance, gap);
-    if (back < gap || match.length + back > Format::longest(match.distance))
-      back = least(back, gap - last.length);
+    const bool too_long =
+        match.length + back > Format::longest(match.distance) && match.distance != last.distance;
+    if (back < gap || too_long) back = least(back, gap - last.length);
     return {.start = match.start - back, .length = match.length + back, .distance = match.distance};
   }
 
@@ -143,7 +129,7 @@ class SegmentParser {
 
   [[nodiscard]] ZJ_TEAM std::uint32_t known(std::uint32_t index, std::uint32_t at) const {
     if (index < 2) return index == 0 ? options_.strides[0] : options_.strides[1];
-    if (index == 3) return hints_ != nullptr ? hints_[at / kPiece].distance() : 0;
+    if (index == 3) return hints_ != nullptr ? hints_[at / kPiece] : 0;
     return index == 2 ? before_recent_ : recent_;
   }
 
@@ -181,7 +167,7 @@ class SegmentParser {
   }
 
   Window window_;
-  const std::uint8_t* links_;
+  Links links_;
   const Options& options_;
   const Hint* hints_;
   std::uint32_t effort_;
@@ -209,6 +195,18 @@ class FindMatches {
 
   ZJ_TEAM static void run(Team& team, Memory& memory, const EncodeBatch& batch, const Block& block,
                           Block& row) {
+    list(
+        team, memory, block, row,
+        [&](std::uint32_t found) { return needs_long_segments(batch.options, block, found); },
+        [&](std::uint32_t begin, std::uint32_t stop, std::uint32_t reach, PackedMatch* matches) {
+          return SegmentParser<Format>(block, batch.options, reach).parse(begin, stop, matches);
+        });
+  }
+
+  /// Lists the matches that `parse` finds in each segment, as `SegmentParser` does. Given how many
+  /// there are, `lengthens` says whether to try longer segments.
+  ZJ_TEAM static void list(Team& team, Memory& memory, const Block& block, Block& row,
+                           auto lengthens, auto parse) {
     const auto limits = MatchLimits::of<Format>(block);
     std::uint32_t unit = kSegmentUnit;
     const auto segment_of = [&](std::uint32_t thread) {
@@ -226,15 +224,14 @@ class FindMatches {
       Own<std::uint32_t> ignored;
       const std::uint32_t found = team.scan(ignored, [&](std::uint32_t thread) {
         const auto [begin, end] = segment_of(thread);
-        count[thread] = SegmentParser<Format>(block, batch.options, reach_of(thread))
-                            .parse(begin, least(end, limits.starts), found_by(thread));
+        count[thread] = parse(begin, least(end, limits.starts), reach_of(thread), found_by(thread));
         const Match first = count[thread] > 0 ? found_by(thread)->unpack() : Match{};
         memory.distances[thread] = first.start == begin ? first.distance : 0;
         if (thread == 0) memory.distances[kThreads] = 0;
         // A segment without a match counts as full of short ones.
         return count[thread] > 0 ? count[thread] : end - begin;
       });
-      if (unit != kSegmentUnit || !needs_long_segments(batch.options, block, found)) break;
+      if (unit != kSegmentUnit || !lengthens(found)) break;
     }
 
     Own<Covered> covered;

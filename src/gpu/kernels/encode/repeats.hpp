@@ -11,9 +11,9 @@
 
 namespace zj::encode {
 
-/// In a short stream the links reach nearly everything, and in a block of bit planes, every plane.
+/// In a block of bit planes, the links reach through every plane.
 ZJ_TEAM bool has_anchors(const Options& options, const Block& block) {
-  return block.stream_size > (options.bit_planes ? kBlockSize : 32 * kKiB);
+  return block.stream_size > (options.bit_planes ? kBlockSize : kShortStream);
 }
 
 struct Anchor {
@@ -74,13 +74,12 @@ struct FindAnchors {
   }
 };
 
-/// Gives each piece its `Hint`, and a link where that starts, so that the parse looks there.
+/// Gives each piece its `Hint`, and links where its copies start, so that the parse looks there.
 template <class Format>
 class FindRepeats {
-  static constexpr std::uint32_t kPieces = kBlockSize / kPiece;
   static constexpr std::uint32_t kSlots = 4 * kPieces;
   /// A piece that finds nothing tries the distances of so many later ones.
-  static constexpr std::uint32_t kBorrowed = 8;
+  static constexpr std::uint32_t kBorrowed = 32;
   static constexpr std::uint32_t kNearest = 16 * kKiB;
 
  public:
@@ -126,9 +125,12 @@ class FindRepeats {
     });
     if (!any) return;
     for_each(ceil_div(block.size, kPiece), [&](std::uint32_t piece) {
-      const Hint hint = block.hints()[piece] = hint_of(memory, block, piece);
-      std::uint8_t* link = block.first_half() + (2 * ((piece * kPiece) + hint.offset()));
-      if (hint.distance() != 0 && load<std::uint16_t>(link) == 0) store<std::uint16_t>(link, 1);
+      std::uint32_t lender = piece;
+      while (lender < piece + kBorrowed && memory.distances[lender] == 0) ++lender;
+      const std::uint32_t distance = memory.distances[lender];
+      const bool repeats = distance - 1 < block.position + ((piece + 1) * kPiece) &&
+                           link_copies(block, piece * kPiece, distance);
+      block.hints()[piece] = repeats ? distance : 0;
     });
     serially(team, [&] { row.has_hints = true; });
   }
@@ -154,16 +156,24 @@ class FindRepeats {
                                                                                         : 0;
   }
 
-  ZJ_TEAM static Hint hint_of(const Memory& memory, const Block& block, std::uint32_t piece) {
-    std::uint32_t lender = piece;
-    while (lender < piece + kBorrowed && memory.distances[lender] == 0) ++lender;
-    const std::uint32_t distance = memory.distances[lender];
-    const std::uint32_t first = piece * kPiece;
-    const std::uint32_t end =
-        lender == piece ? Anchor::of(block)[piece].end(piece) : first + kPiece;
-    if (distance == 0 || distance >= block.position + end) return {};
-    const std::uint32_t same = same_before(block.window(), end, distance, end - first);
-    return same == 0 ? Hint{} : Hint::of(distance, end - same - first);
+  /// Sees that a piece has a link wherever whole words start to repeat, and returns whether any do.
+  ZJ_TEAM static bool link_copies(const Block& block, std::uint32_t first, std::uint32_t distance) {
+    const Window window = block.window();
+    std::uint32_t same = 0;
+    ZJ_NO_UNROLL
+    for (std::uint32_t at = 0; at < kPiece && first + at + 16 <= block.size; at += 16) {
+      const Quad own = as_quad(window.words_at<2>(first + at));
+      const Quad earlier = as_quad(window.words_at<2>(first + at - distance));
+      ZJ_UNROLL
+      for (std::uint32_t i = 0; i < 4; ++i) {
+        same |= (own.words[i] == earlier.words[i] ? 1U : 0U) << ((at / 4) + i);
+      }
+    }
+    for (std::uint32_t starts = same & ~(same << 1U); starts != 0; starts &= starts - 1) {
+      const std::uint32_t at = first + (4 * lowest_one(starts));
+      if (block.links().near_at(at) == 0) block.links().set_near(at, 1);
+    }
+    return same != 0;
   }
 };
 

@@ -7,10 +7,11 @@
 
 namespace zj::encode {
 
-using decode::add_to, decode::count_ones, decode::highest_one, decode::in_global_memory,
-    decode::kThreads, decode::kWarp, decode::least, decode::load, decode::low_bits,
-    decode::lowest_one, decode::misalignment, decode::most, decode::NoMemory, decode::Own,
-    decode::Quad, decode::raise_to, decode::serially, decode::set_bits, decode::store, decode::Team;
+using decode::add_to, decode::count_ones, decode::high_product, decode::highest_one,
+    decode::in_global_memory, decode::kThreads, decode::kWarp, decode::least, decode::load,
+    decode::low_bits, decode::lowest_one, decode::misalignment, decode::most, decode::NoMemory,
+    decode::Own, decode::Quad, decode::raise_to, decode::serially, decode::set_bits, decode::store,
+    decode::Team;
 
 template <std::uint32_t kCount>
 struct Words {

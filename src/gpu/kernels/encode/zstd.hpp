@@ -110,12 +110,17 @@ struct Format {
   static constexpr std::uint32_t kLinksPerThread = 8;
   static constexpr std::uint32_t kLastLiterals = 0;
   static constexpr std::uint32_t kLastStart = kShortest;
+  static constexpr bool kCodesEntropy = true;
   static constexpr bool kRepeats = true;
 
   using Code = CodeBlock;
   using Write = WriteBlock;
 
-  ZJ_TEAM static std::uint32_t hashed_bytes(std::uint32_t percent) { return percent < 30 ? 4 : 5; }
+  /// Small elements that recur by chance are cheap as literals, so a short match saves nothing.
+  ZJ_TEAM static std::uint32_t hashed_bytes(std::uint32_t percent, std::uint32_t element_size) {
+    if (percent < 30 && element_size > 1) return 4;
+    return element_size <= 2 ? 6 : 5;
+  }
   ZJ_TEAM static std::uint32_t longest(std::uint32_t /*distance*/) { return kBlockSize; }
   ZJ_TEAM static std::int32_t gain(std::int32_t length, std::int32_t distance_bits) {
     return length < 4 && distance_bits > 3 ? 0 : (5 * length) - 2 - distance_bits;

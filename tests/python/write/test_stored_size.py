@@ -1,0 +1,187 @@
+"""A store takes at most 1.1 times the space that the codec's own library gives it."""
+
+import functools
+
+import numcodecs as nc
+import numpy as np
+import pytest
+
+from backends import Backend, counting
+from written import assert_stored, chunk_keys, document, files_in, writer
+from zarrjet.bench.fields import make_fields, make_labels
+
+pytestmark = pytest.mark.filterwarnings("ignore::zarr.errors.ZarrUserWarning")
+
+MIB = 2**20
+
+
+def rng():
+    return np.random.default_rng(0)
+
+
+@functools.cache
+def field(name):
+    return make_fields(512)[name][:512, :512].copy()
+
+
+def rounded(bits):
+    return nc.BitRound(bits).encode(field("air")).view("f4").reshape(512, 512)
+
+
+def drawn(table, size=MIB):
+    return table[rng().integers(0, len(table), size // table[0].nbytes)]
+
+
+def noise(*shape, dtype="f4"):
+    return rng().normal(0, 10_000, shape).astype(dtype)
+
+
+def counts(mean, dtype):
+    return rng().poisson(mean, (MIB // 1000 // np.dtype(dtype).itemsize, 1000)).astype(dtype)
+
+
+def drifting(length):
+    """A tenth of the values change from each row to the next."""
+    random, rows = rng(), [noise(length)]
+    while len(rows) * length < MIB // 4:
+        rows.append(np.where(random.random(length) < 0.1, rows[-1] * 1.37, rows[-1]))
+    return np.concatenate(rows)
+
+
+VALUES = {
+    "rounded": lambda: rounded(8),
+    "unpacked": lambda: np.rint(field("air")[:256].astype("f8") * 500) / 500 + 12,
+    "decimals": lambda: np.round(rng().normal(0, 5, MIB // 8), 3),
+    "labels": lambda: make_labels((32, 64, 64)),
+    "labels-u4": lambda: make_labels((32, 64, 128)).astype("u4"),
+    "mask": lambda: np.isnan(field("ocean")),
+    "rare-counts": lambda: counts(0.003, "u1"),
+    "sparse-counts": lambda: counts(0.03, "i4"),
+    "wide-counts": lambda: counts(3, "i8"),
+    "byte-counts": lambda: counts(8, "u1"),
+    "short-counts": lambda: counts(8, "u2"),
+    "rows-of-16": lambda: drawn(noise(6000, 4)),
+    "rows-of-128": lambda: drawn(noise(800, 32)),
+    "rows-of-400": lambda: drawn(noise(250, 100)),
+    "odd-rows": lambda: drawn(noise(1500, 37, dtype="i4").astype("u1")),
+    "rounded-rows": lambda: drawn(rounded(7).reshape(-1, 16)[:3000]),
+    "one-row": lambda: np.tile(noise(300), (1700, 1)),
+    "one-plane": lambda: np.tile(noise(100, 200), (13, 1, 1)),
+    "one-sparse-row": lambda: np.tile(counts(0.05, "i2")[:10].ravel(), 50),
+    "drifting": lambda: drifting(40_000),
+}
+FIELDS = ["rounded", "labels", "mask"]
+COUNTS = [name for name in VALUES if name.endswith("counts")]
+
+
+@functools.cache
+def values_of(name):
+    return VALUES[name]()
+
+
+def store(backend, path, values, compressor, encoder, filters=None):
+    """As one chunk. Returns its size, and how many of its bytes the GPU has encoded."""
+    context = writer(backend, encoder)
+    layout = {"chunks": values.shape, "compressors": compressor, "filters": filters}
+    with counting(context) as growth:
+        data = backend.to_device(values)
+        context.create(path, data=data, zarr_format=2, overwrite=True, fsync=False, **layout)
+    (key,) = chunk_keys(path)
+    return (path / key).stat().st_size, growth["bytes_encoded_gpu"]
+
+
+def assert_near_the_reference(backend, path, name, compressor, encoder):
+    __tracebackhide__ = True
+    values = values_of(name)
+    size, on_gpu = store(backend, path, values, compressor, encoder)
+    assert on_gpu == (values.nbytes if encoder == "native" else 0)
+    assert bytes(compressor.decode((path / chunk_keys(path)[0]).read_bytes())) == values.tobytes()
+    assert size <= 1.1 * len(compressor.encode(values)), name
+
+
+# These are all at levels that "auto" gives to the GPU.
+ON_THE_GPU = [
+    (nc.Zstd(0), list(VALUES)),
+    (nc.Zstd(1), [*COUNTS, "one-row"]),
+    (nc.GZip(5), [*FIELDS, "unpacked", "decimals", "one-row"]),
+    (nc.Blosc("zstd", 1, 0), COUNTS),
+    (nc.Blosc("zstd", 2, 0), ["rare-counts", "sparse-counts", "rows-of-16"]),
+    (nc.Blosc("zstd", 3, 2), [*FIELDS, "rows-of-128", "one-plane"]),
+    (nc.Blosc("lz4", 5, 0), FIELDS),
+    (nc.Blosc("lz4", 5, 1), [*FIELDS, "one-plane"]),
+    (nc.Blosc("lz4", 5, 2), [*FIELDS, "one-plane"]),
+    (nc.Blosc("lz4", 5, 2, 16384), FIELDS),
+]
+
+
+@pytest.mark.parametrize(("compressor", "names"), ON_THE_GPU, ids=[repr(c) for c, _ in ON_THE_GPU])
+def test_the_gpu_is_near_the_reference(gpu_backend, tmp_path, compressor, names):
+    for name in names:
+        assert_near_the_reference(gpu_backend, tmp_path, name, compressor, "native")
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("compressor", [nc.Zstd(0), nc.GZip(5), nc.Blosc("zstd", 3, 2)], ids=repr)
+def test_a_gpu_finds_the_same_repeats_on_every_run(tmp_path, compressor):
+    """And those that its code finds on the host."""
+    backends = [Backend("cuda")] * 2
+    if Backend("emulated").context().device_name == "emulated":
+        backends.append(Backend("emulated"))
+    for name in VALUES:
+        runs = []
+        for backend in backends:
+            store(backend, tmp_path, values_of(name), compressor, "native")
+            runs.append(files_in(tmp_path))
+        assert all(run == runs[0] for run in runs), name
+
+
+@pytest.mark.parametrize(
+    "compressor",
+    [
+        nc.Zlib(5),
+        nc.Zlib(6),
+        nc.Blosc("lz4", 5, 1),
+        nc.Blosc("lz4", 5, 1, 4096),
+        nc.Blosc("lz4hc", 2, 1),
+        nc.Blosc("blosclz", 5, 1),
+        nc.Blosc("zstd", 5, 1),
+    ],
+    ids=repr,
+)
+def test_the_host_is_near_the_reference(tmp_path, compressor):
+    for name in ("labels-u4", "mask", "sparse-counts", "one-plane"):
+        assert_near_the_reference(Backend("host"), tmp_path, name, compressor, None)
+
+
+@pytest.mark.parametrize("filters", [None, [nc.Shuffle(2)]], ids=["plain", "shuffled"])
+def test_a_plane_that_repeats_is_stored_once(gpu_backend, tmp_path, filters):
+    plane = rng().integers(0, 2**16, (300, 250), "u2")
+    values = np.stack([plane] * 3)
+    size, _ = store(gpu_backend, tmp_path, values, nc.Zstd(3), "native", filters)
+    assert_stored(tmp_path, values, by_tensorstore=not filters)
+    assert size < 1.1 * plane.nbytes
+
+
+def test_an_odd_block_is_bit_shuffled_only_if_that_helps(gpu_backend, tmp_path):
+    """c-blosc never shuffles it."""
+    compressor = nc.Blosc("lz4", 7, 2)
+    for name, limit in [("labels", 1.1), ("rounded", 0.7)]:
+        values = values_of(name).ravel()[:-1]
+        size, on_gpu = store(gpu_backend, tmp_path, values, compressor, "auto")
+        assert_stored(tmp_path, values)
+        assert on_gpu == 0
+        assert size <= limit * len(compressor.encode(values)), name
+
+
+@pytest.mark.parametrize("compressors", ["auto", "blosc-zstd"])
+@pytest.mark.parametrize("dtype", ["u1", "u2", "f4"])
+def test_a_small_read_fetches_little_of_the_default_blocks(backend, tmp_path, compressors, dtype):
+    values = drawn(noise(100_000, dtype="i4").astype(dtype))
+    encoder = None if backend.name == "host" else "native"
+    size, _ = store(backend, tmp_path, values, compressors, encoder)
+    assert size <= 1.1 * len(nc.get_codec(document(tmp_path)["compressor"]).encode(values))
+    context = backend.context()
+    array = context.open(tmp_path)
+    with counting(context) as growth:
+        array[200_000:200_004]
+    assert 0 < growth["bytes_read"] < 100_000
