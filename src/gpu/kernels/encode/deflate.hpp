@@ -366,8 +366,12 @@ struct Format {
   using Code = CodeBlock;
   using Write = WriteBlock;
 
-  ZJ_TEAM static std::uint32_t hashed_bytes(std::uint32_t percent, std::uint32_t element_size) {
-    return percent < 25 ? 3 : percent < 50 ? 4 : percent >= 90 ? 8 : element_size == 4 ? 4 : 5;
+  ZJ_TEAM static std::uint32_t hashed_bytes(std::uint32_t percent, const Options& options) {
+    return percent < 25                ? 3
+           : percent < 50              ? 4
+           : percent >= 90             ? 8
+           : options.element_size == 4 ? 4
+                                       : 5;
   }
   /// Each piece of a long match pays for its distance again, so a run had better take over.
   ZJ_TEAM static std::uint32_t longest(std::uint32_t distance) {

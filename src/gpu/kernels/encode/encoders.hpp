@@ -20,7 +20,7 @@ namespace zj::encode {
 ///   `kLastLiterals`, `kLastStart`: how near the end of a stream a match may end, and start.
 ///   `kRemembered`: how far before their block links lead.
 ///   `kLinksPerThread`: 4 or 8. Fewer are slower, and find more of the nearest matches.
-///   `hashed_bytes(percent, element_size)`: 3 to 8, given how often four bytes recur.
+///   `hashed_bytes(percent, options)`: 3 to 8, given how often four bytes recur.
 ///   `kCodesEntropy`: whether it does. Its library then searches far, and literals may be cheap.
 ///   `kRepeats`: whether a recent distance costs nothing.
 ///   `gain(length, distance_bits)`: about how many bits a match saves.

@@ -49,9 +49,8 @@ class FindLinks {
     const Window window = block.window();
     const bool planes = batch.options.bit_planes;
     const std::uint32_t recurring = planes ? 100 : sample(team, memory, window);
-    const std::uint32_t hashed = planes
-                                     ? batch.options.hashed_in_planes
-                                     : Format::hashed_bytes(recurring, batch.options.element_size);
+    const std::uint32_t hashed =
+        planes ? batch.options.hashed_of_bytes : Format::hashed_bytes(recurring, batch.options);
     clear(team, memory);
     // Where nothing recurs nearby, the few links into earlier blocks are not worth their time.
     const bool remembers = recurring > 0 || Format::kFarthest < kBlockSize;

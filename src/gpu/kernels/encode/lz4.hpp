@@ -139,8 +139,7 @@ struct Format {
   using Code = Measure;
   using Write = lz4::Write;
 
-  ZJ_TEAM static std::uint32_t hashed_bytes(std::uint32_t /*percent*/,
-                                            std::uint32_t /*element_size*/) {
+  ZJ_TEAM static std::uint32_t hashed_bytes(std::uint32_t /*percent*/, const Options& /*options*/) {
     return 5;
   }
   ZJ_TEAM static std::uint32_t longest(std::uint32_t /*distance*/) { return kBlockSize; }

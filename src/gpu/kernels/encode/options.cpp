@@ -30,15 +30,18 @@ Options options_of(DeviceCodec codec, Level level) {
                   .element_size = static_cast<std::uint8_t>(
                       std::clamp<std::uint64_t>(level.element_size, 1, 8))};
   if (codec == DeviceCodec::zstd) options.effort = value < 6 ? 2 : 8;
-  if (codec == DeviceCodec::deflate) options.effort = value < 2 ? value : value < 5 ? 2 : 8;
+  if (codec == DeviceCodec::deflate)
+    options.effort = value < 2 ? value : value < 5 ? 2 : value < 6 ? 8 : 16;
   // The libraries draw on their whole window for wide elements, and we need the full effort to
   // stay near.
   const bool brief = level.element_size <= (codec == DeviceCodec::zstd ? 2 : 4);
   options.brief_effort = brief ? ceil_div<std::uint8_t>(options.effort, 4) : options.effort;
   if (codec == DeviceCodec::zstd && options.bit_planes && value >= 5) {
     options.effort = 8;
-    options.hashed_in_planes = 5;
   }
+  // As in libzstd, higher levels take shorter matches.
+  if (codec == DeviceCodec::zstd && value >= (options.bit_planes ? 5 : 3))
+    options.hashed_of_bytes = 5;
   return options;
 }
 

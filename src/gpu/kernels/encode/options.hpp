@@ -21,8 +21,8 @@ struct Options {
   std::uint8_t brief_effort = effort;
   /// Whether the values are bit-shuffled. No sample then speaks for a whole block.
   bool bit_planes = false;
-  /// How many bytes of a bit plane must agree for a link.
-  std::uint8_t hashed_in_planes = 6;
+  /// How many bytes must agree for a link in bit planes, and under zstd in any stream of bytes.
+  std::uint8_t hashed_of_bytes = 6;
   /// As in `Level`, but at most 8.
   std::uint8_t element_size = 1;
   /// Distances at which the values may repeat, or 0: in bytes of a stream, the strides of the two

@@ -53,6 +53,14 @@ class TryPeriods {
   }
 
  private:
+  struct Shortest {
+    std::uint32_t distance = ~0U;
+
+    ZJ_TEAM Shortest operator+(const Shortest& later) const {
+      return {least(distance, later.distance)};
+    }
+  };
+
   /// The stream's first period has only its runs.
   ZJ_TEAM static std::uint32_t distance_at(const Block& block, std::uint32_t at,
                                            std::uint32_t period) {
@@ -69,26 +77,30 @@ class TryPeriods {
     return zeros >= kThreads * 3 / 4;
   }
 
-  /// The distance of a long match, if most of the block seems to repeat at it, or else 0.
+  /// The least distance in a sample of long matches, if most of the block seems to repeat at it, or
+  /// else 0.
   ZJ_TEAM static std::uint32_t far_period(Team& team, const Block& block) {
-    const auto match_of = [&](std::uint32_t thread) {
-      return block.match(thread * block.match_count / kThreads);
-    };
-    const std::uint32_t first = team.first([&](std::uint32_t thread) {
-      const Match match = match_of(thread);
-      return match.length >= 256 && match.distance > kLongestPeriod;
-    });
-    if (first == kThreads) return 0;
-    const std::uint32_t distance = match_of(first).distance;
+    Own<Shortest> ignored;
+    const std::uint32_t distance =
+        team.scan(ignored,
+                  [&](std::uint32_t thread) {
+                    const Match match = block.match(thread * block.match_count / kThreads);
+                    return match.length >= 256 && match.distance > kLongestPeriod
+                               ? Shortest{match.distance}
+                               : Shortest{};
+                  })
+            .distance;
+    if (distance == Shortest{}.distance) return 0;
     Own<std::uint32_t> before;
     const std::uint32_t same = team.scan(before, [&](std::uint32_t thread) {
-      return same_after(block.window(), block.size / kThreads * thread, distance, 32) / 32;
+      const std::uint32_t at = block.size / kThreads * thread;
+      return block.position + at < distance ? 1 : same_after(block.window(), at, distance, 32) / 32;
     });
     return same >= kThreads * 7 / 8 ? distance : 0;
   }
 
-  /// In bits, roughly. Each word with a change ends a run, and literals cost by how much they
-  /// differ.
+  /// In bits, roughly, from the first match on. Each word with a change ends a match, and literals
+  /// cost by how much they differ.
   ZJ_TEAM static std::uint32_t cost_of_period(Team& team, const Options& options,
                                               const Block& block, std::uint32_t period) {
     struct Changes {
@@ -99,12 +111,13 @@ class TryPeriods {
         return {.bits = bits + later.bits, .words = words + later.words};
       }
     };
-    // Matches seldom spare a lone byte its cost either.
-    const std::uint32_t most_bits = options.element_size == 1 ? 3 : 32;
+    // At the price of their distances, zstd's matches seldom spare a lone byte its cost.
+    const std::uint32_t most_bits = Format::kRepeats && options.element_size == 1 ? 3 : 32;
     Own<Changes> before;
     const Changes all = team.scan(before, [&](std::uint32_t thread) {
       Changes sum;
-      for (std::uint32_t at = 16 * thread; at < block.size; at += 16 * kThreads) {
+      const std::uint32_t first = block.match(0).start / 16 * 16;
+      for (std::uint32_t at = first + (16 * thread); at < block.size; at += 16 * kThreads) {
         const Quad own = as_quad(block.window().words_at<2>(at));
         const Quad earlier =
             as_quad(block.window().words_at<2>(at - distance_at(block, at, period)));
@@ -132,7 +145,7 @@ class TryPeriods {
       std::uint32_t sum = 0;
       for (std::uint32_t i = thread; i <= block.match_count; i += kThreads) {
         const Match match = block.match(i);
-        const Match last = i > 0 ? block.match(i - 1) : Match{};
+        const Match last = i > 0 ? block.match(i - 1) : Match{.start = match.start};
         sum += (2 * (match.start - last.end())) + highest_one(match.length | 1U) + 1;
         if (match.distance != last.distance) sum += highest_one(match.distance | 1U) + 2;
       }
