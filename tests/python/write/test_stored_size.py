@@ -107,6 +107,7 @@ ON_THE_GPU = [
     (nc.Blosc("zstd", 1, 0), COUNTS),
     (nc.Blosc("zstd", 2, 0), ["rare-counts", "sparse-counts", "rows-of-16"]),
     (nc.Blosc("zstd", 3, 2), [*FIELDS, "rows-of-128", "one-plane"]),
+    (nc.Blosc("zlib", 3, 2), ["mask", "rows-of-128"]),
     (nc.Blosc("lz4", 5, 0), FIELDS),
     (nc.Blosc("lz4", 5, 1), [*FIELDS, "one-plane"]),
     (nc.Blosc("lz4", 5, 2), [*FIELDS, "one-plane"]),

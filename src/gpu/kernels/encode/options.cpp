@@ -42,6 +42,7 @@ Options options_of(DeviceCodec codec, Level level) {
   // As in libzstd, higher levels take shorter matches.
   if (codec == DeviceCodec::zstd && value >= (options.bit_planes ? 5 : 3))
     options.hashed_of_bytes = 5;
+  if (codec == DeviceCodec::deflate) options.hashed_of_bytes = 4;
   return options;
 }
 
