@@ -21,6 +21,16 @@ int library_level(DeviceCodec codec, Level level) {
   return level.value == 0 ? kZstdDefault : level.value;
 }
 
+/// Near the shortest match that the codec's library takes at that level and size.
+std::uint8_t hashed_of_bytes(DeviceCodec codec, Level level) {
+  if (codec != DeviceCodec::zstd) return codec == DeviceCodec::deflate ? 4 : 6;
+  const int value = library_level(codec, level);
+  if (level.shuffle == Shuffle::bit) return value < 5 ? 6 : 5;
+  if (value < 3) return 6;
+  const std::uint64_t size = level.stream_size;
+  return size <= 16 * kKiB || (size > 128 * kKiB && size <= 256 * kKiB) ? 4 : 5;
+}
+
 }  // namespace
 
 Options options_of(DeviceCodec codec, Level level) {
@@ -36,13 +46,8 @@ Options options_of(DeviceCodec codec, Level level) {
   // stay near.
   const bool brief = level.element_size <= (codec == DeviceCodec::zstd ? 2 : 4);
   options.brief_effort = brief ? ceil_div<std::uint8_t>(options.effort, 4) : options.effort;
-  if (codec == DeviceCodec::zstd && options.bit_planes && value >= 5) {
-    options.effort = 8;
-  }
-  // As in libzstd, higher levels take shorter matches.
-  if (codec == DeviceCodec::zstd && value >= (options.bit_planes ? 5 : 3))
-    options.hashed_of_bytes = 5;
-  if (codec == DeviceCodec::deflate) options.hashed_of_bytes = 4;
+  if (codec == DeviceCodec::zstd && options.bit_planes && value >= 5) options.effort = 8;
+  options.hashed_of_bytes = hashed_of_bytes(codec, level);
   return options;
 }
 

@@ -21,7 +21,7 @@ struct Options {
   std::uint8_t brief_effort = effort;
   /// Whether the values are bit-shuffled. No sample then speaks for a whole block.
   bool bit_planes = false;
-  /// How many bytes must agree for a link in bit planes, and under zstd in any stream of bytes.
+  /// How many bytes must agree for a link in bit planes, and at least under zstd in other bytes.
   std::uint8_t hashed_of_bytes = 6;
   /// As in `Level`, but at most 8.
   std::uint8_t element_size = 1;

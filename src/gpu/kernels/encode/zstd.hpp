@@ -118,8 +118,9 @@ struct Format {
 
   /// Small elements that recur by chance are cheap as literals, so a short match saves nothing.
   ZJ_TEAM static std::uint32_t hashed_bytes(std::uint32_t percent, const Options& options) {
-    if (options.element_size == 1) return options.hashed_of_bytes;
-    return percent < 30 ? 4 : options.element_size == 2 ? 6 : 5;
+    const std::uint32_t hashed = percent < 30 ? 4 : options.element_size == 2 ? 6 : 5;
+    return options.element_size == 1 ? most<std::uint32_t>(hashed, options.hashed_of_bytes)
+                                     : hashed;
   }
   ZJ_TEAM static std::uint32_t longest(std::uint32_t /*distance*/) { return kBlockSize; }
   ZJ_TEAM static std::int32_t gain(std::int32_t length, std::int32_t distance_bits) {
