@@ -44,7 +44,7 @@ Options options_of(DeviceCodec codec, Level level) {
     options.effort = value < 2 ? value : value < 5 ? 2 : value < 6 ? 8 : 16;
   // The libraries draw on their whole window for wide elements, and we need the full effort to
   // stay near.
-  const bool brief = level.element_size <= (codec == DeviceCodec::zstd ? 2 : 4);
+  const bool brief = level.element_size <= (codec == DeviceCodec::zstd ? 2U : 4U);
   options.brief_effort = brief ? ceil_div<std::uint8_t>(options.effort, 4) : options.effort;
   if (codec == DeviceCodec::zstd && options.bit_planes && value >= 5) options.effort = 8;
   options.hashed_of_bytes = hashed_of_bytes(codec, level);
