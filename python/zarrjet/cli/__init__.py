@@ -74,9 +74,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     command = [word for word in words if not word.startswith("-")][:1]
     arguments = make_parser(command).parse_args(words)
     spelled = copy.with_flags if arguments.command == "copy" else str
+
+    def warn(message: object, *_: Any, **__: Any) -> None:
+        note(spelled(f"zarrjet: warning: {message}").replace('device="cpu"', "--device cpu"))
+
     try:
         with warnings.catch_warnings(), image_codecs.registering():
-            warnings.showwarning = lambda text, *_, **__: note(spelled(f"zarrjet: warning: {text}"))
+            warnings.showwarning = warn
             status: int = arguments.run(arguments)
         sys.stdout.flush()
     except KeyboardInterrupt:

@@ -281,6 +281,16 @@ def test_the_demo_needs_only_numpy(cli, device, monkeypatch):
     assert "into a NumPy array" in cli("demo", "--scale", "0.05", "--device", device).stdout
 
 
+@pytest.mark.filterwarnings("default::zarrjet.FallbackWarning")
+def test_the_warning_about_a_missing_gpu_names_the_flag(cli, monkeypatch):
+    def no_gpu():
+        raise zj.DeviceError("this test hides it")
+
+    monkeypatch.setattr(zj._native, "current_device", no_gpu)
+    monkeypatch.setattr("zarrjet._fallback._warned", {})
+    assert "Pass --device cpu to" in cli("demo", "--scale=0.05").stderr
+
+
 def test_the_demo_notices_wrong_values(cli, monkeypatch):
     read = zj.View.read
     monkeypatch.setattr(zj.View, "read", lambda view, **options: read(view, **options) + 1)
