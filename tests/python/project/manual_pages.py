@@ -79,7 +79,7 @@ def readme(names):
     names |= {"times": TIMES, "mean": MEAN, "std": STD}
     yield
     assert_array_equal(to_numpy(names["batch"]), NORMAL[TIMES[-1]])
-    assert_array_equal(stored("forecast.zarr"), OCEAN[10:12])
+    assert_array_equal(stored("result.zarr"), OCEAN[10:12])
 
 
 def getting_started(names):
@@ -91,7 +91,6 @@ def getting_started(names):
 
 def reading(names):
     pytest.importorskip("torch")
-    names |= {"times": TIMES, "mean": MEAN, "std": STD}
     yield
     wind = np.concatenate([era5().u[TIMES], era5().v[TIMES]], axis=1)
     assert_array_equal(to_numpy(names["batch"]), wind)
@@ -103,7 +102,7 @@ def reading(names):
 def training(names):
     torch = pytest.importorskip("torch")
     pairs = []
-    names |= {"mean": MEAN, "std": STD, "batch_sampler": [TIMES], "model": lambda x: x}
+    names["model"] = lambda x: x
     names["criterion"] = lambda *pair: pairs.append([to_numpy(x.float()) for x in pair])
     yield
     names["ctx"].close()
@@ -119,10 +118,9 @@ def microscopy(names):
         well.create_array("0", data=image)
         well.create_array("labels/cells/0", data=image[1].astype("u2"))
     pairs = []
-    names |= {"paths": ["well0.zarr", "well1.zarr"], "mean": MEAN, "std": STD, "steps": 1}
     names |= {"train": lambda *pair: pairs.append(pair), "model": lambda x: x + 1}
     yield
-    [(x, y)] = pairs
+    x, y = pairs[-1]
     assert x.shape == (64, 3, 32, 32)
     assert_array_equal(to_numpy(x)[:, 1] * STD[1] + MEAN[1], to_numpy(y))
     assert_array_equal(stored("predicted.zarr"), NORMAL[0, 0, :70, :90] + 1)
@@ -135,7 +133,6 @@ def single_cell(names):
     write_csr("a.zarr/X", sparse.csr_array(counts[:100]))
     write_csr("b.zarr/X", sparse.csr_array(counts[100:]))
     pairs = []
-    names |= {"genes": [9, 2, 17], "cell_types": np.arange(160)}
     names["train"] = lambda *pair: pairs.append(pair)
     yield
     for values in names["sparse"].to_dense(), names["dense"]:
@@ -154,7 +151,7 @@ def episodes(names):
     buffer.create_array("meta/episode_ends", data=np.array([5, 12]))
     shutil.make_archive("buffer.zarr", "zip", "buffer.zarr")
     pairs = []
-    names |= {"batch_sampler": [[3, 5]], "train": lambda *pair: pairs.append(pair)}
+    names["train"] = lambda *pair: pairs.append(pair)
     yield
     [(seen, done)] = pairs
     assert done[..., 0].tolist() == [[2, 3, 4, 4, 4, 4, 4, 4], [5, 5, 6, 7, 8, 9, 10, 11]]
@@ -163,8 +160,7 @@ def episodes(names):
 
 
 def writing(names):
-    module = np if names["device"] == "cpu" else pytest.importorskip("cupy")
-    names |= {"state": module.asarray(OCEAN[0, 0]), "model": lambda state: state + 1}
+    names["model"] = lambda state: state + 1
     yield
     last, forecast = OCEAN[0, 0] + 40, stored("forecast.zarr")
     assert_array_equal(forecast[[0, 8, 20, 39]], [last, last, last - 19, last])
@@ -176,10 +172,8 @@ def writing(names):
 
 
 def forecast(names):
-    icechunk = pytest.importorskip("icechunk")
-    names["repository"] = icechunk.Repository.create(icechunk.in_memory_storage())
-    module = np if names["device"] == "cpu" else pytest.importorskip("cupy")
-    names |= {"state": module.asarray(OCEAN[0, 0]), "model": lambda state: state + 1}
+    pytest.importorskip("icechunk")
+    names["model"] = lambda state: state + 1
     yield
     t2m = xr.open_zarr("rollout.zarr").t2m
     assert_array_equal(t2m.time, xr.date_range("2021-01-01T06", periods=4, freq="6h"))

@@ -2,9 +2,11 @@
 
 import os
 import re
+import runpy
 import shutil
 
 import pytest
+import zarr
 
 import manual
 import zarrjet as zj
@@ -83,6 +85,21 @@ def test_the_examples_run(page, device, stores, tmp_path, monkeypatch, capsys):
                 run_code(block, names, replacements)
             for words, shown in block.commands():
                 run_command(words, shown, capsys)
+
+
+def test_the_guide_runs_in_one_folder_with_what_a_reader_has(tmp_path, monkeypatch):
+    for package in "torch", "icechunk", "dask":
+        pytest.importorskip(package)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(zj._native, "current_device", no_gpu)
+    runpy.run_path(str(ROOT / "examples/guide_stores.py"), run_name="__main__")
+    left_out = {*SKIPPED, *NEED_A_GPU, ("guide/remote.md", ""), ("guide/xarray.md", "cluster")}
+    with zarr.config.set({"codec_pipeline.path": zarr.config.get("codec_pipeline.path")}):
+        for page in re.findall(r"guide/\S+", (ROOT / "mkdocs.yml").read_text()):
+            names = {"model": lambda x: x} | dict.fromkeys(("criterion", "train"), lambda *_: None)
+            for block in manual.blocks(page):
+                if block.language == "python" and not is_listed(block, left_out):
+                    run_code(block, names, None)
 
 
 def test_the_store_of_callbacks_in_c(tmp_path):
