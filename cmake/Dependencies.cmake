@@ -105,7 +105,7 @@ if(ZARRJET_CUDA)
     message(FATAL_ERROR "NO CUDA COMPILER WAS FOUND, so this build could not use a GPU.\n"
                         "Install CUDA 12 or 13 (NVIDIA's cuda-toolkit, or conda-forge's cuda-nvcc), "
                         "or set CUDACXX to the path of nvcc. To build for the CPU alone:\n"
-                        "  pip install -Ccmake.define.ZARRJET_CUDA=OFF ...\n"
+                        "  pip install --config-settings=cmake.define.ZARRJET_CUDA=OFF ...\n"
                         "  cmake -DZARRJET_CUDA=OFF ...")
   endif()
 endif()
