@@ -20,6 +20,7 @@ class ProgressBar:
         self._interval = 0.1 if self._terminal else 10
         self._began = time.monotonic()
         self._due = self._began
+        self._shown = -1
         self._drawn = False
 
     def __enter__(self) -> Self:
@@ -32,9 +33,9 @@ class ProgressBar:
     def show(self, name: str, copied: int, resumed: int, total: int) -> None:
         """All are bytes. The `resumed` ones were done beforehand, so they give no rate."""
         now, done = time.monotonic(), copied + resumed
-        if now < self._due and done < total:
+        if done == self._shown or (now < self._due and done < total):
             return
-        self._due = now + self._interval
+        self._due, self._shown = now + self._interval, done
         share = done / total if total else 1
         line = f"[{'#' * int(_BAR_WIDTH * share):{_BAR_WIDTH}}] {int(100 * share):3}%"
         line += f" of {format_size(total)}"

@@ -114,7 +114,7 @@ def test_layouts_change_as_asked(copy, source, target, device, before, options, 
         ts.open({"driver": driver, "kvstore": f"file://{target}"}).result().read().result(), VALUES
     )
     assert result["bytes_copied"] == result["bytes"] == VALUES.nbytes
-    assert "100%" in result["stderr"]
+    assert result["stderr"].count("100%") == 1
     assert names_in(target.parent) == ["source", "target"]
 
 
