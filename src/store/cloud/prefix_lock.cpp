@@ -8,6 +8,7 @@
 
 #include "base/interrupt.hpp"
 #include "base/text.hpp"
+#include "store/http/held_locks.hpp"
 
 namespace zj {
 namespace {
@@ -27,12 +28,13 @@ class PrefixLock final : public StoreLock {
              const std::string& prefix)
       : client_(std::move(client)),
         cloud_(std::move(cloud)),
-        folder_(prefix.empty() ? "" : prefix + '/'),
-        key_(std::string(folder_).append(kLockName)) {
+        key_((prefix.empty() ? "" : prefix + '/').append(kLockName)) {
     std::random_device random;
     owner_ = formatted("{:08x}{:08x}{:08x} ", random(), random(), random());
     acquire();
-    lease_ = client_->locks().add(folder_, claimed_at_ + kLease);
+    std::string folder = client_->place_of(key_);
+    folder.resize(folder.rfind('/') + 1);
+    lease_ = HeldLocks::instance().add(folder, claimed_at_ + kLease);
     renewer_ = std::jthread([this](const std::stop_token& stop) { renew(stop); });
   }
 
@@ -123,7 +125,6 @@ class PrefixLock final : public StoreLock {
   std::shared_ptr<Client> client_;
   std::shared_ptr<const Cloud> cloud_;
   const CloudWriter& writer_ = cloud_->writer();
-  std::string folder_;
   std::string key_;
   std::string owner_;
   std::uint64_t claims_ = 0;

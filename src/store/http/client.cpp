@@ -8,6 +8,7 @@
 
 #include "base/text.hpp"
 #include "store/http/curl.hpp"
+#include "store/http/held_locks.hpp"
 #include "store/http/network.hpp"
 #include "store/http/reason.hpp"
 #include "store/md5.hpp"
@@ -163,7 +164,7 @@ class Client::HttpCall : public std::enable_shared_from_this<HttpCall> {
   /// Checks the locks and signs as the request leaves the queue, in which either could expire.
   void prepare(Exchange& exchange) {
     if (call_.method != "GET" && call_.key && !call_.maintenance) {
-      const LockState state = client_->locks_.of(*call_.key);
+      const LockState state = HeldLocks::instance().of(client_->place_of(*call_.key));
       lapsed_ = state == LockState::lapsed;
       if (lapsed_) fail(ErrorCode::store, "this writer cannot renew its lock");
       if (state == LockState::lost)
@@ -325,6 +326,11 @@ std::shared_ptr<Client> Client::parent(std::shared_ptr<const Protocol> protocol)
 
 std::string Client::full_key(const std::string& key) const {
   return settings_.prefix + (settings_.prefix.empty() || key.empty() ? "" : "/") + key;
+}
+
+std::string Client::place_of(const std::string& key) const {
+  const Url bucket = protocol_->address("");
+  return bucket.origin() + bucket.path + '/' + full_key(key);
 }
 
 Url Client::address(const Call& call, const std::string& region) const {

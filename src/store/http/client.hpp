@@ -10,7 +10,6 @@
 
 #include "store/credentials.hpp"
 #include "store/http/exchange.hpp"
-#include "store/http/held_locks.hpp"
 #include "store/http/keyring.hpp"
 #include "store/http/protocol.hpp"
 
@@ -69,6 +68,8 @@ class Client : public std::enable_shared_from_this<Client> {
   [[nodiscard]] const Protocol& protocol() const { return *protocol_; }
   /// The key in the bucket.
   [[nodiscard]] std::string full_key(const std::string& key) const;
+  /// The same for every client that reaches the key at this endpoint, whatever its root or region.
+  [[nodiscard]] std::string place_of(const std::string& key) const;
   /// A digest of where the calls go, and with what headers.
   [[nodiscard]] const std::string& scope() const { return scope_; }
   /// About the least time that the server has lately taken to answer.
@@ -78,8 +79,6 @@ class Client : public std::enable_shared_from_this<Client> {
     return protocol_->has_suffix_ranges() && !ignores_suffixes_;
   }
   void note_ignored_suffix() { ignores_suffixes_ = true; }
-  /// The locks that its changes depend on.
-  [[nodiscard]] HeldLocks& locks() { return locks_; }
 
  private:
   class HttpCall;
@@ -99,7 +98,6 @@ class Client : public std::enable_shared_from_this<Client> {
   std::atomic<bool> ignores_suffixes_ = false;
   std::atomic<bool> checksums_ = settings_.checksums;
   std::atomic<bool> searches_folders_ = false;
-  HeldLocks locks_;
 };
 
 /// Calls that are in flight together. The destructor cancels the unanswered ones, and waits

@@ -7,6 +7,7 @@ import json
 import pickle
 import runpy
 import threading
+from time import sleep
 
 import dask
 import dask.array
@@ -469,6 +470,30 @@ def test_appends_to_a_bucket_wait_for_another_process(server):
     assert waited
     assert lock not in server.values
     xr.testing.assert_equal(xr.open_zarr(bucket.judged(), chunks=None).sortby("time"), steps(0, 4))
+
+
+def test_an_append_that_has_lost_its_lock_changes_no_chunk(server):
+    """The first upload fills the only connection until the heartbeat has found the lock taken."""
+    bucket, lock, inspected = Bucket(server), "group/.zarrjet-lock", threading.Event()
+    options = {"storage_options": bucket.options["storage_options"] | {"max_connections": 1}}
+    dataset = xr.Dataset({"a": ("time", np.arange(1.0, 9))})
+    to_zarr(dataset.head(2), bucket.location(""), encoding={"a": {"chunks": 1}}, **options)
+    changes = []
+
+    def fault(request):
+        if (request.method, request.key) == ("GET", lock):
+            inspected.set()
+        elif request.method != "GET" and request.key.startswith("group/a/"):
+            changes.append(request.key)
+            if not inspected.is_set():
+                server.values[lock] = b"another process"
+                inspected.wait(15)
+                sleep(0.2)
+
+    server.fault = fault
+    with pytest.raises(zj.StoreError, match="taken over the lock"):
+        to_zarr(dataset.tail(6), bucket.location(""), append_dim="time", **options)
+    assert len(changes) == 1  # the upload that had left, and nothing to take it back
 
 
 def test_the_forecast_example(device, monkeypatch, capsys):
