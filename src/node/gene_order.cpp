@@ -63,22 +63,33 @@ GeneNames read_names(const Node& node, std::int64_t most, const GeneOrder::Read&
   return names;
 }
 
+/// As `read_names`, but strings that may be missing are a group.
+GeneNames read_column(const std::optional<Node>& column, std::int64_t most,
+                      const GeneOrder::Read& read) {
+  const auto values = column && !column->array() ? column->relative(0, "values") : column;
+  return values ? read_names(*values, most, read) : GeneNames();
+}
+
+/// The member of `table` that an attribute of `node` names.
+std::optional<Node> named_member(const Node& table, const Node& node, const char* attribute) {
+  const Json attributes = Json::parse(node.metadata().attributes);
+  if (!attributes[attribute].is_string()) return std::nullopt;
+  return table.relative(0, attributes[attribute].text());
+}
+
 /// Empty where the table has no index in a known encoding.
 GeneNames read_index(const Node& var, std::int64_t count, const GeneOrder::Read& read) {
   if (var.array()) return read_names(var, count, read);
-  const Json attributes = Json::parse(var.metadata().attributes);
-  if (!attributes["_index"].is_string()) return {};
-  const auto index = var.relative(0, attributes["_index"].text());
-  if (!index || index->array()) return index ? read_names(*index, count, read) : GeneNames();
+  const auto index = named_member(var, var, "_index");
+  if (!index) return {};
+  // anndata 0.7 stored only the codes there, and the categories elsewhere in the table.
+  const auto listed =
+      index->array() ? named_member(var, *index, "categories") : index->relative(0, "categories");
+  if (!listed) return read_column(index, count, read);
 
-  const auto member = [&](const char* name, std::int64_t most) {
-    const auto found = index->relative(0, name);
-    return found ? read_names(*found, most, read) : GeneNames();
-  };
-  // Strings that may be missing, or else categories.
-  if (GeneNames values = member("values", count); !values.empty()) return values;
-  const GeneNames categories = member("categories", kMaxExtent);
-  GeneNames names = member("codes", count);
+  const GeneNames categories = read_column(listed, kMaxExtent, read);
+  if (categories.empty()) return {};
+  GeneNames names = read_column(index->array() ? index : index->relative(0, "codes"), count, read);
   for (std::string& name : names) {
     const auto code = parse_count(name);
     name = code && *code < categories.size() ? categories[*code] : "";
@@ -86,11 +97,21 @@ GeneNames read_index(const Node& var, std::int64_t count, const GeneOrder::Read&
   return names;
 }
 
+/// Empty too where they are in a codec or a data type that cannot be read.
+GeneNames find_names(const Node& matrix, std::int64_t count, const GeneOrder::Read& read) {
+  try {
+    const auto var = find_var(matrix);
+    return var ? read_index(*var, count, read) : GeneNames();
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::unsupported) throw;
+    return {};
+  }
+}
+
 }  // namespace
 
 void GeneOrder::require_same(const Node& group, std::int64_t columns) {
-  const auto var = find_var(group);
-  GeneNames names = var ? read_index(*var, columns, read_) : GeneNames();
+  GeneNames names = find_names(group, columns, read_);
   if (std::ssize(names) != columns) return;
   if (location_.empty()) {
     location_ = group.location();

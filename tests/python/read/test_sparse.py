@@ -283,14 +283,29 @@ def write_cells(path, genes, encoding="strings", zarr_format=3, more=()):
             "fixed": {"id": np.array(genes, "U9")},
             "nullable": {"id/values": names, "id/mask": np.zeros(len(genes), bool)},
             "categorical": {"id/categories": categories, "id/codes": codes.astype("i1")},
+            "nullable categories": {"id/categories/values": categories, "id/codes": codes},
+            "anndata 0.7": {"id": codes, "__categories/id": categories},
         }
         for name, values in arrays[encoding].items():
             var.create_array(name, data=values)
+        if encoding == "anndata 0.7":
+            var["id"].attrs["categories"] = "__categories/id"
     return path
 
 
 @pytest.mark.filterwarnings("ignore::zarr.errors.UnstableSpecificationWarning")
-@pytest.mark.parametrize("encoding", ["strings", "fixed", "nullable", "categorical", "records"])
+@pytest.mark.parametrize(
+    "encoding",
+    [
+        "strings",
+        "fixed",
+        "nullable",
+        "categorical",
+        "nullable categories",
+        "anndata 0.7",
+        "records",
+    ],
+)
 def test_matrices_must_have_their_genes_in_one_order(tmp_path, encoding):
     first = write_cells(tmp_path / "first", ["TP53", "CD4", "ACTB"])
     same = write_cells(tmp_path / "same", ["TP53", "CD4", "ACTB"], encoding, 2)
@@ -300,6 +315,13 @@ def test_matrices_must_have_their_genes_in_one_order(tmp_path, encoding):
         zj.ArgumentError, match=r"column 1 is ACTB in .*other/X, but CD4 in .*first"
     ):
         zj.open_sparse([first / "X", same / "X", other / "X"], device="cpu")
+
+
+def test_genes_that_cannot_be_decoded_are_not_compared(tmp_path):
+    first, other = (write_cells(tmp_path / n, list(n), zarr_format=2) for n in ("ab", "ba"))
+    document = other / "var/id/.zarray"
+    document.write_text(document.read_text().replace("vlen-utf8", "json2"))
+    assert len(zj.open_sparse([first / "X", other / "X"], device="cpu")) == 2
 
 
 def test_genes_are_found_however_a_matrix_is_reached(tmp_path, server):
