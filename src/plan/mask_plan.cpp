@@ -1,6 +1,7 @@
 #include "plan/mask_plan.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <span>
 
 #include "view/conversion.hpp"
@@ -11,6 +12,9 @@ namespace {
 
 /// Marks the table of a `Lookup` as an offset into the plan's memory.
 constexpr std::uint64_t kInMaskTables = std::uint64_t{1} << 63U;
+
+/// The fewest bits that are worth an index of its own for each of several masks.
+constexpr std::uint32_t kLeastShare = 14;
 
 const Masked* masked_of(const Part& part) {
   return part.constant ? part.constant->masked.get() : nullptr;
@@ -61,14 +65,15 @@ Selector number_positions(Selector& selector, std::int64_t unit) {
   return packed;
 }
 
-/// Equal only for selectors that take the same indices in the same order.
-Shape describe_indices(std::span<const Selector> selectors) {
-  Shape key;
-  key.reserve(3 * selectors.size());
-  for (const Selector& s : selectors) {
+/// Adds to `key` what is equal only for parts that put the same indices in the same places.
+void describe(const Part& part, Shape& key) {
+  key.insert(key.end(), {part.offset.front(), std::ssize(part.selectors)});
+  for (const Selector& s : part.selectors) {
+    key.insert(key.end(), {s.axis, s.spacing});
     if (s.runs) {
       key.insert(key.end(), {-1, std::ssize(s.runs->items), s.runs->step});
-      for (const Run& run : s.runs->items) key.insert(key.end(), {run.start, run.count});
+      for (const Run& run : s.runs->items)
+        key.insert(key.end(), {run.position, run.start, run.count});
     } else if (s.list) {
       key.insert(key.end(), {-2, s.count});
       key.insert(key.end(), s.list->begin(), s.list->end());
@@ -76,7 +81,54 @@ Shape describe_indices(std::span<const Selector> selectors) {
       key.insert(key.end(), {s.start, s.count, s.step});
     }
   }
-  return key;
+}
+
+/// Leaves only the indices that it takes, and their places.
+void drop_conversion(Part& part) {
+  part.conversion = nullptr;
+  part.channel = 0;
+  for (Selector& selector : part.selectors) {
+    selector.channel_step = 0;
+    if (!selector.runs) continue;
+    Runs plain = *selector.runs;
+    plain.channel_step = 0;
+    for (Run& run : plain.items) run.channel = 0;
+    selector.runs = std::make_shared<const Runs>(std::move(plain));
+  }
+}
+
+/// Has the `where` steps that lack a table look up the first of `tables` by `index`, in order.
+void look_up(Part& part, Lookup index, ShapeView tables) {
+  Conversion conversion = *part.conversion;
+  conversion.channel_bits = index.shift + index.bits;
+  for (auto table = tables.begin(); Step& step : conversion.steps) {
+    if (step.operation != Operation::where || step.a.lookup.table != 0) continue;
+    step.a.lookup = index;
+    step.a.lookup.table = kInMaskTables | *table++;
+  }
+  part.conversion = std::make_shared<const Conversion>(std::move(conversion));
+}
+
+/// Replaces a masked part by those of its values, and with `deep` the masked ones among those too.
+/// `visit` may change each first, and is told how many masks lie further out. `emit` gets the rest.
+void descend(Part outermost, bool deep, const std::function<void(Part&, std::size_t)>& visit,
+             const std::function<void(Part)>& emit) {
+  std::vector<std::pair<Part, std::size_t>> left;
+  left.emplace_back(std::move(outermost), 0);
+  while (!left.empty()) {
+    auto [part, outer] = std::move(left.back());
+    left.pop_back();
+    const Masked& masked = *masked_of(part);
+    visit(part, outer);
+    const std::size_t passed = outer + masked.masks.size();
+    substitute(part, masked.values, [&](Part found) {
+      if (deep && masked_of(found) != nullptr) {
+        left.emplace_back(std::move(found), passed);
+      } else {
+        emit(std::move(found));
+      }
+    });
+  }
 }
 
 bool is_in_mask_tables(const Step& step) { return (step.a.lookup.table & kInMaskTables) != 0; }
@@ -115,19 +167,23 @@ void MaskPlan::add_outermost(const Part& part) {
 
 void MaskPlan::unmask(Part part, Depth depth) {
   const Masked& masked = *masked_of(part);
-  const Shape& shape = masked.masks.front()->shape;
   // The masks within the values need as many of the channel's bits. A smaller part needs fewer.
   const std::uint32_t shift = part.conversion->channel_bits;
-  const std::uint32_t room =
-      (kMostChannelBits - shift) / (masked.values.parts.most().mask_depth + 1);
+  const std::uint32_t inner = masked.values.parts.most().mask_depth;
+  const std::uint32_t share = (kMostChannelBits - shift) / (inner + 1);
+  // Rather than cut it into small pieces, they all take one index, and their tables are broadcast.
+  const bool together = inner > 0 && share < kLeastShare;
+  const Shape& shape = together ? masked.values.shape : masked.masks.front()->shape;
+  const std::uint32_t room = together ? kMostChannelBits - shift : share;
   if (const Selector* selector = to_divide(part, shape, std::int64_t{1} << room)) {
     for (Part& half : halves(part, *selector)) pending_.emplace_back(depth, std::move(half));
     return;
   }
 
-  // The table has the part's positions in C order, but only along the axes where the mask varies.
+  // A table has the part's positions in C order, but only along the axes where `shape` varies.
   const auto selectors = std::span(part.selectors).first(part.rank()).last(shape.size());
-  Part selection{.offset = {0},
+  Part selection{.constant = part.constant,
+                 .offset = {0},
                  .selectors = std::vector<Selector>(shape.size(), {.axis = Selector::kDropped})};
   std::int64_t size = 1;
   for (std::size_t d = shape.size(); d-- > 0;) {
@@ -139,27 +195,54 @@ void MaskPlan::unmask(Part part, Depth depth) {
     size *= taken.length();
   }
 
-  Conversion conversion = *part.conversion;
-  conversion.channel_bits += index_bits(size);
-  for (auto mask = masked.masks.begin(); Step& step : conversion.steps) {
-    if (step.operation != Operation::where || step.a.lookup.table != 0) continue;
-    step.a.lookup = {.table = kInMaskTables | find_table(*mask++, selection),
-                     .shift = static_cast<std::uint8_t>(shift),
-                     .bits = static_cast<std::uint8_t>(index_bits(size))};
+  // For each element, the first table has its outermost part's first mask, and so on inwards.
+  std::vector<std::vector<Filling>> fillings;
+  const auto note = [&](Part& level, std::size_t outer) {
+    drop_conversion(level);
+    for (const auto& mask : masked_of(level)->masks) {
+      if (outer == fillings.size()) fillings.emplace_back();
+      fillings[outer++].push_back({.mask = mask.get(), .selection = level, .broadcast = together});
+    }
+  };
+  if (together) {
+    descend(std::move(selection), true, note, [](const Part&) {});
+  } else {
+    note(selection, 0);
   }
-  part.conversion = std::make_shared<const Conversion>(std::move(conversion));
-  substitute(part, masked.values,
-             [&](Part found) { pending_.emplace_back(depth, std::move(found)); });
+  Shape tables;
+  for (auto& table : fillings) tables.push_back(find_table(std::move(table), size));
+
+  const Lookup index{.shift = static_cast<std::uint8_t>(shift),
+                     .bits = static_cast<std::uint8_t>(index_bits(size))};
+  descend(
+      std::move(part), together,
+      [&](Part& level, std::size_t outer) {
+        look_up(level, index, ShapeView(tables).subspan(outer));
+      },
+      [&](Part found) { pending_.emplace_back(depth, std::move(found)); });
 }
 
-std::int64_t MaskPlan::find_table(const std::shared_ptr<const View>& mask, Part selection) {
-  const auto [table, is_new] =
-      tables_.try_emplace({mask.get(), describe_indices(selection.selectors)}, used_);
+std::int64_t MaskPlan::find_table(std::vector<Filling> fillings, std::int64_t size) {
+  Shape key;
+  for (const Filling& filling : fillings) {
+    key.push_back(reinterpret_cast<std::int64_t>(filling.mask));
+    describe(filling.selection, key);
+  }
+  const auto [table, is_new] = tables_.try_emplace(std::move(key), used_);
   if (!is_new) return table->second;
-  selection.offset.front() = used_;
-  used_ += selection.extent(0);
-  const Depth depth = mask->parts.most().mask_depth;
-  substitute(selection, *mask, [&](Part found) { pending_.emplace_back(depth, std::move(found)); });
+  for (auto& [mask, selection, is_broadcast] : fillings) {
+    selection.offset.front() += used_;
+    const auto emit = [this, depth = mask->parts.most().mask_depth](Part found) {
+      pending_.emplace_back(depth, std::move(found));
+    };
+    const Shape& shape = masked_of(selection)->values.shape;
+    if (is_broadcast && mask->shape != shape) {
+      substitute(selection, broadcast(*mask, shape, "the mask"), emit);
+    } else {
+      substitute(selection, *mask, emit);
+    }
+  }
+  used_ += size;
   return table->second;
 }
 

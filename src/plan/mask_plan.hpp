@@ -4,7 +4,6 @@
 
 #include <cstdint>
 #include <map>
-#include <memory>
 #include <utility>
 #include <vector>
 
@@ -35,12 +34,21 @@ class MaskPlan {
   using Depth = std::uint32_t;
   static constexpr Depth kResult = UINT32_MAX;
 
+  /// What a table, or some of it, has of a mask.
+  struct Filling {
+    const View* mask;
+    /// A masked part, which lies where its elements do in the table.
+    Part selection;
+    /// Whether its selectors index the mask as broadcast to the values.
+    bool broadcast;
+  };
+
   void add_outermost(const Part& part);
   /// Replaces a masked part by those of its values, which look up tables, and by those that fill
   /// these.
   void unmask(Part part, Depth depth);
-  /// Returns where the elements lie that `selection` takes of `mask`.
-  std::int64_t find_table(const std::shared_ptr<const View>& mask, Part selection);
+  /// Returns where a table of `size` elements lies that is filled so.
+  std::int64_t find_table(std::vector<Filling> fillings, std::int64_t size);
   void end_round();
 
   const View& view_;
@@ -52,8 +60,8 @@ class MaskPlan {
 
   // The current round:
   std::map<Depth, std::vector<Part>> round_;
-  /// By their mask and their indices.
-  std::map<std::pair<const View*, Shape>, std::int64_t> tables_;
+  /// By their masks and their indices.
+  std::map<Shape, std::int64_t> tables_;
   std::int64_t used_ = 0;
 };
 

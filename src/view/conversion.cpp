@@ -15,6 +15,9 @@ namespace {
 
 /// Freeing a view recurses this deep.
 constexpr std::uint32_t kMostMaskDepth = 1000;
+/// The bits of a channel that masks in memory leave for those that are read. With fewer, those
+/// would cut a view into tiny pieces.
+constexpr std::uint32_t kSparedBits = 12;
 
 /// As `number_of`, with the small kinds.
 std::optional<Number> convertible(Kind kind, std::size_t size) {
@@ -139,7 +142,8 @@ bool look_up_mask(View& view, const Part& mask, Step step) {
     if (selector.count > 1) index.strides[selector.axis] += selector.step * stored[d];
   }
   const auto count = static_cast<std::size_t>(checked_product(array.metadata->shape).value_or(0));
-  if (view.parts.most().channel_bits + missing_bits(view, index, count) > kMostChannelBits) {
+  if (const std::uint32_t missing = missing_bits(view, index, count);
+      missing > 0 && view.parts.most().channel_bits + missing > kMostChannelBits - kSparedBits) {
     return false;
   }
   Conversion conversion;

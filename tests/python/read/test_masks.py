@@ -2,6 +2,7 @@
 
 import gc
 import pickle
+import time
 
 import numpy as np
 import pytest
@@ -98,6 +99,22 @@ def test_more_masks_than_a_channel_has_bits_for(view, turned):
         expected = np.where(VALUES[1:][key] % 256 != 0, expected, np.int16(i))
         view, expected = (view.T, expected.T) if turned else (view, expected)
     assert_same(view.read(), expected)
+
+
+@pytest.mark.parametrize("as_views", [False, True])
+def test_masks_of_many_shapes_do_not_cut_a_view_into_tiny_pieces(view, as_views):
+    """Pieces of a few elements take a hundred times as long."""
+    rng, widths = np.random.default_rng(0), [(0, 2), (0, 24), (0, 14)]
+    view, expected = view.pad(widths), np.pad(VALUES, widths)
+    nothing = view[:0].astype(bool)
+    for i in range(24):
+        mask = rng.random(np.where([i & 1, i & 2, i & 4], 1, view.shape)) < 0.95
+        as_view = zj.concat([nothing[:, : mask.shape[1], : mask.shape[2]], mask]).clip(0, 1)
+        view = view.where(as_view if as_views else mask, i)[::-1]
+        expected = np.where(mask, expected, np.int16(i))[::-1]
+    rows, mean, start = [5, 0, 0, 3, 7, 1], np.arange(64)[:, None], time.process_time()
+    assert_same(view.normalize(mean, 2)[rows].read(), normalize(expected, mean, 2)[rows])
+    assert time.process_time() - start < 5
 
 
 def test_a_view_that_masks_itself_again_and_again(backend, view):
