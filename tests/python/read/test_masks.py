@@ -112,7 +112,7 @@ def test_masks_of_many_shapes_do_not_cut_a_view_into_tiny_pieces(view, as_views)
         as_view = zj.concat([nothing[:, : mask.shape[1], : mask.shape[2]], mask]).clip(0, 1)
         view = view.where(as_view if as_views else mask, i)[::-1]
         expected = np.where(mask, expected, np.int16(i))[::-1]
-    rows, mean, start = [5, 0, 0, 3, 7, 1], np.arange(64)[:, None], time.process_time()
+    rows, mean, start = [5, 0, 0, 3, 7, 1], np.arange(8).reshape(8, 1, 1), time.process_time()
     assert_same(view.normalize(mean, 2)[rows].read(), normalize(expected, mean, 2)[rows])
     assert time.process_time() - start < 5
 
