@@ -1,8 +1,8 @@
 // Parses a block again, with matches at one distance alone, where that promises to be smaller.
 //
-// Between sparse counts, a longer match from further back covers only more zeros, which a run has
-// for nothing. And where one row fills a block, each thread finds another copy of it, so that their
-// matches do not join. The parse pays for a distance each time.
+// Between sparse counts or the edges of a mask, a longer match from further back covers only more
+// of what a run has for nothing. And where one row fills a block, each thread finds another copy of
+// it, so that their matches do not join. The parse pays for a distance each time.
 #pragma once
 
 #include <cstdint>
@@ -20,7 +20,7 @@ class TryPeriods {
   ZJ_TEAM static void run(Team& team, Memory& memory, const EncodeBatch& batch, const Block& block,
                           Block& row) {
     if (block.match_count < 2) return;
-    const bool sparse = is_sparse(team, block);
+    const bool sparse = is_sparse(team, batch.options, block);
     // Only a format with repeated distances has the longer periods as cheaply.
     const std::uint32_t far = Format::kRepeats ? far_period(team, block) : 0;
     if (!sparse && far == 0) return;
@@ -67,12 +67,16 @@ class TryPeriods {
     return block.position + at >= period ? period : 1;
   }
 
-  /// By a byte for each thread, at every offset in an element.
-  ZJ_TEAM static bool is_sparse(Team& team, const Block& block) {
+  /// By a byte for each thread, at every offset in an element. With repeated distances, the runs of
+  /// any byte in a mask are as cheap as those of zeros.
+  ZJ_TEAM static bool is_sparse(Team& team, const Options& options, const Block& block) {
+    const bool any_run = Format::kRepeats && options.element_size == 1;
     Own<std::uint32_t> before;
     const std::uint32_t zeros = team.scan(before, [&](std::uint32_t thread) {
       const std::uint32_t at = (block.size / kThreads / 8 * 8 * thread) + (thread % 8);
-      return at < block.size && block.window().data[at] == 0 ? 1U : 0U;
+      const std::uint64_t word = block.window().word_at(at);
+      const bool in_run = any_run && word == word % 256 * 0x0101010101010101U;
+      return at < block.size && (word % 256 == 0 || in_run) ? 1U : 0U;
     });
     return zeros >= kThreads * 3 / 4;
   }
