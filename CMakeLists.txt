@@ -92,7 +92,7 @@ if(ZJ_nvtx_INCLUDE)
 endif()
 zj_add_layer(zj_format format USES zj_base zj::json)
 zj_add_layer(zj_codec codec USES zj_format zj::blosc zj::bz2 zj::crc32c zj::deflate zj::lz4 zj::lzma
-             zj::snappy zj::zstd)
+             zj::snappy zj::z zj::zstd)
 zj_add_layer(zj_store store USES zj_format zj::curl)
 # Zip stores decompress their entries.
 target_link_libraries(zj_store PRIVATE zj::bz2 zj::deflate zj::lzma zj::zstd)
