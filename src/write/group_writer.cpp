@@ -186,7 +186,10 @@ GroupWriter::Delivery GroupWriter::encode_on_device(const Assignment& assignment
   work->encoder.pack();
   const std::uint64_t doubted = work->encoder.doubted_size();
   // The host's threads share a group, but a delivery encodes an object's doubted leaves one by one.
-  if (options_.encoder == Encoder::automatic && 2 * doubted > decoded_size(group)) return {};
+  if (options_.encoder == Encoder::automatic &&
+      (2 * doubted > decoded_size(group) || work->encoder.falls_behind_reference())) {
+    return {};
+  }
   stats_.bytes_encoded_gpu += decoded_size(group) - doubted;
   stats_.bytes_encoded_cpu += doubted;
   return [this, work = std::move(work)] {

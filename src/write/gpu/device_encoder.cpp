@@ -307,4 +307,23 @@ std::uint64_t DeviceEncoder::doubted_size() const {
   return size;
 }
 
+bool DeviceEncoder::falls_behind_reference() const {
+  constexpr std::uint64_t kGreatestRatio = 180;
+  const Compression& compression = format_.compression;
+  // Each 128 KiB of Deflate have Huffman codes of their own, at some 60 bytes, where zlib's last
+  // for megabytes of a mask. Below level 4 it loses more than that on the runs.
+  const bool repeats_codes = compression.codec == StreamCodec::deflate && compression.level >= 4 &&
+                             format_.stream_size > 128 * kKiB;
+  // In Blosc's short frames, a few bytes of tables or matches are a tenth.
+  const bool short_frames = compression.codec == StreamCodec::zstd && format_.blosc();
+  if (!format_.options || !(repeats_codes || short_frames)) return false;
+  std::uint64_t decoded = 0;
+  std::uint64_t packed = 0;
+  for (const Chunk& chunk : chunks_) {
+    decoded += chunk.absent ? 0 : chunk.filtered.size;
+    packed += chunk.packed.size;
+  }
+  return decoded > kGreatestRatio * packed;
+}
+
 }  // namespace zj

@@ -30,6 +30,8 @@ class DeviceEncoder {
   void pack();
   /// Then: the decoded bytes of the leaves that the host must encode, since a filter has doubts.
   [[nodiscard]] std::uint64_t doubted_size() const;
+  /// Then: whether the leaves shrink so far that the codec's library may take a tenth less space.
+  [[nodiscard]] bool falls_behind_reference() const;
   /// Hands every leaf to its object. Up to `helpers` of the threads take some objects.
   void deliver(SinkThreads& threads, std::size_t helpers) const;
 
