@@ -12,7 +12,8 @@ from zarrjet.bench.fields import make_fields, make_labels
 
 pytestmark = pytest.mark.filterwarnings("ignore::zarr.errors.ZarrUserWarning")
 
-MIB = 2**20
+# Three of the GPU's blocks. Shorter streams get another search.
+SIZE = 3 * 2**17
 
 
 def rng():
@@ -28,7 +29,7 @@ def rounded(bits):
     return nc.BitRound(bits).encode(field("air")).view("f4").reshape(512, 512)
 
 
-def drawn(table, size=MIB):
+def drawn(table, size=SIZE):
     return table[rng().integers(0, len(table), size // table[0].nbytes)]
 
 
@@ -37,24 +38,31 @@ def noise(*shape, dtype="f4"):
 
 
 def counts(mean, dtype):
-    return rng().poisson(mean, (MIB // 1000 // np.dtype(dtype).itemsize, 1000)).astype(dtype)
+    return rng().poisson(mean, (SIZE // 1000 // np.dtype(dtype).itemsize, 1000)).astype(dtype)
 
 
 def drifting(length):
     """A tenth of the values change from each row to the next."""
     random, rows = rng(), [noise(length)]
-    while len(rows) * length < MIB // 4:
+    while len(rows) * length < SIZE // 4:
         rows.append(np.where(random.random(length) < 0.1, rows[-1] * 1.37, rows[-1]))
     return np.concatenate(rows)
 
 
+def disk():
+    y, x = np.ogrid[:256, :1024]
+    return np.hypot(y - 400, x - 500) < 350
+
+
 VALUES = {
-    "rounded": lambda: rounded(8),
-    "unpacked": lambda: np.rint(field("air")[:256].astype("f8") * 500) / 500 + 12,
-    "decimals": lambda: np.round(rng().normal(0, 5, MIB // 8), 3),
-    "labels": lambda: make_labels((32, 64, 64)),
-    "labels-u4": lambda: make_labels((32, 64, 128)).astype("u4"),
+    "rounded": lambda: rounded(8)[:192],
+    "unpacked": lambda: np.rint(field("air")[:96].astype("f8") * 500) / 500 + 12,
+    "decimals": lambda: np.round(rng().normal(0, 5, SIZE // 8), 3),
+    "labels": lambda: make_labels((12, 64, 64)),
+    "labels-u4": lambda: make_labels((12, 64, 128)).astype("u4"),
     "mask": lambda: np.isnan(field("ocean")),
+    "padding-mask": lambda: np.arange(512) < rng().integers(0, 512, (SIZE // 512, 1)),
+    "disk": disk,
     "rare-counts": lambda: counts(0.003, "u1"),
     "sparse-counts": lambda: counts(0.03, "i4"),
     "wide-counts": lambda: counts(3, "i8"),
@@ -62,12 +70,12 @@ VALUES = {
     "short-counts": lambda: counts(8, "u2"),
     "rows-of-16": lambda: drawn(noise(6000, 4)),
     "rows-of-128": lambda: drawn(noise(800, 32)),
-    "rows-of-400": lambda: drawn(noise(250, 100)),
+    "rows-of-400": lambda: drawn(noise(250, 100), 2**20),
     "odd-rows": lambda: drawn(noise(1500, 37, dtype="i4").astype("u1")),
     "rounded-rows": lambda: drawn(rounded(7).reshape(-1, 16)[:3000]),
-    "one-row": lambda: np.tile(noise(300), (1700, 1)),
-    "one-plane": lambda: np.tile(noise(100, 200), (13, 1, 1)),
-    "one-sparse-row": lambda: np.tile(counts(0.05, "i2")[:10].ravel(), 50),
+    "one-row": lambda: np.tile(noise(300), (330, 1)),
+    "one-plane": lambda: np.tile(noise(100, 200), (5, 1, 1)),
+    "one-sparse-row": lambda: np.tile(counts(0.05, "i2")[:10].ravel(), 20),
     "drifting": lambda: drifting(40_000),
 }
 FIELDS = ["rounded", "labels", "mask"]
@@ -90,9 +98,8 @@ def store(backend, path, values, compressor, encoder, filters=None):
     return (path / key).stat().st_size, growth["bytes_encoded_gpu"]
 
 
-def assert_near_the_reference(backend, path, name, compressor, encoder):
+def assert_near_the_reference(backend, path, values, compressor, encoder, name=""):
     __tracebackhide__ = True
-    values = values_of(name)
     size, on_gpu = store(backend, path, values, compressor, encoder)
     assert on_gpu == (values.nbytes if encoder == "native" else 0)
     assert bytes(compressor.decode((path / chunk_keys(path)[0]).read_bytes())) == values.tobytes()
@@ -102,7 +109,7 @@ def assert_near_the_reference(backend, path, name, compressor, encoder):
 # These are all at levels that "auto" gives to the GPU.
 ON_THE_GPU = [
     (nc.Zstd(0), list(VALUES)),
-    (nc.Zstd(1), [*COUNTS, "one-row"]),
+    (nc.Zstd(1), [*COUNTS, "padding-mask", "one-row"]),
     (nc.GZip(5), [*FIELDS, "unpacked", "decimals", "one-row"]),
     (nc.Blosc("zstd", 1, 0), COUNTS),
     (nc.Blosc("zstd", 2, 0), ["rare-counts", "sparse-counts", "rows-of-16"]),
@@ -118,7 +125,9 @@ ON_THE_GPU = [
 @pytest.mark.parametrize(("compressor", "names"), ON_THE_GPU, ids=[repr(c) for c, _ in ON_THE_GPU])
 def test_the_gpu_is_near_the_reference(gpu_backend, tmp_path, compressor, names):
     for name in names:
-        assert_near_the_reference(gpu_backend, tmp_path, name, compressor, "native")
+        assert_near_the_reference(
+            gpu_backend, tmp_path, values_of(name), compressor, "native", name
+        )
 
 
 @pytest.mark.gpu
@@ -151,13 +160,53 @@ def test_a_gpu_finds_the_same_repeats_on_every_run(tmp_path, compressor):
 )
 def test_the_host_is_near_the_reference(tmp_path, compressor):
     for name in ("labels-u4", "mask", "sparse-counts", "one-plane"):
-        assert_near_the_reference(Backend("host"), tmp_path, name, compressor, None)
+        assert_near_the_reference(
+            Backend("host"), tmp_path, values_of(name), compressor, None, name
+        )
+
+
+def curvilinear():
+    y, x = np.ogrid[30:70:40j, -20:40:400j]
+    return (x / np.cos(np.radians(y))).astype("f4")
+
+
+def classes():
+    labels = make_labels((4, 128, 128))
+    return np.unique(labels, return_inverse=True)[1] % 3 == 0
+
+
+# libdeflate alone exceeds the bound on each.
+FOR_ZLIB = {
+    "ramp": (nc.GZip(5), lambda: np.arange(16_000, dtype="f4")),
+    "padded-ramp": (nc.Zlib(1), lambda: np.pad(np.arange(5000, dtype="f4"), (0, 20_000))),
+    "ramp-in-blosc": (nc.Blosc("zlib", 3, 0), lambda: (np.arange(18_000) / 100 - 180).astype("f4")),
+    "doubles": (nc.Zlib(1), lambda: np.linspace(0, 1, 50_000)),
+    "indices": (nc.Zlib(1), lambda: np.arange(10_000, dtype="i4")),
+    "curvilinear": (nc.Zlib(1), curvilinear),
+    "classes": (nc.GZip(3), classes),
+    "disk": (nc.Zlib(8), disk),
+    "rare-counts": (nc.Zlib(9), lambda: counts(0.003, "f4")[:16]),
+}
+
+
+@pytest.mark.parametrize("name", FOR_ZLIB)
+def test_the_host_is_near_zlib_where_libdeflate_is_not(tmp_path, name):
+    compressor, make = FOR_ZLIB[name]
+    assert_near_the_reference(Backend("host"), tmp_path, make(), compressor, None)
+
+
+@pytest.mark.parametrize("compressor", [nc.GZip(5), nc.Blosc("zstd", 1, 2)], ids=repr)
+def test_auto_gives_the_host_what_shrinks_to_nearly_nothing(gpu_backend, tmp_path, compressor):
+    values = np.sort(rng().integers(0, 40, SIZE // 4, "i4"))
+    assert_near_the_reference(gpu_backend, tmp_path, values, compressor, "auto")
+    values = counts(3, "i4")
+    assert store(gpu_backend, tmp_path, values, compressor, "auto")[1] == values.nbytes
 
 
 @pytest.mark.parametrize("filters", [None, [nc.Shuffle(2)]], ids=["plain", "shuffled"])
 def test_a_plane_that_repeats_is_stored_once(gpu_backend, tmp_path, filters):
     plane = rng().integers(0, 2**16, (300, 250), "u2")
-    values = np.stack([plane] * 3)
+    values = np.stack([plane] * 2)
     size, _ = store(gpu_backend, tmp_path, values, nc.Zstd(3), "native", filters)
     assert_stored(tmp_path, values, by_tensorstore=not filters)
     assert size < 1.1 * plane.nbytes
@@ -184,5 +233,5 @@ def test_a_small_read_fetches_little_of_the_default_blocks(backend, tmp_path, co
     context = backend.context()
     array = context.open(tmp_path)
     with counting(context) as growth:
-        array[200_000:200_004]
+        array[50_000:50_004]
     assert 0 < growth["bytes_read"] < 100_000
