@@ -21,13 +21,12 @@ class ProgressBar:
         self._began = time.monotonic()
         self._due = self._began
         self._shown = -1
-        self._drawn = False
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        if self._drawn:
+        if self._terminal and self._shown >= 0:
             print(file=sys.stderr, flush=True)
 
     def show(self, name: str, copied: int, resumed: int, total: int) -> None:
@@ -49,4 +48,3 @@ class ProgressBar:
             return
         width = shutil.get_terminal_size().columns - 1
         print(f"\r{escape(line)[:width]}\x1b[K", end="", file=sys.stderr, flush=True)
-        self._drawn = True
