@@ -56,26 +56,6 @@ std::size_t compress_snappy(ConstBytes stream, Bytes room) {
   return size;
 }
 
-/// Returns 0 if it does not fit. Blosc's levels 1 to 9 are spread over each compressor's own.
-std::size_t compress(ConstBytes stream, Bytes room, const Compression& how) {
-  const int doubled = (2 * how.level) - 1;
-  switch (how.codec) {
-    case StreamCodec::zstd:
-      return compress_zstd(stream, room, how.level < 9 ? doubled : 22, false);
-    case StreamCodec::deflate:
-      return compress_zlib(stream, room, how.level);
-    case StreamCodec::blosclz:
-      return compress_blosclz(stream, room, 10 - how.level);
-    case StreamCodec::snappy:
-      return compress_snappy(stream, room);
-    default:
-      const auto compress = how.thorough ? LZ4_compress_HC : LZ4_compress_fast;
-      return compress(reinterpret_cast<const char*>(stream.data()),
-                      reinterpret_cast<char*>(room.data()), static_cast<int>(stream.size()),
-                      static_cast<int>(room.size()), how.thorough ? doubled : 10 - how.level);
-  }
-}
-
 /// Fills `chunk` behind its header, and returns its size, or 0 if it does not fit.
 std::size_t write_blocks(ConstBytes decoded, const BloscHeader& header, Bytes chunk,
                          const Compression& how) {
@@ -94,7 +74,8 @@ std::size_t write_blocks(ConstBytes decoded, const BloscHeader& header, Bytes ch
       const Bytes room = chunk.subspan(end + 4);
       // A stream of its decoded length is raw.
       const ConstBytes stream = bytes.subspan(at, each);
-      std::size_t length = compress(stream, room.first(std::min(room.size(), each - 1)), how);
+      std::size_t length =
+          compress_for_blosc(stream, room.first(std::min(room.size(), each - 1)), how);
       if (length == 0) {
         if (each > room.size()) return 0;
         std::memcpy(room.data(), stream.data(), length = each);
@@ -122,6 +103,26 @@ Encoded encode_as(BloscHeader header, ConstBytes decoded, const Compression& how
 }
 
 }  // namespace
+
+// Blosc's levels 1 to 9 are spread over each compressor's own.
+std::size_t compress_for_blosc(ConstBytes stream, Bytes room, const Compression& how) {
+  const int doubled = (2 * how.level) - 1;
+  switch (how.codec) {
+    case StreamCodec::zstd:
+      return compress_zstd(stream, room, how.level < 9 ? doubled : 22, false);
+    case StreamCodec::deflate:
+      return compress_deflate(stream, room, how.level, Wrapper::zlib);
+    case StreamCodec::blosclz:
+      return compress_blosclz(stream, room);
+    case StreamCodec::snappy:
+      return compress_snappy(stream, room);
+    default:
+      const auto compress = how.thorough ? LZ4_compress_HC : LZ4_compress_fast;
+      return compress(reinterpret_cast<const char*>(stream.data()),
+                      reinterpret_cast<char*>(room.data()), static_cast<int>(stream.size()),
+                      static_cast<int>(room.size()), how.thorough ? doubled : 10 - how.level);
+  }
+}
 
 Encoded encode_blosc(ConstBytes decoded, const Compression& how) {
   const BloscHeader header = make_blosc_header(how, decoded.size());

@@ -71,14 +71,16 @@ std::size_t lz4_length(std::size_t length, const std::uint8_t*& at) {
 
 }  // namespace
 
-std::size_t compress_blosclz(ConstBytes decoded, Bytes room, int acceleration) {
+std::size_t compress_blosclz(ConstBytes decoded, Bytes room) {
   const auto block = std::make_unique_for_overwrite<std::uint8_t[]>(room.size());
   const auto compress = [&](auto function, int setting) {
     return function(reinterpret_cast<const char*>(decoded.data()),
                     reinterpret_cast<char*>(block.get()), static_cast<int>(decoded.size()),
                     static_cast<int>(room.size()), setting);
   };
-  int size = compress(LZ4_compress_fast, acceleration);
+  // At no level does c-blosc pass over the end of a noisy bit plane, as an accelerated search
+  // would.
+  int size = compress(LZ4_compress_fast, 1);
   // Where values shrink by matches, as labels do, the fast search finds less than c-blosc's.
   if (size > 0 && static_cast<std::size_t>(size) < decoded.size() * 3 / 4) {
     size = compress(LZ4_compress_HC, 4);
