@@ -58,6 +58,8 @@ class DeviceQueue {
  public:
   virtual ~DeviceQueue() = default;
 
+  /// The work that is on the queue now.
+  [[nodiscard]] virtual std::shared_ptr<Fence> mark() = 0;
   virtual void follow(const Fence& fence) = 0;
   /// Between pinned and device memory, either way. The addresses and the size are multiples of 16.
   virtual void copy(std::uint8_t* to, const std::uint8_t* from, std::size_t size) = 0;

@@ -181,15 +181,12 @@ GroupWriter::Delivery GroupWriter::encode_on_device(const Assignment& assignment
   }
   work->encoder.complete_tables();
   work->gather.launch(engine_);
-  work->encoder.compress();
+  if (!work->encoder.compress(sink_threads_.pool)) return {};
   work->gather.check();
   work->encoder.pack();
   const std::uint64_t doubted = work->encoder.doubted_size();
   // The host's threads share a group, but a delivery encodes an object's doubted leaves one by one.
-  if (options_.encoder == Encoder::automatic &&
-      (2 * doubted > decoded_size(group) || work->encoder.falls_behind_reference())) {
-    return {};
-  }
+  if (options_.encoder == Encoder::automatic && 2 * doubted > decoded_size(group)) return {};
   stats_.bytes_encoded_gpu += decoded_size(group) - doubted;
   stats_.bytes_encoded_cpu += doubted;
   return [this, work = std::move(work)] {

@@ -51,8 +51,8 @@ class GroupWriter {
   [[nodiscard]] std::optional<WriteRoute> device_route(const Assignment& assignment,
                                                        double size) const;
   [[nodiscard]] WriteRoute host_route(const Assignment& assignment, double size) const;
-  /// Empty if the host is to encode instead: for want of the device's memory, or because filters
-  /// doubt most of the leaves.
+  /// Empty if the host is to encode instead: for want of the device's memory, because filters
+  /// doubt most of the leaves, or because they take too much space.
   [[nodiscard]] Delivery encode_on_device(const Assignment& assignment, const DeviceFormat& format,
                                           LeafGroup& group);
   void download(const Assignment& assignment, LeafGroup& group, std::uint8_t* elements);

@@ -180,6 +180,11 @@ class StreamQueue final : public DeviceQueue {
     const Gpu::Scope scope(gpu_);
     cuda::check(cudaMemcpyAsync(to, from, size, cudaMemcpyDeviceToHost, stream_.get()),
                 "copy from the GPU");
+    return mark();
+  }
+
+  std::shared_ptr<Fence> mark() override {
+    const Gpu::Scope scope(gpu_);
     return std::make_shared<EventFence>(gpu_, events_, stream_.get());
   }
 

@@ -2,16 +2,17 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
 
 #include "base/error.hpp"
+#include "base/parallel.hpp"
 #include "base/trace.hpp"
 #include "write/gpu/device_gather.hpp"
 
 namespace zj {
 namespace {
 
-/// The bytes that one row shuffles or packs, and the numbers that it filters.
-constexpr std::uint64_t kRowBytes = 32 * kKiB;
+/// The numbers that one row filters.
 constexpr std::uint64_t kRowNumbers = 8 * kKiB;
 constexpr std::uint64_t kStreamAlignment = 16;
 
@@ -21,6 +22,12 @@ constexpr FewBytes kZlibHeader{.bits = 0x0178, .size = 2};
 constexpr std::array<std::uint8_t, 10> kGzipHeader{0x1F, 0x8B, 8, 0, 0, 0, 0, 0, 0, 0xFF};
 
 FewBytes four_bytes(std::uint32_t value) { return {.bits = value, .size = 4}; }
+
+StreamLoad load_of(std::span<const ByteRange> streams) {
+  StreamLoad load;
+  for (const ByteRange& stream : streams) load.add(stream.size);
+  return load;
+}
 
 void add_shuffle_rows(Shuffling block, std::vector<Shuffling>& rows) {
   const auto step = round_up(kRowBytes, std::uint64_t{8} * block.typesize);
@@ -55,15 +62,20 @@ DeviceEncoder::DeviceEncoder(const Assignment& assignment, const DeviceFormat& f
   scans_ = workspace.add(scans);
 
   for (const EncodePass& pass : format.program.passes) plan_pass(pass);
+  std::vector<ByteRange> blocks;
   if (format.blosc()) {
-    plan_blosc();
+    blocks = plan_blosc();
   } else if (format.options) {
     for (Chunk& chunk : chunks_) {
       chunk.first_stream = streams_.size();
       streams_.push_back(chunk.filtered);
     }
+    blocks = streams_;
   }
-  if (format.options && !streams_.empty()) plan_streams(*format.options);
+  if (format.options && !streams_.empty()) {
+    plan_samples(blocks);
+    plan_streams(*format.options);
+  }
   plan_packing();
 }
 
@@ -94,13 +106,14 @@ void DeviceEncoder::plan_pass(const EncodePass& pass) {
   passes_.push_back({.filters = workspace_.add(filters), .shuffles = workspace_.add(shuffles)});
 }
 
-void DeviceEncoder::plan_blosc() {
+std::vector<ByteRange> DeviceEncoder::plan_blosc() {
   const bool shuffles = format_.compression.shuffle != Shuffle::none;
   std::vector<Shuffling> rows;
+  std::vector<ByteRange> blocks;
   for (Chunk& chunk : chunks_) {
     const BloscHeader& header = chunk.blosc = format_.blosc_header(chunk.filtered.size);
-    if (header.memcpyed()) continue;
     chunk.first_stream = streams_.size();
+    if (header.memcpyed()) continue;
     const std::uint64_t from = chunk.filtered.offset;
     const std::uint64_t to = shuffles ? workspace_.take(chunk.filtered.size) : from;
     for (std::uint32_t block = 0; block < header.block_count(); ++block) {
@@ -114,6 +127,7 @@ void DeviceEncoder::plan_blosc() {
                           .shuffle = header.shuffle(size)},
                          rows);
       }
+      blocks.push_back({.offset = to + start, .size = size});
       const std::uint64_t each = size / header.stream_count(size);
       for (std::uint64_t at = 0; at < size; at += each) {
         streams_.push_back({.offset = to + start + at, .size = each});
@@ -121,6 +135,15 @@ void DeviceEncoder::plan_blosc() {
     }
   }
   passes_.push_back({.shuffles = workspace_.add(rows)});
+  return blocks;
+}
+
+void DeviceEncoder::plan_samples(std::span<const ByteRange> blocks) {
+  brief_start_ = thorough_start_ = streams_.size();
+  if (!format_.sampled) return;
+  brief_ = {format_, SizeSample::Depth::brief, blocks, brief_start_, streams_, workspace_};
+  thorough_start_ = streams_.size();
+  thorough_ = {format_, SizeSample::Depth::thorough, blocks, brief_start_, streams_, workspace_};
 }
 
 void DeviceEncoder::plan_streams(const encode::Options& options) {
@@ -133,8 +156,7 @@ void DeviceEncoder::plan_streams(const encode::Options& options) {
   results_ = workspace_.since(output_sizes_);
 
   std::vector<Check> checks;
-  for (std::size_t i = 0; i < streams_.size(); ++i) {
-    load_.add(streams_[i].size);
+  for (std::size_t i = 0; i < brief_start_; ++i) {
     const std::uint32_t parts = Check::parts_of(format_.digest, streams_[i].size);
     for (std::uint32_t part = 0; part < parts; ++part) {
       checks.push_back({.stream = i, .checksum = format_.digest, .part = part, .parts = parts});
@@ -142,7 +164,8 @@ void DeviceEncoder::plan_streams(const encode::Options& options) {
   }
   checks_ = workspace_.add(checks);
 
-  const EncodeNeeds needs = pool_.device.encode_needs(options, load_);
+  const EncodeNeeds needs =
+      pool_.device.encode_needs(options, load_of(std::span(streams_).first(thorough_start_)));
   scratch_size_ = needs.scratch_size;
   std::uint64_t end = 0;
   for (const ByteRange& stream : streams_) {
@@ -172,7 +195,7 @@ void DeviceEncoder::complete_tables() const {
   }
 }
 
-void DeviceEncoder::compress() {
+bool DeviceEncoder::compress(ThreadPool& helpers) {
   const TraceRange trace("encode");
   workspace_.run(scans_);
   for (const Pass& pass : passes_) {
@@ -180,23 +203,75 @@ void DeviceEncoder::compress() {
     workspace_.run(pass.shuffles);
   }
   workspace_.receive(flags_);
+  if (streams_.empty()) {
+    workspace_.finish();
+    return true;
+  }
+  if (format_.sampled) return compress_within_bound(helpers);
+  run_compressor(0, streams_.size());
+  return true;
+}
+
+bool DeviceEncoder::compress_within_bound(ThreadPool& helpers) {
+  const auto together = [&](auto on_device, auto on_host) {
+    for_each_index(helpers, 1, 2, [&](std::size_t task) { task == 0 ? on_device() : on_host(); });
+  };
+  std::optional<SizeSample::Copy> copy(std::in_place, brief_, pool_, workspace_,
+                                       workspace_.queue());
+  together([&] { run_compressor(0, thorough_start_); },
+           [&] {
+             brief_.measure(*copy, format_, helpers);
+             copy.reset();
+             if (brief_.shrinks_far(format_)) measure_thoroughly(helpers);
+           });
+  const std::uint64_t stored = compressed_size();
+  const auto size_of = [this](std::size_t stream) { return compressed(stream).size; };
+  if (stored == 0 || brief_.clears(format_, stored, size_of)) return true;
+  together([&] { run_compressor(thorough_start_, streams_.size()); },
+           [&] { measure_thoroughly(helpers); });
+  return !thorough_.exceeds_bound(format_, brief_, stored, size_of);
+}
+
+void DeviceEncoder::measure_thoroughly(ThreadPool& helpers) {
+  if (thorough_.is_measured()) return;
+  const auto queue = pool_.borrow_queue();
+  thorough_.measure({thorough_, pool_, workspace_, *queue}, format_, helpers);
+}
+
+void DeviceEncoder::run_compressor(std::size_t first, std::size_t last) {
+  if (!format_.options || first == last) return;
   DeviceQueue& queue = workspace_.queue();
-  if (format_.options && !streams_.empty()) {
-    const EncodeTable table{.inputs = workspace_.on_device(inputs_).data(),
-                            .input_sizes = workspace_.on_device(input_sizes_).data(),
-                            .outputs = workspace_.on_device(outputs_).data(),
-                            .output_sizes = workspace_.on_device(output_sizes_).data(),
-                            .statuses = workspace_.on_device(statuses_).data()};
+  const EncodeTable table{.inputs = &workspace_.on_device(inputs_)[first],
+                          .input_sizes = &workspace_.on_device(input_sizes_)[first],
+                          .outputs = &workspace_.on_device(outputs_)[first],
+                          .output_sizes = &workspace_.on_device(output_sizes_)[first],
+                          .statuses = &workspace_.on_device(statuses_)[first]};
+  if (first == 0) {
     queue.digest(table, workspace_.on_device(checks_), workspace_.on_device(digests_).data());
     // XXH64 takes long and leaves the device nearly idle, so it must not use up a turn.
     if (format_.digest == DigestKind::xxh64) queue.wait();
-    const auto turn = pool_.take_turn();
-    queue.encode(*format_.options, table, load_, {workspace_.front(), scratch_size_});
-    workspace_.receive(results_);
-    queue.wait();
-  } else {
-    workspace_.finish();
   }
+  const auto turn = pool_.take_turn();
+  queue.encode(*format_.options, table, load_of(std::span(streams_).subspan(first, last - first)),
+               {workspace_.front(), scratch_size_});
+  workspace_.receive(results_);
+  queue.wait();
+}
+
+bool DeviceEncoder::is_absent(std::size_t chunk) const {
+  const bool kept = assignment_.keeps_fill || group_.leaves[chunk].kept;
+  return !kept && workspace_.on_host(differs_)[chunk] == 0;
+}
+
+std::uint64_t DeviceEncoder::compressed_size() const {
+  std::uint64_t size = 0;
+  for (std::size_t i = 0; i < chunks_.size(); ++i) {
+    const std::size_t last = i + 1 < chunks_.size() ? chunks_[i + 1].first_stream : brief_start_;
+    for (std::size_t stream = chunks_[i].first_stream; stream < last && !is_absent(i); ++stream) {
+      size += std::min(compressed(stream).size, streams_[stream].size);
+    }
+  }
+  return size;
 }
 
 ByteRange DeviceEncoder::compressed(std::size_t stream) const {
@@ -290,8 +365,7 @@ void DeviceEncoder::pack() {
   std::uint64_t size = 0;
   for (std::size_t i = 0; i < chunks_.size(); ++i) {
     Chunk& chunk = chunks_[i];
-    const bool kept = assignment_.keeps_fill || group_.leaves[i].kept;
-    chunk.absent = !kept && workspace_.on_host(differs_)[i] == 0;
+    chunk.absent = is_absent(i);
     chunk.doubted = !chunk.absent && workspace_.on_host(doubts_)[i] != 0;
     chunk.packed.offset = size;
     if (!chunk.absent) frame(group_.leaves[i], chunk);
@@ -305,25 +379,6 @@ std::uint64_t DeviceEncoder::doubted_size() const {
   std::uint64_t size = 0;
   for (const Chunk& chunk : chunks_) size += chunk.doubted ? chunk.packed.size : 0;
   return size;
-}
-
-bool DeviceEncoder::falls_behind_reference() const {
-  constexpr std::uint64_t kGreatestRatio = 180;
-  const Compression& compression = format_.compression;
-  // Each 128 KiB of Deflate have Huffman codes of their own, at some 60 bytes, where zlib's last
-  // for megabytes of a mask. Below level 4 it loses more than that on the runs.
-  const bool repeats_codes = compression.codec == StreamCodec::deflate && compression.level >= 4 &&
-                             format_.stream_size > 128 * kKiB;
-  // In Blosc's short frames, a few bytes of tables or matches are a tenth.
-  const bool short_frames = compression.codec == StreamCodec::zstd && format_.blosc();
-  if (!format_.options || !(repeats_codes || short_frames)) return false;
-  std::uint64_t decoded = 0;
-  std::uint64_t packed = 0;
-  for (const Chunk& chunk : chunks_) {
-    decoded += chunk.absent ? 0 : chunk.filtered.size;
-    packed += chunk.packed.size;
-  }
-  return decoded > kGreatestRatio * packed;
 }
 
 }  // namespace zj

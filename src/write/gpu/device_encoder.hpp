@@ -3,7 +3,9 @@
 #include <cstdint>
 #include <vector>
 
+#include "base/thread_pool.hpp"
 #include "write/gpu/device_format.hpp"
+#include "write/gpu/size_sample.hpp"
 #include "write/gpu/workspace.hpp"
 #include "write/leaf_write.hpp"
 
@@ -24,14 +26,13 @@ class DeviceEncoder {
 
   /// Once the workspace is acquired, and before its tables are sent.
   void complete_tables() const;
-  /// Runs the filters and the compressor, and waits for them.
-  void compress();
+  /// Runs the filters and the compressor, and waits for them. Returns false if the format is
+  /// `sampled` and the codec's library would take a tenth less space. `helpers` run that library.
+  [[nodiscard]] bool compress(ThreadPool& helpers);
   /// Then leaves the workspace with the packed bytes alone.
   void pack();
   /// Then: the decoded bytes of the leaves that the host must encode, since a filter has doubts.
   [[nodiscard]] std::uint64_t doubted_size() const;
-  /// Then: whether the leaves shrink so far that the codec's library may take a tenth less space.
-  [[nodiscard]] bool falls_behind_reference() const;
   /// Hands every leaf to its object. Up to `helpers` of the threads take some objects.
   void deliver(SinkThreads& threads, std::size_t helpers) const;
 
@@ -63,9 +64,20 @@ class DeviceEncoder {
   };
 
   void plan_pass(const EncodePass& pass);
-  void plan_blosc();
+  /// Returns the blocks.
+  [[nodiscard]] std::vector<ByteRange> plan_blosc();
+  void plan_samples(std::span<const ByteRange> blocks);
   void plan_streams(const encode::Options& options);
   void plan_packing();
+
+  /// For the streams from `first` to `last`, exclusive.
+  void run_compressor(std::size_t first, std::size_t last);
+  [[nodiscard]] bool compress_within_bound(ThreadPool& helpers);
+  /// It does not use the workspace's queue.
+  void measure_thoroughly(ThreadPool& helpers);
+  /// Without framing, and without the chunks that are all fill.
+  [[nodiscard]] std::uint64_t compressed_size() const;
+  [[nodiscard]] bool is_absent(std::size_t chunk) const;
 
   void frame(const LeafWrite& leaf, Chunk& chunk);
   [[nodiscard]] bool frame_blocks(Chunk& chunk);
@@ -82,10 +94,14 @@ class DeviceEncoder {
   DevicePool& pool_;
   Workspace& workspace_;
   std::vector<Chunk> chunks_;
+  /// Those of the chunks, and then those that only the brief sample has, and the thorough one.
   std::vector<ByteRange> streams_;
+  std::size_t brief_start_ = 0;
+  std::size_t thorough_start_ = 0;
+  SizeSample brief_;
+  SizeSample thorough_;
   /// Where each stream is compressed to.
   std::vector<ByteRange> slots_;
-  StreamLoad load_;
   std::uint64_t scratch_size_ = 0;
   const std::uint8_t* packed_ = nullptr;
 

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "codec/array_to_array/transpose.hpp"
+#include "write/gpu/size_sample.hpp"
 
 namespace zj {
 namespace {
@@ -41,12 +42,8 @@ Shape leaf_shape(const Assignment& assignment) {
   return shape;
 }
 
-/// A shuffle deals each element out to so many planes.
 std::uint64_t planes_of(const DeviceFormat& format) {
-  std::uint64_t planes = 1;
-  for (const EncodePass& pass : format.program.passes) planes = pass.shuffle;
-  if (format.compression.shuffle != Shuffle::none) planes *= format.compression.typesize;
-  return format.compression.shuffle == Shuffle::bit ? 8 * planes : planes;
+  return format.byte_planes() * (format.compression.shuffle == Shuffle::bit ? 8 : 1);
 }
 
 /// As `encode::Options::strides`, for elements that have `bytes` after the program's passes.
@@ -66,6 +63,11 @@ void set_strides(ShapeView shape, const DeviceFormat& format, std::uint64_t byte
 }
 
 }  // namespace
+
+std::uint64_t DeviceFormat::byte_planes() const {
+  const std::uint64_t planes = program.passes.empty() ? 1 : program.passes.back().shuffle;
+  return compression.shuffle == Shuffle::none ? planes : planes * compression.typesize;
+}
 
 BloscHeader DeviceFormat::blosc_header(std::uint32_t size) const {
   BloscHeader header = make_blosc_header(compression, size);
@@ -114,6 +116,7 @@ std::optional<DeviceFormat> device_format(const Assignment& assignment, Encoder 
                             .element_size = ceil_div(element_size, planes_of(format)),
                             .stream_size = format.stream_size};
   if (!takes(encoder, compression, level, size)) return std::nullopt;
+  format.sampled = encoder == Encoder::automatic;
   format.digest = digest_in(format.wrapper, compression);
   format.options = encode::options_of(compression.codec, level);
   set_strides(shape, format, element_size, format.options->strides);
@@ -125,6 +128,8 @@ std::uint64_t footprint(const DeviceFormat& format, const Device& device, std::u
   for (const EncodePass& pass : format.program.passes) total += size = pass.result_size(size);
   if (!format.options) return total + size;
   if (format.compression.shuffle != Shuffle::none) total += size;
+  total += SizeSample::most_appended(format, SizeSample::Depth::thorough, size);
+  size += SizeSample::most_appended(format, SizeSample::Depth::brief, size);
   const std::uint64_t largest = std::max<std::uint64_t>(format.stream_size, 1);
   const StreamLoad load{.count = ceil_div(size, largest), .largest = largest, .total = size};
   const EncodeNeeds needs = device.encode_needs(*format.options, load);

@@ -23,8 +23,12 @@ struct DeviceFormat {
   /// Decoded bytes of the longest stream, but for a short last Blosc block, which is not split.
   std::uint64_t stream_size = 0;
   bool by_nvcomp = false;
+  /// Whether each group is held to the bound on its size, by a `SizeSample`.
+  bool sampled = false;
 
   [[nodiscard]] bool blosc() const { return program.compressor.framing == Compressor::blosc; }
+  /// A shuffle deals the bytes of each element out to so many planes.
+  [[nodiscard]] std::uint64_t byte_planes() const;
   /// For a Blosc chunk of `size` bytes. Its blocks start at whole groups of 8 elements, as the
   /// shuffles need. For nvCOMP, its streams do too.
   [[nodiscard]] BloscHeader blosc_header(std::uint32_t size) const;

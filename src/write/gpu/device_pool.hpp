@@ -14,8 +14,8 @@ namespace zj {
 
 /// What the writes of a context share on its device. Safe from many threads.
 ///
-/// A thread takes from `memory`, `tables`, cuFile's staging and `windows` in this order, once from
-/// each.
+/// A thread takes from `memory`, `tables`, cuFile's staging and `windows` in this order, and holds
+/// one lease of each at most.
 class DevicePool {
  public:
   /// Its destructor waits for the queued work, so destroy it before the memory which that work

@@ -27,9 +27,9 @@ void Workspace::finish() const {
 
 const std::uint8_t* Workspace::pack(Table<Packing> rows, std::uint64_t size) {
   own_packed_ = pool_.memory.try_acquire(size);
-  packed_ = own_packed_ ? own_packed_->data() : front();
+  std::uint8_t* const packed = own_packed_ ? own_packed_->data() : front();
   send(rows);
-  run(rows);
+  queue_->run(std::span<const Packing>(on_device(rows)), bases(packed));
   finish();
   queue_.reset();
   pinned_ = {};
@@ -38,7 +38,7 @@ const std::uint8_t* Workspace::pack(Table<Packing> rows, std::uint64_t size) {
   } else {
     memory_.shrink(tables_.size() + size);
   }
-  return packed_;
+  return packed;
 }
 
 }  // namespace zj

@@ -9,6 +9,9 @@
 
 namespace zj {
 
+/// The bytes that one row shuffles or packs.
+inline constexpr std::uint64_t kRowBytes = 32 * kKiB;
+
 /// An array at one offset in both the pinned and the device's copy of a workspace's tables.
 template <class T>
 struct Table {
@@ -54,6 +57,10 @@ class Workspace {
   [[nodiscard]] DeviceQueue& queue() const { return *queue_; }
   [[nodiscard]] std::uint8_t* front() const { return memory_.data() + tables_.size(); }
   [[nodiscard]] std::uint8_t* data() const { return front() + front_size_; }
+  /// For rows, which pack into `packed` if they pack.
+  [[nodiscard]] Bases bases(std::uint8_t* packed) const {
+    return {.data = data(), .tables = memory_.data(), .packed = packed};
+  }
   template <class T>
   [[nodiscard]] std::span<T> on_host(Table<T> table) const {
     return {reinterpret_cast<T*>(pinned_.data() + table.offset), table.count};
@@ -76,8 +83,7 @@ class Workspace {
   }
   template <class Row>
   void run(Table<Row> rows) const {
-    queue_->run(std::span<const Row>(on_device(rows)),
-                {.data = data(), .tables = memory_.data(), .packed = packed_});
+    queue_->run(std::span<const Row>(on_device(rows)), bases(nullptr));
   }
 
   /// Waits for the queue.
@@ -101,7 +107,6 @@ class Workspace {
   Arena::Lease memory_;
   Arena::Lease pinned_;
   std::optional<Arena::Lease> own_packed_;
-  std::uint8_t* packed_ = nullptr;
   DevicePool::BorrowedQueue queue_;
 };
 

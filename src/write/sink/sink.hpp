@@ -52,7 +52,7 @@ struct SinkQuery {
 /// They help to store what has been encoded, while workers may all be waiting for memory.
 struct SinkThreads {
   std::size_t count;
-  /// How many are being stored now.
+  /// How many parallel sinks there are now. They share `Tuning::kThreadsPerFile`.
   std::atomic<std::size_t> large_files = 0;
   ThreadPool pool{count};
 };

@@ -197,6 +197,10 @@ class EmulatedQueue final : public DeviceQueue {
     return std::make_shared<LazyFence>([=] { std::memcpy(to, from, size); });
   }
 
+  std::shared_ptr<Fence> mark() override {
+    return std::make_shared<LazyFence>([] {});
+  }
+
   void bring(std::uint8_t* to, const std::uint8_t* from, std::size_t size) override {
     std::memcpy(to, from, size);
   }

@@ -130,6 +130,11 @@ def test_the_gpu_is_near_the_reference(gpu_backend, tmp_path, compressor, names)
         )
 
 
+def test_lz4_finds_long_repeats_in_the_block_before(gpu_backend, tmp_path):
+    values = np.resize(noise(11_000), SIZE // 4)
+    assert_near_the_reference(gpu_backend, tmp_path, values, nc.LZ4(), "native")
+
+
 @pytest.mark.gpu
 @pytest.mark.parametrize("compressor", [nc.Zstd(0), nc.GZip(5), nc.Blosc("zstd", 3, 2)], ids=repr)
 def test_a_gpu_finds_the_same_repeats_on_every_run(tmp_path, compressor):
@@ -183,6 +188,8 @@ FOR_ZLIB = {
     "doubles": (nc.Zlib(1), lambda: np.linspace(0, 1, 50_000)),
     "indices": (nc.Zlib(1), lambda: np.arange(10_000, dtype="i4")),
     "curvilinear": (nc.Zlib(1), curvilinear),
+    "ramp-in-planes": (nc.Blosc("zlib", 1, 1), lambda: np.arange(5000, dtype="f4")),
+    "few-labels": (nc.Zlib(2), lambda: make_labels((64, 128, 128)).ravel()[:1500].astype("u4")),
     "classes": (nc.GZip(3), classes),
     "disk": (nc.Zlib(8), disk),
     "rare-counts": (nc.Zlib(9), lambda: counts(0.003, "f4")[:16]),
@@ -195,12 +202,58 @@ def test_the_host_is_near_zlib_where_libdeflate_is_not(tmp_path, name):
     assert_near_the_reference(Backend("host"), tmp_path, make(), compressor, None)
 
 
-@pytest.mark.parametrize("compressor", [nc.GZip(5), nc.Blosc("zstd", 1, 2)], ids=repr)
-def test_auto_gives_the_host_what_shrinks_to_nearly_nothing(gpu_backend, tmp_path, compressor):
-    values = np.sort(rng().integers(0, 40, SIZE // 4, "i4"))
-    assert_near_the_reference(gpu_backend, tmp_path, values, compressor, "auto")
-    values = counts(3, "i4")
-    assert store(gpu_backend, tmp_path, values, compressor, "auto")[1] == values.nbytes
+def test_the_host_is_near_blosclz_on_bit_planes(tmp_path):
+    for values in (field("air")[:200], field("air")[:100].astype("f8")):
+        compressor = nc.Blosc("blosclz", 5, 2)
+        assert_near_the_reference(Backend("host"), tmp_path, values, compressor, None)
+
+
+def repeated(period, size):
+    return np.resize(counts(0.05, "i2").ravel()[: period // 2], size // 2)
+
+
+# The GPU's encoders alone take more than the sample allows on each.
+FOR_THE_HOST = {
+    "sparse-repeats": (nc.LZ4(), lambda: repeated(20_000, SIZE)),
+    "sparse-repeats-in-blosc": (nc.Blosc("lz4", 5, 1), lambda: repeated(50_000, 2**20)),
+    "repeats-across-blocks": (nc.Zstd(3), lambda: repeated(300_000, 2**21)),
+    "repeats-in-a-long-stream": (nc.Zstd(1), lambda: repeated(70_000, 2**22)),
+    "far-repeats": (nc.LZ4(), lambda: np.resize(noise(15_000), SIZE // 4)),
+    "rows-of-16": (nc.Blosc("zlib", 5, 1), lambda: drawn(noise(6000, 4), 2**20)),
+    "coordinate": (nc.Blosc("lz4", 5, 1), lambda: np.linspace(-180, 180, 2**19, dtype="f4")),
+    "sorted": (nc.Blosc("zstd", 1, 2), lambda: np.sort(rng().integers(0, 40, SIZE // 4, "i4"))),
+}
+
+
+@pytest.mark.parametrize("name", FOR_THE_HOST)
+def test_auto_gives_the_host_what_the_gpu_would_store_larger(gpu_backend, tmp_path, name):
+    compressor, make = FOR_THE_HOST[name]
+    assert_near_the_reference(gpu_backend, tmp_path, make(), compressor, "auto")
+
+
+@pytest.mark.parametrize(
+    "compressor", [nc.LZ4(), nc.Zstd(3), nc.Zlib(4), nc.Blosc("zstd", 3, 2)], ids=repr
+)
+def test_auto_keeps_what_the_gpu_stores_well(gpu_backend, tmp_path, compressor):
+    """The sample changes no byte, and values that shrink far stay on the GPU too."""
+    for values in (rounded(7), counts(3, "i4"), counts(0.002, "u2"), values_of("padding-mask")):
+        assert store(gpu_backend, tmp_path, values, compressor, "auto")[1] == values.nbytes
+        sampled = files_in(tmp_path)
+        store(gpu_backend, tmp_path, values, compressor, "native")
+        assert files_in(tmp_path) == sampled
+
+
+@pytest.mark.parametrize("least_memory", [False, True])
+def test_the_sample_sees_past_chunks_of_fill(gpu_backend, tmp_path, least_memory):
+    values = np.zeros((12, 2**17), "i2")
+    values[::3] = repeated(20_000, 2**18)
+    context = writer(gpu_backend, "auto", least_memory)
+    layout = {"chunks": (1, 2**17), "compressors": nc.LZ4(), "filters": None, "fill_value": 0}
+    context.create(tmp_path, data=gpu_backend.to_device(values), zarr_format=2, **layout)
+    assert_stored(tmp_path, values, by_tensorstore=False)
+    sizes = [(tmp_path / key).stat().st_size for key in chunk_keys(tmp_path)]
+    assert len(sizes) == 4
+    assert sum(sizes) <= 1.1 * 4 * len(nc.LZ4().encode(values[0]))
 
 
 @pytest.mark.parametrize("filters", [None, [nc.Shuffle(2)]], ids=["plain", "shuffled"])

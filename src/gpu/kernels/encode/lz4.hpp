@@ -129,7 +129,7 @@ struct Write {
 struct Format {
   static constexpr std::uint32_t kShortest = kShortestMatch;
   static constexpr std::uint32_t kFarthest = 65535;
-  static constexpr std::uint32_t kRemembered = 40 * kKiB;
+  static constexpr std::uint32_t kRemembered = 64 * kKiB;
   static constexpr std::uint32_t kLinksPerThread = 8;
   static constexpr std::uint32_t kLastLiterals = 5;
   static constexpr std::uint32_t kLastStart = 12;
