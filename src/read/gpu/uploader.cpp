@@ -69,19 +69,24 @@ bool Uploader::has_room() {
 std::optional<Arena::Lease> Uploader::stage(std::size_t size) {
   // Leases of one size reuse the same addresses, and so stay in the same caches.
   const bool widens = size > Tuning::kBatchInput / 2 && Tuning::kBatchInput <= pinned_.budget();
-  return stage(widens ? std::max(size, Tuning::kBatchInput) : size, pinned_);
-}
-
-std::optional<Arena::Lease> Uploader::stage(std::size_t size, Arena& ring) {
+  if (widens) size = std::max(size, Tuning::kBatchInput);
   if (!has_room()) return std::nullopt;
   // Pinning more memory holds up all the driver's calls for far longer than a batch's copy takes.
-  while (&ring == &pinned_ && size <= 2 * Tuning::kBatchInput) {
-    if (auto lease = ring.try_reuse(size)) return lease;
+  while (size <= 2 * Tuning::kBatchInput) {
+    if (auto lease = pinned_.try_reuse(size)) return lease;
     if (retire_copy(0)) continue;
     const std::scoped_lock lock(waiting_mutex_);
     if (uploading_) return std::nullopt;
     break;
   }
+  return acquire(size, pinned_);
+}
+
+std::optional<Arena::Lease> Uploader::stage(std::size_t size, Arena& ring) {
+  return has_room() ? acquire(size, ring) : std::nullopt;
+}
+
+std::optional<Arena::Lease> Uploader::acquire(std::size_t size, Arena& ring) {
   while (true) {
     auto lease = ring.try_acquire(size);
     if (lease || !retire_copy(0)) return lease;

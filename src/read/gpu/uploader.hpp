@@ -53,6 +53,7 @@ class Uploader : Immovable {
     std::thread::id filler;
   };
 
+  std::optional<Arena::Lease> acquire(std::size_t size, Arena& ring);
   bool retire_copy(std::size_t keep);
   void retire_own_copy();
   void upload_waiting() noexcept;
