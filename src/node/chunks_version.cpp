@@ -8,6 +8,7 @@
 
 #include "base/interrupt.hpp"
 #include "node/stored_chunks.hpp"
+#include "runtime/version_probe.hpp"
 #include "store/path.hpp"
 #include "store/sha256.hpp"
 
@@ -31,13 +32,16 @@ class VersionDigest {
 /// Asks a store for a key's version. Its end waits for the answer.
 class VersionQuestion : Immovable {
  public:
-  VersionQuestion(Store& store, std::string key, ThreadPool& blocking) : key_(std::move(key)) {
+  VersionQuestion(std::shared_ptr<Store> store, std::string key, ThreadPool& blocking)
+      : key_(std::move(key)) {
     const auto promise = std::make_shared<std::promise<Answer>>();
     answer_ = promise->get_future().share();
-    store.open(key_, &ahead_, blocking,
-               [promise](std::shared_ptr<Object> object, std::optional<Error> error) {
-                 promise->set_value({.object = std::move(object), .error = std::move(error)});
-               });
+    std::make_shared<VersionProbe>(std::move(store), key_, false)
+        ->get(
+            false, [this] { return abandoned_.load(); }, blocking,
+            [promise](std::shared_ptr<Object> object, std::optional<Error> error) {
+              promise->set_value({.object = std::move(object), .error = std::move(error)});
+            });
   }
   ~VersionQuestion() { answer_.wait(); }
 
@@ -59,13 +63,7 @@ class VersionQuestion : Immovable {
   };
 
   std::string key_;
-  std::uint8_t first_byte_ = 0;
   std::atomic<bool> abandoned_ = false;
-  InitialRead ahead_{.wanted = {.size = 1},
-                     .into = &first_byte_,
-                     .unwanted = [this] { return abandoned_.load(); },
-                     .versioned = true,
-                     .version_only = true};
   std::shared_future<Answer> answer_;
 };
 
@@ -103,7 +101,7 @@ std::string asked_version(const Node& node) {
   VersionDigest digest;
   for (std::int64_t next = 0; next < chunks.count() || !questions.empty(); questions.pop_front()) {
     for (; next < chunks.count() && questions.size() < kInFlight; ++next) {
-      questions.emplace_back(*array.store, array.prefix + chunks.key(chunks.position(next)),
+      questions.emplace_back(array.store, array.prefix + chunks.key(chunks.position(next)),
                              blocking);
     }
     check_interrupt();

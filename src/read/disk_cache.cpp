@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "base/text.hpp"
-#include "read/version_probe.hpp"
+#include "runtime/version_probe.hpp"
 
 namespace zj {
 namespace {
@@ -28,9 +28,9 @@ bool DiskCache::serves(const Array& array) {
 // A promise outlives its process, but not the array: one that is made anew in the same place has a
 // document of another date. Without a date, the promise holds for this opening.
 void DiskCache::find(const Array& array, const std::string& key, const Unwanted& unwanted,
-                     FindDone done) {
-  if (!array.immutable) {
-    look_up(array, key, 0, std::move(done));
+                     std::atomic<std::uint64_t>& known_promise, FindDone done) {
+  if (!array.immutable || known_promise != 0) {
+    look_up(array, key, known_promise, std::move(done));
     return;
   }
   const std::string serial = std::to_string(array.serial);
@@ -43,13 +43,14 @@ void DiskCache::find(const Array& array, const std::string& key, const Unwanted&
     if (auto first = documents_.find(serial)) probe = std::move(first);
   }
   probe->get(false, unwanted, blocking_,
-             [=, this, &array, &document = *probe, done = std::move(done)](
+             [=, this, &array, &known_promise, &document = *probe, done = std::move(done)](
                  const std::shared_ptr<Object>&, const std::optional<Error>& error) mutable {
                const bool known = !error && !document.version().empty();
                const CacheDigest digest =
                    cache_digest(known ? document.version() : formatted("{} {}", salt_, serial));
                std::uint64_t promise = 0;
                std::memcpy(&promise, digest.data(), sizeof(promise));
+               if (!error) known_promise = promise | 1U;
                look_up(array, key, promise | 1U, std::move(done));
              });
 }

@@ -34,7 +34,9 @@ class DiskCache {
   /// Whether the array's store is one that it serves.
   [[nodiscard]] static bool serves(const Array& array);
   /// The caller keeps `array` alive until `done`, which may run on any thread.
-  void find(const Array& array, const std::string& key, const Unwanted& unwanted, FindDone done);
+  /// `known_promise` starts as 0, and spares the array's later keys a lock. It must outlive `done`.
+  void find(const Array& array, const std::string& key, const Unwanted& unwanted,
+            std::atomic<std::uint64_t>& known_promise, FindDone done);
   /// Changes `ahead` so that the store gives a version, and whole blocks.
   static void prepare(InitialRead& ahead, const StoreCosts& costs);
   /// A callback for the store's `open`, which puts the cache before the object that `done` gets.

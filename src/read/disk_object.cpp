@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "base/text.hpp"
-#include "read/version_probe.hpp"
+#include "runtime/version_probe.hpp"
 
 namespace zj {
 namespace {

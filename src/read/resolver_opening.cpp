@@ -4,7 +4,8 @@
 #include "read/backend.hpp"
 #include "read/read_ahead.hpp"
 #include "read/resolver_state.hpp"
-#include "read/version_probe.hpp"
+#include "runtime/tuning.hpp"
+#include "runtime/version_probe.hpp"
 
 namespace zj {
 namespace {
@@ -38,7 +39,8 @@ void Resolver::open(const VisitPtr& visit, const std::shared_ptr<Permit>& permit
                open_from_disk(next, permit, found);
              });
     };
-    disk_cache_->find(*chunk.array, chunk.key, visit->unwanted(), std::move(searched));
+    disk_cache_->find(*chunk.array, chunk.key, visit->unwanted(), visit->level->promise,
+                      std::move(searched));
   } else if (auto known = known_object(*visit)) {
     if (!chunk.array->immutable) confirm_known(*visit, permit, known);
     on_opened(visit, permit, false)(std::move(known), std::nullopt);
@@ -124,7 +126,10 @@ void Resolver::open_from_disk(const VisitPtr& visit, const std::shared_ptr<Permi
                               const DiskCache::Found& found) {
   const Array& array = *visit->chunk.array;
   if (found.promised) {
-    on_opened(visit, permit, keeps_objects(array))(found.object, std::nullopt);
+    // A short entry is found again in less time than the workers take over the list of objects.
+    const bool is_short = found.object && found.object->is_mostly_on_disk() &&
+                          found.object->size() < Tuning::kFetchPart;
+    on_opened(visit, permit, keeps_objects(array) && !is_short)(found.object, std::nullopt);
   } else if (!found.object) {
     open_in_store(visit, permit, &found);
   } else if (!array.immutable && can_start_afresh(visit->slice->attempt())) {

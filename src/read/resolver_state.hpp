@@ -26,6 +26,8 @@ struct Resolver::Level {
   Quota quota = Quota::inner;
   std::size_t weight = 1;
   bool uses_disk_cache = false;
+  /// For `DiskCache::find`.
+  mutable std::atomic<std::uint64_t> promise = 0;
 
   /// What has been found absent. If both a chunk and the document are, the array was deleted.
   enum Absent : std::uint8_t { kChunk = 1, kDocument = 2 };

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
+#include <ranges>
 #include <tuple>
 
 #include "store/file/file_io.hpp"
@@ -21,6 +22,7 @@ constexpr int kEntryFlags = O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK;
 constexpr std::size_t kWarmRun = 64;
 /// From the disk, a longer run keeps its queue full.
 constexpr std::size_t kColdRun = 1024;
+constexpr std::chrono::milliseconds kDatingInterval{5};
 
 enum class Got : std::uint8_t { all, less, must_wait };
 
@@ -103,12 +105,29 @@ class CacheEntry::Reader {
         may_wait_(may_wait),
         missing_(missing) {}
 
+  /// Puts the range's slots in the disk's queue, with those around them that the next reads need.
+  void request_slots() const {
+    constexpr std::uint64_t kSpan = 64 * kKiB;
+    const std::uint64_t from = slot_at(first_block()) / kSpan * kSpan;
+    const std::uint64_t to = round_up(slot_at(ceil_div(read_.range.end(), kBlock)), kSpan);
+    request(from, std::min(to, entry_.offset_of(1)) - from);
+  }
+
+  /// Likewise its blocks, once it has waited for the slots.
+  void request_blocks() const {
+    std::vector<Slot> slots;
+    if (read_slots(slots) != Got::all) return;
+    for (std::size_t i = 0, count = 0; i < slots.size(); i += count) {
+      count = run_length(std::span(slots).subspan(i), SIZE_MAX);
+      if (slots[i].place != 0) request(entry_.offset_of(slots[i].place), count * kBlock);
+    }
+  }
+
   /// Returns false if it would wait.
   bool run() {
-    const std::uint64_t first = read_.range.offset / kBlock;
-    std::vector<Slot> slots(ceil_div(read_.range.end(), kBlock) - first);
-    const Got got = read_items(descriptor_, sizeof(Header) + (first * sizeof(Slot)),
-                               std::span(slots), may_wait_);
+    const std::uint64_t first = first_block();
+    std::vector<Slot> slots;
+    const Got got = read_slots(slots);
     if (got == Got::must_wait) return false;
     for (std::size_t i = 0; i < slots.size();) {
       const auto rest = std::span(slots).subspan(i);
@@ -124,6 +143,18 @@ class CacheEntry::Reader {
   }
 
  private:
+  [[nodiscard]] std::uint64_t first_block() const { return read_.range.offset / kBlock; }
+
+  void request(std::uint64_t offset, std::uint64_t size) const {
+    ::posix_fadvise(descriptor_, static_cast<off_t>(offset), static_cast<off_t>(size),
+                    POSIX_FADV_WILLNEED);
+  }
+
+  Got read_slots(std::vector<Slot>& slots) const {
+    slots.resize(ceil_div(read_.range.end(), kBlock) - first_block());
+    return read_items(descriptor_, slot_at(first_block()), std::span(slots), may_wait_);
+  }
+
   /// Where some blocks go: before the range, in it and after it.
   std::array<Bytes, 3> parts_of(std::uint64_t block, std::size_t count) {
     const std::uint64_t start = block * kBlock;
@@ -184,8 +215,7 @@ CacheEntry::CacheEntry(CacheFolder& folder, const CacheDigest& name, const Facts
                                sizeof(facts.size))) {}
 
 std::uint64_t CacheEntry::offset_of(std::uint64_t place) const {
-  const std::uint64_t slots = ceil_div(facts_.size, kBlock) * sizeof(Slot);
-  return round_up(sizeof(Header) + slots, kBlock) + ((place - 1) * kBlock);
+  return round_up(slot_at(ceil_div(facts_.size, kBlock)), kBlock) + ((place - 1) * kBlock);
 }
 
 std::optional<std::shared_ptr<CacheEntry>> CacheEntry::find(CacheFolder& folder,
@@ -211,19 +241,28 @@ std::optional<std::vector<RangeRead>> CacheEntry::read(std::span<const RangeRead
   // What others have written since it was found to hold nothing is not worth a search.
   const auto file = places_ > 0 ? open_entry(path_, may_wait) : Descriptor();
   if (!file) return std::nullopt;
-  const bool readable = own_size(*file) > 0;
-  // What follows a block in the file is only what arrived next, so reading ahead wastes the disk.
-  if (readable) ::posix_fadvise(file->get(), 0, 0, POSIX_FADV_RANDOM);
   std::vector<RangeRead> missing;
-  for (const RangeRead& read : reads) {
-    if (read.range.size == 0) continue;
-    if (!readable) {
-      missing.push_back(read);
-    } else if (!Reader(*this, file->get(), read, may_wait, missing).run()) {
-      return std::nullopt;
-    }
+  auto wanted =
+      reads | std::views::filter([](const RangeRead& read) { return read.range.size > 0; });
+  if (own_size(*file) == 0) return std::vector(wanted.begin(), wanted.end());
+  const auto reader = [&](const RangeRead& read) {
+    return Reader(*this, file->get(), read, may_wait, missing);
+  };
+  // In an entry of scattered ranges, what follows a block is only what arrived next.
+  if (!holds_most()) ::posix_fadvise(file->get(), 0, 0, POSIX_FADV_RANDOM);
+  if (may_wait) {  // for the disk twice in all, and not twice for each range
+    for (const RangeRead& read : wanted) reader(read).request_slots();
+    for (const RangeRead& read : wanted | std::views::drop(1)) reader(read).request_blocks();
   }
-  if (readable) mark_used(file->get());
+  for (const RangeRead& read : wanted) {
+    if (!reader(read).run()) return std::nullopt;
+  }
+  // The threads that share one read would wait for each other to change the inode.
+  const auto now = std::chrono::steady_clock::now();
+  if (now - dated_at_.load() >= kDatingInterval) {
+    dated_at_ = now;
+    mark_used(file->get());
+  }
   return missing;
 }
 
@@ -245,7 +284,7 @@ Descriptor CacheEntry::open_own(Header& header) const {
 // it again writes the same bytes to the same place.
 Descriptor CacheEntry::place(std::uint64_t first, std::span<const std::uint32_t> checksums,
                              std::span<Slot> slots) {
-  const std::uint64_t slots_at = sizeof(Header) + (first * sizeof(Slot));
+  const std::uint64_t slots_at = slot_at(first);
   Ledger ledger(folder_);
   Header header{
       .size = facts_.size, .version = facts_.version, .check = seed_, .promise = facts_.promise};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -71,6 +72,9 @@ class CacheEntry {
   };
   class Reader;
 
+  static std::uint64_t slot_at(std::uint64_t block) {
+    return sizeof(Header) + (block * sizeof(Slot));
+  }
   [[nodiscard]] std::uint64_t offset_of(std::uint64_t place) const;
   /// Its file, if that is whole and holds this version. Otherwise `header` is not set.
   [[nodiscard]] Descriptor open_own(Header& header) const;
@@ -84,6 +88,7 @@ class CacheEntry {
   Facts facts_;
   std::uint32_t seed_;
   std::atomic<std::uint64_t> places_ = 0;
+  mutable std::atomic<std::chrono::steady_clock::time_point> dated_at_;
 };
 
 }  // namespace zj

@@ -23,6 +23,7 @@ from faulty import Answer, tag_of
 from served import BLOSC, LAYOUTS, VALUES, s3
 from zarrjet import cli
 from zarrjet._storage.stores import MappingProvider
+from zarrjet.bench.system import drop_from_cache
 
 folder, server = served.folder, served.server
 cache, cached = caching.cache, caching.cached
@@ -53,6 +54,17 @@ def test_partial_reads_stay_partial_and_add_up(server, cached, cache, layout):
         read(cached(), url, VALUES, (rng.integers(4), rows))
     assert read(cached(), url, VALUES)["bytes_from_disk_cache"] > 0
     assert read(cached(), url, VALUES)["bytes_read"] == 0
+
+
+@pytest.mark.parametrize("layout", ["blosc", "plain", "shards"])
+@pytest.mark.parametrize("filled", [np.s_[...], np.s_[:, ::90]], ids=["whole", "scattered"])
+def test_entries_are_read_from_a_cold_disk(server, cached, cache, layout, filled):
+    url = f"{server.url}/{layout}"
+    read(cached(), url, VALUES, filled)
+    for key in (np.s_[:, ::90], np.s_[:, 7::45], filled):
+        drop_from_cache(entries(cache))
+        counts = read(cached(), url, VALUES, key)
+    assert counts["bytes_read"] == 0 < counts["bytes_from_disk_cache"]
 
 
 def test_a_range_beyond_one_buffer(server, cached):
