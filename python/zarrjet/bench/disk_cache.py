@@ -17,7 +17,7 @@ from zarrjet.bench.catalog import Case
 from zarrjet.bench.remote import CONNECTIONS, DELAY_MS, counted, serve
 from zarrjet.bench.report import Check
 from zarrjet.bench.system import files_in, lives_in_memory
-from zarrjet.bench.timing import Timing, open_array, time_tensorstore, time_zarrjet
+from zarrjet.bench.timing import Timing, open_array, time_tensorstore, zarrjet_runs
 
 MOST = 1.15
 #: A server's versions of younger files are not trusted.
@@ -52,7 +52,7 @@ def check_disk_cache(
     time.sleep(max(0, max(file.st_mtime for file in files) + _SETTLED_SECONDS - time.time()))
     size = 2 * sum(file.st_size + (16 << 10) for file in files) + (1 << 20)
     reference = time_tensorstore(device, root, case, runs=runs)
-    measure = partial(time_zarrjet, root=root, case=case, reference=reference, runs=runs)
+    steps = partial(zarrjet_runs, root=root, case=case, reference=reference, runs=runs)
     with (
         contextlib.closing(serve(root)) as server,
         tempfile.TemporaryDirectory(dir=root, prefix=".cache-") as folder,
@@ -60,20 +60,20 @@ def check_disk_cache(
         url = f"{server.url}/{case.store.path(root).name}"
         caching = partial(new_context, disk_cache=folder, disk_cache_size=size)
 
-        def through_cache(immutable: bool, cold: bool) -> tuple[Timing, float]:
-            with caching() as context:
+        def in_turns(immutable: bool, cold: bool) -> tuple[Timing, Timing, float]:
+            """The pace of a shared disk, and of its host, drifts by more than the target allows."""
+            with caching() as context, new_context() as other:
                 array = open_array(context, url, immutable=immutable)
-                again = partial(measure, context, cold=cold, array=array, stored=Path(folder))
-                timing, totals = counted(server, again)
-            return timing, float(totals[0]) // len(case.batches(runs))
+                cached = steps(context, cold=cold, array=array, stored=Path(folder))
+                turns = zip(cached, steps(other, cold=cold), strict=True)
+                (timing, local), totals = counted(server, lambda: list(turns)[-1])
+            return timing, local, float(totals[0]) // len(case.batches(runs))
 
-        through_cache(immutable=True, cold=False)
+        with caching() as context:
+            list(steps(context, array=open_array(context, url, immutable=True)))
         os.sync()  # write-back would disturb the timings
         for cold in (False,) if lives_in_memory(root) else (False, True):
             for immutable in (False, True) if not cold else (True,):
-                with new_context() as context:
-                    local = measure(context, cold=cold)
                 how = "immutable" if immutable else "validated"
                 name = f"{case.name} through disk_cache, {how}, {'cold' if cold else 'warm'}"
-                timing, requests = through_cache(immutable, cold)
-                yield _check(name, timing, local, requests)
+                yield _check(name, *in_turns(immutable, cold))

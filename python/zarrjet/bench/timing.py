@@ -6,7 +6,6 @@ import statistics
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -124,10 +123,10 @@ def time_both_cold(
 ) -> tuple[Reference, Timing]:
     """The readers take turns, since a shared disk's rate can halve from one second to the next."""
     reference = Reference([], [])
-    turn = partial(next, _peer_runs(context.device, root, case, reference, runs, True))
-    return reference, time_zarrjet(
-        context, root, case, reference, runs=runs, cold=True, before=turn
-    )
+    peer = _peer_runs(context.device, root, case, reference, runs, True)
+    own = zarrjet_runs(context, root, case, reference, runs=runs, cold=True)
+    *_, (_, timing) = zip(peer, own, strict=True)
+    return reference, timing
 
 
 def time_zarrjet(
@@ -137,15 +136,27 @@ def time_zarrjet(
     reference: Reference | None = None,
     *,
     runs: int = 5,
+    array: zj.Array | None = None,
+) -> Timing:
+    """Reads into the memory of the context's device. A reference must have as many runs."""
+    *_, timing = zarrjet_runs(context, root, case, reference, runs=runs, array=array)
+    return timing
+
+
+def zarrjet_runs(
+    context: zj.Context,
+    root: Path | str,
+    case: Case,
+    reference: Reference | None,
+    *,
+    runs: int,
     cold: bool = False,
     array: zj.Array | None = None,
     stored: Path | None = None,
-    before: Callable[[], None] = lambda: None,
-) -> Timing:
-    """Reads into the memory of the context's device. A reference must have as many runs.
+) -> Iterator[Timing]:
+    """The timing so far, after the warm-up and after each run.
 
     `array` is the store at another location, and `stored` the directory that then has its bytes.
-    `before` is called ahead of each read, outside the timing.
     """
     if runs < 1:
         raise ValueError(f"the number of runs must be at least 1, not {runs}")
@@ -160,10 +171,9 @@ def time_zarrjet(
     matches = []
     warmed_up: dict[str, int] = {}
     for index, batch in enumerate(case.batches(runs)):
-        before()
         stopwatch.time(read, batch, out)
         if reference is not None:
             matches.append(buffers.equal(out, reference.values[index]))
         warmed_up = warmed_up or context.stats()
-    stats = stats_since(context, warmed_up, len(stopwatch.runs_ms))
-    return Timing(stopwatch.runs_ms, stats, all(matches) if matches else None)
+        stats = stats_since(context, warmed_up, max(index, 1))
+        yield Timing(stopwatch.runs_ms, stats, all(matches) if matches else None)

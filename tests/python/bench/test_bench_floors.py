@@ -172,7 +172,7 @@ def test_a_partial_read_needs_each_touched_blosc_block_once(tmp_path, shards):
 def test_a_cold_run_reads_from_the_disk_and_a_warm_one_does_not(root):
     def bytes_read(cold):
         before = bytes_from_disk()
-        bench.timing.time_zarrjet(context, root, CASES["zstd"], runs=3, cold=cold)
+        list(bench.timing.zarrjet_runs(context, root, CASES["zstd"], None, runs=3, cold=cold))
         return bytes_from_disk() - before
 
     file_system = subprocess.check_output(["stat", "-f", "-c", "%T", root], text=True).strip()
