@@ -1,6 +1,6 @@
 # Debian 12 has 3.25.1, which lacks C++20 for CUDA. pip then fetches a newer one by itself.
 cmake_minimum_required(VERSION 3.25.2)
-project(zarrjet VERSION 0.1.0 LANGUAGES C CXX)
+project(zarrjet VERSION 0.2.0 LANGUAGES C CXX)
 
 option(ZARRJET_CUDA "Build the CUDA backend" ON)
 option(ZARRJET_PYTHON "Build the Python extension" OFF)

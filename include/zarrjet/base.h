@@ -19,7 +19,7 @@
 
 /* Of these headers. */
 #define ZJ_VERSION_MAJOR 0
-#define ZJ_VERSION_MINOR 1
+#define ZJ_VERSION_MINOR 2
 #define ZJ_VERSION_PATCH 0
 
 /* "major.minor.patch" of the library that is loaded. */

@@ -1,6 +1,6 @@
 # Loading the library, calling it, and owning its handles.
 
-const INTERFACE = v"0.1"
+const INTERFACE = v"0.2"
 const LIBRARY = Ref(C_NULL)
 const LIBRARY_LOCK = ReentrantLock()
 const SONAME = "libzarrjet.so.0"
