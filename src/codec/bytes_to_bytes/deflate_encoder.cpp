@@ -33,9 +33,8 @@ libdeflate_compressor* thread_compressor(int level) {
 }
 
 /// Whether a sample of floats of this width rises or falls in even steps, as coordinates do.
-/// With `loosely`, integers and gentle curves count too.
 template <class Word>
-bool is_ramp(ConstBytes decoded, bool loosely) {
+bool is_ramp(ConstBytes decoded) {
   constexpr std::size_t kSpots = 16;
   // In units of the last place.
   constexpr double kRounding = 4;
@@ -51,10 +50,9 @@ bool is_ramp(ConstBytes decoded, bool loosely) {
   for (std::size_t spot = 0; spot < kSpots; ++spot) {
     std::memcpy(words.data(), &decoded[apart * spot], sizeof(words));
     if (std::ranges::count(words, words[0]) == std::ssize(words)) continue;  // as padding is
-    bool even = loosely || (words[0] & kHighExponent) != 0;
+    bool even = (words[0] & kHighExponent) != 0;
     for (std::size_t i = 1; even && i + 1 < words.size(); ++i) {
-      const double slack = kRounding + (loosely ? std::abs(step(i)) / 16 : 0);
-      even = step(i) * step(i - 1) > 0 && std::abs(step(i) - step(i - 1)) <= slack;
+      even = step(i) * step(i - 1) > 0 && std::abs(step(i) - step(i - 1)) <= kRounding;
     }
     ++(even ? ramps : others);
   }
@@ -62,16 +60,14 @@ bool is_ramp(ConstBytes decoded, bool loosely) {
 }
 
 /// Whether zlib does better on a sample of values that libdeflate has shrunk to `size`, or the
-/// sample cannot tell.
-bool zlib_wins_on_sample(ConstBytes decoded, int level, std::size_t size) {
-  constexpr std::size_t kLeastSample = 16 * kKiB;
+/// sample cannot tell. Its pieces have about `least` bytes or more.
+bool zlib_wins_on_sample(ConstBytes decoded, int level, std::size_t size, std::size_t least) {
   // In less, the codes and the first copy of whatever repeats would hide the difference.
   constexpr std::size_t kLeastStored = 2 * kKiB;
-  constexpr std::size_t kWindow = 32 * kKiB;
   const std::size_t sample =
-      std::max({kLeastSample, decoded.size() / 32, kLeastStored * decoded.size() / size});
+      std::max({least, decoded.size() / 32, kLeastStored * decoded.size() / size});
   if (2 * sample >= decoded.size()) return true;
-  const std::size_t count = std::clamp<std::size_t>(sample / kWindow, 1, 8);
+  const std::size_t count = std::clamp<std::size_t>(sample / (2 * least), 1, 8);
   const std::size_t each = sample / count;
   std::vector<std::uint8_t> room(deflate_bound(each, level, Wrapper::zlib));
   std::size_t own = 0;
@@ -84,17 +80,20 @@ bool zlib_wins_on_sample(ConstBytes decoded, int level, std::size_t size) {
     of_zlib += compress_by_zlib(piece, room, level, Wrapper::zlib);
   }
   const bool met_only_padding = 4 * own * (decoded.size() / sample) < size;
-  return met_only_padding || own > of_zlib + (of_zlib / 50);
+  return met_only_padding || own > of_zlib + (of_zlib / 100);
 }
 
 /// Whether zlib may take a tenth less space than the `size` bytes that libdeflate has taken.
 bool zlib_may_win(ConstBytes decoded, int level, std::size_t size) {
-  // Its search rewards masks, labels and sparse counts, on which it is also fastest.
-  const std::size_t least_ratio = level == 1 ? 2 : 3;
-  if (size <= decoded.size() / least_ratio) return zlib_wins_on_sample(decoded, level, size);
-  // Ramps shrink by matches of 3 bytes. libdeflate misses many, and at level 1 all.
-  return is_ramp<std::uint32_t>(decoded, level == 1) ||
-         (level == 1 && is_ramp<std::uint64_t>(decoded, false));
+  // Ramps shrink by far matches of 3 bytes, which libdeflate misses and no short sample has.
+  if (is_ramp<std::uint32_t>(decoded) || is_ramp<std::uint64_t>(decoded)) return true;
+  // Up to level 3 zlib takes the first match that it finds, and passes quickly over a long one.
+  const bool greedy = level <= 3;
+  if (greedy && size <= decoded.size() / 32) return true;
+  // Its search rewards masks, labels and sparse counts, and a greedy one sorted numbers too.
+  if (size <= decoded.size() / 3) return zlib_wins_on_sample(decoded, level, size, 16 * kKiB);
+  // At level 1 libdeflate finds no match of 3 bytes, which less than that shows.
+  return greedy && zlib_wins_on_sample(decoded, level, size, (level == 1 ? 4 : 16) * kKiB);
 }
 
 }  // namespace

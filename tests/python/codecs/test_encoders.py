@@ -104,7 +104,7 @@ def test_a_blosc_write_leaves_the_environment_alone(tmp_path):
     assert run_python(code, tmp_path).stdout == ""
 
 
-@pytest.mark.parametrize("distance", [1, 3, 31, 8190, 8191, 8192, 8193, 8448, 65535])
+@pytest.mark.parametrize("distance", [1, 3, 31, 8190, 8191, 8192, 8193, 8448, 65535, 73726, 73727])
 def test_c_blosc_decodes_blosclz_matches(tmp_path, distance):
     rng = np.random.default_rng(distance)
     pieces = []
@@ -118,6 +118,19 @@ def test_c_blosc_decodes_blosclz_matches(tmp_path, distance):
     chunk = write_alone(tmp_path, values, **v2(compressor))
     assert compressor.decode(chunk) == values.tobytes()
     assert len(chunk) < values.size - 5000
+
+
+def test_c_blosc_decodes_random_blosclz_streams(tmp_path):
+    rng = np.random.default_rng(0)
+    for trial in range(150):
+        values = rng.integers(1, rng.choice([3, 20, 256]), 128 + trial**2 * 5, "u1")
+        for _ in range(trial % 40):
+            source, target = sorted(rng.integers(0, values.size, 2))
+            length = min(rng.choice([4, 6, 9, 300, 9000]), values.size - target)
+            values[target : target + length] = values[source : source + length].copy()
+        compressor = nc.Blosc("blosclz", 9, nc.Blosc.NOSHUFFLE, blocksize=values.size)
+        chunk = write_alone(tmp_path / str(trial), values, **v2(compressor))
+        assert compressor.decode(chunk) == values.tobytes(), trial
 
 
 @pytest.mark.parametrize(
