@@ -2,10 +2,8 @@
 
 #include <algorithm>
 #include <array>
-#include <optional>
 
 #include "base/error.hpp"
-#include "base/parallel.hpp"
 #include "base/trace.hpp"
 #include "write/gpu/device_gather.hpp"
 
@@ -62,20 +60,17 @@ DeviceEncoder::DeviceEncoder(const Assignment& assignment, const DeviceFormat& f
   scans_ = workspace.add(scans);
 
   for (const EncodePass& pass : format.program.passes) plan_pass(pass);
-  std::vector<ByteRange> blocks;
   if (format.blosc()) {
-    blocks = plan_blosc();
+    plan_blosc();
   } else if (format.options) {
     for (Chunk& chunk : chunks_) {
       chunk.first_stream = streams_.size();
       streams_.push_back(chunk.filtered);
     }
-    blocks = streams_;
+    blocks_ = streams_;
   }
-  if (format.options && !streams_.empty()) {
-    plan_samples(blocks);
-    plan_streams(*format.options);
-  }
+  own_streams_ = streams_.size();
+  if (format.options && !streams_.empty()) plan_streams(*format.options);
   plan_packing();
 }
 
@@ -106,10 +101,9 @@ void DeviceEncoder::plan_pass(const EncodePass& pass) {
   passes_.push_back({.filters = workspace_.add(filters), .shuffles = workspace_.add(shuffles)});
 }
 
-std::vector<ByteRange> DeviceEncoder::plan_blosc() {
+void DeviceEncoder::plan_blosc() {
   const bool shuffles = format_.compression.shuffle != Shuffle::none;
   std::vector<Shuffling> rows;
-  std::vector<ByteRange> blocks;
   for (Chunk& chunk : chunks_) {
     const BloscHeader& header = chunk.blosc = format_.blosc_header(chunk.filtered.size);
     chunk.first_stream = streams_.size();
@@ -127,7 +121,7 @@ std::vector<ByteRange> DeviceEncoder::plan_blosc() {
                           .shuffle = header.shuffle(size)},
                          rows);
       }
-      blocks.push_back({.offset = to + start, .size = size});
+      blocks_.push_back({.offset = to + start, .size = size});
       const std::uint64_t each = size / header.stream_count(size);
       for (std::uint64_t at = 0; at < size; at += each) {
         streams_.push_back({.offset = to + start + at, .size = each});
@@ -135,18 +129,18 @@ std::vector<ByteRange> DeviceEncoder::plan_blosc() {
     }
   }
   passes_.push_back({.shuffles = workspace_.add(rows)});
-  return blocks;
-}
-
-void DeviceEncoder::plan_samples(std::span<const ByteRange> blocks) {
-  brief_start_ = thorough_start_ = streams_.size();
-  if (!format_.sampled) return;
-  brief_ = {format_, SizeSample::Depth::brief, blocks, brief_start_, streams_, workspace_};
-  thorough_start_ = streams_.size();
-  thorough_ = {format_, SizeSample::Depth::thorough, blocks, brief_start_, streams_, workspace_};
 }
 
 void DeviceEncoder::plan_streams(const encode::Options& options) {
+  if (format_.sampled) {
+    brief_.emplace(format_, SizeSample::Depth::brief, own_streams_, streams_, pool_, workspace_);
+  }
+  // The thorough sample's parts are compressed later, and need less scratch than their sources.
+  const EncodeNeeds needs = pool_.device.encode_needs(options, load_of(streams_));
+  if (format_.sampled) {
+    thorough_.emplace(format_, SizeSample::Depth::thorough, own_streams_, streams_, pool_,
+                      workspace_);
+  }
   inputs_ = workspace_.reserve<const std::uint8_t*>(streams_.size());
   input_sizes_ = workspace_.reserve<std::size_t>(streams_.size());
   outputs_ = workspace_.reserve<std::uint8_t*>(streams_.size());
@@ -156,7 +150,7 @@ void DeviceEncoder::plan_streams(const encode::Options& options) {
   results_ = workspace_.since(output_sizes_);
 
   std::vector<Check> checks;
-  for (std::size_t i = 0; i < brief_start_; ++i) {
+  for (std::size_t i = 0; i < own_streams_; ++i) {
     const std::uint32_t parts = Check::parts_of(format_.digest, streams_[i].size);
     for (std::uint32_t part = 0; part < parts; ++part) {
       checks.push_back({.stream = i, .checksum = format_.digest, .part = part, .parts = parts});
@@ -164,8 +158,6 @@ void DeviceEncoder::plan_streams(const encode::Options& options) {
   }
   checks_ = workspace_.add(checks);
 
-  const EncodeNeeds needs =
-      pool_.device.encode_needs(options, load_of(std::span(streams_).first(thorough_start_)));
   scratch_size_ = needs.scratch_size;
   std::uint64_t end = 0;
   for (const ByteRange& stream : streams_) {
@@ -187,7 +179,13 @@ void DeviceEncoder::plan_packing() {
   packs_ = workspace_.reserve<Packing>((most / kRowBytes) + streams_.size() + chunks_.size());
 }
 
-void DeviceEncoder::complete_tables() const {
+void DeviceEncoder::complete_tables() {
+  if (brief_) brief_->choose(blocks_, 0.5, workspace_);
+  if (thorough_) thorough_->choose(blocks_, 0.5, workspace_);
+  write_stream_table();
+}
+
+void DeviceEncoder::write_stream_table() const {
   for (std::size_t i = 0; i < streams_.size(); ++i) {
     workspace_.on_host(inputs_)[i] = workspace_.data() + streams_[i].offset;
     workspace_.on_host(input_sizes_)[i] = streams_[i].size;
@@ -207,39 +205,13 @@ bool DeviceEncoder::compress(ThreadPool& helpers) {
     workspace_.finish();
     return true;
   }
-  if (format_.sampled) return compress_within_bound(helpers);
+  if (brief_ && thorough_) return compress_within_bound(*brief_, *thorough_, helpers);
   run_compressor(0, streams_.size());
   return true;
 }
 
-bool DeviceEncoder::compress_within_bound(ThreadPool& helpers) {
-  const auto together = [&](auto on_device, auto on_host) {
-    for_each_index(helpers, 1, 2, [&](std::size_t task) { task == 0 ? on_device() : on_host(); });
-  };
-  std::optional<SizeSample::Copy> copy(std::in_place, brief_, pool_, workspace_,
-                                       workspace_.queue());
-  together([&] { run_compressor(0, thorough_start_); },
-           [&] {
-             brief_.measure(*copy, format_, helpers);
-             copy.reset();
-             if (brief_.shrinks_far(format_)) measure_thoroughly(helpers);
-           });
-  const std::uint64_t stored = compressed_size();
-  const auto size_of = [this](std::size_t stream) { return compressed(stream).size; };
-  if (stored == 0 || brief_.clears(format_, stored, size_of)) return true;
-  together([&] { run_compressor(thorough_start_, streams_.size()); },
-           [&] { measure_thoroughly(helpers); });
-  return !thorough_.exceeds_bound(format_, brief_, stored, size_of);
-}
-
-void DeviceEncoder::measure_thoroughly(ThreadPool& helpers) {
-  if (thorough_.is_measured()) return;
-  const auto queue = pool_.borrow_queue();
-  thorough_.measure({thorough_, pool_, workspace_, *queue}, format_, helpers);
-}
-
-void DeviceEncoder::run_compressor(std::size_t first, std::size_t last) {
-  if (!format_.options || first == last) return;
+void DeviceEncoder::run_compressor(std::size_t first, std::size_t count) {
+  if (!format_.options || count == 0) return;
   DeviceQueue& queue = workspace_.queue();
   const EncodeTable table{.inputs = &workspace_.on_device(inputs_)[first],
                           .input_sizes = &workspace_.on_device(input_sizes_)[first],
@@ -252,7 +224,7 @@ void DeviceEncoder::run_compressor(std::size_t first, std::size_t last) {
     if (format_.digest == DigestKind::xxh64) queue.wait();
   }
   const auto turn = pool_.take_turn();
-  queue.encode(*format_.options, table, load_of(std::span(streams_).subspan(first, last - first)),
+  queue.encode(*format_.options, table, load_of(std::span(streams_).subspan(first, count)),
                {workspace_.front(), scratch_size_});
   workspace_.receive(results_);
   queue.wait();
@@ -261,17 +233,6 @@ void DeviceEncoder::run_compressor(std::size_t first, std::size_t last) {
 bool DeviceEncoder::is_absent(std::size_t chunk) const {
   const bool kept = assignment_.keeps_fill || group_.leaves[chunk].kept;
   return !kept && workspace_.on_host(differs_)[chunk] == 0;
-}
-
-std::uint64_t DeviceEncoder::compressed_size() const {
-  std::uint64_t size = 0;
-  for (std::size_t i = 0; i < chunks_.size(); ++i) {
-    const std::size_t last = i + 1 < chunks_.size() ? chunks_[i + 1].first_stream : brief_start_;
-    for (std::size_t stream = chunks_[i].first_stream; stream < last && !is_absent(i); ++stream) {
-      size += std::min(compressed(stream).size, streams_[stream].size);
-    }
-  }
-  return size;
 }
 
 ByteRange DeviceEncoder::compressed(std::size_t stream) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "base/thread_pool.hpp"
@@ -17,15 +18,16 @@ struct StoredLeaf;
 /// Filters, shuffles, compresses and frames the leaves that a `DeviceGather` assembles.
 ///
 /// The device compresses each stream into a slot of its own. The host then learns their sizes and
-/// lays out the chunks, and the device packs the streams so that only stored bytes cross the bus.
-class DeviceEncoder {
+/// lays out the chunks, and the device packs the streams so that of the whole group only stored
+/// bytes cross the bus.
+class DeviceEncoder : Immovable {
  public:
   /// Lays out its part of the workspace.
   DeviceEncoder(const Assignment& assignment, const DeviceFormat& format, const LeafGroup& group,
                 DevicePool& pool, Workspace& workspace);
 
   /// Once the workspace is acquired, and before its tables are sent.
-  void complete_tables() const;
+  void complete_tables();
   /// Runs the filters and the compressor, and waits for them. Returns false if the format is
   /// `sampled` and the codec's library would take a tenth less space. `helpers` run that library.
   [[nodiscard]] bool compress(ThreadPool& helpers);
@@ -64,19 +66,16 @@ class DeviceEncoder {
   };
 
   void plan_pass(const EncodePass& pass);
-  /// Returns the blocks.
-  [[nodiscard]] std::vector<ByteRange> plan_blosc();
-  void plan_samples(std::span<const ByteRange> blocks);
+  void plan_blosc();
   void plan_streams(const encode::Options& options);
   void plan_packing();
 
-  /// For the streams from `first` to `last`, exclusive.
-  void run_compressor(std::size_t first, std::size_t last);
-  [[nodiscard]] bool compress_within_bound(ThreadPool& helpers);
-  /// It does not use the workspace's queue.
-  void measure_thoroughly(ThreadPool& helpers);
-  /// Without framing, and without the chunks that are all fill.
-  [[nodiscard]] std::uint64_t compressed_size() const;
+  void write_stream_table() const;
+  void run_compressor(std::size_t first, std::size_t count);
+  [[nodiscard]] bool compress_within_bound(SizeSample& brief, SizeSample& thorough,
+                                           ThreadPool& helpers);
+  /// As `SizeSample::estimate` takes them.
+  [[nodiscard]] std::vector<std::uint64_t> stored_sizes(const SizeSample& sample) const;
   [[nodiscard]] bool is_absent(std::size_t chunk) const;
 
   void frame(const LeafWrite& leaf, Chunk& chunk);
@@ -94,12 +93,13 @@ class DeviceEncoder {
   DevicePool& pool_;
   Workspace& workspace_;
   std::vector<Chunk> chunks_;
-  /// Those of the chunks, and then those that only the brief sample has, and the thorough one.
+  /// What is shuffled as one: Blosc's blocks, or else the chunks.
+  std::vector<ByteRange> blocks_;
+  /// The chunks' own, and then those that only the samples have.
   std::vector<ByteRange> streams_;
-  std::size_t brief_start_ = 0;
-  std::size_t thorough_start_ = 0;
-  SizeSample brief_;
-  SizeSample thorough_;
+  std::size_t own_streams_ = 0;
+  std::optional<SizeSample> brief_;
+  std::optional<SizeSample> thorough_;
   /// Where each stream is compressed to.
   std::vector<ByteRange> slots_;
   std::uint64_t scratch_size_ = 0;

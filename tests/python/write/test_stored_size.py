@@ -189,6 +189,12 @@ FOR_ZLIB = {
     "indices": (nc.Zlib(1), lambda: np.arange(10_000, dtype="i4")),
     "curvilinear": (nc.Zlib(1), curvilinear),
     "ramp-in-planes": (nc.Blosc("zlib", 1, 1), lambda: np.arange(5000, dtype="f4")),
+    "row-starts": (nc.GZip(1), lambda: np.cumsum(rng().poisson(10, 2**17)).astype("i4")),
+    "even-doubles": (nc.Zlib(4), lambda: np.linspace(0, 1, 2**16)),
+    "row-starts-in-planes": (
+        nc.Blosc("zlib", 3, 1),
+        lambda: np.cumsum(rng().poisson(10, 2**17)).astype("i4"),
+    ),
     "few-labels": (nc.Zlib(2), lambda: make_labels((64, 128, 128)).ravel()[:1500].astype("u4")),
     "classes": (nc.GZip(3), classes),
     "disk": (nc.Zlib(8), disk),
@@ -202,9 +208,11 @@ def test_the_host_is_near_zlib_where_libdeflate_is_not(tmp_path, name):
     assert_near_the_reference(Backend("host"), tmp_path, make(), compressor, None)
 
 
-def test_the_host_is_near_blosclz_on_bit_planes(tmp_path):
-    for values in (field("air")[:200], field("air")[:100].astype("f8")):
-        compressor = nc.Blosc("blosclz", 5, 2)
+@pytest.mark.parametrize("shuffle", [1, 2])
+def test_the_host_is_near_blosclz(tmp_path, shuffle):
+    """The second plane of the indices repeats just beyond the window of LZ4."""
+    for values in (field("air"), field("air")[:100].astype("f8"), np.arange(2**18, dtype="i4")):
+        compressor = nc.Blosc("blosclz", 9, shuffle)
         assert_near_the_reference(Backend("host"), tmp_path, values, compressor, None)
 
 
@@ -243,17 +251,47 @@ def test_auto_keeps_what_the_gpu_stores_well(gpu_backend, tmp_path, compressor):
         assert files_in(tmp_path) == sampled
 
 
-@pytest.mark.parametrize("least_memory", [False, True])
-def test_the_sample_sees_past_chunks_of_fill(gpu_backend, tmp_path, least_memory):
-    values = np.zeros((12, 2**17), "i2")
-    values[::3] = repeated(20_000, 2**18)
-    context = writer(gpu_backend, "auto", least_memory)
-    layout = {"chunks": (1, 2**17), "compressors": nc.LZ4(), "filters": None, "fill_value": 0}
+@pytest.mark.parametrize(
+    ("chunk", "length", "empty"),
+    [
+        (2**17, 12 * 2**17, [1, 2, 4, 5, 7, 8, 10, 11]),
+        (2**20, 4 * 2**20, [2]),
+        (2**18, 16 * 2**18, range(1, 16)),
+        (2**21, 2**21 + 300_000, []),
+        (2**22, 300_000, []),
+    ],
+)
+def test_the_sample_sees_past_fill_and_padding(gpu_backend, tmp_path, chunk, length, empty):
+    values = repeated(20_000, 2 * length)
+    for index in empty:
+        values[index * chunk :][:chunk] = 0
+    layout = {"chunks": (chunk,), "compressors": nc.LZ4(), "filters": None, "fill_value": 0}
+    sizes = {}
+    for encoder in ("auto", "host"):
+        context, path = gpu_backend.new_context(encoder=encoder, threads=1), tmp_path / encoder
+        context.create(path, data=gpu_backend.to_device(values), zarr_format=2, **layout)
+        assert_stored(path, values, by_tensorstore=False)
+        sizes[encoder] = sum((path / key).stat().st_size for key in chunk_keys(path))
+    assert sizes["auto"] <= 1.1 * sizes["host"]
+
+
+def test_a_few_good_chunks_among_fill_stay_on_the_gpu(gpu_backend, tmp_path):
+    values = np.zeros((16, 2**17), "f4")
+    values[3] = rounded(7).ravel()[: 2**17]
+    context = writer(gpu_backend, "auto")
+    with counting(context) as growth:
+        context.create(tmp_path, data=gpu_backend.to_device(values), chunks=(1, 2**17))
+    assert growth["bytes_encoded_gpu"] == values.nbytes
+    assert_stored(tmp_path, values)
+
+
+def test_the_sample_keeps_to_the_memory_budget(gpu_backend, tmp_path):
+    values = np.arange(11 * 380_000, dtype="f8") // 1000
+    context = gpu_backend.new_context(encoder="auto", host_memory="16MiB")
+    layout = {"chunks": (380_000,), "compressors": nc.LZ4(), "filters": [nc.Shuffle(8)]}
     context.create(tmp_path, data=gpu_backend.to_device(values), zarr_format=2, **layout)
+    assert context.stats()["peak_host_memory"] <= 16 << 20
     assert_stored(tmp_path, values, by_tensorstore=False)
-    sizes = [(tmp_path / key).stat().st_size for key in chunk_keys(tmp_path)]
-    assert len(sizes) == 4
-    assert sum(sizes) <= 1.1 * 4 * len(nc.LZ4().encode(values[0]))
 
 
 @pytest.mark.parametrize("filters", [None, [nc.Shuffle(2)]], ids=["plain", "shuffled"])
