@@ -297,6 +297,7 @@ class Context:
             bytes_from_disk_cache, bytes_to_disk_cache: The part of `bytes_from_cache` that
                 `disk_cache` supplied, and the bytes that were written to it.
             bytes_to_gpu, bytes_from_gpu: Bytes that reads copied to the GPU, and writes from it.
+                A write also copies the samples with which it checks the stored size.
             bytes_decoded_gpu, bytes_decoded_cpu: Decoded bytes, by side. Uncompressed bytes count
                 for the side that places them.
             bytes_retried_on_cpu: Bytes that the host decoded after the GPU had failed to.

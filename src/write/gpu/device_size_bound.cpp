@@ -8,11 +8,16 @@
 namespace zj {
 namespace {
 
-/// The bound is a tenth. The rest allows for each sample's error.
-constexpr double kBriefExcess = 0.06;
+/// The bound is a tenth. The rest allows for the sample's error.
 constexpr double kThoroughExcess = 0.09;
 /// Where the thorough sample is taken again, while it meets only padding or fill.
 constexpr std::array kLaterPhases{0.0, 0.25, 0.75};
+
+/// As `kThoroughExcess`. zlib gains more from a full window than the device does, and short pieces
+/// have less of that.
+double brief_excess(const DeviceFormat& format) {
+  return format.compression.codec == StreamCodec::deflate ? 0.06 : 0.08;
+}
 
 /// Of a group that a brief sample can clear. Beyond it, what is lost between blocks can be a tenth:
 /// the start of a repeat that is found late, or under Deflate only some 60 bytes of Huffman codes.
@@ -81,7 +86,7 @@ bool DeviceEncoder::compress_within_bound(SizeSample& brief, SizeSample& thoroug
       });
   const auto sizes = stored_sizes(brief);
   const auto first = brief.estimate(sizes);
-  if (first && first->excess <= kBriefExcess && first->ratio <= greatest_ratio(format_))
+  if (first && first->excess <= brief_excess(format_) && first->ratio <= greatest_ratio(format_))
     return true;
   const auto largest = largest_stored(std::span(streams_).first(own_streams_), sizes);
   if (largest.empty()) return true;

@@ -138,10 +138,12 @@ def through_the_host(backend, root):
 
 
 def writes(backend, root):
-    context = backend.new_context(io="cufile")
-    for growth in write_layouts(backend, context, root):
-        assert share(growth, "cufile", "written") > 0.99, growth
-        assert growth["bytes_from_gpu"] < 1000
+    for encoder in ("auto", "native"):
+        context = backend.new_context(io="cufile", encoder=encoder)
+        for growth in write_layouts(backend, context, root / encoder):
+            assert share(growth, "cufile", "written") > 0.99, growth
+            # "auto" brings a sample to the host, to check the stored size.
+            assert encoder == "auto" or growth["bytes_from_gpu"] < 1000
 
 
 def budgets(backend, root):
