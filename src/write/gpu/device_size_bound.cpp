@@ -96,7 +96,7 @@ bool DeviceEncoder::compress_within_bound(SizeSample& brief, SizeSample& thoroug
         helpers, [&] { run_compressor(thorough.first_part(), thorough.part_count()); },
         measure_thoroughly);
     if (const auto second = thorough.estimate(stored_sizes(thorough))) {
-      return second->excess <= kThoroughExcess &&
+      return second->most_excess <= kThoroughExcess &&
              !(first && repeats_exactly(format_, *first, *second));
     }
     if (tries == kLaterPhases.size()) return false;

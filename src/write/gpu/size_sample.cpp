@@ -176,10 +176,19 @@ std::optional<SizeSample::Estimate> SizeSample::estimate(
   const double scale = group.decoded / own.decoded;
   // Padding is not free under LZ4 and Deflate, and speaks only for a group that has little else.
   if (own.stored * scale < (only_padding ? 0.95 : 0.5) * group.stored) return std::nullopt;
+  double variance = 0;
+  for (const Piece& piece : pieces_) {
+    if (sizes[piece.source] == 0) continue;
+    const double expected = static_cast<double>(piece.reference_size) * own.stored / reference;
+    variance += std::pow(static_cast<double>(sizes[piece.stream]) - expected, 2);
+  }
+  const double error = std::sqrt(variance * std::max(1 - (1 / scale), 0.0));
   // A few bytes in pieces that shrink further than the group count only as the bytes they are.
-  const double more = own.stored - reference;
-  return Estimate{.excess = std::min(more / reference,
-                                     more * scale / std::max(group.stored - (more * scale), 1.0)),
+  const auto share = [&](double more) {
+    return std::min(more / reference, more * scale / std::max(group.stored - (more * scale), 1.0));
+  };
+  return Estimate{.excess = share(own.stored - reference),
+                  .most_excess = share(own.stored - reference + error),
                   .ratio = group.decoded / group.stored,
                   .reference_ratio = own.decoded / reference};
 }

@@ -38,6 +38,8 @@ class SizeSample {
   struct Estimate {
     /// The share of the library's size that the group takes beyond it.
     double excess = 0;
+    /// The same with its standard error, which is large where the pieces disagree.
+    double most_excess = 0;
     /// How many times the group shrinks on the device, and the pieces in the library.
     double ratio = 0;
     double reference_ratio = 0;

@@ -229,6 +229,7 @@ FOR_THE_HOST = {
     "far-repeats": (nc.LZ4(), lambda: np.resize(noise(15_000), SIZE // 4)),
     "rows-of-16": (nc.Blosc("zlib", 5, 1), lambda: drawn(noise(6000, 4), 2**20)),
     "coordinate": (nc.Blosc("lz4", 5, 1), lambda: np.linspace(-180, 180, 2**19, dtype="f4")),
+    "uneven-planes": (nc.Blosc("zlib", 1, 1), lambda: np.linspace(-180, 180, 750_000, dtype="f4")),
     "sorted": (nc.Blosc("zstd", 1, 2), lambda: np.sort(rng().integers(0, 40, SIZE // 4, "i4"))),
 }
 
