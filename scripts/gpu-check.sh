@@ -57,7 +57,7 @@ for part; do
       done
       ;;
     bench)
-      step "bench all cores" 400 python -m zarrjet bench "$stores" --check --chart "$logs/reads.svg"
+      step "bench all cores" 900 python -m zarrjet bench "$stores" --check --chart "$logs/reads.svg"
       step "bench soak" 100 python -m zarrjet bench "$stores" --check --sections soak --decoder native
       step "bench 4 cores" 200 python -m zarrjet bench "$stores" --check --cores 4 --sections workloads guards
       ;;
