@@ -56,12 +56,8 @@ class Reader {
   Reader(Io io, Device* device)
       : io_(io),
         device_(device),
-        host_(
-            kThreads * kPiece,
-            [device](std::size_t n) {
-              return device != nullptr ? device->allocate_pinned(n) : allocate_pages(n);
-            },
-            stats_.host_memory, {}, kSector),
+        host_(kThreads * kPiece, device != nullptr ? pinned_memory(device) : pageable_memory(),
+              stats_.host_memory, {}, kSector),
         gpu_(device != nullptr
                  ? std::make_unique<CufilePath>(*device, io, kThreads * kPiece, stats_, nullptr)
                  : nullptr) {

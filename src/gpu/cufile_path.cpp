@@ -40,9 +40,8 @@ CufilePath::CufilePath(Device& device, Io io, std::size_t memory, Stats& stats,
     : device_(device),
       required_(io == Io::cufile),
       stats_(stats),
-      staging_(
-          memory, [this](std::size_t size) { return allocate(size); }, stats.gpu_memory,
-          std::move(released), kSector) {}
+      staging_(memory, {.allocate = [this](std::size_t size) { return allocate(size); }},
+               stats.gpu_memory, std::move(released), kSector) {}
 
 std::size_t CufilePath::portion() const {
   return std::min(Tuning::kCufilePortion, staging_.budget() / 4 / kSector * kSector);

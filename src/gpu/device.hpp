@@ -125,4 +125,16 @@ class Device {
                                                  StreamLoad load) const = 0;
 };
 
+// For arenas. `device` must outlive them, and may be null if they are never used.
+
+inline MemorySource device_memory(Device* device) {
+  return {.allocate = [device](std::size_t size) { return device->allocate(size); }};
+}
+
+inline MemorySource pinned_memory(Device* device,
+                                  std::size_t largest_step = MemorySource::kLargestStep) {
+  return {.allocate = [device](std::size_t size) { return device->allocate_pinned(size); },
+          .largest_step = largest_step};
+}
+
 }  // namespace zj

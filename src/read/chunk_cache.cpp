@@ -32,7 +32,7 @@ void CachedRun::read(const Unwanted& /*unwanted*/, std::span<const RangeRead> re
 
 ChunkCache::ChunkCache(std::size_t capacity, std::function<Allocation(std::size_t)> allocate,
                        Gauge& gauge)
-    : memory_(capacity, std::move(allocate), gauge),
+    : memory_(capacity, {.allocate = std::move(allocate)}, gauge),
       histories_(std::clamp<std::size_t>(capacity / kBytesPerHistory, 64 * kKiB, kMiB)) {}
 
 ChunkCache::History& ChunkCache::history_of(std::string_view key) {

@@ -18,7 +18,7 @@ Engine::Engine(const EngineOptions& options, Stats& stats)
       scheduler_(options.threads, blocking_, stats),
       resolver_(scheduler_, blocking_, stats, options.budget, disk_cache_.get()),
       pageable_(
-          options.budget.pageable, allocate_pages, stats.host_memory,
+          options.budget.pageable, pageable_memory(), stats.host_memory,
           [this] { scheduler_.memory_freed(); }, lease_alignment(options.io)),
       cache_(make_cache(options.cache_memory, options.allocate_cache, stats.host_cache)),
       host_(options.host(scheduler_, pageable_)),

@@ -25,7 +25,7 @@ class Resolver {
         disk_cache_(disk_cache),
         tables_(budget.tables),
         objects_(kept_.share()),
-        ahead_(budget.initial_reads, allocate_pages, stats.host_memory),
+        ahead_(budget.initial_reads, pageable_memory(), stats.host_memory),
         opened_(budget.tables / 8),
         known_(budget.tables / 8) {}
 

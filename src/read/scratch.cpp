@@ -7,9 +7,8 @@
 
 namespace zj {
 
-ScratchArena::ScratchArena(std::size_t budget, std::function<Allocation(std::size_t)> allocate,
-                           Gauge& gauge)
-    : allocate_(std::move(allocate)), gauge_(gauge), arena_(budget, allocate_, gauge) {}
+ScratchArena::ScratchArena(std::size_t budget, MemorySource source, Gauge& gauge)
+    : allocate_(source.allocate), gauge_(gauge), arena_(budget, std::move(source), gauge) {}
 
 Arena::Lease ScratchArena::take(std::size_t size) {
   if (auto lease = arena_.try_acquire(size)) return std::move(*lease);
@@ -24,12 +23,8 @@ Arena::Lease ScratchArena::take(std::size_t size) {
 }
 
 ReadScratch::ReadScratch(Device* gpu, const Budget& budget, Stats& stats)
-    : host(budget.limits.host / 4, allocate_pages, stats.host_memory),
-      pinned(
-          budget.wave_tables, [gpu](std::size_t n) { return gpu->allocate_pinned(n); },
-          stats.host_memory),
-      device(
-          budget.limits.device / 4, [gpu](std::size_t n) { return gpu->allocate(n); },
-          stats.gpu_memory) {}
+    : host(budget.limits.host / 4, pageable_memory(), stats.host_memory),
+      pinned(budget.wave_tables, pinned_memory(gpu), stats.host_memory),
+      device(budget.limits.device / 4, device_memory(gpu), stats.gpu_memory) {}
 
 }  // namespace zj

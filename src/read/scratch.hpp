@@ -16,7 +16,7 @@ class Device;
 /// threads.
 class ScratchArena {
  public:
-  ScratchArena(std::size_t budget, std::function<Allocation(std::size_t)> allocate, Gauge& gauge);
+  ScratchArena(std::size_t budget, MemorySource source, Gauge& gauge);
 
   [[nodiscard]] Arena::Lease take(std::size_t size);
   [[nodiscard]] std::size_t budget() const { return arena_.budget(); }

@@ -15,7 +15,6 @@ namespace zj {
 namespace {
 
 constexpr std::size_t kLeastSegment = 4 * kMiB;
-constexpr std::size_t kLargestStep = 2 * kGiB;
 
 /// Lets AddressSanitizer see the bounds of leases.
 void set_usable([[maybe_unused]] Bytes bytes, [[maybe_unused]] bool usable) {
@@ -53,11 +52,11 @@ void Arena::Lease::shrink(std::size_t size) {
   bytes_ = bytes_.first(size);
 }
 
-Arena::Arena(std::size_t budget, std::function<Allocation(std::size_t)> allocate, Gauge& gauge,
-             std::function<void()> released, std::size_t alignment)
+Arena::Arena(std::size_t budget, MemorySource source, Gauge& gauge, std::function<void()> released,
+             std::size_t alignment)
     : alignment_(alignment),
       budget_(budget / alignment * alignment),
-      allocate_(std::move(allocate)),
+      source_(std::move(source)),
       gauge_(gauge),
       released_(std::move(released)) {}
 
@@ -105,7 +104,8 @@ std::optional<Bytes> Arena::find(std::size_t exact_size, bool may_grow) {
 }
 
 bool Arena::grow(std::size_t size) {
-  std::size_t wanted = std::max(2 * size, std::clamp(3 * held_, kLeastSegment, kLargestStep));
+  std::size_t wanted =
+      std::max({2 * size, kLeastSegment, std::min(3 * held_, source_.largest_step)});
   if (held_ + size > budget_) {
     if (leased_ > 0) return false;
     drop_segments();
@@ -115,7 +115,7 @@ bool Arena::grow(std::size_t size) {
   const TraceRange trace("allocate");
   for (Allocation memory;; wanted = size) {
     try {
-      memory = allocate_(wanted);
+      memory = source_.allocate(wanted);
     } catch (const Error& error) {
       // The budget is only a limit: make do with what the system has.
       if (error.code() != ErrorCode::out_of_memory) throw;

@@ -21,6 +21,18 @@ using Allocation = std::unique_ptr<std::uint8_t, std::function<void(std::uint8_t
 /// Page-aligned host memory, in huge pages where the kernel grants them.
 Allocation allocate_pages(std::size_t size);
 
+/// Where an arena's memory comes from.
+struct MemorySource {
+  static constexpr std::size_t kLargestStep = 2 * kGiB;
+
+  /// Throws `out_of_memory` on failure.
+  std::function<Allocation(std::size_t)> allocate;
+  /// The most that an arena grows by for a small request.
+  std::size_t largest_step = kLargestStep;
+};
+
+inline MemorySource pageable_memory() { return {.allocate = allocate_pages}; }
+
 /// How much memory some arenas hold between them, and the most that they ever held.
 class Gauge {
  public:
@@ -33,9 +45,9 @@ class Gauge {
   std::atomic<std::uint64_t> peak_ = 0;
 };
 
-/// Working memory under a budget. It grows in a few large segments and keeps them, so a steady
-/// state allocates nothing. A single request beyond the budget is granted only alone, and its
-/// memory is not kept. Safe from many threads.
+/// Working memory under a budget. It grows in segments and keeps them, so a steady state allocates
+/// nothing. A single request beyond the budget is granted only alone, and its memory is not kept.
+/// Safe from many threads.
 class Arena {
  public:
   static constexpr std::size_t kAlignment = 256;
@@ -76,10 +88,10 @@ class Arena {
     std::shared_ptr<std::uint8_t> owner_;
   };
 
-  /// `allocate` throws `out_of_memory` on failure. `released` runs after each lease ends. Leases
-  /// start at multiples of `alignment` in what it returns.
-  Arena(std::size_t budget, std::function<Allocation(std::size_t)> allocate, Gauge& gauge,
-        std::function<void()> released = {}, std::size_t alignment = kAlignment);
+  /// `released` runs after each lease ends. Leases start at multiples of `alignment` in what the
+  /// source allocates.
+  Arena(std::size_t budget, MemorySource source, Gauge& gauge, std::function<void()> released = {},
+        std::size_t alignment = kAlignment);
 
   /// Returns nothing if the request must wait for another lease to end.
   [[nodiscard]] std::optional<Lease> try_acquire(std::size_t size);
@@ -107,7 +119,7 @@ class Arena {
 
   std::size_t alignment_;
   std::size_t budget_;
-  std::function<Allocation(std::size_t)> allocate_;
+  MemorySource source_;
   Gauge& gauge_;
   std::function<void()> released_;
   std::mutex mutex_;

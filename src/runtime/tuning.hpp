@@ -137,6 +137,9 @@ struct Tuning {
   static constexpr std::ptrdiff_t kCompressingGroups = 4;
   /// Large enough to make the driver's cost per copy small, and still the size of a core's cache.
   static constexpr std::uint64_t kDownloadWindow = 2 * kMiB;
+  /// The windows' memory grows by so much at a time. How many are needed depends on timing, so it
+  /// may grow in any write, and pinning a MiB holds up the caller's launches for about 0.4 ms.
+  static constexpr std::size_t kWindowMemoryStep = 16 * kMiB;
   /// Fewer stored bytes than this are not worth another thread.
   static constexpr std::uint64_t kLeastDelivery = 4 * kMiB;
   /// More threads than this store one file no faster, and as many files are fastest with one each.

@@ -94,7 +94,7 @@ GroupWriter::GroupWriter(const WriterOptions& options, Engine& engine, ThreadPoo
       engine_(engine),
       workers_(workers),
       stats_(stats),
-      pageable_(options.budget.write_pageable, allocate_pages, stats.host_memory),
+      pageable_(options.budget.write_pageable, pageable_memory(), stats.host_memory),
       device_(options.device != nullptr
                   ? std::make_unique<DevicePool>(*options.device, options.budget, options.io, stats)
                   : nullptr),

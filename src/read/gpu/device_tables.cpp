@@ -7,10 +7,7 @@
 namespace zj {
 
 DeviceTables::DeviceTables(Device& device)
-    : device_(device),
-      pool_(
-          Tuning::kPooledTables, [&device](std::size_t size) { return device.allocate(size); },
-          gauge_) {}
+    : device_(device), pool_(Tuning::kPooledTables, device_memory(&device), gauge_) {}
 
 const std::uint8_t* DeviceTables::find(const HeldValues& table) {
   const std::scoped_lock lock(mutex_);

@@ -20,12 +20,9 @@ Uploader::Uploader(Device& device, WorkQueue& work_queue, Stats& stats, const Wa
       stats_(stats),
       most_copies_(most_copies(options.threads)),
       pinned_(
-          options.budget.pinned_ring,
-          [&device](std::size_t n) { return device.allocate_pinned(n); }, stats.host_memory,
+          options.budget.pinned_ring, pinned_memory(&device), stats.host_memory,
           [&work_queue] { work_queue.memory_freed(); }, lease_alignment(options.io)),
-      upload_buffers_(
-          options.budget.uploads, [&device](std::size_t n) { return device.allocate(n); },
-          stats.gpu_memory),
+      upload_buffers_(options.budget.uploads, device_memory(&device), stats.gpu_memory),
       waves_(device, stats, options, [this] { upload_waiting(); }) {}
 
 std::size_t Uploader::largest_upload() const {

@@ -11,12 +11,8 @@ WaveRunner::WaveRunner(Device& device, Stats& stats, const WaveOptions& options,
                        std::function<void()> finished)
     : device_(device),
       stats_(stats),
-      work_(
-          options.budget.waves, [&device](std::size_t n) { return device.allocate(n); },
-          stats.gpu_memory),
-      tables_(
-          options.budget.wave_tables,
-          [&device](std::size_t n) { return device.allocate_pinned(n); }, stats.host_memory),
+      work_(options.budget.waves, device_memory(&device), stats.gpu_memory),
+      tables_(options.budget.wave_tables, pinned_memory(&device), stats.host_memory),
       upload_budget_(options.budget.uploads),
       finished_(std::move(finished)) {
   while (queues_.size() < Tuning::kWaveQueues)

@@ -100,9 +100,8 @@ class MappedSource final : public Source {
       : device_(*options.device),
         has_waiter_(options.has_waiter),
         stats_(stats),
-        staging_(
-            options.mapped_memory, [this](std::size_t size) { return device_.allocate(size); },
-            stats.gpu_memory, options.released, kSector) {}
+        staging_(options.mapped_memory, device_memory(&device_), stats.gpu_memory, options.released,
+                 kSector) {}
 
   [[nodiscard]] bool takes(const SourceQuery& query) const override {
     const Stretch& stretch = query.stretch;

@@ -11,14 +11,10 @@ namespace zj {
 DevicePool::DevicePool(Device& on, const Budget& budget, Io io, Stats& counters)
     : device(on),
       stats(counters),
-      memory(
-          budget.write_device, [&on](std::size_t n) { return on.allocate(n); }, stats.gpu_memory),
-      tables(
-          budget.write_tables, [&on](std::size_t n) { return on.allocate_pinned(n); },
-          stats.host_memory),
-      windows(
-          budget.write_windows, [&on](std::size_t n) { return on.allocate_pinned(n); },
-          stats.host_memory),
+      memory(budget.write_device, device_memory(&on), stats.gpu_memory),
+      tables(budget.write_tables, pinned_memory(&on), stats.host_memory),
+      windows(budget.write_windows, pinned_memory(&on, Tuning::kWindowMemoryStep),
+              stats.host_memory),
       cufile(make_cufile_path(on, io, budget.staging, stats)),
       turns_(Tuning::kCompressingGroups) {}
 

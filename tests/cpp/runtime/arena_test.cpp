@@ -30,8 +30,8 @@ class EngineArena : public testing::Test {
   int allocations = 0;
   std::atomic<int> releases = 0;
   Gauge gauge;
-  Arena arena{kBudget, [this](std::size_t size) { return allocate(size); }, gauge,
-              [this] { ++releases; }};
+  MemorySource source{.allocate = [this](std::size_t size) { return allocate(size); }};
+  Arena arena{kBudget, source, gauge, [this] { ++releases; }};
 };
 
 TEST_F(EngineArena, LeasesAreAlignedAndNeverOverlap) {
@@ -74,6 +74,19 @@ TEST_F(EngineArena, FreedNeighboursMergeWithoutAllocating) {
     EXPECT_TRUE(arena.try_acquire(kBudget));
   } while (std::ranges::next_permutation(order).found);
   EXPECT_EQ(allocations, 1);
+}
+
+TEST_F(EngineArena, GrowsByNoMoreThanTheSourcesStep) {
+  source.largest_step = 8 * kMiB;
+  Arena stepping(256 * kMiB, source, gauge);
+  std::vector<Arena::Lease> leases;
+  while (auto lease = stepping.try_acquire(2 * kMiB)) {
+    leases.push_back(std::move(*lease));
+    ASSERT_LT(held, stepping.leased() + source.largest_step);
+  }
+  EXPECT_EQ(stepping.leased(), stepping.budget());
+  leases.clear();
+  EXPECT_TRUE(stepping.try_acquire(4 * source.largest_step));
 }
 
 TEST_F(EngineArena, SmallSegmentsGiveWayToARequestOfTheWholeBudget) {
